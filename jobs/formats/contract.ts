@@ -1,0 +1,35 @@
+// The line between the engine and the formats.
+
+import type { InputFile, Segment } from '../task.ts'
+
+/** What reading needs from the task around it. */
+export interface InputAccess {
+  files: Record<number, InputFile>
+  encoding: string
+  stage(file: number, position: number, length: number): Promise<Segment>
+}
+
+/** Neighbouring records of one file. They come in batches so that the map loop awaits rarely. */
+export interface RecordBatch<Record = unknown> {
+  file: string
+  count: number
+  /** Makes a record, which the job may keep. It throws on one that cannot be parsed. */
+  record(index: number): Record
+  /** A record's byte offset in its file. Rarely asked for, so it may be worked out on demand. */
+  offset(index: number): number
+  /** How many bytes of the split this batch used up. */
+  inputBytes: number
+}
+
+/** Takes the bytes of one part, and copies them before it returns. */
+export interface ByteSink {
+  write(bytes: Uint8Array): void
+  writeText(text: string): void
+}
+
+/** Turns the pairs of one part into bytes. */
+export interface PairWriter {
+  /** `value` is undefined for a key emitted alone. */
+  write(key: unknown, value: unknown): void
+  end?(): void
+}

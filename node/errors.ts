@@ -1,0 +1,23 @@
+/**
+ * `USAGE`, `NOT_FOUND` and `EXISTS` are the caller's mistakes, `NO_CLUSTER` means that no cluster was
+ * reached, and `FAILED` is an operation that was tried and did not work.
+ */
+export type ErrorCode = 'USAGE' | 'NOT_FOUND' | 'EXISTS' | 'NO_CLUSTER' | 'FAILED'
+
+/** An error whose message is all that the user needs: the cause, the place and the way out. */
+export class MrpeerError extends Error {
+  override readonly name = 'MrpeerError'
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options)
+  }
+}
+
+/** Errors are told apart by `code`, which survives the network and needs no import between folders. */
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code
+}
