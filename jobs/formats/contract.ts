@@ -33,3 +33,11 @@ export interface PairWriter {
   write(key: unknown, value: unknown): void
   end?(): void
 }
+
+/** The part of a task's `ctx` that the user's own readers and writers may rely on. */
+export interface FormatContext {
+  readonly params: Readonly<Record<string, string>>
+  readonly attempt: string
+  count(name: string, by?: number): void
+  sideFile(name: string): string
+}

@@ -1,0 +1,84 @@
+// Checks the formats in a job's definition, which may be JavaScript that no compiler has seen.
+
+import { inspect } from 'node:util'
+import { MAX_RECORD_BYTES, SpecError } from './errors.ts'
+import type { CsvOptions, FileSpec, InputSpec, OutputSpec } from './spec.ts'
+
+const INPUT_NAMES = ['lines', 'bytes', 'file', 'csv', 'jsonl', 'pairs']
+const OUTPUT_NAMES = ['text', 'jsonl', 'csv', 'pairs', 'raw']
+
+type Rule = [expected: string, holds: (value: unknown) => boolean]
+
+const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean']
+const CSV_RULES: Record<keyof CsvOptions, Rule> = {
+  delimiter: [
+    'one character other than a quote or a line end',
+    (value) => typeof value === 'string' && /^[^"\r\n]$/.test(value),
+  ],
+  columns: [
+    'an array of distinct names',
+    (value) =>
+      Array.isArray(value) &&
+      value.length > 0 &&
+      value.every((name) => typeof name === 'string') &&
+      new Set(value).size === value.length,
+  ],
+  skipLines: ['a whole number', (value) => Number.isInteger(value) && Number(value) >= 0],
+  header: FLAG,
+  ragged: FLAG,
+  multiline: FLAG,
+  escapeFormulas: FLAG,
+}
+
+const show = (value: unknown): string => inspect(value, { depth: 0, breakLength: Infinity })
+const quoted = (names: string[]): string => names.map(show).join(', ')
+const fieldsOf = (spec: unknown): Record<string, unknown> => Object(spec)
+
+function checkCsv(options: unknown): void {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw new SpecError(`csv() takes options, such as csv({ delimiter: ';' }), not ${show(options)}`)
+  }
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(CSV_RULES, name)) {
+      throw new SpecError(`csv() has no option ${show(name)}; it has ${Object.keys(CSV_RULES).join(', ')}`)
+    }
+    const [expected, holds] = CSV_RULES[name as keyof CsvOptions]
+    if (value !== undefined && !holds(value)) {
+      throw new SpecError(`csv(): ${name} must be ${expected}, not ${show(value)}`)
+    }
+  }
+}
+
+function checkFixed(bytes: unknown): void {
+  if (Number.isInteger(bytes) && Number(bytes) >= 1 && Number(bytes) <= MAX_RECORD_BYTES) return
+  throw new SpecError(
+    `fixed() takes a record's length, from 1 to ${MAX_RECORD_BYTES} bytes, not ${show(bytes)}`,
+  )
+}
+
+export function checkFileSpec(spec: unknown, subject: string, others = ''): asserts spec is FileSpec {
+  const { format, options, bytes } = fieldsOf(spec)
+  if (format === 'csv') checkCsv(options)
+  else if (format === 'fixed') checkFixed(bytes)
+  else if (!INPUT_NAMES.includes(spec as string)) {
+    throw new SpecError(
+      `${subject} is ${show(spec)}; use one of ${quoted(INPUT_NAMES)}, csv(options), fixed(bytes)${others}`,
+    )
+  }
+}
+
+export function checkInput(input: unknown): asserts input is InputSpec {
+  const { splits, read } = fieldsOf(input)
+  if (typeof input === 'function' || (typeof splits === 'function' && typeof read === 'function')) return
+  checkFileSpec(input, 'input', ', (path) => format, { splits, read }')
+}
+
+export function checkOutput(output: unknown): asserts output is OutputSpec {
+  const { format, options, open } = fieldsOf(output)
+  if (format === 'csv') checkCsv(options)
+  else if (typeof open !== 'function' && !OUTPUT_NAMES.includes(output as string)) {
+    throw new SpecError(
+      `output is ${show(output)}; use one of ${quoted(OUTPUT_NAMES)}, csv(options), { open }`,
+    )
+  }
+}

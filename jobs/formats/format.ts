@@ -1,0 +1,34 @@
+// What each format of input file provides.
+
+import type { RecordBatch } from './contract.ts'
+import type { Cursor } from './cursor.ts'
+
+export type Records<Item = unknown> = Omit<RecordBatch<Item>, 'file' | 'inputBytes'>
+
+export interface OpenFile {
+  name: string
+  encoding: string
+  /** At the start of the piece, or of the file when planning. */
+  cursor: Cursor
+}
+
+export interface OpenPiece<Layout> extends OpenFile {
+  /** Infinity for a file's last piece. */
+  end: number
+  /** Absent for a file's first piece, which can see the top of the file for itself. */
+  layout?: Layout
+}
+
+/**
+ * However a file is cut, each record belongs to exactly one piece. A piece may read past its end to
+ * finish a record, but never before its start, which would be in another block of the store.
+ */
+export interface FileFormat<Layout = unknown> {
+  /** A file is never cut. */
+  whole?: boolean
+  /** Planning reads the file to its last cut, and not only its top. */
+  scans?: boolean
+  /** What a piece that starts at each cut must know about the bytes before it. */
+  layouts?(file: OpenFile, cuts: number[]): Promise<Layout[]>
+  read(piece: OpenPiece<Layout>): AsyncIterable<Records>
+}

@@ -1,0 +1,10 @@
+// What the engine uses of the formats. Jobs use spec.ts.
+
+export { checkInput, checkOutput } from './check.ts'
+export type { ByteSink, FormatContext, InputAccess, PairWriter, RecordBatch } from './contract.ts'
+export { InputError } from './errors.ts'
+export { readsFiles } from './file-formats.ts'
+export { toJson } from './json.ts'
+export { planSplits } from './plan.ts'
+export { readSplit } from './read.ts'
+export { defaultReducers, openWriter } from './write.ts'

@@ -1,0 +1,49 @@
+// Reads the records of one split.
+
+import type { Piece, Split } from '../task.ts'
+import type { FormatContext, InputAccess, RecordBatch } from './contract.ts'
+import { Cursor } from './cursor.ts'
+import { formatOf, readsFiles } from './file-formats.ts'
+import type { FileFormat, Records } from './format.ts'
+import { runReader } from './reader.ts'
+import { Source } from './source.ts'
+import type { InputSpec } from './spec.ts'
+
+const NO_RECORDS: Records = { count: 0, record: () => undefined, offset: () => 0 }
+
+export async function* readSplit(
+  input: InputSpec,
+  split: Split,
+  access: InputAccess,
+  ctx: FormatContext,
+): AsyncGenerator<RecordBatch> {
+  if ('custom' in split && !readsFiles(input)) {
+    yield* runReader(input, split.custom, ctx)
+  } else if ('pieces' in split && readsFiles(input)) {
+    for (const piece of split.pieces) {
+      const source = new Source(piece.file, access)
+      yield* readPiece(formatOf(input, source.name, ctx.params), source, piece)
+    }
+  } else {
+    throw new Error("the job's input is not the one that was planned")
+  }
+}
+
+async function* readPiece(format: FileFormat, source: Source, piece: Piece): AsyncGenerator<RecordBatch> {
+  const { name, encoding } = source
+  const cursor = new Cursor(source.chunks(piece.start, piece.end), piece.start)
+  // A gzip file's records go on past its stored size.
+  const end = piece.end < source.size ? piece.end : Infinity
+  const layout = piece.layout && JSON.parse(piece.layout)
+  let reported = piece.start
+  try {
+    for await (const { count, record, offset } of format.read({ name, encoding, cursor, end, layout })) {
+      const inputBytes = Math.min(source.position, piece.end) - reported
+      reported += inputBytes
+      yield { file: name, count, record, offset, inputBytes }
+    }
+    if (reported < piece.end) yield { file: name, ...NO_RECORDS, inputBytes: piece.end - reported }
+  } finally {
+    await cursor.close()
+  }
+}

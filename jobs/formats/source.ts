@@ -1,0 +1,115 @@
+// The bytes of one input file, whether it is on this machine, staged from elsewhere, or gzipped.
+
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
+import { pipeline, Readable } from 'node:stream'
+import { createGunzip } from 'node:zlib'
+import type { InputFile } from '../task.ts'
+import type { InputAccess } from './contract.ts'
+import { InputError } from './errors.ts'
+
+/** Small enough that a chunk and its text stay in the CPU's cache and die young. */
+const CHUNK_BYTES = 64 * 1024
+const MAX_STAGE_BYTES = 32 * 2 ** 20
+/** The first look past a piece's end, which is usually for the rest of one record. */
+const OVERRUN_BYTES = 4096
+
+/** An open file, of which `length` bytes at `offset` are the next bytes of the input. */
+interface Stretch {
+  fd: number
+  offset: number
+  length: number
+}
+
+export function isGzip(file: InputFile): boolean {
+  return /\.gz$/i.test(file.name)
+}
+
+export class Source {
+  readonly name: string
+  readonly size: number
+  readonly encoding: string
+  /** How far into the stored file reading has come. */
+  position = 0
+  private readonly file: InputFile
+
+  constructor(
+    private readonly index: number,
+    private readonly access: InputAccess,
+  ) {
+    this.file = access.files[index]
+    this.name = this.file.name
+    this.size = this.file.size
+    this.encoding = access.encoding
+  }
+
+  /**
+   * The bytes from `start` to the end of the file, in chunks that the caller may keep. The caller
+   * expects to stop near `end`, so little is fetched past it. A gzip file starts only at 0.
+   */
+  chunks(start: number, end: number): AsyncGenerator<Buffer> {
+    return isGzip(this.file) ? this.unpacked() : this.stored(start, end)
+  }
+
+  private async *stored(start: number, end: number): AsyncGenerator<Buffer> {
+    for (let position = start; position < this.size; ) {
+      const wanted = position < end ? end - position : Math.max(OVERRUN_BYTES, position - end)
+      const { fd, offset, length } = await this.open(
+        position,
+        Math.min(wanted, MAX_STAGE_BYTES, this.size - position),
+      )
+      try {
+        for (let done = 0; done < length; ) {
+          const chunk = Buffer.allocUnsafeSlow(Math.min(CHUNK_BYTES, length - done))
+          const count = readSync(fd, chunk, 0, chunk.length, offset + done)
+          // After the read and before its use, so that no changed byte reaches the job.
+          this.checkUnchanged(fd)
+          if (count === 0) throw new Error(`${this.name} ended early, at byte ${position}`)
+          done += count
+          position += count
+          this.position = position
+          yield chunk.subarray(0, count)
+        }
+      } finally {
+        closeSync(fd)
+      }
+    }
+  }
+
+  private async open(position: number, length: number): Promise<Stretch> {
+    const { local } = this.file
+    if (!local) {
+      const segment = await this.access.stage(this.index, position, length)
+      return { ...segment, fd: openSync(segment.path, 'r') }
+    }
+    try {
+      return { fd: openSync(local.path, 'r'), offset: position, length }
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error
+      throw new InputError(`${this.name} is no longer at ${local.path}; put it back and run the job again`)
+    }
+  }
+
+  private checkUnchanged(fd: number): void {
+    const { local } = this.file
+    if (!local) return
+    const { size, mtimeMs } = fstatSync(fd)
+    if (size === this.size && Math.abs(mtimeMs - local.modifiedMs) < 1) return
+    throw new InputError(
+      `${this.name} changed while the job ran; run it again once nothing writes to the file`,
+    )
+  }
+
+  private async *unpacked(): AsyncGenerator<Buffer> {
+    if (this.size === 0) return
+    const packed = Readable.from(this.stored(0, this.size), { objectMode: false })
+    try {
+      // An error on either side comes out of the iteration, so the callback has nothing to do.
+      yield* pipeline(packed, createGunzip({ chunkSize: CHUNK_BYTES }), () => {})
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException
+      if (!code?.startsWith('Z_')) throw error
+      const fault = code === 'Z_BUF_ERROR' ? 'is a truncated gzip file' : 'is damaged or is not gzip'
+      throw new InputError(`${this.name} ${fault} (${message}); fetch it again or leave it out`)
+    }
+  }
+}

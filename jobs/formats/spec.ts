@@ -1,0 +1,90 @@
+// How a job names its formats. This file is bundled into every job, so the job and the engine hold
+// separate copies of it: it imports nothing at run time, and a spec is plain data.
+
+import type { ByteSink, FormatContext, PairWriter } from './contract.ts'
+
+export interface CsvOptions {
+  /** Input: a comma, semicolon, tab or bar, whichever the file uses. Output: a comma. */
+  delimiter?: string
+  /** The names of the columns, in order. */
+  columns?: readonly string[]
+  /** Whether the file has a header row. */
+  header?: boolean
+  /** Input: how many lines lie above the header. */
+  skipLines?: number
+  /** Input: take rows of any length. Missing fields are empty, and extra ones are dropped. */
+  ragged?: boolean
+  /** Input: `false` promises that no field holds a line break, so a large file is cut without a scan. */
+  multiline?: boolean
+  /** Output: `false` leaves alone the text that a spreadsheet would run as a formula. */
+  escapeFormulas?: boolean
+}
+
+export interface CsvSpec {
+  format: 'csv'
+  options: CsvOptions
+}
+
+export interface FixedSpec {
+  format: 'fixed'
+  bytes: number
+}
+
+/** CSV with options, as a job's input or its output. */
+export function csv(options: CsvOptions = {}): CsvSpec {
+  return { format: 'csv', options }
+}
+
+/** Binary records that are all `bytes` long. */
+export function fixed(bytes: number): FixedSpec {
+  return { format: 'fixed', bytes }
+}
+
+type Params = FormatContext['params']
+type Many<Item> = Iterable<Item> | AsyncIterable<Item>
+
+/** The user's own source of records. */
+export interface Reader<Item = unknown, Split = unknown> {
+  /** Called once a job. Each split is JSON, and becomes one map task. */
+  splits(inputs: string[], params: Params): Many<Split> | Promise<Many<Split>>
+  read(split: Split, ctx: FormatContext): Many<Item> | Promise<Many<Item>>
+}
+
+/** The user's own output format. */
+export interface Writer {
+  /** Called once a part. */
+  open(out: ByteSink, ctx: FormatContext): PairWriter
+}
+
+export type CsvRow = Record<string, string>
+
+/** Parsed data has whatever shape the job says it has, as with `JSON.parse`. */
+type Parsed = ReturnType<typeof JSON.parse>
+
+interface NamedRecords {
+  lines: string
+  bytes: Uint8Array
+  file: string
+  csv: CsvRow
+  jsonl: Parsed
+  pairs: [key: Parsed, value: Parsed]
+}
+
+export type FileSpec = keyof NamedRecords | CsvSpec | FixedSpec
+export type InputSpec = FileSpec | ((path: string, params: Params) => FileSpec) | Reader
+export type OutputSpec = 'text' | 'raw' | 'jsonl' | 'csv' | 'pairs' | CsvSpec | Writer
+
+type ItemOf<Items> = Items extends Many<infer Item> ? Item : never
+
+/** What `map` is given for an input. */
+export type RecordOf<Input> = Input extends keyof NamedRecords
+  ? NamedRecords[Input]
+  : Input extends CsvSpec
+    ? CsvRow
+    : Input extends FixedSpec
+      ? Uint8Array
+      : Input extends (...args: never[]) => infer Chosen
+        ? RecordOf<Chosen>
+        : Input extends { read(...args: never[]): infer Items }
+          ? ItemOf<Awaited<Items>>
+          : never

@@ -1,0 +1,106 @@
+// Bytes into text, in the encoding that the user named.
+
+import { isAscii, isUtf8 } from 'node:buffer'
+import { TextDecoder } from 'node:util'
+import { InputError, SpecError } from '../errors.ts'
+
+/** Each byte order mark, before any other that it starts with. */
+const MARKS = Object.entries({
+  'utf-32le': Buffer.of(0xff, 0xfe, 0, 0),
+  'utf-32be': Buffer.of(0, 0, 0xfe, 0xff),
+  'utf-16le': Buffer.of(0xff, 0xfe),
+  'utf-16be': Buffer.of(0xfe, 0xff),
+  'utf-8': Buffer.of(0xef, 0xbb, 0xbf),
+})
+
+export function decoderFor(encoding: string): TextDecoder {
+  try {
+    return new TextDecoder(encoding, { fatal: true, ignoreBOM: true })
+  } catch {
+    throw new SpecError(`unknown --encoding ${encoding}; try utf-8, windows-1252, utf-16le or shift_jis`)
+  }
+}
+
+/** Mostly-ASCII text in UTF-16 passes for UTF-8, with a NUL in every other byte. */
+function unmarkedUtf16(top: Buffer): string | undefined {
+  const sample = top.subarray(0, 256)
+  if (!sample.includes(0)) return undefined
+  const nuls = [0, 0]
+  for (const [at, byte] of sample.entries()) if (byte === 0) nuls[at % 2]++
+  const most = Math.max(...nuls)
+  if (most < 2 || most < sample.length / 3 || Math.min(...nuls) > most / 8) return undefined
+  return nuls[1] === most ? 'utf-16le' : 'utf-16be'
+}
+
+export class Charset {
+  private readonly decoder: TextDecoder
+  private readonly name: string
+
+  constructor(
+    private readonly file: string,
+    encoding: string,
+  ) {
+    this.decoder = decoderFor(encoding)
+    this.name = this.decoder.encoding
+  }
+
+  /** The bytes of one ASCII character. */
+  encode(character: string): Buffer {
+    const code = character.charCodeAt(0)
+    if (this.name === 'utf-16le') return Buffer.of(code, 0)
+    return this.name === 'utf-16be' ? Buffer.of(0, code) : Buffer.of(code)
+  }
+
+  /** The length of the file's byte order mark. Refuses a file that is plainly in another encoding. */
+  checkTop(top: Buffer): number {
+    const [marked, mark] = MARKS.find(([, bytes]) => bytes.equals(top.subarray(0, bytes.length))) ?? []
+    const actual = marked ?? unmarkedUtf16(top) ?? this.name
+    if (actual === this.name) return mark?.length ?? 0
+    const advice = actual.startsWith('utf-32') ? 'convert it to UTF-8' : `pass --encoding ${actual}`
+    throw new InputError(`${this.file} is ${actual.toUpperCase()} text, not ${this.name}; ${advice}`)
+  }
+
+  /** Decodes whole characters that lie at `offset` in the file. */
+  decode(bytes: Buffer, offset: number): string {
+    if (this.name === 'utf-8') {
+      if (isAscii(bytes)) return bytes.toString('latin1')
+      if (isUtf8(bytes)) return bytes.toString()
+      throw this.undecodable(bytes, offset)
+    }
+    try {
+      // Streaming avoids a shortcut in some versions of Node that reads windows-1252 as ISO 8859-1.
+      return this.decoder.decode(bytes, { stream: true }) + this.decoder.decode()
+    } catch {
+      throw this.undecodable(bytes, offset)
+    }
+  }
+
+  /** Decodes bytes that may be wrong or cut short, to look at their shape. */
+  preview(bytes: Buffer): string {
+    return new TextDecoder(this.name).decode(bytes, { stream: true })
+  }
+
+  private undecodable(bytes: Buffer, offset: number): InputError {
+    let good = 0
+    for (let bad = bytes.length + 1; bad - good > 1; ) {
+      const middle = (good + bad) >>> 1
+      if (this.accepts(bytes.subarray(0, middle), true)) good = middle
+      else bad = middle
+    }
+    // Back to the first byte of the character that went wrong.
+    while (!this.accepts(bytes.subarray(0, good), false)) good--
+    return new InputError(
+      `${this.file}: byte 0x${bytes.toString('hex', good, good + 1)} at offset ${offset + good} is not valid ` +
+        `${this.name.toUpperCase()}; name the file's encoding with --encoding, such as --encoding windows-1252`,
+    )
+  }
+
+  private accepts(bytes: Buffer, stream: boolean): boolean {
+    try {
+      decoderFor(this.name).decode(bytes, { stream })
+      return true
+    } catch {
+      return false
+    }
+  }
+}

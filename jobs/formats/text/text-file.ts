@@ -1,0 +1,66 @@
+// A file of lines in some encoding: what `lines`, `jsonl` and `csv` have in common.
+
+import type { OpenFile } from '../format.ts'
+import { type Block, LineEnd, lineBlocks, skipPartialLine } from './blocks.ts'
+import { Charset } from './charset.ts'
+
+/** How much of a file's top is looked at to learn its shape. */
+export const TOP_BYTES = 64 * 1024
+
+export type Newline = '\n' | '\r'
+
+/** Whole lines, decoded. */
+export class TextBlock {
+  private line = 0
+  private lineStart = 0
+
+  constructor(
+    readonly text: string,
+    private readonly block: Block,
+    private readonly lineEnd: LineEnd,
+  ) {}
+
+  /** The byte offset of a line. It walks on from the line last asked for, so asking for all is linear. */
+  offset(line: number): number {
+    if (line < this.line) this.line = this.lineStart = 0
+    for (; this.line < line; this.line++) this.lineStart = this.lineEnd.next(this.block.bytes, this.lineStart)
+    return this.block.offset + this.lineStart
+  }
+}
+
+/** Checks the encoding, moves past any byte order mark, and returns the first stretch of text. */
+export async function readTop({ name, encoding, cursor }: OpenFile): Promise<string> {
+  const charset = new Charset(name, encoding)
+  const top = (await cursor.peek(TOP_BYTES)).subarray(0, TOP_BYTES)
+  cursor.advance(charset.checkTop(top))
+  return charset.preview(top)
+}
+
+/** CR ends lines only where there is no LF to do it. */
+export function newlineOf(top: string): Newline {
+  return !top.includes('\n') && top.slice(0, -1).includes('\r') ? '\r' : '\n'
+}
+
+export class TextFile {
+  readonly lineEnd: LineEnd
+  private readonly charset: Charset
+
+  constructor(
+    private readonly file: OpenFile,
+    newline: Newline,
+  ) {
+    this.charset = new Charset(file.name, file.encoding)
+    this.lineEnd = new LineEnd(this.charset.encode(newline))
+  }
+
+  /** Whether a line belongs to the piece that ends at `end`. If so, the cursor is then at its start. */
+  skipPartialLine(end: number): Promise<boolean> {
+    return skipPartialLine(this.file, this.lineEnd, end)
+  }
+
+  async *blocks(end: number): AsyncGenerator<TextBlock> {
+    for await (const block of lineBlocks(this.file, this.lineEnd, end)) {
+      yield new TextBlock(this.charset.decode(block.bytes, block.offset), block, this.lineEnd)
+    }
+  }
+}
