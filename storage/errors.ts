@@ -1,0 +1,34 @@
+/**
+ * `USAGE`, `NOT_FOUND` and `EXISTS` are the caller's mistakes. `UNAVAILABLE` may pass when peers return,
+ * `DISK` is a write that a disk refused, `DAMAGED` a failed checksum, and `LEAVING` a peer being drained.
+ */
+export type StorageCode =
+  'USAGE' | 'NOT_FOUND' | 'EXISTS' | 'FAILED' | 'UNAVAILABLE' | 'DISK' | 'DAMAGED' | 'LEAVING'
+
+export class StorageError extends Error {
+  override readonly name = 'StorageError'
+
+  constructor(
+    readonly code: StorageCode,
+    message: string,
+  ) {
+    super(message)
+  }
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}
+
+/** Marks a failure as this machine's disk's, so that it is not blamed on whoever sent the bytes. */
+export async function onDisk<T>(path: string, operation: Promise<T>): Promise<T> {
+  try {
+    return await operation
+  } catch (error) {
+    throw new StorageError('DISK', `cannot write ${path}: ${messageOf(error)}`)
+  }
+}

@@ -1,0 +1,33 @@
+import { resolve } from 'node:path'
+import { StorageError } from '../errors.ts'
+import { parseLocation, SHARED_SCHEME } from './location.ts'
+import { appendPath, readFolder, splitGlob } from './selection.ts'
+import { type FoundFile, statIfThere, walk } from './walk.ts'
+
+export interface ListedFile {
+  /** The pattern's own spelling, with the path below a folder appended. */
+  name: string
+  /** Absolute. */
+  path: string
+  size: number
+  modifiedMs: number
+}
+
+/** The files that a local or `file://` input stands for, in a stable order. */
+export async function listFiles(pattern: string): Promise<ListedFile[]> {
+  const { kind, path } = parseLocation(pattern)
+  if (kind === 'store')
+    throw new StorageError('USAGE', `${pattern} is in a cluster's store; use mrpeer submit`)
+  if (await statIfThere(path)) return named(pattern, await walk(path, readFolder, true))
+
+  const scheme = kind === 'shared' ? SHARED_SCHEME : ''
+  const glob = splitGlob(pattern.slice(scheme.length))
+  if (!glob) throw new StorageError('NOT_FOUND', `${pattern} does not exist`)
+  const matches = await walk(resolve(glob.base), glob.judge, false)
+  if (matches.length === 0) throw new StorageError('NOT_FOUND', `no file matches ${pattern}`)
+  return named(scheme + glob.base, matches)
+}
+
+function named(given: string, files: FoundFile[]): ListedFile[] {
+  return files.map(({ below, ...file }) => ({ name: appendPath(given, below), ...file }))
+}

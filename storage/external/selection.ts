@@ -1,0 +1,47 @@
+import picomatch from 'picomatch'
+
+/** `search` looks inside a folder for matches, without taking all of it. */
+export type Verdict = 'take' | 'search' | 'skip'
+
+/** Decides on a path below where a walk began, knowing whether its folder was taken. */
+export type Judge = (path: string, folderTaken: boolean) => Verdict
+
+export const readFolder: Judge = (path) => (isHidden(lastName(path)) ? 'skip' : 'take')
+
+/** The folder where a glob's walk begins, and how to judge what is below. Undefined for a plain path. */
+export function splitGlob(pattern: string): { base: string; judge: Judge } | undefined {
+  const names = pattern.split('/')
+  const first = names.findIndex((name) => /[*?[{]/.test(name))
+  if (first < 0) return undefined
+  const base = names.slice(0, first).map((name) => `${name}/`)
+  const globs = names.slice(first).filter((name) => name !== '')
+  const matches = matcher(globs.join('/'))
+  // A wildcard passes over `_SUCCESS` and dot files, unless the pattern spells their first character.
+  const askedFor = globs.filter(isHidden).map(matcher)
+  const maxDepth = globs.includes('**') ? Number.POSITIVE_INFINITY : globs.length
+
+  const judge: Judge = (path, folderTaken) => {
+    const name = lastName(path)
+    if (isHidden(name) && !askedFor.some((asked) => asked(name))) return 'skip'
+    if (matches(path)) return 'take'
+    if (folderTaken) return readFolder(path, folderTaken)
+    return path.split('/').length < maxDepth ? 'search' : 'skip'
+  }
+  return { base: base.join(''), judge }
+}
+
+export function appendPath(folder: string, below: string): string {
+  return folder === '' || below === '' || folder.endsWith('/') ? folder + below : `${folder}/${below}`
+}
+
+function matcher(glob: string): (path: string) => boolean {
+  return picomatch(glob, { dot: true, nonegate: true, posix: true })
+}
+
+function lastName(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1)
+}
+
+function isHidden(name: string): boolean {
+  return name.startsWith('_') || name.startsWith('.')
+}

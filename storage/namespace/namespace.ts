@@ -1,0 +1,291 @@
+import { StorageError } from '../errors.ts'
+import { blocksOf, type NamedFiles, ownerOf, type StoredFile } from '../files.ts'
+import type { NamespaceCommand } from './commands.ts'
+import { Owners, type OwnersSnapshot } from './owners.ts'
+import { overlap, type Path, parsePath, pathText, shown } from './paths.ts'
+import { type ResolvedFile, resolvePattern } from './resolve.ts'
+import { accept, DONE, type Refusal, type Result, refuse, unwrap } from './result.ts'
+import { Tally } from './tally.ts'
+import { buildTree, Folder, filesOf, type TreeNode } from './tree.ts'
+
+const SNAPSHOT_VERSION = 1
+const REMEMBERED_REQUESTS = 4096
+
+export type CommandResult = Result<string | number | null>
+
+export interface NamespaceSnapshot {
+  version: number
+  files: NamedFiles
+  owners: OwnersSnapshot
+  answers: [request: string, result: CommandResult][]
+  trims: number
+}
+
+/** A file, or a folder with the size of all that is below it. */
+export interface Entry {
+  path: string
+  size: number
+  file: StoredFile | null
+}
+
+/** What `overwrite` may replace besides a job's output folder. */
+type Replacing = 'nothing' | 'output' | 'output or file'
+
+/** The store's replicated state: which files exist, and which blocks may not be collected. */
+export class Namespace {
+  /** Rises whenever blocks may have become wanted or garbage. It is not replicated. */
+  revision = 0
+  private root = new Folder()
+  private owners = new Owners()
+  private references = new Tally()
+  private answers = new Map<string, CommandResult>()
+  private trims = 0
+
+  apply(command: NamespaceCommand): CommandResult {
+    if (!('request' in command)) return this.execute(command)
+    const result = this.answers.get(command.request) ?? this.execute(command)
+    this.answers.set(command.request, result)
+    if (this.answers.size > REMEMBERED_REQUESTS) this.answers.delete(this.answers.keys().next().value ?? '')
+    return result
+  }
+
+  /** Makes an upload a job's, so that it no longer expires. False if it has closed. */
+  keep(id: string): boolean {
+    const owner = this.owners.open.get(id)
+    if (owner) owner.kept = true
+    return owner !== undefined
+  }
+
+  /** Refers to the files' blocks until they are released or the owner closes. Holds add up. */
+  hold(id: string, files: StoredFile[]): Result {
+    const owner = this.owners.open.get(id)
+    if (!owner) return closed()
+    const blocks = blocksOf(files)
+    if (!blocks.every((block) => this.isWanted(block))) return collected()
+    for (const block of blocks) owner.held.add(block)
+    this.refer(blocks, 1)
+    return DONE
+  }
+
+  release(id: string, files: StoredFile[]): void {
+    const owner = this.owners.open.get(id)
+    for (const block of blocksOf(files)) {
+      if (!owner?.held.of(block)) continue
+      owner.held.add(block, -1)
+      this.refer([block], -1)
+    }
+  }
+
+  /** Keeps others from publishing at, above or below `path`. An owner has one reservation at a time. */
+  reserve(id: string, path: string, overwrite: boolean): Result {
+    const owner = this.owners.open.get(id)
+    if (!owner) return closed()
+    const target = this.vacancy(id, path, overwrite ? 'output' : 'nothing')
+    if (!target.ok) return target
+    owner.reservation = { path: target.value, overwrite }
+    return DONE
+  }
+
+  /** All or nothing. It replaces what is at `path` only if the owner reserved it with `overwrite`. */
+  publish(id: string, path: string, files: NamedFiles): Result {
+    const reservation = this.owners.open.get(id)?.reservation
+    const target = parsePath(path)
+    const overwrite = target.ok && reservation?.overwrite && shown(reservation.path) === shown(target.value)
+    return this.place(id, path, files, overwrite ? 'output' : 'nothing')
+  }
+
+  close(id: string): void {
+    for (const [block, count] of this.owners.open.get(id)?.held.entries() ?? []) this.refer([block], -count)
+    this.owners.open.delete(id)
+    this.revision++
+  }
+
+  remove(path: string, recursive = true): Result {
+    const found = this.find(path)
+    if (!found.ok) return found
+    const { at, node } = found.value
+    if (at.length === 0) return refuse('USAGE', 'mr:/ cannot be removed; name what is in it')
+    if (node instanceof Folder && !recursive) {
+      return refuse('USAGE', `${shown(at)} is a folder; pass --recursive to remove all that is in it`)
+    }
+    this.detach(at)
+    return DONE
+  }
+
+  /** A folder's own entries, or the one entry of a file. */
+  list(path: string): Result<Entry[]> {
+    const found = this.find(path)
+    if (!found.ok) return found
+    const { at, node } = found.value
+    if (!(node instanceof Folder)) return accept([entry(at, node)])
+    return accept(node.entries().map(([name, child]) => entry([...at, name], child)))
+  }
+
+  /** Every file at or below `path`, hidden ones too. */
+  files(path: string): Result<NamedFiles> {
+    const found = this.find(path)
+    return found.ok ? accept(filesOf(found.value.node)) : found
+  }
+
+  resolve(pattern: string): Result<ResolvedFile[]> {
+    return resolvePattern(this.root, pattern)
+  }
+
+  /** Whether a `put` would be accepted now, so that it can be refused before its upload. */
+  canPut(path: string, overwrite: boolean): Result<Path> {
+    return this.vacancy('', path, overwrite ? 'output or file' : 'nothing')
+  }
+
+  /** The open owners that no job has kept. */
+  uploads(): string[] {
+    return [...this.owners.open].filter(([, owner]) => !owner.kept).map(([id]) => id)
+  }
+
+  referencedBlocks(): Iterable<string> {
+    return this.references.names()
+  }
+
+  isReferenced(block: string): boolean {
+    return this.references.of(block) > 0
+  }
+
+  isWanted(block: string): boolean {
+    return this.isReferenced(block) || this.owners.open.has(ownerOf(block))
+  }
+
+  /**
+   * Only wanted blocks gain references, so garbage stays garbage and a late order to delete it is safe.
+   * A block whose owner is unknown here is neither wanted nor garbage.
+   */
+  isGarbage(block: string): boolean {
+    return !this.isReferenced(block) && this.owners.isClosed(ownerOf(block))
+  }
+
+  snapshot(): NamespaceSnapshot {
+    return {
+      version: SNAPSHOT_VERSION,
+      files: filesOf(this.root),
+      owners: this.owners.snapshot(),
+      answers: [...this.answers],
+      trims: this.trims,
+    }
+  }
+
+  restore(snapshot: NamespaceSnapshot | undefined): void {
+    if (snapshot && snapshot.version !== SNAPSHOT_VERSION) {
+      throw new StorageError('FAILED', `the namespace has format ${snapshot.version}; upgrade mrpeer`)
+    }
+    const files = snapshot?.files ?? []
+    this.root = unwrap(buildTree(files)) as Folder
+    this.owners = new Owners(snapshot?.owners)
+    this.answers = new Map(snapshot?.answers)
+    this.trims = snapshot?.trims ?? 0
+    this.references = new Tally()
+    this.refer(blocksOfNamed(files), 1)
+    for (const { held } of this.owners.open.values()) {
+      for (const [block, count] of held.entries()) this.refer([block], count)
+    }
+  }
+
+  private execute(command: NamespaceCommand): CommandResult {
+    switch (command.type) {
+      case 'open':
+        return accept(this.owners.issue(command.era))
+      case 'put': {
+        const { owner, path, files, overwrite } = command
+        const result = this.place(owner, path, files, overwrite ? 'output or file' : 'nothing')
+        this.abandon(owner)
+        return result
+      }
+      case 'remove':
+        return this.remove(command.path, command.recursive)
+      case 'abandon':
+        this.abandon(command.owner)
+        return DONE
+      case 'trim':
+        return accept(++this.trims)
+      default:
+        return refuse('FAILED', 'the store does not know this command; upgrade mrpeer')
+    }
+  }
+
+  private abandon(id: string): void {
+    if (!this.owners.open.get(id)?.kept) this.close(id)
+  }
+
+  private place(id: string, path: string, files: NamedFiles, replacing: Replacing): Result {
+    const owner = this.owners.open.get(id)
+    if (!owner) return closed()
+    const target = this.vacancy(id, path, replacing)
+    if (!target.ok) return target
+    if (files.length === 0) return refuse('USAGE', `there are no files to put at ${shown(target.value)}`)
+    const tree = buildTree(files)
+    if (!tree.ok) return tree
+    // A file whose whole path is past the limits could be neither named nor restored from a snapshot.
+    for (const [relativePath] of files) {
+      const whole = parsePath(`${shown(target.value)}/${relativePath}`)
+      if (!whole.ok) return whole
+    }
+    const blocks = blocksOfNamed(files)
+    if (!blocks.every((block) => this.isWanted(block))) return collected()
+    this.refer(blocks, 1)
+    this.detach(target.value)
+    this.root.attach(target.value, tree.value)
+    owner.reservation = null
+    return DONE
+  }
+
+  private vacancy(id: string, text: string, replacing: Replacing): Result<Path> {
+    const parsed = parsePath(text)
+    if (!parsed.ok) return parsed
+    const path = parsed.value
+    if (path.length === 0) return refuse('USAGE', 'mr:/ cannot be replaced; name a path below it')
+    const above = this.root.fileAbove(path)
+    if (above) return refuse('EXISTS', `${shown(above)} is a file, so it cannot hold ${shown(path)}`)
+    for (const [other, { reservation }] of this.owners.open) {
+      if (other === id || !reservation || !overlap(reservation.path, path)) continue
+      return refuse('EXISTS', `a job is writing ${shown(reservation.path)}; wait for it or use another path`)
+    }
+    const node = this.root.find(path)
+    if (!node) return parsed
+    if (replacing === 'nothing')
+      return refuse('EXISTS', `${shown(path)} exists; pass --overwrite to replace it`)
+    if (node instanceof Folder ? node.find(['_SUCCESS']) : replacing === 'output or file') return parsed
+    return refuse('EXISTS', `${shown(path)} is not a job's output; remove it first with mrpeer fs rm`)
+  }
+
+  private find(text: string): Result<{ at: Path; node: TreeNode }> {
+    const path = parsePath(text)
+    if (!path.ok) return path
+    const node = this.root.find(path.value)
+    return node
+      ? accept({ at: path.value, node })
+      : refuse('NOT_FOUND', `${shown(path.value)} does not exist`)
+  }
+
+  private detach(path: Path): void {
+    const node = this.root.detach(path)
+    if (node) this.refer(blocksOfNamed(filesOf(node)), -1)
+  }
+
+  private refer(blocks: string[], by: number): void {
+    for (const block of blocks) this.references.add(block, by)
+    this.revision++
+  }
+}
+
+function blocksOfNamed(files: NamedFiles): string[] {
+  return blocksOf(files.map(([, file]) => file))
+}
+
+function entry(path: Path, node: TreeNode): Entry {
+  return { path: pathText(path), size: node.size, file: node instanceof Folder ? null : node }
+}
+
+function closed(): Refusal {
+  return refuse('FAILED', 'the upload expired or its job has ended; start it again')
+}
+
+function collected(): Refusal {
+  return refuse('NOT_FOUND', 'a file was removed from the store while it was in use')
+}

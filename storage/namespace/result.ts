@@ -1,0 +1,26 @@
+import { type StorageCode, StorageError } from '../errors.ts'
+
+export interface Refusal {
+  ok: false
+  code: StorageCode
+  message: string
+}
+
+/** Plain data, since a replicated state machine may not throw. */
+export type Result<Value = null> = { ok: true; value: Value } | Refusal
+
+export const DONE: Result = { ok: true, value: null }
+
+export function accept<Value>(value: Value): Result<Value> {
+  return { ok: true, value }
+}
+
+export function refuse(code: StorageCode, message: string): Refusal {
+  return { ok: false, code, message }
+}
+
+/** The value, or the refusal as a thrown error. */
+export function unwrap<Value>(result: Result<Value>): Value {
+  if (!result.ok) throw new StorageError(result.code, result.message)
+  return result.value
+}
