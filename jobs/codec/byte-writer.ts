@@ -1,0 +1,125 @@
+/** Below this length a loop is quicker than a call into the runtime. */
+const SHORT_TEXT = 28
+const SHORT_BYTES = 24
+const LONE_SURROGATE = /(\p{Surrogate})/u
+
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+}
+
+/** A buffer that grows. Set `length` to take bytes back; `bytes` and `view` change when it grows. */
+export class ByteWriter {
+  bytes: Buffer
+  view: DataView
+  length = 0
+
+  constructor(capacity = 256) {
+    this.bytes = Buffer.allocUnsafeSlow(capacity)
+    this.view = viewOf(this.bytes)
+  }
+
+  /** What has been written, not copied. */
+  written(): Buffer {
+    return this.bytes.subarray(0, this.length)
+  }
+
+  /** Makes room for `count` more bytes. */
+  reserve(count: number): void {
+    if (this.length + count > this.bytes.length) this.grow(count)
+  }
+
+  writeByte(byte: number): void {
+    this.reserve(1)
+    this.bytes[this.length++] = byte
+  }
+
+  writeUint32(value: number): void {
+    this.reserve(4)
+    this.view.setUint32(this.length, value, true)
+    this.length += 4
+  }
+
+  writeFloat64(value: number): void {
+    this.reserve(8)
+    this.view.setFloat64(this.length, value, true)
+    this.length += 8
+  }
+
+  /** Seven bits a byte, lowest first. */
+  writeVarint(value: number): void {
+    this.reserve(5)
+    let rest = value
+    for (; rest > 0x7f; rest >>>= 7) this.bytes[this.length++] = rest | 0x80
+    this.bytes[this.length++] = rest
+  }
+
+  write(source: Uint8Array): void {
+    const count = source.length
+    this.reserve(count)
+    const { bytes, length } = this
+    if (count > SHORT_BYTES) bytes.set(source, length)
+    else for (let i = 0; i < count; i++) bytes[length + i] = source[i]
+    this.length = length + count
+  }
+
+  /** Copies a stretch without making an object for it, which would cost more than most copies. */
+  writeRange(source: DataView, start: number, end: number): void {
+    if (end - start > 256) {
+      this.write(new Uint8Array(source.buffer, source.byteOffset + start, end - start))
+      return
+    }
+    this.reserve(end - start)
+    const { view } = this
+    let from = start
+    let to = this.length
+    for (; from + 4 <= end; from += 4, to += 4) view.setInt32(to, source.getInt32(from, true), true)
+    while (from < end) view.setUint8(to++, source.getUint8(from++))
+    this.length = to
+  }
+
+  /** UTF-8, but a lone surrogate keeps its own three bytes (WTF-8), so that no two strings become one. */
+  writeText(text: string): void {
+    const count = text.length
+    if (count <= SHORT_TEXT) {
+      this.reserve(count)
+      const { bytes, length } = this
+      let allBits = 0
+      for (let i = 0; i < count; i++) {
+        const unit = text.charCodeAt(i)
+        bytes[length + i] = unit
+        allBits |= unit
+      }
+      if (allBits < 0x80) {
+        this.length = length + count
+        return
+      }
+    }
+    this.writeUnicode(text)
+  }
+
+  private writeUnicode(text: string): void {
+    this.reserve(text.length < 65_536 ? text.length * 3 : Buffer.byteLength(text))
+    const count = this.bytes.write(text, this.length)
+    if (count === text.length || !LONE_SURROGATE.test(text)) {
+      this.length += count
+      return
+    }
+    text.split(LONE_SURROGATE).forEach((part, index) => {
+      if (index % 2 === 0) this.writeText(part)
+      else this.writeSurrogate(part.charCodeAt(0))
+    })
+  }
+
+  private writeSurrogate(unit: number): void {
+    this.writeByte(0xed)
+    this.writeByte(0x80 | ((unit >> 6) & 0x3f))
+    this.writeByte(0x80 | (unit & 0x3f))
+  }
+
+  private grow(count: number): void {
+    const bytes = Buffer.allocUnsafeSlow(Math.max(this.length + count, this.bytes.length * 2))
+    this.bytes.copy(bytes, 0, 0, this.length)
+    this.bytes = bytes
+    this.view = viewOf(bytes)
+  }
+}
