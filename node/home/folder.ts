@@ -1,0 +1,78 @@
+import { chmod, mkdir, readdir, writeFile } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import { codeOf, MrpeerError } from '../errors.ts'
+import { homeDir, PRIVATE_FOLDER } from './home.ts'
+import { tryLock } from './lock.ts'
+import { forgetPeer, recordPeer, runningPeers } from './running.ts'
+
+/** An empty file, so that it cannot be seen half written. Its name carries the layout's version. */
+const MARKER_PREFIX = 'mrpeer-folder-'
+const MARKER = `${MARKER_PREFIX}v1`
+const MAX_DEFAULT_FOLDERS = 1024
+
+/** A peer's data folder, locked until it is released or the process dies. */
+export interface PeerFolder {
+  /** Absolute. */
+  dir: string
+  /** Tells this home's clients and peers where the peer listens. */
+  announce(address: string): Promise<void>
+  release(): Promise<void>
+}
+
+/** Claims `dir`, or else the first of the home's folders that no running peer has. */
+export async function claimFolder(dir?: string): Promise<PeerFolder> {
+  if (dir !== undefined) {
+    const folder = await tryClaim(resolve(dir))
+    if (folder) return folder
+    throw new MrpeerError('EXISTS', `Another peer runs on ${dir}: stop it, or give this one its own --dir`)
+  }
+  for (let number = 1; number <= MAX_DEFAULT_FOLDERS; number++) {
+    const folder = await tryClaim(join(homeDir(), 'peers', String(number)))
+    if (folder) return folder
+  }
+  throw new MrpeerError('FAILED', `${MAX_DEFAULT_FOLDERS} peers already run in ${homeDir()}: stop some`)
+}
+
+async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
+  const lock = await prepare(dir)
+    .then(() => tryLock(dir))
+    .catch((error) => {
+      if (error instanceof MrpeerError) throw error
+      const why = codeOf(error) === 'EEXIST' ? 'it is a file' : codeOf(error)
+      throw new MrpeerError('USAGE', `Cannot keep a peer's data in ${dir} (${why}): choose another --dir`)
+    })
+  if (!lock) return undefined
+  return {
+    dir,
+    async announce(address) {
+      await recordPeer({ address, pid: process.pid, dir }, lock.beacon)
+      // Clears the records that killed peers left, which would otherwise pile up and be dialled for ever.
+      await runningPeers()
+    },
+    async release() {
+      await forgetPeer(lock.beacon)
+      await lock.release()
+    },
+  }
+}
+
+/** A peer deletes files in its folder, so it must never be given one that holds anything else. */
+async function prepare(dir: string): Promise<void> {
+  await mkdir(dir, PRIVATE_FOLDER)
+  const names = (await readdir(dir)).filter((name) => name !== 'lost+found')
+  if (names.includes(MARKER)) return
+  if (names.some((name) => name.startsWith(MARKER_PREFIX))) {
+    throw new MrpeerError('USAGE', `${dir} was made by another version of mrpeer: use that, or another --dir`)
+  }
+  if (names.length > 0) {
+    throw new MrpeerError(
+      'USAGE',
+      `${dir} is not empty and is not a peer's folder: choose a new or empty --dir`,
+    )
+  }
+  await chmod(dir, PRIVATE_FOLDER.mode).catch((error) => {
+    // A volume that is mounted for us but owned by another keeps its owner's mode.
+    if (codeOf(error) !== 'EPERM') throw error
+  })
+  await writeFile(join(dir, MARKER), '', { flush: true })
+}

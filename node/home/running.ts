@@ -1,0 +1,69 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
+import { basename, join } from 'node:path'
+import { isBeaconLit } from './beacon.ts'
+import { homeDir, PRIVATE_FOLDER } from './home.ts'
+
+const VERSION = 1
+
+export interface RunningPeer {
+  address: string
+  pid: number
+  dir: string
+}
+
+interface PeerRecord extends RunningPeer {
+  version: number
+  beacon: string
+}
+
+/** Records a peer in the home for as long as `beacon` is lit. */
+export async function recordPeer(peer: RunningPeer, beacon: string): Promise<void> {
+  const path = recordPath(beacon)
+  const record: PeerRecord = { version: VERSION, ...peer, beacon }
+  await mkdir(recordsDir(), PRIVATE_FOLDER)
+  await writeFile(`${path}.draft`, JSON.stringify(record))
+  await rename(`${path}.draft`, path)
+}
+
+export function forgetPeer(beacon: string): Promise<void> {
+  return rm(recordPath(beacon), { force: true })
+}
+
+/** The peers of this home that run at this moment, frozen ones too. Records of dead ones are cleared. */
+export async function runningPeers(): Promise<RunningPeer[]> {
+  const running: RunningPeer[] = []
+  for (const { address, pid, dir, beacon } of readRecords()) {
+    if (await isBeaconLit(beacon)) running.push({ address, pid, dir })
+    else await forgetPeer(beacon)
+  }
+  return running.sort((a, b) => a.dir.localeCompare(b.dir, 'en', { numeric: true }))
+}
+
+/** Addresses worth dialling. Their peers may have died since. */
+export function recordedAddresses(): string[] {
+  return [...new Set(readRecords().map(({ address }) => address))].sort()
+}
+
+function recordsDir(): string {
+  return join(homeDir(), 'running')
+}
+
+function recordPath(beacon: string): string {
+  return join(recordsDir(), `${basename(beacon)}.json`)
+}
+
+function readRecords(): PeerRecord[] {
+  const names = existsSync(recordsDir()) ? readdirSync(recordsDir()) : []
+  return names.filter((name) => name.endsWith('.json')).flatMap(readRecord)
+}
+
+function readRecord(name: string): PeerRecord[] {
+  try {
+    const record: PeerRecord = JSON.parse(readFileSync(join(recordsDir(), name), 'utf8'))
+    return record.version === VERSION ? [record] : []
+  } catch {
+    // Its peer has just stopped, or a power cut tore it.
+    return []
+  }
+}

@@ -1,0 +1,28 @@
+import { codeOf } from '../errors.ts'
+
+/** What is left of an error after the network. */
+export interface Failure {
+  message: string
+  code?: string
+}
+
+type NetworkErrorCode = 'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_REALM' | 'ADDRESS_IN_USE' | 'FAILED'
+
+export function networkError(code: NetworkErrorCode, message: string): Error {
+  return fromFailure({ code, message })
+}
+
+export function toFailure(error: unknown): Failure {
+  const code = codeOf(error)
+  return {
+    message: String((error as Error | undefined)?.message ?? error),
+    code: typeof code === 'string' ? code : undefined,
+  }
+}
+
+export function fromFailure({ message, code }: Failure): Error {
+  return Object.assign(new Error(message), { code })
+}
+
+/** For a failure that nobody is left to hear of, or that reaches its owner by another way. */
+export function ignore(): void {}

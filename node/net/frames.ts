@@ -1,0 +1,71 @@
+import type { Stream, StreamMessageEvent } from '@libp2p/interface'
+import { Packr } from 'msgpackr'
+import { Uint8ArrayList } from 'uint8arraylist'
+import { ignore, networkError } from './errors.ts'
+
+const LENGTH_BYTES = 4
+const MAX_FRAME_BYTES = 64 * 2 ** 20
+const READ_AHEAD_BYTES = 512 * 2 ** 10
+
+const packr = new Packr({ useRecords: false })
+
+export function encode(value: unknown): Uint8Array {
+  const bytes = packr.pack(value)
+  checkLength(bytes.length)
+  return bytes
+}
+
+export function decode<T>(bytes: Uint8Array): T {
+  return packr.unpack(bytes)
+}
+
+function checkLength(bytes: number): void {
+  if (bytes > MAX_FRAME_BYTES) {
+    throw networkError('FAILED', `A message of ${bytes} bytes is over the limit of 64 MiB`)
+  }
+}
+
+export function writeFrame(stream: Stream, payload: Uint8Array): void {
+  const length = Buffer.allocUnsafe(LENGTH_BYTES)
+  length.writeUInt32BE(payload.length)
+  stream.send(new Uint8ArrayList(length, payload))
+}
+
+/**
+ * The frames of a stream, until it ends for whatever reason. A stream's own iterator buffers without
+ * bound; this one pauses the sender while the reader is behind.
+ */
+export async function* readFrames(stream: Stream, onBytes: () => void): AsyncGenerator<Uint8Array> {
+  const received = new Uint8ArrayList()
+  let wantedBytes = LENGTH_BYTES
+  let wake = ignore
+
+  stream.addEventListener('end', () => wake())
+  stream.addEventListener('message', ({ data }: StreamMessageEvent) => {
+    onBytes()
+    received.append(data)
+    if (received.length < wantedBytes) return
+    if (received.length > READ_AHEAD_BYTES && stream.readStatus === 'readable') stream.pause()
+    wake()
+  })
+
+  async function take(bytes: number): Promise<Uint8Array | undefined> {
+    wantedBytes = bytes
+    while (received.length < bytes) {
+      if (stream.readStatus === 'paused') stream.resume()
+      else if (stream.readableEnded) return undefined
+      else await new Promise<void>((resolve) => (wake = resolve))
+    }
+    const taken = received.subarray(0, bytes)
+    received.consume(bytes)
+    return taken
+  }
+
+  for (let prefix = await take(LENGTH_BYTES); prefix; prefix = await take(LENGTH_BYTES)) {
+    const length = new DataView(prefix.buffer, prefix.byteOffset).getUint32(0)
+    checkLength(length)
+    const payload = await take(length)
+    if (!payload) return
+    yield payload
+  }
+}

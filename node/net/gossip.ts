@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto'
+import { type GossipSub, gossipsub } from '@libp2p/gossipsub'
+import { type Identify, identify } from '@libp2p/identify'
+import type { ServiceFactoryMap } from 'libp2p'
+import { networkError } from './errors.ts'
+import { decode, encode } from './frames.ts'
+import { GOSSIP_TOPIC } from './protocol.ts'
+
+/** Gossipsub drops what is over 4 MiB without a word, and may send several messages as one. */
+const MAX_GOSSIP_BYTES = 2 ** 20
+
+export type GossipServices = { identify: Identify; pubsub: GossipSub }
+
+export function gossipServices(): ServiceFactoryMap<GossipServices> {
+  return {
+    identify: identify(),
+    pubsub: gossipsub({
+      // The key has already vouched for every sender.
+      globalSignaturePolicy: 'StrictNoSign',
+      allowPublishToZeroTopicPeers: true,
+      // Peers that share a machine would be taken for an attack, and cut off.
+      scoreParams: { IPColocationFactorWeight: 0, behaviourPenaltyWeight: 0 },
+    }),
+  }
+}
+
+/** The cluster's one gossipsub topic. */
+export class Gossip {
+  readonly #pubsub: GossipSub
+
+  /** `onMessage` gets a function that decodes the message, and that throws for a malformed one. */
+  constructor(pubsub: GossipSub, onMessage: (read: () => unknown) => void) {
+    this.#pubsub = pubsub
+    pubsub.addEventListener('message', ({ detail }) => onMessage(() => decode<unknown[]>(detail.data)[1]))
+    pubsub.subscribe(GOSSIP_TOPIC)
+  }
+
+  async publish(message: unknown): Promise<void> {
+    // A message's id is its hash, so without the nonce a repeated message would be dropped as seen.
+    const data = encode([randomBytes(8), message])
+    if (data.length > MAX_GOSSIP_BYTES) {
+      throw networkError('FAILED', `Gossip of ${data.length} bytes is over the limit of 1 MiB`)
+    }
+    await this.#pubsub.publish(GOSSIP_TOPIC, data)
+  }
+}

@@ -1,0 +1,98 @@
+import './polyfill.ts'
+import { createHmac } from 'node:crypto'
+import { lookup } from 'node:dns/promises'
+import { isIP } from 'node:net'
+import type { Connection, Libp2p, ServiceMap } from '@libp2p/interface'
+import { noise } from '@libp2p/noise'
+import { tcp } from '@libp2p/tcp'
+import { yamux } from '@libp2p/yamux'
+import { type Multiaddr, multiaddr } from '@multiformats/multiaddr'
+import { createLibp2p, type ServiceFactoryMap } from 'libp2p'
+import { MrpeerError } from '../errors.ts'
+import { type Address, formatAddress, parseAddress } from './address.ts'
+import { networkError, toFailure } from './errors.ts'
+
+export const DIAL_TIMEOUT_MS = 10_000
+
+/** libp2p's own limits suit strangers on the internet. Our peers all hold the key, and arrive at once. */
+const MAX_CONNECTIONS = 8192
+export const MAX_STREAMS = 4096
+
+/** Yamux would grow it past the 4 MiB read buffer, and pausing a stream would then reset it. */
+const MAX_STREAM_WINDOW_BYTES = 2 * 2 ** 20
+
+/** A libp2p node that is yet to start, has a fresh identity, and speaks only to holders of `key`. */
+export async function createHost<Services extends ServiceMap>(
+  key: Uint8Array,
+  listen: string | undefined,
+  services?: ServiceFactoryMap<Services>,
+): Promise<Libp2p<Services>> {
+  const host = await createLibp2p({
+    start: false,
+    addresses: { listen: listen ? [await toListenMultiaddr(listen)] : [] },
+    transports: [tcp()],
+    // The only encrypter: a second one would be a way around the key.
+    connectionEncrypters: [noise({ prologueBytes: createHmac('sha256', key).update('mrpeer/1').digest() })],
+    streamMuxers: [
+      yamux({
+        maxInboundStreams: MAX_STREAMS,
+        maxOutboundStreams: MAX_STREAMS,
+        maxEarlyStreams: MAX_STREAMS,
+        streamOptions: { maxStreamWindowSize: MAX_STREAM_WINDOW_BYTES },
+      }),
+    ],
+    // It aborts a connection on one late ping. Watchdog does its job.
+    connectionMonitor: { enabled: false },
+    connectionManager: {
+      maxConnections: MAX_CONNECTIONS,
+      inboundConnectionThreshold: MAX_CONNECTIONS,
+      maxIncomingPendingConnections: MAX_CONNECTIONS,
+      maxParallelDials: MAX_CONNECTIONS,
+      maxDialQueueLength: MAX_CONNECTIONS,
+      addressDialTimeout: DIAL_TIMEOUT_MS,
+    },
+    services,
+  })
+  // Gossip keeps to one of a peer's connections, and starts again only once the last of them has closed.
+  host.addEventListener('connection:close', ({ detail }) => abortAll(host.getConnections(detail.remotePeer)))
+  return host
+}
+
+export function abortAll(connections: Connection[]): void {
+  for (const connection of [...connections]) connection.abort(new Error('The connection was closed'))
+}
+
+/** Resolves to the address that the host listens on, with the port that it got. */
+export async function startListening(host: Libp2p, listen: string): Promise<string> {
+  try {
+    await host.start()
+  } catch (error) {
+    // libp2p keeps only the text of the socket's error.
+    const code = /\bE[A-Z]{4,}\b/.exec(toFailure(error).message)?.[0]
+    if (code === 'EADDRINUSE') {
+      throw networkError(
+        'ADDRESS_IN_USE',
+        `${listen} is in use: stop what listens there, or pick another port`,
+      )
+    }
+    const why = code === 'EADDRNOTAVAIL' ? 'it is not an address of this machine' : (code ?? String(error))
+    throw new MrpeerError('USAGE', `Cannot listen on ${listen}: ${why}`, { cause: error })
+  }
+  const port = host
+    .getMultiaddrs()[0]
+    .getComponents()
+    .find(({ name }) => name === 'tcp')?.value
+  return formatAddress({ host: parseAddress(listen).host, port: Number(port) })
+}
+
+export function toMultiaddr({ host, port }: Address): Multiaddr {
+  return multiaddr(`/${isIP(host) ? `ip${isIP(host)}` : 'dns'}/${host}/tcp/${port}`)
+}
+
+async function toListenMultiaddr(listen: string): Promise<string> {
+  const { host, port } = parseAddress(listen)
+  const { address } = await lookup(host).catch(() => {
+    throw new MrpeerError('USAGE', `Cannot listen on ${listen}: the name "${host}" does not resolve`)
+  })
+  return toMultiaddr({ host: address, port }).toString()
+}

@@ -1,0 +1,65 @@
+import { networkError } from './errors.ts'
+import { fromParcel, type Parcel, toParcel } from './parcel.ts'
+import type { Target } from './protocol.ts'
+
+type Method = (request: unknown, signal: AbortSignal) => Promise<unknown>
+type Handler = (message: unknown) => unknown
+
+/** What this process offers to others: its services and its message handlers. */
+export class Inbox {
+  readonly #services = new Map<string, Map<string, Method>>()
+  readonly #channels = new Map<string, Handler[]>()
+  readonly realm: () => string | undefined
+  readonly #onError: (error: unknown) => void
+
+  constructor(realm: () => string | undefined, onError: (error: unknown) => void) {
+    this.realm = realm
+    this.#onError = onError
+  }
+
+  serve(name: string, service: object): void {
+    this.#services.set(name, publicMethods(service))
+  }
+
+  subscribe(channel: string, handler: Handler): void {
+    this.#channels.set(channel, [...(this.#channels.get(channel) ?? []), handler])
+  }
+
+  deliver(channel: string, message: unknown): void {
+    for (const handler of this.#channels.get(channel) ?? []) this.guard(() => handler(message))
+  }
+
+  /** Runs a handler whose failure has no caller to go to. */
+  async guard(handler: () => unknown): Promise<void> {
+    try {
+      await handler()
+    } catch (error) {
+      this.#onError(error)
+    }
+  }
+
+  async invoke({ service, method, realm }: Target, request: Parcel, signal: AbortSignal): Promise<Parcel> {
+    const ownRealm = this.realm()
+    if (realm && ownRealm && realm !== ownRealm) {
+      throw networkError('WRONG_REALM', `The peer belongs to cluster ${ownRealm}, not to ${realm}`)
+    }
+    const methods = this.#services.get(service)
+    // A peer listens a moment before it serves, and its callers should try again as if it were not up.
+    if (!methods) throw networkError('UNREACHABLE', `The peer does not serve "${service}" yet`)
+    const handler = methods.get(method)
+    if (!handler) throw networkError('FAILED', `The service "${service}" has no method "${method}"`)
+    return toParcel(await handler(fromParcel(request), signal))
+  }
+}
+
+/** Leaves out accessors, constructors, `_names` and all that every object inherits. */
+function publicMethods(service: object): Map<string, Method> {
+  const methods = new Map<string, Method>()
+  for (let owner = service; owner && owner !== Object.prototype; owner = Object.getPrototypeOf(owner)) {
+    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
+      const isPublic = typeof value === 'function' && name !== 'constructor' && !name.startsWith('_')
+      if (isPublic && !methods.has(name)) methods.set(name, value.bind(service))
+    }
+  }
+  return methods
+}

@@ -1,0 +1,208 @@
+import './polyfill.ts'
+import { setTimeout as delay } from 'node:timers/promises'
+import type { Connection, Libp2p, Stream } from '@libp2p/interface'
+import { Callee } from './callee.ts'
+import { Caller, type Endpoint } from './caller.ts'
+import { DIALLED_SELF, dialWire } from './dial.ts'
+import { ignore, networkError } from './errors.ts'
+import { encode } from './frames.ts'
+import type { Gossip } from './gossip.ts'
+import { abortAll, createHost, MAX_STREAMS, startListening } from './host.ts'
+import { Inbox } from './inbox.ts'
+import { Lifetime } from './lifetime.ts'
+import { Link } from './link.ts'
+import { Loopback } from './loopback.ts'
+import { fromParcel, release, toParcel } from './parcel.ts'
+import { BODY_PROTOCOL, type Frame, GOSSIP_TOPIC, WIRE_PROTOCOL } from './protocol.ts'
+import { Wire } from './wire.ts'
+
+/** How long `stop` waits for a peer that does not confirm what was sent to it. */
+const FLUSH_TIMEOUT_MS = 1000
+
+export interface NetworkOptions {
+  key: Uint8Array
+  /** `host:port`, where port 0 takes a free one. A client leaves it out. */
+  listen?: string
+  /** The cluster's id, once known. A call between two different ones is refused with `WRONG_REALM`. */
+  realm?: () => string | undefined
+  /** Hears what a handler of messages, gossip or lost connections throws. */
+  onError?: (error: unknown) => void
+}
+
+/** Messages, gossip and calls between holders of one key, who know each other by `host:port` alone. */
+export class Network {
+  readonly #host: Libp2p
+  readonly #inbox: Inbox
+  readonly #life = new Lifetime()
+  readonly #links = new Map<string, Link>()
+  readonly #wires = new Map<Connection, Wire>()
+  readonly #lossHandlers: ((address: string) => void)[] = []
+  #address = ''
+  #gossip: Gossip | undefined
+  #stopping: Promise<void> | undefined
+
+  private constructor(host: Libp2p, { realm = () => undefined, onError = ignore }: NetworkOptions) {
+    this.#host = host
+    this.#inbox = new Inbox(realm, onError)
+  }
+
+  static async start(options: NetworkOptions): Promise<Network> {
+    const { key, listen } = options
+    if (listen === undefined) {
+      const host = await createHost(key, undefined)
+      await host.start()
+      return new Network(host, options)
+    }
+    const { Gossip, gossipServices } = await import('./gossip.ts')
+    const host = await createHost(key, listen, gossipServices())
+    const network = new Network(host, options)
+    const inbox = network.#inbox
+    await network.#acceptStreams()
+    network.#address = await startListening(host, listen)
+    network.#gossip = new Gossip(host.services.pubsub, (read) =>
+      inbox.guard(() => inbox.deliver(GOSSIP_TOPIC, read())),
+    )
+    return network
+  }
+
+  /** Where this peer listens. Empty for a client. */
+  get address(): string {
+    return this.#address
+  }
+
+  /** In order, but with no promise of arrival: what finds no connection or a long backlog is dropped. */
+  send(address: string, channel: string, message: unknown): void {
+    if (!this.#life.reason) this.#linkTo(address).send(encode(['message', channel, message] satisfies Frame))
+  }
+
+  onMessage<Message>(channel: string, handler: (message: Message) => void): void {
+    this.#inbox.subscribe(channel, (message) => handler(message as Message))
+  }
+
+  /** Hears of each connection of ours that breaks, and of each dial that fails. */
+  onConnectionLost(handler: (address: string) => void): void {
+    this.#lossHandlers.push(handler)
+  }
+
+  /** Reaches every other listening peer that some chain of connections leads to. */
+  publish(message: unknown): void {
+    if (!this.#life.reason) this.#inbox.guard(() => this.#gossip?.publish(message))
+  }
+
+  onGossip<Message>(handler: (message: Message) => void): void {
+    this.onMessage(GOSSIP_TOPIC, handler)
+  }
+
+  /** Offers each method `(request, signal) => Promise<reply>`. Only `#names` and `_names` stay private. */
+  serve(name: string, service: object): void {
+    this.#inbox.serve(name, service)
+  }
+
+  /**
+   * A request or a reply may have a `body` of bytes, which is streamed. Its chunks must not be changed once
+   * yielded. A reply's body holds its sender until it is read, closed, or the call's signal aborts.
+   */
+  remote<Service extends object>(address: string, name: string): Service {
+    return new Proxy({} as Service, {
+      get: (_, method) =>
+        // With a `then`, the proxy would be taken for a promise.
+        typeof method === 'string' && method !== 'then'
+          ? (request: unknown, signal?: AbortSignal) => this.#call(address, name, method, request, signal)
+          : undefined,
+    })
+  }
+
+  stop(): Promise<void> {
+    this.#stopping ??= this.#stop()
+    return this.#stopping
+  }
+
+  async #stop(): Promise<void> {
+    await Promise.race([this.#flush(), delay(FLUSH_TIMEOUT_MS, undefined, { ref: false })])
+    this.#life.end(networkError('UNREACHABLE', 'The network has been stopped'))
+    abortAll(this.#host.getConnections())
+    await this.#host.stop()
+  }
+
+  async #flush(): Promise<void> {
+    await Promise.all([...this.#links.values()].map((link) => link.drain()))
+    await Promise.allSettled([...this.#wires.values()].map((wire) => wire.flush()))
+  }
+
+  async #call(
+    address: string,
+    service: string,
+    method: string,
+    request: unknown,
+    signal?: AbortSignal,
+  ): Promise<unknown> {
+    const parcel = toParcel(request)
+    const life = this.#life.child()
+    life.onEnd(() => release(parcel))
+    life.endOnAbort(signal)
+    try {
+      if (life.reason) throw life.reason
+      const endpoint = await life.race(this.#linkTo(address).reach())
+      return fromParcel(await endpoint.call({ service, method, realm: this.#inbox.realm() }, parcel, life))
+    } catch (error) {
+      life.end(error as Error)
+      throw error
+    }
+  }
+
+  #linkTo(address: string): Link {
+    let link = this.#links.get(address)
+    if (!link) {
+      link = new Link({
+        dial: (onLost) => this.#dial(address, onLost),
+        onLost: () => this.#reportLoss(address),
+        onUnused: () => this.#links.delete(address),
+      })
+      this.#links.set(address, link)
+    }
+    return link
+  }
+
+  async #dial(address: string, onLost: () => void): Promise<Endpoint> {
+    if (address === this.#address) return new Loopback(this.#inbox)
+    const dial = async (): Promise<Wire> => this.#track(await dialWire(this.#host, address))
+    try {
+      const wire = await dial()
+      wire.life.onEnd(onLost)
+      return new Caller(wire, dial)
+    } catch (error) {
+      if (error === DIALLED_SELF) return new Loopback(this.#inbox)
+      throw error
+    }
+  }
+
+  #reportLoss(address: string): void {
+    // A write can find the loss, and the sender must not be called back in the middle of its `send`.
+    queueMicrotask(() => {
+      if (this.#stopping) return
+      for (const handler of this.#lossHandlers) this.#inbox.guard(() => handler(address))
+    })
+  }
+
+  async #acceptStreams(): Promise<void> {
+    const callee = new Callee(this.#inbox)
+    const onWire = (stream: Stream, connection: Connection): void => {
+      const wire = this.#track(new Wire(connection, stream, 'the caller'))
+      wire.listen((frame) => callee.onFrame(wire, frame))
+    }
+    const onBody = async (stream: Stream, connection: Connection): Promise<void> => {
+      const wire = this.#wires.get(connection)
+      if (!wire) throw new Error('A body came before its wire')
+      await callee.onBodyStream(stream, wire)
+    }
+    await this.#host.handle(WIRE_PROTOCOL, onWire, { maxInboundStreams: 1 })
+    await this.#host.handle(BODY_PROTOCOL, onBody, { maxInboundStreams: MAX_STREAMS })
+  }
+
+  #track(wire: Wire): Wire {
+    this.#wires.set(wire.connection, wire)
+    wire.life.onEnd(() => this.#wires.delete(wire.connection))
+    wire.life.onEnd(this.#life.onEnd((reason) => wire.life.end(reason)))
+    return wire
+  }
+}
