@@ -36,6 +36,11 @@ export class Cursor {
     return this.advance(count)
   }
 
+  /** Moves on to an offset, or to the end of the file, without holding what lies between. */
+  async skipTo(offset: number): Promise<void> {
+    while (this.offset < offset && (await this.peek(1)).length > 0) this.advance(offset - this.offset)
+  }
+
   async close(): Promise<void> {
     await this.chunks.return(undefined)
   }

@@ -2,8 +2,10 @@
 
 import { checkFileSpec } from './check.ts'
 import type { FormatContext } from './contract.ts'
+import { csvFormat } from './csv/read.ts'
 import { fixedFormat } from './fixed.ts'
 import type { FileFormat } from './format.ts'
+import { pairs } from './pairs/read.ts'
 import type { InputSpec, Reader } from './spec.ts'
 import { bytes } from './text/bytes.ts'
 import { jsonl } from './text/jsonl.ts'
@@ -12,7 +14,7 @@ import { wholeFile } from './text/whole-file.ts'
 
 export type FileInput = Exclude<InputSpec, Reader>
 
-const NAMED: Record<string, FileFormat> = { lines, bytes, jsonl, file: wholeFile }
+const NAMED: Record<string, FileFormat> = { lines, bytes, jsonl, file: wholeFile, csv: csvFormat({}), pairs }
 
 export function readsFiles(input: InputSpec): input is FileInput {
   return typeof input !== 'object' || !('splits' in input)
@@ -22,5 +24,5 @@ export function formatOf(input: FileInput, path: string, params: FormatContext['
   const spec = typeof input === 'function' ? input(path, params) : input
   checkFileSpec(spec, `the format that input() gave for ${path}`)
   if (typeof spec === 'string') return NAMED[spec]
-  return spec.format === 'csv' ? NAMED.csv : fixedFormat(spec.bytes)
+  return spec.format === 'csv' ? csvFormat(spec.options) : fixedFormat(spec.bytes)
 }

@@ -7,7 +7,7 @@ export function fixedFormat(recordBytes: number): FileFormat {
     async *read({ name, cursor, end }) {
       const first = Math.ceil(cursor.offset / recordBytes) * recordBytes
       if (first >= end) return
-      await cursor.take(first - cursor.offset)
+      await cursor.skipTo(first)
       while (cursor.offset < end) {
         const { offset } = cursor
         const { buffer, byteOffset, length } = await cursor.peek(recordBytes)

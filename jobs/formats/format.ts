@@ -32,3 +32,15 @@ export interface FileFormat<Layout = unknown> {
   layouts?(file: OpenFile, cuts: number[]): Promise<Layout[]>
   read(piece: OpenPiece<Layout>): AsyncIterable<Records>
 }
+
+/** The records that pass a test. */
+export function where<Item>(records: Records<Item>, keeps: (record: Item) => boolean): Records<Item> {
+  const kept: number[] = []
+  for (let index = 0; index < records.count; index++) if (keeps(records.record(index))) kept.push(index)
+  if (kept.length === records.count) return records
+  return {
+    count: kept.length,
+    record: (index) => records.record(kept[index]),
+    offset: (index) => records.offset(kept[index]),
+  }
+}

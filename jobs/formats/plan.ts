@@ -6,6 +6,7 @@ import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'
 import { type FileInput, formatOf, readsFiles } from './file-formats.ts'
 import type { FileFormat } from './format.ts'
+import { pairs, refusePairs } from './pairs/read.ts'
 import { planReader } from './reader.ts'
 import { isGzip, Source } from './source.ts'
 import type { InputSpec } from './spec.ts'
@@ -71,8 +72,10 @@ async function cutFile(
   const { name, size, encoding } = source
   const cuts = Array.from({ length: count - 1 }, (_, index) => (index + 1) * request.splitBytes)
   const cursor = new Cursor(source.chunks(0, format.scans ? cuts[cuts.length - 1] : TOP_BYTES), 0)
+  const open = { name, encoding, cursor }
   try {
-    const layouts = await format.layouts?.({ name, encoding, cursor }, cuts)
+    if (format !== pairs) await refusePairs(open)
+    const layouts = await format.layouts?.(open, cuts)
     return [0, ...cuts].map((start, index) => ({
       file,
       start,

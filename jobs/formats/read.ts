@@ -5,6 +5,7 @@ import type { FormatContext, InputAccess, RecordBatch } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { formatOf, readsFiles } from './file-formats.ts'
 import type { FileFormat, Records } from './format.ts'
+import { pairs, refusePairs } from './pairs/read.ts'
 import { runReader } from './reader.ts'
 import { Source } from './source.ts'
 import type { InputSpec } from './spec.ts'
@@ -35,9 +36,11 @@ async function* readPiece(format: FileFormat, source: Source, piece: Piece): Asy
   // A gzip file's records go on past its stored size.
   const end = piece.end < source.size ? piece.end : Infinity
   const layout = piece.layout && JSON.parse(piece.layout)
+  const open = { name, encoding, cursor, end, layout }
   let reported = piece.start
   try {
-    for await (const { count, record, offset } of format.read({ name, encoding, cursor, end, layout })) {
+    if (piece.start === 0 && format !== pairs) await refusePairs(open)
+    for await (const { count, record, offset } of format.read(open)) {
       const inputBytes = Math.min(source.position, piece.end) - reported
       reported += inputBytes
       yield { file: name, count, record, offset, inputBytes }

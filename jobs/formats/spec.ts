@@ -14,6 +14,10 @@ export interface CsvOptions {
   skipLines?: number
   /** Input: take rows of any length. Missing fields are empty, and extra ones are dropped. */
   ragged?: boolean
+  /** Input: drop the spaces around unquoted fields. Default: only when the header is spaced out too. */
+  trim?: boolean
+  /** Input: `false` makes a quote an ordinary character. */
+  quotes?: boolean
   /** Input: `false` promises that no field holds a line break, so a large file is cut without a scan. */
   multiline?: boolean
   /** Output: `false` leaves alone the text that a spreadsheet would run as a formula. */

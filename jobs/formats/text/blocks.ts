@@ -34,7 +34,7 @@ export class LineEnd {
   }
 }
 
-/** Moves to the first line that belongs to a later piece of a file, or past `end` when there is none. */
+/** Whether any line belongs to a piece that starts in mid-file. If so, moves to the first. */
 export async function skipPartialLine({ cursor }: OpenFile, lineEnd: LineEnd, end: number): Promise<boolean> {
   await cursor.take(cursor.offset % lineEnd.width)
   while (cursor.offset < end) {
@@ -54,15 +54,15 @@ export async function* lineBlocks(file: OpenFile, lineEnd: LineEnd, end: number)
     const { offset } = cursor
     const buffered = await cursor.peek(1)
     if (buffered.length === 0) return
-    const length = lineEnd.next(buffered, Math.min(end - offset, buffered.length)) || lineEnd.last(buffered)
-    const bytes = length ? cursor.advance(length) : await lineAcrossChunks(file, lineEnd)
-    yield { bytes, offset }
+    const endIndex = Math.min(Math.max(end - offset, 0), buffered.length)
+    const length = lineEnd.next(buffered, endIndex) || lineEnd.last(buffered)
+    yield length ? { bytes: cursor.advance(length), offset } : await takeLine(file, lineEnd)
     if (cursor.offset - lineEnd.width >= end) return
   }
 }
 
-/** Joins the parts once, at the end, so that a long line takes linear time. */
-async function lineAcrossChunks({ name, cursor }: OpenFile, lineEnd: LineEnd): Promise<Buffer> {
+/** One line, however many chunks it spans. They are joined once, so a long line takes linear time. */
+export async function takeLine({ name, cursor }: OpenFile, lineEnd: LineEnd): Promise<Block> {
   const { offset } = cursor
   const parts: Buffer[] = []
   for (;;) {
@@ -72,6 +72,6 @@ async function lineAcrossChunks({ name, cursor }: OpenFile, lineEnd: LineEnd): P
     if (cursor.offset - offset > MAX_RECORD_BYTES) {
       throw recordTooLarge(name, offset, 'if the file is not made of lines, read it with fixed(bytes)')
     }
-    if (length > 0 || bytes.length === 0) return Buffer.concat(parts)
+    if (length > 0 || bytes.length === 0) return { bytes: Buffer.concat(parts), offset }
   }
 }

@@ -1,5 +1,5 @@
 import type { ByteSink, PairWriter } from '../contract.ts'
-import type { FileFormat, Records } from '../format.ts'
+import { type FileFormat, where } from '../format.ts'
 import { toJson } from '../json.ts'
 import { lines, readLines } from './lines.ts'
 import type { Newline } from './text-file.ts'
@@ -14,20 +14,13 @@ function parse(line: string): unknown {
   }
 }
 
-function valuesOf(batch: Records<string>): Records {
-  const filled: number[] = []
-  for (let line = 0; line < batch.count; line++) if (batch.record(line).trim()) filled.push(line)
-  return {
-    count: filled.length,
-    record: (index) => parse(batch.record(filled[index])),
-    offset: (index) => batch.offset(filled[index]),
-  }
-}
-
 export const jsonl: FileFormat<Newline> = {
   layouts: lines.layouts,
   async *read(piece) {
-    for await (const batch of readLines(piece)) yield valuesOf(batch)
+    for await (const batch of readLines(piece)) {
+      const filled = where(batch, (line) => line.trim() !== '')
+      yield { ...filled, record: (index) => parse(filled.record(index)) }
+    }
   },
 }
 

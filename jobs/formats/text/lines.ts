@@ -16,8 +16,7 @@ export async function* readLines(piece: OpenPiece<Newline>): AsyncGenerator<Reco
           `convert it to one kind, or read it as 'bytes'`,
       )
     }
-    const lines = text.split(newline)
-    if (text.endsWith(newline)) lines.pop()
+    const lines = block.lines(newline)
     yield {
       count: lines.length,
       record: text.includes('\r') ? (index) => withoutCr(lines[index]) : (index) => lines[index],

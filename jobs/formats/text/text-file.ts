@@ -1,7 +1,7 @@
 // A file of lines in some encoding: what `lines`, `jsonl` and `csv` have in common.
 
 import type { OpenFile } from '../format.ts'
-import { type Block, LineEnd, lineBlocks, skipPartialLine } from './blocks.ts'
+import { type Block, LineEnd, lineBlocks, skipPartialLine, takeLine } from './blocks.ts'
 import { Charset } from './charset.ts'
 
 /** How much of a file's top is looked at to learn its shape. */
@@ -19,6 +19,16 @@ export class TextBlock {
     private readonly block: Block,
     private readonly lineEnd: LineEnd,
   ) {}
+
+  get endOffset(): number {
+    return this.block.offset + this.block.bytes.length
+  }
+
+  lines(newline: Newline): string[] {
+    const lines = this.text.split(newline)
+    if (this.text.endsWith(newline)) lines.pop()
+    return lines
+  }
 
   /** The byte offset of a line. It walks on from the line last asked for, so asking for all is linear. */
   offset(line: number): number {
@@ -58,9 +68,23 @@ export class TextFile {
     return skipPartialLine(this.file, this.lineEnd, end)
   }
 
+  /** The next line alone, or nothing at the end of the file. */
+  async nextLine(): Promise<TextBlock | undefined> {
+    const block = await takeLine(this.file, this.lineEnd)
+    return block.bytes.length > 0 ? this.decode(block) : undefined
+  }
+
+  /** The text of the next `count` bytes, unchecked, without moving past them. */
+  async preview(count: number): Promise<{ text: string; isAll: boolean }> {
+    const bytes = await this.file.cursor.peek(count)
+    return { text: this.charset.preview(bytes.subarray(0, count)), isAll: bytes.length < count }
+  }
+
   async *blocks(end: number): AsyncGenerator<TextBlock> {
-    for await (const block of lineBlocks(this.file, this.lineEnd, end)) {
-      yield new TextBlock(this.charset.decode(block.bytes, block.offset), block, this.lineEnd)
-    }
+    for await (const block of lineBlocks(this.file, this.lineEnd, end)) yield this.decode(block)
+  }
+
+  private decode(block: Block): TextBlock {
+    return new TextBlock(this.charset.decode(block.bytes, block.offset), block, this.lineEnd)
   }
 }

@@ -1,0 +1,78 @@
+// CSV input. Whether a line break ends a row depends on every quote before it, so planning scans a
+// large file once and tells each piece where its first row is.
+
+import { type FileFormat, type OpenFile, type OpenPiece, type Records, where } from '../format.ts'
+import type { CsvOptions, CsvRow } from '../spec.ts'
+import { TextFile } from '../text/text-file.ts'
+import { rowParser } from './record.ts'
+import { RowJoiner } from './rows.ts'
+import { isBlank } from './syntax.ts'
+import { readTable, type Table } from './table.ts'
+
+interface Layout {
+  table?: Table
+  /** Where the piece's first row starts, or without a scan, the file's. */
+  firstRow: number
+}
+
+async function readLayout(open: OpenFile, options: CsvOptions): Promise<Layout> {
+  const table = await readTable(open, options)
+  return { table, firstRow: open.cursor.offset }
+}
+
+/** For each cut, the offset of the first row whose preceding line end is at or past it. */
+async function scanForRows(open: OpenFile, { dialect }: Table, cuts: number[]): Promise<number[]> {
+  const file = new TextFile(open, dialect.newline)
+  const joiner = new RowJoiner(open.name, dialect, true)
+  const starts: number[] = []
+  for (const cut of cuts) {
+    if (open.cursor.offset - file.lineEnd.width < cut) {
+      for await (const _ of rowsUntil(cut, file, joiner));
+    }
+    starts.push(open.cursor.offset)
+  }
+  return starts
+}
+
+/** The rows from the cursor to the first row end at or past `end`. */
+async function* rowsUntil(end: number, file: TextFile, joiner: RowJoiner): AsyncGenerator<Records<string>> {
+  for await (const block of file.blocks(end)) yield joiner.push(block)
+  while (joiner.isOpen) {
+    const line = await file.nextLine()
+    if (!line) throw joiner.neverClosed()
+    yield joiner.push(line)
+  }
+}
+
+async function* readRows(piece: OpenPiece<Layout>, options: CsvOptions): AsyncGenerator<Records<CsvRow>> {
+  const { name, cursor, end } = piece
+  const start = cursor.offset
+  const { table, firstRow } = piece.layout ?? (await readLayout(piece, options))
+  if (!table) return
+  const { dialect } = table
+  const file = new TextFile(piece, dialect.newline)
+  const lineEndBefore = firstRow - file.lineEnd.width
+  if (lineEndBefore >= end) return
+  if (start === 0 || lineEndBefore >= start) await cursor.skipTo(firstRow)
+  else if (!(await file.skipPartialLine(end))) return
+
+  const parse = rowParser(name, table, options.ragged ?? false)
+  for await (const rows of rowsUntil(end, file, new RowJoiner(name, dialect, options.multiline ?? true))) {
+    const filled = where(rows, (row) => !isBlank(row, dialect.delimiter))
+    yield { ...filled, record: (index) => parse(filled.record(index)) }
+  }
+}
+
+export function csvFormat(options: CsvOptions): FileFormat<Layout> {
+  const scans = options.multiline !== false && options.quotes !== false
+  return {
+    scans,
+    async layouts(open, cuts) {
+      const layout = await readLayout(open, options)
+      const { table } = layout
+      if (!table || !scans) return cuts.map(() => layout)
+      return (await scanForRows(open, table, cuts)).map((firstRow) => ({ table, firstRow }))
+    },
+    read: (piece) => readRows(piece, options),
+  }
+}

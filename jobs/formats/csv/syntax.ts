@@ -1,0 +1,91 @@
+// The grammar of one row. A quote opens a field only at its start, so `5" nail` is plain text.
+
+import type { Newline } from '../text/text-file.ts'
+
+const QUOTE = 34
+const SPACE = 32
+
+export interface Dialect {
+  delimiter: string
+  newline: Newline
+  quotes: boolean
+  trim: boolean
+}
+
+/** The index of the quote that closes a field whose text starts at `from`, or -1. */
+function closingQuote(text: string, from: number): number {
+  let at = text.indexOf('"', from)
+  while (at >= 0 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2)
+  return at
+}
+
+function skipSpaces(text: string, from: number, delimiter: string): number {
+  let at = from
+  if (delimiter !== ' ') while (text.charCodeAt(at) === SPACE) at++
+  return at
+}
+
+function startsField(line: string, quoteAt: number, delimiter: string): boolean {
+  let before = quoteAt - 1
+  if (delimiter !== ' ') while (before >= 0 && line.charCodeAt(before) === SPACE) before--
+  return before < 0 || line[before] === delimiter
+}
+
+/** Whether a line ends inside a quoted field, given whether it starts inside one. */
+export function endsInQuotes(line: string, startsInQuotes: boolean, delimiter: string): boolean {
+  let from = startsInQuotes ? closingQuote(line, 0) + 1 : 0
+  if (startsInQuotes && from === 0) return true
+  for (let at = line.indexOf('"', from); at >= 0; at = line.indexOf('"', from)) {
+    from = (startsField(line, at, delimiter) ? closingQuote(line, at + 1) : at) + 1
+    if (from === 0) return true
+  }
+  return false
+}
+
+/** An empty line, or a spreadsheet's empty row: nothing but delimiters and white space. */
+export function isBlank(row: string, delimiter: string): boolean {
+  for (const character of row) if (character !== delimiter && character.trim()) return false
+  return true
+}
+
+/** Drops the CR of a CRLF, or the two of them that a text-mode write on Windows leaves. */
+export function withoutLineEnd(row: string): string {
+  let end = row.length
+  while (row.charCodeAt(end - 1) === 13) end--
+  return row.slice(0, end)
+}
+
+function malformed(field: number, fault: string): Error {
+  return new Error(`field ${field + 1} of the row ${fault}`)
+}
+
+export function splitFields(row: string, { delimiter, newline, quotes, trim }: Dialect): string[] {
+  const fields: string[] = []
+  const otherNewline = newline === '\n' ? '\r' : '\n'
+  const hasOtherNewline = row.includes(otherNewline)
+  for (let start = 0, end = 0; end < row.length; start = end + 1) {
+    const first = skipSpaces(row, start, delimiter)
+    if (quotes && row.charCodeAt(first) === QUOTE) {
+      const close = closingQuote(row, first + 1)
+      if (close < 0) throw malformed(fields.length, 'has no closing quote; see csv({ multiline, quotes })')
+      end = skipSpaces(row, close + 1, delimiter)
+      if (end < row.length && row[end] !== delimiter) {
+        throw malformed(
+          fields.length,
+          'goes on after its closing quote; write a quote inside quotes as "", or use csv({ quotes: false })',
+        )
+      }
+      const text = row.slice(first + 1, close)
+      fields.push(text.includes('"') ? text.replaceAll('""', '"') : text)
+    } else {
+      end = row.indexOf(delimiter, first)
+      if (end < 0) end = row.length
+      const text = row.slice(start, end)
+      if (hasOtherNewline && text.includes(otherNewline)) {
+        throw malformed(fields.length, 'holds a line end unlike the others; convert the file to one kind')
+      }
+      fields.push(trim ? text.trim() : text)
+    }
+  }
+  return fields
+}

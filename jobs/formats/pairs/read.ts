@@ -1,0 +1,91 @@
+// A piece owns the pages that start within it, and the records that start in those pages.
+
+import { decodeKey, decodeValue } from '../../codec/index.ts'
+import { InputError, MAX_RECORD_BYTES } from '../errors.ts'
+import type { FileFormat, OpenFile, Records } from '../format.ts'
+import {
+  damaged,
+  HEADER_BYTES,
+  hasMagic,
+  LENGTHS_BYTES,
+  MAGIC,
+  PAGE_BYTES,
+  type Page,
+  parsePage,
+} from './page.ts'
+
+type Pair = [key: unknown, value: unknown]
+
+async function nextPage({ name, cursor }: OpenFile): Promise<Page> {
+  const { offset } = cursor
+  return parsePage(name, await cursor.take(PAGE_BYTES), offset)
+}
+
+/** Infinity when the record's lengths are themselves cut off. */
+function recordLength(bytes: Buffer, at: number): number {
+  if (at + LENGTHS_BYTES > bytes.length) return Infinity
+  return LENGTHS_BYTES + bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4)
+}
+
+function decodePair(bytes: Buffer, at: number): Pair {
+  const keyEnd = at + LENGTHS_BYTES + bytes.readUInt32LE(at)
+  return [
+    decodeKey(bytes, at + LENGTHS_BYTES, keyEnd),
+    decodeValue(bytes, keyEnd, at + recordLength(bytes, at)),
+  ]
+}
+
+/** The records that lie wholly in a page, and where the next one starts. */
+function wholeRecords({ body, offset, continued }: Page): [Records<Pair>, next: number] {
+  const starts: number[] = []
+  let next = continued
+  for (; next + recordLength(body, next) <= body.length; next += recordLength(body, next)) starts.push(next)
+  const record = (index: number): Pair => decodePair(body, starts[index])
+  return [{ count: starts.length, record, offset: (index) => offset + starts[index] }, next]
+}
+
+/** A record that starts at `at` and runs on. Memory follows the pages read, never a length in the file. */
+async function spanningRecord(file: OpenFile, first: Page, at: number): Promise<[Records<Pair>, last: Page]> {
+  const offset = first.offset + at
+  const parts = [first.body.subarray(at)]
+  let length = parts[0].length
+  let expected = recordLength(parts[0], 0)
+  let page = first
+  while (length < expected && length <= MAX_RECORD_BYTES && !page.isLast) {
+    page = await nextPage(file)
+    parts.push(page.body.subarray(0, page.continued))
+    length += page.continued
+    if (expected === Infinity) expected = recordLength(Buffer.concat(parts), 0)
+    if (page.continued < page.body.length || expected > MAX_RECORD_BYTES) break
+  }
+  if (length !== expected) throw damaged(file.name, offset, "a record's length is wrong")
+  const bytes = Buffer.concat(parts)
+  return [{ count: 1, record: () => decodePair(bytes, 0), offset: () => offset }, page]
+}
+
+export const pairs: FileFormat = {
+  async *read(piece) {
+    const { cursor, end } = piece
+    const first = Math.ceil(cursor.offset / PAGE_BYTES) * PAGE_BYTES
+    if (first >= end) return
+    await cursor.skipTo(first)
+    if (cursor.offset < first) return
+    // Even the page at the very end of the file is asked for: its absence means a file cut short.
+    for (let page = await nextPage(piece); page.offset - HEADER_BYTES < end; ) {
+      const [records, next] = wholeRecords(page)
+      yield records
+      if (next < page.body.length) {
+        const [record, last] = await spanningRecord(piece, page, next)
+        yield record
+        page = last
+      } else if (page.isLast || cursor.offset >= end) return
+      else page = await nextPage(piece)
+    }
+  },
+}
+
+/** Any other format would make nonsense of a `pairs` file without noticing. */
+export async function refusePairs({ name, cursor }: OpenFile): Promise<void> {
+  if (!hasMagic(await cursor.peek(MAGIC.length))) return
+  throw new InputError(`${name} was written with output: 'pairs'; read it with input: 'pairs'`)
+}
