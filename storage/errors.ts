@@ -32,3 +32,9 @@ export async function onDisk<T>(path: string, operation: Promise<T>): Promise<T>
     throw new StorageError('DISK', `cannot write ${path}: ${messageOf(error)}`)
   }
 }
+
+/** To a user, the codes that only peers act on are all `FAILED`. */
+export function forUser(context: string, error: unknown): unknown {
+  if (!['UNAVAILABLE', 'UNREACHABLE', 'DISK'].includes(codeOf(error) ?? '')) return error
+  return new StorageError('FAILED', `${context}: ${messageOf(error)}`)
+}

@@ -1,3 +1,8 @@
+export type { TransferOptions } from './blocks/write-files.ts'
+export type { GatewayCall } from './client/call.ts'
+export type { CheckReport } from './client/check.ts'
+export { type CopyOptions, StoreClient } from './client/client.ts'
+export type { Upload } from './client/upload.ts'
 export { type ListedFile, type Location, listFiles, parseLocation } from './external/index.ts'
 export {
   BLOCK_BYTES,
@@ -11,6 +16,7 @@ export type { NamespaceCommand } from './namespace/commands.ts'
 export { type CommandResult, type Entry, Namespace, type NamespaceSnapshot } from './namespace/namespace.ts'
 export type { ResolvedFile } from './namespace/resolve.ts'
 export { type Refusal, type Result, unwrap } from './namespace/result.ts'
+export { StoreMaster } from './repair/master.ts'
 export type {
   BlockService,
   ListEntry,
@@ -22,3 +28,7 @@ export type {
   StoreMasterHost,
   StoreMasterService,
 } from './services.ts'
+export type { MapOutput } from './shuffle/outputs.ts'
+export { type Fetch, Shuffle } from './shuffle/shuffle.ts'
+export type { Staged } from './store/stager.ts'
+export { Store } from './store/store.ts'

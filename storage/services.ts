@@ -5,7 +5,7 @@ import type { NamespaceCommand } from './namespace/commands.ts'
 import type { CommandResult, Namespace } from './namespace/namespace.ts'
 
 export type Bytes = AsyncIterable<Uint8Array>
-export type Empty = Record<string, never>
+type Empty = Record<string, never>
 type Call<Request, Reply = Empty> = (request: Request, signal?: AbortSignal) => Promise<Reply>
 
 export interface Member {
@@ -57,7 +57,7 @@ export interface ListEntry {
 export interface NamespaceService {
   /** Opens an upload. With `put`, it first checks that the path could be published. */
   open: Call<{ request: string; put?: { path: string; overwrite: boolean } }, { owner: string }>
-  renew: Call<{ owner: string }>
+  renew: Call<{ owner: string }, { open: boolean }>
   abandon: Call<{ owner: string }>
   put: Call<{ request: string; owner: string; path: string; files: NamedFiles; overwrite: boolean }>
   remove: Call<{ request: string; path: string; recursive: boolean }>
@@ -70,9 +70,9 @@ export interface StoreMasterService extends NamespaceService {
   /** A report that is not `accepted` must be followed by a complete one. */
   report: Call<BlockReport, { accepted: boolean }>
   /** Unless `settled`, some live peer has yet to report, and there may be more holders. */
-  locate: Call<{ block: string }, { holders: string[]; settled: boolean }>
-  /** How many blocks must still be copied before a leaving peer can go. */
-  stranded: Call<{ peer: string }, { blocks: number }>
+  locate: Call<{ block: string }, { holders: string[]; damaged: string[]; settled: boolean }>
+  /** How many blocks must still be copied before a leaving peer can go. Null until the peer has reported. */
+  stranded: Call<{ peer: string }, { blocks: number | null }>
 }
 
 /** Served by every peer, to clients. */
@@ -93,7 +93,7 @@ export interface ShuffleService {
   >
 }
 
-interface ClusterView {
+export interface ClusterView {
   /** Every peer, this one included. */
   members(): Member[]
   peer(id: string): BlockService

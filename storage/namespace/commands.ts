@@ -1,9 +1,8 @@
 import type { NamedFiles } from '../files.ts'
 
-export interface Trim {
+interface Trim {
   block: string
   keepers: string[]
-  surplus: string[]
 }
 
 /** What the store puts in the log. A command with a `request` id takes effect once, however often it comes. */

@@ -1,11 +1,12 @@
 import { StorageError } from '../errors.ts'
 import { blocksOf, type NamedFiles, ownerOf, type StoredFile } from '../files.ts'
+import { Recent } from '../recent.ts'
+import { Tally } from '../tally.ts'
 import type { NamespaceCommand } from './commands.ts'
 import { Owners, type OwnersSnapshot } from './owners.ts'
 import { overlap, type Path, parsePath, pathText, shown } from './paths.ts'
 import { type ResolvedFile, resolvePattern } from './resolve.ts'
 import { accept, DONE, type Refusal, type Result, refuse, unwrap } from './result.ts'
-import { Tally } from './tally.ts'
 import { buildTree, Folder, filesOf, type TreeNode } from './tree.ts'
 
 const SNAPSHOT_VERSION = 1
@@ -38,14 +39,13 @@ export class Namespace {
   private root = new Folder()
   private owners = new Owners()
   private references = new Tally()
-  private answers = new Map<string, CommandResult>()
+  private readonly answers = new Recent<CommandResult>(REMEMBERED_REQUESTS)
   private trims = 0
 
   apply(command: NamespaceCommand): CommandResult {
     if (!('request' in command)) return this.execute(command)
     const result = this.answers.get(command.request) ?? this.execute(command)
     this.answers.set(command.request, result)
-    if (this.answers.size > REMEMBERED_REQUESTS) this.answers.delete(this.answers.keys().next().value ?? '')
     return result
   }
 
@@ -178,7 +178,8 @@ export class Namespace {
     const files = snapshot?.files ?? []
     this.root = unwrap(buildTree(files)) as Folder
     this.owners = new Owners(snapshot?.owners)
-    this.answers = new Map(snapshot?.answers)
+    this.answers.clear()
+    for (const [request, result] of snapshot?.answers ?? []) this.answers.set(request, result)
     this.trims = snapshot?.trims ?? 0
     this.references = new Tally()
     this.refer(blocksOfNamed(files), 1)

@@ -1,5 +1,5 @@
+import { Tally } from '../tally.ts'
 import type { Path } from './paths.ts'
-import { Tally } from './tally.ts'
 
 /** An upload or a job. Its blocks are safe from collection for as long as it is open. */
 export interface Owner {

@@ -1,0 +1,136 @@
+import { randomUUID } from 'node:crypto'
+import { mkdir, open, readdir, rename, rm, statfs } from 'node:fs/promises'
+import { join } from 'node:path'
+import { writeStream } from '../bytes.ts'
+import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
+import { BLOCK_BYTES, type Extent, isBlockId } from '../files.ts'
+import type { Bytes, CopyState } from '../services.ts'
+import { blockLength, encodeBlock, readBlock } from './block-file.ts'
+import type { Inventory } from './inventory.ts'
+
+const UNFINISHED = '.unfinished'
+/** Blocks leave this much free, or a twentieth of a small disk: a log that cannot be synced stops the peer. */
+const HEADROOM_BYTES = 128 * 1024 * 1024
+
+interface DiskEvents {
+  changed(): void
+  warn(message: string): void
+}
+
+/** A peer's folder of block files. Whatever a read or a write finds out goes into the inventory. */
+export class BlockDisk {
+  constructor(
+    private readonly dir: string,
+    readonly inventory: Inventory,
+    private readonly events: DiskEvents,
+  ) {}
+
+  async load(): Promise<void> {
+    await this.makeFolder()
+    for (const name of await readdir(this.dir)) {
+      if (isBlockId(name)) this.inventory.set(name, 'sound')
+      else if (name.endsWith(UNFINISHED)) await rm(join(this.dir, name))
+    }
+  }
+
+  pathOf(block: string): string {
+    if (!isBlockId(block)) throw new StorageError('USAGE', `${JSON.stringify(block)} is not a block's name`)
+    return join(this.dir, block)
+  }
+
+  /** The block appears whole and synced, or not at all. It replaces a damaged copy. */
+  async write(block: string, body: Bytes): Promise<void> {
+    const path = this.pathOf(block)
+    const unfinished = `${path}.${randomUUID()}${UNFINISHED}`
+    await onDisk(this.dir, this.checkRoom())
+    try {
+      await writeStream(unfinished, encodeBlock(block, body), { sync: true })
+      await onDisk(path, rename(unfinished, path))
+      await onDisk(this.dir, this.syncFolder())
+    } catch (error) {
+      await rm(unfinished, { force: true })
+      throw error
+    }
+    this.note(block, 'sound')
+  }
+
+  /** How much of the extent lies within the block. */
+  async available({ block, offset, length }: Extent): Promise<number> {
+    const path = this.pathOf(block)
+    try {
+      return Math.max(0, Math.min(length, (await blockLength(path)) - offset))
+    } catch (error) {
+      throw await this.diagnose(block, error)
+    }
+  }
+
+  async *read(extent: Extent): Bytes {
+    const path = this.pathOf(extent.block)
+    try {
+      yield* readBlock(path, extent)
+    } catch (error) {
+      throw await this.diagnose(extent.block, error)
+    }
+  }
+
+  /** Reads the extent through and gives its length, or undefined if this disk cannot vouch for it. */
+  async verify(block: string, offset = 0, length = BLOCK_BYTES): Promise<number | undefined> {
+    let verified = 0
+    try {
+      for await (const bytes of this.read({ block, offset, length })) verified += bytes.length
+      return verified
+    } catch {
+      return undefined
+    }
+  }
+
+  async remove(block: string): Promise<void> {
+    const path = this.pathOf(block)
+    this.note(block, 'gone')
+    await rm(path, { force: true })
+  }
+
+  /** A damaged copy stays until it is remade: its other chunks may be the last ones left. */
+  private async diagnose(block: string, error: unknown): Promise<StorageError> {
+    const message = `cannot read ${this.pathOf(block)}: ${messageOf(error)}`
+    const code = codeOf(error)
+    if (code === 'ENOENT' && this.inventory.stateOf(block) !== 'gone') await this.forgetMissing()
+    if (code !== 'DAMAGED' && code !== 'EIO') return new StorageError('UNAVAILABLE', message)
+    if (this.inventory.stateOf(block) === 'sound') {
+      this.events.warn(message)
+      this.note(block, 'damaged')
+    }
+    return new StorageError('DAMAGED', message)
+  }
+
+  /** One file that has vanished suggests a wiped folder. */
+  private async forgetMissing(): Promise<void> {
+    const expected = this.inventory.blocks()
+    const present = new Set(await readdir(this.dir).catch(() => []))
+    const missing = expected.filter(
+      (block) => !present.has(block) && this.inventory.stateOf(block) !== 'gone',
+    )
+    for (const block of missing) this.note(block, 'gone')
+    if (missing.length > 0) this.events.warn(`${missing.length} block files have vanished from ${this.dir}`)
+  }
+
+  private note(block: string, state: CopyState): void {
+    this.inventory.set(block, state)
+    this.events.changed()
+  }
+
+  private async checkRoom(): Promise<void> {
+    if (await this.makeFolder()) await this.forgetMissing()
+    const { bavail, blocks, bsize } = await statfs(this.dir)
+    if (bavail * bsize < Math.min(HEADROOM_BYTES, (blocks * bsize) / 20)) throw new Error('the disk is full')
+  }
+
+  private async makeFolder(): Promise<boolean> {
+    return (await mkdir(this.dir, { recursive: true, mode: 0o700 })) !== undefined
+  }
+
+  private async syncFolder(): Promise<void> {
+    const folder = await open(this.dir)
+    await folder.sync().finally(() => folder.close())
+  }
+}

@@ -1,0 +1,50 @@
+import type { BlockReport, CopyState } from '../services.ts'
+
+/** One peer's copies, and what the master has yet to hear of them. Pure. */
+export class Inventory {
+  /** A leaving peer takes no new blocks, and the master does not count its copies. */
+  leaving = false
+  private readonly copies = new Map<string, CopyState>()
+  private readonly changes = new Map<string, CopyState>()
+  private sequence = 0
+  private lastTicketKept = 0
+
+  constructor(
+    private readonly peer: string,
+    private readonly run: string,
+  ) {}
+
+  stateOf(block: string): CopyState {
+    return this.copies.get(block) ?? 'gone'
+  }
+
+  blocks(): string[] {
+    return [...this.copies.keys()]
+  }
+
+  set(block: string, state: CopyState): void {
+    if (state === 'gone') this.copies.delete(block)
+    else this.copies.set(block, state)
+    this.changes.set(block, state)
+  }
+
+  /** If a report is lost, the master sees the gap in the sequence and asks for a complete one. */
+  nextReport(complete: boolean): BlockReport {
+    const copies = [...(complete ? this.copies : this.changes)]
+    this.changes.clear()
+    const { peer, run, leaving } = this
+    return { peer, run, sequence: ++this.sequence, complete, copies, leaving }
+  }
+
+  keepFor(ticket: number): void {
+    this.lastTicketKept = Math.max(this.lastTicketKept, ticket)
+  }
+
+  /**
+   * A late order from an earlier trim or master could delete a copy that a later trim counted on.
+   * A restart forgets the tickets, so an order meant for an earlier run is refused as well.
+   */
+  mayTrim(ticket: number, run: string): boolean {
+    return run === this.run && ticket >= this.lastTicketKept
+  }
+}

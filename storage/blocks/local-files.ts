@@ -1,0 +1,63 @@
+import { open, stat } from 'node:fs/promises'
+import { PIECE_BYTES, readAt } from '../bytes.ts'
+import { mapConcurrently } from '../concurrency.ts'
+import { StorageError } from '../errors.ts'
+import { unreadable } from '../external/walk.ts'
+import { MAX_FILES } from '../files.ts'
+import type { Bytes } from '../services.ts'
+import type { LocalFile, Slice } from './packing.ts'
+
+const FILES_AT_ONCE = 32
+const BATCH_BYTES = 2 * PIECE_BYTES
+
+export async function measureFiles(paths: string[]): Promise<LocalFile[]> {
+  if (paths.length > MAX_FILES) {
+    throw new StorageError('USAGE', `${paths.length} files are over the limit of ${MAX_FILES}; join some`)
+  }
+  return mapConcurrently(paths, FILES_AT_ONCE, async (path) => {
+    const stats = await stat(path).catch((error) => Promise.reject(unreadable(path, error)))
+    if (!stats.isFile()) throw new StorageError('USAGE', `${path} is not a regular file`)
+    return { path, size: stats.size }
+  })
+}
+
+/** The slices' bytes end to end. Small files are read many at once. */
+export async function* readSlices(slices: Slice[]): Bytes {
+  for (const batch of batches(slices)) {
+    const parts = await Promise.all(batch.map(readSlice))
+    yield parts.length === 1 ? parts[0] : Buffer.concat(parts)
+  }
+}
+
+function* batches(slices: Slice[]): Iterable<Slice[]> {
+  let batch: Slice[] = []
+  let room = BATCH_BYTES
+  for (const slice of slices) {
+    for (let done = 0; done < slice.length; ) {
+      const length = Math.min(room, slice.length - done)
+      batch.push({ ...slice, start: slice.start + done, length })
+      done += length
+      room -= length
+      if (room > 0 && batch.length < FILES_AT_ONCE) continue
+      yield batch
+      batch = []
+      room = BATCH_BYTES
+    }
+  }
+  if (batch.length > 0) yield batch
+}
+
+async function readSlice({ file: { path, size }, start, length }: Slice): Promise<Buffer> {
+  try {
+    const file = await open(path)
+    try {
+      const bytes = await readAt(file, start, length)
+      if (bytes.length === length && (await file.stat()).size === size) return bytes
+    } finally {
+      await file.close()
+    }
+  } catch (error) {
+    throw unreadable(path, error)
+  }
+  throw new StorageError('FAILED', `${path} changed while it was being read; try again once it is complete`)
+}

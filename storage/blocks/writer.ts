@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { WatchedBody } from '../bytes.ts'
+import { codeOf, messageOf, StorageError } from '../errors.ts'
+import type { Bytes, Member } from '../services.ts'
+import { Tally } from '../tally.ts'
+import type { Peers } from './peers.ts'
+import { COPIES, choosePeers, isLive } from './placement.ts'
+
+/** How long a peer's failure is held against it. */
+const GRUDGE_MS = 5000
+/** How long a write waits for a silent peer to answer or to be declared dead. */
+const PATIENCE_MS = 10_000
+const RETRY_MS = 100
+
+export interface BlockWrite {
+  block: string
+  length: number
+  body: Bytes
+}
+
+interface Failure {
+  code?: string
+  message: string
+  run: string
+  atMs: number
+}
+
+/**
+ * Streams a block to one peer, from whose disk the others copy it. So nothing is buffered, a slow target
+ * stalls no other, and one that fails is replaced without the sender's help.
+ */
+export class BlockWriter {
+  private readonly failures = new Map<string, Failure>()
+  private readonly placed = new Tally()
+
+  constructor(private readonly peers: Peers) {}
+
+  /** After `UNAVAILABLE` the block may be sent again, and will take another way. */
+  async write({ block, length, body }: BlockWrite, signal?: AbortSignal, preferred?: string): Promise<void> {
+    const first = this.firstTarget(block, preferred)
+    const source = new WatchedBody(body)
+    this.placed.add(first.id)
+    try {
+      await this.peers.call(
+        first.id,
+        (peer, link) => peer.write({ block, length, body: source }, link),
+        signal,
+      )
+    } catch (error) {
+      signal?.throwIfAborted()
+      source.throwIfFailed()
+      throw new StorageError('UNAVAILABLE', this.blame(first, error).message)
+    }
+    await this.spread(block, first, signal)
+  }
+
+  private firstTarget(block: string, preferred?: string): Member {
+    const [best] = this.targets(block, [])
+    if (!best) throw new StorageError('UNAVAILABLE', 'no live peer can take a block')
+    const member = preferred === undefined ? undefined : this.peers.get(preferred)
+    return isLive(member) && !this.failureOf(member.id) ? member : best
+  }
+
+  private async spread(block: string, first: Member, signal?: AbortSignal): Promise<void> {
+    const deadlineMs = performance.now() + PATIENCE_MS
+    let holders = [first]
+    for (;;) {
+      holders = holders.filter(({ id }) => isLive(this.peers.get(id)))
+      if (holders.length === 0)
+        throw new StorageError('UNAVAILABLE', `peer ${first.id} died with the only copy`)
+      const targets = this.targets(block, holders)
+      if (targets.length === 0) return
+      if (targets.some(({ id }) => this.failureOf(id))) await sleep(RETRY_MS, undefined, { signal })
+      const failures = await Promise.all(targets.map((target) => this.copy(block, holders, target, signal)))
+      signal?.throwIfAborted()
+      holders.push(...targets.filter((_, i) => !failures[i]))
+      const failure = failures.find((failed) => failed !== undefined)
+      if (!failure) continue
+      const sourceIsGone = holders.length === 1 && failures.every((failed) => failed?.code === 'UNAVAILABLE')
+      if (sourceIsGone) {
+        for (const { id } of targets) this.failures.delete(id)
+        this.blame(holders[0], new Error(failure.message))
+      }
+      if (sourceIsGone || performance.now() > deadlineMs)
+        throw new StorageError('UNAVAILABLE', failure.message)
+    }
+  }
+
+  private async copy(
+    block: string,
+    holders: Member[],
+    target: Member,
+    signal?: AbortSignal,
+  ): Promise<Failure | undefined> {
+    const request = { block, holders: holders.map(({ id }) => id) }
+    this.placed.add(target.id)
+    try {
+      await this.peers.call(target.id, (peer, link) => peer.copy(request, link), signal)
+      return undefined
+    } catch (error) {
+      return signal?.aborted ? undefined : this.blame(target, error)
+    }
+  }
+
+  /** The peers that must still take the block. A full disk does not lower the number of copies owed. */
+  private targets(block: string, holders: Member[]): Member[] {
+    const staying = this.peers.live().filter(({ id }) => this.failureOf(id)?.code !== 'LEAVING')
+    const full = staying.filter(({ id }) => this.failureOf(id)?.code === 'DISK')
+    const wanted = Math.min(COPIES, staying.length)
+    const count = wanted - holders.length
+    const targets = choosePeers({
+      block,
+      count,
+      holders,
+      candidates: staying.filter((member) => !full.includes(member)),
+      loadOf: (id) => this.placed.of(id),
+      isTroubled: (id) => this.failureOf(id) !== undefined,
+    })
+    if (targets.length >= count) return targets
+    const cause = this.failures.get(full[0].id)?.message
+    throw new StorageError('DISK', `no room for ${wanted} copies (${cause}); free some space or add a peer`)
+  }
+
+  private blame({ id, run }: Member, error: unknown): Failure {
+    const message = `${this.peers.describe(id)}: ${messageOf(error)}`
+    const failure = { code: codeOf(error), message, run, atMs: performance.now() }
+    this.failures.set(id, failure)
+    this.placed.add(id, -1)
+    return failure
+  }
+
+  private failureOf(id: string): Failure | undefined {
+    const failure = this.failures.get(id)
+    if (!failure || failure.run !== this.peers.get(id)?.run) return undefined
+    return performance.now() - failure.atMs < GRUDGE_MS ? failure : undefined
+  }
+}

@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto'
+import { resolve } from 'node:path'
+import { measureFiles } from '../blocks/local-files.ts'
+import type { TransferOptions } from '../blocks/write-files.ts'
+import { forUser, StorageError } from '../errors.ts'
+import { walk } from '../external/walk.ts'
+import type { NamedFiles, StoredFile } from '../files.ts'
+import type { Bytes, ListEntry } from '../services.ts'
+import type { GatewayCall } from './call.ts'
+import { type CheckReport, checkStore } from './check.ts'
+import { readFiles } from './read.ts'
+import { save } from './save.ts'
+import { Upload } from './upload.ts'
+
+interface Abortable {
+  signal?: AbortSignal
+}
+
+export interface CopyOptions extends TransferOptions {
+  /** Replaces a file or a job's output folder, and never any other folder. */
+  overwrite?: boolean
+}
+
+/** The store as the user's machine sees it, through any one peer. Store paths may leave out `mr:`. */
+export class StoreClient {
+  constructor(private readonly call: GatewayCall) {}
+
+  async upload(localPaths: string[], options: TransferOptions = {}): Promise<Upload> {
+    return Upload.start(this.call, await measureFiles(localPaths), options)
+  }
+
+  /** Copies a file, or a folder with its hidden files too, to exactly `path`, where it appears all at once. */
+  async put(local: string, path: string, options: CopyOptions = {}): Promise<void> {
+    const { signal, overwrite = false } = options
+    const found = await walk(resolve(local), () => 'take', true)
+    if (found.length === 0) throw new StorageError('USAGE', `${local} holds no files`)
+    const upload = await Upload.start(this.call, found, options, { path, overwrite })
+    const files: NamedFiles = found.map(({ below }, i) => [below, upload.files[i]])
+    const request = { request: randomUUID(), owner: upload.owner, path, files, overwrite }
+    try {
+      await this.call((gateway) => gateway.put(request, signal), signal)
+      upload.handOver()
+    } catch (error) {
+      await upload.abandon()
+      throw error
+    }
+  }
+
+  /** Copies a file or a folder to exactly `local`, where it appears whole or not at all. */
+  async get(path: string, local: string, options: CopyOptions = {}): Promise<void> {
+    const files = await this.files(path, options)
+    const body = this.readCounting(
+      files.map(([, file]) => file),
+      options,
+    )
+    try {
+      await save(files, body, resolve(local), options.overwrite ?? false)
+    } catch (error) {
+      throw forUser(`cannot fetch ${path}`, error)
+    }
+  }
+
+  /** Every file at or below `path`, hidden ones too, in the order of their names. */
+  async files(path: string, { signal }: Abortable = {}): Promise<NamedFiles> {
+    return (await this.call((gateway) => gateway.files({ path }, signal), signal)).files
+  }
+
+  read(file: StoredFile, { signal }: Abortable = {}): Bytes {
+    return readFiles(this.call, [file], signal)
+  }
+
+  async list(path: string, { signal }: Abortable = {}): Promise<ListEntry[]> {
+    return (await this.call((gateway) => gateway.list({ path }, signal), signal)).entries
+  }
+
+  async remove(
+    path: string,
+    { recursive = false, signal }: Abortable & { recursive?: boolean } = {},
+  ): Promise<void> {
+    const request = { request: randomUUID(), path, recursive }
+    await this.call((gateway) => gateway.remove(request, signal), signal)
+  }
+
+  check({ signal }: Abortable = {}): Promise<CheckReport> {
+    return checkStore(this.call, signal)
+  }
+
+  private async *readCounting(files: StoredFile[], { signal, onBytes }: TransferOptions): Bytes {
+    const totalBytes = files.reduce((sum, { size }) => sum + size, 0)
+    let doneBytes = 0
+    for await (const bytes of readFiles(this.call, files, signal)) {
+      signal?.throwIfAborted()
+      doneBytes += bytes.length
+      onBytes?.(doneBytes, totalBytes)
+      yield bytes
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import { lstat, mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { writeStream } from '../bytes.ts'
+import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
+import { statIfThere } from '../external/walk.ts'
+import type { NamedFiles } from '../files.ts'
+import { parseRelative } from '../namespace/paths.ts'
+import { unwrap } from '../namespace/result.ts'
+import type { Bytes } from '../services.ts'
+
+/** Cuts `body` into the files, beside `target`, and then moves them into its place all at once. */
+export async function save(
+  files: NamedFiles,
+  body: Bytes,
+  target: string,
+  overwrite: boolean,
+): Promise<void> {
+  const isFile = files[0]?.[0] === ''
+  await isReplacing(target, isFile, overwrite)
+  await onDisk(target, mkdir(dirname(target), { recursive: true }))
+  const staging = await onDisk(target, mkdtemp(join(dirname(target), '.mrpeer-')))
+  try {
+    const fresh = join(staging, 'new')
+    if (!isFile) await onDisk(target, mkdir(fresh))
+    await writeAll(files, body, fresh)
+    const replacing = await isReplacing(target, isFile, overwrite)
+    if (replacing && !isFile) await onDisk(target, rename(target, join(staging, 'old')))
+    await onDisk(target, rename(fresh, target))
+  } finally {
+    await rm(staging, { recursive: true, force: true })
+  }
+}
+
+/** `overwrite` replaces a file by a file or a job's output by a folder, and nothing else. */
+async function isReplacing(target: string, isFile: boolean, overwrite: boolean): Promise<boolean> {
+  const existing = await lstat(target).catch(() => undefined)
+  if (!existing) return false
+  if (!overwrite) throw new StorageError('EXISTS', `${target} exists; pass --overwrite to replace it`)
+  if (isFile ? existing.isFile() : await statIfThere(join(target, '_SUCCESS'))) return true
+  const kind = isFile ? 'a plain file' : "a job's output"
+  throw new StorageError(
+    'EXISTS',
+    `${target} is not ${kind}, so it is not replaced; remove it or use another path`,
+  )
+}
+
+async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<void> {
+  const source = body[Symbol.asyncIterator]()
+  let pending: Uint8Array = new Uint8Array()
+  async function* take(length: number, name: string): Bytes {
+    for (let left = length; left > 0; ) {
+      if (pending.length === 0) pending = await nextOf(source, name)
+      const part = pending.subarray(0, left)
+      pending = pending.subarray(part.length)
+      left -= part.length
+      yield part
+    }
+  }
+  const folders = new Set<string>()
+  try {
+    for (const [relativePath, { size }] of files) {
+      const path = join(root, ...unwrap(parseRelative(relativePath)))
+      if (!folders.has(dirname(path))) await onDisk(path, mkdir(dirname(path), { recursive: true }))
+      folders.add(dirname(path))
+      // Where the file system ignores case, two names may be one file.
+      await writeStream(path, take(size, relativePath), { flags: 'wx' })
+    }
+    await source.next()
+  } finally {
+    await source.return?.()
+  }
+}
+
+async function nextOf(source: AsyncIterator<Uint8Array>, name: string): Promise<Uint8Array> {
+  try {
+    const next = await source.next()
+    if (next.done) throw new StorageError('FAILED', 'its blocks are shorter than its size')
+    return next.value
+  } catch (error) {
+    if (codeOf(error) !== 'FAILED') throw error
+    throw new StorageError('UNAVAILABLE', name ? `${name}: ${messageOf(error)}` : messageOf(error))
+  }
+}

@@ -1,0 +1,80 @@
+import { choosePeers } from '../blocks/placement.ts'
+import type { Namespace } from '../namespace/namespace.ts'
+import { Tally } from '../tally.ts'
+import type { Locations } from './locations.ts'
+import type { CopyOrder, OrderOutcome } from './orders.ts'
+import { Rests } from './rests.ts'
+
+/** Repair shares disks and the network with running jobs. */
+const COPIES_PER_TARGET = 2
+const BLOCKS_PER_TURN = 256
+const RETRY_MS = 1000
+const TARGET_REST_MS = 3000
+/** With only damaged copies left, another try will most likely fail too. */
+const SALVAGE_RETRY_MS = 60_000
+
+/** Remakes missing copies, first those of the blocks closest to being lost. Pure. */
+export class Copier {
+  /** Blocks that are short of copies, by how many they have. */
+  private readonly queues = [new Set<string>(), new Set<string>(), new Set<string>()]
+  private readonly copying = new Set<string>()
+  private readonly incoming = new Tally()
+  /** Blocks and targets that failed lately. */
+  readonly rests = new Rests()
+
+  constructor(
+    private readonly namespace: Namespace,
+    private readonly locations: Locations,
+  ) {}
+
+  enqueue(block: string, copies: number): void {
+    this.queues[copies].add(block)
+  }
+
+  orders(): CopyOrder[] {
+    const orders: CopyOrder[] = []
+    let turns = 0
+    for (const queue of this.queues) {
+      for (const block of queue) {
+        const order = this.plan(block)
+        if (++turns > BLOCKS_PER_TURN) return orders
+        if (order && this.incoming.of(order.target) >= COPIES_PER_TARGET) return orders
+        queue.delete(block)
+        if (!order) continue
+        this.copying.add(block)
+        this.incoming.add(order.target)
+        orders.push(order)
+      }
+    }
+    return orders
+  }
+
+  finished({ block, target }: CopyOrder, outcome: OrderOutcome, nowMs: number): void {
+    this.copying.delete(block)
+    this.incoming.add(target, -1)
+    if (outcome === 'failed') this.rests.start(target, nowMs + TARGET_REST_MS)
+    if (outcome !== 'no source') return
+    const salvaging = this.locations.holders(block).length === 0
+    this.rests.start(block, nowMs + (salvaging ? SALVAGE_RETRY_MS : RETRY_MS))
+  }
+
+  private plan(block: string): CopyOrder | undefined {
+    const { locations } = this
+    if (this.copying.has(block) || this.rests.has(block) || !this.namespace.isWanted(block)) return undefined
+    const holders = locations.lastingHolders(block)
+    if (holders.length >= locations.wantedCopies()) return undefined
+    const sound = locations.holders(block)
+    const sources = sound.length > 0 ? sound : locations.holders(block, 'damaged')
+    if (sound.length === 0 && sources.length < 2) return undefined
+    const [target] = choosePeers({
+      block,
+      count: 1,
+      holders,
+      candidates: locations
+        .lastingPeers()
+        .filter((peer) => locations.hasReported(peer) && !this.rests.has(peer.id)),
+      loadOf: (peer) => locations.loadOf(peer) + this.incoming.of(peer),
+    })
+    return target && { type: 'copy', block, holders: sources.map(({ id }) => id), target: target.id }
+  }
+}

@@ -1,0 +1,132 @@
+import { createHash } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Peers } from '../blocks/peers.ts'
+import { codeOf, messageOf } from '../errors.ts'
+import type { StoredFile } from '../files.ts'
+import type { NamespaceCommand } from '../namespace/commands.ts'
+import type { Entry } from '../namespace/namespace.ts'
+import { unwrap } from '../namespace/result.ts'
+import type { ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
+import { carryOut } from './carry-out.ts'
+import type { Order, OrderOutcome } from './orders.ts'
+import { Repair } from './repair.ts'
+
+const TICK_MS = 200
+/** A listing waits this long for the peers' reports to a new master, rather than show too few copies. */
+const SETTLE_WAIT_MS = 2000
+const SETTLE_POLL_MS = 20
+
+/** The store's share of one mastership: make one on winning the lease, and stop it on losing it. */
+export class StoreMaster {
+  readonly service: StoreMasterService
+  private readonly repair: Repair
+  private readonly peers: Peers
+  private readonly timer = setInterval(() => this.start(this.repair.tick(performance.now())), TICK_MS)
+  private stopped = false
+
+  constructor(private readonly host: StoreMasterHost) {
+    this.repair = new Repair(host.namespace)
+    this.peers = new Peers(host)
+    this.service = this.makeService()
+    this.membersChanged()
+  }
+
+  membersChanged(): void {
+    this.peers.refresh()
+    this.repair.locations.setMembers(this.host.members())
+  }
+
+  /** The live peers with a sound copy. */
+  holders(block: string): string[] {
+    return this.repair.locations.holders(block).map(({ id }) => id)
+  }
+
+  /** Infinity while nothing is stored. Too low, never too high, until the peers have reported. */
+  fewestCopies(): number {
+    return this.repair.fewestCopies()
+  }
+
+  /** Whether a block of the file has no live copy. False until every live peer has reported. */
+  isLost(file: StoredFile): boolean {
+    return this.repair.isLost(file)
+  }
+
+  stop(): void {
+    this.stopped = true
+    clearInterval(this.timer)
+    this.peers.abortAll()
+  }
+
+  private start(orders: Order[]): void {
+    for (const order of orders) void this.follow(order)
+  }
+
+  private async follow(order: Order): Promise<void> {
+    let outcome: OrderOutcome = 'done'
+    try {
+      await carryOut(order, this.host, this.peers)
+    } catch (error) {
+      outcome = codeOf(error) === 'UNAVAILABLE' ? 'no source' : 'failed'
+      if (!this.stopped) this.host.warn(`the store will retry a ${order.type}: ${messageOf(error)}`)
+    }
+    if (!this.stopped) this.start(this.repair.finished(order, outcome, performance.now()))
+  }
+
+  private makeService(): StoreMasterService {
+    const { host, repair } = this
+    const { namespace } = host
+    const era = createHash('sha256').update(host.clusterId).digest('hex').slice(0, 12)
+    const commit = async (command: NamespaceCommand): Promise<Record<string, never>> => {
+      unwrap(await host.propose(command))
+      return {}
+    }
+    return {
+      open: async ({ request, put }) => {
+        if (put) {
+          await host.confirm()
+          unwrap(namespace.canPut(put.path, put.overwrite))
+        }
+        return { owner: unwrap(await host.propose({ type: 'open', request, era })) as string }
+      },
+      renew: async ({ owner }) => {
+        await host.confirm()
+        repair.expiry.renew(owner, performance.now())
+        return { open: namespace.uploads().includes(owner) }
+      },
+      abandon: ({ owner }) => commit({ type: 'abandon', owner }),
+      put: (request) => commit({ ...request, type: 'put' }),
+      remove: (request) => commit({ ...request, type: 'remove' }),
+      list: async ({ path }) => {
+        await this.settle()
+        await host.confirm()
+        return { entries: unwrap(namespace.list(path)).map((entry) => this.describe(entry)) }
+      },
+      files: async ({ path }) => {
+        await host.confirm()
+        return { files: unwrap(namespace.files(path)) }
+      },
+      report: async (report) => ({ accepted: repair.report(report, performance.now()) }),
+      locate: async ({ block }) => ({
+        holders: this.holders(block),
+        damaged: repair.locations.holders(block, 'damaged').map(({ id }) => id),
+        settled: repair.locations.isSettled(),
+      }),
+      stranded: async ({ peer }) => {
+        await host.confirm()
+        return { blocks: repair.stranded(peer) }
+      },
+    }
+  }
+
+  private async settle(): Promise<void> {
+    for (let waitedMs = 0; waitedMs < SETTLE_WAIT_MS; waitedMs += SETTLE_POLL_MS) {
+      if (this.repair.locations.isSettled()) return
+      await sleep(SETTLE_POLL_MS)
+    }
+  }
+
+  private describe({ path, size, file }: Entry): ListEntry {
+    const copies = file && size > 0 ? this.repair.copiesOf(file) : null
+    return { path, kind: file ? 'file' : 'folder', size, copies }
+  }
+}

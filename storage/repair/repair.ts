@@ -1,0 +1,176 @@
+import { COPIES, choosePeers } from '../blocks/placement.ts'
+import { blocksOf, type StoredFile } from '../files.ts'
+import type { Namespace } from '../namespace/namespace.ts'
+import type { BlockReport, Member } from '../services.ts'
+import { Copier } from './copier.ts'
+import { UploadExpiry } from './expiry.ts'
+import { Locations } from './locations.ts'
+import type { CollectOrder, Order, OrderOutcome, TrimOrder } from './orders.ts'
+import { Rests } from './rests.ts'
+
+/** The master's event loop also holds the lease, so a sweep of all blocks is spread over ticks. */
+const BLOCKS_PER_TICK = 5000
+const BLOCKS_PER_TRIM = 8
+/** How long repair waits for a live peer's first report. */
+const REPORT_WAIT_MS = 5000
+/** A new block that nothing refers to yet is left to its writer, which is still making the copies. */
+const WRITER_GRACE_MS = 15_000
+const TRIM_RETRY_MS = 30_000
+const COLLECT_RETRY_MS = 1000
+
+/** One mastership's care of the blocks: reports and ticks in, orders out. Pure. */
+export class Repair {
+  readonly locations = new Locations()
+  readonly expiry = new UploadExpiry()
+  private readonly copier: Copier
+  private readonly young = new Rests()
+  /** Blocks that were trimmed, and peers that failed to collect, lately. */
+  private readonly rests = new Rests()
+  private readonly collecting = new Set<string>()
+  private trimming = false
+  private sweep?: Iterator<string>
+  private sweptRevision = -1
+  private unsettledSinceMs?: number
+  private fewest = { revision: -1, copies: 0 }
+
+  constructor(private readonly namespace: Namespace) {
+    this.copier = new Copier(namespace, this.locations)
+  }
+
+  report(report: BlockReport, nowMs: number): boolean {
+    if (!report.complete) {
+      for (const [block, state] of report.copies) {
+        if (state === 'sound') this.young.start(block, nowMs + WRITER_GRACE_MS)
+      }
+    }
+    return this.locations.accept(report)
+  }
+
+  tick(nowMs: number): Order[] {
+    const expired = this.expiry.expired(this.namespace.uploads(), nowMs)
+    const orders = expired.map((owner): Order => ({ type: 'expire', owner }))
+    for (const rests of [this.young, this.rests, this.copier.rests]) {
+      if (rests.advance(nowMs)) this.sweptRevision = -1
+    }
+    // Repair that began before the reports were in would remake copies that are not missing.
+    this.unsettledSinceMs = this.locations.isSettled() ? undefined : (this.unsettledSinceMs ?? nowMs)
+    if (this.unsettledSinceMs !== undefined && nowMs - this.unsettledSinceMs < REPORT_WAIT_MS) return orders
+    return [...orders, ...this.continueSweep(), ...this.copier.orders()]
+  }
+
+  /** Every order must be answered, and the answer may free more. */
+  finished(order: Order, outcome: OrderOutcome, nowMs: number): Order[] {
+    this.sweptRevision = -1
+    if (order.type === 'copy') {
+      this.copier.finished(order, outcome, nowMs)
+      return this.copier.orders()
+    }
+    if (order.type === 'collect') {
+      this.collecting.delete(order.peer)
+      if (outcome !== 'done') this.rests.start(order.peer, nowMs + COLLECT_RETRY_MS)
+    }
+    if (order.type === 'trim') {
+      this.trimming = false
+      for (const { block } of order.trims) this.rests.start(block, nowMs + TRIM_RETRY_MS)
+    }
+    return []
+  }
+
+  /** The fewest live copies of any block that is referred to, or Infinity if there is none. */
+  fewestCopies(): number {
+    if (this.fewest.revision !== this.revision()) {
+      let copies = Number.POSITIVE_INFINITY
+      for (const block of this.namespace.referencedBlocks()) {
+        copies = Math.min(copies, this.locations.holders(block).length)
+      }
+      this.fewest = { revision: this.revision(), copies }
+    }
+    return this.fewest.copies
+  }
+
+  copiesOf(file: StoredFile): number {
+    const counts = blocksOf([file]).map((block) => this.locations.holders(block).length)
+    return counts.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY)
+  }
+
+  isLost(file: StoredFile): boolean {
+    return this.copiesOf(file) === 0 && this.locations.isSettled()
+  }
+
+  /** How many wanted blocks would be short of copies if `peer` went now. Null until it says it is leaving. */
+  stranded(peer: string): number | null {
+    if (!this.locations.isLeaving(peer)) return null
+    const wanted = this.locations.wantedCopies()
+    const isStranded = (block: string): boolean =>
+      this.namespace.isWanted(block) &&
+      this.locations.holders(block).some(({ id }) => id === peer) &&
+      this.locations.lastingHolders(block).length < wanted
+    return [...this.locations.blocksOn(peer)].filter(isStranded).length
+  }
+
+  private revision(): number {
+    return this.namespace.revision + this.locations.revision
+  }
+
+  private continueSweep(): Order[] {
+    if (!this.sweep && this.sweptRevision === this.revision()) return []
+    if (!this.sweep) this.sweptRevision = this.revision()
+    this.sweep ??= this.locations.blocks()
+    const findings: Findings = { wanted: this.locations.wantedCopies(), collects: new Map(), trims: [] }
+    for (let count = 0; count < BLOCKS_PER_TICK && this.sweep; count++) {
+      const next = this.sweep.next()
+      if (next.done) this.sweep = undefined
+      else this.inspect(next.value, findings)
+    }
+    const { collects, trims } = findings
+    for (const peer of collects.keys()) this.collecting.add(peer)
+    if (trims.length === 0) return [...collects.values()]
+    this.trimming = true
+    return [...collects.values(), { type: 'trim', trims }]
+  }
+
+  private inspect(block: string, findings: Findings): void {
+    const { namespace, locations } = this
+    const damaged = locations.holders(block, 'damaged')
+    if (namespace.isGarbage(block)) {
+      this.collect(block, 'garbage', [...locations.holders(block), ...damaged], findings)
+      return
+    }
+    if (!namespace.isWanted(block) || (this.young.has(block) && !namespace.isReferenced(block))) return
+    const holders = locations.lastingHolders(block)
+    if (holders.length < findings.wanted) this.copier.enqueue(block, holders.length)
+    else this.collect(block, 'damaged', damaged, findings)
+    if (holders.length > COPIES) this.trim(block, holders, findings)
+  }
+
+  private collect(block: string, kind: 'garbage' | 'damaged', peers: Member[], { collects }: Findings): void {
+    for (const { id: peer } of peers) {
+      if (this.collecting.has(peer) || this.rests.has(peer)) continue
+      const order = collects.get(peer) ?? { type: 'collect', peer, garbage: [], damaged: [] }
+      order[kind].push(block)
+      collects.set(peer, order)
+    }
+  }
+
+  /** One trim runs at a time, since its keepers refuse the orders of earlier ones. */
+  private trim(block: string, holders: Member[], { trims }: Findings): void {
+    if (this.trimming || trims.length === BLOCKS_PER_TRIM || this.rests.has(block)) return
+    if (holders.some(({ state }) => state !== 'alive')) return
+    const loadOf = (peer: string): number =>
+      this.locations.loadOf(peer) -
+      trims.filter(({ surplus }) => surplus.some(({ id }) => id === peer)).length
+    const keepers = choosePeers({ block, count: COPIES, candidates: holders, holders: [], loadOf })
+    trims.push({
+      block,
+      keepers: keepers.map(({ id }) => id),
+      surplus: holders.filter((holder) => !keepers.includes(holder)).map(({ id, run }) => ({ id, run })),
+    })
+  }
+}
+
+/** What one tick's share of a sweep has come up with. */
+interface Findings {
+  wanted: number
+  collects: Map<string, CollectOrder>
+  trims: TrimOrder['trims']
+}

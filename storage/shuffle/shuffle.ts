@@ -1,0 +1,107 @@
+import { appendFile, stat, truncate } from 'node:fs/promises'
+import { join } from 'node:path'
+import { exactly, writeStream } from '../bytes.ts'
+import { messageOf, onDisk, StorageError } from '../errors.ts'
+import type { Segment } from '../files.ts'
+import type { Bytes, ShuffleHost, ShuffleService } from '../services.ts'
+import { type MapOutput, MapOutputs, readRegions } from './outputs.ts'
+
+const ATTEMPTS_PER_REQUEST = 1024
+
+export interface Fetch {
+  peer: string
+  job: string
+  attempts: string[]
+  partition: number
+  /** An existing folder, which the caller removes. */
+  dir: string
+}
+
+/** Serves this peer's map output, and fetches other peers' for its reducers. */
+export class Shuffle {
+  private readonly outputs = new MapOutputs()
+  /** The files that fetches are appending to now. */
+  private readonly busyPaths = new Set<string>()
+
+  readonly service: ShuffleService = {
+    regions: async ({ job, attempts, partition }) => {
+      const regions = await this.outputs.regions(job, attempts, partition)
+      return {
+        lengths: regions.map((region) => region?.length ?? null),
+        body: readRegions(regions.filter((region) => region !== null)),
+      }
+    },
+  }
+
+  constructor(private readonly host: ShuffleHost) {}
+
+  register(output: MapOutput): void {
+    this.outputs.register(output)
+  }
+
+  forget(job: string): void {
+    this.outputs.forget(job)
+  }
+
+  /**
+   * Each attempt's region, or null where the peer says that it lacks it. Rejects with `DISK` if this peer
+   * cannot write, and with `UNAVAILABLE` if the source failed.
+   */
+  async fetch(fetch: Fetch, signal: AbortSignal): Promise<(Segment | null)[]> {
+    const { peer, job, attempts, partition, dir } = fetch
+    if (peer === this.host.id) return this.outputs.regions(job, attempts, partition)
+    const path = this.claimFile(dir)
+    try {
+      return await this.append(fetch, path, signal)
+    } finally {
+      this.busyPaths.delete(path)
+    }
+  }
+
+  /** A folder gets as many files as it has fetches at one time. */
+  private claimFile(dir: string): string {
+    for (let lane = 0; ; lane++) {
+      const path = join(dir, `fetched-${lane}`)
+      if (this.busyPaths.has(path)) continue
+      this.busyPaths.add(path)
+      return path
+    }
+  }
+
+  private async append(fetch: Fetch, path: string, signal: AbortSignal): Promise<(Segment | null)[]> {
+    await onDisk(path, appendFile(path, ''))
+    const { size: start } = await onDisk(path, stat(path))
+    const lengths: (number | null)[] = []
+    try {
+      await writeStream(path, this.pull(fetch, lengths, signal), { flags: 'a' })
+    } catch (error) {
+      await onDisk(path, truncate(path, start))
+      throw error
+    }
+    let end = start
+    return lengths.map((length) => {
+      if (length === null) return null
+      end += length
+      return { path, offset: end - length, length }
+    })
+  }
+
+  /** The regions end to end. Their lengths are added to `lengths` as they become known. */
+  private async *pull(fetch: Fetch, lengths: (number | null)[], signal: AbortSignal): Bytes {
+    const { peer, job, partition } = fetch
+    try {
+      for (let first = 0; first < fetch.attempts.length; first += ATTEMPTS_PER_REQUEST) {
+        const attempts = fetch.attempts.slice(first, first + ATTEMPTS_PER_REQUEST)
+        const reply = await this.host.peer(peer).regions({ job, attempts, partition }, signal)
+        lengths.push(...reply.lengths)
+        yield* exactly(
+          reply.lengths.reduce((sum: number, length) => sum + (length ?? 0), 0),
+          reply.body,
+        )
+      }
+    } catch (error) {
+      signal.throwIfAborted()
+      throw new StorageError('UNAVAILABLE', `cannot fetch map output from peer ${peer}: ${messageOf(error)}`)
+    }
+  }
+}

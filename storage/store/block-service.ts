@@ -1,0 +1,66 @@
+import type { BlockDisk } from '../blocks/disk.ts'
+import type { BlockReader } from '../blocks/reader.ts'
+import { exactly } from '../bytes.ts'
+import { StorageError } from '../errors.ts'
+import { BLOCK_BYTES } from '../files.ts'
+import type { BlockService, Bytes } from '../services.ts'
+import type { Reporter } from './reporter.ts'
+import type { Stager } from './stager.ts'
+
+export function blockService(
+  disk: BlockDisk,
+  reader: BlockReader,
+  reporter: Reporter,
+  stager: Stager,
+): BlockService {
+  const { inventory } = disk
+
+  function refuseIfLeaving(): void {
+    if (inventory.leaving) throw new StorageError('LEAVING', 'it is leaving the cluster')
+  }
+
+  async function take(block: string, body: Bytes): Promise<Record<string, never>> {
+    refuseIfLeaving()
+    if (inventory.stateOf(block) !== 'sound') await disk.write(block, body)
+    await reporter.flush()
+    // A drain that began meanwhile may have ended without seeing this copy, so the writer must not count it.
+    refuseIfLeaving()
+    return {}
+  }
+
+  return {
+    async write({ block, length, body }) {
+      if (length > BLOCK_BYTES) throw new StorageError('USAGE', `a block holds ${BLOCK_BYTES} bytes at most`)
+      return take(block, exactly(length, body))
+    },
+
+    copy({ block, holders }, signal) {
+      return take(block, reader.readFrom(holders, { block, offset: 0, length: BLOCK_BYTES }, signal))
+    },
+
+    async read(extent) {
+      return { length: await disk.available(extent), body: disk.read(extent) }
+    },
+
+    async verify({ block, ticket = 0 }) {
+      inventory.keepFor(ticket)
+      // The inventory forgets a copy before its file goes, so it alone knows of a deletion under way.
+      const sound = (await disk.verify(block)) !== undefined && inventory.stateOf(block) === 'sound'
+      if (!sound) await reporter.flush()
+      return { sound }
+    },
+
+    async trim({ block, ticket, run }) {
+      if (inventory.mayTrim(ticket, run) && !stager.isInUse(block)) await disk.remove(block)
+      await reporter.flush()
+      return {}
+    },
+
+    async collect({ garbage, damaged }) {
+      for (const block of garbage) await disk.remove(block)
+      for (const block of damaged) if (inventory.stateOf(block) === 'damaged') await disk.remove(block)
+      await reporter.flush()
+      return {}
+    },
+  }
+}

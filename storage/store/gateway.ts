@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Peers } from '../blocks/peers.ts'
+import { COPIES } from '../blocks/placement.ts'
+import type { BlockReader } from '../blocks/reader.ts'
+import type { BlockWriter } from '../blocks/writer.ts'
+import type { StoreGateway, StoreHost } from '../services.ts'
+
+const SETTLE_POLL_MS = 100
+const SETTLE_POLLS = 50
+
+/** A client's one door to the store. It keeps no state, so the client may change to another peer's. */
+export function gateway(
+  host: StoreHost,
+  peers: Peers,
+  reader: BlockReader,
+  writer: BlockWriter,
+): StoreGateway {
+  async function locate(
+    block: string,
+    signal?: AbortSignal,
+  ): Promise<{ holders: string[]; damaged: string[] }> {
+    for (let polls = 1; ; polls++) {
+      const found = await host.master().locate({ block }, signal)
+      if (found.settled || polls === SETTLE_POLLS) return found
+      await sleep(SETTLE_POLL_MS, undefined, { signal })
+    }
+  }
+
+  return {
+    open: (request, signal) => host.master().open(request, signal),
+    renew: (request, signal) => host.master().renew(request, signal),
+    abandon: (request, signal) => host.master().abandon(request, signal),
+    put: (request, signal) => host.master().put(request, signal),
+    remove: (request, signal) => host.master().remove(request, signal),
+    list: (request, signal) => host.master().list(request, signal),
+    files: (request, signal) => host.master().files(request, signal),
+
+    async write(request, signal) {
+      await writer.write(request, signal)
+      return {}
+    },
+
+    read: async (extent, signal) => ({ body: reader.read(extent, signal) }),
+
+    async check({ block }, signal) {
+      const { holders, damaged } = await locate(block, signal)
+      const results = await Promise.allSettled(
+        holders.map((id) => peers.call(id, (peer, link) => peer.verify({ block }, link), signal)),
+      )
+      const answers = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
+      const sound = answers.filter((answer) => answer.sound).length
+      const wanted = Math.min(COPIES, peers.live().length)
+      return { sound, damaged: damaged.length + answers.length - sound, wanted }
+    },
+  }
+}
