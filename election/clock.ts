@@ -1,0 +1,37 @@
+import { TICK_MS } from './settings.ts'
+
+const LATE_MS = 250
+const MAX_SLOWNESS = 2
+const SLOWNESS_PER_LATE_TICK = 0.25
+const RECOVERY_PER_TICK = 0.005
+
+/**
+ * Time as the protocols see it. It counts ticks, so a peer that was paused does not wake to blame
+ * the others for their silence, and a jump of the wall clock expires nothing.
+ */
+export class Clock {
+  nowMs = 0
+  /** For people to read: nothing is decided by it. */
+  epochMs: number
+  private slowness = 0
+
+  constructor(epochMs: number) {
+    this.epochMs = epochMs
+  }
+
+  tick(epochMs: number): void {
+    const change = epochMs - this.epochMs > LATE_MS ? SLOWNESS_PER_LATE_TICK : -RECOVERY_PER_TICK
+    this.slowness = Math.min(MAX_SLOWNESS, Math.max(0, this.slowness + change))
+    this.epochMs = epochMs
+    this.nowMs += TICK_MS
+  }
+
+  /** When to stop waiting for another peer. Late ticks stretch it: what starves us may starve them. */
+  deadline(timeoutMs: number): number {
+    return this.nowMs + timeoutMs * (1 + this.slowness)
+  }
+
+  reached(timeMs: number): boolean {
+    return this.nowMs >= timeMs
+  }
+}

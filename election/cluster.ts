@@ -1,0 +1,256 @@
+import { randomUUID } from 'node:crypto'
+import { EventEmitter } from 'node:events'
+import { Claims } from './disk/claims.ts'
+import { LogFile } from './disk/log-file.ts'
+import { ElectionError, notMaster } from './errors.ts'
+import type { Effect, Event, Request } from './events.ts'
+import type { Message, Rumour } from './messages.ts'
+import { Participant } from './participant.ts'
+import { TICK_MS } from './settings.ts'
+import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover, Transport } from './types.ts'
+
+export interface ClusterOptions<Command, Result> {
+  /** The peer's folder, which the caller has locked. */
+  dir: string
+  self: Profile
+  join: string[]
+  home?: Home
+  transport: Transport
+  machine: StateMachine<Command, Result>
+  log: Logger
+}
+
+interface ClusterEvents {
+  /** `master` or `leading` changed. */
+  master: []
+  /** A member joined, changed state or restarted. */
+  member: [Member]
+  /** The cluster has stopped, and the process should. */
+  fatal: [Error]
+}
+
+/** Gives a `Participant` a clock, a disk and a network. It decides nothing. */
+export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
+  private readonly options: ClusterOptions<Command, Result>
+  private readonly participant: Participant<Command, Result>
+  private readonly file: LogFile
+  private readonly claims: Claims | undefined
+  private readonly ticker = setInterval(() => this.handle({ type: 'tick', epochMs: Date.now() }), TICK_MS)
+  private readonly callers = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
+  private readonly diskWork = new Set<Promise<void>>()
+  private tickets = 0
+  private scheduledDrain: NodeJS.Immediate | undefined
+  private stopping: Promise<void> | undefined
+  private closed = false
+
+  private constructor(
+    options: ClusterOptions<Command, Result>,
+    participant: Participant<Command, Result>,
+    file: LogFile,
+    claims: Claims | undefined,
+  ) {
+    super()
+    this.options = options
+    this.participant = participant
+    this.file = file
+    this.claims = claims
+    this.scheduleDrain()
+  }
+
+  /** Resolves before anything is sent or emitted. It does not wait for a cluster. */
+  static async open<Command, Result>(
+    options: ClusterOptions<Command, Result>,
+  ): Promise<Cluster<Command, Result>> {
+    const { dir, self, join, home, machine, log } = options
+    const claims = home && new Claims(home.dir)
+    const homeId = (await claims?.identify(self.host)) ?? null
+    const { file, saved } = await LogFile.open(dir, log)
+    const participant = new Participant({
+      saved,
+      self,
+      join,
+      home: home && { id: homeId, addresses: () => home.addresses() },
+      machine,
+      seed: randomUUID(),
+      epochMs: Date.now(),
+    })
+    return new Cluster(options, participant, file, claims)
+  }
+
+  get id(): string {
+    return this.participant.id
+  }
+
+  /** Undefined until the peer has founded or joined one. A takeover changes it. */
+  get clusterId(): string | undefined {
+    return this.participant.clusterId
+  }
+
+  get master(): Master | undefined {
+    return this.participant.master
+  }
+
+  /** Whether this peer is the master and has applied all that earlier masters committed. */
+  get leading(): boolean {
+    return !this.closed && this.participant.leading
+  }
+
+  members(): Member[] {
+    return this.participant.members()
+  }
+
+  member(id: string): Member | undefined {
+    return this.participant.member(id)
+  }
+
+  voters(): string[] {
+    return this.participant.voters()
+  }
+
+  /** How many more voters can be lost at once. */
+  voterMargin(): number {
+    return this.participant.voterMargin()
+  }
+
+  /** Resolves once the command is applied here. After NOT_MASTER, it may or may not take effect. */
+  propose(command: Command): Promise<Result> {
+    return this.request({ type: 'propose', command })
+  }
+
+  /** Resolves once the state machine is known to hold all that was committed before the call. */
+  confirm(): Promise<void> {
+    return this.request({ type: 'confirm' })
+  }
+
+  /** Goes on without voters that are gone for good, as a new cluster. Refused while a master answers. */
+  takeover(): Promise<Takeover> {
+    return this.request({ type: 'takeover' })
+  }
+
+  receive(message: Message): void {
+    this.handle({ type: 'message', message })
+  }
+
+  hear(rumour: Rumour): void {
+    this.handle({ type: 'rumour', rumour })
+  }
+
+  /** For a connection that broke, and for each dial that failed. */
+  connectionLost(address: string): void {
+    this.handle({ type: 'connection-lost', address })
+  }
+
+  /** Hands over the lease and its seat, and closes. The transport must work until this resolves. */
+  stop(): Promise<void> {
+    const close = () => this.close()
+    this.stopping ??= this.request({ type: 'leave', forGood: false }).then(close, close)
+    return this.stopping
+  }
+
+  /** Like `stop`, but fails and carries on if the peer is still a voter. Its id is never used again. */
+  async retire(): Promise<void> {
+    await this.request({ type: 'leave', forGood: true })
+    await this.close()
+    await this.file.retire()
+  }
+
+  private request<Value>(request: Request<Command>): Promise<Value> {
+    if (this.closed) return Promise.reject(notMaster())
+    return new Promise((resolve, reject) => {
+      const ticket = ++this.tickets
+      this.participant.handle({ ...request, ticket })
+      this.callers.set(ticket, { resolve, reject })
+      this.scheduleDrain()
+    })
+  }
+
+  private handle(event: Event<Command>): void {
+    this.orFail(() => {
+      this.participant.handle(event)
+      this.scheduleDrain()
+    })
+  }
+
+  /** All that one turn of the event loop brings shares a write and a message. */
+  private scheduleDrain(): void {
+    this.scheduledDrain ??= setImmediate(() => {
+      this.scheduledDrain = undefined
+      this.orFail(() => {
+        for (const effect of this.participant.drain()) this.perform(effect)
+      })
+    })
+  }
+
+  private perform(effect: Effect<Result>): void {
+    const { transport, log, home } = this.options
+    switch (effect.type) {
+      case 'send':
+        return transport.send(effect.address, effect.message)
+      case 'gossip':
+        return transport.gossip(effect.rumour)
+      case 'write':
+        return this.onDisk(this.file.path, this.file.write(effect.write), () => ({ type: 'written' }))
+      case 'claim': {
+        const { name } = effect
+        if (!home || !this.claims) throw new Error(`${name} cannot be claimed without a home`)
+        return this.onDisk(home.dir, this.claims.claim(name, effect.value), (value) => ({
+          type: 'claimed',
+          name,
+          value,
+        }))
+      }
+      case 'resolved':
+        this.callers.get(effect.ticket)?.resolve(effect.value)
+        return void this.callers.delete(effect.ticket)
+      case 'rejected':
+        this.callers.get(effect.ticket)?.reject(effect.error)
+        return void this.callers.delete(effect.ticket)
+      case 'master':
+        return void this.emit('master')
+      case 'member':
+        return void this.emit('member', effect.member)
+      case 'log':
+        return log[effect.level](effect.text)
+    }
+  }
+
+  /** A failed sync is not retried: the system may have dropped the data, and call the next sync a success. */
+  private onDisk<Value>(path: string, work: Promise<Value>, eventOf: (value: Value) => Event<Command>): void {
+    const done = work.then(
+      (value) => this.handle(eventOf(value)),
+      (error: Error) =>
+        this.fail(
+          new ElectionError(
+            'FAILED',
+            `Cannot write to ${path}: ${error.message}. Fix the disk, then start the peer again.`,
+          ),
+        ),
+    )
+    this.diskWork.add(done)
+    void done.finally(() => this.diskWork.delete(done))
+  }
+
+  private orFail(action: () => void): void {
+    if (this.closed) return
+    try {
+      action()
+    } catch (error) {
+      this.fail(error as Error)
+    }
+  }
+
+  private fail(error: Error): void {
+    if (this.closed) return
+    this.stopping = this.close()
+    this.emit('fatal', error)
+  }
+
+  private async close(): Promise<void> {
+    this.closed = true
+    clearInterval(this.ticker)
+    for (const { reject } of this.callers.values()) reject(notMaster())
+    this.callers.clear()
+    await Promise.all(this.diskWork)
+    await this.file.close()
+  }
+}

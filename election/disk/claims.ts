@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto'
+import { link, mkdir, readFile, rm, stat, statfs } from 'node:fs/promises'
+import { join } from 'node:path'
+import { syncFolder, writeSynced } from './synced.ts'
+
+/** By their numbers in Linux's statfs: NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS and Lustre. */
+const NETWORK_FILE_SYSTEMS = [
+  0x6969, 0x517b, 0xfe534d42, 0xff534d42, 0x65735546, 0x01021997, 0x00c36400, 0x5346414f, 0x0bd00bd0,
+]
+
+/** Files in a home that only one peer can create, and that are never deleted. */
+export class Claims {
+  private readonly dir: string
+
+  constructor(homeDir: string) {
+    this.dir = join(homeDir, 'claims-v1')
+  }
+
+  /** Gives the value of whoever claimed the name first. */
+  async claim(name: string, value: string): Promise<string> {
+    const path = join(this.dir, name)
+    const draft = `${path}.${randomUUID()}`
+    // A link appears with its content, where an exclusive open would be empty for a moment.
+    await writeSynced(draft, value)
+    try {
+      await link(draft, path)
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
+    } finally {
+      await rm(draft)
+    }
+    await syncFolder(this.dir)
+    return readFile(path, 'utf8')
+  }
+
+  /** Creates the folder and names it. A copy gets another name; a network disk, which cannot break ties, none. */
+  async identify(host: string): Promise<string | null> {
+    await mkdir(this.dir, { recursive: true })
+    if (NETWORK_FILE_SYSTEMS.includes((await statfs(this.dir)).type)) return null
+    const token = await this.claim('home', randomUUID().slice(0, 8))
+    return `${token}-${(await stat(this.dir)).ino}-${host}`
+  }
+}

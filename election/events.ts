@@ -1,0 +1,38 @@
+import type { ElectionError } from './errors.ts'
+import type { Write } from './log/saved.ts'
+import type { Message, Rumour } from './messages.ts'
+import type { LogLevel, Member, Takeover } from './types.ts'
+
+/** Each request is answered by one `resolved` or `rejected` that bears its ticket. */
+export type Request<Command> =
+  | { type: 'propose'; command: Command }
+  | { type: 'confirm' }
+  | { type: 'leave'; forGood: boolean }
+  | { type: 'takeover' }
+
+export type Event<Command> =
+  /** Every `TICK_MS`. Ticks that were missed are not made up for. */
+  | { type: 'tick'; epochMs: number }
+  | { type: 'message'; message: Message }
+  | { type: 'rumour'; rumour: Rumour }
+  /** A connection broke, or a dial failed. */
+  | { type: 'connection-lost'; address: string }
+  /** The last `write` is synced. */
+  | { type: 'written' }
+  /** `value` is that of whoever made the claim first. */
+  | { type: 'claimed'; name: string; value: string }
+  | (Request<Command> & { ticket: number })
+
+export type Effect<Result> =
+  | { type: 'send'; address: string; message: Message }
+  | { type: 'gossip'; rumour: Rumour }
+  /** Store and sync this, whole or not at all. No other follows until `written`. */
+  | { type: 'write'; write: Write }
+  /** Create this file in the home unless it exists, sync it, and answer with `claimed`. */
+  | { type: 'claim'; name: string; value: string }
+  | { type: 'resolved'; ticket: number; value?: Result | Takeover }
+  | { type: 'rejected'; ticket: number; error: ElectionError }
+  /** `master` or `leading` changed. */
+  | { type: 'master' }
+  | { type: 'member'; member: Member }
+  | { type: 'log'; level: LogLevel; text: string }

@@ -1,0 +1,83 @@
+import type { Context } from '../context.ts'
+import type { Message } from '../messages.ts'
+import { BareStart } from './bare-start.ts'
+import { RollCall } from './roll-call.ts'
+
+const FIRST_RETRY_MS = 100
+const MAX_RETRY_MS = 500
+const REPORT_MS = 5000
+
+export interface Surroundings {
+  join: string[]
+  /** Where the running peers of this home listen. Undefined without a home. */
+  neighbours: (() => string[]) | undefined
+}
+
+/** A peer without a cluster. It greets whom it can until it is welcomed, or may found one itself. */
+export class Newcomer {
+  private readonly context: Context
+  private readonly surroundings: Surroundings
+  private readonly found: (voters: string[], seal: string | null) => void
+  private readonly rollCall: RollCall
+  private readonly bareStart: BareStart | undefined
+  private neighbours: string[] = []
+  private greetAtMs = 0
+  private reportAtMs: number
+
+  constructor(context: Context, surroundings: Surroundings, found: Newcomer['found']) {
+    this.context = context
+    this.surroundings = surroundings
+    this.found = found
+    this.rollCall = new RollCall(context, surroundings.join)
+    this.reportAtMs = context.clock.nowMs + REPORT_MS
+    if (surroundings.join.length === 0 && surroundings.neighbours) this.bareStart = new BareStart(context)
+  }
+
+  poll(): void {
+    const { id, clock, log } = this.context
+    const { join } = this.surroundings
+    if (join.length === 0 && !this.bareStart) return this.found([id], null)
+    if (clock.reached(this.greetAtMs)) this.greet()
+    this.bareStart?.poll(this.neighbours)
+    if (join.length > 0 && clock.reached(this.reportAtMs)) {
+      this.reportAtMs = Number.POSITIVE_INFINITY
+      log(
+        'warn',
+        `Waiting for ${join.join(', ')}: one must be in a cluster, or all must run with the same --join.`,
+      )
+    }
+  }
+
+  receive({ cluster, from, body }: Message): void {
+    const { journal, sendTo } = this.context
+    // A cluster that still calls at this address takes us for a peer whose folder was wiped.
+    if (cluster) return sendTo(from.address, { type: 'hello', dialled: from.address })
+    if (body.type === 'present') {
+      this.bareStart?.passOver(body.dialled)
+      const voters = this.rollCall.hear(body.dialled, { id: from.id, promisedTo: body.promisedTo })
+      if (voters) this.found(voters, null)
+    } else if (body.type === 'hello' || body.type === 'promise-me') {
+      // A bare start may found by its claim at any moment, so it promises nothing.
+      if (body.type === 'promise-me' && !this.bareStart) this.rollCall.promise(from.id)
+      const { promisedTo } = journal.facts
+      journal.afterSync(() => sendTo(from.address, { type: 'present', dialled: body.dialled, promisedTo }))
+    }
+  }
+
+  connectionLost(address: string): void {
+    this.bareStart?.passOver(address)
+  }
+
+  claimed(name: string, value: string): void {
+    if (this.bareStart?.claimed(name, value)) this.found([this.context.id], this.bareStart.seal)
+  }
+
+  private greet(): void {
+    const { clock, view, sendTo } = this.context
+    const { join, neighbours } = this.surroundings
+    this.greetAtMs = clock.nowMs + (clock.reached(REPORT_MS) ? MAX_RETRY_MS : FIRST_RETRY_MS)
+    if (this.bareStart) this.neighbours = (neighbours?.() ?? []).filter((each) => each !== view.self.address)
+    for (const dialled of [...join, ...this.neighbours])
+      sendTo(dialled, { type: this.rollCall.question(), dialled })
+  }
+}

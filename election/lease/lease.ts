@@ -1,0 +1,217 @@
+import type { Context } from '../context.ts'
+import { comparePositions, type Payload } from '../log/entries.ts'
+import { Follower } from '../log/follower.ts'
+import type { Log } from '../log/log.ts'
+import type { Ballot, Canvass, FromMaster, LeaseBody, ToMaster } from '../messages.ts'
+import { HEARTBEAT_MS, LEASE_MS, MAX_RETRY_MS, STAGGER_MS } from '../settings.ts'
+import { Campaign } from './campaign.ts'
+import { pairClaim } from './pair.ts'
+import { Reign } from './reign.ts'
+
+/** Raft's election: whom this peer follows, whom it votes for, and when it stands itself. */
+export class Lease {
+  /** Set while this peer is the master. */
+  reign: Reign | undefined
+  /** The index of a committed configuration that this peer is known not to be in. */
+  excludedAt = 0
+  private readonly context: Context
+  private readonly log: Log
+  private readonly follower: Follower
+  /** To elect no one but this master for a while. It keeps elections rare; safety does not rest on it. */
+  private promise: { to: string; endsMs: number } | undefined
+  private preVote: Campaign | undefined
+  private vote: Campaign | undefined
+  private campaignAtMs = 0
+  private attempts = 0
+  private hasGivenWay = false
+  private lastClaim: string | undefined
+
+  constructor(context: Context, log: Log) {
+    this.context = context
+    this.log = log
+    this.follower = new Follower(log)
+    this.campaignAfter(0)
+  }
+
+  get term(): number {
+    return this.context.journal.facts.term
+  }
+
+  /** Whether this peer is the master, or has heard from one within the lease. */
+  get hasMaster(): boolean {
+    return this.reign !== undefined || !this.context.clock.reached(this.promise?.endsMs ?? 0)
+  }
+
+  /** Does what time, or a change of the log, has made due. */
+  poll(): void {
+    const { id, clock, journal } = this.context
+    if (this.reign) {
+      const isRemoved = this.log.configurationIsCommitted && !this.log.configuration.ids.includes(id)
+      if (isRemoved || !this.reign.holdsLease) this.stepDown()
+    } else if (clock.reached(this.campaignAtMs) && !journal.syncing && this.mayStand()) {
+      this.startPreVote()
+    }
+  }
+
+  receive(from: string, body: LeaseBody): void {
+    // A pre-vote never raises a term, so a peer that was cut off cannot unseat a master by asking.
+    if (body.term > this.term && body.type !== 'pre-vote') this.enterTerm(body.term, null)
+    switch (body.type) {
+      case 'pre-vote':
+      case 'vote':
+        return this.answerCanvass(from, body)
+      case 'pre-voted':
+      case 'voted':
+        return this.countBallot(from, body)
+      case 'append':
+      case 'snapshot':
+      case 'heartbeat':
+      case 'succeed-me':
+        if (body.term < this.term) return this.context.send(from, { type: 'outdated', term: this.term })
+        return this.follow(from, body)
+      case 'outdated':
+        return
+      default:
+        if (body.term === this.term) this.reign?.hear(from, body)
+    }
+  }
+
+  /** The connection to the peer broke, or it has restarted. */
+  loseContact(id: string): void {
+    this.reign?.disconnect(id)
+    const isPartner = this.log.configuration.ids.includes(id) && pairClaim(this.context, this.log)
+    if (this.reign && isPartner) this.stepDown()
+    if (this.promise?.to !== id) return
+    this.campaignAfter(0)
+    this.promise = undefined
+  }
+
+  claimed(name: string, winner: string): void {
+    // The voters may have changed while the claim was being made.
+    const stillHolds = () => name === pairClaim(this.context, this.log)
+    if (!stillHolds()) return
+    if (winner !== this.context.id) return this.stepDown()
+    this.lastClaim = undefined
+    this.standInNewTerm(() => {
+      if (stillHolds()) this.lead({ kind: 'voters', voters: { ids: [this.context.id], pairHome: null } })
+    })
+  }
+
+  stepDown(): void {
+    if (!this.reign) return
+    this.context.log('info', `Gave up the lease of term ${this.reign.term}`)
+    this.reign = undefined
+    this.campaignAfter(this.context.view.self.state === 'left' ? MAX_RETRY_MS : 0)
+  }
+
+  private follow(master: string, body: FromMaster & { term: number }): void {
+    const { clock, journal } = this.context
+    const { term } = body
+    const answer = (reply: ToMaster) => this.context.send(master, { ...reply, term })
+    this.promise = { to: master, endsMs: clock.deadline(LEASE_MS) }
+    this.preVote = this.vote = undefined
+    this.attempts = 0
+    this.hasGivenWay = false
+    this.campaignAfter(this.promise.endsMs - clock.nowMs)
+    if (body.type === 'succeed-me') {
+      this.startVote()
+    } else if (body.type === 'heartbeat') {
+      this.log.commitTo(body.commit)
+      // It relies on nothing stored, so a slow disk does not cost the master its lease.
+      answer({ type: 'renewed', round: body.round, commit: this.log.commit, syncing: journal.syncing })
+    } else {
+      const reply = body.type === 'append' ? this.follower.append(body) : this.follower.receiveChunk(body)
+      journal.afterSync(() => answer(reply))
+    }
+  }
+
+  private answerCanvass(from: string, { type, last, term: askedInTerm }: Canvass & { term: number }): void {
+    const { journal } = this.context
+    const isFree = type === 'pre-vote' ? !this.hasMaster : (journal.facts.vote ?? from) === from
+    // A master with a shorter log than a majority's could lack a committed entry.
+    const granted = isFree && askedInTerm >= this.term && comparePositions(last, this.log.last) >= 0
+    if (granted && type === 'vote') journal.note({ vote: from })
+    // Giving way avoids a split vote. Only once to a pre-vote, or a peer that cannot hear would block us all.
+    if (granted && (type === 'vote' || !this.hasGivenWay)) {
+      this.hasGivenWay = true
+      this.campaignAfter(HEARTBEAT_MS)
+    }
+    const ballot: Ballot = { type: type === 'vote' ? 'voted' : 'pre-voted', granted, askedInTerm }
+    const { term } = this
+    // A vote that a restart forgot could be cast twice.
+    journal.afterSync(() => this.context.send(from, { ...ballot, term }))
+  }
+
+  private countBallot(from: string, ballot: Ballot): void {
+    const campaign = ballot.type === 'voted' ? this.vote : this.preVote
+    campaign?.count(from, ballot)
+    this.concludeCampaigns()
+  }
+
+  private concludeCampaigns(): void {
+    if (this.vote?.won) this.lead({ kind: 'empty' })
+    else if (this.preVote?.won) this.startVote()
+  }
+
+  /** A voter whose removal is not committed still stands: it may be the only one whose log can win. */
+  mayStand(): boolean {
+    const { configuration, committedConfiguration } = this.log
+    if (configuration.index <= this.excludedAt) return false
+    return [configuration, committedConfiguration].some(({ ids }) => ids.includes(this.context.id))
+  }
+
+  private startPreVote(): void {
+    const claim = pairClaim(this.context, this.log)
+    if (claim && claim !== this.lastClaim && this.preVote?.answered === false) {
+      this.lastClaim = claim
+      this.context.emit({ type: 'claim', name: claim, value: this.context.id })
+    }
+    this.promise = undefined
+    this.retryAfter(Math.min(MAX_RETRY_MS, ++this.attempts * STAGGER_MS))
+    this.preVote = new Campaign(this.context, this.log, 'pre-vote')
+    this.concludeCampaigns()
+  }
+
+  private startVote(): void {
+    this.standInNewTerm(() => {
+      this.vote = new Campaign(this.context, this.log, 'vote')
+      this.concludeCampaigns()
+    })
+  }
+
+  /** Nothing is done in a term until it is synced, or a restart could use the term again. */
+  private standInNewTerm(proceed: () => void): void {
+    const term = this.term + 1
+    this.enterTerm(term, this.context.id)
+    this.context.journal.afterSync(() => {
+      if (this.term !== term || this.promise) return
+      this.retryAfter(2 * STAGGER_MS)
+      proceed()
+    })
+  }
+
+  private enterTerm(term: number, vote: string | null): void {
+    this.stepDown()
+    this.promise = this.preVote = this.vote = undefined
+    this.context.journal.note({ term, vote })
+  }
+
+  private lead(first: Payload): void {
+    this.context.log('info', `Won the lease of term ${this.term}`)
+    this.preVote = this.vote = undefined
+    this.attempts = 0
+    this.reign = new Reign(this.context, this.log, first)
+  }
+
+  /** Standbys take turns, in the order of the voters, so that the first usually wins unopposed. */
+  private campaignAfter(delayMs: number): void {
+    const { id, clock, view } = this.context
+    const isRival = (voter: string) => voter === id || (voter !== this.promise?.to && view.isAlive(voter))
+    const rank = Math.max(0, this.log.configuration.ids.filter(isRival).indexOf(id))
+    this.campaignAtMs = clock.nowMs + delayMs + rank * STAGGER_MS
+  }
+
+  private retryAfter(delayMs: number): void {
+    this.campaignAtMs = this.context.clock.nowMs + delayMs * (1 + this.context.random.fraction())
+  }
+}

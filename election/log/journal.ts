@@ -1,0 +1,65 @@
+import { type Entry, overwrite } from './entries.ts'
+import { afterWrite, type Facts, type Saved, type Write } from './saved.ts'
+
+/** Gathers changes into one write at a time, and holds back what relies on them until they are synced. */
+export class Journal {
+  /** As they will be once everything is written. */
+  facts: Readonly<Facts>
+  private next: Write | undefined
+  private awaitingNext: (() => void)[] = []
+  private awaitingCurrent: (() => void)[] | undefined
+
+  constructor(facts: Facts) {
+    this.facts = facts
+  }
+
+  get syncing(): boolean {
+    return this.next !== undefined || this.awaitingCurrent !== undefined
+  }
+
+  note(facts: Partial<Facts>, entries: Entry[] = []): void {
+    this.facts = { ...this.facts, ...facts }
+    this.next ??= { type: 'amend', facts: {}, entries: [] }
+    if (this.next.type === 'replace') {
+      afterWrite(this.next.saved, { type: 'amend', facts, entries })
+    } else {
+      Object.assign(this.next.facts, facts)
+      overwrite(this.next.entries, entries)
+    }
+  }
+
+  replace(saved: Saved, setAside = false): void {
+    this.facts = saved.facts
+    const alreadyAside = this.next?.type === 'replace' && this.next.setAside
+    const copy = { ...saved, entries: [...saved.entries] }
+    this.next = { type: 'replace', saved: copy, setAside: setAside || alreadyAside }
+  }
+
+  /** Runs the action once every change so far is on disk, which may be now. */
+  afterSync(action: () => void): void {
+    if (this.next) this.awaitingNext.push(action)
+    else if (this.awaitingCurrent) this.awaitingCurrent.push(action)
+    else action()
+  }
+
+  /** What was held back for one cluster must not be done in the name of another. */
+  dropWaiting(): void {
+    this.awaitingNext = []
+    this.awaitingCurrent &&= []
+  }
+
+  startWrite(): Write | undefined {
+    const write = this.next
+    if (!write || this.awaitingCurrent) return undefined
+    this.awaitingCurrent = this.awaitingNext
+    this.awaitingNext = []
+    this.next = undefined
+    return write
+  }
+
+  finishWrite(): void {
+    const actions = this.awaitingCurrent ?? []
+    this.awaitingCurrent = undefined
+    for (const action of actions) action()
+  }
+}

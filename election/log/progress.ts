@@ -1,0 +1,77 @@
+import type { Append, SnapshotChunk, ToMaster } from '../messages.ts'
+import type { Snapshot } from './entries.ts'
+import type { Log } from './log.ts'
+
+/**
+ * What the master knows of one follower's log, and what to send it next. One message is in flight at
+ * a time, so whatever is proposed meanwhile shares the next message and the next sync.
+ */
+export class Progress {
+  /** The follower has synced the master's log up to here. */
+  match = 0
+  /** How far it knows the log to be committed. */
+  commit = 0
+  /** The last round of heartbeats that it answered. */
+  round = 0
+  private previousIndex: number
+  private sentInRound: number | undefined
+  private upload: { snapshot: Snapshot; offset: number } | undefined
+
+  constructor(lastIndex: number) {
+    this.previousIndex = lastIndex
+  }
+
+  next(log: Log, round: number, maxBytes: number): Append | SnapshotChunk | undefined {
+    if (this.sentInRound !== undefined || this.match === log.last.index) return undefined
+    this.sentInRound = round
+    const index = this.previousIndex
+    const term = log.termAt(index)
+    if (term === undefined) return this.nextChunk(log, maxBytes)
+    return {
+      type: 'append',
+      previous: { index, term },
+      entries: log.after(index, maxBytes),
+      commit: log.commit,
+    }
+  }
+
+  /** A duplicate answer changes nothing, or each would start a stream of duplicates of its own. */
+  hear(answer: ToMaster): void {
+    switch (answer.type) {
+      case 'appended':
+        if (answer.index <= this.match) return
+        this.match = answer.index
+        this.resumeAfter(answer.index)
+        return
+      case 'mismatch':
+        if (answer.previousIndex === this.previousIndex)
+          this.resumeAfter(Math.max(this.match, answer.retryAfter))
+        return
+      case 'snapshot-progress':
+        if (answer.index !== this.upload?.snapshot.index || answer.receivedBytes === this.upload.offset)
+          return
+        this.upload.offset = answer.receivedBytes
+        this.sentInRound = undefined
+        return
+      case 'renewed':
+        this.round = Math.max(this.round, answer.round)
+        this.commit = answer.commit
+        // A later heartbeat overtook the message, so it is lost. A timer would flood a slow link or disk.
+        if (!answer.syncing && answer.round > (this.sentInRound ?? 0)) this.sentInRound = undefined
+    }
+  }
+
+  private resumeAfter(index: number): void {
+    this.previousIndex = index
+    this.sentInRound = undefined
+    this.upload = undefined
+  }
+
+  private nextChunk(log: Log, maxBytes: number): SnapshotChunk {
+    this.upload ??= { snapshot: log.snapshot, offset: 0 }
+    const { offset, snapshot } = this.upload
+    const { data, ...of } = snapshot
+    const bytes = data.subarray(offset, offset + maxBytes)
+    return { type: 'snapshot', of, offset, totalBytes: data.length, bytes }
+  }
+}

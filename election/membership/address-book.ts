@@ -1,0 +1,54 @@
+import type { Context } from '../context.ts'
+import { isLive } from './view.ts'
+
+const MAX_REMEMBERED = 32
+const SEARCH_INTERVAL_MS = 500
+const REDIAL_INTERVAL_MS = 4000
+const DIALS_PER_SEARCH = 8
+/** About how many peers redial a missing one in an interval, however large the cluster. */
+const REDIALLERS = 3
+
+/** Remembers where peers were, and keeps dialling there, so that restarts and partitions heal. */
+export class AddressBook {
+  private readonly context: Context
+  private readonly hints: () => string[]
+  private lastDialMs = Number.NEGATIVE_INFINITY
+  private remembered = { revision: 0, voters: [] as string[] }
+
+  /** `hints` are other places to look: the --join list and the home. */
+  constructor(context: Context, hints: () => string[]) {
+    this.context = context
+    this.hints = hints
+  }
+
+  /** Stores the addresses, the voters' first, when one of those that matter most is new. */
+  remember(voters: string[]): void {
+    const { view, journal } = this.context
+    if (view.revision === this.remembered.revision && voters === this.remembered.voters) return
+    this.remembered = { revision: view.revision, voters }
+    const others = view.others()
+    const ranked = [...others.filter(({ id }) => voters.includes(id)), ...others.filter(isLive)]
+    const wanted = [...new Set(ranked.map(({ address }) => address))].slice(0, MAX_REMEMBERED)
+    const known = journal.facts.addresses
+    if (wanted.every((address) => known.includes(address))) return
+    journal.note({ addresses: [...new Set([...wanted, ...known])].slice(0, MAX_REMEMBERED) })
+  }
+
+  tick(hasMaster: boolean): void {
+    const { clock, view, random, journal } = this.context
+    const isFirst = this.lastDialMs < 0
+    if (!clock.reached(this.lastDialMs + (hasMaster ? REDIAL_INTERVAL_MS : SEARCH_INTERVAL_MS))) return
+    this.lastDialMs = clock.nowMs
+    const isSearching = isFirst || !hasMaster
+    const members = view.all()
+    const live = members.filter(isLive)
+    const missing = new Set([...journal.facts.addresses, ...members.map(({ address }) => address)])
+    if (isSearching) for (const address of this.hints()) missing.add(address)
+    for (const { address } of live) missing.delete(address)
+    if (random.fraction() * live.length > REDIALLERS * missing.size) return
+    const count = isFirst ? MAX_REMEMBERED : isSearching ? DIALS_PER_SEARCH : 1
+    for (const address of random.sample([...missing], count)) {
+      this.context.sendTo(address, { type: 'hello', dialled: address })
+    }
+  }
+}

@@ -1,0 +1,149 @@
+import type { Context } from '../context.ts'
+import type { MembershipBody } from '../messages.ts'
+import { SUSPICION_MS, UNREACHABLE_SUSPICION_MS } from '../settings.ts'
+import { Prober } from './prober.ts'
+import { Suspicions } from './suspicions.ts'
+import { isLive, type MemberRecord, supersedes } from './view.ts'
+
+/** Views are swapped more rarely as they grow, so a peer's traffic does not grow with the cluster. */
+const SWAP_MS_PER_MEMBER = 200
+
+/** Keeps the view: who is alive, suspect, dead or gone. */
+export class Membership {
+  private readonly context: Context
+  private readonly prober: Prober
+  private readonly suspicions: Suspicions
+  private nextSwapMs = 0
+
+  constructor(context: Context) {
+    this.context = context
+    this.prober = new Prober(context, (member) => this.suspect(member))
+    this.suspicions = new Suspicions(context)
+  }
+
+  tick(): void {
+    this.context.view.forgetLongDeparted()
+    this.prober.tick()
+    this.suspicions.tick(
+      (id) => this.prober.probe(id),
+      (id, firstHand) => this.condemn(id, firstHand),
+    )
+  }
+
+  /** Takes in news of a member, and says whether it was news. */
+  learn(member: MemberRecord): boolean {
+    const { id, view } = this.context
+    if (member.id === id) {
+      const isOtherRun = member.run !== view.self.run && member.incarnation === view.self.incarnation
+      if (isOtherRun || supersedes(member, view.self)) this.announce(view.self.state, member.incarnation)
+      return false
+    }
+    if (!supersedes(member, view.get(member.id))) return false
+    this.record(member)
+    if (member.state === 'suspect') this.suspicions.hearsay(member.id)
+    else this.suspicions.close(member.id)
+    if (member.state !== 'suspect') this.prober.answered(member.id)
+    return true
+  }
+
+  /** A message came from the member. If we hold it for dead, a ping lets it refute. */
+  meet(member: MemberRecord): boolean {
+    const isNews = this.learn(member)
+    if (this.context.view.get(member.id)?.state === 'dead') this.prober.probe(member.id)
+    return isNews
+  }
+
+  /** Tells everyone this peer's state, in an incarnation that outranks all that was said of it. */
+  announce(state: MemberRecord['state'], outranking = this.context.view.self.incarnation): void {
+    const member = { ...this.context.view.self, state, incarnation: outranking + 1 }
+    this.record(member)
+    this.context.gossip({ type: 'member', member })
+  }
+
+  probe(id: string): void {
+    if (id !== this.context.id) this.prober.probe(id)
+  }
+
+  connectionLost(member: MemberRecord): void {
+    if (isLive(member)) this.prober.connectionFailed(member.id)
+  }
+
+  receive(from: MemberRecord, body: MembershipBody): void {
+    const { view, send } = this.context
+    switch (body.type) {
+      case 'hello':
+        return this.welcome(from.address)
+      case 'swap':
+        this.merge(body.members)
+        return this.welcome(from.address)
+      case 'welcome':
+        return this.merge(body.members)
+      case 'ping': {
+        this.learn(body.you)
+        const you = view.get(from.id) ?? from
+        return send(from.id, { type: 'pong', you, onBehalfOf: body.onBehalfOf, digest: view.digest })
+      }
+      case 'pong':
+        this.learn(body.you)
+        if (body.onBehalfOf) return send(body.onBehalfOf, { type: 'pong-for-you', member: from })
+        this.prober.answered(from.id)
+        return this.swapIfDifferent(from.id, body.digest)
+      case 'ping-for-me':
+        this.learn(body.member)
+        return send(body.member.id, { type: 'ping', you: body.member, onBehalfOf: from.id })
+      case 'pong-for-you':
+        this.learn(body.member)
+        return this.prober.answered(body.member.id)
+    }
+  }
+
+  welcome(address: string): void {
+    this.context.sendTo(address, { type: 'welcome', members: this.context.view.toShare() })
+  }
+
+  private swapIfDifferent(id: string, digest: number): void {
+    const { view, clock } = this.context
+    if (digest === view.digest || !clock.reached(this.nextSwapMs)) return
+    this.nextSwapMs = clock.nowMs + view.size * SWAP_MS_PER_MEMBER
+    this.context.send(id, { type: 'swap', members: view.toShare() })
+  }
+
+  private merge(members: MemberRecord[]): void {
+    for (const member of members) {
+      const known = this.context.view.get(member.id)
+      // When a partition heals, each side holds the other for dead. They get the chance to refute.
+      const isDoubtful = member.state === 'dead' && known !== undefined && isLive(known)
+      if (!isDoubtful) this.learn(member)
+      else if (this.learn({ ...member, state: 'suspect' })) this.prober.probe(member.id)
+    }
+  }
+
+  private suspect(probed: MemberRecord): void {
+    const known = this.context.view.get(probed.id)
+    if (!known || !isLive(known) || known.incarnation !== probed.incarnation) return
+    const member: MemberRecord = { ...known, state: 'suspect' }
+    if (this.learn(member)) this.context.gossip({ type: 'member', member })
+    const graceMs = this.prober.isUnreachable(member.id) ? UNREACHABLE_SUSPICION_MS : SUSPICION_MS
+    this.suspicions.witnessed(member.id, graceMs)
+  }
+
+  private condemn(id: string, firstHand: boolean): void {
+    const known = this.context.view.get(id)
+    if (!known) return
+    const member: MemberRecord = { ...known, state: 'dead' }
+    this.learn(member)
+    if (firstHand) this.context.gossip({ type: 'member', member })
+  }
+
+  private record(member: MemberRecord): void {
+    const { view, emit, log } = this.context
+    const known = view.get(member.id)
+    view.set(member)
+    if (known?.state === member.state && known.run === member.run) return
+    log(
+      member.state === 'dead' ? 'warn' : 'info',
+      `Peer ${member.id} at ${member.address} is ${member.state}`,
+    )
+    emit({ type: 'member', member })
+  }
+}

@@ -1,0 +1,63 @@
+import type { Notice } from './lease/notice-board.ts'
+import type { Entry, Position, Snapshot } from './log/entries.ts'
+import type { Lineage } from './log/saved.ts'
+import type { MemberRecord } from './membership/view.ts'
+
+export type MembershipBody =
+  /** Asks for a `welcome`, or a `present` from a peer that has no cluster yet. */
+  | { type: 'hello'; dialled: string }
+  | { type: 'welcome' | 'swap'; members: MemberRecord[] }
+  /** `you` is what the sender believes of the receiver, who can then refute it. */
+  | { type: 'ping'; you: MemberRecord; onBehalfOf: string | null }
+  | { type: 'pong'; you: MemberRecord; onBehalfOf: string | null; digest: number }
+  | { type: 'ping-for-me' | 'pong-for-you'; member: MemberRecord }
+
+export type FoundingBody =
+  { type: 'present'; dialled: string; promisedTo: string | null } | { type: 'promise-me'; dialled: string }
+
+export type TakeoverBody =
+  { type: 'survey' } | { type: 'surveyed'; last: Position; hasMaster: boolean } | { type: 'take-over' }
+
+export type Append = { type: 'append'; previous: Position; entries: Entry[]; commit: number }
+export type SnapshotChunk = {
+  type: 'snapshot'
+  of: Omit<Snapshot, 'data'>
+  offset: number
+  totalBytes: number
+  bytes: Uint8Array
+}
+export type Heartbeat = { type: 'heartbeat'; round: number; commit: number }
+export type FromMaster = Append | SnapshotChunk | Heartbeat | { type: 'succeed-me' }
+
+export type ToMaster =
+  | { type: 'appended'; index: number }
+  | { type: 'mismatch'; previousIndex: number; retryAfter: number }
+  | { type: 'snapshot-progress'; index: number; receivedBytes: number }
+  | { type: 'renewed'; round: number; commit: number; syncing: boolean }
+
+export type Canvass = { type: 'pre-vote' | 'vote'; last: Position }
+export type Ballot = { type: 'pre-voted' | 'voted'; granted: boolean; askedInTerm: number }
+
+/** `term` is always the sender's own, in a pre-vote too. */
+export type LeaseBody = (FromMaster | ToMaster | Canvass | Ballot | { type: 'outdated' }) & { term: number }
+
+export type Body = MembershipBody | FoundingBody | TakeoverBody | LeaseBody
+
+export interface Message {
+  /** Null from a peer that has yet to found or join one. */
+  cluster: Lineage | null
+  from: MemberRecord
+  /** Null for whoever listens at the address. */
+  to: string | null
+  /** Rides along, in case its rumour was lost. */
+  notice: Notice | null
+  body: Body
+}
+
+export type News =
+  { type: 'member'; member: MemberRecord } | { type: 'notice'; notice: Notice; from: MemberRecord }
+
+export interface Rumour {
+  clusterId: string
+  news: News
+}

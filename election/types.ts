@@ -1,0 +1,59 @@
+import type { Message, Rumour } from './messages.ts'
+
+export interface Transport {
+  /** Dials as needed, and may drop the message. */
+  send(address: string, message: Message): void
+  /** Spreads a small rumour to every peer, with no promise that it arrives. */
+  gossip(rumour: Rumour): void
+}
+
+/** What the log replicates. It runs on the voters only, and must be deterministic. */
+export interface StateMachine<Command, Result> {
+  apply(command: Command): Result
+  /** The whole state as plain data. It is encoded at once, so it may share objects with the machine. */
+  snapshot(): unknown
+  /** `undefined` stands for the empty state. */
+  restore(snapshot: unknown | undefined): void
+}
+
+/** What a peer says of itself. */
+export interface Profile {
+  address: string
+  host: string
+  zone: string
+  pid: number
+  slots: number
+}
+
+export type MemberState = 'alive' | 'suspect' | 'dead' | 'left'
+
+export interface Member extends Profile {
+  /** Belongs to the peer's folder. */
+  id: string
+  /** New at each start of the process. */
+  run: string
+  state: MemberState
+}
+
+export interface Master {
+  id: string
+  term: number
+  /** Epoch milliseconds, by the master's clock. */
+  since: number
+}
+
+/** The folder that the peers of one machine share. */
+export interface Home {
+  dir: string
+  /** Where those that are running listen. */
+  addresses(): string[]
+}
+
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error'
+export type Logger = Record<LogLevel, (message: string) => void>
+
+export interface Takeover {
+  clusterId: string
+  /** The peer that had the best log in reach, and is now the master. */
+  master: string
+}

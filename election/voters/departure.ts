@@ -1,0 +1,35 @@
+import type { Context } from '../context.ts'
+import { ElectionError } from '../errors.ts'
+import { isLive } from '../membership/view.ts'
+
+const STOP_MS = 1500
+const RETIRE_MS = 30_000
+
+/** A peer that has announced that it is leaving goes on voting until the others can do without it. */
+export class Departure {
+  readonly ticket: number
+  private readonly context: Context
+  private readonly forGood: boolean
+  private readonly deadlineMs: number
+
+  constructor(context: Context, ticket: number, forGood: boolean) {
+    this.context = context
+    this.ticket = ticket
+    this.forGood = forGood
+    this.deadlineMs = context.clock.nowMs + (forGood ? RETIRE_MS : STOP_MS)
+  }
+
+  outcome(isVoter: boolean): 'wait' | 'gone' | ElectionError {
+    const { clock, view } = this.context
+    if (!isVoter) return 'gone'
+    const isAlone = !view.others().some(isLive)
+    if (!isAlone && !clock.reached(this.deadlineMs)) return 'wait'
+    // A peer that only stops keeps its log, so it can stay a voter.
+    if (!this.forGood) return 'gone'
+    const cause = isAlone ? 'no other peer is running' : 'no master has replaced it'
+    return new ElectionError(
+      'FAILED',
+      `This peer cannot leave: it is a voter and ${cause}. Start more peers first.`,
+    )
+  }
+}

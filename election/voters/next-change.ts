@@ -1,0 +1,82 @@
+import type { Voters } from '../log/entries.ts'
+import type { MemberRecord } from '../membership/view.ts'
+import { isMajority } from './quorum.ts'
+
+type Peer = Pick<MemberRecord, 'id' | 'state' | 'zone' | 'host' | 'home'>
+
+export interface Situation {
+  master: string
+  voters: Voters
+  /** Every known member. A voter that is not among them counts as dead. */
+  members: readonly Peer[]
+  /** Whether a peer answers the master and has caught up with its log. */
+  isReady(id: string): boolean
+}
+
+export interface Step {
+  /** A peer to send the log to, so that it can become a voter. */
+  learner?: string
+  voters?: Voters
+}
+
+/** The next step towards the voters that the cluster should have. It adds or removes one at most. */
+export function nextChange(situation: Situation): Step {
+  const { voters, isReady } = situation
+  const live = situation.members.filter(({ state }) => state === 'alive' || state === 'suspect')
+  const { learner, ids = voters.ids } = nextMembers(situation, live)
+  // A change that no majority can commit would stop the cluster for good.
+  if (!isMajority(ids, isReady)) return { learner }
+  if (ids !== voters.ids) {
+    // While a pair stands, either may go on alone, so both must hear that it is over before any other change.
+    if (voters.pairHome === null) return { learner, voters: { ids, pairHome: null } }
+    return { learner, voters: voters.ids.every(isReady) ? { ids: voters.ids, pairHome: null } : undefined }
+  }
+  const isPair = ids.length === 2 && live.every(({ id }) => ids.includes(id))
+  const pairHome = isPair ? sharedHome(live) : null
+  return pairHome === null || pairHome === voters.pairHome ? { learner } : { voters: { ids, pairHome } }
+}
+
+function nextMembers(situation: Situation, live: Peer[]): { learner?: string; ids?: string[] } {
+  const { master, members, isReady } = situation
+  const { ids } = situation.voters
+  const without = (id: string) => ({ ids: ids.filter((each) => each !== id) })
+  const seated = live.filter(({ id }) => ids.includes(id))
+  const spares = live.filter(({ id, state }) => state === 'alive' && !ids.includes(id))
+
+  const gone = ids.filter((id) => id !== master && !seated.some((peer) => peer.id === id))
+  const someoneLeft = members.some(({ id, state }) => state === 'left' && gone.includes(id))
+  // The dead third of three keeps its seat until there is a use for it: if it returns, it can help.
+  if (gone.length > 0 && (ids.length > 3 || someoneLeft || spares.length > 0 || sharedHome(live) !== null)) {
+    // One that is leaving goes last, since its vote may be needed to remove the dead.
+    return without(gone.find((id) => !isReady(id)) ?? gone[0])
+  }
+
+  const wanted = live.length >= 5 ? 5 : 3
+  const standbys = seated.filter(({ id }) => id !== master)
+  const worst = best(standbys, (peer) => -crowding(peer, seated) - (isReady(peer.id) ? 0 : 0.5))
+  if (worst && seated.length > wanted) return without(worst.id)
+
+  const staying = seated.length < wanted ? seated : seated.filter((peer) => peer !== worst)
+  const spare = best(spares, (peer) => crowding(peer, staying) + (isReady(peer.id) ? 0 : 0.5))
+  if (!spare) return {}
+  if (worst && staying !== seated && crowding(spare, staying) >= crowding(worst, staying)) return {}
+  return { learner: spare.id, ids: isReady(spare.id) ? [...ids, spare.id] : undefined }
+}
+
+/** How many of the others would fail along with the peer. A shared zone outweighs any number of shared hosts. */
+function crowding(peer: Peer, others: Peer[]): number {
+  const neighbours = others.filter((other) => other !== peer)
+  const sharing = (place: 'zone' | 'host') =>
+    neighbours.filter((other) => other[place] === peer[place]).length
+  return 10 * sharing('zone') + sharing('host')
+}
+
+function best(peers: Peer[], costOf: (peer: Peer) => number): Peer | undefined {
+  const costs = peers.map(costOf)
+  return peers[costs.indexOf(Math.min(...costs))]
+}
+
+/** The home of the last two peers, if they have the same. */
+function sharedHome(live: Peer[]): string | null {
+  return live.length === 2 && live[0].home === live[1].home ? live[0].home : null
+}
