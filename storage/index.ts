@@ -3,6 +3,7 @@ export type { GatewayCall } from './client/call.ts'
 export type { CheckReport } from './client/check.ts'
 export { type CopyOptions, StoreClient } from './client/client.ts'
 export type { Upload } from './client/upload.ts'
+export { codeOf, messageOf } from './errors.ts'
 export { type ListedFile, type Location, listFiles, parseLocation } from './external/index.ts'
 export {
   BLOCK_BYTES,
