@@ -185,32 +185,41 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     const { transport, log, home } = this.options
     switch (effect.type) {
       case 'send':
-        return transport.send(effect.address, effect.message)
+        transport.send(effect.address, effect.message)
+        break
       case 'gossip':
-        return transport.gossip(effect.rumour)
+        transport.gossip(effect.rumour)
+        break
       case 'write':
-        return this.onDisk(this.file.path, this.file.write(effect.write), () => ({ type: 'written' }))
+        this.onDisk(this.file.path, this.file.write(effect.write), () => ({ type: 'written' }))
+        break
       case 'claim': {
         const { name } = effect
         if (!home || !this.claims) throw new Error(`${name} cannot be claimed without a home`)
-        return this.onDisk(home.dir, this.claims.claim(name, effect.value), (value) => ({
+        this.onDisk(home.dir, this.claims.claim(name, effect.value), (value) => ({
           type: 'claimed',
           name,
           value,
         }))
+        break
       }
       case 'resolved':
         this.callers.get(effect.ticket)?.resolve(effect.value)
-        return void this.callers.delete(effect.ticket)
+        this.callers.delete(effect.ticket)
+        break
       case 'rejected':
         this.callers.get(effect.ticket)?.reject(effect.error)
-        return void this.callers.delete(effect.ticket)
+        this.callers.delete(effect.ticket)
+        break
       case 'master':
-        return void this.emit('master')
+        this.emit('master')
+        break
       case 'member':
-        return void this.emit('member', effect.member)
+        this.emit('member', effect.member)
+        break
       case 'log':
-        return log[effect.level](effect.text)
+        log[effect.level](effect.text)
+        break
     }
   }
 

@@ -36,7 +36,7 @@ export class Newcomer {
   poll(): void {
     const { id, clock, log } = this.context
     const { join } = this.surroundings
-    if (join.length === 0 && !this.bareStart) return this.found([id], null)
+    if (join.length === 0 && !this.bareStart) this.found([id], null)
     if (clock.reached(this.greetAtMs)) this.greet()
     this.bareStart?.poll(this.neighbours)
     if (join.length > 0 && clock.reached(this.reportAtMs)) {
@@ -50,9 +50,10 @@ export class Newcomer {
 
   receive({ cluster, from, body }: Message): void {
     const { journal, sendTo } = this.context
-    // A cluster that still calls at this address takes us for a peer whose folder was wiped.
-    if (cluster) return sendTo(from.address, { type: 'hello', dialled: from.address })
-    if (body.type === 'present') {
+    if (cluster) {
+      // The cluster still calls at this address, so this folder was wiped, or its welcome was lost.
+      sendTo(from.address, { type: 'hello', dialled: from.address })
+    } else if (body.type === 'present') {
       this.bareStart?.passOver(body.dialled)
       const voters = this.rollCall.hear(body.dialled, { id: from.id, promisedTo: body.promisedTo })
       if (voters) this.found(voters, null)

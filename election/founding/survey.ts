@@ -1,7 +1,21 @@
 import type { Context } from '../context.ts'
 import { ElectionError } from '../errors.ts'
+import type { Lease } from '../lease/lease.ts'
+import type { NoticeBoard } from '../lease/notice-board.ts'
 import { comparePositions, type Position } from '../log/entries.ts'
+import type { Log } from '../log/log.ts'
 import { HEARTBEAT_MS, PATIENCE_MS } from '../settings.ts'
+
+type Witness = { log: Log; lease: Lease; board: NoticeBoard } | undefined
+
+export interface Testimony {
+  last: Position
+  hasMaster: boolean
+}
+
+export function testimonyOf(peer: Witness): Testimony {
+  return { last: peer?.log.last ?? { index: 0, term: 0 }, hasMaster: peer?.lease.hasMaster ?? false }
+}
 
 /** An operator's takeover: look for a master and for the best log, then have its holder found anew. */
 export class Survey {
@@ -13,38 +27,41 @@ export class Survey {
   private askAtMs = 0
   private sawMaster = false
 
-  constructor(context: Context, ticket: number, last: Position) {
+  constructor(context: Context, ticket: number, self: Witness) {
     this.context = context
     this.ticket = ticket
     this.parentId = context.journal.facts.cluster?.id
     this.decideAtMs = context.clock.deadline(PATIENCE_MS)
-    this.best = { id: context.id, last }
+    this.best = { id: context.id, last: testimonyOf(self).last }
   }
 
-  hear(id: string, last: Position, hasMaster: boolean): void {
-    this.sawMaster ||= hasMaster
+  hear(id: string, { last, hasMaster }: Testimony): void {
+    // A promise to a master that has just died takes a lease to run out.
+    if (this.context.clock.reached(this.decideAtMs - HEARTBEAT_MS * 2)) this.sawMaster ||= hasMaster
     // The choice is final once made: two peers that both took over would found two clusters.
     if (this.context.clock.reached(this.decideAtMs)) return
     if (comparePositions(last, this.best.last) > 0) this.best = { id, last }
   }
 
-  /** `master` is the one that this peer knows of now. */
-  poll(master: string | undefined): 'wait' | 'take-over' | 'finished' {
+  poll(self: Witness): 'wait' | 'take-over' | 'finished' {
     const { id, clock, journal, view, send, emit } = this.context
     const clusterId = journal.facts.cluster?.id
     if (clock.reached(this.decideAtMs + 2 * PATIENCE_MS)) {
       return this.refuse('FAILED', `Peer ${this.best.id} has the best log but did not take over: try again.`)
     }
     if (clusterId && clusterId !== this.parentId) {
+      const master = self?.board.master?.id
       if (!master) return 'wait'
       emit({ type: 'resolved', ticket: this.ticket, value: { clusterId, master } })
       return 'finished'
     }
+    this.hear(id, testimonyOf(self))
     if (this.sawMaster)
       return this.refuse('USAGE', 'The cluster has a master, so there is nothing to take over.')
     if (!clock.reached(this.askAtMs)) return 'wait'
     this.askAtMs = clock.nowMs + HEARTBEAT_MS
-    if (!clock.reached(this.decideAtMs)) for (const member of view.all()) send(member.id, { type: 'survey' })
+    if (!clock.reached(this.decideAtMs))
+      for (const member of view.others()) send(member.id, { type: 'survey' })
     else if (this.best.id === id) return 'take-over'
     else send(this.best.id, { type: 'take-over' })
     return 'wait'

@@ -59,20 +59,21 @@ export class Lease {
     switch (body.type) {
       case 'pre-vote':
       case 'vote':
-        return this.answerCanvass(from, body)
+        this.answerCanvass(from, body)
+        break
       case 'pre-voted':
       case 'voted':
-        return this.countBallot(from, body)
+        this.countBallot(from, body)
+        break
       case 'append':
       case 'snapshot':
       case 'heartbeat':
       case 'succeed-me':
-        if (body.term < this.term) return this.context.send(from, { type: 'outdated', term: this.term })
-        return this.follow(from, body)
-      case 'outdated':
-        return
+        if (body.term === this.term) this.follow(from, body)
+        else this.context.send(from, { type: 'outdated', term: this.term })
+        break
       default:
-        if (body.term === this.term) this.reign?.hear(from, body)
+        if (body.type !== 'outdated' && body.term === this.term) this.reign?.hear(from, body)
     }
   }
 
@@ -89,8 +90,7 @@ export class Lease {
   claimed(name: string, winner: string): void {
     // The voters may have changed while the claim was being made.
     const stillHolds = () => name === pairClaim(this.context, this.log)
-    if (!stillHolds()) return
-    if (winner !== this.context.id) return this.stepDown()
+    if (!stillHolds() || winner !== this.context.id) return
     this.lastClaim = undefined
     this.standInNewTerm(() => {
       if (stillHolds()) this.lead({ kind: 'voters', voters: { ids: [this.context.id], pairHome: null } })

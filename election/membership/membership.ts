@@ -72,28 +72,35 @@ export class Membership {
     const { view, send } = this.context
     switch (body.type) {
       case 'hello':
-        return this.welcome(from.address)
+        this.welcome(from.address)
+        break
       case 'swap':
         this.merge(body.members)
-        return this.welcome(from.address)
+        this.welcome(from.address)
+        break
       case 'welcome':
-        return this.merge(body.members)
+        this.merge(body.members)
+        break
       case 'ping': {
         this.learn(body.you)
         const you = view.get(from.id) ?? from
-        return send(from.id, { type: 'pong', you, onBehalfOf: body.onBehalfOf, digest: view.digest })
+        send(from.id, { type: 'pong', you, onBehalfOf: body.onBehalfOf, digest: view.digest })
+        break
       }
       case 'pong':
         this.learn(body.you)
-        if (body.onBehalfOf) return send(body.onBehalfOf, { type: 'pong-for-you', member: from })
         this.prober.answered(from.id)
-        return this.swapIfDifferent(from.id, body.digest)
+        if (body.onBehalfOf) send(body.onBehalfOf, { type: 'pong-for-you', member: from })
+        else this.swapIfDifferent(from.id, body.digest)
+        break
       case 'ping-for-me':
         this.learn(body.member)
-        return send(body.member.id, { type: 'ping', you: body.member, onBehalfOf: from.id })
+        send(body.member.id, { type: 'ping', you: body.member, onBehalfOf: from.id })
+        break
       case 'pong-for-you':
         this.learn(body.member)
-        return this.prober.answered(body.member.id)
+        this.prober.answered(body.member.id)
+        break
     }
   }
 

@@ -1,0 +1,141 @@
+import type { Context } from '../context.ts'
+import { blank, type Lineage, type Saved } from '../log/saved.ts'
+import type { Membership } from '../membership/membership.ts'
+import type { Message } from '../messages.ts'
+import { Replica } from '../replica.ts'
+import type { StateMachine } from '../types.ts'
+import { IN_USE } from './bare-start.ts'
+import { firstLog } from './first-log.ts'
+import { Newcomer, type Surroundings } from './newcomer.ts'
+
+export interface AffiliationParts<Command, Result> {
+  context: Context<Result>
+  membership: Membership
+  surroundings: Surroundings
+  machine: StateMachine<Command, Result>
+}
+
+/** Which cluster a peer belongs to, and how that changes: by founding, by joining, or by a takeover. */
+export class Affiliation<Command, Result> {
+  cluster: Lineage | null = null
+  /** At most one of these two is set, and neither while a change of cluster is being stored. */
+  newcomer: Newcomer | undefined
+  replica: Replica<Command, Result> | undefined
+  /** Whether the claim on the seal of this peer's own founding is under way. */
+  sealing = false
+  private readonly parts: AffiliationParts<Command, Result>
+  private lastStranger: string | undefined
+
+  constructor(parts: AffiliationParts<Command, Result>, saved: Saved) {
+    this.parts = parts
+    this.enter(saved)
+    // The others may have abandoned this founding while the peer was down.
+    this.seal()
+  }
+
+  /** Deals with a message from outside the cluster. For one from inside, gives the replica that it is for. */
+  admit(message: Message): Replica<Command, Result> | undefined {
+    const { context, membership } = this.parts
+    const { cluster, from, to, body } = message
+    if (this.newcomer) {
+      if (cluster && body.type === 'welcome') this.join(cluster, message)
+      else this.newcomer.receive(message)
+    } else if (!this.replica || from.id === context.id) {
+      return undefined
+    } else if (context.journal.facts.seal !== null) {
+      this.seal()
+    } else if (!cluster) {
+      membership.welcome(from.address)
+    } else if (cluster.id !== this.cluster?.id) {
+      this.meetStranger(cluster, message)
+    } else if (to === null || to === context.id) {
+      // Anything else is for an earlier peer at this address.
+      return this.replica
+    }
+    return undefined
+  }
+
+  /** Call before the cluster is first used. */
+  seal(): void {
+    const { journal, emit } = this.parts.context
+    if (journal.facts.seal === null || this.sealing) return
+    this.sealing = this.parts.surroundings.neighbours !== undefined
+    if (this.sealing) emit({ type: 'claim', name: journal.facts.seal, value: IN_USE })
+    else journal.note({ seal: null })
+  }
+
+  claimed(name: string, value: string): void {
+    const { id, journal } = this.parts.context
+    this.newcomer?.claimed(name, value)
+    this.replica?.lease.claimed(name, value)
+    if (!this.sealing || name !== journal.facts.seal) return
+    this.sealing = false
+    if (value === IN_USE) journal.note({ seal: null })
+    else this.change(blank(id))
+  }
+
+  takeOver(): void {
+    if (this.replica ? this.replica.lease.hasMaster : !this.newcomer) return
+    this.parts.context.log('warn', 'Taking over. What only the missing voters had committed is lost.')
+    this.found([this.parts.context.id], null)
+  }
+
+  /** Two clusters never merge, but a takeover's cluster replaces its parent. */
+  private meetStranger(cluster: Lineage, message: Message): void {
+    const { context, membership } = this.parts
+    const { address } = message.from
+    if (this.cluster && cluster.ancestors.includes(this.cluster.id)) {
+      context.log('warn', `Cluster ${cluster.id} took over from this one. Setting the log aside to join it.`)
+      this.join(cluster, message)
+    } else if (this.cluster?.ancestors.includes(cluster.id)) {
+      membership.welcome(address)
+    } else if (this.lastStranger !== cluster.id) {
+      this.lastStranger = cluster.id
+      context.log('warn', `Ignoring ${address}, which belongs to another cluster (${cluster.id}).`)
+    }
+  }
+
+  private found(voters: string[], seal: string | null): void {
+    const { context, membership, surroundings } = this.parts
+    const saved = this.replica?.log.saved() ?? blank(context.id)
+    this.change(firstLog(saved, context.random.id(), voters, seal), () => {
+      const known = context.view.others().map(({ address }) => address)
+      for (const address of new Set([...surroundings.join, ...known])) membership.welcome(address)
+    })
+  }
+
+  private join(cluster: Lineage, { from, notice, body }: Message): void {
+    const { context, membership } = this.parts
+    const addresses = [...new Set([from.address, ...context.journal.facts.addresses])]
+    this.change(blank(context.id, { cluster, addresses }), () => {
+      if (body.type === 'welcome') membership.receive(from, body)
+      if (notice) this.replica?.board.hear(notice)
+      context.sendTo(from.address, { type: 'hello', dialled: from.address })
+      for (const id of notice?.standing.voters ?? []) membership.probe(id)
+    })
+  }
+
+  /** Falls silent until it is stored: a peer that forgot its cluster in a restart could found a second. */
+  private change(saved: Saved, then?: () => void): void {
+    const { journal } = this.parts.context
+    journal.dropWaiting()
+    journal.replace(saved, this.replica !== undefined)
+    this.replica?.abandonRequests()
+    this.replica = this.newcomer = undefined
+    journal.afterSync(() => {
+      this.enter(saved)
+      then?.()
+    })
+  }
+
+  private enter(saved: Saved): void {
+    const { context, surroundings, machine } = this.parts
+    this.cluster = saved.facts.cluster
+    if (this.cluster) {
+      context.log('info', `Peer ${context.id} is in cluster ${this.cluster.id}`)
+      this.replica = new Replica(context, saved, machine)
+    } else {
+      this.newcomer = new Newcomer(context, surroundings, (voters, seal) => this.found(voters, seal))
+    }
+  }
+}
