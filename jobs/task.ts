@@ -80,6 +80,8 @@ export interface PlanTask extends TaskBase {
   slots: number
   /** Set when the input is in the store: a split within one block can be read locally. */
   blockBytes?: number
+  /** The sampled records to pass over. The pool fills this in itself, when one ends a process. */
+  skip?: string[]
 }
 
 interface RecordTask extends TaskBase {

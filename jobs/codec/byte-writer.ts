@@ -3,6 +3,10 @@ const SHORT_TEXT = 28
 const SHORT_BYTES = 24
 const LONE_SURROGATE = /(\p{Surrogate})/u
 
+export function isWellFormed(text: string): boolean {
+  return !LONE_SURROGATE.test(text)
+}
+
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength)
 }
@@ -100,7 +104,7 @@ export class ByteWriter {
   private writeUnicode(text: string): void {
     this.reserve(text.length < 65_536 ? text.length * 3 : Buffer.byteLength(text))
     const count = this.bytes.write(text, this.length)
-    if (count === text.length || !LONE_SURROGATE.test(text)) {
+    if (count === text.length || isWellFormed(text)) {
       this.length += count
       return
     }

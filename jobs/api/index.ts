@@ -1,0 +1,45 @@
+// What a job file imports from 'mrpeer'. Every job carries its own copy, so this stays tiny, and the
+// engine recognises things by their shape.
+
+import type { Key } from '../codec/key.ts'
+import type { InputSpec } from '../formats/spec.ts'
+import type { JobDefinition } from './types.ts'
+
+export type { Key } from '../codec/key.ts'
+export type { CsvOptions, CsvRow, InputSpec, OutputSpec, Reader, Writer } from '../formats/spec.ts'
+export { csv, fixed } from '../formats/spec.ts'
+export type { Context, JobDefinition } from './types.ts'
+
+/** Types a job. Export the result as the file's default. */
+export function defineJob<Input extends InputSpec = 'lines', K extends Key = Key, V = unknown>(
+  job: JobDefinition<Input, K, V>,
+): JobDefinition<Input, K, V> {
+  return job
+}
+
+function check(name: string, value: unknown): void {
+  if (typeof value === 'number' && !Number.isNaN(value)) return
+  const what = typeof value === 'string' ? `the string ${JSON.stringify(value.slice(0, 100))}` : typeof value
+  throw new TypeError(`${name} takes numbers, but was given ${typeof value === 'number' ? 'NaN' : what}`)
+}
+
+export function sum(a: number, b: number): number {
+  check('sum', a)
+  check('sum', b)
+  return a + b
+}
+
+export function min(a: number, b: number): number {
+  check('min', a)
+  check('min', b)
+  return Math.min(a, b)
+}
+
+export function max(a: number, b: number): number {
+  check('max', a)
+  check('max', b)
+  return Math.max(a, b)
+}
+
+// The mark lets `emit` refuse a wrong value at once, while its record is known.
+for (const combine of [sum, min, max]) Object.assign(combine, { numbersOnly: true })

@@ -1,0 +1,96 @@
+import { join } from 'node:path'
+import { MAX_MEMORY_BYTES } from '../limits.ts'
+import type { Task, TaskHost } from '../task.ts'
+import { Tally } from './counters.ts'
+import type { Job } from './definition.ts'
+import { Trace } from './trace.ts'
+
+const MIN_MEMORY_BYTES = 1024
+
+/** What the engine needs from the process that it runs in. */
+export interface EngineHost extends Pick<TaskHost, 'stage' | 'onProgress'> {
+  /** Its one element is set whenever a report is due, which is far cheaper to read than a clock. */
+  reportDue: Int32Array
+}
+
+/** What all the parts of one attempt share. */
+export class Attempt {
+  readonly tally = new Tally()
+  readonly memoryBytes: number
+  readonly trace: Trace | undefined
+  /** How far the attempt has come, from 0 to 1. */
+  fraction = (): number => 0
+  /** Whether the user's code has emitted anything. */
+  hasEmitted = false
+  private readonly reportDue: Int32Array
+  private readonly open = new Set<{ close(): void }>()
+  private fault: unknown
+  private scratchFiles = 0
+
+  constructor(
+    readonly task: Task,
+    readonly job: Job,
+    readonly host: EngineHost,
+  ) {
+    this.reportDue = host.reportDue
+    this.memoryBytes = Math.min(Math.max(task.options.memoryBytes, MIN_MEMORY_BYTES), MAX_MEMORY_BYTES)
+    // Planning maps only a sample, so tracing it costs little.
+    const traces = 'trace' in task ? task.trace : task.kind === 'plan' && job.partition === 'range'
+    this.trace = traces ? new Trace(task.scratchDir) : undefined
+    if (this.trace) this.own(this.trace)
+  }
+
+  /** Marks progress. The watchdog ends an attempt that does not come by here. */
+  tick(): void {
+    if (this.reportDue[0] !== 0) this.report()
+  }
+
+  /** Makes every later `tick` throw. */
+  stop(fault: unknown): void {
+    this.fault ??= fault
+    this.reportDue[0] = 1
+  }
+
+  /** Throws, and keeps throwing: a `catch` in the job must not turn lost data into a success. */
+  abort(fault: unknown): never {
+    this.stop(fault)
+    throw this.fault
+  }
+
+  throwIfAborted(): void {
+    if (this.fault) throw this.fault
+  }
+
+  /** For the engine's own work inside a call of the user's, which the record in hand did not cause. */
+  aside(work: () => void): void {
+    try {
+      if (this.trace) this.trace.without(work)
+      else work()
+    } catch (error) {
+      this.abort(error)
+    }
+  }
+
+  scratchPath(): string {
+    return join(this.task.scratchDir, `run-${this.scratchFiles++}`)
+  }
+
+  /** Closes a file when the attempt ends, unless it is released first. */
+  own(file: { close(): void }): void {
+    this.open.add(file)
+  }
+
+  release(file: { close(): void }): void {
+    if (this.open.delete(file)) file.close()
+  }
+
+  end(): void {
+    for (const file of this.open) this.release(file)
+  }
+
+  private report(): void {
+    this.throwIfAborted()
+    this.reportDue[0] = 0
+    this.host.onProgress({ fraction: Math.min(this.fraction(), 1), counters: this.tally.entries() })
+  }
+}

@@ -1,0 +1,118 @@
+// Makes the calls of one attempt into the user's code: skips, traces, and blames the right record.
+
+import { setImmediate } from 'node:timers/promises'
+import { show } from '../codec/index.ts'
+import type { BadRecord } from '../task.ts'
+import type { Attempt } from './attempt.ts'
+import { type Emitter, TaskContext, Wiring } from './context.ts'
+import { headline, isLoss, isPermanent, JobError, Refusal } from './faults.ts'
+import { failedOn, type Suspect } from './trace.ts'
+
+const MAX_REASON_LENGTH = 300
+
+/** A row of calls: one for each record of a batch, or for each key of a partition. */
+export interface Steps {
+  /** Moves to the next record or key, if there is one. */
+  advance(): boolean
+  call(): unknown
+  suspect(): Suspect
+}
+
+export class Calls {
+  readonly wiring = new Wiring()
+  readonly ctx: TaskContext
+  private readonly skip: Set<string>
+  private readonly isWatching: boolean
+  private readonly bad: BadRecord[] = []
+  private firstError: JobError | undefined
+  private returned: string | undefined
+
+  constructor(private readonly attempt: Attempt) {
+    this.ctx = new TaskContext(attempt, this.wiring)
+    this.skip = new Set('skip' in attempt.task ? attempt.task.skip : [])
+    this.isWatching = this.skip.size > 0 || attempt.trace !== undefined
+  }
+
+  /** Runs `body` between the job's `setup` and `teardown`, with the pairs going to `emitter`. */
+  async between(emitter: Emitter, body: () => Promise<void>): Promise<void> {
+    this.wiring.emitter = emitter
+    try {
+      await this.hook('setup')
+      await body()
+      if (this.firstError) throw this.firstError
+      await this.hook('teardown')
+      // A promise that the job dropped gets its turn to fail before the attempt is called a success.
+      await setImmediate()
+    } finally {
+      this.wiring.close()
+    }
+    this.attempt.throwIfAborted()
+    if (this.returned && !this.attempt.hasEmitted) {
+      throw new Refusal(
+        `${this.ctx.phase} returned ${this.returned} and emitted nothing. Results go to ctx.emit(key, value); ` +
+          'a function that has none should return nothing',
+      )
+    }
+  }
+
+  async run(steps: Steps): Promise<void> {
+    for (let pending = this.runUntilPromise(steps); pending; pending = this.runUntilPromise(steps)) {
+      try {
+        this.noteReturned(await pending)
+      } catch (error) {
+        this.blame(steps, error)
+      }
+    }
+    this.attempt.trace?.note(undefined)
+  }
+
+  /** The hot loop. It is apart from `run` so that synchronous functions never meet an `await`. */
+  private runUntilPromise(steps: Steps): PromiseLike<unknown> | undefined {
+    while (steps.advance()) {
+      this.attempt.tick()
+      if (this.isWatching && !this.admits(steps.suspect())) continue
+      try {
+        const result = steps.call()
+        if (result === undefined) continue
+        if (typeof Object(result).then === 'function') return result as PromiseLike<unknown>
+        this.noteReturned(result)
+      } catch (error) {
+        this.blame(steps, error)
+      }
+    }
+    return undefined
+  }
+
+  private admits(suspect: Suspect): boolean {
+    if (this.skip.has(suspect.id)) return false
+    this.attempt.trace?.note(suspect)
+    return true
+  }
+
+  /** `test && ctx.emit(...)` and `list.map(...)` return false or [] without meaning anything by it. */
+  private noteReturned(result: unknown): void {
+    if (result && !(Array.isArray(result) && result.length === 0)) this.returned ??= show(result)
+  }
+
+  /** Where records may be skipped, the attempt goes on to find the others, so one retry serves for all. */
+  private blame(steps: Steps, error: unknown): void {
+    this.attempt.throwIfAborted()
+    if (isLoss(error) || isPermanent(error)) throw error
+    // A sample can do without the record; the map task that meets it will report it.
+    if (this.attempt.task.kind === 'plan') return
+    const suspect = steps.suspect()
+    this.bad.push({ ...suspect, reason: headline(error).split('\n', 1)[0].slice(0, MAX_REASON_LENGTH) })
+    this.firstError ??= new JobError(failedOn(suspect), error, this.bad)
+    if (this.bad.length > this.attempt.task.options.skipBadRecords) throw this.firstError
+  }
+
+  private async hook(name: 'setup' | 'teardown'): Promise<void> {
+    try {
+      await this.attempt.job[name]?.(this.ctx)
+    } catch (error) {
+      this.attempt.throwIfAborted()
+      throw new JobError(`${name} failed`, error)
+    }
+    this.attempt.tick()
+  }
+}

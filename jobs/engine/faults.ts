@@ -1,0 +1,67 @@
+// The ways in which an attempt goes wrong, and the outcome that each one makes.
+
+import { show } from '../codec/index.ts'
+import type { BadRecord, Outcome } from '../task.ts'
+
+const MAX_MESSAGE_LENGTH = 2000
+const MAX_CAUSES = 3
+const DISK_FULL = ['ENOSPC', 'EDQUOT']
+/** The last two come from the formats. */
+const PERMANENT = ['Refusal', 'InputError', 'SpecError']
+
+/** A bad definition or a limit passed: another attempt would do no better. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal'
+}
+
+/** Not the job's fault. */
+export class Loss extends Error {
+  constructor(
+    message: string,
+    readonly damagedSegment?: number,
+  ) {
+    super(message)
+  }
+}
+
+/** What the user's code threw, as the `cause`. The message says which function, and on what. */
+export class JobError extends Error {
+  constructor(
+    message: string,
+    cause: unknown,
+    readonly records: BadRecord[] = [],
+  ) {
+    super(message, { cause })
+  }
+}
+
+export function isLoss(error: unknown): boolean {
+  return error instanceof Loss || DISK_FULL.includes(Object(error).code)
+}
+
+export function isPermanent(error: unknown): boolean {
+  return PERMANENT.includes(Object(error).name)
+}
+
+export function headline(error: unknown): string {
+  if (!(error instanceof Error)) return `it threw ${show(error)}`
+  return `${error.name}: ${error.message}`.slice(0, MAX_MESSAGE_LENGTH)
+}
+
+/** `framesOf` gives the lines of an error's stack that are worth showing. */
+export function outcomeOf(error: unknown, framesOf: (error: Error) => string[]): Outcome<never> {
+  const cause = error instanceof JobError ? error.cause : error
+  if (isLoss(cause)) {
+    const { message, damagedSegment } = cause as Loss
+    return { status: 'lost', reason: message, ...(damagedSegment !== undefined && { damagedSegment }) }
+  }
+  const permanent = isPermanent(cause)
+  const lines = [permanent ? (cause as Error).message : headline(cause)]
+  if (error instanceof JobError) lines[0] = `${error.message}: ${lines[0]}`
+  for (let link = cause, depth = 0; link instanceof Error && depth <= MAX_CAUSES; link = link.cause) {
+    if (depth++ > 0) lines.push(`  caused by ${headline(link)}`)
+    lines.push(...framesOf(link))
+  }
+  const records = error instanceof JobError ? error.records : []
+  return { status: 'failed', failure: { message: lines.join('\n'), records, permanent } }
+}

@@ -1,0 +1,100 @@
+// A map task: the records of a split go through `map`, and into the shuffle or straight to a part.
+
+import { type InputAccess, type RecordBatch, readSplit } from '../formats/index.ts'
+import type { MapTask, Results, Split } from '../task.ts'
+import type { Attempt } from './attempt.ts'
+import { Calls, type Steps } from './calls.ts'
+import type { Wiring } from './context.ts'
+import { isAsync, type Job } from './definition.ts'
+import { Loss } from './faults.ts'
+import { filesIn, Part } from './output/part.ts'
+import { Collector } from './shuffle/collector.ts'
+import { partitionerFor } from './shuffle/partition.ts'
+import { repartition } from './shuffle/repartition.ts'
+import type { Suspect } from './trace.ts'
+
+export async function runMap(task: MapTask, attempt: Attempt): Promise<Results['map']> {
+  const { job, tally } = attempt
+  const calls = new Calls(attempt)
+  const totalBytes = sizeOf(task.split)
+  attempt.fraction = () => (totalBytes > 0 ? tally.mapBytesIn / totalBytes : 0)
+
+  const mapSplit = async (): Promise<void> => {
+    const mapper = new Mapper(job, calls, `m${task.index}`)
+    for await (const batch of readSplit(job.input, task.split, accessTo(task.files, attempt), calls.ctx)) {
+      await mapper.map(batch)
+      tally.mapRecordsIn += batch.count
+      tally.mapBytesIn += batch.inputBytes
+      attempt.tick()
+    }
+  }
+
+  if (task.reducers === 0) {
+    const part = new Part(task, attempt, calls.ctx)
+    await calls.between(part, mapSplit)
+    part.finish()
+    tally.mapRecordsOut = tally.outputRecords
+    return { counters: tally.entries(), files: filesIn(task.outputDir) }
+  }
+
+  const partitionsLater = isAsync(job.partition) && task.reducers > 1
+  const count = partitionsLater ? 1 : task.reducers
+  const collector = new Collector(attempt, count, partitionerFor(job, count, task.boundaries))
+  await calls.between(collector, mapSplit)
+  const output = partitionsLater
+    ? await repartition(collector.finish(), task.reducers, attempt)
+    : collector.finish()
+  return { counters: tally.entries(), files: filesIn(task.outputDir), output }
+}
+
+export function sizeOf(split: Split): number {
+  return 'pieces' in split ? split.pieces.reduce((total, { start, end }) => total + end - start, 0) : 0
+}
+
+export function accessTo(files: InputAccess['files'], { task, host }: Attempt): InputAccess {
+  return {
+    files,
+    encoding: task.options.encoding,
+    stage: (file, position, length) =>
+      host.stage(file, position, length).catch((error: Error) => {
+        throw new Loss(`${files[file].name} is out of reach: ${error.message}`)
+      }),
+  }
+}
+
+/** Calls `map` on the records of one split, a batch at a time. */
+export class Mapper implements Steps {
+  private readonly wiring: Wiring
+  private batch!: RecordBatch
+  private recordsBefore = 0
+
+  constructor(
+    private readonly job: Job,
+    private readonly calls: Calls,
+    private readonly splitName: string,
+  ) {
+    this.wiring = calls.wiring
+  }
+
+  async map(batch: RecordBatch): Promise<void> {
+    this.batch = batch
+    this.wiring.batch = batch
+    this.wiring.index = -1
+    await this.calls.run(this)
+    this.wiring.batch = undefined
+    this.recordsBefore += batch.count
+  }
+
+  advance(): boolean {
+    return ++this.wiring.index < this.batch.count
+  }
+
+  call(): unknown {
+    return this.job.map(this.batch.record(this.wiring.index), this.calls.ctx)
+  }
+
+  suspect(): Suspect {
+    const { file, offset } = this.calls.ctx
+    return { id: `${this.splitName}:${this.recordsBefore + this.wiring.index}`, file, offset }
+  }
+}

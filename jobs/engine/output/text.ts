@@ -1,0 +1,134 @@
+// The 'text' and 'raw' outputs. Strings and bytes are copied from their encoded form, never decoded.
+
+import {
+  BUFFER,
+  BYTES,
+  type ByteWriter,
+  isSurrogateAt,
+  isWellFormed,
+  kindOf,
+  STRING,
+  show,
+} from '../../codec/index.ts'
+import { toJson } from '../../formats/index.ts'
+import type { Pair } from '../shuffle/pair.ts'
+
+const TAB = 0x09
+const LF = 0x0a
+
+const isBare = (tag: number): boolean => tag === STRING || tag === BYTES || tag === BUFFER
+
+export function writeText(pair: Pair, out: ByteWriter): void {
+  const { bytes, keyStart, keyEnd, valueEnd } = pair
+  const hasValue = valueEnd > keyEnd
+  if (isBare(bytes[keyStart])) copyField(pair, keyStart, keyEnd, !hasValue, out)
+  else writeKeyFields(pair, out)
+  if (hasValue) {
+    out.writeByte(TAB)
+    if (isBare(bytes[keyEnd])) copyField(pair, keyEnd, valueEnd, true, out)
+    else writeField(pair.value(), pair, out)
+  }
+  out.writeByte(LF)
+}
+
+function writeKeyFields(pair: Pair, out: ByteWriter): void {
+  const key = pair.key()
+  const fields = Array.isArray(key) ? key : [key]
+  for (let i = 0; i < fields.length; i++) {
+    if (i > 0) out.writeByte(TAB)
+    writeField(fields[i], pair, out)
+  }
+}
+
+function writeField(field: unknown, pair: Pair, out: ByteWriter): void {
+  const start = out.length
+  if (typeof field === 'number') writeNumber(field, out)
+  else if (typeof field === 'string') {
+    out.writeText(field)
+    checkField(pair, out, start, STRING, false)
+  } else if (field instanceof Uint8Array) {
+    out.write(field)
+    checkField(pair, out, start, BYTES, false)
+  } else out.writeText(typeof field === 'bigint' ? String(field) : toJson(field))
+}
+
+/** Counts are most of what jobs write, and making a string of each would take longer than the rest. */
+function writeNumber(value: number, out: ByteWriter): void {
+  if (value < 0 || (value | 0) !== value) {
+    out.writeText(String(value))
+    return
+  }
+  out.reserve(10)
+  let end = out.length + 1
+  for (let power = 10; power <= value; power *= 10) end++
+  for (let at = end - 1, rest = value | 0; at >= out.length; at--, rest = (rest / 10) | 0) {
+    out.bytes[at] = 0x30 + (rest % 10)
+  }
+  out.length = end
+}
+
+/** Copies what follows the tag at `start`. Only a field with a control or non-ASCII byte is looked at twice. */
+function copyField(pair: Pair, start: number, end: number, allowsTab: boolean, out: ByteWriter): void {
+  out.reserve(end - start)
+  const source = pair.view
+  const { view, length: first } = out
+  let from = start + 1
+  let to = first
+  let unusual = 0
+  for (; from + 4 <= end; from += 4, to += 4) {
+    const word = source.getInt32(from, true)
+    view.setInt32(to, word, true)
+    unusual |= word | (word - 0x0b0b_0b0b)
+  }
+  for (; from < end; from++, to++) {
+    const byte = source.getUint8(from)
+    view.setUint8(to, byte)
+    unusual |= byte | (byte - 0x0b)
+  }
+  out.length = to
+  if (unusual & 0x8080_8080) checkField(pair, out, first, pair.bytes[start], allowsTab)
+}
+
+/** Refuses a field, just written at `start`, that would not read back as it was. */
+function checkField(pair: Pair, out: ByteWriter, start: number, tag: number, allowsTab: boolean): void {
+  const { bytes, length } = out
+  for (let at = start; at < length; at++) {
+    if (bytes[at] === LF) throw unwritable(pair, 'a line break')
+    if (bytes[at] === TAB && !allowsTab) throw unwritable(pair, 'a tab in its key')
+    if (tag === STRING && isSurrogateAt(bytes, at)) throw unwritable(pair, 'half of a surrogate pair')
+  }
+}
+
+function unwritable(pair: Pair, fault: string): Error {
+  return new Error(
+    `The pair with the key ${show(pair.key())} has ${fault}, which text output cannot keep; use output: 'jsonl'`,
+  )
+}
+
+export function writeRaw(pair: Pair, out: ByteWriter): void {
+  const { bytes, view, keyStart, keyEnd, valueEnd } = pair
+  if (bytes[keyStart] === BYTES) out.writeRange(view, keyStart + 1, keyEnd)
+  else writeRawField(pair.key(), out)
+  if (valueEnd === keyEnd) return
+  if (bytes[keyEnd] === BYTES || bytes[keyEnd] === BUFFER) out.writeRange(view, keyEnd + 1, valueEnd)
+  else writeRawField(pair.value(), out)
+}
+
+function writeRawField(field: unknown, out: ByteWriter): void {
+  if (typeof field === 'string') writeUtf8(field, out)
+  else if (field !== null) {
+    throw new TypeError(
+      `Raw output takes bytes and strings, not ${kindOf(field)}; use output: 'text' or 'pairs'`,
+    )
+  }
+}
+
+export function writeUtf8(text: string, out: ByteWriter): void {
+  if (typeof text !== 'string') throw new TypeError(`writeText takes a string, not ${kindOf(text)}`)
+  if (!isWellFormed(text)) {
+    throw new Error(
+      `${show(text)} has half of a surrogate pair, which UTF-8 cannot keep; use output: 'jsonl'`,
+    )
+  }
+  out.writeText(text)
+}

@@ -1,0 +1,66 @@
+// The plan task: chooses M and R, and the boundaries of range partitions.
+
+import { defaultReducers, planSplits, readsFiles } from '../formats/index.ts'
+import { MAX_REDUCERS } from '../limits.ts'
+import type { Plan, PlanTask, Split } from '../task.ts'
+import type { Attempt } from './attempt.ts'
+import { paramsOf } from './context.ts'
+import { accessTo } from './map.ts'
+import { chooseBoundaries } from './range/boundaries.ts'
+import { sampleKeys } from './range/sample.ts'
+
+const MIB = 2 ** 20
+/** Below this, starting a task costs more than sharing the work saves. */
+const MIN_SPLIT_BYTES = MIB
+const MIN_INPUT_BYTES_PER_REDUCER = 8 * MIB
+const INPUT_BYTES_PER_REDUCER = 256 * MIB
+/** More than one round of maps lets a fast slot take work from a slow one. */
+const MAP_ROUNDS = 2
+/** The sizes of the paper's largest jobs. Past them, tasks grow instead of multiplying. */
+const MAX_CHOSEN_MAPS = 200_000
+const MAX_CHOSEN_REDUCERS = MAX_REDUCERS / 2
+
+export async function runPlan(task: PlanTask, attempt: Attempt): Promise<Plan> {
+  const { job } = attempt
+  const totalBytes = task.files.reduce((total, file) => total + file.size, 0)
+  const cut = (splitBytes: number): Promise<Split[]> =>
+    planSplits(job.input, {
+      ...accessTo(task.files, attempt),
+      fileCount: task.files.length,
+      inputs: task.inputs,
+      params: paramsOf(task.options.params),
+      splitBytes,
+    })
+
+  const splits = await cut(task.options.splitBytes ?? chooseSplitBytes(totalBytes, task, attempt))
+  const reducers =
+    job.reducers ??
+    defaultReducers(job.output) ??
+    Math.max(
+      1,
+      readsFiles(job.input) ? chooseReducers(totalBytes, task.slots) : Math.min(splits.length, task.slots),
+    )
+  if (job.partition !== 'range' || reducers < 2) return { splits, reducers, boundaries: [] }
+
+  const sample = await sampleKeys({ task, totalBytes, reducers, splits, cut }, attempt)
+  return { splits, reducers, boundaries: chooseBoundaries(sample, reducers, job) }
+}
+
+/** Aims for output that fits the buffer, so that a map sorts once and never merges. */
+function chooseSplitBytes(totalBytes: number, task: PlanTask, { job, memoryBytes }: Attempt): number {
+  const fitsBytes = Math.max(job.combine ? memoryBytes : memoryBytes / 2, 16 * MIB)
+  const sharedBytes = Math.max(totalBytes / (task.slots * MAP_ROUNDS), MIN_SPLIT_BYTES)
+  let bytes = Math.min(fitsBytes, sharedBytes)
+  // A whole share of a block, so that no split straddles two peers.
+  if (task.blockBytes)
+    bytes = task.blockBytes / 2 ** Math.max(0, Math.round(Math.log2(task.blockBytes / bytes)))
+  // Rounded up, so that files of nearly one size leave no slivers.
+  else bytes = Math.ceil(bytes / MIB) * MIB
+  return Math.ceil(Math.max(bytes, totalBytes / MAX_CHOSEN_MAPS))
+}
+
+/** Whole rounds of the slots, unless the input is too small to be worth sharing. */
+function chooseReducers(totalBytes: number, slots: number): number {
+  const rounds = Math.ceil(totalBytes / INPUT_BYTES_PER_REDUCER / slots)
+  return Math.min(rounds * slots, Math.ceil(totalBytes / MIN_INPUT_BYTES_PER_REDUCER), MAX_CHOSEN_REDUCERS)
+}

@@ -1,0 +1,72 @@
+// A reduce task: merges one partition of every map's output, and writes its part.
+
+import { createHash } from 'node:crypto'
+import { show } from '../codec/index.ts'
+import type { ReduceTask, Results } from '../task.ts'
+import type { Attempt } from './attempt.ts'
+import { Calls, type Steps } from './calls.ts'
+import { filesIn, Part } from './output/part.ts'
+import { CombinedPairs } from './shuffle/combine.ts'
+import { Groups } from './shuffle/groups.ts'
+import { mergeSegments } from './shuffle/merge.ts'
+import type { PairSource } from './shuffle/pair.ts'
+import type { Suspect } from './trace.ts'
+
+export async function runReduce(task: ReduceTask, attempt: Attempt): Promise<Results['reduce']> {
+  const { tally } = attempt
+  const calls = new Calls(attempt)
+  const part = new Part(task, attempt, calls.ctx)
+  const segments = task.segments.map((segment, index) => ({ ...segment, index }))
+  for (const { length } of segments) tally.shuffleBytes += length
+  const { pairs, fraction } = mergeSegments(segments, attempt)
+  attempt.fraction = fraction
+  await reducePairs(pairs, part, attempt, calls)
+  part.finish()
+  return { counters: tally.entries(), files: filesIn(task.outputDir) }
+}
+
+type Output = Pick<Part, 'emit' | 'write'>
+
+export function reducePairs(
+  pairs: PairSource,
+  output: Output,
+  attempt: Attempt,
+  calls: Calls,
+): Promise<void> {
+  const { reduce, combine, groupBy } = attempt.job
+  return calls.between(output, async () => {
+    // Folding here would build one value of all of a key's, where `reduce` can take them as a stream.
+    if (reduce) await calls.run(new Reducer(new Groups(pairs, groupBy), attempt, calls))
+    else copy(combine ? new CombinedPairs(pairs, combine, Infinity) : pairs, output)
+  })
+}
+
+function copy(pairs: PairSource, output: Output): void {
+  for (let pair = pairs.next(); pair; pair = pairs.next()) output.write(pair)
+}
+
+/** Calls `reduce` on each key. */
+class Reducer implements Steps {
+  constructor(
+    private readonly groups: Groups,
+    private readonly attempt: Attempt,
+    private readonly calls: Calls,
+  ) {}
+
+  advance(): boolean {
+    return this.groups.advance()
+  }
+
+  call(): unknown {
+    this.attempt.tally.reduceKeysIn++
+    return this.attempt.job.reduce?.(this.groups.key(), this.groups.values(), this.calls.ctx)
+  }
+
+  /** By the key and not its place, which changes if a map that is not deterministic runs again. */
+  suspect(): Suspect {
+    const bytes = this.groups.encodedKey()
+    const id =
+      bytes.length <= 32 ? bytes.toString('base64') : createHash('sha256').update(bytes).digest('hex')
+    return { id: `r:${id}`, key: show(this.groups.key()) }
+  }
+}

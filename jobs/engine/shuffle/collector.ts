@@ -1,0 +1,121 @@
+// Takes what `map` emits and makes the task's output file. When to spill is worked out from the pairs
+// alone, never from the state of the heap, so a deterministic map always writes the same bytes.
+
+import { rmSync } from 'node:fs'
+import { encodeKey, encodeValue, show } from '../../codec/index.ts'
+import type { MapOutputFile } from '../../task.ts'
+import type { Attempt } from '../attempt.ts'
+import type { Emitter } from '../context.ts'
+import type { Job } from '../definition.ts'
+import type { Combine } from './combine.ts'
+import { CombineTable } from './combine-table.ts'
+import { mergeSegments, partlyCombined } from './merge.ts'
+import type { Pair } from './pair.ts'
+import type { Partitioner } from './partition.ts'
+import { RunWriter } from './run-writer.ts'
+import { SortBuffer } from './sort-buffer.ts'
+
+export class Collector implements Emitter {
+  private readonly buffer: SortBuffer
+  /** Values other than numbers are folded later, when sorting has brought them together. */
+  private readonly table: CombineTable | undefined
+  private readonly spills: MapOutputFile[] = []
+
+  constructor(
+    private readonly attempt: Attempt,
+    private readonly partitions: number,
+    partitioner: Partitioner,
+  ) {
+    const { combine } = attempt.job
+    this.buffer = new SortBuffer(attempt.memoryBytes, partitions, partitioner)
+    this.table = combine && new CombineTable(this.buffer, combine)
+  }
+
+  emit(key: unknown, value: unknown): void {
+    const { table, attempt } = this
+    if (attempt.job.groupBy !== undefined) checkGroupable(key, attempt.job)
+    if (table === undefined || typeof value !== 'number' || Number.isNaN(value)) this.store(key, value)
+    else if (table.add(key, value)) this.flushTable(table)
+    attempt.tally.mapRecordsOut++
+  }
+
+  add(pair: Pair): void {
+    const offset = this.buffer.begin()
+    const { arena } = this.buffer
+    arena.writeRange(pair.view, pair.keyStart, pair.valueEnd)
+    this.buffer.commit(offset, arena.length - (pair.valueEnd - pair.keyEnd))
+    this.spillIfFull()
+  }
+
+  finish(): MapOutputFile {
+    this.table?.flush()
+    if (this.buffer.count > 0 || this.spills.length === 0) this.spill()
+    this.buffer.release()
+    return this.spills.length === 1 ? this.spills[0] : this.mergeSpills()
+  }
+
+  private store(key: unknown, value: unknown): void {
+    const { buffer } = this
+    if (this.table) checkCombinable(value, this.attempt.job)
+    const offset = buffer.begin()
+    try {
+      encodeKey(key, buffer.arena)
+      const keyEnd = buffer.arena.length
+      encodeValue(value, buffer.arena)
+      buffer.commit(offset, keyEnd)
+    } catch (error) {
+      buffer.arena.length = offset
+      throw error
+    }
+    this.spillIfFull()
+  }
+
+  private flushTable(table: CombineTable): void {
+    this.attempt.aside(() => table.flush())
+    this.spillIfFull()
+  }
+
+  private spillIfFull(): void {
+    if (this.buffer.usedBytes + (this.table?.usedBytes ?? 0) < this.attempt.memoryBytes) return
+    this.attempt.aside(() => this.spill())
+  }
+
+  private spill(): void {
+    const { buffer, table, attempt } = this
+    const isFolded = buffer.count === table?.keyCount
+    const writer = new RunWriter(attempt)
+    for (const pairs of buffer.drain()) writer.writeRegion(isFolded ? pairs : partlyCombined(pairs, attempt))
+    this.spills.push(writer.finish())
+    table?.clear()
+  }
+
+  private mergeSpills(): MapOutputFile {
+    const { spills, attempt } = this
+    const writer = new RunWriter(attempt)
+    let runs = spills.map(({ path }) => ({ path, offset: 0, length: 0 }))
+    for (let partition = 0; partition < this.partitions; partition++) {
+      runs = runs.map(({ path, offset, length }, spill) => ({
+        path,
+        offset: offset + length,
+        length: spills[spill].regionBytes[partition],
+      }))
+      writer.writeRegion(partlyCombined(mergeSegments(runs, attempt).pairs, attempt))
+    }
+    for (const { path, offset, length } of runs) {
+      attempt.tally.spilledBytes += offset + length
+      rmSync(path)
+    }
+    return writer.finish()
+  }
+}
+
+export function checkGroupable(key: unknown, { groupBy }: Job): void {
+  if (groupBy === undefined || (Array.isArray(key) && key.length >= groupBy)) return
+  throw new TypeError(`With groupBy: ${groupBy}, a key is an array at least that long, not ${show(key)}`)
+}
+
+/** Has `sum` and its kin throw now, where the record is known, even if the key never comes again. */
+export function checkCombinable(value: unknown, job: Job): void {
+  const combine: Combine | undefined = job.combine
+  if (combine?.numbersOnly) combine(value, value)
+}

@@ -1,0 +1,93 @@
+// Encoded pairs as they move through the engine: never objects, only places in a buffer.
+
+import { decodeKey, decodeValue, type Key, prefixEnd, viewOf } from '../../codec/index.ts'
+import { MAX_PAIR_BYTES } from '../../limits.ts'
+
+const NOTHING = Buffer.alloc(0)
+
+/** A key and, straight after it, its value. */
+export class Pair {
+  bytes: Buffer = NOTHING
+  view = viewOf(NOTHING)
+  keyStart = 0
+  keyEnd = 0
+  valueEnd = 0
+
+  point(buffer: { bytes: Buffer; view: DataView }, keyStart: number, keyEnd: number, valueEnd: number): this {
+    if (this.view !== buffer.view) {
+      this.bytes = buffer.bytes
+      this.view = buffer.view
+    }
+    this.keyStart = keyStart
+    this.keyEnd = keyEnd
+    this.valueEnd = valueEnd
+    return this
+  }
+
+  key(): Key {
+    return decodeKey(this.bytes, this.keyStart, this.keyEnd)
+  }
+
+  value(): unknown {
+    return decodeValue(this.bytes, this.keyEnd, this.valueEnd)
+  }
+}
+
+/** Pairs in key order. Each is good only until the next is asked for. */
+export interface PairSource {
+  next(): Pair | undefined
+}
+
+export function checkPairSize(bytes: number): void {
+  if (bytes <= MAX_PAIR_BYTES) return
+  throw new RangeError(
+    `A pair of ${bytes} bytes is over the limit of ${MAX_PAIR_BYTES / 2 ** 20} MiB; emit it in parts`,
+  )
+}
+
+/** The end of the part of a key that groups and partitions. */
+export function groupEnd(bytes: Buffer, start: number, end: number, groupBy: number | undefined): number {
+  return groupBy === undefined ? end : prefixEnd(bytes, start, end, groupBy)
+}
+
+/** Negative, zero or positive, as `Buffer.compare` is, but without leaving JavaScript. */
+export function compareBytes(
+  a: DataView,
+  aStart: number,
+  aEnd: number,
+  b: DataView,
+  bStart: number,
+  bEnd: number,
+): number {
+  const shared = Math.min(aEnd - aStart, bEnd - bStart)
+  let i = 0
+  while (i + 4 <= shared && a.getInt32(aStart + i, true) === b.getInt32(bStart + i, true)) i += 4
+  for (; i < shared; i++) {
+    const order = a.getUint8(aStart + i) - b.getUint8(bStart + i)
+    if (order !== 0) return order
+  }
+  return aEnd - aStart - (bEnd - bStart)
+}
+
+/** The four bytes at `start`, with zeros past `end`, as a signed integer that sorts as they do. */
+export function prefixAt(view: DataView, start: number, end: number): number {
+  if (start + 4 <= end) return view.getInt32(start) ^ 0x8000_0000
+  let prefix = 0x8000_0000 | 0
+  for (let i = start, shift = 24; i < end; i++, shift -= 8) prefix ^= view.getUint8(i) << shift
+  return prefix
+}
+
+/** It decides partitions, so a change would split a key between peers of different versions. */
+export function hashBytes(view: DataView, start: number, end: number): number {
+  let hash = end - start
+  let i = start
+  for (; i + 4 <= end; i += 4) {
+    hash = Math.imul(hash ^ view.getInt32(i, true), 0x9e37_79b1)
+    hash ^= hash >>> 15
+  }
+  let tail = 0
+  for (; i < end; i++) tail = (tail << 8) | view.getUint8(i)
+  hash = Math.imul(hash ^ tail, 0x85eb_ca6b)
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2_ae35)
+  return hash ^ (hash >>> 16)
+}

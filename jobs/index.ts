@@ -1,0 +1,7 @@
+// What the scheduler and the node use. The engine itself is loaded only by task processes, and by
+// inline-runner.ts.
+
+export { bundleJob } from './bundle.ts'
+export { MAX_MEMORY_BYTES, MAX_REDUCERS } from './limits.ts'
+export { TaskPool } from './process/pool.ts'
+export type * from './task.ts'

@@ -1,0 +1,9 @@
+export const MAX_REDUCERS = 10_000
+/** Offsets into a task's buffer are 31-bit integers, so more memory than this goes unused. */
+export const MAX_MEMORY_BYTES = 2 ** 30
+/** A key and its value together, encoded. */
+export const MAX_PAIR_BYTES = 512 * 2 ** 20
+export const MAX_COUNTERS = 1000
+export const MAX_COUNTER_NAME_LENGTH = 200
+/** Of an attempt's stdout and stderr together. */
+export const MAX_LOG_LENGTH = 256 * 1024

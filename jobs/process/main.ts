@@ -1,0 +1,80 @@
+// A task process. It runs one attempt at a time, for the pool that started it.
+
+import { writeFileSync } from 'node:fs'
+import { Writable } from 'node:stream'
+import { setImmediate } from 'node:timers/promises'
+import { JobError } from '../engine/faults.ts'
+import { runTask } from '../engine/run-task.ts'
+import type { Segment, Task } from '../task.ts'
+import type { ToChild, ToParent } from './messages.ts'
+import { startSentinel } from './sentinel.ts'
+
+if (!process.send) throw new Error('This program is started by mrpeer, to run tasks')
+const send: (message: ToParent) => void = process.send.bind(process)
+// Libraries that find it take it for a process manager's.
+process.send = undefined
+Error.stackTraceLimit = 50
+writeThrough('stdout', 1)
+writeThrough('stderr', 2)
+
+const reportDue = startSentinel(Number(process.argv[2]))
+const stages = new Map<number, (reply: ToChild & { type: 'staged' }) => void>()
+let stageCount = 0
+let interrupt: ((error: unknown) => void) | undefined
+
+process.on('message', (message: ToChild) => {
+  if (message.type === 'run') void run(message.task)
+  else stages.get(message.id)?.(message)
+})
+process.on('uncaughtException', (error) => {
+  if (!interrupt) process.exit(1)
+  interrupt(new JobError('The job failed in a callback or a promise that nothing awaits', error))
+})
+
+async function run(task: Task): Promise<void> {
+  send({ type: 'started' })
+  const before = footprint()
+  const interrupted = new Promise<never>((_, reject) => {
+    interrupt = reject
+  })
+  const outcome = await runTask(
+    task,
+    { reportDue, stage, onProgress: (progress) => send({ type: 'progress', progress }) },
+    interrupted,
+  )
+  // Handles that the job has just closed take a turn of the loop to go.
+  await setImmediate()
+  interrupt = undefined
+  send({ type: 'finished', outcome, isClean: outcome.status === 'done' && footprint() === before })
+}
+
+/** What an attempt must leave as it found it, for the process to serve another. */
+function footprint(): string {
+  // The channel comes and goes in this list as messages are sent.
+  const resources = process.getActiveResourcesInfo().filter((name) => !/^(Simple)?WriteWrap$/.test(name))
+  const listeners = process.eventNames().map((name) => process.listenerCount(name))
+  return JSON.stringify([resources.sort(), listeners, Object.keys(globalThis), process.cwd(), process.env])
+}
+
+function stage(file: number, position: number, length: number): Promise<Segment> {
+  const id = stageCount++
+  send({ type: 'stage', id, file, position, length })
+  return new Promise((resolve, reject) => {
+    stages.set(id, ({ segment, error }) => {
+      stages.delete(id)
+      if (segment) resolve(segment)
+      else reject(new Error(error))
+    })
+  })
+}
+
+/** Node queues what it writes to a pipe, which a busy loop would pile up and a crash would lose. */
+function writeThrough(name: 'stdout' | 'stderr', fd: number): void {
+  const stream = new Writable({
+    write(chunk, _encoding, done) {
+      writeFileSync(fd, chunk)
+      done()
+    },
+  })
+  Object.defineProperty(process, name, { value: Object.assign(stream, { fd }), configurable: true })
+}

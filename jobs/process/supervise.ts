@@ -1,0 +1,103 @@
+// Sees one attempt through in one process, whatever becomes of the process.
+
+import { setImmediate } from 'node:timers/promises'
+import { failedOn, readTrace } from '../engine/trace.ts'
+import type { Outcome, Results, Task, TaskHost } from '../task.ts'
+import { AttemptLog } from './attempt-log.ts'
+import type { ToParent } from './messages.ts'
+import type { Ending, TaskProcess } from './task-process.ts'
+import { Watchdog } from './watchdog.ts'
+
+/** These come from an operator or a service manager, not from the job. */
+const OUTSIDE_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP']
+const START_TIMEOUT_MS = 60_000
+
+export interface Verdict {
+  outcome: Outcome<Results[Task['kind']]>
+  /** Whether the process is fit for another attempt. */
+  isClean: boolean
+}
+
+/** Aborting `host.signal` kills the process, and so ends this too. */
+export async function supervise(child: TaskProcess, task: Task, host: TaskHost): Promise<Verdict> {
+  const log = new AttemptLog(host)
+  const kill = (): void => child.kill()
+  let watchdog = new Watchdog(START_TIMEOUT_MS, kill)
+  let state: 'starting' | 'running' | 'stalled' = 'starting'
+
+  const stage = async ({ id, file, position, length }: ToParent & { type: 'stage' }): Promise<void> => {
+    try {
+      child.send({
+        type: 'staged',
+        id,
+        segment: await watchdog.excuse(() => host.stage(file, position, length)),
+      })
+    } catch (error) {
+      child.send({ type: 'staged', id, error: (error as Error).message })
+    }
+  }
+  const start = (): void => {
+    state = 'running'
+    watchdog.stop()
+    watchdog = new Watchdog(task.options.taskTimeoutMs, () => {
+      state = 'stalled'
+      kill()
+    })
+  }
+  const finished = new Promise<Verdict>((resolve) => {
+    child.listener = {
+      onOutput: (stream, text) => log.write(stream, text),
+      onMessage(message) {
+        watchdog.feed()
+        if (message.type === 'started') start()
+        else if (message.type === 'progress') host.onProgress(message.progress)
+        else if (message.type === 'stage') void stage(message)
+        else if (message.type === 'finished') resolve(message)
+      },
+    }
+  })
+
+  host.signal.addEventListener('abort', kill)
+  child.send({ type: 'run', task })
+  const result = await Promise.race([finished, child.ended])
+  watchdog.stop()
+  // All that it printed is in the pipes by now, and is read within a whole turn of the loop.
+  await setImmediate()
+  await setImmediate()
+  host.signal.removeEventListener('abort', kill)
+  child.listener = undefined
+  log.end()
+  if ('outcome' in result) return result
+
+  if (state === 'starting' || OUTSIDE_SIGNALS.includes(result.signal ?? '')) {
+    const detail = result.error?.message ?? `${describe(result)} ${log.lastErrors.slice(-500)}`.trim()
+    return { outcome: { status: 'lost', reason: `The task process ${detail}` }, isClean: false }
+  }
+  const reason =
+    state === 'stalled'
+      ? `it made no progress for ${task.options.taskTimeoutMs / 1000} s; a long call can show progress with ctx.count`
+      : causeOfDeath(result, log.lastErrors, child.heapMb)
+  return { outcome: failure(task, reason), isClean: false }
+}
+
+function describe({ code, signal }: Ending): string {
+  return signal ? `was killed by ${signal}` : `exited with code ${code}`
+}
+
+function causeOfDeath(ending: Ending, stderr: string, heapMb: number): string {
+  return /FATAL ERROR: .*out of memory/.test(stderr)
+    ? `it ran out of memory in a heap of ${heapMb} MB; hold less at once, or raise MRPEER_TASK_HEAP_MB`
+    : `the task process ${describe(ending)}`
+}
+
+function failure(task: Task, reason: string): Outcome<never> {
+  const suspect = readTrace(task.scratchDir)
+  return {
+    status: 'failed',
+    failure: {
+      message: `${suspect ? failedOn(suspect) : 'The attempt was ended'}: ${reason}`,
+      records: suspect ? [{ ...suspect, reason }] : [],
+      permanent: false,
+    },
+  }
+}
