@@ -13,7 +13,10 @@ export interface InputAccess {
 export interface RecordBatch<Record = unknown> {
   file: string
   count: number
-  /** Makes a record, which the job may keep. It throws on one that cannot be parsed. */
+  /**
+   * Makes a record, which the job may keep. It throws on one that cannot be parsed.
+   * A CSV row counts as a plain object: its prototype is a guard whose `constructor` is `Object`.
+   */
   record(index: number): Record
   /** A record's byte offset in its file. Rarely asked for, so it may be worked out on demand. */
   offset(index: number): number

@@ -4,8 +4,8 @@ import type { FileFormat } from './format.ts'
 /** Binary records of one length. A record belongs to the piece that holds its first byte. */
 export function fixedFormat(recordBytes: number): FileFormat {
   return {
-    async *read({ name, cursor, end }) {
-      const first = Math.ceil(cursor.offset / recordBytes) * recordBytes
+    async *read({ name, cursor, start, end }) {
+      const first = Math.ceil(start / recordBytes) * recordBytes
       if (first >= end) return
       await cursor.skipTo(first)
       while (cursor.offset < end) {

@@ -13,6 +13,7 @@ export interface OpenFile {
 }
 
 export interface OpenPiece<Layout> extends OpenFile {
+  start: number
   /** Infinity for a file's last piece. */
   end: number
   /** Absent for a file's first piece, which can see the top of the file for itself. */
@@ -21,11 +22,13 @@ export interface OpenPiece<Layout> extends OpenFile {
 
 /**
  * However a file is cut, each record belongs to exactly one piece. A piece may read past its end to
- * finish a record, but never before its start, which would be in another block of the store.
+ * finish a record, but not before its start, which would be in another block of the store.
  */
 export interface FileFormat<Layout = unknown> {
   /** A file is never cut. */
   whole?: boolean
+  /** The cursor starts at the multiple of this that is at or before the piece's start. */
+  pageBytes?: number
   /** Planning reads the file to its last cut, and not only its top. */
   scans?: boolean
   /** What a piece that starts at each cut must know about the bytes before it. */

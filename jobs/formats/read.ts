@@ -32,16 +32,18 @@ export async function* readSplit(
 
 async function* readPiece(format: FileFormat, source: Source, piece: Piece): AsyncGenerator<RecordBatch> {
   const { name, encoding } = source
-  const cursor = new Cursor(source.chunks(piece.start, piece.end), piece.start)
+  const { start } = piece
+  const from = start - (start % (format.pageBytes ?? 1))
+  const cursor = new Cursor(source.chunks(from, piece.end), from)
   // A gzip file's records go on past its stored size.
   const end = piece.end < source.size ? piece.end : Infinity
   const layout = piece.layout && JSON.parse(piece.layout)
-  const open = { name, encoding, cursor, end, layout }
-  let reported = piece.start
+  const open = { name, encoding, cursor, start, end, layout }
+  let reported = start
   try {
-    if (piece.start === 0 && format !== pairs) await refusePairs(open)
+    if (start === 0 && format !== pairs) await refusePairs(open)
     for await (const { count, record, offset } of format.read(open)) {
-      const inputBytes = Math.min(source.position, piece.end) - reported
+      const inputBytes = Math.max(Math.min(source.position, piece.end) - reported, 0)
       reported += inputBytes
       yield { file: name, count, record, offset, inputBytes }
     }

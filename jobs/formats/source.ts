@@ -7,8 +7,8 @@ import type { InputFile } from '../task.ts'
 import type { InputAccess } from './contract.ts'
 import { InputError } from './errors.ts'
 
-/** Small enough that a chunk and its text stay in the CPU's cache and die young. */
-const CHUNK_BYTES = 64 * 1024
+/** Just under the size at which V8 takes a string for a large object, which makes reading half as slow again. */
+const CHUNK_BYTES = 120 * 1024
 const MAX_STAGE_BYTES = 32 * 2 ** 20
 /** The first look past a piece's end, which is usually for the rest of one record. */
 const OVERRUN_BYTES = 4096
@@ -102,14 +102,22 @@ export class Source {
   private async *unpacked(): AsyncGenerator<Buffer> {
     if (this.size === 0) return
     const packed = Readable.from(this.stored(0, this.size), { objectMode: false })
+    const gunzip = createGunzip({ chunkSize: CHUNK_BYTES })
     try {
       // An error on either side comes out of the iteration, so the callback has nothing to do.
-      yield* pipeline(packed, createGunzip({ chunkSize: CHUNK_BYTES }), () => {})
+      yield* pipeline(packed, gunzip, () => {})
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException
       if (!code?.startsWith('Z_')) throw error
       const fault = code === 'Z_BUF_ERROR' ? 'is a truncated gzip file' : 'is damaged or is not gzip'
       throw new InputError(`${this.name} ${fault} (${message}); fetch it again or leave it out`)
+    }
+    // Node takes a zero after a member for padding and stops there, whatever follows.
+    for await (const chunk of this.stored(gunzip.bytesWritten, this.size)) {
+      if (!chunk.some(Boolean)) continue
+      throw new InputError(
+        `${this.name} is damaged after byte ${gunzip.bytesWritten}; fetch it again or leave it out`,
+      )
     }
   }
 }

@@ -30,7 +30,7 @@ function rivalHeader({ preamble, rows }: Sample): SampleRow | undefined {
   const hasNumber = (row: SampleRow): boolean => row.fields.some(isNumber)
   if (title && hasNumber(header)) return title
   if (title?.lastLine === header.line - 1 && /^\w+$/.test(title.text) && !body.some(hasNumber)) return title
-  if (filledWidth(header) === 1 && header.fields.length === 1) return undefined
+  if (header.fields.length === 1) return undefined
   // A title of several cells, or with a delimiter in it: narrower than the row of names below.
   const wider = rows.findIndex((row) => filledWidth(row) > filledWidth(header))
   if (

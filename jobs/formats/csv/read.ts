@@ -38,15 +38,14 @@ async function scanForRows(open: OpenFile, { dialect }: Table, cuts: number[]): 
 async function* rowsUntil(end: number, file: TextFile, joiner: RowJoiner): AsyncGenerator<Records<string>> {
   for await (const block of file.blocks(end)) yield joiner.push(block)
   while (joiner.isOpen) {
-    const line = await file.nextLine()
-    if (!line) throw joiner.neverClosed()
-    yield joiner.push(line)
+    const quoteAt = await file.earliestOffsetOf('"')
+    if (quoteAt === undefined) throw joiner.neverClosed()
+    for await (const block of file.blocks(quoteAt)) yield joiner.push(block)
   }
 }
 
 async function* readRows(piece: OpenPiece<Layout>, options: CsvOptions): AsyncGenerator<Records<CsvRow>> {
-  const { name, cursor, end } = piece
-  const start = cursor.offset
+  const { name, cursor, start, end } = piece
   const { table, firstRow } = piece.layout ?? (await readLayout(piece, options))
   if (!table) return
   const { dialect } = table

@@ -31,11 +31,13 @@ function missingColumnGuard(file: string, names: string[]): object {
       return { ...this }
     },
   }
+  const columnFor = (name: string): string | undefined => byFoldedName.get(name.toLowerCase())
   return new Proxy(inherited, {
+    has: (target, name) => name in target || (typeof name === 'string' && columnFor(name) !== undefined),
     get(target, name, row) {
       if (typeof name === 'symbol' || name in target || PROBES.has(name))
         return Reflect.get(target, name, row)
-      const column = byFoldedName.get(name.toLowerCase())
+      const column = columnFor(name)
       if (column !== undefined) return Object.hasOwn(row, column) ? row[column] : undefined
       throw new InputError(`${file} has no column ${JSON.stringify(name)}; its columns are ${list(names)}`)
     },

@@ -48,10 +48,10 @@ export function isBlank(row: string, delimiter: string): boolean {
   return true
 }
 
-/** Drops the CR of a CRLF, or the two of them that a text-mode write on Windows leaves. */
+/** Drops what is left of a CRLF or a CRCRLF, or the LF that an editor adds to a file of CRs. */
 export function withoutLineEnd(row: string): string {
   let end = row.length
-  while (row.charCodeAt(end - 1) === 13) end--
+  while (row[end - 1] === '\r' || row[end - 1] === '\n') end--
   return row.slice(0, end)
 }
 

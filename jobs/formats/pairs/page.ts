@@ -15,7 +15,7 @@ const CHECKSUM_AT = 8
 const NUMBER_AT = 12
 const LENGTH_AT = 16
 const CONTINUED_AT = 18
-export const HEADER_BYTES = 20
+const HEADER_BYTES = 20
 export const BODY_BYTES = PAGE_BYTES - HEADER_BYTES
 
 /** A record is the length of its key and of its value, then both. */
@@ -30,17 +30,14 @@ export interface Page {
   isLast: boolean
 }
 
-export function pageHeader(number: number, body: Buffer, continued: number): Buffer {
-  const header = Buffer.alloc(HEADER_BYTES)
-  MAGIC.copy(header)
-  header[VERSION_AT] = VERSION
-  header.writeUInt32LE(number, NUMBER_AT)
-  header.writeUInt16LE(body.length, LENGTH_AT)
-  header.writeUInt16LE(continued, CONTINUED_AT)
-  const checksum = crc32(header.subarray(NUMBER_AT))
-  // Given an empty buffer, crc32 may forget the value that it should go on from.
-  header.writeUInt32LE(body.length > 0 ? crc32(body, checksum) : checksum, CHECKSUM_AT)
-  return header
+export function makePage(number: number, body: Buffer, continued: number): Buffer {
+  const page = Buffer.concat([MAGIC, Buffer.alloc(HEADER_BYTES - MAGIC.length), body])
+  page[VERSION_AT] = VERSION
+  page.writeUInt32LE(number, NUMBER_AT)
+  page.writeUInt16LE(body.length, LENGTH_AT)
+  page.writeUInt16LE(continued, CONTINUED_AT)
+  page.writeUInt32LE(crc32(page.subarray(NUMBER_AT)), CHECKSUM_AT)
+  return page
 }
 
 export function hasMagic(bytes: Buffer): boolean {

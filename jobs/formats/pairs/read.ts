@@ -1,18 +1,9 @@
-// A piece owns the pages that start within it, and the records that start in those pages.
+// A record belongs to the piece that holds its first byte.
 
 import { decodeKey, decodeValue } from '../../codec/index.ts'
 import { InputError, MAX_RECORD_BYTES } from '../errors.ts'
 import type { FileFormat, OpenFile, Records } from '../format.ts'
-import {
-  damaged,
-  HEADER_BYTES,
-  hasMagic,
-  LENGTHS_BYTES,
-  MAGIC,
-  PAGE_BYTES,
-  type Page,
-  parsePage,
-} from './page.ts'
+import { damaged, hasMagic, LENGTHS_BYTES, MAGIC, PAGE_BYTES, type Page, parsePage } from './page.ts'
 
 type Pair = [key: unknown, value: unknown]
 
@@ -35,11 +26,16 @@ function decodePair(bytes: Buffer, at: number): Pair {
   ]
 }
 
-/** The records that lie wholly in a page, and where the next one starts. */
-function wholeRecords({ body, offset, continued }: Page): [Records<Pair>, next: number] {
+/** The piece's records that lie wholly in a page, and where the page's unfinished one starts. */
+function wholeRecords(
+  { body, offset, continued }: Page,
+  owns: (offset: number) => boolean,
+): [Records<Pair>, next: number] {
   const starts: number[] = []
   let next = continued
-  for (; next + recordLength(body, next) <= body.length; next += recordLength(body, next)) starts.push(next)
+  for (; next + recordLength(body, next) <= body.length; next += recordLength(body, next)) {
+    if (owns(offset + next)) starts.push(next)
+  }
   const record = (index: number): Pair => decodePair(body, starts[index])
   return [{ count: starts.length, record, offset: (index) => offset + starts[index] }, next]
 }
@@ -64,17 +60,14 @@ async function spanningRecord(file: OpenFile, first: Page, at: number): Promise<
 }
 
 export const pairs: FileFormat = {
+  pageBytes: PAGE_BYTES,
   async *read(piece) {
-    const { cursor, end } = piece
-    const first = Math.ceil(cursor.offset / PAGE_BYTES) * PAGE_BYTES
-    if (first >= end) return
-    await cursor.skipTo(first)
-    if (cursor.offset < first) return
-    // Even the page at the very end of the file is asked for: its absence means a file cut short.
-    for (let page = await nextPage(piece); page.offset - HEADER_BYTES < end; ) {
-      const [records, next] = wholeRecords(page)
+    const { cursor, start, end } = piece
+    const owns = (offset: number): boolean => offset >= start && offset < end
+    for (let page = await nextPage(piece); page.offset < end; ) {
+      const [records, next] = wholeRecords(page, owns)
       yield records
-      if (next < page.body.length) {
+      if (next < page.body.length && owns(page.offset + next)) {
         const [record, last] = await spanningRecord(piece, page, next)
         yield record
         page = last

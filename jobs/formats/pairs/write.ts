@@ -1,7 +1,7 @@
 import { ByteWriter, encodeKey, encodeValue, type Key } from '../../codec/index.ts'
 import type { ByteSink, PairWriter } from '../contract.ts'
 import { MAX_RECORD_BYTES } from '../errors.ts'
-import { BODY_BYTES, LENGTHS_BYTES, pageHeader } from './page.ts'
+import { BODY_BYTES, LENGTHS_BYTES, makePage } from './page.ts'
 
 export class PairsWriter implements PairWriter {
   /** Records that are not yet in a page, after the `continued` bytes that remain of an earlier one. */
@@ -55,7 +55,6 @@ export class PairsWriter implements PairWriter {
   }
 
   private writePage(body: Buffer): void {
-    this.sink.write(pageHeader(this.pages++, body, this.continued))
-    this.sink.write(body)
+    this.sink.write(makePage(this.pages++, body, this.continued))
   }
 }

@@ -21,7 +21,7 @@ function linesOf({ bytes, offset }: Block): Records<Uint8Array> {
 /** Lines exactly as they are stored. */
 export const bytes: FileFormat = {
   async *read(piece) {
-    if (piece.cursor.offset > 0 && !(await skipPartialLine(piece, LF, piece.end))) return
+    if (piece.start > 0 && !(await skipPartialLine(piece, LF, piece.end))) return
     for await (const block of lineBlocks(piece, LF, piece.end)) yield linesOf(block)
   },
 }

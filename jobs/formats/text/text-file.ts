@@ -74,6 +74,15 @@ export class TextFile {
     return block.bytes.length > 0 ? this.decode(block) : undefined
   }
 
+  /** An offset before which an ASCII character does not come again, or nothing at the end of the file. */
+  async earliestOffsetOf(character: string): Promise<number | undefined> {
+    const { cursor } = this.file
+    const ahead = await cursor.peek(1)
+    if (ahead.length === 0) return undefined
+    const index = ahead.indexOf(character)
+    return cursor.offset + (index < 0 ? ahead.length : index)
+  }
+
   /** The text of the next `count` bytes, unchecked, without moving past them. */
   async preview(count: number): Promise<{ text: string; isAll: boolean }> {
     const bytes = await this.file.cursor.peek(count)

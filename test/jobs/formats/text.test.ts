@@ -1,0 +1,76 @@
+import { truncateSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { fixed } from '../../../jobs/formats/spec.ts'
+import { accessTo, file, inputError, plan, readAll, records } from './harness.ts'
+
+test.each(['lines', 'file', 'jsonl'])('%s drops a byte order mark', async (input) => {
+  expect((await records(input, '\ufeff1')).map(String)).toEqual(['1'])
+})
+
+test('bytes keeps everything but the LF', async () => {
+  expect(await records('bytes', '\ufeffa\r\n')).toEqual([Uint8Array.of(0xef, 0xbb, 0xbf, 97, 13)])
+})
+
+test('a lone CR among LFs stays in its line', async () => {
+  expect(await records('lines', '10%\r20%\ndone\n')).toEqual(['10%\r20%', 'done'])
+})
+
+test('a file that changes from CR to LF is refused', async () => {
+  const text = `${'line\r'.repeat(20_000)}more\nlines\n`
+  await expect(records('lines', text)).rejects.toMatchObject(inputError(/CR line ends but has an LF/))
+})
+
+test.each(['lines', 'file', 'jsonl', 'csv'])('%s names the byte that is not UTF-8', async (input) => {
+  const content = Buffer.concat([Buffer.from('é\n'.repeat(50_000)), Buffer.from('rôle\n', 'latin1')])
+  await expect(records(input, content, { splitBytes: 100_000, name: 'old.txt' })).rejects.toMatchObject(
+    inputError(/^old\.txt: byte 0xf4 at offset 150001 is not valid UTF-8.*--encoding/),
+  )
+})
+
+test('a character cut off by the end of the file is refused', async () => {
+  await expect(records('lines', Buffer.of(97, 0xe2, 0x82))).rejects.toThrow(/offset 1 /)
+  await expect(records('lines', Buffer.of(97, 0, 10, 0, 98), { encoding: 'utf-16le' })).rejects.toThrow(
+    /offset 4 /,
+  )
+})
+
+test('windows-1252 has its euro sign and curly quotes', async () => {
+  expect(await records('lines', Buffer.of(0x80, 0x93, 0xf4), { encoding: 'windows-1252' })).toEqual(['€“ô'])
+})
+
+test.each([
+  [Buffer.from('\ufeff日本', 'utf16le'), 'utf-8', /--encoding utf-16le/],
+  [Buffer.from('plain\n', 'utf16le'), 'utf-8', /--encoding utf-16le/],
+  [Buffer.from('plain\n', 'utf16le').swap16(), 'latin1', /--encoding utf-16be/],
+  [Buffer.from('\ufeffa', 'utf16le').swap16(), 'utf-16', /--encoding utf-16be/],
+  [Buffer.from('\ufeffé'), 'latin1', /--encoding utf-8/],
+  [Buffer.of(0xff, 0xfe, 0, 0, 97, 0, 0, 0), 'utf-8', /UTF-32LE.*convert/],
+])('a file that is plainly in another encoding says which (%#)', async (content, encoding, advice) => {
+  await expect(records('lines', content, { encoding })).rejects.toMatchObject(inputError(advice))
+})
+
+test('an unknown encoding is a usage error', async () => {
+  await expect(records('lines', 'a', { encoding: 'klingon' })).rejects.toMatchObject({ code: 'USAGE' })
+})
+
+test('a bad JSON line fails alone', async () => {
+  expect(await readAll('jsonl', [file('1\n{oops\n \n{"__proto__":2}\n')])).toEqual([
+    { file: 'input', offset: 0, record: 1 },
+    { file: 'input', offset: 2, error: expect.stringMatching(/not JSON/) },
+    { file: 'input', offset: 10, record: { ['__proto__']: 2 } },
+  ])
+})
+
+test('a short last record of a fixed size is refused', async () => {
+  await expect(records(fixed(4), 'abcdef')).rejects.toMatchObject(inputError(/2 bytes at offset 4/))
+})
+
+test('a record over the limit is refused', async () => {
+  const { local } = file('')
+  const size = 2 ** 32
+  truncateSync(local.path, size)
+  const sparse = [{ name: 'huge', size, local }]
+  const options = { segmentBytes: size, splitBytes: size }
+  await expect(plan('file', accessTo(sparse, options))).rejects.toMatchObject(inputError(/256 MiB/))
+  await expect(readAll('bytes', sparse, options)).rejects.toMatchObject(inputError(/256 MiB/))
+})
