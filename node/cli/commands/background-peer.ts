@@ -1,0 +1,46 @@
+import { type ChildProcess, spawn } from 'node:child_process'
+import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { MrpeerError } from '../../errors.ts'
+import { homeDir } from '../../home/index.ts'
+
+const LOG_LINES_SHOWN = 5
+
+/** An `mrpeer start` that outlives this process and its terminal, and that logs to a file in the home. */
+export class BackgroundPeer {
+  readonly #child: ChildProcess
+  readonly #logPath: string
+  #spawnError: Error | undefined
+
+  constructor(number: number, args: string[]) {
+    const logs = join(homeDir(), 'logs')
+    mkdirSync(logs, { recursive: true, mode: 0o700 })
+    this.#logPath = join(logs, `${new Date().toISOString().replaceAll(':', '')}-${number}.log`)
+    const log = openSync(this.#logPath, 'a', 0o600)
+    this.#child = spawn(process.execPath, [process.argv[1], 'start', ...args], {
+      detached: true,
+      stdio: ['ignore', log, log],
+    })
+    closeSync(log)
+    this.#child.on('error', (error) => {
+      this.#spawnError = error
+    })
+    this.#child.unref()
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid
+  }
+
+  /** Throws its last words if it has ended. */
+  checkAlive(): void {
+    if (this.#spawnError) throw this.#spawnError
+    const ending = this.#child.signalCode ?? this.#child.exitCode
+    if (ending === null) return
+    const lastLines = readFileSync(this.#logPath, 'utf8').trim().split('\n').slice(-LOG_LINES_SHOWN)
+    throw new MrpeerError(
+      'FAILED',
+      `A peer ended (${ending}) as it started. The end of ${this.#logPath}:\n${lastLines.join('\n')}`,
+    )
+  }
+}

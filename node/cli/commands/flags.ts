@@ -1,0 +1,47 @@
+import type { JobOptions } from '../../client/types.ts'
+
+export interface ReportFlags {
+  json?: boolean
+}
+
+export interface ClusterFlags extends ReportFlags {
+  peer?: string[]
+}
+
+export interface OutputFlags {
+  output?: string
+  overwrite?: boolean
+}
+
+export interface JobFlags extends OutputFlags, ReportFlags {
+  param?: Record<string, string>
+  reducers?: number
+  splitSize?: number
+  memory?: number
+  encoding?: string
+  file?: string[]
+  skipBadRecords?: number
+  backupTasks: boolean
+  maxAttempts?: number
+  taskTimeout?: number
+  priority?: number
+}
+
+export function toJobOptions(input: string[], flags: JobFlags): JobOptions {
+  return {
+    input,
+    output: flags.output,
+    params: flags.param,
+    reducers: flags.reducers,
+    splitBytes: flags.splitSize,
+    memoryBytes: flags.memory,
+    encoding: flags.encoding,
+    files: flags.file,
+    skipBadRecords: flags.skipBadRecords,
+    backupTasks: flags.backupTasks,
+    maxAttempts: flags.maxAttempts,
+    taskTimeoutMs: flags.taskTimeout,
+    priority: flags.priority,
+    overwrite: flags.overwrite,
+  }
+}

@@ -1,0 +1,83 @@
+import { pipeline } from 'node:stream/promises'
+import { StringDecoder } from 'node:string_decoder'
+import type { CopyOptions, StoreClient } from '../../../storage/index.ts'
+import type { Transfer } from '../../client/types.ts'
+import { codeOf } from '../../errors.ts'
+import { EXIT_FAILED, interruptible } from '../exit.ts'
+import { printResult, safeText } from '../terminal.ts'
+import { withProgress } from '../view/progress.ts'
+import { renderCheck, renderListing } from '../view/store.ts'
+import type { ClusterFlags } from './flags.ts'
+import { withCluster } from './session.ts'
+
+type CopyFlags = ClusterFlags & { overwrite?: boolean }
+
+const HIDDEN_BELOW_FOLDER = /(^|\/)[_.]/
+
+export async function put(local: string, path: string, flags: CopyFlags): Promise<void> {
+  await copy('upload', flags, (store, options) => store.put(local, path, options))
+  printResult({ from: local, to: path }, flags, () => '')
+}
+
+export async function get(path: string, local: string, flags: CopyFlags): Promise<void> {
+  await copy('download', flags, (store, options) => store.get(path, local, options))
+  printResult({ from: path, to: local }, flags, () => '')
+}
+
+/** Runs a copy to or from the store under a progress bar, and lets it clean up after Ctrl-C. */
+export function copy(
+  direction: Transfer['direction'],
+  flags: CopyFlags,
+  work: (store: StoreClient, options: CopyOptions) => Promise<void>,
+): Promise<void> {
+  return withCluster(flags, (client) =>
+    interruptible((signal) =>
+      withProgress(({ watchers }) =>
+        work(client.fs, {
+          signal,
+          overwrite: flags.overwrite,
+          onBytes: (doneBytes, totalBytes) => watchers.onTransfer({ direction, doneBytes, totalBytes }),
+        }),
+      ),
+    ),
+  )
+}
+
+export function cat(paths: string[], flags: ClusterFlags): Promise<void> {
+  return withCluster(flags, async ({ fs }) => {
+    const bytes = contents(fs, paths)
+    try {
+      await pipeline(process.stdout.isTTY ? asSafeText(bytes) : bytes, process.stdout, { end: false })
+    } catch (error) {
+      if (codeOf(error) !== 'EPIPE') throw error
+    }
+  })
+}
+
+async function* contents(store: StoreClient, paths: string[]): AsyncGenerator<Uint8Array> {
+  const listings = await Promise.all(paths.map((path) => store.files(path)))
+  for (const [name, file] of listings.flat()) if (!HIDDEN_BELOW_FOLDER.test(name)) yield* store.read(file)
+}
+
+async function* asSafeText(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new StringDecoder()
+  for await (const chunk of bytes) yield safeText(decoder.write(chunk))
+  yield decoder.end()
+}
+
+export async function ls(path: string | undefined, flags: ClusterFlags): Promise<void> {
+  printResult(await withCluster(flags, ({ fs }) => fs.list(path ?? '/')), flags, renderListing)
+}
+
+export async function rm(paths: string[], flags: ClusterFlags & { recursive?: boolean }): Promise<void> {
+  await withCluster(flags, async ({ fs }) => {
+    for (const path of paths) await fs.remove(path, { recursive: flags.recursive })
+  })
+  printResult({ removed: paths }, flags, () => '')
+}
+
+export async function check(flags: ClusterFlags): Promise<void> {
+  const report = await withCluster(flags, ({ fs }) => fs.check())
+  printResult(report, flags, renderCheck)
+  if (report.lost.length > 0) process.exitCode = EXIT_FAILED
+}

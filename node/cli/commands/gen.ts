@@ -1,0 +1,75 @@
+import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { checkVacant, ignoring } from '../../../scheduler/publish/staging.ts'
+import { SUCCESS_FILE } from '../../../scheduler/table/output.ts'
+import { parseLocation } from '../../../storage/external/index.ts'
+import { codeOf, MrpeerError } from '../../errors.ts'
+import { interruptible } from '../exit.ts'
+import { generate, type Recipe } from '../gen/generate.ts'
+import { printResult } from '../terminal.ts'
+import { formatBytes } from '../view/format.ts'
+import type { ClusterFlags } from './flags.ts'
+import { copy } from './fs.ts'
+
+interface GenFlags extends ClusterFlags {
+  output: string
+  seed: number
+  overwrite?: boolean
+}
+
+export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): Promise<void> {
+  const { output, seed, overwrite = false } = flags
+  const location = parseLocation(output)
+  let bytes = 0
+
+  /** Makes the data in a scratch folder under `parent`, for `publish` to put in its place. */
+  async function staged(
+    parent: string,
+    signal: AbortSignal | undefined,
+    publish: (folder: string) => Promise<void>,
+  ): Promise<void> {
+    const scratch = await makeScratch(parent, output)
+    try {
+      const folder = join(scratch, 'new')
+      await mkdir(folder)
+      bytes = await generate(folder, { kind, bytes: size, seed }, signal)
+      if (bytes === 0)
+        throw new MrpeerError('USAGE', `No line fits in ${size} bytes: give a size such as 64m`)
+      // As a job's output has, and so that --overwrite will replace it.
+      await writeFile(join(folder, SUCCESS_FILE), '')
+      await publish(folder)
+    } finally {
+      await rm(scratch, { recursive: true, force: true })
+    }
+  }
+
+  if (location.kind === 'store') {
+    await copy('upload', flags, (store, options) =>
+      staged(tmpdir(), options.signal, (folder) => store.put(folder, output, options)),
+    )
+  } else {
+    const target = { path: location.path, name: output, overwrite }
+    await checkVacant(target)
+    await interruptible((signal) =>
+      staged(dirname(target.path), signal, async (folder) => {
+        await checkVacant(target)
+        await rename(target.path, `${folder}.replaced`).catch(ignoring('ENOENT'))
+        await rename(folder, target.path)
+      }),
+    )
+  }
+  printResult({ output, bytes }, flags, () => `Wrote ${formatBytes(bytes)} of ${kind} to ${output}`)
+}
+
+async function makeScratch(parent: string, output: string): Promise<string> {
+  try {
+    await mkdir(parent, { recursive: true })
+    return await mkdtemp(join(parent, '.mrpeer-gen-'))
+  } catch (error) {
+    throw new MrpeerError(
+      'USAGE',
+      `Cannot write ${output}: ${parent} is not a writable folder (${codeOf(error)})`,
+    )
+  }
+}

@@ -1,0 +1,36 @@
+import { note, printResult } from '../terminal.ts'
+import { renderJob, renderJobs, renderLog } from '../view/job.ts'
+import type { ClusterFlags } from './flags.ts'
+import { withCluster } from './session.ts'
+
+export async function jobs(flags: ClusterFlags): Promise<void> {
+  const reports = await withCluster(flags, (client) => client.jobs())
+  printResult(reports, flags, () => renderJobs(reports, Date.now()))
+}
+
+export async function job(id: string, flags: ClusterFlags): Promise<void> {
+  const report = await withCluster(flags, (client) => client.job(id))
+  printResult(
+    report,
+    flags,
+    () => renderJob(report, Date.now()) + (report.error ? `\n\n${report.error}` : ''),
+  )
+}
+
+export async function logs(id: string, flags: ClusterFlags): Promise<void> {
+  const attempts = await withCluster(flags, (client) => client.logs(id))
+  const text = attempts.map(renderLog).filter(Boolean).join('\n')
+  printResult(attempts, flags, () => text)
+  if (!text && !flags.json) note(`No live peer has anything that job ${id} printed`)
+}
+
+export async function cancel(id: string, flags: ClusterFlags): Promise<void> {
+  const report = await withCluster(flags, async (client) => {
+    await client.cancel(id)
+    return client.job(id)
+  })
+  const wasTooLate = report.state === 'succeeded' || report.state === 'failed'
+  printResult(report, flags, () =>
+    wasTooLate ? `Job ${id} had already ${report.state}` : `Cancelled job ${id}`,
+  )
+}

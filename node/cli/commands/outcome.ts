@@ -1,0 +1,13 @@
+import type { JobReport } from '../../client/types.ts'
+import { EXIT_FAILED } from '../exit.ts'
+import { note, printResult } from '../terminal.ts'
+import { renderJob } from '../view/job.ts'
+import type { ReportFlags } from './flags.ts'
+
+/** The last word of `run`, `submit` and `wait`. */
+export function reportOutcome(job: JobReport, flags: ReportFlags): void {
+  printResult(job, flags, () => renderJob(job, Date.now()))
+  if (job.state === 'succeeded') return
+  note(`mrpeer: ${job.error ?? `Job ${job.id} was cancelled`}`)
+  process.exitCode = EXIT_FAILED
+}

@@ -1,0 +1,29 @@
+import { local } from '../../client/local.ts'
+import { interruptible } from '../exit.ts'
+import { withProgress } from '../view/progress.ts'
+import { type JobFlags, toJobOptions } from './flags.ts'
+import { reportOutcome } from './outcome.ts'
+
+interface RunFlags extends JobFlags {
+  slots?: number
+  sequential?: boolean
+  onlyMaps?: number[]
+}
+
+export function run(job: string, input: string[], flags: RunFlags): Promise<void> {
+  const { slots, sequential, onlyMaps } = flags
+  return interruptible(async (signal) => {
+    const report = await withProgress(async (progress) => {
+      // What the job prints goes to stderr, since stdout is for the result.
+      const onLog = (_stream: string, text: string): void => progress.say(text.replace(/\n$/, ''))
+      const client = await local({ slots, sequential, onlyMaps, onLog })
+      try {
+        return await client.run(job, { ...toJobOptions(input, flags), ...progress.watchers, signal })
+      } finally {
+        await client.close()
+      }
+    })
+    if (report.state !== 'succeeded') signal.throwIfAborted()
+    reportOutcome(report, flags)
+  })
+}

@@ -1,0 +1,59 @@
+import { parseLocation } from '../../../storage/external/index.ts'
+import { codeOf, MrpeerError } from '../../errors.ts'
+import { interruptible } from '../exit.ts'
+import { note, printResult } from '../terminal.ts'
+import { shellWord } from '../view/format.ts'
+import { withProgress } from '../view/progress.ts'
+import { type ClusterFlags, type JobFlags, type OutputFlags, toJobOptions } from './flags.ts'
+import { reportOutcome } from './outcome.ts'
+import { type Client, withCluster } from './session.ts'
+
+type WaitFlags = ClusterFlags & OutputFlags
+
+export async function submit(
+  job: string,
+  input: string[],
+  flags: JobFlags & ClusterFlags & { detach?: boolean },
+): Promise<void> {
+  const { output, detach } = flags
+  if (output === undefined && !detach) {
+    throw new MrpeerError('USAGE', 'Say where the output goes with -o, or pass --detach and fetch it later')
+  }
+  const isFetched = output === undefined || parseLocation(output).kind === 'local'
+  const waitFlags = { ...flags, output: isFetched ? (output ?? 'FOLDER') : undefined }
+
+  await withCluster(flags, (client) =>
+    interruptible(async (signal) => {
+      const options = { ...toJobOptions(input, flags), signal }
+      const id = await withProgress(({ watchers }) => client.submit(job, { ...options, ...watchers }))
+      printResult({ id }, flags, () => id)
+      if (detach) explainDetached(id, waitFlags)
+      else await follow(client, id, waitFlags, signal)
+    }),
+  )
+}
+
+export function wait(id: string, flags: WaitFlags): Promise<void> {
+  return withCluster(flags, (client) => interruptible((signal) => follow(client, id, flags, signal)))
+}
+
+async function follow(client: Client, id: string, flags: WaitFlags, signal: AbortSignal): Promise<void> {
+  const { output, overwrite } = flags
+  try {
+    const job = await withProgress(({ watchers }) =>
+      client.wait(id, { output, overwrite, signal, ...watchers }),
+    )
+    reportOutcome(job, flags)
+  } catch (error) {
+    if (signal.aborted || codeOf(error) === 'NO_CLUSTER') explainDetached(id, flags)
+    throw error
+  }
+}
+
+function explainDetached(id: string, { peer, output, overwrite }: WaitFlags): void {
+  const through = peer ? ` --peer ${shellWord(peer.join())}` : ''
+  const fetch = output ? ` -o ${shellWord(output)}${overwrite ? ' --overwrite' : ''}` : ''
+  note(`Job ${id} goes on in the cluster.`)
+  note(`  To follow it:  mrpeer wait ${id}${fetch}${through}`)
+  note(`  To cancel it:  mrpeer cancel ${id}${through}`)
+}

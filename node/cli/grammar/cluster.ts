@@ -1,0 +1,60 @@
+import type { Command } from 'commander'
+import { clusterCommand, examples, lazy, reporting, slotCount } from './shared.ts'
+import { address, addresses, integer, nonEmpty } from './values.ts'
+
+const MAX_LOCAL_PEERS = 100
+
+const loadStart = () => import('../commands/start.ts')
+const loadUp = () => import('../commands/up.ts')
+const loadHome = () => import('../commands/home.ts')
+const loadCluster = () => import('../commands/cluster.ts')
+
+export function addClusterCommands(program: Command): void {
+  program
+    .command('start')
+    .description('run one peer, in the foreground')
+    .option('--listen <host:port>', 'where to listen (default: loopback, unless --join leaves it)', address)
+    .option('--advertise <host:port>', 'where others reach this peer, if that differs', address)
+    .option('--join <host:port,...>', 'any member of a cluster, or all the founders of a new one', addresses)
+    .option('--dir <folder>', "this peer's data (default: the first free folder in the home)", nonEmpty)
+    .option('--slots <n>', 'tasks at once', slotCount)
+    .option('--zone <name>', 'a rack or site; voters and copies are spread over zones', nonEmpty)
+    .addHelpText(
+      'after',
+      examples(
+        'mrpeer start                               in three terminals: a cluster of three',
+        'mrpeer start --join a:7400,b:7400,c:7400   on a, b and c, with one key: a new cluster',
+        'mrpeer start --join a:7400                 on a fourth machine, later',
+      ),
+    )
+    .action(lazy(loadStart, 'start'))
+
+  reporting(program.command('up').description('have N peers run on this machine, in the background'))
+    .argument('<n>', 'how many, counting those that already run', integer(1, MAX_LOCAL_PEERS))
+    .option('--slots <n>', 'tasks at once on each new peer', slotCount)
+    .addHelpText('after', examples('mrpeer up 3', 'mrpeer up 5 --slots 1'))
+    .action(lazy(loadUp, 'up'))
+
+  reporting(program.command('down').description('stop the peers of this home, keeping their data')).action(
+    lazy(loadHome, 'down'),
+  )
+
+  clusterCommand(
+    program,
+    'status',
+    'show the master, the peers, and how many losses the cluster can take',
+  ).action(lazy(loadCluster, 'status'))
+
+  reporting(program.command('key').description('print the cluster key, for another machine'))
+    .addHelpText('after', examples("mrpeer key | ssh beta 'umask 077; mkdir -p .mrpeer; cat > .mrpeer/key'"))
+    .action(lazy(loadHome, 'key'))
+
+  clusterCommand(program, 'leave', 'retire a peer for good, moving its data first')
+    .argument('[peer]', "its id or address (default: the one --peer, else this home's only peer)")
+    .addHelpText('after', examples('mrpeer leave gamma:7400'))
+    .action(lazy(loadCluster, 'leave'))
+
+  clusterCommand(program, 'takeover', 'go on without voters that are gone for good')
+    .addHelpText('after', '\nThe latest commits may be lost. It is refused while a master answers.')
+    .action(lazy(loadCluster, 'takeover'))
+}

@@ -1,0 +1,54 @@
+import { Argument, type Command } from 'commander'
+import { clusterCommand, connecting, examples, lazy } from './shared.ts'
+import { integer, nonEmpty, size } from './values.ts'
+
+const loadFs = () => import('../commands/fs.ts')
+const loadGen = () => import('../commands/gen.ts')
+
+export function addDataCommands(program: Command): void {
+  addFsCommands(program.command('fs').description("work with files in the cluster's replicated store"))
+
+  clusterCommand(program, 'gen', 'write sample data, the same for the same size and seed')
+    .addArgument(
+      new Argument('<kind>', 'lines of words, 100-byte records to sort, or web visits as CSV').choices([
+        'text',
+        'records',
+        'visits',
+      ]),
+    )
+    .argument('<size>', 'how much in all, such as 64m', size)
+    .requiredOption('-o, --output <folder>', 'a local, mr: or file:// folder', nonEmpty)
+    .option('--seed <n>', 'another seed gives other data', integer(0, 2 ** 32 - 1), 1)
+    .option('--overwrite', 'replace the folder if it exists')
+    .addHelpText('after', examples('mrpeer gen text 64m -o words', 'mrpeer gen records 1g -o mr:/records'))
+    .action(lazy(loadGen, 'gen'))
+}
+
+function addFsCommands(fs: Command): void {
+  fs.addHelpText(
+    'after',
+    examples(
+      'mrpeer fs put logs/ mr:/logs/may',
+      'mrpeer fs ls /logs                 "mr:" may be left out here',
+      'mrpeer fs cat /counts | head',
+      'mrpeer fs get /counts counts',
+      'mrpeer fs rm -r /logs/may',
+    ),
+  )
+  clusterCommand(fs, 'put <local> <path>', 'copy a file or a folder into the store')
+    .option('--overwrite', 'replace what is there')
+    .action(lazy(loadFs, 'put'))
+  clusterCommand(fs, 'get <path> <local>', 'copy a file or a folder out of the store')
+    .option('--overwrite', 'replace what is there')
+    .action(lazy(loadFs, 'get'))
+  connecting(fs.command('cat <path...>').description("print files, or a folder's files in order")).action(
+    lazy(loadFs, 'cat'),
+  )
+  clusterCommand(fs, 'ls [path]', 'list a folder, with sizes and live copies').action(lazy(loadFs, 'ls'))
+  clusterCommand(fs, 'rm <path...>', 'remove files or folders')
+    .option('-r, --recursive', 'remove a folder with all that is in it')
+    .action(lazy(loadFs, 'rm'))
+  clusterCommand(fs, 'check', 'read every copy of every block, and report damage').action(
+    lazy(loadFs, 'check'),
+  )
+}

@@ -1,0 +1,77 @@
+import type { Command } from 'commander'
+import { clusterCommand, examples, lazy, reporting, slotCount } from './shared.ts'
+import { duration, integer, mapNumbers, nonEmpty, param, repeated, size } from './values.ts'
+
+const loadRun = () => import('../commands/run.ts')
+const loadSubmit = () => import('../commands/submit.ts')
+const loadJobs = () => import('../commands/jobs.ts')
+
+const JOB_HELP = `a TypeScript or JavaScript file, or a built-in: wordcount, grep, sort, url-count, \
+reverse-links, term-vector, inverted-index`
+
+export function addJobCommands(program: Command): void {
+  takingJob(
+    reporting(program.command('run').description("run a job on this machine's cores, with no cluster")),
+  )
+    .requiredOption('-o, --output <folder>', 'where the output goes: a local or file:// folder', nonEmpty)
+    .option('--slots <n>', 'tasks at once (default: one a core)', slotCount)
+    .option('--sequential', 'run every task in this process, one at a time, for a debugger')
+    .option('--only-maps <list>', 'run only these map tasks, such as 0,3-5', mapNumbers)
+    .addHelpText(
+      'after',
+      examples(
+        'mrpeer run wordcount books/ -o counts',
+        "mrpeer run grep 'logs/*.gz' -p pattern='timed? out' -o matches",
+        'mrpeer run job.ts books/ -o out --sequential --only-maps 0',
+      ),
+    )
+    .action(lazy(loadRun, 'run'))
+
+  takingJob(clusterCommand(program, 'submit', 'run a job on a cluster, through any peer'))
+    .option('-o, --output <folder>', 'where the output goes: a local, mr: or file:// folder', nonEmpty)
+    .option('--detach', "print the job's id and return; -o is then optional")
+    .addHelpText(
+      'after',
+      examples(
+        'mrpeer submit wordcount books/ -o counts',
+        'mrpeer submit job.ts mr:/logs/may -o mr:/reports/may --peer alpha:7400',
+        'id=$(mrpeer submit sort big.txt --detach); mrpeer wait $id -o sorted',
+      ),
+    )
+    .action(lazy(loadSubmit, 'submit'))
+
+  clusterCommand(program, 'wait <id>', 'follow a job to its end')
+    .option('-o, --output <folder>', "fetch the job's output into this local folder", nonEmpty)
+    .option('--overwrite', 'replace that folder if it exists')
+    .addHelpText('after', examples('mrpeer wait $id -o counts'))
+    .action(lazy(loadSubmit, 'wait'))
+
+  clusterCommand(program, 'jobs', "list the cluster's jobs").action(lazy(loadJobs, 'jobs'))
+  clusterCommand(program, 'job <id>', "show a job's state, progress and counters").action(
+    lazy(loadJobs, 'job'),
+  )
+  clusterCommand(program, 'logs <id>', "show what a job's attempts printed").action(lazy(loadJobs, 'logs'))
+  clusterCommand(program, 'cancel <id>', 'stop a job and drop its output').action(lazy(loadJobs, 'cancel'))
+}
+
+function takingJob(command: Command): Command {
+  return command
+    .argument('<job>', JOB_HELP)
+    .argument('[input...]', 'files, folders or globs')
+    .option('-p, --param <name=value>', 'a parameter, in ctx.params; may be repeated', param)
+    .option('--reducers <n>', 'reduce tasks, and so output parts; 0 for a map-only job', integer(0))
+    .option('--split-size <size>', 'input for each map task, such as 64m', size)
+    .option('--memory <size>', "the bound on one task's buffers", size)
+    .option('--encoding <name>', "the input's text encoding (default: utf-8)", nonEmpty)
+    .option('--file <path>', 'a side file, found with ctx.sideFile(name); may be repeated', repeated)
+    .option('--skip-bad-records <n>', 'skip up to this many records that keep failing', integer(0))
+    .option('--no-backup-tasks', 'never run a second copy of a slow task')
+    .option('--max-attempts <n>', 'how often a task may fail before the job does', integer(1))
+    .option(
+      '--task-timeout <duration>',
+      'retry an attempt with no progress for this long, such as 10m',
+      duration,
+    )
+    .option('--priority <n>', 'jobs with a higher one get free slots first', integer())
+    .option('--overwrite', 'replace the output if it exists')
+}

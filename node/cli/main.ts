@@ -1,0 +1,20 @@
+import '../net/polyfill.ts'
+import { CommanderError } from 'commander'
+import { EXIT_USAGE, exitCodeOf } from './exit.ts'
+import { createProgram } from './grammar/program.ts'
+import { flushOutput, ignoreClosedOutput, printError } from './terminal.ts'
+
+ignoreClosedOutput()
+try {
+  await createProgram().parseAsync()
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE
+  } else {
+    printError(error)
+    process.exitCode = exitCodeOf(error)
+  }
+}
+// A job that ran in this process may have left a timer or a socket open.
+await flushOutput()
+process.exit()

@@ -1,0 +1,56 @@
+import { codeOf } from '../errors.ts'
+
+/** Control characters, and the marks that reorder or break a line. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
+
+function visible(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+}
+
+/** Text of any origin as one line that a terminal only shows. */
+export function safeLine(text: string): string {
+  return text.replace(UNSAFE, visible)
+}
+
+/** The same, keeping line ends and tabs. */
+export function safeText(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(UNSAFE, (found) => ('\n\t'.includes(found) ? found : visible(found)))
+}
+
+/** A result, on stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${safeText(text)}\n`)
+}
+
+/** A result, for people or as one line of JSON. The escapes of `safeLine` are JSON's own, and lose nothing. */
+export function printResult<T>(value: T, { json }: { json?: boolean }, render: (value: T) => string): void {
+  const text = json ? safeLine(JSON.stringify(value)) : render(value)
+  if (text) print(text)
+}
+
+/** Progress or advice, on stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${safeText(text)}\n`)
+}
+
+export function printError(error: unknown): void {
+  const { message, stack } = Object(error) as Partial<Error>
+  note(`mrpeer: ${(process.env.MRPEER_DEBUG ? stack : message) ?? error}`)
+}
+
+/** A reader such as `head` may leave early. Any other failure to write a result must not look like success. */
+export function ignoreClosedOutput(): void {
+  process.stderr.on('error', () => {})
+  process.stdout.on('error', (error) => {
+    if (codeOf(error) === 'EPIPE') return
+    note(`mrpeer: Cannot write to stdout: ${error.message}`)
+    process.exitCode = 1
+  })
+}
+
+export async function flushOutput(): Promise<void> {
+  for (const stream of [process.stdout, process.stderr])
+    await new Promise((resolve) => stream.write('', resolve))
+}

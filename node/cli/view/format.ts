@@ -1,0 +1,43 @@
+import { safeLine } from '../terminal.ts'
+
+const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), BYTE_UNITS.length - 1)
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${BYTE_UNITS[power]}`
+}
+
+export function formatDuration(ms: number): string {
+  // Two machines' clocks may disagree.
+  const seconds = Math.max(ms, 0) / 1000
+  const minutes = Math.floor(seconds / 60)
+  const hours = Math.floor(minutes / 60)
+  if (minutes === 0) return `${seconds.toFixed(1)} s`
+  if (hours === 0) return `${minutes} min ${Math.floor(seconds % 60)} s`
+  return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} days`
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
+}
+
+/** Aligned columns. A cell stays on its line whatever it holds. */
+export function table(rows: (string | number)[][], indent = ''): string[] {
+  const cells = rows.map((row) => row.map((cell) => safeLine(String(cell))))
+  const widths = cells[0]?.map((_, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column].length), 0),
+  )
+  return cells.map(
+    (row) =>
+      indent +
+      row
+        .map((cell, column) => cell.padEnd(widths[column]))
+        .join('  ')
+        .trimEnd(),
+  )
+}
+
+/** For a command that the user is invited to paste. */
+export function shellWord(word: string): string {
+  return /^[\w./:,@+-]+$/.test(word) ? word : `'${safeLine(word).replaceAll("'", "'\\''")}'`
+}

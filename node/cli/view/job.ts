@@ -1,0 +1,85 @@
+import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
+import { safeLine } from '../terminal.ts'
+import { formatDuration, plural, table } from './format.ts'
+
+const MAX_SKIPPED_SHOWN = 20
+
+/** All that is known of a job but its error. */
+export function renderJob(job: JobReport, now: number): string {
+  const { backups, counters, skipped } = job
+  const facts = [
+    ['maps', phaseSummary(job.maps)],
+    ['reduces', job.reduces.total > 0 && phaseSummary(job.reduces)],
+    ['backups', backups.started > 0 && `${backups.started} started, ${backups.won} won`],
+    ['waiting for', job.waitingFor],
+    ['output', job.state !== 'failed' && job.state !== 'cancelled' && job.output],
+  ].filter((fact): fact is string[] => Boolean(fact[1]))
+  const counted = Object.keys(counters)
+    .sort()
+    .map((name) => [name, counters[name]])
+  return [
+    safeLine(headline(job, now)),
+    ...table(facts, '  '),
+    ...section('Counters', table(counted, '  ')),
+    ...section('Skipped records', skippedLines(skipped)),
+  ].join('\n')
+}
+
+export function renderJobs(jobs: JobReport[], now: number): string {
+  if (jobs.length === 0) return 'No jobs'
+  const rows = jobs.map((job) => [
+    job.id,
+    job.name,
+    job.state,
+    `${job.maps.done}/${job.maps.total}`,
+    `${job.reduces.done}/${job.reduces.total}`,
+    `${formatDuration(now - job.submittedAt)} ago`,
+    elapsed(job, now),
+  ])
+  return table([['ID', 'NAME', 'STATE', 'MAPS', 'REDUCES', 'SUBMITTED', 'TIME'], ...rows]).join('\n')
+}
+
+export function renderLog(log: AttemptLog): string {
+  return (['stdout', 'stderr'] as const)
+    .filter((stream) => log[stream] !== '')
+    .map((stream) => {
+      const heading = safeLine(`--- ${log.task}, attempt ${log.attempt} on ${log.peer}, ${stream}`)
+      return `${heading}\n${log[stream].replace(/\n$/, '')}`
+    })
+    .join('\n')
+}
+
+function headline(job: JobReport, now: number): string {
+  const verbs = {
+    queued: 'has been queued for',
+    running: 'has been running for',
+    succeeded: 'succeeded in',
+    failed: 'failed after',
+    cancelled: 'was cancelled after',
+  }
+  return `Job ${job.id} (${job.name}) ${verbs[job.state]} ${elapsed(job, now)}`
+}
+
+function elapsed({ submittedAt, endedAt }: JobReport, now: number): string {
+  return formatDuration((endedAt ?? now) - submittedAt)
+}
+
+function phaseSummary({ done, total, running, attempts }: PhaseReport): string {
+  return `${done}/${total} done, ${running > 0 ? `${running} running, ` : ''}${plural(attempts, 'attempt')}`
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? [title, ...lines] : []
+}
+
+function skippedLines(skipped: SkippedRecord[]): string[] {
+  const rows = skipped
+    .slice(0, MAX_SKIPPED_SHOWN)
+    .map(({ task, file, offset, key, reason }) => [
+      task,
+      key === undefined ? `${file ?? 'input'} at offset ${offset ?? '?'}` : `key ${key}`,
+      reason.split('\n')[0],
+    ])
+  const more = skipped.length - rows.length
+  return [...table(rows, '  '), ...(more > 0 ? [`  and ${more} more, which --json lists`] : [])]
+}

@@ -1,0 +1,35 @@
+import type { ClusterStatus } from '../../client/types.ts'
+import { safeLine } from '../terminal.ts'
+import { formatDuration, plural, table } from './format.ts'
+
+const ROLES = ['master', 'standby', 'worker']
+
+export function renderStatus(status: ClusterStatus, now: number): string {
+  const peers = status.peers.toSorted(
+    (a, b) => ROLES.indexOf(a.role) - ROLES.indexOf(b.role) || a.address.localeCompare(b.address),
+  )
+  const rows = peers.map(({ id, address, role, state, pid, slots, zone }) => [
+    id,
+    address,
+    role,
+    state,
+    pid,
+    slots,
+    zone,
+  ])
+  return [
+    safeLine(headline(status, now)),
+    '',
+    ...table([['ID', 'ADDRESS', 'ROLE', 'STATE', 'PID', 'SLOTS', 'ZONE'], ...rows]),
+    ...status.problems.map((problem, index) => `${index === 0 ? '\n' : ''}! ${safeLine(problem)}`),
+  ].join('\n')
+}
+
+function headline({ master, term, masterSince, survives, peers }: ClusterStatus, now: number): string {
+  const alive = `${plural(peers.filter(({ state }) => state === 'alive').length, 'peer')} alive`
+  if (master === null) return `No master (term ${term}). ${alive}.`
+  const address = peers.find(({ id }) => id === master)?.address ?? master
+  const margin =
+    survives > 0 ? `the cluster can lose ${survives} more` : 'the cluster cannot afford to lose one'
+  return `Master ${address} for ${formatDuration(now - masterSince)} (term ${term}). ${alive}; ${margin}.`
+}

@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest'
+import { addresses, duration, integer, mapNumbers, param, size } from '../../../node/cli/grammar/values.ts'
+
+test.each([
+  [size, '1', 1],
+  [size, '100b', 100],
+  [size, '64m', 64 * 2 ** 20],
+  [size, '64MB', 64 * 2 ** 20],
+  [size, '1.5GiB', 1.5 * 2 ** 30],
+  [duration, '500ms', 500],
+  [duration, '1.5m', 90_000],
+  [integer(), '-3', -3],
+  [integer(0), '0', 0],
+  [mapNumbers, '4,0,3-5', [0, 3, 4, 5]],
+  [param, 'pattern=a=b', { pattern: 'a=b' }],
+  [addresses, 'a:1, [::1]:2', ['a:1', '[::1]:2']],
+])('%o reads "%s"', (parse, text, value) => expect(parse(text)).toEqual(value))
+
+test.each([
+  [size, ['', '0', '-1', '1.5', '1e3', '0x10', '64 m', '64x', 'm', '99999999t']],
+  [duration, ['', '30', '0s', '-1s', '1d', '9999h']],
+  [integer(1, 9), ['', '0', '10', '1.0', '1x', ' 1', '1e0']],
+  [mapNumbers, ['', '1,', '5-3', '-1', '0-99999999999', 'a']],
+  [param, ['', 'name', '=value']],
+  [addresses, ['', 'a', 'a:1,']],
+])('%o refuses %j', (parse, texts) => {
+  for (const text of texts) expect(() => parse(text), text).toThrow('Expected')
+})
+
+test('any name may be a parameter', () => {
+  expect(Object.entries(param('a=2', param('__proto__=1')))).toEqual([
+    ['__proto__', '1'],
+    ['a', '2'],
+  ])
+})

@@ -1,0 +1,109 @@
+import fc from 'fast-check'
+import { afterEach, expect, test, vi } from 'vitest'
+import { exitCodeOf } from '../../../node/cli/exit.ts'
+import { safeLine, safeText } from '../../../node/cli/terminal.ts'
+import { formatBytes, formatDuration, shellWord } from '../../../node/cli/view/format.ts'
+import { renderJob, renderJobs } from '../../../node/cli/view/job.ts'
+import { withProgress } from '../../../node/cli/view/progress.ts'
+import { renderStatus } from '../../../node/cli/view/status.ts'
+
+const phase = (done, total) => ({ done, total, running: 0, attempts: done, progress: done / total })
+const JOB = {
+  id: 'j1',
+  name: 'wordcount',
+  state: 'succeeded',
+  output: 'counts',
+  submittedAt: 1000,
+  endedAt: 3500,
+  maps: phase(4, 4),
+  reduces: phase(1, 1),
+  backups: { started: 0, won: 0 },
+  counters: { words: 12, lines: 3 },
+  skipped: [{ task: 'map 0', file: 'a.txt', offset: 7, reason: 'Bad\n  at map' }],
+}
+
+afterEach(() => {
+  vi.useRealTimers()
+  vi.unstubAllEnvs()
+})
+
+test('a job is summed up', () => {
+  expect(renderJob(JOB, 9000).split('\n')).toEqual([
+    'Job j1 (wordcount) succeeded in 2.5 s',
+    '  maps     4/4 done, 4 attempts',
+    '  reduces  1/1 done, 1 attempt',
+    '  output   counts',
+    'Counters',
+    '  lines  3',
+    '  words  12',
+    'Skipped records',
+    '  map 0  a.txt at offset 7  Bad',
+  ])
+})
+
+test('the status puts the master first and the problems last', () => {
+  const peer = (id, role) => ({ id, address: `${id}:1`, pid: 7, zone: 'z', slots: 2, role, state: 'alive' })
+  const peers = [peer('a', 'standby'), peer('b', 'master')]
+  const status = { master: 'b', term: 3, masterSince: 0, survives: 1, peers, problems: ['A disk is full.'] }
+  expect(renderStatus(status, 61_000).split('\n')).toEqual([
+    'Master b:1 for 1 min 1 s (term 3). 2 peers alive; the cluster can lose 1 more.',
+    '',
+    'ID  ADDRESS  ROLE     STATE  PID  SLOTS  ZONE',
+    'b   b:1      master   alive  7    2      z',
+    'a   a:1      standby  alive  7    2      z',
+    '',
+    '! A disk is full.',
+  ])
+})
+
+test("users' text cannot drive a terminal, forge a line or change in JSON", () => {
+  const unit = fc.constantFrom(...'a"\\\x1b\x07\x7f\x9b\r\n\t\u202e\u2028é')
+  fc.assert(
+    fc.property(fc.string({ unit }), (text) => {
+      const job = { ...JOB, name: text, counters: { [text]: 1 }, skipped: [] }
+      expect(safeText(text)).toMatch(/^[ -~é\n\t]*$/)
+      expect(renderJob(job, 0)).toMatch(/^([ -~é]*\n){5}[ -~é]*$/)
+      expect(renderJobs([job], 0)).toMatch(/^[ -~é]*\n[ -~é]*$/)
+      expect(JSON.parse(safeLine(JSON.stringify(text)))).toBe(text)
+    }),
+    { seed: 1 },
+  )
+})
+
+test('amounts and words read well', () => {
+  expect([0, 1023, 1536, 2 ** 30].map(formatBytes)).toEqual(['0 B', '1023 B', '1.5 KiB', '1.0 GiB'])
+  expect([-5, 3_720_000, 3e8].map(formatDuration)).toEqual(['0.0 s', '1 h 2 min', '3 days'])
+  expect(['out/a', "it's $HOME"].map(shellWord)).toEqual(['out/a', "'it'\\''s $HOME'"])
+})
+
+test('exit codes follow error codes', () => {
+  const codes = ['USAGE', 'NOT_FOUND', 'EXISTS', 'NO_CLUSTER', 'FAILED', 'ENOSPC', undefined]
+  expect(codes.map((code) => exitCodeOf({ code }))).toEqual([2, 2, 2, 3, 1, 1, 1])
+})
+
+async function watch(isTTY) {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] })
+  vi.stubEnv('TERM', 'xterm')
+  const written = []
+  const stream = { isTTY, columns: 80, rows: 24, write: (text) => written.push(text) }
+  await withProgress(async ({ watchers }) => {
+    for (const done of [0, 1, 2, 2, 2]) {
+      watchers.onProgress({ ...JOB, maps: phase(done, 4), reduces: phase(0, 1), waitingFor: 'a master' })
+      vi.advanceTimersByTime(1500)
+    }
+  }, stream)
+  return written.join('')
+}
+
+test('progress in a log is a few plain lines', async () => {
+  expect((await watch(false)).split('\n')).toEqual([
+    'Waiting: a master',
+    'map 25% (1/4), reduce 0% (0/1)',
+    'map 50% (2/4), reduce 0% (0/1)',
+    '',
+  ])
+})
+
+test('progress on a terminal is bars', async () => {
+  expect(await watch(true)).toContain(`map      ${'█'.repeat(15)}${'░'.repeat(15)}  50%  2/4`)
+})
