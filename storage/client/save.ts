@@ -1,4 +1,4 @@
-import { lstat, mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
+import { lstat, mkdir, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
@@ -7,6 +7,7 @@ import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { Bytes } from '../services.ts'
+import { makeStagingFolder } from './staging.ts'
 
 /** Cuts `body` into the files, beside `target`, and then moves them into its place all at once. */
 export async function save(
@@ -17,8 +18,7 @@ export async function save(
 ): Promise<void> {
   const isFile = files[0]?.[0] === ''
   await isReplacing(target, isFile, overwrite)
-  await onDisk(target, mkdir(dirname(target), { recursive: true }))
-  const staging = await onDisk(target, mkdtemp(join(dirname(target), '.mrpeer-')))
+  const staging = await onDisk(target, makeStagingFolder(dirname(target)))
   try {
     const fresh = join(staging, 'new')
     if (!isFile) await onDisk(target, mkdir(fresh))

@@ -35,7 +35,8 @@ export function appendPath(folder: string, below: string): string {
 }
 
 function matcher(glob: string): (path: string) => boolean {
-  return picomatch(glob, { dot: true, nonegate: true, posix: true })
+  // picomatch would read `report (1)*` as a regular expression's group.
+  return picomatch(glob.replace(/[()|]/g, '\\$&'), { dot: true, nonegate: true, posix: true })
 }
 
 function lastName(path: string): string {

@@ -1,5 +1,6 @@
 import { choosePeers } from '../blocks/placement.ts'
 import type { Namespace } from '../namespace/namespace.ts'
+import type { Member } from '../services.ts'
 import { Tally } from '../tally.ts'
 import type { Locations } from './locations.ts'
 import type { CopyOrder, OrderOutcome } from './orders.ts'
@@ -27,8 +28,9 @@ export class Copier {
     private readonly locations: Locations,
   ) {}
 
+  /** Lost blocks stay out of the queue, where they would starve those that can be saved. */
   enqueue(block: string, copies: number): void {
-    this.queues[copies].add(block)
+    if (this.sources(block).length > 0) this.queues[copies].add(block)
   }
 
   orders(): CopyOrder[] {
@@ -60,12 +62,9 @@ export class Copier {
 
   private plan(block: string): CopyOrder | undefined {
     const { locations } = this
-    if (this.copying.has(block) || this.rests.has(block) || !this.namespace.isWanted(block)) return undefined
+    const sources = this.sources(block)
     const holders = locations.lastingHolders(block)
-    if (holders.length >= locations.wantedCopies()) return undefined
-    const sound = locations.holders(block)
-    const sources = sound.length > 0 ? sound : locations.holders(block, 'damaged')
-    if (sound.length === 0 && sources.length < 2) return undefined
+    if (sources.length === 0 || holders.length >= locations.wantedCopies()) return undefined
     const [target] = choosePeers({
       block,
       count: 1,
@@ -76,5 +75,13 @@ export class Copier {
       loadOf: (peer) => locations.loadOf(peer) + this.incoming.of(peer),
     })
     return target && { type: 'copy', block, holders: sources.map(({ id }) => id), target: target.id }
+  }
+
+  /** Where the block can be copied from now. Two damaged copies may make a whole one between them. */
+  private sources(block: string): Member[] {
+    if (this.copying.has(block) || this.rests.has(block) || !this.namespace.isWanted(block)) return []
+    const sound = this.locations.holders(block)
+    const damaged = this.locations.holders(block, 'damaged')
+    return sound.length === 0 && damaged.length > 1 ? damaged : sound
   }
 }

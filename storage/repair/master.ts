@@ -23,6 +23,7 @@ export class StoreMaster {
   private readonly peers: Peers
   private readonly timer = setInterval(() => this.start(this.repair.tick(performance.now())), TICK_MS)
   private stopped = false
+  private lastWarning = ''
 
   constructor(private readonly host: StoreMasterHost) {
     this.repair = new Repair(host.namespace)
@@ -67,9 +68,15 @@ export class StoreMaster {
       await carryOut(order, this.host, this.peers)
     } catch (error) {
       outcome = codeOf(error) === 'UNAVAILABLE' ? 'no source' : 'failed'
-      if (!this.stopped) this.host.warn(`the store will retry a ${order.type}: ${messageOf(error)}`)
+      this.warn(`the store will retry a ${order.type}: ${messageOf(error)}`)
     }
     if (!this.stopped) this.start(this.repair.finished(order, outcome, performance.now()))
+  }
+
+  /** A full disk fails in the same way every few seconds. */
+  private warn(message: string): void {
+    if (!this.stopped && message !== this.lastWarning) this.host.warn(message)
+    this.lastWarning = message
   }
 
   private makeService(): StoreMasterService {
