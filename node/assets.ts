@@ -1,0 +1,11 @@
+// Files that the build puts beside this module's bundle.
+
+import { fileURLToPath } from 'node:url'
+
+function asset(name: string): string {
+  return fileURLToPath(new URL(name, import.meta.url))
+}
+
+export const TASK_ENTRY = asset('task.cjs')
+export const JOB_API = asset('api.js')
+export const BUILTIN_DIR = asset('builtin')

@@ -1,0 +1,140 @@
+import { hostname } from 'node:os'
+import { TaskPool } from '../../jobs/index.ts'
+import { checkVacant, type JobSummary } from '../../scheduler/index.ts'
+import { parseLocation, StoreClient } from '../../storage/index.ts'
+import { TASK_ENTRY } from '../assets.ts'
+import { MrpeerError } from '../errors.ts'
+import { type Gateway, STEADFAST } from './gateway.ts'
+import { follow, reportOf } from './report.ts'
+import { shipJob } from './shipping.ts'
+import type { AttemptLog, ClusterStatus, JobOptions, JobReport, Watchers } from './types.ts'
+
+export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite'>
+
+interface Destination {
+  path: string
+  name?: string
+  overwrite: boolean
+}
+
+/** A cluster, through whichever of its peers is alive. */
+export class ClusterClient {
+  readonly fs: StoreClient
+  /** Only loads jobs, to check them. */
+  private readonly runner = new TaskPool({ slots: 1, entryPath: TASK_ENTRY })
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly disconnect: () => Promise<void>,
+  ) {
+    this.fs = new StoreClient((run, signal) => gateway.call(({ store }) => run(store), { signal }))
+  }
+
+  /** A job that fails resolves too, with its error. Aborting the signal cancels the job. */
+  async run(job: string, options: JobOptions & Watchers): Promise<JobReport> {
+    const id = await this.submit(job, options)
+    try {
+      return await this.wait(id, { ...options, output: undefined })
+    } catch (error) {
+      if (!options.signal?.aborted) throw error
+      return this.cancel(id)
+    }
+  }
+
+  /** Gives the job's id. From then on the job does not need this client. */
+  submit(job: string, options: JobOptions & Watchers): Promise<string> {
+    return shipJob(job, options, { gateway: this.gateway, fs: this.fs, runner: this.runner })
+  }
+
+  /** Follows a job to its end, and fetches its output to `output`, or to where it was submitted to go. */
+  async wait(id: string, options: WaitOptions = {}): Promise<JobReport> {
+    const { signal, onNotice } = options
+    const ask = (method: 'job' | 'watch' | 'fetched'): Promise<JobSummary> =>
+      this.gateway.call(({ jobs }) => jobs[method]({ id }, signal), { signal, onNotice, patience: STEADFAST })
+
+    const destination = destinationOf(await ask('job'), options)
+    if (destination) await checkVacant(destination)
+    const summary = await follow(() => ask('watch'), options)
+    if (summary.state !== 'succeeded' || !destination) return reportOf(summary)
+
+    await this.fs.get(summary.output.path, destination.path, {
+      signal,
+      overwrite: destination.overwrite,
+      onBytes: (doneBytes, totalBytes) =>
+        options.onTransfer?.({ direction: 'download', doneBytes, totalBytes }),
+    })
+    if (summary.output.kind === 'fetch') await ask('fetched')
+    return { ...reportOf(summary), output: destination.name }
+  }
+
+  async job(id: string): Promise<JobReport> {
+    return reportOf(await this.gateway.call(({ jobs }) => jobs.job({ id })))
+  }
+
+  async jobs(): Promise<JobReport[]> {
+    const reply = await this.gateway.call(({ jobs }) => jobs.jobs({}))
+    return reply.jobs.map(reportOf).sort((a, b) => a.submittedAt - b.submittedAt)
+  }
+
+  /** A job that has ended, or has begun to publish its output, is left as it is. */
+  async cancel(id: string): Promise<JobReport> {
+    await this.gateway.call(({ jobs }) => jobs.cancel({ id }))
+    return reportOf(await follow(() => this.gateway.call(({ jobs }) => jobs.watch({ id })), {}))
+  }
+
+  async logs(id: string): Promise<AttemptLog[]> {
+    const { logs } = await this.gateway.call(({ peer }) => peer.logs({ id }))
+    if (logs.length === 0) await this.job(id)
+    return logs.sort((a, b) => a.attempt.localeCompare(b.attempt, 'en', { numeric: true }))
+  }
+
+  status(): Promise<ClusterStatus> {
+    return this.gateway.call(({ peer }) => peer.status({}))
+  }
+
+  /** Retires the peer with this id or address for good, once its data has moved. */
+  async leave(name: string): Promise<void> {
+    const { peers } = await this.status()
+    const live = peers.filter(({ state }) => state === 'alive' || state === 'suspect')
+    const [leaver, ...others] = live.filter(({ id, address }) => address === name || id.startsWith(name))
+    if (!leaver || others.length > 0) {
+      throw new MrpeerError(
+        'NOT_FOUND',
+        `${name} is not the id or address of one live peer; see mrpeer status`,
+      )
+    }
+    await this.gateway.at(leaver.address).peer.leave({})
+  }
+
+  /** Goes on without voters that are gone for good. What only they had committed may be lost. */
+  async takeover(): Promise<void> {
+    await this.gateway.call(({ peer }) => peer.takeover({}))
+    await this.gateway.call(({ jobs }) => jobs.jobs({}))
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.runner.close(), this.disconnect()])
+  }
+}
+
+/** Where on this machine a job's output is to go, if anywhere. */
+function destinationOf(
+  { id, state, output, cleared }: JobSummary,
+  options: WaitOptions,
+): Destination | undefined {
+  const { output: name, overwrite = false } = options
+  if (name === undefined) {
+    if (cleared || output.destination?.host !== hostname()) return undefined
+    return { ...output, path: output.destination.path, overwrite: overwrite || output.overwrite }
+  }
+  const { kind, path } = parseLocation(name)
+  if (kind === 'store')
+    throw new MrpeerError('USAGE', `Output is fetched to a folder on this machine, not to ${name}`)
+  if (output.kind === 'folder') {
+    throw new MrpeerError('USAGE', `Job ${id} writes its output in place, at ${output.name}; leave out -o`)
+  }
+  if (output.kind === 'fetch' && cleared && state === 'succeeded') {
+    throw new MrpeerError('FAILED', `The output of job ${id} has been fetched already, or has expired`)
+  }
+  return { path, name, overwrite }
+}

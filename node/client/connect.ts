@@ -1,0 +1,33 @@
+import { loadKey, recordedAddresses } from '../home/index.ts'
+import { parseAddress } from '../net/address.ts'
+import { Network } from '../net/index.ts'
+import { ClusterClient } from './cluster-client.ts'
+import { Gateway, noCluster } from './gateway.ts'
+
+export interface ConnectOptions {
+  /** Any members, as `host:port`. By default those in MRPEER_PEER, or else the peers of this home. */
+  peers?: string[]
+}
+
+/** Reaches a cluster through any one of its peers. */
+export async function connect({ peers }: ConnectOptions = {}): Promise<ClusterClient> {
+  const named =
+    peers ??
+    process.env.MRPEER_PEER?.split(',')
+      .map((address) => address.trim())
+      .filter(Boolean) ??
+    []
+  for (const address of named) parseAddress(address)
+  const seeds = named.length > 0 ? () => named : recordedAddresses
+  if (seeds().length === 0) throw noCluster([], [])
+
+  const network = await Network.start({ key: loadKey({ create: false }) })
+  const gateway = new Gateway(network, seeds)
+  try {
+    await gateway.open()
+  } catch (error) {
+    await network.stop()
+    throw error
+  }
+  return new ClusterClient(gateway, () => network.stop())
+}

@@ -1,0 +1,102 @@
+// From what the user typed to a job that is ready to be placed: bundled, loaded once, and checked.
+
+import { randomBytes } from 'node:crypto'
+import { mkdir, readdir, stat, writeFile } from 'node:fs/promises'
+import { basename, extname, join, resolve } from 'node:path'
+import { bundleJob, type Entries, type TaskOptions, type TaskRunner } from '../../jobs/index.ts'
+import type { Submission } from '../../scheduler/index.ts'
+import { BUILTIN_DIR, JOB_API } from '../assets.ts'
+import { MrpeerError } from '../errors.ts'
+import { settingsOf } from './settings.ts'
+import type { JobOptions } from './types.ts'
+
+export interface Draft {
+  settings: Omit<Submission, 'owner' | 'bundle' | 'sideFiles' | 'sources' | 'output'>
+  bundlePath: string
+  sideFiles: Entries<string>
+  /** The inputs that are paths: none, for a job with its own reader. */
+  patterns: string[]
+}
+
+/** `workDir` takes the bundle, and must last until the job has been uploaded or has run. */
+export async function draftJob(
+  job: string,
+  options: JobOptions,
+  workDir: string,
+  runner: TaskRunner,
+  signal?: AbortSignal,
+): Promise<Draft> {
+  const id = randomBytes(5).toString('hex')
+  const inputs = [options.input ?? []].flat()
+  const settings = { id, name: basename(job, extname(job)), inputs, ...settingsOf(options) }
+  const sideFiles = await findSideFiles(options.files ?? [])
+  const scratchDir = join(workDir, `draft-${id}`)
+  await mkdir(scratchDir)
+  const bundlePath = await bundleOf(job, scratchDir)
+
+  const readsFiles = await describe(
+    { attempt: `${id}-describe`, bundlePath, sideFiles, scratchDir, options: settings.options },
+    runner,
+    signal,
+  )
+  if (readsFiles && inputs.length === 0) {
+    throw new MrpeerError('USAGE', `${settings.name} reads files: name its input after the job`)
+  }
+  return { settings, bundlePath, sideFiles, patterns: readsFiles ? inputs : [] }
+}
+
+/** A file comes before a built-in of its name, but a folder, such as that job's output, does not. */
+async function bundleOf(job: string, dir: string): Promise<string> {
+  if (await isFile(job)) {
+    const path = join(dir, 'job.js')
+    await writeFile(path, await bundleJob(job, { apiPath: JOB_API }))
+    return path
+  }
+  const builtins = (await readdir(BUILTIN_DIR)).map((file) => basename(file, '.js'))
+  if (builtins.includes(job)) return join(BUILTIN_DIR, `${job}.js`)
+  throw new MrpeerError(
+    'NOT_FOUND',
+    `${job} is neither a job file nor a built-in job (${builtins.join(', ')})`,
+  )
+}
+
+async function findSideFiles(paths: string[]): Promise<Entries<string>> {
+  const found = new Map<string, string>()
+  for (const path of paths) {
+    const name = basename(path)
+    if (!(await isFile(path)))
+      throw new MrpeerError('NOT_FOUND', `The side file ${path} is not a file on this machine`)
+    if (found.has(name)) throw new MrpeerError('USAGE', `Two side files are called ${name}; rename one`)
+    found.set(name, resolve(path))
+  }
+  return [...found]
+}
+
+/** Loads the job in a task process, so that a mistake in it shows before any input is uploaded. */
+async function describe(
+  task: {
+    attempt: string
+    bundlePath: string
+    sideFiles: Entries<string>
+    scratchDir: string
+    options: TaskOptions
+  },
+  runner: TaskRunner,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<boolean> {
+  const outcome = await runner.run(
+    { ...task, kind: 'describe' },
+    {
+      signal,
+      stage: () => Promise.reject(new Error('Loading a job reads no input')),
+      onProgress() {},
+      onLog() {},
+    },
+  )
+  if (outcome.status === 'done') return outcome.result.readsFiles
+  throw new MrpeerError('FAILED', outcome.status === 'failed' ? outcome.failure.message : outcome.reason)
+}
+
+async function isFile(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isFile() ?? false
+}

@@ -1,0 +1,128 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { codeOf, MrpeerError } from '../errors.ts'
+import type { Network } from '../net/index.ts'
+import type { ClientServices } from '../services.ts'
+
+const RETRY_MS = 250
+/** How often the list of peers to turn to is renewed while calls are being made. */
+const RELEARN_MS = 5000
+const MOST_ADDRESSES = 32
+
+export interface Patience {
+  /** How long to go on trying while no peer can be reached. */
+  unreachableMs: number
+  /** How long to wait for a cluster that has no master. */
+  masterlessMs: number
+}
+
+export interface CallOptions {
+  signal?: AbortSignal
+  patience?: Patience
+  onNotice?(notice: string): void
+}
+
+const BRIEF: Patience = { unreachableMs: 2000, masterlessMs: 10_000 }
+/** A job may outlive a restart of every peer, and whoever waits for it should too. */
+export const STEADFAST: Patience = { unreachableMs: 30_000, masterlessMs: Number.POSITIVE_INFINITY }
+
+/** The client's way into the cluster: one peer at a time, and the next when that one fails. */
+export class Gateway {
+  private learned: string[] = []
+  private learnedAtMs = 0
+  private current = ''
+
+  /** `seeds` is asked anew after each failure, since a home's peers come and go. */
+  constructor(
+    private readonly network: Network,
+    private readonly seeds: () => string[],
+  ) {}
+
+  /** Takes the first peer to answer, so that a frozen one costs nothing. */
+  async open(): Promise<void> {
+    const seeds = this.seeds()
+    const found = new AbortController()
+    try {
+      this.current = await Promise.any(seeds.map((address) => this.learnFrom(address, found.signal)))
+    } catch (error) {
+      throw noCluster(seeds, (error as AggregateError).errors)
+    } finally {
+      found.abort()
+    }
+  }
+
+  at(address: string): ClientServices {
+    const remote = <Name extends keyof ClientServices>(name: Name): ClientServices[Name] =>
+      this.network.remote(address, name)
+    return { peer: remote('peer'), jobs: remote('jobs'), store: remote('store') }
+  }
+
+  /** `run` may be repeated on other peers, so it must be safe to repeat. */
+  async call<Reply>(
+    run: (services: ClientServices) => Promise<Reply>,
+    options: CallOptions = {},
+  ): Promise<Reply> {
+    const { signal, patience = BRIEF, onNotice } = options
+    const unreachable = new Set<string>()
+    let troubleSinceMs: number | undefined
+    let answeredAtMs = 0
+    let notice: string | undefined
+    for (;;) {
+      const address = this.current
+      try {
+        const reply = await run(this.at(address))
+        this.relearn(address)
+        return reply
+      } catch (error) {
+        signal?.throwIfAborted()
+        const nowMs = performance.now()
+        troubleSinceMs ??= nowMs
+        if (codeOf(error) === 'NO_MASTER') {
+          const { message } = error as Error
+          if (nowMs - troubleSinceMs >= patience.masterlessMs) throw new MrpeerError('FAILED', message)
+          if (message !== notice) onNotice?.(message)
+          notice = message
+          answeredAtMs = nowMs
+          unreachable.clear()
+        } else if (codeOf(error) === 'UNREACHABLE' || codeOf(error) === 'WRONG_KEY') {
+          unreachable.add(address)
+        } else {
+          throw error
+        }
+        const known = this.known()
+        if (known.every((peer) => unreachable.has(peer))) {
+          if (nowMs - Math.max(troubleSinceMs, answeredAtMs) >= patience.unreachableMs)
+            throw noCluster(known, [error])
+          await sleep(RETRY_MS, undefined, { signal })
+        }
+        if (this.current === address)
+          this.current = known[(known.indexOf(address) + 1) % known.length] ?? address
+      }
+    }
+  }
+
+  private known(): string[] {
+    return [...new Set([...this.learned, ...this.seeds()])]
+  }
+
+  private async learnFrom(address: string, signal?: AbortSignal): Promise<string> {
+    const { addresses } = await this.at(address).peer.addresses({}, signal)
+    // A peer that has just restarted may know of few others, so older addresses are kept behind.
+    this.learned = [...new Set([...addresses, ...this.learned])].slice(0, MOST_ADDRESSES)
+    this.learnedAtMs = performance.now()
+    return address
+  }
+
+  private relearn(address: string): void {
+    if (performance.now() - this.learnedAtMs < RELEARN_MS) return
+    this.learnedAtMs = performance.now()
+    this.learnFrom(address).catch(() => {})
+  }
+}
+
+export function noCluster(addresses: string[], errors: unknown[]): MrpeerError {
+  const wrongKey = errors.find((error) => codeOf(error) === 'WRONG_KEY') as Error | undefined
+  if (wrongKey) return new MrpeerError('NO_CLUSTER', wrongKey.message)
+  const way = 'start one with mrpeer up 3, or name a running peer with --peer'
+  if (addresses.length === 0) return new MrpeerError('NO_CLUSTER', `No cluster runs on this machine: ${way}`)
+  return new MrpeerError('NO_CLUSTER', `No cluster answers at ${addresses.join(', ')}: ${way}`)
+}

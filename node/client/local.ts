@@ -1,0 +1,122 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { availableParallelism, tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { TaskPool, type TaskRunner } from '../../jobs/index.ts'
+import { type FileSource, LocalCluster, onlyMaps, type Submission } from '../../scheduler/index.ts'
+import { parseLocation } from '../../storage/index.ts'
+import { TASK_ENTRY } from '../assets.ts'
+import { MrpeerError } from '../errors.ts'
+import { draftJob } from './draft.ts'
+import { localLogs } from './local-logs.ts'
+import { follow, reportOf } from './report.ts'
+import type { JobOptions, JobReport, Watchers } from './types.ts'
+
+/** These start while the job is bundled. A small job needs no more, and a large one will not notice. */
+const WARM_PROCESSES = 2
+
+export interface LocalOptions {
+  /** How many tasks run at once. By default, one a core. */
+  slots?: number
+  /** Runs every task in this process, one at a time, where a debugger can see it. */
+  sequential?: boolean
+  /** Runs only these map tasks, by the numbers that they have in a full run. */
+  onlyMaps?: number[]
+  onLog?(stream: 'stdout' | 'stderr', text: string): void
+}
+
+/** Runs jobs on this machine's cores, with no cluster. */
+export async function local(options: LocalOptions = {}): Promise<LocalClient> {
+  // A sequential run plans for as many slots too, so that its map tasks are those of a full run.
+  const slots = options.slots ?? availableParallelism()
+  const runner = options.sequential ? await inlineRunner() : warmPool(slots)
+  return new LocalClient(options, slots, runner, await mkdtemp(join(tmpdir(), 'mrpeer-')))
+}
+
+export class LocalClient {
+  private readonly cluster: LocalCluster
+
+  constructor(
+    private readonly options: LocalOptions,
+    slots: number,
+    private readonly runner: TaskRunner,
+    private readonly workDir: string,
+  ) {
+    const logs = localLogs()
+    this.cluster = new LocalCluster({
+      slots,
+      runner: options.onlyMaps ? onlyMaps(runner, options.onlyMaps) : runner,
+      scratchDir: workDir,
+      onLog(job, attempt, stream, text) {
+        logs.append(job, attempt, stream, text)
+        options.onLog?.(stream, text)
+      },
+      warn: (message) => options.onLog?.('stderr', `${message}\n`),
+    })
+  }
+
+  /** A job that fails resolves too, with its error. Aborting the signal cancels the job. */
+  async run(job: string, options: JobOptions & Watchers): Promise<JobReport> {
+    const { signal, ...watchers } = options
+    const jobs = this.cluster.master.service
+    const { id } = await jobs.submit(await this.prepare(job, options))
+    const cancel = (): void => void jobs.cancel({ id })
+    if (signal?.aborted) cancel()
+    signal?.addEventListener('abort', cancel)
+    try {
+      return reportOf(await follow(() => jobs.watch({ id }), watchers))
+    } finally {
+      signal?.removeEventListener('abort', cancel)
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.cluster.stop()
+    await this.runner.close()
+    await rm(this.workDir, { recursive: true, force: true })
+  }
+
+  private async prepare(job: string, options: JobOptions & Watchers): Promise<Submission> {
+    const { output, overwrite = false, signal } = options
+    if (output === undefined) throw new MrpeerError('USAGE', 'Say where the output goes with -o')
+    const { path } = onThisMachine(output)
+    const { settings, bundlePath, sideFiles, patterns } = await draftJob(
+      job,
+      options,
+      this.workDir,
+      this.runner,
+      signal,
+    )
+    for (const pattern of patterns) onThisMachine(pattern)
+    return {
+      ...settings,
+      backupTasks: settings.backupTasks && !this.options.sequential,
+      owner: this.cluster.openOwner(settings.id),
+      bundle: inPlace(bundlePath),
+      sideFiles: sideFiles.map(([name, file]) => [name, inPlace(file)]),
+      sources: patterns,
+      output: { kind: 'folder', path, name: output, overwrite },
+    }
+  }
+}
+
+function onThisMachine(text: string): { path: string } {
+  const location = parseLocation(text)
+  if (location.kind === 'store')
+    throw new MrpeerError('USAGE', `${text} is in a cluster's store; use mrpeer submit`)
+  return location
+}
+
+function inPlace(path: string): FileSource {
+  return { local: { path, modifiedMs: 0 } }
+}
+
+function warmPool(slots: number): TaskRunner {
+  const pool = new TaskPool({ slots, entryPath: TASK_ENTRY })
+  pool.warm(Math.min(slots, WARM_PROCESSES))
+  return pool
+}
+
+async function inlineRunner(): Promise<TaskRunner> {
+  const { InlineRunner } = await import('../../jobs/inline-runner.ts')
+  return new InlineRunner()
+}

@@ -1,0 +1,23 @@
+import { isOver, type JobSummary } from '../../scheduler/index.ts'
+import type { JobReport, Watchers } from './types.ts'
+
+export function reportOf({ output, cleared: _, counters, ...summary }: JobSummary): JobReport {
+  const sorted = counters.toSorted(([a], [b]) => (a < b ? -1 : 1))
+  return { ...summary, output: output.name, counters: Object.fromEntries(sorted) }
+}
+
+/** Watches a job until it is over. */
+export async function follow(
+  watch: () => Promise<JobSummary>,
+  { signal, onProgress, onNotice }: Watchers,
+): Promise<JobSummary> {
+  let waitingFor: string | undefined
+  for (;;) {
+    signal?.throwIfAborted()
+    const summary = await watch()
+    onProgress?.(reportOf(summary))
+    if (isOver(summary)) return summary
+    if (summary.waitingFor && summary.waitingFor !== waitingFor) onNotice?.(`Waiting: ${summary.waitingFor}`)
+    waitingFor = summary.waitingFor
+  }
+}

@@ -1,0 +1,45 @@
+import { MAX_MEMORY_BYTES, MAX_REDUCERS } from '../../jobs/index.ts'
+import type { Submission } from '../../scheduler/index.ts'
+import { MrpeerError } from '../errors.ts'
+import type { JobOptions } from './types.ts'
+
+const MIB = 2 ** 20
+
+type Settings = Pick<Submission, 'options' | 'backupTasks' | 'maxAttempts' | 'priority'>
+type NumberOption = {
+  [Name in keyof JobOptions]-?: JobOptions[Name] extends number | undefined ? Name : never
+}[keyof JobOptions]
+
+const RANGES: Record<NumberOption, [flag: string, least: number, most: number]> = {
+  reducers: ['--reducers', 0, MAX_REDUCERS],
+  splitBytes: ['--split-size', 1, Number.MAX_SAFE_INTEGER],
+  memoryBytes: ['--memory', 1024, Number.MAX_SAFE_INTEGER],
+  skipBadRecords: ['--skip-bad-records', 0, 100_000],
+  maxAttempts: ['--max-attempts', 1, 1000],
+  taskTimeoutMs: ['--task-timeout', 1, 2 ** 31 - 1],
+  priority: ['--priority', Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER],
+}
+
+/** Checks a job's options and fills in the defaults. */
+export function settingsOf(given: JobOptions): Settings {
+  for (const [name, [flag, least, most]] of Object.entries(RANGES)) {
+    const value = given[name as NumberOption]
+    if (value === undefined || (Number.isInteger(value) && value >= least && value <= most)) continue
+    const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`
+    throw new MrpeerError('USAGE', `${flag} takes a whole number ${range}, not ${value}`)
+  }
+  return {
+    options: {
+      params: Object.entries(given.params ?? {}).map(([name, value]) => [name, String(value)]),
+      reducers: given.reducers,
+      splitBytes: given.splitBytes,
+      memoryBytes: Math.min(given.memoryBytes ?? 128 * MIB, MAX_MEMORY_BYTES),
+      encoding: given.encoding ?? 'utf-8',
+      skipBadRecords: given.skipBadRecords ?? 0,
+      taskTimeoutMs: given.taskTimeoutMs ?? 10 * 60_000,
+    },
+    backupTasks: given.backupTasks ?? true,
+    maxAttempts: given.maxAttempts ?? 4,
+    priority: given.priority ?? 0,
+  }
+}

@@ -1,0 +1,99 @@
+// Gets a job, and whatever it reads from the user's machine, safely into the cluster.
+
+import { mkdtemp, rm } from 'node:fs/promises'
+import { hostname, tmpdir } from 'node:os'
+import { join } from 'node:path'
+import type { TaskRunner } from '../../jobs/index.ts'
+import {
+  checkVacant,
+  type FileSource,
+  type LocalJobFile,
+  listJobFiles,
+  type OutputTarget,
+} from '../../scheduler/index.ts'
+import { parseLocation, type StoreClient, type StoredFile } from '../../storage/index.ts'
+import { type Draft, draftJob } from './draft.ts'
+import type { Gateway } from './gateway.ts'
+import type { JobOptions, Watchers } from './types.ts'
+
+export interface Route {
+  gateway: Gateway
+  fs: StoreClient
+  runner: TaskRunner
+}
+
+/** Gives the job's id once the cluster has all that it needs. */
+export async function shipJob(job: string, options: JobOptions & Watchers, route: Route): Promise<string> {
+  const workDir = await mkdtemp(join(tmpdir(), 'mrpeer-'))
+  try {
+    const draft = await draftJob(job, options, workDir, route.runner, options.signal)
+    await ship(draft, options, route)
+    return draft.settings.id
+  } finally {
+    await rm(workDir, { recursive: true, force: true })
+  }
+}
+
+async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs }: Route): Promise<void> {
+  const { signal, onTransfer, onNotice } = options
+  const sources = await listSources(draft.patterns)
+  const inputs = sources.filter((source) => typeof source !== 'string')
+  const output = outputTarget(draft.settings.id, options)
+  if (output.destination) await checkVacant({ ...output, path: output.destination.path }, inputs)
+  if (inputs.length > 0) {
+    const paths = { sources: sources.filter((source) => typeof source === 'string'), output }
+    await gateway.call(({ jobs }) => jobs.check(paths, signal), { signal, onNotice })
+  }
+
+  // The input comes first, so that its first block is all input.
+  const paths = [
+    ...inputs.map(({ local }) => local.path),
+    draft.bundlePath,
+    ...draft.sideFiles.map(([, path]) => path),
+  ]
+  const upload = await fs.upload(paths, {
+    signal,
+    onBytes: (doneBytes, totalBytes) => onTransfer?.({ direction: 'upload', doneBytes, totalBytes }),
+  })
+  const stored = upload.files.values()
+  const next = (): FileSource & { size: number } => {
+    const file = stored.next().value as StoredFile
+    return { stored: file, size: file.size }
+  }
+  const submission = {
+    ...draft.settings,
+    owner: upload.owner,
+    sources: sources.map((source) =>
+      typeof source === 'string' ? source : { name: source.name, ...next() },
+    ),
+    bundle: next(),
+    sideFiles: draft.sideFiles.map(([name]): [string, FileSource] => [name, next()]),
+    output,
+  }
+  try {
+    // Not abortable: were it cut short, the job might run with no one knowing its id.
+    await gateway.call(({ jobs }) => jobs.submit(submission), { onNotice })
+    upload.handOver()
+  } catch (error) {
+    await upload.abandon()
+    throw error
+  }
+}
+
+/** Input on this machine as files to upload, and any other as the pattern for the master to resolve. */
+async function listSources(patterns: string[]): Promise<(LocalJobFile | string)[]> {
+  const lists = await Promise.all(
+    patterns.map(async (pattern) =>
+      parseLocation(pattern).kind === 'local' ? listJobFiles(pattern) : [pattern],
+    ),
+  )
+  return lists.flat()
+}
+
+function outputTarget(id: string, { output: name, overwrite = false }: JobOptions): OutputTarget {
+  const location = name === undefined ? undefined : parseLocation(name)
+  if (location?.kind === 'store') return { kind: 'store', path: location.path, name, overwrite }
+  if (location?.kind === 'shared') return { kind: 'folder', path: location.path, name, overwrite }
+  const destination = location && { host: hostname(), path: location.path }
+  return { kind: 'fetch', path: `/_results/${id}`, name, overwrite, destination }
+}

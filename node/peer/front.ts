@@ -1,0 +1,91 @@
+// A peer's face to clients. It keeps no state, so a client can go on through any other peer.
+
+import type { AttemptLogs, JobService } from '../../scheduler/index.ts'
+import type { StoreGateway } from '../../storage/index.ts'
+import type { AttemptLog, ClusterStatus } from '../client/types.ts'
+import type { ClientServices, PeerService } from '../services.ts'
+import { type Forward, forwarding, JOB_METHODS } from './forwarding.ts'
+import { type Links, meansNoMaster, type PeerCluster, refused } from './links.ts'
+import type { StatusService } from './master-role.ts'
+import { statusWithoutMaster, whyNoMaster } from './status.ts'
+
+/** Longer than an election, so that a client hears only of one that is not going to end. */
+const MASTERLESS_MS = 3000
+const STATUS_WAIT_MS = 3000
+const CHECK_MS = 250
+
+export interface FrontParts {
+  cluster: PeerCluster
+  links: Links
+  store: StoreGateway
+  logs: AttemptLogs
+  leave(signal: AbortSignal): Promise<void>
+}
+
+export function clientServices(parts: FrontParts): ClientServices {
+  const { cluster, links, store } = parts
+  const jobs = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
+  return {
+    peer: peerService(parts),
+    jobs: forwarding(jobs, whileMasterLikely(cluster, jobs)),
+    store: { ...forwarding(store, whileMasterLikely(cluster, store)), write: store.write },
+  }
+}
+
+function peerService({ cluster, links, logs, leave }: FrontParts): PeerService {
+  const live = (): { id: string; address: string }[] =>
+    cluster.members().filter(({ state }) => state === 'alive' || state === 'suspect')
+
+  async function ownLogs(id: string): Promise<AttemptLog[]> {
+    const peer = cluster.member(cluster.id)?.address ?? cluster.id
+    return (await logs.read(id)).map((log) => ({ ...log, peer }))
+  }
+
+  return {
+    addresses: async () => ({ addresses: live().map(({ address }) => address) }),
+    status: () => status(cluster, links),
+    logs: async ({ id, alone }, signal) => {
+      if (alone) return { logs: await ownLogs(id) }
+      const replies = await Promise.allSettled(
+        live().map((peer) => links.remote<PeerService>(peer.id, 'peer').logs({ id, alone: true }, signal)),
+      )
+      return { logs: replies.flatMap((reply) => (reply.status === 'fulfilled' ? reply.value.logs : [])) }
+    },
+    leave: async (_, signal = new AbortController().signal) => {
+      await leave(signal)
+      return {}
+    },
+    takeover: () => cluster.takeover(),
+  }
+}
+
+async function status(cluster: PeerCluster, links: Links): Promise<ClusterStatus> {
+  const ask = links.askMaster<StatusService>('master-status')
+  const timeout = AbortSignal.timeout(STATUS_WAIT_MS)
+  try {
+    return await ask((master, signal) => master.status({}, signal), timeout)
+  } catch (error) {
+    if (!timeout.aborted && !meansNoMaster(error)) throw error
+    return statusWithoutMaster(cluster)
+  }
+}
+
+/** Gives up on a call once there has been no master for a while, so that the client can say why. */
+function whileMasterLikely<Service>(cluster: PeerCluster, service: Service): Forward<Service> {
+  return async (call, signal) => {
+    const giveUp = new AbortController()
+    let masterlessMs = 0
+    const timer = setInterval(() => {
+      masterlessMs = cluster.master ? 0 : masterlessMs + CHECK_MS
+      if (masterlessMs >= MASTERLESS_MS) giveUp.abort(refused('NO_MASTER', whyNoMaster(cluster)))
+    }, CHECK_MS)
+    try {
+      return await call(service, signal ? AbortSignal.any([signal, giveUp.signal]) : giveUp.signal)
+    } catch (error) {
+      giveUp.signal.throwIfAborted()
+      throw error
+    } finally {
+      clearInterval(timer)
+    }
+  }
+}

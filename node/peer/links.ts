@@ -1,0 +1,104 @@
+import { setMaxListeners } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Cluster } from '../../election/index.ts'
+import type { Command, ReplicatedState } from '../../scheduler/index.ts'
+import { codeOf } from '../errors.ts'
+import type { Network } from '../net/index.ts'
+import type { Forward } from './forwarding.ts'
+
+const RETRY_MS = 50
+
+export type PeerCluster = Cluster<Command, ReturnType<ReplicatedState['apply']>>
+
+interface Envelope<Message> {
+  cluster: string | undefined
+  message: Message
+}
+
+/** Reaches peers by their id, and the master whoever it is. */
+export class Links {
+  /** Aborts when the master changes, which ends the calls that a frozen one would hold. */
+  private reign = newReign()
+  private readonly own = new Map<string, object>()
+  private readonly handlers = new Map<string, (message: unknown) => void>()
+
+  constructor(
+    private readonly network: Network,
+    private readonly cluster: PeerCluster,
+  ) {
+    cluster.on('master', () => {
+      this.reign.abort(refused('NOT_MASTER', 'The master changed'))
+      this.reign = newReign()
+    })
+  }
+
+  /** A service's name holds its peer's id, because another peer may come to listen at the same address. */
+  serve(name: string, service: object): void {
+    this.own.set(name, service)
+    this.network.serve(`${name}@${this.cluster.id}`, service)
+  }
+
+  remote<Service extends object>(peer: string, name: string): Service {
+    if (peer === this.cluster.id) return this.own.get(name) as Service
+    const address = this.cluster.member(peer)?.address
+    if (address === undefined) throw refused('UNREACHABLE', `Peer ${peer} is not known here yet`)
+    return this.network.remote(address, `${name}@${peer}`)
+  }
+
+  send(peer: string, channel: string, message: unknown): void {
+    const address = this.cluster.member(peer)?.address
+    if (peer === this.cluster.id) this.handlers.get(channel)?.(message)
+    else if (address) this.network.send(address, channel, { cluster: this.cluster.clusterId, message })
+  }
+
+  onMessage<Message>(channel: string, handler: (message: Message) => void): void {
+    this.handlers.set(channel, (message) => handler(message as Message))
+    this.network.onMessage<Envelope<Message>>(channel, ({ cluster, message }) => {
+      if (cluster === this.cluster.clusterId) handler(message)
+    })
+  }
+
+  /** Makes one call to the master of the moment. */
+  askMaster<Service extends object>(name: string): Forward<Service> {
+    return async (call, signal) => {
+      const { master } = this.cluster
+      if (!master) throw refused('NOT_MASTER', 'There is no master')
+      const asking = new AbortController()
+      const stop = (): void => asking.abort(signal?.aborted ? signal.reason : this.reign.signal.reason)
+      const done = new AbortController()
+      for (const cause of [signal, this.reign.signal])
+        cause?.addEventListener('abort', stop, { signal: done.signal })
+      return call(this.remote(master.id, name), asking.signal).finally(() => done.abort())
+    }
+  }
+
+  /** Repeats a call, across elections, until a master answers it or the signal aborts. */
+  followMaster<Service extends object>(name: string): Forward<Service> {
+    const ask = this.askMaster<Service>(name)
+    return async (call, signal) => {
+      for (;;) {
+        signal?.throwIfAborted()
+        try {
+          return await ask(call, signal)
+        } catch (error) {
+          if (!meansNoMaster(error)) throw error
+        }
+        await sleep(RETRY_MS, undefined, { ref: false })
+      }
+    }
+  }
+}
+
+function newReign(): AbortController {
+  const reign = new AbortController()
+  setMaxListeners(0, reign.signal)
+  return reign
+}
+
+export function meansNoMaster(error: unknown): boolean {
+  return ['NOT_MASTER', 'UNREACHABLE', 'WRONG_KEY', 'WRONG_REALM'].includes(codeOf(error) ?? '')
+}
+
+export function refused(code: string, message: string): Error {
+  return Object.assign(new Error(message), { code })
+}

@@ -1,0 +1,65 @@
+import type { JobService, Report } from '../../scheduler/index.ts'
+import type { StoreMasterService } from '../../storage/index.ts'
+import type { ClusterStatus } from '../client/types.ts'
+import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
+import { refused } from './links.ts'
+import { Mastership, type Wiring } from './mastership.ts'
+import { statusAtMaster } from './status.ts'
+
+export interface StatusService {
+  status(request: object, signal?: AbortSignal): Promise<ClusterStatus>
+}
+
+/** Starts a mastership when this peer wins the lease and ends it when it loses it, and routes calls to it. */
+export class MasterRole {
+  private current?: { reign: string; mastership: Mastership }
+
+  constructor(private readonly wiring: Wiring) {
+    const { cluster, links } = wiring
+    links.serve(
+      'master-jobs',
+      forwarding<JobService>(
+        JOB_METHODS,
+        this.toCurrent(({ scheduler }) => scheduler.service),
+      ),
+    )
+    links.serve(
+      'master-store',
+      forwarding<StoreMasterService>(
+        STORE_MASTER_METHODS,
+        this.toCurrent(({ store }) => store.service),
+      ),
+    )
+    links.serve('master-status', {
+      status: async () => {
+        await cluster.confirm()
+        return statusAtMaster(cluster, this.mastership().store.fewestCopies())
+      },
+    } satisfies StatusService)
+    links.onMessage<Report>('report', (report) => this.current?.mastership.scheduler.receive(report))
+    cluster.on('master', () => this.follow())
+    cluster.on('member', () => this.current?.mastership.membersChanged())
+  }
+
+  stop(): void {
+    this.current?.mastership.stop()
+    this.current = undefined
+  }
+
+  private follow(): void {
+    const { leading, master, clusterId } = this.wiring.cluster
+    const reign = `${clusterId} ${master?.term}`
+    if (leading && reign === this.current?.reign) return
+    this.stop()
+    if (leading && master) this.current = { reign, mastership: new Mastership(this.wiring, master.term) }
+  }
+
+  private mastership(): Mastership {
+    if (!this.current) throw refused('NOT_MASTER', 'This peer is not the master')
+    return this.current.mastership
+  }
+
+  private toCurrent<Service>(serviceOf: (mastership: Mastership) => Service): Forward<Service> {
+    return async (call, signal) => call(serviceOf(this.mastership()), signal)
+  }
+}

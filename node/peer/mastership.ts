@@ -1,0 +1,67 @@
+import type { Logger } from '../../election/index.ts'
+import { type Fleet, MasterDriver, type ReplicatedState, type Verdict } from '../../scheduler/index.ts'
+import { type CommandResult, StoreMaster } from '../../storage/index.ts'
+import type { Links, PeerCluster } from './links.ts'
+
+export interface Wiring {
+  cluster: PeerCluster
+  state: ReplicatedState
+  links: Links
+  log: Logger
+}
+
+/** What runs on a peer for one term as the master, and only then. */
+export class Mastership {
+  readonly store: StoreMaster
+  readonly scheduler: MasterDriver
+
+  constructor({ cluster, state, links, log }: Wiring, term: number) {
+    const confirm = (): Promise<void> => cluster.confirm()
+    const warn = (message: string): void => log.warn(message)
+    this.store = new StoreMaster({
+      clusterId: cluster.clusterId ?? '',
+      namespace: state.namespace,
+      members: () => cluster.members(),
+      peer: (id) => links.remote(id, 'blocks'),
+      propose: (namespace) => cluster.propose({ namespace }) as Promise<CommandResult>,
+      confirm,
+      warn,
+    })
+    this.scheduler = new MasterDriver({
+      id: cluster.id,
+      term,
+      state,
+      fleet: fleetOf(cluster, this.store),
+      propose: (table) => cluster.propose({ table }) as Promise<Verdict>,
+      send: (peer, orders) => links.send(peer, 'orders', orders),
+      confirm,
+      warn,
+    })
+  }
+
+  membersChanged(): void {
+    this.store.membersChanged()
+    this.scheduler.membersChanged()
+  }
+
+  stop(): void {
+    this.store.stop()
+    this.scheduler.stop()
+  }
+}
+
+function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {
+  return {
+    alive: () => cluster.members().flatMap(({ id, state }) => (state === 'alive' ? [id] : [])),
+    isGone: ({ peer, run }) => {
+      const member = cluster.member(peer)
+      return (
+        member !== undefined && (member.run !== run || member.state === 'dead' || member.state === 'left')
+      )
+    },
+    zoneOf: (peer) => cluster.member(peer)?.zone,
+    nameOf: (peer) => `peer ${cluster.member(peer)?.address ?? peer}`,
+    holders: (block) => store.holders(block),
+    isLost: (file) => store.isLost(file),
+  }
+}

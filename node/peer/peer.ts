@@ -1,0 +1,171 @@
+// One peer: its folder, its network, and the election, store and scheduler wired to them.
+
+import { mkdir, rm } from 'node:fs/promises'
+import { availableParallelism, hostname } from 'node:os'
+import { join } from 'node:path'
+import { Cluster, type Logger, type Message, type Rumour } from '../../election/index.ts'
+import { TaskPool } from '../../jobs/index.ts'
+import { AttemptLogs, type Orders, ReplicatedState, WorkerDriver } from '../../scheduler/index.ts'
+import { messageOf, Shuffle, Store, type StoreMasterService } from '../../storage/index.ts'
+import { TASK_ENTRY } from '../assets.ts'
+import { codeOf } from '../errors.ts'
+import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
+import { Network, type NetworkOptions } from '../net/index.ts'
+import { forwarding, STORE_MASTER_METHODS } from './forwarding.ts'
+import { clientServices } from './front.ts'
+import { Links, type PeerCluster } from './links.ts'
+import { type AddressOptions, advertisedAddress, listenCandidates } from './listening.ts'
+import { createLog } from './log.ts'
+import { MasterRole } from './master-role.ts'
+import type { Wiring } from './mastership.ts'
+
+/** Time for the answer to `mrpeer leave` to get out before the network closes. */
+const FAREWELL_MS = 100
+
+export interface PeerOptions extends AddressOptions {
+  dir?: string
+  slots?: number
+  zone?: string
+}
+
+export interface Peer {
+  /** Hands over the lease and shuts down. Started on the same folder, the peer rejoins. */
+  stop(): Promise<void>
+  /** Resolves after `stop` or `mrpeer leave`, and rejects on a fault that the peer cannot outlive. */
+  ended: Promise<void>
+}
+
+export async function startPeer(options: PeerOptions): Promise<Peer> {
+  const { slots = availableParallelism(), zone = '' } = options
+  const log = createLog()
+  const key = loadKey({ create: true })
+  const folder = await claimFolder(options.dir)
+  const scratchDir = join(folder.dir, 'scratch')
+  await rm(scratchDir, { recursive: true, force: true })
+  await mkdir(scratchDir)
+
+  let cluster: PeerCluster | undefined
+  const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
+  const network = await listen(options, { key, realm: () => cluster?.clusterId, onError })
+  const address = await advertisedAddress(network.address, options)
+  const state = new ReplicatedState()
+  cluster = await Cluster.open({
+    dir: folder.dir,
+    self: { address, host: hostname(), zone, pid: process.pid, slots },
+    join: options.join,
+    home: { dir: homeDir(), addresses: recordedAddresses },
+    transport: {
+      send: (to, message) => network.send(to, 'election', message),
+      gossip: (rumour) => network.publish(rumour),
+    },
+    machine: state,
+    log,
+  })
+  const peer = await run(
+    { cluster, state, links: new Links(network, cluster), log },
+    network,
+    folder.dir,
+    slots,
+  )
+  await folder.announce(address)
+  log.info(
+    `Peer ${cluster.id} listens on ${network.address} as ${address}, with ${slots} slots, in ${folder.dir}`,
+  )
+  const ended = peer.ended.finally(() => folder.release())
+  return { ended, stop: () => peer.stop().then(() => ended) }
+}
+
+async function listen(addresses: AddressOptions, options: NetworkOptions): Promise<Network> {
+  const candidates = await listenCandidates(addresses)
+  for (const address of candidates.slice(0, -1)) {
+    try {
+      return await Network.start({ ...options, listen: address })
+    } catch (error) {
+      if (codeOf(error) !== 'ADDRESS_IN_USE') throw error
+    }
+  }
+  return Network.start({ ...options, listen: candidates.at(-1) })
+}
+
+async function run(wiring: Wiring, network: Network, dir: string, slots: number): Promise<Peer> {
+  const { cluster, links, log } = wiring
+  const ending = Promise.withResolvers<void>()
+  cluster.on('fatal', ending.reject)
+  network.onMessage<Message>('election', (message) => cluster.receive(message))
+  network.onGossip<Rumour>((rumour) => cluster.hear(rumour))
+  network.onConnectionLost((address) => cluster.connectionLost(address))
+
+  const masterRole = new MasterRole(wiring)
+  const store = await openStore(wiring, join(dir, 'blocks'))
+  const logs = new AttemptLogs(join(dir, 'logs'))
+  const stopWorker = startWorker(wiring, { store, logs, slots, scratchDir: join(dir, 'scratch') })
+
+  async function leave(signal: AbortSignal): Promise<void> {
+    await store.drain(signal)
+    await cluster.retire()
+    setTimeout(ending.resolve, FAREWELL_MS)
+  }
+  const services = clientServices({ cluster, links, store: store.gateway, logs, leave })
+  for (const [name, service] of Object.entries(services)) network.serve(name, service)
+  links.serve('peer', services.peer)
+
+  const ended = ending.promise.finally(async () => {
+    await Promise.all([cluster.stop(), stopWorker()])
+    masterRole.stop()
+    store.stop()
+    await network.stop()
+    log.info('Stopped')
+  })
+  return { ended, stop: async () => ending.resolve() }
+}
+
+async function openStore({ cluster, links, log }: Wiring, dir: string): Promise<Store> {
+  const master = forwarding(STORE_MASTER_METHODS, links.followMaster<StoreMasterService>('master-store'))
+  const store = await Store.open(dir, {
+    id: cluster.id,
+    run: runOf(cluster),
+    members: () => cluster.members(),
+    peer: (id) => links.remote(id, 'blocks'),
+    master: () => master,
+    warn: warner(log),
+  })
+  links.serve('blocks', store.blocks)
+  cluster.on('master', () => store.masterChanged())
+  cluster.on('member', () => store.membersChanged())
+  return store
+}
+
+/** Gives the function that stops it. */
+function startWorker(
+  { cluster, links, log }: Wiring,
+  { logs, ...parts }: { store: Store; logs: AttemptLogs; slots: number; scratchDir: string },
+): () => Promise<void> {
+  const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY })
+  const shuffle = new Shuffle({ id: cluster.id, peer: (id) => links.remote(id, 'shuffle') })
+  const worker = new WorkerDriver({
+    ...parts,
+    id: { peer: cluster.id, run: runOf(cluster) },
+    runner,
+    shuffle,
+    send: (peer, report) => links.send(peer, 'report', report),
+    onLog: (...printed) => logs.append(...printed),
+    warn: warner(log),
+  })
+  const follow = (): void => cluster.master && worker.follow(cluster.master.id, cluster.master.term)
+  links.serve('shuffle', shuffle.service)
+  links.onMessage<Orders>('orders', (orders) => worker.receive(orders))
+  cluster.on('master', follow)
+  follow()
+  return async () => {
+    await worker.stop()
+    await runner.close()
+  }
+}
+
+function runOf(cluster: PeerCluster): string {
+  return cluster.member(cluster.id)?.run ?? ''
+}
+
+function warner(log: Logger): (message: string) => void {
+  return (message) => log.warn(message)
+}

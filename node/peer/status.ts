@@ -1,0 +1,58 @@
+import type { ClusterStatus, PeerReport } from '../client/types.ts'
+import type { PeerCluster } from './links.ts'
+
+export function statusAtMaster(cluster: PeerCluster, fewestCopies: number): ClusterStatus {
+  const problems = []
+  if (fewestCopies === 0) {
+    problems.push(
+      'Some stored data has no live copy. Restart the peers that are down; mrpeer fs check names the files.',
+    )
+  }
+  return {
+    master: cluster.id,
+    term: cluster.master?.term ?? 0,
+    masterSince: cluster.master?.since ?? 0,
+    survives: Math.max(0, Math.min(cluster.voterMargin(), fewestCopies - 1)),
+    peers: peersOf(cluster, cluster.id),
+    problems,
+  }
+}
+
+/** What a peer can tell by itself when no master answers it. */
+export function statusWithoutMaster(cluster: PeerCluster): ClusterStatus {
+  const problems = [whyNoMaster(cluster)]
+  return {
+    master: null,
+    term: cluster.master?.term ?? 0,
+    masterSince: 0,
+    survives: 0,
+    peers: peersOf(cluster),
+    problems,
+  }
+}
+
+export function whyNoMaster(cluster: PeerCluster): string {
+  if (cluster.clusterId === undefined) {
+    return 'This peer is in no cluster yet. It waits for the peers in its --join list, which need the same key.'
+  }
+  const voters = cluster.voters()
+  const down = voters.filter((id) => cluster.member(id)?.state !== 'alive')
+  if (2 * down.length < voters.length || voters.length === 0)
+    return 'There is no master at the moment; one is being elected.'
+  const names = down.map((id) => cluster.member(id)?.address ?? id).join(', ')
+  return (
+    `There is no master: ${voters.length - down.length} of ${voters.length} voters are in reach, which is no majority. ` +
+    `Work resumes when ${names} can be reached again. If they are gone for good, run mrpeer takeover.`
+  )
+}
+
+function peersOf(cluster: PeerCluster, master?: string): PeerReport[] {
+  const voters = new Set(cluster.voters())
+  return cluster
+    .members()
+    .map(({ id, address, pid, zone, slots, state }): PeerReport => {
+      const role = id === master ? 'master' : voters.has(id) ? 'standby' : 'worker'
+      return { id, address, pid, zone, slots, role, state }
+    })
+    .sort((a, b) => a.address.localeCompare(b.address, 'en', { numeric: true }))
+}

@@ -1,0 +1,66 @@
+import type { TaskRunner } from '../../jobs/index.ts'
+import { Shuffle, unwrap } from '../../storage/index.ts'
+import { MasterDriver } from '../master/driver.ts'
+import type { Fleet } from '../master/ports.ts'
+import { ReplicatedState } from '../state.ts'
+import { WorkerDriver } from '../worker/driver.ts'
+import type { Tools } from '../worker/ports.ts'
+
+const SELF = 'local'
+const TERM = 1
+
+const ALONE: Fleet = {
+  alive: () => [SELF],
+  isGone: () => false,
+  zoneOf: () => undefined,
+  nameOf: () => 'this machine',
+  holders: () => [],
+  isLost: () => false,
+}
+
+export interface LocalOptions extends Pick<Tools, 'scratchDir' | 'onLog' | 'warn'> {
+  runner: TaskRunner
+  slots: number
+}
+
+/** `mrpeer run`: the cluster's own master and worker, in one process, on a log that is only memory. */
+export class LocalCluster {
+  readonly master: MasterDriver
+  private readonly worker: WorkerDriver
+  private readonly state = new ReplicatedState()
+
+  constructor(options: LocalOptions) {
+    this.master = new MasterDriver({
+      id: SELF,
+      term: TERM,
+      state: this.state,
+      fleet: ALONE,
+      propose: async (command) => this.state.table.apply(command),
+      confirm: async () => {},
+      send: (_, orders) => this.worker.receive(orders),
+      warn: options.warn,
+    })
+    this.worker = new WorkerDriver({
+      ...options,
+      id: { peer: SELF, run: SELF },
+      store: { write: needsCluster, download: needsCluster, stage: needsCluster },
+      shuffle: new Shuffle({ id: SELF, peer: needsCluster }),
+      send: (_, report) => this.master.receive(report),
+    })
+    this.worker.follow(SELF, TERM)
+  }
+
+  /** Every job has an owner in the namespace, even one that stores nothing. */
+  openOwner(request: string): string {
+    return String(unwrap(this.state.namespace.apply({ type: 'open', request, era: '0' })))
+  }
+
+  async stop(): Promise<void> {
+    this.master.stop()
+    await this.worker.stop()
+  }
+}
+
+function needsCluster(): never {
+  throw new Error('a local run has no store and no other peers')
+}

@@ -1,0 +1,59 @@
+import { initialState } from '../protocol.ts'
+import type { JobEvent } from '../table/commands.ts'
+import type { JobId } from '../table/spec.ts'
+import type { AttemptId, TaskRef } from '../table/task.ts'
+import type { Attempt } from './attempt.ts'
+import type { LiveJob } from './live-job.ts'
+import type { Fleet, MasterInstruction } from './ports.ts'
+import { Roster, type WorkerRecord } from './roster.ts'
+
+interface Opening {
+  id: AttemptId
+  job: LiveJob
+  task: TaskRef
+  backup: boolean
+  worker: WorkerRecord
+}
+
+/** All of the master's soft state: the jobs, the workers, and the attempts that tie them together. */
+export class Board {
+  nowMs = 0
+  /** Numbers this term's orders and attempts. */
+  serial = 0
+  readonly jobs = new Map<JobId, LiveJob>()
+  readonly roster = new Roster(this)
+  readonly instructions: MasterInstruction[] = []
+
+  constructor(readonly fleet: Fleet) {}
+
+  propose(job: JobId, event: JobEvent): void {
+    this.instructions.push({ type: 'propose', job, event })
+  }
+
+  open(opening: Opening): Attempt {
+    const state = initialState(opening.task)
+    const attempt: Attempt = { ...opening, state, readySinceMs: this.nowMs, complaints: 0 }
+    attempt.worker.attempts.set(attempt.id, attempt)
+    attempt.job.add(attempt)
+    this.roster.touch(attempt.worker)
+    return attempt
+  }
+
+  /** Leaving it out of the worker's orders stops the attempt, or acknowledges its ending. */
+  drop(attempt: Attempt): void {
+    const { job, task, worker } = attempt
+    worker.attempts.delete(attempt.id)
+    job.remove(attempt)
+    this.roster.touch(worker)
+    if (job.pending[task.phase].has(task.index)) this.roster.wakeAll()
+  }
+
+  /** The task is pending again at once: only the count of its losses waits for the log. */
+  lose(attempt: Attempt, reason: string): void {
+    this.propose(attempt.job.id, {
+      type: 'lost',
+      losses: [{ task: attempt.task, attempt: attempt.id, reason }],
+    })
+    this.drop(attempt)
+  }
+}

@@ -1,0 +1,135 @@
+import { isPhaseDone, type Job, taskOf } from '../table/job.ts'
+import { addCounters } from '../table/summary.ts'
+import { type AttemptId, PHASES, type Phase, type Task, type TaskRef, type Winner } from '../table/task.ts'
+import type { Attempt } from './attempt.ts'
+import { Locality } from './locality.ts'
+import { Pace } from './pace.ts'
+import type { Fleet } from './ports.ts'
+import type { Roster } from './roster.ts'
+import { TaskQueue } from './task-queue.ts'
+
+export interface Blockage {
+  task: TaskRef
+  reason: string
+  sinceMs: number
+  /** Until then the task is not pending. */
+  retryAtMs?: number
+}
+
+function perPhase<Value>(make: (phase: Phase) => Value): Record<Phase, Value> {
+  return { plan: make('plan'), map: make('map'), reduce: make('reduce') }
+}
+
+/** The master's soft state for one job: what runs and what waits. Any master can make it anew. */
+export class LiveJob {
+  readonly attempts = new Map<AttemptId, Attempt>()
+  /** Tasks that are neither done nor running. */
+  readonly pending = perPhase(() => new Set<number>())
+  readonly pace = perPhase(() => new Pace())
+  /** The winners' counters. */
+  readonly counters = new Map<string, number>()
+  readonly slowPeers = new Set<string>()
+  readonly blockages = new Map<Task, Blockage>()
+  /** Map outputs whose loss has been proposed on a reducer's word. */
+  readonly doubted = new Set<AttemptId>()
+  /** Found at the last tick. */
+  stragglers: Attempt[] = []
+  /** A step toward the job's end is on its way to the log, or to the output folder. */
+  closing = false
+
+  private readonly running = new Map<Task, Attempt[]>()
+  private readonly avoided = new Map<Task, Set<string>>()
+  private readonly counted = new Map<Task, Winner>()
+  private readonly queues = perPhase((phase) => new TaskQueue(this.pending[phase]))
+  private locality?: Locality
+
+  constructor(
+    readonly job: Job,
+    private readonly fleet: Fleet,
+    private readonly roster: Roster,
+  ) {
+    this.refreshAll()
+  }
+
+  get id(): string {
+    return this.job.spec.id
+  }
+
+  get awaitsMaps(): boolean {
+    return !isPhaseDone(this.job, 'map')
+  }
+
+  attemptsOf(ref: TaskRef): readonly Attempt[] {
+    return this.running.get(taskOf(this.job, ref)) ?? []
+  }
+
+  add(attempt: Attempt): void {
+    this.attempts.set(attempt.id, attempt)
+    this.running.set(taskOf(this.job, attempt.task), [...this.attemptsOf(attempt.task), attempt])
+    this.refresh(attempt.task)
+  }
+
+  remove(attempt: Attempt): void {
+    const task = taskOf(this.job, attempt.task)
+    const others = this.attemptsOf(attempt.task).filter((other) => other !== attempt)
+    this.attempts.delete(attempt.id)
+    if (others.length > 0) this.running.set(task, others)
+    else this.running.delete(task)
+    this.refresh(attempt.task)
+  }
+
+  refreshAll(): void {
+    for (const phase of PHASES) {
+      for (const index of this.job.tasks[phase].keys()) this.refresh({ phase, index })
+    }
+  }
+
+  /** Brings a task's soft state into line with the table and its attempts. */
+  refresh({ phase, index }: TaskRef): void {
+    const task = this.job.tasks[phase][index]
+    if (task.winner && task.winner !== this.counted.get(task)) this.count(phase, task, task.winner)
+    if (task.done) this.blockages.delete(task)
+
+    const pending = this.pending[phase]
+    if (task.done || this.running.has(task) || this.blockages.get(task)?.retryAtMs !== undefined) {
+      pending.delete(index)
+    } else if (!pending.has(index)) {
+      pending.add(index)
+      if (phase === 'map') this.locality?.add(index)
+      else this.queues[phase].push(index)
+    }
+  }
+
+  avoid(ref: TaskRef, peer: string): void {
+    const task = taskOf(this.job, ref)
+    this.avoided.set(task, (this.avoided.get(task) ?? new Set()).add(peer))
+  }
+
+  /** A task goes elsewhere after trouble on a peer, for as long as there is an elsewhere. */
+  avoids(ref: TaskRef, peer: string): boolean {
+    const avoided = this.avoided.get(taskOf(this.job, ref))
+    if (!avoided?.has(peer)) return false
+    for (const worker of this.roster.all()) if (worker.reachable && !avoided.has(worker.id.peer)) return true
+    return false
+  }
+
+  pick(phase: Phase, peer: string, nowMs: number): TaskRef | undefined {
+    if (this.pending[phase].size === 0) return undefined
+    const accepts = (index: number): boolean => !this.avoids({ phase, index }, peer)
+    if (phase === 'map') this.locality ??= new Locality(this.job, this.pending.map, this.fleet)
+    const index =
+      phase === 'map' ? this.locality?.pick(peer, accepts, nowMs) : this.queues[phase].first(accepts)
+    return index === undefined ? undefined : { phase, index }
+  }
+
+  relocate(): void {
+    if (this.locality?.incomplete) this.locality = undefined
+  }
+
+  private count(phase: Phase, task: Task, winner: Winner): void {
+    addCounters(this.counters, this.counted.get(task)?.counters ?? [], -1)
+    addCounters(this.counters, winner.counters)
+    this.counted.set(task, winner)
+    this.pace[phase].record(winner)
+  }
+}

@@ -1,0 +1,82 @@
+import type { Job } from '../table/job.ts'
+import type { Fleet } from './ports.ts'
+import { TaskQueue } from './task-queue.ts'
+
+/** How long a free worker leaves a map to the peers that have its block: in its zone, then anywhere. */
+const ZONE_WAIT_MS = 1000
+const ANYWHERE_WAIT_MS = 1500
+
+/** A job's pending maps, indexed by where their input is. */
+export class Locality {
+  private readonly byPeer = new Map<string, TaskQueue>()
+  private readonly byZone = new Map<string | undefined, TaskQueue>()
+  /** Maps whose input is as near to one peer as to another. */
+  private readonly unplaced: TaskQueue
+  private readonly all: TaskQueue
+  private readonly passedOverSinceMs = new Map<string, number>()
+  /** Some block had no known holder, as just after an election, so the index is worth making again. */
+  incomplete = false
+
+  constructor(
+    private readonly job: Job,
+    private readonly pending: ReadonlySet<number>,
+    private readonly fleet: Fleet,
+  ) {
+    this.unplaced = new TaskQueue(pending)
+    this.all = new TaskQueue(pending)
+    for (const index of pending) this.add(index)
+  }
+
+  add(index: number): void {
+    const block = mainBlock(this.job, index)
+    const holders = block === undefined ? [] : this.fleet.holders(block)
+    if (holders.length === 0) {
+      this.incomplete ||= block !== undefined
+      this.unplaced.push(index)
+      return
+    }
+    this.all.push(index)
+    for (const peer of holders) this.queueOf(this.byPeer, peer).push(index)
+    for (const zone of new Set(holders.map((peer) => this.fleet.zoneOf(peer)))) {
+      this.queueOf(this.byZone, zone).push(index)
+    }
+  }
+
+  pick(peer: string, accepts: (index: number) => boolean, nowMs: number): number | undefined {
+    const near = this.byPeer.get(peer)?.first(accepts) ?? this.unplaced.first(accepts)
+    if (near !== undefined || this.pending.size === 0) {
+      this.passedOverSinceMs.delete(peer)
+      return near
+    }
+    const sinceMs = this.passedOverSinceMs.get(peer) ?? nowMs
+    this.passedOverSinceMs.set(peer, sinceMs)
+    if (nowMs - sinceMs < ZONE_WAIT_MS) return undefined
+    const inZone = this.byZone.get(this.fleet.zoneOf(peer))?.first(accepts)
+    return inZone ?? (nowMs - sinceMs < ANYWHERE_WAIT_MS ? undefined : this.all.first(accepts))
+  }
+
+  private queueOf<Key>(queues: Map<Key, TaskQueue>, key: Key): TaskQueue {
+    const queue = queues.get(key) ?? new TaskQueue(this.pending)
+    queues.set(key, queue)
+    return queue
+  }
+}
+
+/** The block that holds most of a map's split, if its input is in the store. */
+function mainBlock(job: Job, index: number): string | undefined {
+  const split = job.plan?.splits[index]
+  if (!split || !('pieces' in split)) return undefined
+  const bytesByBlock = new Map<string, number>()
+  for (const { file: fileIndex, start, end } of split.pieces) {
+    const file = job.spec.files[fileIndex]
+    if (!('stored' in file)) continue
+    let position = 0
+    for (const { block, length } of file.stored.extents) {
+      const overlap = Math.min(end, position + length) - Math.max(start, position)
+      if (overlap > 0) bytesByBlock.set(block, (bytesByBlock.get(block) ?? 0) + overlap)
+      position += length
+      if (position >= end) break
+    }
+  }
+  return [...bytesByBlock].sort((a, b) => b[1] - a[1])[0]?.[0]
+}

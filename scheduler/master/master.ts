@@ -1,0 +1,144 @@
+import type { TableCommand, Verdict } from '../table/commands.ts'
+import type { JobId } from '../table/spec.ts'
+import type { JobSummary } from '../table/summary.ts'
+import type { Table } from '../table/table.ts'
+import { Board } from './board.ts'
+import { findStragglers } from './choose.ts'
+import { clearIfDue, closeIfDone, reviewBlockages } from './closing.ts'
+import { buryWorker, holdersOf } from './deaths.ts'
+import { dispatch } from './dispatch.ts'
+import { LiveJob } from './live-job.ts'
+import { holdingsOf } from './orders.ts'
+import { type Fleet, type MasterEvent, type MasterInstruction, TICK_MS } from './ports.ts'
+import { summarizeLive } from './progress.ts'
+import { takeReport } from './reports.ts'
+import { settle } from './verdicts.ts'
+
+/** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
+const ROLL_CALL_MS = 2000
+const HOUSEKEEPING_MS = 2000
+
+/** One term of one master. Events go in through `handle`, and `flush` gives what is to be done. */
+export class Master {
+  private readonly board: Board
+  private readonly clearing = new Set<JobId>()
+  private rollCallOver = false
+
+  constructor(
+    private readonly self: string,
+    private readonly term: number,
+    private readonly table: Table,
+    private readonly fleet: Fleet,
+  ) {
+    this.board = new Board(fleet)
+    for (const job of table.running()) {
+      this.board.jobs.set(job.spec.id, new LiveJob(job, fleet, this.board.roster))
+      for (const holder of holdersOf(job)) this.board.roster.enrol(holder)
+    }
+    this.buryTheGone()
+  }
+
+  handle(event: MasterEvent): void {
+    switch (event.type) {
+      case 'report':
+        if (event.report.term === this.term && !this.fleet.isGone(event.report.worker)) {
+          takeReport(this.board, event.report)
+        }
+        break
+      case 'applied':
+        this.applied(event.command, event.verdict)
+        break
+      case 'members':
+        this.buryTheGone()
+        break
+      case 'tick':
+        this.tick(event.epochMs)
+    }
+  }
+
+  flush(): MasterInstruction[] {
+    const { board } = this
+    for (const live of board.jobs.values()) closeIfDone(board, live)
+    this.rollCallOver ||= board.nowMs >= ROLL_CALL_MS || this.haveAllReported()
+    if (this.rollCallOver) dispatch(board, this.term)
+
+    const jobs = [...board.jobs.keys()]
+    for (const worker of board.roster.stale) {
+      const { peer, run } = worker.id
+      const orders = {
+        master: this.self,
+        term: this.term,
+        serial: ++board.serial,
+        run,
+        jobs,
+        ...holdingsOf(worker),
+      }
+      worker.noteOrders(orders.serial, board.nowMs)
+      board.instructions.push({ type: 'send', peer, orders })
+    }
+    board.roster.stale.clear()
+    return board.instructions.splice(0)
+  }
+
+  summary(id: JobId): JobSummary | undefined {
+    const live = this.board.jobs.get(id)
+    return live ? summarizeLive(live) : this.table.summary(id)
+  }
+
+  private applied(command: TableCommand, verdict: Verdict): void {
+    const { board } = this
+    const job = this.table.job(command.job)
+    const live = board.jobs.get(command.job)
+    if (job && live) {
+      settle(board, live, command, verdict)
+    } else if (job) {
+      board.jobs.set(command.job, new LiveJob(job, this.fleet, board.roster))
+      board.roster.wakeAll()
+    } else if (live) {
+      for (const attempt of [...live.attempts.values()]) board.drop(attempt)
+      board.jobs.delete(live.id)
+      for (const worker of board.roster.all()) board.roster.touch(worker)
+      this.clearEnded(command.atMs)
+    } else if (command.type === 'cleared') {
+      this.clearing.delete(command.job)
+    }
+  }
+
+  private tick(epochMs: number): void {
+    const { board } = this
+    const { roster } = board
+    board.nowMs += TICK_MS
+    for (const worker of [...roster.all()]) {
+      if (worker.isSilent(board.nowMs)) buryWorker(board, worker, 'stopped answering')
+      else if (worker.needsResend(board.nowMs)) roster.stale.add(worker)
+    }
+    for (const live of board.jobs.values()) {
+      reviewBlockages(board, live)
+      live.stragglers = findStragglers(live, roster, board.nowMs)
+    }
+    if (board.jobs.size > 0) roster.wakeAll()
+    if (board.nowMs % HOUSEKEEPING_MS !== TICK_MS) return
+    for (const live of board.jobs.values()) live.relocate()
+    this.clearEnded(epochMs)
+  }
+
+  private clearEnded(epochMs: number): void {
+    for (const summary of this.table.ended()) {
+      if (!this.clearing.has(summary.id) && clearIfDue(this.board, summary, epochMs))
+        this.clearing.add(summary.id)
+    }
+  }
+
+  private buryTheGone(): void {
+    for (const worker of [...this.board.roster.all()]) {
+      if (this.fleet.isGone(worker.id)) buryWorker(this.board, worker, 'is gone')
+    }
+  }
+
+  private haveAllReported(): boolean {
+    const heard = new Set([...this.board.roster.all()].filter((w) => w.reachable).map((w) => w.id.peer))
+    const isComplete = this.fleet.alive().every((peer) => heard.has(peer))
+    if (isComplete) this.board.roster.wakeAll()
+    return isComplete
+  }
+}

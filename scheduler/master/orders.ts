@@ -1,0 +1,53 @@
+import type { Assignment, Orders, Work } from '../protocol.ts'
+import { type Job, taskOf } from '../table/job.ts'
+import { needsTrace } from '../table/retries.ts'
+import type { AttemptId, TaskRef } from '../table/task.ts'
+import type { Choice } from './choose.ts'
+import type { LiveJob } from './live-job.ts'
+import type { Roster, WorkerRecord } from './roster.ts'
+
+const FEED_BATCH = 10_000
+
+export function assign(job: Job, attempt: AttemptId, { task, backup }: Choice, roster: Roster): Assignment {
+  const { id, owner, bundle, sideFiles, options, output } = job.spec
+  const program = { id, owner, bundle, sideFiles, options, output }
+  return { attempt, task, backup, program, work: workOf(job, task, roster) }
+}
+
+function workOf(job: Job, task: TaskRef, roster: Roster): Work {
+  const { spec, plan } = job
+  if (!plan) return { phase: 'plan', inputs: spec.inputs, files: spec.files, slots: roster.totalSlots() }
+
+  const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
+  const common = { reducers: plan.reducers, skip, trace: needsTrace(job, task) }
+  if (task.phase === 'reduce') return { ...common, phase: 'reduce', maps: plan.splits.length }
+
+  const split = plan.splits[task.index]
+  const pieces = 'pieces' in split ? split.pieces : []
+  return {
+    ...common,
+    phase: 'map',
+    split,
+    files: pieces.map(({ file }) => [file, spec.files[file]]),
+    boundaries: plan.boundaries,
+  }
+}
+
+export function holdingsOf(worker: WorkerRecord): Pick<Orders, 'attempts' | 'assignments' | 'feeds'> {
+  const attempts = [...worker.attempts.values()]
+  return {
+    attempts: attempts.map((attempt) => attempt.id),
+    assignments: attempts.flatMap((attempt) => attempt.assignment ?? []),
+    feeds: feedsBehind(worker).map((live) => {
+      const from = worker.feeds.get(live.id) ?? 0
+      return { job: live.id, from, outputs: live.job.feed.slice(from, from + FEED_BATCH) }
+    }),
+  }
+}
+
+/** The jobs whose reduces on this worker have yet to hear of some finished map. */
+export function feedsBehind(worker: WorkerRecord): LiveJob[] {
+  const fetching = [...worker.attempts.values()].filter((attempt) => attempt.state.fetching)
+  const jobs = new Set(fetching.map((attempt) => attempt.job))
+  return [...jobs].filter((live) => (worker.feeds.get(live.id) ?? 0) < live.job.feed.length)
+}

@@ -1,0 +1,52 @@
+import type { Attempt } from './attempt.ts'
+
+const SAMPLES = 63
+/** Below this, a backup would save less than it costs to start. */
+const LEAST_RUN_MS = 1000
+const LATE_FACTOR = 1.5
+const SLOW_PEER_FACTOR = 3
+
+interface Sample {
+  runMs: number
+  inputBytes: number
+}
+
+/** How long the tasks of one phase of one job take, and so which attempts are stragglers. */
+export class Pace {
+  private readonly samples: Sample[] = []
+  private median?: Sample
+
+  record({ runMs, inputBytes }: Sample): void {
+    if (this.samples.push({ runMs, inputBytes }) > SAMPLES) this.samples.shift()
+    this.median = undefined
+  }
+
+  /** It has run well past its time, and a fresh attempt would likely end first. */
+  isStraggler({ state, readySinceMs }: Attempt, nowMs: number): boolean {
+    const runMs = nowMs - readySinceMs
+    const expectedMs = this.expectedMs(state.inputBytes)
+    if (runMs < Math.max(LEAST_RUN_MS, LATE_FACTOR * expectedMs)) return false
+    const { fraction } = state.progress
+    const remainingMs = (runMs * (1 - fraction)) / fraction
+    // One that is stuck at its very end has next to nothing left by that reckoning.
+    return remainingMs > expectedMs || runMs > 2 * Math.max(LEAST_RUN_MS, LATE_FACTOR * expectedMs)
+  }
+
+  isSlow({ runMs, inputBytes }: Sample): boolean {
+    return runMs > Math.max(LEAST_RUN_MS, SLOW_PEER_FACTOR * this.expectedMs(inputBytes))
+  }
+
+  /** A task with more input than most is given more time: a backup cannot mend skew. */
+  private expectedMs(inputBytes: number): number {
+    if (this.samples.length === 0) return Number.POSITIVE_INFINITY
+    this.median ??= {
+      runMs: median(this.samples.map((sample) => sample.runMs)),
+      inputBytes: median(this.samples.map((sample) => sample.inputBytes)),
+    }
+    return this.median.runMs * Math.max(1, inputBytes / Math.max(1, this.median.inputBytes))
+  }
+}
+
+function median(values: number[]): number {
+  return values.sort((a, b) => a - b)[(values.length - 1) >> 1]
+}

@@ -1,0 +1,124 @@
+// What the master makes of a worker's report.
+
+import type { AttemptReport, Ending, Report } from '../protocol.ts'
+import type { Loss } from '../table/commands.ts'
+import { taskOf } from '../table/job.ts'
+import type { MapOutput } from '../table/map-version.ts'
+import { hasEnded, type TaskRef } from '../table/task.ts'
+import type { Attempt } from './attempt.ts'
+import type { Board } from './board.ts'
+import { feedsBehind } from './orders.ts'
+import type { WorkerRecord } from './roster.ts'
+
+const BLOCKED_RETRY_MS = 3000
+/** When moving maps has not helped this often, the fault is likelier to be the reducer's peer. */
+const MOST_COMPLAINTS = 2
+
+export function takeReport(board: Board, report: Report): void {
+  const worker = board.roster.enrol(report.worker)
+  if (report.serial <= worker.reported) return
+  const isFirst = worker.reported === 0
+  const fed = worker.feeds
+  worker.reported = report.serial
+  worker.slots = report.slots
+  worker.feeds = new Map(report.feeds)
+  worker.noteReport(report.obeyed, board.nowMs)
+
+  if (isFirst) {
+    for (const held of report.attempts) adopt(board, worker, held)
+    board.roster.touch(worker)
+  }
+  const held = new Map(report.attempts.map((state) => [state.attempt, state]))
+  for (const attempt of [...worker.attempts.values()]) {
+    const state = held.get(attempt.id)
+    if (state) update(board, attempt, state)
+    else if (!attempt.assignment && !attempt.state.ending) board.drop(attempt)
+  }
+  const wantsNextBatch = feedsBehind(worker).some(({ id }) => worker.feeds.get(id) !== fed.get(id))
+  if (wantsNextBatch) board.roster.stale.add(worker)
+  board.roster.hungry.add(worker)
+}
+
+/** Takes over an attempt that an earlier master started, if its task still needs it. */
+function adopt(board: Board, worker: WorkerRecord, held: AttemptReport): void {
+  const job = board.jobs.get(held.job)
+  const task = job && taskOf(job.job, held.task)
+  if (!job || !task || task.done || hasEnded(task, held.attempt) || job.attempts.has(held.attempt)) return
+  board.open({ id: held.attempt, job, task: held.task, backup: held.backup, worker })
+}
+
+function update(board: Board, attempt: Attempt, state: AttemptReport): void {
+  attempt.assignment = undefined
+  if (attempt.state.ending) return
+  attempt.state = state
+  moveUnfetchable(board, attempt)
+  if (state.ending) {
+    takeEnding(board, attempt, state.ending)
+  } else if (attempt.complaints > MOST_COMPLAINTS) {
+    attempt.job.avoid(attempt.task, attempt.worker.id.peer)
+    board.lose(attempt, `${board.fleet.nameOf(attempt.worker.id.peer)} cannot fetch from its peers`)
+  }
+}
+
+/** A completion or a failure stays on the board, and so with its worker, until the log has it. */
+function takeEnding(board: Board, attempt: Attempt, ending: Ending): void {
+  const { id, job, task, worker, backup } = attempt
+  switch (ending.status) {
+    case 'planned':
+      board.propose(job.id, { type: 'planned', task, attempt: id, plan: ending.plan })
+      return
+    case 'completed': {
+      const winner = {
+        ...ending.product,
+        attempt: id,
+        worker: worker.id,
+        runMs: board.nowMs - attempt.readySinceMs,
+      }
+      worker.noteSuccess()
+      if (job.pace[task.phase].isSlow(winner)) job.slowPeers.add(worker.id.peer)
+      else job.slowPeers.delete(worker.id.peer)
+      board.propose(job.id, { type: 'completed', task, winner, backup })
+      return
+    }
+    case 'failed':
+      job.avoid(task, worker.id.peer)
+      board.propose(job.id, { type: 'failed', task, attempt: id, failure: ending.failure })
+      return
+    case 'lost':
+      job.avoid(task, worker.id.peer)
+      worker.rest(board.nowMs)
+      board.lose(attempt, `on ${board.fleet.nameOf(worker.id.peer)}: ${ending.reason}`)
+      return
+    case 'blocked': {
+      const key = taskOf(job.job, task)
+      const sinceMs = job.blockages.get(key)?.sinceMs ?? board.nowMs
+      job.avoid(task, worker.id.peer)
+      job.blockages.set(key, {
+        task,
+        reason: ending.reason,
+        sinceMs,
+        retryAtMs: board.nowMs + BLOCKED_RETRY_MS,
+      })
+      board.drop(attempt)
+    }
+  }
+}
+
+/** Maps that a reduce cannot fetch run again, away from the peer that has them. */
+function moveUnfetchable(board: Board, attempt: Attempt): void {
+  const { job, worker } = attempt
+  const losses = attempt.state.unfetchable.flatMap((output: MapOutput): Loss[] => {
+    const ref: TaskRef = { phase: 'map', index: output.map }
+    const task = taskOf(job.job, ref)
+    if (!task.done || task.winner?.attempt !== output.attempt || job.doubted.has(output.attempt)) return []
+    job.doubted.add(output.attempt)
+    job.avoid(ref, output.peer)
+    const [reducer, mapper] = [worker.id.peer, output.peer].map((peer) => board.fleet.nameOf(peer))
+    return [
+      { task: ref, attempt: output.attempt, reason: `${reducer} could not fetch its output from ${mapper}` },
+    ]
+  })
+  if (losses.length === 0) return
+  attempt.complaints++
+  board.propose(job.id, { type: 'lost', losses })
+}

@@ -1,0 +1,46 @@
+import { listFiles, MAX_FILES, type Namespace, parseLocation, unwrap } from '../../storage/index.ts'
+import { SchedulerError } from '../errors.ts'
+import { checkVacant, overwritesInput } from '../publish/staging.ts'
+import { isWithin } from '../table/output.ts'
+import type { JobFile, JobSpec, LocalJobFile } from '../table/spec.ts'
+
+/** A job as a client sends it. Input that the client did not upload is still a pattern. */
+export interface Submission extends Omit<JobSpec, 'files'> {
+  sources: (JobFile | string)[]
+}
+
+export type Paths = Pick<Submission, 'sources' | 'output'>
+
+/** Fixes which files, and which version of each, the job will read, and checks that it may write. */
+export async function resolvePaths({ sources, output }: Paths, namespace: Namespace): Promise<JobFile[]> {
+  const lists: JobFile[][] = []
+  for (const source of sources) {
+    if (typeof source !== 'string') lists.push([source])
+    else if (parseLocation(source).kind === 'store') lists.push(resolveInStore(source, namespace, output))
+    else lists.push(await listJobFiles(source))
+  }
+  const files = lists.flat()
+  if (files.length > MAX_FILES) {
+    throw new SchedulerError(
+      'USAGE',
+      `the input is ${files.length} files, and a job takes ${MAX_FILES}; join some`,
+    )
+  }
+  if (output.kind === 'folder') await checkVacant(output, files)
+  if (output.kind === 'store') unwrap(namespace.canPut(output.path, output.overwrite))
+  return files
+}
+
+export async function listJobFiles(pattern: string): Promise<LocalJobFile[]> {
+  const files = await listFiles(pattern)
+  return files.map(({ name, size, path, modifiedMs }) => ({ name, size, local: { path, modifiedMs } }))
+}
+
+function resolveInStore(pattern: string, namespace: Namespace, output: JobSpec['output']): JobFile[] {
+  return unwrap(namespace.resolve(pattern)).map(({ name, file }) => {
+    const isReplaced =
+      output.kind === 'store' && output.overwrite && isWithin(parseLocation(name).path, output.path)
+    if (isReplaced) throw overwritesInput(output.name, name)
+    return { name, size: file.size, stored: file }
+  })
+}

@@ -1,0 +1,196 @@
+import type { Namespace } from '../../storage/index.ts'
+import type { Loss, TableCommand, Verdict } from './commands.ts'
+import {
+  acceptPlan,
+  acceptWinner,
+  canPublish,
+  createJob,
+  isAcceptable,
+  type Job,
+  reopen,
+  taskOf,
+} from './job.ts'
+import { claimStore, holdProduct, publishInStore, refusal } from './output.ts'
+import { chargeFailure, chargeLoss } from './retries.ts'
+import type { JobId, JobSpec } from './spec.ts'
+import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
+import { hasEnded, type TaskRef, troubleOf } from './task.ts'
+
+const SNAPSHOT_VERSION = 1
+const MAX_RUNNING_JOBS = 1000
+const REMEMBERED_JOBS = 1000
+
+export interface TableSnapshot {
+  version: number
+  running: Job[]
+  ended: JobSummary[]
+}
+
+type Command<Type> = TableCommand & { type: Type }
+
+/** The replicated task table: what any master must know to go on. Every entry is safe to repeat. */
+export class Table {
+  private jobs = new Map<JobId, Job>()
+  private history = new Map<JobId, JobSummary>()
+
+  /** The namespace changes within the table's own entries, so that output and state never disagree. */
+  constructor(private readonly namespace: Namespace) {}
+
+  job(id: JobId): Job | undefined {
+    return this.jobs.get(id)
+  }
+
+  running(): Iterable<Job> {
+    return this.jobs.values()
+  }
+
+  ended(): Iterable<JobSummary> {
+    return this.history.values()
+  }
+
+  ids(): JobId[] {
+    return [...this.history.keys(), ...this.jobs.keys()]
+  }
+
+  summary(id: JobId): JobSummary | undefined {
+    const job = this.jobs.get(id)
+    return job ? summarize(job) : this.history.get(id)
+  }
+
+  apply(command: TableCommand): Verdict {
+    if (command.type === 'submitted') return this.submit(command.spec, command.atMs)
+    if (command.type === 'cleared') return this.clear(command.job)
+    const job = this.jobs.get(command.job)
+    if (!job) return {}
+    return job.stage === 'publishing' ? this.applyWhilePublishing(job, command) : this.advance(job, command)
+  }
+
+  snapshot(): TableSnapshot {
+    return { version: SNAPSHOT_VERSION, running: [...this.jobs.values()], ended: [...this.history.values()] }
+  }
+
+  restore(snapshot: TableSnapshot | undefined): void {
+    if (snapshot && snapshot.version !== SNAPSHOT_VERSION) {
+      throw new Error(`the task table has format ${snapshot.version}; upgrade mrpeer`)
+    }
+    this.jobs = new Map(snapshot?.running.map((job) => [job.spec.id, job]))
+    this.history = new Map(snapshot?.ended.map((summary) => [summary.id, summary]))
+  }
+
+  private submit(spec: JobSpec, atMs: number): Verdict {
+    if (this.jobs.has(spec.id) || this.history.has(spec.id)) return {}
+    if (this.jobs.size >= MAX_RUNNING_JOBS) {
+      return refusal('FAILED', `${MAX_RUNNING_JOBS} jobs are running; wait for some, or cancel them`)
+    }
+    const verdict = claimStore(this.namespace, spec, this.jobs.values())
+    if (!verdict.refusal) this.jobs.set(spec.id, createJob(spec, atMs))
+    return verdict
+  }
+
+  private advance(job: Job, command: TableCommand): Verdict {
+    switch (command.type) {
+      case 'started':
+        job.starts.maps += command.starts.maps
+        job.starts.reduces += command.starts.reduces
+        job.starts.backups += command.starts.backups
+        return {}
+      case 'planned':
+        if (job.stage === 'planning') acceptPlan(job, command.plan)
+        return {}
+      case 'completed':
+        return this.complete(job, command)
+      case 'failed':
+        if (!this.endAttempt(job, command)) return {}
+        return this.failIf(job, chargeFailure(job, command.task, command.failure), command.atMs)
+      case 'lost':
+        return this.lose(job, command.losses, command.atMs)
+      case 'publishing':
+        return canPublish(job) ? this.publish(job, command.atMs) : {}
+      case 'aborted':
+        return this.end(job, 'failed', command.atMs, command.error)
+      case 'cancelled':
+        return this.end(job, 'cancelled', command.atMs)
+      default:
+        return {}
+    }
+  }
+
+  /** The winners are fixed, and a master may already have moved their files into place. */
+  private applyWhilePublishing(job: Job, command: TableCommand): Verdict {
+    if (command.type === 'published') return this.end(job, 'succeeded', command.atMs)
+    if (command.type === 'aborted') return this.end(job, 'failed', command.atMs, command.error)
+    return {}
+  }
+
+  private complete(job: Job, command: Command<'completed'>): Verdict {
+    const { task, winner } = command
+    if (!isAcceptable(job, task, winner)) {
+      const loss = {
+        task,
+        attempt: winner.attempt,
+        reason: 'a map that it had read ran again with other output',
+      }
+      return this.endAttempt(job, loss) ? this.failIf(job, chargeLoss(job, loss), command.atMs) : {}
+    }
+    holdProduct(this.namespace, job, winner, taskOf(job, task).winner)
+    return acceptWinner(job, command)
+  }
+
+  private lose(job: Job, losses: Loss[], atMs: number): Verdict {
+    const reopened: TaskRef[] = []
+    for (const loss of losses) {
+      const task = taskOf(job, loss.task)
+      if (task.done && task.winner?.attempt === loss.attempt) {
+        reopen(job, loss.task)
+        reopened.push(loss.task)
+      } else if (!this.endAttempt(job, loss)) {
+        continue
+      }
+      const error = chargeLoss(job, loss)
+      if (error) return this.end(job, 'failed', atMs, error)
+    }
+    return { reopened }
+  }
+
+  /** True once for each attempt of a task that is not done: only then does its ending count. */
+  private endAttempt(job: Job, { task: ref, attempt }: Omit<Loss, 'reason'>): boolean {
+    const task = taskOf(job, ref)
+    if (task.done || hasEnded(task, attempt)) return false
+    troubleOf(task).ended.push(attempt)
+    return true
+  }
+
+  private publish(job: Job, atMs: number): Verdict {
+    if (job.spec.output.kind === 'folder') {
+      job.stage = 'publishing'
+      return {}
+    }
+    const error = publishInStore(this.namespace, job)
+    return this.end(job, error ? 'failed' : 'succeeded', atMs, error)
+  }
+
+  private failIf(job: Job, error: string | undefined, atMs: number): Verdict {
+    return error ? this.end(job, 'failed', atMs, error) : {}
+  }
+
+  private end(job: Job, state: EndState, atMs: number, error?: string): Verdict {
+    const { id, owner, output } = job.spec
+    const leavesSomething = output.kind === 'folder' || (output.kind === 'fetch' && state === 'succeeded')
+    this.namespace.close(owner)
+    this.jobs.delete(id)
+    this.history.set(id, { ...summarizeEnded(job, state, atMs, error), cleared: !leavesSomething })
+    for (const old of this.history.values()) {
+      if (this.history.size <= REMEMBERED_JOBS) break
+      if (old.cleared) this.history.delete(old.id)
+    }
+    return {}
+  }
+
+  private clear(id: JobId): Verdict {
+    const summary = this.history.get(id)
+    if (!summary || summary.cleared) return {}
+    if (summary.output.kind === 'fetch') this.namespace.remove(summary.output.path)
+    this.history.set(id, { ...summary, cleared: true })
+    return {}
+  }
+}

@@ -1,0 +1,82 @@
+import type { BadRecord, Counters, Entries } from '../../jobs/index.ts'
+import type { StoredFile } from '../../storage/index.ts'
+
+/** A job has one plan task, which cuts the splits, then M map tasks and R reduce tasks. */
+export type Phase = 'plan' | 'map' | 'reduce'
+export const PHASES: readonly Phase[] = ['plan', 'map', 'reduce']
+
+export interface TaskRef {
+  phase: Phase
+  index: number
+}
+
+export type AttemptId = string
+
+/** One life of one peer. Map output does not outlive the process that made it. */
+export interface WorkerId {
+  peer: string
+  run: string
+}
+
+/** What a finished map or reduce attempt leaves behind. */
+export interface Product {
+  counters: Counters
+  /** Its share of the job's output by relative path. Output bound for a folder has no stored file. */
+  files: Entries<StoredFile | null>
+  /** Of a map's intermediate output. */
+  digest?: string
+  /** For a reduce, the version of all the maps that it read. */
+  mapVersion?: number
+  inputBytes: number
+  /** How many of the task's skipped records it passed over. */
+  skipped: number
+}
+
+export interface Winner extends Product {
+  attempt: AttemptId
+  worker: WorkerId
+  runMs: number
+}
+
+/** What has gone wrong with a task. Most tasks have none, and pay nothing for it. */
+export interface Trouble {
+  /** Attempts that failed in the user's code. */
+  failures: number
+  /** Attempts and outputs lost through no fault of the job. */
+  losses: number
+  /** Attempts already accounted for, since a worker repeats its news to each new master. */
+  ended: AttemptId[]
+  /** The ids of records that have failed once. */
+  suspects: string[]
+  skipped: BadRecord[]
+}
+
+export interface Task {
+  done: boolean
+  /** Stays when its output is lost: reduces that have read this version may still finish on it. */
+  winner?: Winner
+  trouble?: Trouble
+}
+
+export function troubleOf(task: Task): Trouble {
+  task.trouble ??= { failures: 0, losses: 0, ended: [], suspects: [], skipped: [] }
+  return task.trouble
+}
+
+export function hasEnded(task: Task, attempt: AttemptId): boolean {
+  return task.trouble?.ended.includes(attempt) ?? false
+}
+
+export function taskName({ phase, index }: TaskRef): string {
+  return phase === 'plan' ? 'planning' : `${phase} ${index}`
+}
+
+/** No two masters share a term, so no two attempts share a name. */
+export function attemptId(job: string, { phase, index }: TaskRef, term: number, serial: number): AttemptId {
+  return `${job}-${phase}-${index}-${term}.${serial}`
+}
+
+export function taskOfAttempt(attempt: AttemptId): TaskRef {
+  const [, phase, index] = attempt.split('-')
+  return { phase: phase as Phase, index: Number(index) }
+}

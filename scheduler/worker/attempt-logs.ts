@@ -1,0 +1,66 @@
+import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs'
+import { readdir, readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { ignoring } from '../publish/staging.ts'
+import { isJobId, type JobId } from '../table/spec.ts'
+import { type AttemptId, taskName, taskOfAttempt } from '../table/task.ts'
+
+const KEPT_JOBS = 100
+const JOB_BYTES = 16 * 1024 * 1024
+
+type Stream = 'stdout' | 'stderr'
+
+export interface AttemptLog extends Record<Stream, string> {
+  attempt: AttemptId
+  task: string
+}
+
+/** What attempts print, a file for each stream, for the latest jobs that printed anything. */
+export class AttemptLogs {
+  private readonly written = new Map<JobId, number>()
+
+  constructor(private readonly dir: string) {}
+
+  append(job: JobId, attempt: AttemptId, stream: Stream, text: string): void {
+    const before = this.written.get(job) ?? 0
+    if (before >= JOB_BYTES) return
+    const after = before + Buffer.byteLength(text)
+    this.written.set(job, after)
+    try {
+      if (before === 0) this.makeFolder(job)
+      const notice = after >= JOB_BYTES ? "\n[this peer keeps no more of this job's logs]\n" : ''
+      appendFileSync(join(this.dir, job, `${attempt}.${stream}`), text + notice)
+    } catch {
+      // A full disk may cost a log. It must not cost the attempt, whose output may be going elsewhere.
+    }
+  }
+
+  async read(job: JobId): Promise<AttemptLog[]> {
+    const names = isJobId(job) ? await readdir(join(this.dir, job)).catch(ignoring('ENOENT')) : []
+    const logs = new Map<AttemptId, AttemptLog>()
+    for (const name of names ?? []) {
+      const dot = name.lastIndexOf('.')
+      const attempt = name.slice(0, dot)
+      const log = logs.get(attempt) ?? {
+        attempt,
+        task: taskName(taskOfAttempt(attempt)),
+        stdout: '',
+        stderr: '',
+      }
+      log[name.slice(dot + 1) as Stream] = await readFile(join(this.dir, job, name), 'utf8')
+      logs.set(attempt, log)
+    }
+    return [...logs.values()]
+  }
+
+  private makeFolder(job: JobId): void {
+    mkdirSync(join(this.dir, job), { recursive: true, mode: 0o700 })
+    const newestFirst = readdirSync(this.dir)
+      .map((name) => ({ name, modifiedMs: statSync(join(this.dir, name)).mtimeMs }))
+      .sort((a, b) => b.modifiedMs - a.modifiedMs)
+    for (const { name } of newestFirst.slice(KEPT_JOBS)) {
+      rmSync(join(this.dir, name), { recursive: true, force: true })
+      this.written.delete(name)
+    }
+  }
+}

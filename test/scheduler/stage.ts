@@ -1,0 +1,240 @@
+// A master, its table and some workers with no I/O between them. A test says how each attempt ends.
+
+import { Master } from '../../scheduler/master/master.ts'
+import { TICK_MS } from '../../scheduler/master/ports.ts'
+import { ReplicatedState } from '../../scheduler/state.ts'
+import { addStamp } from '../../scheduler/table/map-version.ts'
+import { taskName } from '../../scheduler/table/task.ts'
+import { WORKER_TICK_MS, Worker } from '../../scheduler/worker/worker.ts'
+import { unwrap } from '../../storage/index.ts'
+
+export const JOB = '0123456789'
+
+export function specOf(namespace, changes = {}) {
+  const id = changes.id ?? JOB
+  const { skipBadRecords = 0, ...rest } = changes
+  return {
+    id,
+    name: 'job',
+    owner: unwrap(namespace.apply({ type: 'open', request: id, era: '0' })),
+    bundle: { local: { path: '/job.js', modifiedMs: 0 } },
+    sideFiles: [],
+    options: { params: [], memoryBytes: 1, encoding: 'utf8', skipBadRecords, taskTimeoutMs: 1 },
+    output: { kind: 'store', path: `/out-${id}`, name: `mr:/out-${id}`, overwrite: false },
+    inputs: [],
+    files: [],
+    backupTasks: true,
+    maxAttempts: 4,
+    priority: 0,
+    ...rest,
+  }
+}
+
+export class Stage {
+  state = new ReplicatedState()
+  workers = new Map()
+  /** Attempts that workers hold and have not ended. */
+  running = []
+  /** The name of every attempt ever started, such as 'map 0'. */
+  started = []
+  holders = new Map()
+  zones = new Map()
+  lostBlocks = new Set()
+  /** Peers that neither send nor receive. */
+  cut = new Set()
+  /** While set, proposals gather here instead of being committed. */
+  uncommitted = undefined
+  chores = []
+  term = 0
+  nowMs = 0
+
+  fleet = {
+    alive: () => [...this.workers.keys()],
+    isGone: ({ peer }) => !this.workers.has(peer),
+    zoneOf: (peer) => this.zones.get(peer),
+    nameOf: (peer) => peer,
+    holders: (block) => this.holders.get(block) ?? [],
+    isLost: (file) => file.extents.some(({ block }) => this.lostBlocks.has(block)),
+  }
+
+  constructor(peers, slots = 1) {
+    for (const peer of peers) this.workers.set(peer, new Worker({ peer, run: `${peer}-run` }, slots))
+    this.elect()
+  }
+
+  /** A new master that knows only what a snapshot of the log holds. */
+  elect() {
+    const snapshot = structuredClone(this.state.snapshot())
+    this.state = new ReplicatedState()
+    this.state.restore(snapshot)
+    this.uncommitted = undefined
+    this.master = new Master('master', ++this.term, this.state.table, this.fleet)
+    for (const worker of this.workers.values())
+      worker.handle({ type: 'master', master: 'master', term: this.term })
+    this.settle()
+  }
+
+  commit(job, event) {
+    const command = structuredClone({ ...event, job, atMs: this.nowMs })
+    const verdict = this.state.table.apply(command)
+    this.master.handle({ type: 'applied', command, verdict })
+    return verdict
+  }
+
+  /** Submits a job and plans it. With `blocks`, map i reads block i of a stored file. */
+  start({ maps, reduces, blocks = false, ...changes }) {
+    const spec = specOf(this.state.namespace, changes)
+    if (blocks) {
+      const extents = Array.from({ length: maps }, (_, at) => ({
+        block: `${spec.owner}-${at}`,
+        offset: 0,
+        length: 10,
+      }))
+      spec.files = [{ name: 'in', size: 10 * maps, stored: { size: 10 * maps, extents } }]
+      for (const [at, { block }] of extents.entries()) this.holders.set(block, blocks(at))
+    }
+    this.commit(spec.id, { type: 'submitted', spec })
+    this.settle()
+    while (this.attempts('planning').length === 0) this.finish(this.running[0])
+    const splits = Array.from({ length: maps }, (_, at) =>
+      blocks ? { pieces: [{ file: 0, start: 10 * at, end: 10 * at + 10 }] } : { custom: `${at}` },
+    )
+    this.end(this.attempt('planning'), {
+      status: 'planned',
+      plan: { splits, reducers: reduces, boundaries: [] },
+    })
+    return spec
+  }
+
+  attempts(name) {
+    return this.running.filter((attempt) => attempt.name === name)
+  }
+
+  attempt(name) {
+    const found = this.attempts(name)
+    if (found.length !== 1) throw new Error(`${found.length} attempts of ${name} among ${this.placement()}`)
+    return found[0]
+  }
+
+  placement(prefix = '') {
+    const shown = this.running.filter(({ name }) => name.startsWith(prefix))
+    return shown.map(({ name, peer }) => `${name}@${peer}`).sort()
+  }
+
+  update(attempt, state) {
+    this.workers.get(attempt.peer).handle({ type: 'update', attempt: attempt.id, state })
+    this.settle()
+  }
+
+  end(attempt, ending) {
+    this.running = this.running.filter((other) => other !== attempt)
+    this.update(attempt, { ending })
+  }
+
+  /** A reduce takes the latest output of each map that its worker has heard of. */
+  fetch(attempt) {
+    const latest = new Map(attempt.feed.map((output) => [output.map, output.stamp]))
+    if (latest.size !== attempt.work.maps) throw new Error(`${attempt.name} has heard of ${latest.size} maps`)
+    attempt.mapVersion = [...latest.values()].reduce(addStamp, 0)
+    this.update(attempt, { fetching: false })
+  }
+
+  finish(attemptOrName, changes = {}) {
+    const attempt = typeof attemptOrName === 'string' ? this.attempt(attemptOrName) : attemptOrName
+    const { phase, reducers, skip } = attempt.work
+    if (phase === 'reduce' && attempt.mapVersion === undefined) this.fetch(attempt)
+    const writesPart = phase === 'reduce' || reducers === 0
+    const product = {
+      counters: [[phase, 1]],
+      files: writesPart ? [[`part-${attempt.task.index}`, { size: 0, extents: [] }]] : [],
+      digest: writesPart ? undefined : 'same',
+      mapVersion: attempt.mapVersion,
+      inputBytes: 10,
+      skipped: skip.length,
+      ...changes,
+    }
+    this.end(attempt, { status: 'completed', product })
+  }
+
+  fail(name, records = [], permanent = false) {
+    const bad = records.map((id) => ({ id, file: 'in', offset: Number(id), reason: 'bad' }))
+    this.end(this.attempt(name), { status: 'failed', failure: { message: 'boom', records: bad, permanent } })
+  }
+
+  /** Finishes whatever can run, maps first, until nothing can. */
+  finishAll() {
+    while (this.running.length > 0) {
+      this.finish(this.running.find(({ task }) => task.phase === 'map') ?? this.running[0])
+    }
+  }
+
+  kill(peer) {
+    this.workers.delete(peer)
+    this.running = this.running.filter((attempt) => attempt.peer !== peer)
+    this.master.handle({ type: 'members' })
+    this.settle()
+  }
+
+  pass(ms) {
+    for (const endMs = this.nowMs + ms; this.nowMs < endMs; ) {
+      this.nowMs += TICK_MS
+      this.master.handle({ type: 'tick', epochMs: this.nowMs })
+      if (this.nowMs % WORKER_TICK_MS === 0)
+        for (const worker of this.workers.values()) worker.handle({ type: 'tick' })
+      this.settle()
+    }
+  }
+
+  summary(id = JOB) {
+    const summary = this.master.summary(id)
+    return { ...summary, counters: Object.fromEntries(summary.counters) }
+  }
+
+  settle() {
+    for (let busy = true; busy; ) {
+      busy = false
+      for (const [peer, worker] of this.workers) {
+        for (const instruction of worker.flush()) {
+          busy = true
+          this.forWorker(peer, instruction)
+        }
+      }
+      for (const instruction of this.master.flush()) {
+        busy = true
+        this.forMaster(instruction)
+      }
+    }
+  }
+
+  forWorker(peer, instruction) {
+    if (instruction.type === 'send' && !this.cut.has(peer)) {
+      this.master.handle({ type: 'report', report: structuredClone(instruction.report) })
+    } else if (instruction.type === 'stop') {
+      this.running = this.running.filter(({ id }) => id !== instruction.attempt)
+    } else if (instruction.type === 'start') {
+      const { attempt: id, task, work, backup, program } = instruction.assignment
+      this.running.push({
+        id,
+        job: program.id,
+        name: taskName(task),
+        peer,
+        task,
+        work,
+        backup,
+        feed: instruction.feed,
+      })
+      this.started.push(taskName(task))
+    }
+  }
+
+  forMaster(instruction) {
+    if (instruction.type === 'send') {
+      if (this.cut.has(instruction.peer)) return
+      this.workers
+        .get(instruction.peer)
+        ?.handle({ type: 'orders', orders: structuredClone(instruction.orders) })
+    } else if (instruction.type !== 'propose') this.chores.push(instruction.type)
+    else if (this.uncommitted) this.uncommitted.push(instruction)
+    else this.commit(instruction.job, instruction.event)
+  }
+}
