@@ -13,7 +13,8 @@ export type MembershipBody =
   | { type: 'ping-for-me' | 'pong-for-you'; member: MemberRecord }
 
 export type FoundingBody =
-  { type: 'present'; dialled: string; promisedTo: string | null } | { type: 'promise-me'; dialled: string }
+  | { type: 'present'; dialled: string; promisedTo: string | null }
+  | { type: 'promise-me'; dialled: string; list: string }
 
 export type TakeoverBody =
   { type: 'survey' } | { type: 'surveyed'; last: Position; hasMaster: boolean } | { type: 'take-over' }

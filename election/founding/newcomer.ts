@@ -59,8 +59,8 @@ export class Newcomer {
       if (voters) this.found(voters, null)
     } else if (body.type === 'hello' || body.type === 'promise-me') {
       // A bare start may found by its claim at any moment, so it promises nothing.
-      if (body.type === 'promise-me' && !this.bareStart) this.rollCall.promise(from.id)
-      const { promisedTo } = journal.facts
+      if (body.type === 'promise-me' && !this.bareStart) this.rollCall.promise(from.id, body.list)
+      const promisedTo = journal.facts.promise?.founder ?? null
       journal.afterSync(() => sendTo(from.address, { type: 'present', dialled: body.dialled, promisedTo }))
     }
   }
@@ -78,7 +78,6 @@ export class Newcomer {
     const { join, neighbours } = this.surroundings
     this.greetAtMs = clock.nowMs + (clock.reached(REPORT_MS) ? MAX_RETRY_MS : FIRST_RETRY_MS)
     if (this.bareStart) this.neighbours = (neighbours?.() ?? []).filter((each) => each !== view.self.address)
-    for (const dialled of [...join, ...this.neighbours])
-      sendTo(dialled, { type: this.rollCall.question(), dialled })
+    for (const dialled of [...join, ...this.neighbours]) sendTo(dialled, this.rollCall.questionFor(dialled))
   }
 }

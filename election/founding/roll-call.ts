@@ -1,4 +1,6 @@
 import type { Context } from '../context.ts'
+import type { FoundingBody, MembershipBody } from '../messages.ts'
+import { seatsFor } from '../voters/quorum.ts'
 
 interface Answer {
   id: string
@@ -14,44 +16,42 @@ export class RollCall {
 
   constructor(context: Context, list: string[]) {
     this.context = context
-    this.list = list
+    this.list = [...list].sort()
   }
 
   /** Gives the first voters, once this peer may found the cluster. */
   hear(dialled: string, answer: Answer): string[] | undefined {
-    const { id, sendTo } = this.context
+    const { id, journal, sendTo } = this.context
     if (!this.list.includes(dialled)) return undefined
     const isNew = this.answers.get(dialled)?.id !== answer.id
     this.answers.set(dialled, answer)
     const ids = this.ids()
     if (ids?.[0] !== id) return undefined
-    if (this.unpromised().length === 0) return ids.slice(0, ids.length >= 5 ? 5 : 3)
-    if (isNew)
-      for (const address of this.unpromised()) sendTo(address, { type: 'promise-me', dialled: address })
+    const unpromised = this.list.filter((address) => this.answers.get(address)?.promisedTo !== id)
+    if (unpromised.length === 0 && journal.facts.promise?.founder === id)
+      return ids.slice(0, seatsFor(ids.length))
+    if (isNew) for (const address of unpromised) sendTo(address, this.questionFor(address))
     return undefined
   }
 
-  /** What to send to a listed address next. */
-  question(): 'hello' | 'promise-me' {
-    return this.ids()?.[0] === this.context.id ? 'promise-me' : 'hello'
+  questionFor(dialled: string): FoundingBody | MembershipBody {
+    const isFounder = this.ids()?.[0] === this.context.id
+    return isFounder ? { type: 'promise-me', dialled, list: this.list.join() } : { type: 'hello', dialled }
   }
 
   /** One promise each, or two lists that overlap could found two clusters. */
-  promise(founder: string): void {
+  promise(founder: string, list: string): void {
     const { journal } = this.context
-    const { promisedTo } = journal.facts
-    // A founder whose folder was wiped will never found, and its successor in the list must be able to.
-    const isVoid = promisedTo === null || this.ids()?.[0] === founder
-    if (isVoid && promisedTo !== founder) journal.note({ promisedTo: founder })
+    const given = journal.facts.promise
+    if (given?.founder === founder) return
+    // A wiped folder may change who is lowest. The earlier founder is on the same list, so it must agree too.
+    if (!given || (given.list === list && this.ids()?.[0] === founder))
+      journal.note({ promise: { founder, list } })
   }
 
   /** Everyone listed, in ascending order, once all have answered. */
   private ids(): string[] | undefined {
-    if (this.list.length === 0 || !this.list.every((address) => this.answers.has(address))) return undefined
+    if (!this.list.every((address) => this.answers.has(address))) return undefined
     return [...new Set(Array.from(this.answers.values(), ({ id }) => id))].sort()
-  }
-
-  private unpromised(): string[] {
-    return this.list.filter((address) => this.answers.get(address)?.promisedTo !== this.context.id)
   }
 }

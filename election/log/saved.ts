@@ -10,8 +10,8 @@ export interface Lineage {
 export interface Facts {
   id: string
   cluster: Lineage | null
-  /** The one founder that this peer supports. */
-  promisedTo: string | null
+  /** The one founder that this peer supports, and the --join list that it founds by. */
+  promise: { founder: string; list: string } | null
   /** The claim that a bare start must win before it uses the cluster that it founded. */
   seal: string | null
   /** Where to look for the others after a restart. */
@@ -35,7 +35,7 @@ export type Write =
 /** The disk of a new peer. */
 export function blank(id: string, known: Partial<Facts> = {}): Saved {
   const start = { index: 0, term: 0 }
-  const unfounded = { cluster: null, promisedTo: null, seal: null, addresses: [] }
+  const unfounded = { cluster: null, promise: null, seal: null, addresses: [] }
   return {
     facts: { id, ...unfounded, term: 0, vote: null, commit: 0, ...known },
     snapshot: { ...start, configuration: { ...start, ids: [], pairHome: null }, data: new Uint8Array() },

@@ -1,6 +1,6 @@
 import type { Voters } from '../log/entries.ts'
 import type { MemberRecord } from '../membership/view.ts'
-import { isMajority } from './quorum.ts'
+import { isMajority, seatsFor } from './quorum.ts'
 
 type Peer = Pick<MemberRecord, 'id' | 'state' | 'zone' | 'host' | 'home'>
 
@@ -51,7 +51,7 @@ function nextMembers(situation: Situation, live: Peer[]): { learner?: string; id
     return without(gone.find((id) => !isReady(id)) ?? gone[0])
   }
 
-  const wanted = live.length >= 5 ? 5 : 3
+  const wanted = seatsFor(live.length)
   const standbys = seated.filter(({ id }) => id !== master)
   const worst = best(standbys, (peer) => -crowding(peer, seated) - (isReady(peer.id) ? 0 : 0.5))
   if (worst && seated.length > wanted) return without(worst.id)

@@ -1,3 +1,8 @@
+/** The most voters that a cluster of this many peers has. */
+export function seatsFor(peers: number): number {
+  return peers >= 5 ? 5 : 3
+}
+
 export function majorityOf(voters: readonly string[]): number {
   return Math.floor(voters.length / 2) + 1
 }

@@ -1,0 +1,141 @@
+import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { crc32 } from 'node:zlib'
+import fc from 'fast-check'
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
+import { Claims } from '../../election/disk/claims.ts'
+import { LogFile } from '../../election/disk/log-file.ts'
+import { frame, newHeader, scan } from '../../election/disk/records.ts'
+import type { Entry } from '../../election/log/entries.ts'
+
+const log = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() }
+const cluster = { id: 'cluster', ancestors: [] }
+const entry = (index: number, term = 1): Entry => ({
+  index,
+  term,
+  kind: 'command',
+  bytes: Buffer.from([index]),
+})
+let dir: string
+let path: string
+
+beforeEach(async () => {
+  dir = await mkdtemp(join(tmpdir(), 'mrpeer-election-'))
+  path = join(dir, 'election.log')
+})
+afterEach(() => rm(dir, { recursive: true }))
+
+async function reopen(...appended: Entry[][]) {
+  const { file, saved } = await LogFile.open(dir, log)
+  for (const entries of appended) await file.write({ type: 'amend', facts: { cluster, term: 2 }, entries })
+  await file.close()
+  return saved
+}
+
+describe('the log file', () => {
+  test('keeps the id, the facts and the entries, later ones overwriting', async () => {
+    const { facts } = await reopen([entry(1), entry(2), entry(3)], [entry(2, 2)])
+    expect(await reopen()).toMatchObject({
+      facts: { ...facts, cluster, term: 2 },
+      entries: [entry(1), entry(2, 2)],
+    })
+  })
+
+  test('is replaced whole by a snapshot, and grows from there', async () => {
+    await reopen([entry(1), entry(2)])
+    const { file, saved } = await LogFile.open(dir, log)
+    const snapshot = { ...saved.snapshot, index: 2, term: 1, data: Buffer.alloc(3_000_000, 7) }
+    await file.write({ type: 'replace', saved: { ...saved, snapshot, entries: [] }, setAside: false })
+    await file.write({ type: 'amend', facts: {}, entries: [entry(3)] })
+    await file.close()
+    const reread = await reopen()
+    expect([reread.entries, snapshot.data.equals(reread.snapshot.data)]).toEqual([[entry(3)], true])
+    expect(await readdir(dir)).toEqual(['election.log'])
+  })
+
+  test.each([
+    ['cut short', (bytes: Buffer) => bytes.subarray(0, -11)],
+    ['left as zeros', (bytes: Buffer) => bytes.fill(0, bytes.length - 30)],
+  ])('drops a last record that a crash %s, and carries on', async (_how, tear) => {
+    const { facts } = await reopen([entry(1)], [entry(2)])
+    await writeFile(path, tear(await readFile(path)))
+    expect(await reopen([entry(2, 2)])).toMatchObject({ facts: { id: facts.id }, entries: [entry(1)] })
+    expect((await reopen()).entries).toEqual([entry(1), entry(2, 2)])
+  })
+
+  test('counts a flipped bit, even in the last record, as a lost disk', async () => {
+    const { facts } = await reopen([entry(1)], [entry(2)])
+    const damaged = await readFile(path)
+    damaged[damaged.length - 10] ^= 1
+    await writeFile(path, damaged)
+
+    const saved = await reopen()
+    expect(saved).toMatchObject({ facts: { cluster, term: 0 }, entries: [] })
+    expect(saved.facts.id).not.toBe(facts.id)
+    expect(log.error).toHaveBeenCalledWith(expect.stringContaining(path))
+    const aside = (await readdir(dir)).find((name) => name.includes('aside'))
+    expect(await readFile(join(dir, `${aside}`))).toEqual(damaged)
+  })
+
+  test('of an unknown version is refused untouched', async () => {
+    await reopen([entry(1)])
+    const bytes = await readFile(path)
+    bytes.writeUInt32LE(2, 8)
+    bytes.writeUInt32LE(crc32(bytes.subarray(0, 20)), 20)
+    await writeFile(path, bytes)
+    await expect(reopen()).rejects.toMatchObject({
+      code: 'USAGE',
+      message: expect.stringContaining('format 2'),
+    })
+    expect(await readFile(path)).toEqual(bytes)
+  })
+})
+
+describe('the decoder', () => {
+  const payloads = fc.array(
+    fc.uint8Array({ minLength: 1, maxLength: 40 }).map((bytes) => Buffer.from(bytes)),
+    { minLength: 1, maxLength: 5 },
+  )
+  const fileOf = (records: Buffer[]) => {
+    const { header, mark } = newHeader()
+    return Buffer.concat([header, ...records.flatMap((payload) => [frame(payload), mark])])
+  }
+  const seeded = { seed: 1, numRuns: 2000 }
+
+  test('never loses or changes a synced record in silence, whichever bit is flipped', () => {
+    const property = fc.property(payloads, fc.nat(), (records, bit) => {
+      const file = fileOf(records)
+      file[(bit >> 3) % file.length] ^= 1 << (bit & 7)
+      const found = scan(file)
+      if (found.verdict !== 'damaged') expect(found).toMatchObject({ verdict: 'sound', payloads: records })
+    })
+    fc.assert(property, seeded)
+  })
+
+  test('keeps every synced record, whatever a crash leaves after them', () => {
+    const property = fc.property(payloads, fc.nat(28), fc.uint8Array(), (records, tornBytes, garbage) => {
+      const torn = frame(Buffer.alloc(200, 1)).subarray(0, tornBytes)
+      const found = scan(Buffer.concat([fileOf(records), torn, garbage]))
+      expect(found).toMatchObject({ verdict: 'sound', payloads: records })
+    })
+    fc.assert(property, seeded)
+  })
+
+  test('calls noise damaged, after a good header too', () => {
+    const property = fc.property(fc.boolean(), fc.uint8Array({ size: 'medium' }), (hasHeader, noise) => {
+      expect(scan(Buffer.concat([hasHeader ? newHeader().header : Buffer.of(), noise])).verdict).toBe(
+        'damaged',
+      )
+    })
+    fc.assert(property, seeded)
+  })
+})
+
+test('of many who claim one name in a home, all learn the same winner', async () => {
+  const rivals = Array.from({ length: 8 }, () => new Claims(dir))
+  expect(new Set(await Promise.all(rivals.map((claims) => claims.identify('host')))).size).toBe(1)
+  const winners = await Promise.all(rivals.map((claims, number) => claims.claim('prize', `peer ${number}`)))
+  expect([...new Set(winners)]).toEqual([expect.stringMatching(/^peer \d$/)])
+  expect(await readdir(join(dir, 'claims-v1'))).toEqual(['home', 'prize'])
+})

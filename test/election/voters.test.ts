@@ -1,0 +1,137 @@
+import { describe, expect, test } from 'vitest'
+import { Script } from './script.ts'
+
+const margins = (script: Script) => [...new Set(script.running.map(({ peer }) => peer.voterMargin()))]
+
+describe('the voters', () => {
+  test('grow with the cluster', () => {
+    const script = Script.onMachines('a')
+    const steps = [...'bcdef'].map((name) => {
+      script.start(name, { join: ['a'] })
+      return [script.settle().leader.peer.voters().length, ...margins(script)]
+    })
+    expect(steps.map(String)).toEqual(['2,0', '3,1', '3,1', '5,2', '5,2'])
+  })
+
+  test('replace the dead, and shrink when no spare is left', () => {
+    const script = Script.onMachines('abcdef')
+    const steps = [1, 2, 3, 4].map(() => {
+      script.standbys[0].kill()
+      return [script.settle().leader.peer.voters().length, ...margins(script)]
+    })
+    expect(steps.map(String)).toEqual(['5,2', '3,1', '3,1', '3,0'])
+  })
+
+  test('spread over zones, then hosts', () => {
+    const script = new Script().startAll('abcde', { home: 'big', zone: 'east' }).settle()
+    const others = [
+      script.start('f', { join: ['a'], zone: 'east' }),
+      script.start('g', { join: ['a'], zone: 'west' }),
+      script.start('h', { join: ['a'], zone: 'north' }),
+    ]
+    script.settle().runFor(3000)
+    expect(script.standbys).toEqual(expect.arrayContaining(others))
+    expect(script.leader.peer.voters()).toHaveLength(5)
+  })
+
+  test('take a wiped peer for a new one', () => {
+    const script = Script.onMachines('abc')
+    const [wiped] = script.standbys
+    const oldId = wiped.id
+    script.commit(3)
+    wiped.wipe()
+    wiped.start()
+    expect(script.settle().leader.peer.voters()).not.toContain(oldId)
+    expect(script.application.isSettled()).toBe(true)
+  })
+
+  test('outlast a rolling restart', () => {
+    const script = Script.onMachines('abcde')
+    for (const [done, host] of script.hosts.entries()) {
+      host.stop()
+      script.until(() => !host.process && script.master)
+      expect(script.commit()).toBe(done + 1)
+      host.start()
+    }
+    expect(margins(script.settle())).toEqual([2])
+  })
+})
+
+describe('the last of two', () => {
+  test('waits on a machine of its own, and goes on when the other returns', () => {
+    const script = Script.onMachines('ab')
+    const [other] = script.standbys
+    other.kill()
+    script.runFor(30_000)
+    expect(script.master).toBeUndefined()
+    other.start()
+    expect(script.settle().commit()).toBe(1)
+  })
+
+  test.each(['master', 'standby'])(
+    'goes on when the %s leaves in good order, though a third is dead',
+    (role) => {
+      const script = Script.onMachines('abc')
+      script.standbys[0].kill()
+      script.settle()
+      const leaver = role === 'master' ? script.leader : script.standbys[0]
+      leaver.stop()
+      expect(script.until(() => !leaver.process)).toBeLessThan(300)
+      expect(script.settle().commit()).toBe(1)
+    },
+  )
+
+  test('may not retire', () => {
+    const script = Script.onMachines('a')
+    expect(script.ask(script.leader, { type: 'leave', forGood: true }).error?.code).toBe('FAILED')
+    expect(script.settle().commit()).toBe(1)
+  })
+})
+
+describe('peers that share a home', () => {
+  test.each(['master', 'standby'])(
+    'go down to the last, killing a %s as soon as there is a margin',
+    (role) => {
+      for (let seed = 1; seed <= 10; seed++) {
+        const script = Script.inOneHome('abcde', seed)
+        for (let killed = 1; killed <= 4; killed++) {
+          ;(role === 'master' ? script.leader : script.standbys[0]).kill()
+          script.runFor(500)
+          script.until(() => script.master && (killed === 4 || script.master.peer.voterMargin() > 0))
+          expect(script.commit()).toBe(killed)
+        }
+        for (const host of script.hosts) host.start()
+        expect(margins(script.settle())).toEqual([2])
+      }
+    },
+  )
+
+  test('fail over quickly as a pair', () => {
+    const script = Script.inOneHome('ab')
+    const old = script.leader
+    expect(margins(script)).toEqual([1])
+    old.kill()
+    expect(script.failOver(old)).toBeLessThan(400)
+  })
+
+  test('let only one of a parted pair go on', () => {
+    const script = Script.inOneHome('ab')
+    script.network.partition([script.leader])
+    script.runFor(20_000)
+    expect(script.running.filter(({ peer }) => peer.leading)).toHaveLength(1)
+    script.commit()
+    script.network.heal()
+    expect(script.settle().commit()).toBe(2)
+    expect(margins(script)).toEqual([1])
+  })
+
+  test('let either of a pair come back alone after both were killed', () => {
+    for (const survivor of [0, 1]) {
+      const script = Script.inOneHome('ab')
+      script.commit()
+      for (const host of script.hosts) host.powerOff()
+      script.hosts[survivor].start()
+      expect(script.settle().commit()).toBe(2)
+    }
+  })
+})

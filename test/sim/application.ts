@@ -1,0 +1,28 @@
+import type { Member, StateMachine } from '../../election/index.ts'
+import type { Host } from './host.ts'
+import type { Process } from './process.ts'
+
+/** What runs on top of the election in a simulation. There is one for each world. */
+export interface Application {
+  /** Called at each start of a process, before its `participant` exists. */
+  start(process: Process): Program
+  /** One step of the workload. Called often while faults are injected, and never afterwards. */
+  work(): void
+  /** Whether the calm phase may end, as far as the application goes. */
+  isSettled(): boolean
+  /** Called after every step. Throws when an invariant is broken. */
+  check?(): void
+  /** The host has lost its folder. */
+  wipe?(host: Host): void
+}
+
+/** The application's part of one process. It acts through the `Process` that it was given. */
+export interface Program {
+  machine: StateMachine<unknown, unknown>
+  tick?(): void
+  /** A message that another program passed to `process.send`. */
+  receive?(from: string, payload: unknown): void
+  connectionLost?(address: string): void
+  masterChanged?(): void
+  memberChanged?(member: Member): void
+}

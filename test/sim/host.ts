@@ -1,0 +1,79 @@
+import { blank, type Saved } from '../../election/log/saved.ts'
+import { Process } from './process.ts'
+import type { World } from './world.ts'
+
+export interface HostOptions {
+  /** The names of other hosts, or of this one. */
+  join?: string[]
+  /** Hosts with the same home are one machine. */
+  home?: string
+  zone?: string
+}
+
+/** A place where a peer runs: an address and a folder, which outlive each process. */
+export class Host {
+  readonly world: World
+  readonly name: string
+  readonly options: HostOptions
+  port = 7400
+  clockErrorMs = 0
+  disk: Saved
+  process: Process | undefined
+
+  constructor(world: World, name: string, options: HostOptions) {
+    this.world = world
+    this.name = name
+    this.options = options
+    this.disk = blank(world.random.id())
+  }
+
+  get id(): string {
+    return this.disk.facts.id
+  }
+
+  get address(): string {
+    return `${this.name}:${this.port}`
+  }
+
+  /** A --join list gives the bare name, which is not how the peer spells its address. */
+  answersTo(address: string): boolean {
+    return address === this.name || address === this.address
+  }
+
+  /** The election's machine in the running process. */
+  get peer(): Process['participant'] {
+    if (!this.process) throw new Error(`${this.name} is not running`)
+    return this.process.participant
+  }
+
+  start(): void {
+    this.process ??= new Process(this)
+  }
+
+  /** SIGKILL. */
+  kill(): void {
+    const { process } = this
+    this.powerOff()
+    if (process) this.world.network.closeConnectionsOf(process)
+  }
+
+  /** Like `kill`, but nobody is told. */
+  powerOff(): void {
+    this.process?.crash()
+    this.process = undefined
+  }
+
+  /** SIGTERM. */
+  stop(): void {
+    const { process } = this
+    process?.run(() =>
+      process.request({ type: 'leave', forGood: false }, () => process.after(1, () => this.kill())),
+    )
+  }
+
+  wipe(): void {
+    this.kill()
+    this.disk = blank(this.world.random.id())
+    this.world.application.wipe?.(this)
+  }
+}

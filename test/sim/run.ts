@@ -1,0 +1,26 @@
+// tsx test/sim/run.ts [--seeds COUNT] [--from SEED] [--bail] [--trace]
+import { parseArgs } from 'node:util'
+import { Ledger } from './ledger.ts'
+import { simulate } from './simulate.ts'
+
+const { values } = parseArgs({
+  options: {
+    seeds: { type: 'string', default: '1000' },
+    from: { type: 'string', default: '1' },
+    bail: { type: 'boolean' },
+    trace: { type: 'boolean' },
+  },
+})
+const [first, count] = [Number(values.from), Number(values.seeds)]
+let failures = 0
+for (let seed = first; seed < first + count; seed++) {
+  try {
+    simulate(seed, (world) => new Ledger(world), values.trace ? console.log : undefined)
+  } catch (error) {
+    failures++
+    console.error(values.trace ? error : (error as Error).message)
+    if (values.bail) process.exit(1)
+  }
+}
+console.log(`${count - failures} of ${count} seeds passed`)
+process.exitCode = failures > 0 ? 1 : 0
