@@ -33,11 +33,18 @@ export class BlockWriter {
   private readonly failures = new Map<string, Failure>()
   private readonly placed = new Tally()
 
-  constructor(private readonly peers: Peers) {}
+  constructor(
+    private readonly self: string,
+    private readonly peers: Peers,
+  ) {}
 
   /** After `UNAVAILABLE` the block may be sent again, and will take another way. */
-  async write({ block, length, body }: BlockWrite, signal?: AbortSignal, preferred?: string): Promise<void> {
-    const first = this.firstTarget(block, preferred)
+  async write(
+    { block, length, body }: BlockWrite,
+    signal?: AbortSignal,
+    { keepHere = false } = {},
+  ): Promise<void> {
+    const first = this.firstTarget(block, keepHere)
     const source = new WatchedBody(body)
     this.placed.add(first.id)
     try {
@@ -54,11 +61,12 @@ export class BlockWriter {
     await this.spread(block, first, signal)
   }
 
-  private firstTarget(block: string, preferred?: string): Member {
-    const [best] = this.targets(block, [])
-    if (!best) throw new StorageError('UNAVAILABLE', 'no live peer can take a block')
-    const member = preferred === undefined ? undefined : this.peers.get(preferred)
-    return isLive(member) && !this.failureOf(member.id) ? member : best
+  /** If this peer is to have a copy at all, it takes the first, which saves a trip over the network. */
+  private firstTarget(block: string, keepHere: boolean): Member {
+    const targets = this.targets(block, [])
+    if (targets.length === 0) throw new StorageError('UNAVAILABLE', 'no live peer can take a block')
+    const here = (keepHere ? this.peers.live() : targets).find(({ id }) => id === this.self)
+    return here && !this.failureOf(here.id) ? here : targets[0]
   }
 
   private async spread(block: string, first: Member, signal?: AbortSignal): Promise<void> {

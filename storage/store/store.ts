@@ -55,7 +55,7 @@ export class Store {
     })
     this.peers = new Peers(host)
     this.reader = new BlockReader(host, this.peers, inventory)
-    this.writer = new BlockWriter(this.peers)
+    this.writer = new BlockWriter(host.id, this.peers)
     this.stager = new Stager(this.disk, this.reader)
     this.blocks = blockService(this.disk, this.reader, this.reporter, this.stager)
     this.gateway = gateway(host, this.peers, this.reader, this.writer)
@@ -74,7 +74,7 @@ export class Store {
   async write(owner: string, localPaths: string[], signal: AbortSignal): Promise<StoredFile[]> {
     const send: SendBlock = async (fresh, blockSignal) => {
       const write = fresh()
-      await this.writer.write(write, blockSignal, this.host.id)
+      await this.writer.write(write, blockSignal, { keepHere: true })
       return write.block
     }
     return writeFiles(owner, await measureFiles(localPaths), send, { signal })

@@ -101,6 +101,9 @@ test('a fetched name cannot lead outside its folder', async () => {
 
 test.each(['gateway.write', 'write', 'read'])('a put outlives a peer that dies in mid-%s', async (during) => {
   const cluster = await Cluster.of(4)
+  // A suspect is the last choice, so the gateway takes no copy and the first holder is another peer.
+  cluster.peers.get('p0').member.state = 'suspect'
+  cluster.announce()
   cluster.onBytes = (id, method, sent) => {
     if (method === during && sent > MIB && cluster.live().length === 4) cluster.kill(id)
   }

@@ -132,10 +132,9 @@ describe('reading', () => {
 
   test('copies that are all damaged, in different places, still read and heal', async () => {
     const { cluster, file, block } = await stored(3)
-    for (const [i, id] of cluster.live().entries()) {
-      flipBit(cluster.pathOf(id, block), i * 400 * KIB)
-      expect(await cluster.store(id).blocks.verify({ block })).toEqual({ sound: false })
-    }
+    for (const [i, id] of cluster.live().entries()) flipBit(cluster.pathOf(id, block), i * 400 * KIB)
+    const verdicts = await Promise.all(cluster.live().map((id) => cluster.store(id).blocks.verify({ block })))
+    expect(verdicts.map(({ sound }) => sound)).toEqual([false, false, false])
     await expectWhole(cluster.store('p0'), file)
     await expect.poll(() => cluster.master.fewestCopies()).toBe(3)
   })
