@@ -27,14 +27,15 @@ export type SnapshotChunk = {
   totalBytes: number
   bytes: Uint8Array
 }
-export type Heartbeat = { type: 'heartbeat'; round: number; commit: number }
+/** `match` is the last entry that the follower has acknowledged. */
+export type Heartbeat = { type: 'heartbeat'; round: number; commit: number; match: Position }
 export type FromMaster = Append | SnapshotChunk | Heartbeat | { type: 'succeed-me' }
 
 export type ToMaster =
   | { type: 'appended'; index: number }
   | { type: 'mismatch'; previousIndex: number; retryAfter: number }
   | { type: 'snapshot-progress'; index: number; receivedBytes: number }
-  | { type: 'renewed'; round: number; commit: number; syncing: boolean }
+  | { type: 'renewed'; round: number; commit: number; syncing: boolean; lostEntries: boolean }
 
 export type Canvass = { type: 'pre-vote' | 'vote'; last: Position }
 export type Ballot = { type: 'pre-voted' | 'voted'; granted: boolean; askedInTerm: number }

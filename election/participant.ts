@@ -205,6 +205,8 @@ export class Participant<Command, Result> {
   private pollDeparture(): void {
     if (!this.departure) return
     const { ticket } = this.departure
+    // The transport may close once we are gone, so the master must have heard by then.
+    if (this.master && this.membership.isProbing(this.master.id) && !this.departure.isOverdue) return
     const outcome = this.departure.outcome(this.replica?.mayBeVoter ?? false)
     if (outcome === 'wait') return
     this.departure = undefined

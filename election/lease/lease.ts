@@ -77,7 +77,7 @@ export class Lease {
     }
   }
 
-  /** The connection to the peer broke, or it has restarted. */
+  /** The connection broke. That is no proof of death, but it is reason enough to look for a majority now. */
   loseContact(id: string): void {
     this.reign?.disconnect(id)
     const isPartner = this.log.configuration.ids.includes(id) && pairClaim(this.context, this.log)
@@ -116,9 +116,8 @@ export class Lease {
     if (body.type === 'succeed-me') {
       this.startVote()
     } else if (body.type === 'heartbeat') {
-      this.log.commitTo(body.commit)
-      // It relies on nothing stored, so a slow disk does not cost the master its lease.
-      answer({ type: 'renewed', round: body.round, commit: this.log.commit, syncing: journal.syncing })
+      // The answer relies on nothing stored, so a slow disk does not cost the master its lease.
+      answer(this.follower.heartbeat(body, journal.syncing))
     } else {
       const reply = body.type === 'append' ? this.follower.append(body) : this.follower.receiveChunk(body)
       journal.afterSync(() => answer(reply))

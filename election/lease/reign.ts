@@ -137,12 +137,9 @@ export class Reign {
     this.nextHeartbeatMs = this.context.clock.nowMs + HEARTBEAT_MS
     this.caughtUpIndex = this.log.commit
     for (const [id, { progress }] of this.followers) {
-      // Past `match`, the follower's entries may not be ours.
-      this.send(id, {
-        type: 'heartbeat',
-        round: this.round,
-        commit: Math.min(this.log.commit, progress.match),
-      })
+      const term = this.log.termAt(progress.match)
+      const match = term === undefined ? { index: 0, term: 0 } : { index: progress.match, term }
+      this.send(id, { type: 'heartbeat', round: this.round, commit: this.log.commit, match })
     }
   }
 

@@ -1,4 +1,4 @@
-import type { Append, SnapshotChunk, ToMaster } from '../messages.ts'
+import type { Append, Heartbeat, SnapshotChunk, ToMaster } from '../messages.ts'
 import type { Log } from './log.ts'
 
 interface Download {
@@ -8,13 +8,22 @@ interface Download {
   receivedBytes: number
 }
 
-/** The receiving end of replication. The caller holds each answer back until the log is synced. */
+/** The receiving end of replication. */
 export class Follower {
   private readonly log: Log
   private download: Download | undefined
 
   constructor(log: Log) {
     this.log = log
+  }
+
+  heartbeat({ round, commit, match }: Heartbeat, syncing: boolean): ToMaster {
+    const { log } = this
+    // Only a disk that lied, or a log that was cut by hand, takes back what it acknowledged.
+    const lostEntries = match.index > log.commit && !log.has(match)
+    // Past `match`, our entries may not be the master's.
+    if (!lostEntries) log.commitTo(Math.min(commit, match.index))
+    return { type: 'renewed', round, commit: log.commit, syncing, lostEntries }
   }
 
   append({ previous, entries, commit }: Append): ToMaster {

@@ -56,6 +56,7 @@ export class Progress {
       case 'renewed':
         this.round = Math.max(this.round, answer.round)
         this.commit = answer.commit
+        if (answer.lostEntries) this.match = 0
         // A later heartbeat overtook the message, so it is lost. A timer would flood a slow link or disk.
         if (!answer.syncing && answer.round > (this.sentInRound ?? 0)) this.sentInRound = undefined
     }

@@ -64,6 +64,10 @@ export class Membership {
     if (id !== this.context.id) this.prober.probe(id)
   }
 
+  isProbing(id: string): boolean {
+    return this.prober.awaits(id)
+  }
+
   connectionLost(member: MemberRecord): void {
     if (isLive(member)) this.prober.connectionFailed(member.id)
   }

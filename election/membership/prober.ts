@@ -44,6 +44,10 @@ export class Prober {
     this.context.send(id, { type: 'ping', you: target, onBehalfOf: null })
   }
 
+  awaits(id: string): boolean {
+    return this.probes.has(id)
+  }
+
   answered(id: string): void {
     this.probes.delete(id)
     this.failedConnections.delete(id)

@@ -19,11 +19,14 @@ export class Departure {
     this.deadlineMs = context.clock.nowMs + (forGood ? RETIRE_MS : STOP_MS)
   }
 
+  get isOverdue(): boolean {
+    return this.context.clock.reached(this.deadlineMs)
+  }
+
   outcome(isVoter: boolean): 'wait' | 'gone' | ElectionError {
-    const { clock, view } = this.context
     if (!isVoter) return 'gone'
-    const isAlone = !view.others().some(isLive)
-    if (!isAlone && !clock.reached(this.deadlineMs)) return 'wait'
+    const isAlone = !this.context.view.others().some(isLive)
+    if (!isAlone && !this.isOverdue) return 'wait'
     // A peer that only stops keeps its log, so it can stay a voter.
     if (!this.forGood) return 'gone'
     const cause = isAlone ? 'no other peer is running' : 'no master has replaced it'

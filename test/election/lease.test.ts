@@ -161,6 +161,18 @@ describe('replication', () => {
     expect(sizes).toEqual([256, 256, 256, 232])
   })
 
+  test('refills a standby whose log was cut short while it was down', () => {
+    const script = Script.onMachines('abc')
+    const [standby] = script.standbys
+    const older = structuredClone(standby.disk)
+    script.commit(5)
+    script.runFor(100)
+    standby.kill()
+    standby.disk = older
+    standby.start()
+    script.until(() => script.application.isSettled(), 3000)
+  })
+
   test('brings a new voter up to date from a snapshot', () => {
     const script = Script.onMachines('ab')
     script.commit(200)

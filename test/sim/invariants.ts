@@ -1,7 +1,8 @@
 import assert from 'node:assert'
 import type { Effect } from '../../election/index.ts'
-import type { Position } from '../../election/log/entries.ts'
-import type { Log } from '../../election/log/log.ts'
+import { comparePositions, type Position } from '../../election/log/entries.ts'
+import { Journal } from '../../election/log/journal.ts'
+import { Log } from '../../election/log/log.ts'
 import type { Process } from './process.ts'
 
 interface History {
@@ -24,8 +25,10 @@ export class Invariants {
     if (!replica || !participant.clusterId) return
     const history = this.historyOf(participant.clusterId)
     this.checkVotes(history, effects)
-    this.checkCommits(history, replica.log, replica.lease.term)
     const { reign } = replica.lease
+    const isNewCommit = !history.committed.has(replica.log.commit)
+    this.checkCommits(history, replica.log, replica.lease.term)
+    if (reign?.established && isNewCommit) checkIrrevocable(process, replica.log)
     if (!reign || this.checkedReigns.has(reign)) return
     this.checkedReigns.add(reign)
     assert(!history.masters.has(reign.term), `two masters in term ${reign.term}`)
@@ -68,6 +71,25 @@ export class Invariants {
     }
     this.histories.set(clusterId, history)
     return history
+  }
+}
+
+/** Were all to crash now, no peer could win with a disk that lacks what the master has just committed. */
+function checkIrrevocable({ world, participant }: Process, masterLog: Log): void {
+  const index = masterLog.commit
+  const committed = { index, term: masterLog.termAt(index) as number }
+  const disks = world.hosts
+    .map(({ disk }) => disk)
+    .filter(({ facts }) => facts.cluster?.id === participant.clusterId)
+  const logs = new Map(disks.map((disk) => [disk.facts.id, new Log(new Journal(disk.facts), disk)]))
+  for (const [id, log] of logs) {
+    const wouldGrant = (voter: string) => {
+      const voterLog = logs.get(voter)
+      return voterLog !== undefined && comparePositions(log.last, voterLog.last) >= 0
+    }
+    const { ids } = log.configuration
+    const couldWin = ids.filter(wouldGrant).length > ids.length / 2
+    assert(!couldWin || holds(log, committed), `${id} could be elected without committed entry ${index}`)
   }
 }
 

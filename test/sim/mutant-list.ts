@@ -42,9 +42,9 @@ export const MUTANTS: Mutant[] = [
   ['only an entry of its own term commits', REIGN, 'if (index < this.firstIndex) return', ''],
   [
     'a heartbeat commits only what matches',
-    REIGN,
-    'Math.min(this.log.commit, progress.match)',
-    'Math.min(this.log.commit, this.log.last.index)',
+    FOLLOWER,
+    'Math.min(commit, match.index)',
+    'Math.min(commit, log.last.index)',
   ],
   ['reads wait for new heartbeats', REIGN, 'return this.round + 1', 'return 0'],
   [

@@ -53,12 +53,20 @@ function populate(world: World): void {
 function storm(world: World, note: (text: string) => void): void {
   world.conditions = drawConditions(world.random)
   const stopFaults = injectFaults(world, note)
+  if (world.chance(0.15)) world.timeline.after(world.random.below(STORM_MS / 2), () => takeOverRashly(world))
   const workEveryMs = 20 + world.random.below(600)
   for (let spentMs = 0; spentMs < STORM_MS; spentMs += workEveryMs) {
     world.runFor(workEveryMs)
     world.application.work()
   }
   stopFaults()
+}
+
+/** Once in a seed at most: two takeovers at once make two clusters, which is the operator's mistake. */
+function takeOverRashly(world: World): void {
+  const masterless = world.processes.filter(({ participant }) => participant.clusterId && !participant.master)
+  const [process] = world.random.sample(masterless, 1)
+  if (process?.host.disk.facts.seal === null) process.run(() => process.request({ type: 'takeover' }))
 }
 
 function calm(world: World): void {
