@@ -1,13 +1,19 @@
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 
+/** Needs root or a program besides Node. */
+const FULL = 'test/full/**/*.test.ts'
+
 export default defineConfig({
   resolve: { alias: { mrpeer: fileURLToPath(new URL('jobs/api/index.ts', import.meta.url)) } },
   test: {
-    include: ['test/**/*.test.ts'],
+    projects: [
+      { extends: true, test: { name: 'portable', include: ['test/**/*.test.ts'], exclude: [FULL] } },
+      { extends: true, test: { name: 'full', include: [FULL] } },
+    ],
     // Tests wait for conditions, so a time limit only has to catch a hang.
     testTimeout: 180_000,
-    hookTimeout: 60_000,
+    hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 25 } },
   },
 })

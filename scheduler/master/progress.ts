@@ -19,7 +19,7 @@ export function summarizeLive(live: LiveJob): JobSummary {
     if (!taskOf(live.job, attempt.task).winner) addCounters(counters, attempt.state.progress.counters)
   }
   const [blockage] = live.blockages.values()
-  return { ...summary, counters: [...counters], waitingFor: blockage?.reason }
+  return { ...summary, counters: [...counters, ...summary.counters], waitingFor: blockage?.reason }
 }
 
 function leader(attempts: readonly Attempt[]): Attempt {

@@ -27,8 +27,8 @@ export function chargeFailure(job: Job, ref: TaskRef, failure: Failure): string 
 
   trouble.failures++
   if (trouble.failures < job.spec.maxAttempts) return undefined
-  const times = trouble.failures === 1 ? '' : ` ${trouble.failures} times`
-  return `${taskName(ref)} failed${times}: ${failure.message}`
+  const attempts = trouble.failures === 1 ? 'one attempt' : `${trouble.failures} attempts`
+  return `Gave up on ${taskName(ref)} after ${attempts}: ${failure.message}`
 }
 
 /** Notes the bad records. A failure that brings one nearer to being skipped is not charged. */

@@ -38,6 +38,7 @@ export interface JobSummary {
 
 /** What the log knows of a job. The master adds what is running. */
 export function summarize(job: Job, counters: Counters = finalCounters(job)): JobSummary {
+  const skipped = job.skippedRecords > 0 ? skippedRecords(job) : []
   return {
     id: job.spec.id,
     name: job.spec.name,
@@ -48,8 +49,8 @@ export function summarize(job: Job, counters: Counters = finalCounters(job)): Jo
     maps: summarizePhase(job, 'map', job.starts.maps),
     reduces: summarizePhase(job, 'reduce', job.starts.reduces),
     backups: { started: Math.max(job.starts.backups, job.backupsWon), won: job.backupsWon },
-    counters,
-    skipped: job.skippedRecords > 0 ? skippedRecords(job) : [],
+    counters: skipped.length > 0 ? [...counters, ['mrpeer.skipped.records', skipped.length]] : counters,
+    skipped,
   }
 }
 

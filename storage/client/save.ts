@@ -2,7 +2,6 @@ import { lstat, mkdir, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
-import { statIfThere } from '../external/walk.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
 import { unwrap } from '../namespace/result.ts'
@@ -36,12 +35,17 @@ async function isReplacing(target: string, isFile: boolean, overwrite: boolean):
   const existing = await lstat(target).catch(() => undefined)
   if (!existing) return false
   if (!overwrite) throw new StorageError('EXISTS', `${target} exists; pass --overwrite to replace it`)
-  if (isFile ? existing.isFile() : await statIfThere(join(target, '_SUCCESS'))) return true
+  if (isFile ? existing.isFile() : existing.isDirectory() && (await isOutputOrEmpty(target))) return true
   const kind = isFile ? 'a plain file' : "a job's output"
   throw new StorageError(
     'EXISTS',
     `${target} is not ${kind}, so it is not replaced; remove it or use another path`,
   )
+}
+
+async function isOutputOrEmpty(folder: string): Promise<boolean> {
+  const names = await readdir(folder)
+  return names.length === 0 || names.includes('_SUCCESS')
 }
 
 async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<void> {

@@ -15,7 +15,10 @@ describe('a task that fails', () => {
     expect(stage.attempt('map 0')).toMatchObject({ peer: 'b', work: { trace: true } })
     stage.fail('map 0')
     stage.fail('map 0')
-    expect(stage.summary()).toMatchObject({ state: 'failed', error: 'map 0 failed 3 times: boom' })
+    expect(stage.summary()).toMatchObject({
+      state: 'failed',
+      error: 'Gave up on map 0 after 3 attempts: boom',
+    })
   })
 
   it('is not tried again when nothing could change', () => {

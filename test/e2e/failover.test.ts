@@ -1,0 +1,153 @@
+import { existsSync, readdirSync } from 'node:fs'
+import { describe, expect, it } from 'vitest'
+import { until } from '../support/sandbox.ts'
+import { Gated, reached, sandbox } from './fixtures.ts'
+
+async function expectExact(box, job, command, folder = 'out') {
+  const result = await command.ended
+  expect(result.stderr).not.toContain('mrpeer:')
+  expect(result.code).toBe(0)
+  expect(result.json()).toMatchObject({ state: 'succeeded', counters: job.counters })
+  expect(box.sortedLines(folder)).toEqual(job.expected)
+  expect(existsSync(box.path(folder, '_SUCCESS'))).toBe(true)
+  return result.json()
+}
+
+describe('a job outlives', () => {
+  it('its master in the map phase and the next one in the reduce phase, and repeats no finished work', async () => {
+    const box = sandbox()
+    const client = await box.startCluster(5)
+    const job = new Gated(box, { maps: 12, reducers: 8 })
+    const first = await box.master(client)
+    const door = box.livePeers.find((peer) => peer !== first)
+    job.open('map', 6)
+    const submit = await job.submit('out', ['--peer', door.address, '--no-backup-tasks'])
+
+    await until('maps to finish and others to wait', async () => {
+      const { maps } = await client.job(submit.id)
+      return maps.done > 0 && maps.running === 5 && job.journal().length === maps.done + 5
+    })
+    await first.kill()
+    const second = await box.master(client)
+    job.open('map')
+    job.open('reduce', 4)
+
+    const { reduces } = await reached(client, submit.id, 'reduces', 4)
+    const beforeSecondKill = job.journal().length
+    await second.kill()
+    await box.master(client)
+    job.open('reduce')
+
+    const report = await expectExact(box, job, submit)
+    expect(report).toMatchObject({ maps: { total: 12, done: 12 }, reduces: { total: 8, done: 8 } })
+    const journal = job.journal()
+    const rerun = journal.filter(({ task }, at) => journal.slice(at + 1).some((later) => later.task === task))
+    expect(rerun.length).toBeGreaterThan(0)
+    expect(rerun.filter(({ peer }) => peer !== first.pid && peer !== second.pid)).toEqual([])
+    expect(reduces.done).toBe(4)
+    expect(journal.slice(beforeSecondKill).filter(({ task }) => /^reduce [0-3]$/.test(task))).toEqual([])
+  })
+
+  it('the peer that its client talks to', async () => {
+    const box = sandbox()
+    const client = await box.startCluster(3)
+    const job = new Gated(box)
+    const master = await box.master(client)
+    const door = box.livePeers.find((peer) => peer !== master)
+    job.open('map', 4)
+    const submit = await job.submit('out', ['--peer', door.address])
+    await reached(client, submit.id, 'maps', 2)
+    await door.kill()
+    job.openAll()
+    await expectExact(box, job, submit)
+  })
+
+  it('a master that stops in good order, which rejoins on its folder', async () => {
+    const box = sandbox()
+    const client = await box.startCluster(3)
+    const job = new Gated(box)
+    job.open('map', 4)
+    const submit = await job.submit(`file://${box.path('out')}`, ['--max-attempts', 1])
+    await reached(client, submit.id, 'maps', 2)
+    const master = await box.master(client)
+    expect((await master.kill('SIGTERM')).code).toBe(0)
+    const again = await box.startPeer({ dir: master.dir })
+    expect(again.id).toBe(master.id)
+    await box.settled(client)
+    job.openAll()
+    await expectExact(box, job, submit)
+    expect(readdirSync(box.dir).filter((name) => name.startsWith('.'))).toEqual([])
+  })
+
+  it('every peer, killed at once and restarted', async () => {
+    const box = sandbox()
+    const client = await box.startCluster(3)
+    const job = new Gated(box)
+    job.open('map')
+    job.open('reduce', 2)
+    const submit = await job.submit('out')
+    await reached(client, submit.id, 'reduces', 2)
+    const peers = box.livePeers
+    await Promise.all(peers.map((peer) => peer.kill()))
+    const beforeKill = job.journal().length
+    await Promise.all(peers.map(({ dir }) => box.startPeer({ dir })))
+    job.openAll()
+    await expectExact(box, job, submit)
+    expect(
+      job
+        .journal()
+        .slice(beforeKill)
+        .filter(({ task }) => /^reduce [01]$/.test(task)),
+    ).toEqual([])
+  })
+
+  it('a master that freezes, and wakes after its successor has taken over', async () => {
+    const box = sandbox()
+    const client = await box.startCluster(3)
+    const job = new Gated(box)
+    job.open('map', 4)
+    const submit = await job.submit('out')
+    await reached(client, submit.id, 'maps', 2)
+    const frozen = await box.master(client)
+    const observer = await box.connect(
+      box.livePeers.filter((peer) => peer !== frozen).map(({ address }) => address),
+    )
+    frozen.signal('SIGSTOP')
+    await until('another master', async () => (await box.master(observer)) !== frozen)
+    job.open('map')
+    await reached(observer, submit.id, 'maps', 10)
+    frozen.signal('SIGCONT')
+    job.openAll()
+    await expectExact(box, job, submit)
+    await box.settled(observer)
+  })
+
+  it('all but the last of the peers that share a home', async () => {
+    const box = sandbox()
+    const client = await box.startCluster(4)
+    const job = new Gated(box)
+    job.open('map', 4)
+    const submit = await job.submit('out')
+    while (box.livePeers.length > 1) {
+      await until('a margin', async () => {
+        const { survives, peers } = await client.status()
+        return survives > 0 && peers.filter(({ state }) => state === 'alive').length === box.livePeers.length
+      })
+      await (await box.master(client)).kill()
+    }
+    job.openAll()
+    await expectExact(box, job, submit)
+  })
+
+  it('its client, and is fetched later', async () => {
+    const box = sandbox()
+    await box.startCluster(1)
+    const job = new Gated(box)
+    const submit = await job.submit('out')
+    const { stderr } = await submit.kill('SIGINT')
+    expect(stderr).toContain(`mrpeer wait ${submit.id}`)
+    job.openAll()
+    await expectExact(box, job, box.spawn(['wait', submit.id, '-o', 'later', '--json']), 'later')
+    expect((await box.cli(['wait', submit.id, '-o', 'again'])).stderr).toContain('fetched already')
+  })
+})
