@@ -14,7 +14,7 @@ import { reducePairs } from './engine/reduce.ts'
 import { checkCombinable, checkGroupable } from './engine/shuffle/collector.ts'
 import { partlyCombined } from './engine/shuffle/merge.ts'
 import { compareBytes, Pair, type PairSource } from './engine/shuffle/pair.ts'
-import type { InputSpec, RecordOf } from './formats/spec.ts'
+import type { InputSpec } from './formats/spec.ts'
 import type { Task } from './task.ts'
 
 export interface TestOptions {
@@ -35,9 +35,9 @@ export interface TestResult {
 }
 
 /** Rejects with whatever the job throws. */
-export async function testJob<Input extends InputSpec, K extends Key, V>(
-  definition: JobDefinition<Input, K, V>,
-  records: Iterable<RecordOf<Input>>,
+export async function testJob<Input extends InputSpec, K extends Key, V, Item = never, Split = unknown>(
+  definition: JobDefinition<Input, K, V, Item, Split>,
+  records: Iterable<Parameters<typeof definition.map>[0]>,
   options: TestOptions = {},
 ): Promise<TestResult> {
   const job = checkJob(definition)

@@ -11,9 +11,13 @@ export { csv, fixed } from '../formats/spec.ts'
 export type { Context, JobDefinition } from './types.ts'
 
 /** Types a job. Export the result as the file's default. */
-export function defineJob<Input extends InputSpec = 'lines', K extends Key = Key, V = unknown>(
-  job: JobDefinition<Input, K, V>,
-): JobDefinition<Input, K, V> {
+export function defineJob<
+  Input extends InputSpec = 'lines',
+  K extends Key = Key,
+  V = unknown,
+  Item = never,
+  Split = unknown,
+>(job: JobDefinition<Input, K, V, Item, Split>): JobDefinition<Input, K, V, Item, Split> {
   return job
 }
 

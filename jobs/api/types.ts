@@ -1,5 +1,5 @@
 import type { Key } from '../codec/key.ts'
-import type { FileSpec, InputSpec, OutputSpec, RecordOf } from '../formats/spec.ts'
+import type { FileSpec, InputSpec, OutputSpec, Reader, RecordOf } from '../formats/spec.ts'
 
 /** What a job's functions are given. `K` and `V` type what they emit. */
 export interface Context<K extends Key = Key, V = unknown> {
@@ -24,13 +24,20 @@ export interface Context<K extends Key = Key, V = unknown> {
 
 type Done = void | Promise<void>
 
-export interface JobDefinition<Input extends InputSpec = InputSpec, K extends Key = Key, V = unknown> {
+/** `Item` and `Split` are inferred from a reader that is written in place. */
+export interface JobDefinition<
+  Input extends InputSpec = InputSpec,
+  K extends Key = Key,
+  V = unknown,
+  Item = never,
+  Split = unknown,
+> {
   /** Default: `'lines'`. */
-  input?: Input | ((path: string, params: Context['params']) => Input & FileSpec)
+  input?: Input | ((path: string, params: Context['params']) => Input & FileSpec) | Reader<Item, Split>
   /** Default: `'text'`. */
   output?: OutputSpec
   /** Called once a record. */
-  map(record: RecordOf<Input>, ctx: Context<K, V>): Done
+  map(record: [Item] extends [never] ? RecordOf<Input> : Item, ctx: Context<K, V>): Done
   /** Folds two values of one key, zero or more times. It must be associative and commutative. */
   combine?(a: V, b: V): NoInfer<V>
   /** Called once a key, in key order. `values` may exceed memory, and can be read once. */

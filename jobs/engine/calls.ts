@@ -101,8 +101,9 @@ export class Calls {
     // A sample can do without the record; the map task that meets it will report it.
     if (this.attempt.task.kind === 'plan') return
     const suspect = steps.suspect()
-    this.bad.push({ ...suspect, reason: headline(error).split('\n', 1)[0].slice(0, MAX_REASON_LENGTH) })
-    this.firstError ??= new JobError(failedOn(suspect), error, this.bad)
+    const [detail, cause] = error instanceof JobError ? [`: ${error.message}`, error.cause] : ['', error]
+    this.bad.push({ ...suspect, reason: headline(cause).split('\n', 1)[0].slice(0, MAX_REASON_LENGTH) })
+    this.firstError ??= new JobError(failedOn(suspect) + detail, cause, this.bad)
     if (this.bad.length > this.attempt.task.options.skipBadRecords) throw this.firstError
   }
 

@@ -59,5 +59,7 @@ function originalFrame([, name, , line, column]: string[], sourceMap: SourceMap)
   const file = `/${decodeURIComponent(entry.originalSource.replace(/%(?![\dA-F]{2})/gi, '%25'))}`
   if (API_FILE.test(file) || file === '/<stdin>') return []
   const place = `${file}:${entry.originalLine + 1}:${entry.originalColumn + 1}`
-  return [`    at ${name ? `${name.replace(/\bObject\./, '')} (${place})` : place}`]
+  // A module's top level runs in a function that is named by its path.
+  const isNamed = name && !name.includes('/')
+  return [`    at ${isNamed ? `${name.replace(/\bObject\./, '')} (${place})` : place}`]
 }

@@ -48,29 +48,38 @@ export async function sampleKeys(request: Request, attempt: Attempt): Promise<Sa
   await calls.between(reservoir, async () => {
     for (const [index, probes] of spreadProbes(windows, probeCount).entries()) {
       if (probes === 0) continue
-      const mapper = new Mapper(job, calls, `s${index}`)
-      const size = sizeOf(windows[index])
-      const quota = probes * KEYS_PER_PROBE
-      let readBytes = 0
-      let records = 0
-      let mapped = 0
-      reservoir.reset(quota)
-      for await (const batch of readSplit(job.input, windows[index], access, calls.ctx)) {
-        const share = Math.ceil((quota * batch.inputBytes) / Math.max(size, 1))
-        const thinned = thin(batch, Math.max(share, KEYS_PER_PROBE))
-        await mapper.map(thinned)
-        records += batch.count
-        mapped += thinned.count
-        readBytes += batch.inputBytes
-        if (readBytes >= PROBE_BYTES && size <= windowBytes) break
-      }
-      // A probe stands for an equal share of the bytes; a reader's split, for an equal share of the splits.
-      const recordsPerProbe = readBytes > 0 ? records / readBytes : records / probes
-      const weight = (probes * recordsPerProbe * reservoir.seen) / mapped / reservoir.keys.length
+      reservoir.reset(probes * KEYS_PER_PROBE)
+      const batches = readSplit(job.input, windows[index], access, calls.ctx)
+      const maxBytes = sizeOf(windows[index]) <= windowBytes ? PROBE_BYTES : Infinity
+      const readBytes = await mapSome(batches, new Mapper(job, calls, `s${index}`), reservoir, maxBytes)
+      // A probe stands for an equal share of the bytes. A reader's split has none, and stands for itself.
+      const scale = readBytes > 0 ? probes / readBytes : 1
+      const weight = (scale * reservoir.totalWeight) / reservoir.keys.length
       for (const key of reservoir.keys) sample.push({ key, weight })
     }
   })
   return sample
+}
+
+/** Maps ever fewer of the records as they go by, each standing for more. Returns the bytes read. */
+async function mapSome(
+  batches: AsyncIterable<RecordBatch>,
+  mapper: Mapper,
+  reservoir: Reservoir,
+  maxBytes: number,
+): Promise<number> {
+  let readBytes = 0
+  let records = 0
+  for await (const batch of batches) {
+    readBytes += batch.inputBytes
+    records += batch.count
+    if (batch.count === 0) continue
+    const thinned = thin(batch, Math.ceil((reservoir.capacity * batch.count) / records))
+    reservoir.weight = batch.count / thinned.count
+    await mapper.map(thinned)
+    if (readBytes >= maxBytes) break
+  }
+  return readBytes
 }
 
 /** How many of `count` evenly spaced probes fall in each window. */
@@ -103,30 +112,33 @@ function jitter(index: number): number {
   return (Math.imul(mixed ^ (mixed >>> 15), 0x85eb_ca6b) >>> 0) / 2 ** 32
 }
 
-/** Keeps a fair sample of bounded size, however many keys are emitted. */
+/** Keeps a sample of bounded size, in which each key's chance follows its weight. */
 class Reservoir implements Emitter {
   keys: Buffer[] = []
-  seen = 0
-  private capacity = 0
+  capacity = 0
+  /** Of each key that is emitted from now on. */
+  weight = 1
+  totalWeight = 0
+  private draws = 0
   private readonly writer = new ByteWriter()
 
   constructor(private readonly groupBy: number | undefined) {}
 
   reset(capacity: number): void {
     this.keys = []
-    this.seen = 0
     this.capacity = capacity
+    this.totalWeight = 0
   }
 
   emit(key: unknown): void {
-    const { writer, seen } = this
+    const { writer, keys, capacity } = this
     writer.length = 0
     encodeKey(key, writer)
-    const slot = seen < this.capacity ? seen : Math.floor(jitter(seen) * (seen + 1))
-    if (slot < this.capacity) {
-      const end = groupEnd(writer.bytes, 0, writer.length, Array.isArray(key) ? this.groupBy : undefined)
-      this.keys[slot] = Buffer.from(writer.bytes.subarray(0, Math.min(end, MAX_KEY_BYTES)))
-    }
-    this.seen++
+    this.totalWeight += this.weight
+    const span = Math.max(this.totalWeight / this.weight, capacity)
+    const slot = keys.length < capacity ? keys.length : Math.floor(jitter(this.draws++) * span)
+    if (slot >= capacity) return
+    const end = groupEnd(writer.bytes, 0, writer.length, Array.isArray(key) ? this.groupBy : undefined)
+    keys[slot] = Buffer.from(writer.bytes.subarray(0, Math.min(end, MAX_KEY_BYTES)))
   }
 }

@@ -28,14 +28,14 @@ export class Collector implements Emitter {
   ) {
     const { combine } = attempt.job
     this.buffer = new SortBuffer(attempt.memoryBytes, partitions, partitioner)
-    this.table = combine && new CombineTable(this.buffer, combine)
+    this.table = combine && new CombineTable(this.buffer, combine, attempt.memoryBytes / 2)
   }
 
   emit(key: unknown, value: unknown): void {
     const { table, attempt } = this
     if (attempt.job.groupBy !== undefined) checkGroupable(key, attempt.job)
     if (table === undefined || typeof value !== 'number' || Number.isNaN(value)) this.store(key, value)
-    else if (table.add(key, value)) this.flushTable(table)
+    else if (table.batch.add(key, value)) this.flushTable(table)
     attempt.tally.mapRecordsOut++
   }
 
@@ -76,17 +76,23 @@ export class Collector implements Emitter {
   }
 
   private spillIfFull(): void {
-    if (this.buffer.usedBytes + (this.table?.usedBytes ?? 0) < this.attempt.memoryBytes) return
+    const { buffer, table, attempt } = this
+    const usedBytes = buffer.usedBytes + (table?.usedBytes ?? 0)
+    if (usedBytes >= attempt.memoryBytes || table?.isFull) this.spillAside()
+  }
+
+  /** Apart, since a function that makes a closure pays for it on every call. */
+  private spillAside(): void {
     this.attempt.aside(() => this.spill())
   }
 
   private spill(): void {
     const { buffer, table, attempt } = this
     const isFolded = buffer.count === table?.keyCount
+    table?.settle()
     const writer = new RunWriter(attempt)
     for (const pairs of buffer.drain()) writer.writeRegion(isFolded ? pairs : partlyCombined(pairs, attempt))
     this.spills.push(writer.finish())
-    table?.clear()
   }
 
   private mergeSpills(): MapOutputFile {

@@ -1,148 +1,169 @@
-// Folds numbers as they are emitted. It is an open-addressed index of pairs in the sort buffer, whose
-// values it changes in place. Emits are probed in batches, so that their cache misses overlap.
+// Folds numbers as they are emitted, in an open-addressed table over the pairs in the sort buffer.
+//
+// Cache misses are most of the cost. So a slot holds the start of its key and its running value, which
+// makes most lookups one miss, and lookups go in batches, so that their misses overlap.
 
-import { ByteWriter, decodeKey, encodeKey, FLOAT } from '../../codec/index.ts'
+import { decodeKey, FLOAT } from '../../codec/index.ts'
 import { type Combine, combineFailed } from './combine.ts'
-import { hashBytes } from './pair.ts'
+import { BATCH_PAIRS, DIGEST_WORDS, INLINE_KEY_BYTES, KeyBatch, LENGTH_BITS } from './key-batch.ts'
+import { compareBytes } from './pair.ts'
 import { HEADER_BYTES } from './radix-sort.ts'
 import type { SortBuffer } from './sort-buffer.ts'
 
-const BATCH_PAIRS = 256
-const BATCH_BYTES = 16 * 1024
-const FIRST_SLOTS = 1024
-/** A slot takes 8 bytes, and the table is between a quarter and a half full. */
-const BYTES_PER_KEY = 32
+/** A slot is a key's digest (all zeros when empty), its pair's offset in the arena, and a float. */
+const SLOT_WORDS = 8
+const SLOT_BYTES = SLOT_WORDS * 4
+const OFFSET_WORD = DIGEST_WORDS
+const FIRST_SLOTS = 2048
+const MAX_LOAD = 0.7
+const GROWTH = 4
+/** Large allocations start this far into a page. Skipping as much again keeps each slot in one cache line. */
+const MALLOC_HEADER_BYTES = 16
 
 export class CombineTable {
+  readonly batch = new KeyBatch()
   keyCount = 0
   /** Stored only so that the compiler keeps the loads that warm the cache. */
   touched = 0
-  /** Two integers a slot: a key's hash, and where the key starts in the arena, or 0. */
-  private slots = new Int32Array(2 * FIRST_SLOTS)
-  private readonly keys = new ByteWriter(2 * BATCH_BYTES)
-  /** The batch's key `i` lies between `bounds[i]` and `bounds[i + 1]`. */
-  private readonly bounds = new Int32Array(BATCH_PAIRS + 1)
-  private readonly hashes = new Int32Array(BATCH_PAIRS)
-  private readonly values = new Float64Array(BATCH_PAIRS)
-  private batched = 0
+  private slots = allocate(FIRST_SLOTS * SLOT_WORDS)
+  /** The same memory as `slots`. */
+  private floats = new Float64Array(this.slots.buffer, MALLOC_HEADER_BYTES)
 
   constructor(
     private readonly buffer: SortBuffer,
     private readonly combine: Combine,
+    private readonly maxBytes: number,
   ) {}
 
+  /** The first slots come free, so that the tiniest memory still holds a few pairs. */
   get usedBytes(): number {
-    return this.keyCount * BYTES_PER_KEY
+    return this.slots.byteLength - FIRST_SLOTS * SLOT_BYTES
   }
 
-  /** Returns whether the batch is full, and must be flushed. */
-  add(key: unknown, value: number): boolean {
-    const { keys, batched } = this
-    // Drops what a refused key left behind.
-    keys.length = this.bounds[batched]
-    encodeKey(key, keys)
-    this.values[batched] = value
-    this.bounds[batched + 1] = keys.length
-    this.batched = batched + 1
-    return batched + 1 === BATCH_PAIRS || keys.length >= BATCH_BYTES
+  /** Whether another batch may not fit, so that the buffer must be spilled. */
+  get isFull(): boolean {
+    return (this.keyCount + BATCH_PAIRS) * SLOT_WORDS > this.slots.length * MAX_LOAD
   }
 
   flush(): void {
-    const { batched, bounds, hashes } = this
-    if ((this.keyCount + batched) * 4 > this.slots.length) this.grow()
-    const { view } = this.keys
-    for (let i = 0; i < batched; i++) hashes[i] = hashBytes(view, bounds[i], bounds[i + 1])
+    const { batch } = this
+    batch.digest()
     this.prefetch()
-    for (let i = 0; i < batched; i++) this.fold(i)
-    this.batched = 0
+    this.foldBatch()
+    batch.count = 0
+    if (this.isFull && this.slots.byteLength * 2 <= this.maxBytes) this.grow()
   }
 
-  /** Forgets the keys, once the buffer has been drained. */
-  clear(): void {
-    this.slots.fill(0)
+  /** Writes the running values into their pairs, and forgets the keys. */
+  settle(): void {
+    const { slots, floats } = this
+    const { view } = this.buffer.arena
+    for (let slot = 0; slot < slots.length; slot += SLOT_WORDS) {
+      if (slots[slot] === 0) continue
+      const offset = slots[slot + OFFSET_WORD]
+      view.setFloat64(offset + HEADER_BYTES + view.getInt32(offset, true) + 1, floats[floatOf(slot)], true)
+      slots[slot] = 0
+    }
     this.keyCount = 0
   }
 
   private prefetch(): void {
-    const { batched, hashes, slots } = this
-    const { bytes } = this.buffer.arena
-    const mask = slots.length - 2
+    const { slots } = this
+    const { count, digests } = this.batch
     let touched = 0
-    for (let i = 0; i < batched; i++) touched ^= slots[hashes[i] & mask]
-    for (let i = 0; i < batched; i++) touched ^= bytes[slots[(hashes[i] & mask) + 1]]
+    for (let i = 0; i < count; i++) touched ^= slots[homeOf(digests[i * DIGEST_WORDS], slots)]
     this.touched = touched
   }
 
-  private fold(index: number): void {
-    const { slots } = this
-    const mask = slots.length - 2
-    const hash = this.hashes[index]
-    const start = this.bounds[index]
-    const end = this.bounds[index + 1]
-    for (let slot = hash & mask; ; slot = (slot + 2) & mask) {
-      const keyStart = slots[slot + 1]
-      if (keyStart === 0) {
-        slots[slot] = hash
-        slots[slot + 1] = this.append(index)
-        this.keyCount++
-        return
+  private foldBatch(): void {
+    const { slots, floats } = this
+    const { count, digests, values } = this.batch
+    for (let i = 0, at = 0; i < count; i++, at += DIGEST_WORDS) {
+      const stamp = digests[at]
+      let slot = homeOf(stamp, slots)
+      for (; slots[slot] !== 0; slot = (slot + SLOT_WORDS) & (slots.length - 1)) {
+        const differences =
+          (slots[slot] ^ stamp) |
+          (slots[slot + 1] ^ digests[at + 1]) |
+          (slots[slot + 2] ^ digests[at + 2]) |
+          (slots[slot + 3] ^ digests[at + 3]) |
+          (slots[slot + 4] ^ digests[at + 4])
+        const isInline = (stamp & ((1 << LENGTH_BITS) - 1)) <= INLINE_KEY_BYTES
+        if (differences === 0 && (isInline || this.matchesWhole(slot, i))) break
       }
-      if (slots[slot] === hash && this.matches(keyStart, start, end)) {
-        this.update(keyStart + (end - start) + 1, index)
-        return
+      if (slots[slot] === 0) {
+        this.insert(slot, i)
+        continue
       }
+      const folded = this.fold(floats[floatOf(slot)], values[i], i)
+      if (typeof folded === 'number') floats[floatOf(slot)] = folded
+      // Anything else does not fit in the slot, so the two stay apart until the spill folds them.
+      else this.append(i)
     }
   }
 
-  private matches(keyStart: number, start: number, end: number): boolean {
-    const stored = this.buffer.arena.view
-    const { view } = this.keys
-    const count = end - start
-    if (stored.getInt32(keyStart - HEADER_BYTES, true) !== count) return false
-    let i = 0
-    for (; i + 4 <= count; i += 4) {
-      if (stored.getInt32(keyStart + i, true) !== view.getInt32(start + i, true)) return false
-    }
-    for (; i < count; i++) if (stored.getUint8(keyStart + i) !== view.getUint8(start + i)) return false
-    return true
-  }
-
-  private update(valueAt: number, index: number): void {
+  private matchesWhole(slot: number, index: number): boolean {
+    const { keys, bounds } = this.batch
     const { view } = this.buffer.arena
-    let folded: unknown
-    try {
-      folded = this.combine(view.getFloat64(valueAt, true), this.values[index])
-    } catch (error) {
-      throw combineFailed(decodeKey(this.keys.bytes, this.bounds[index], this.bounds[index + 1]), error)
-    }
-    if (typeof folded === 'number') view.setFloat64(valueAt, folded, true)
-    // Anything else does not fit in place, so the two stay apart until the spill folds them.
-    else this.append(index)
+    const offset = this.slots[slot + OFFSET_WORD]
+    const start = offset + HEADER_BYTES
+    const end = start + view.getInt32(offset, true)
+    return compareBytes(view, start, end, keys.view, bounds[index], bounds[index + 1]) === 0
   }
 
-  /** Returns where the key starts. */
+  private fold(a: number, b: number, index: number): unknown {
+    try {
+      return this.combine(a, b)
+    } catch (error) {
+      const { keys, bounds } = this.batch
+      throw combineFailed(decodeKey(keys.bytes, bounds[index], bounds[index + 1]), error)
+    }
+  }
+
+  private insert(slot: number, index: number): void {
+    const { digests, values } = this.batch
+    for (let word = 0; word < DIGEST_WORDS; word++)
+      this.slots[slot + word] = digests[index * DIGEST_WORDS + word]
+    this.slots[slot + OFFSET_WORD] = this.append(index)
+    this.floats[floatOf(slot)] = values[index]
+    this.keyCount++
+  }
+
+  /** Returns the pair's offset. */
   private append(index: number): number {
+    const { keys, bounds, values } = this.batch
     const { arena } = this.buffer
     const offset = this.buffer.begin()
-    arena.writeRange(this.keys.view, this.bounds[index], this.bounds[index + 1])
+    arena.writeRange(keys.view, bounds[index], bounds[index + 1])
     const keyEnd = arena.length
     arena.writeByte(FLOAT)
-    arena.writeFloat64(this.values[index])
+    arena.writeFloat64(values[index])
     this.buffer.commit(offset, keyEnd)
-    return offset + HEADER_BYTES
+    return offset
   }
 
   private grow(): void {
     const old = this.slots
-    const slots = new Int32Array(old.length * 2)
-    const mask = slots.length - 2
-    for (let from = 0; from < old.length; from += 2) {
-      if (old[from + 1] === 0) continue
-      let slot = old[from] & mask
-      while (slots[slot + 1] !== 0) slot = (slot + 2) & mask
-      slots[slot] = old[from]
-      slots[slot + 1] = old[from + 1]
+    const slots = allocate(old.length * (old.byteLength * GROWTH <= this.maxBytes ? GROWTH : 2))
+    for (let from = 0; from < old.length; from += SLOT_WORDS) {
+      if (old[from] === 0) continue
+      let slot = homeOf(old[from], slots)
+      while (slots[slot] !== 0) slot = (slot + SLOT_WORDS) & (slots.length - 1)
+      for (let word = 0; word < SLOT_WORDS; word++) slots[slot + word] = old[from + word]
     }
     this.slots = slots
+    this.floats = new Float64Array(slots.buffer, MALLOC_HEADER_BYTES)
   }
+}
+
+function allocate(words: number): Int32Array {
+  return new Int32Array(new ArrayBuffer(MALLOC_HEADER_BYTES + words * 4), MALLOC_HEADER_BYTES)
+}
+
+function homeOf(stamp: number, slots: Int32Array): number {
+  return ((stamp >>> LENGTH_BITS) * SLOT_WORDS) & (slots.length - 1)
+}
+
+function floatOf(slot: number): number {
+  return (slot >> 1) + 3
 }

@@ -1,6 +1,6 @@
 // Encoded pairs as they move through the engine: never objects, only places in a buffer.
 
-import { decodeKey, decodeValue, type Key, prefixEnd, viewOf } from '../../codec/index.ts'
+import { decodeKey, decodeValue, FLOAT, type Key, prefixEnd, viewOf } from '../../codec/index.ts'
 import { MAX_PAIR_BYTES } from '../../limits.ts'
 
 const NOTHING = Buffer.alloc(0)
@@ -29,6 +29,8 @@ export class Pair {
   }
 
   value(): unknown {
+    const isFloat = this.valueEnd > this.keyEnd && this.bytes[this.keyEnd] === FLOAT
+    if (isFloat) return this.view.getFloat64(this.keyEnd + 1, true)
     return decodeValue(this.bytes, this.keyEnd, this.valueEnd)
   }
 }
