@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { freePorts } from '../support/ports.ts'
 import { isAlive, Sandbox, until } from '../support/sandbox.ts'
 import { countWords, makeText } from '../support/words.ts'
 import { Gated, sandbox } from './fixtures.ts'
@@ -9,14 +9,6 @@ function expectOneLine({ code, stderr }, expectedCode, pattern) {
   expect(stderr).toMatch(pattern)
   expect(stderr.trim().split('\n')).toHaveLength(1)
   expect(code).toBe(expectedCode)
-}
-
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer())
-  await Promise.all(servers.map((server) => new Promise((resolve) => server.listen(0, '127.0.0.1', resolve))))
-  const ports = servers.map((server) => server.address().port)
-  await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))))
-  return ports
 }
 
 describe('on a cluster of three', () => {
