@@ -25,10 +25,7 @@ export async function logs(id: string, flags: ClusterFlags): Promise<void> {
 }
 
 export async function cancel(id: string, flags: ClusterFlags): Promise<void> {
-  const report = await withCluster(flags, async (client) => {
-    await client.cancel(id)
-    return client.job(id)
-  })
+  const report = await withCluster(flags, (client) => client.cancel(id))
   const wasTooLate = report.state === 'succeeded' || report.state === 'failed'
   printResult(report, flags, () =>
     wasTooLate ? `Job ${id} had already ${report.state}` : `Cancelled job ${id}`,

@@ -1,10 +1,11 @@
-import type { connect } from '../../client/connect.ts'
+import type { ClusterClient } from '../../client/cluster-client.ts'
 import type { ClusterFlags } from './flags.ts'
 
-export type Client = Awaited<ReturnType<typeof connect>>
-
 /** Connects for as long as `work` lasts. libp2p is loaded here, and so only by commands that get this far. */
-export async function withCluster<T>(flags: ClusterFlags, work: (client: Client) => Promise<T>): Promise<T> {
+export async function withCluster<T>(
+  flags: ClusterFlags,
+  work: (client: ClusterClient) => Promise<T>,
+): Promise<T> {
   const { connect } = await import('../../client/connect.ts')
   const client = await connect({ peers: flags.peer })
   try {

@@ -1,4 +1,4 @@
-import { parseLocation } from '../../../storage/external/index.ts'
+import type { ClusterClient } from '../../client/cluster-client.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
 import { note, printResult } from '../terminal.ts'
@@ -6,7 +6,7 @@ import { shellWord } from '../view/format.ts'
 import { withProgress } from '../view/progress.ts'
 import { type ClusterFlags, type JobFlags, type OutputFlags, toJobOptions } from './flags.ts'
 import { reportOutcome } from './outcome.ts'
-import { type Client, withCluster } from './session.ts'
+import { withCluster } from './session.ts'
 
 type WaitFlags = ClusterFlags & OutputFlags
 
@@ -19,8 +19,8 @@ export async function submit(
   if (output === undefined && !detach) {
     throw new MrpeerError('USAGE', 'Say where the output goes with -o, or pass --detach and fetch it later')
   }
-  const isFetched = output === undefined || parseLocation(output).kind === 'local'
-  const waitFlags = { ...flags, output: isFetched ? (output ?? 'FOLDER') : undefined }
+  // The job remembers where its output goes, so waiting for it needs no -o unless it was given none.
+  const waitFlags = { ...flags, output: output === undefined ? 'FOLDER' : undefined }
 
   await withCluster(flags, (client) =>
     interruptible(async (signal) => {
@@ -37,7 +37,12 @@ export function wait(id: string, flags: WaitFlags): Promise<void> {
   return withCluster(flags, (client) => interruptible((signal) => follow(client, id, flags, signal)))
 }
 
-async function follow(client: Client, id: string, flags: WaitFlags, signal: AbortSignal): Promise<void> {
+async function follow(
+  client: ClusterClient,
+  id: string,
+  flags: WaitFlags,
+  signal: AbortSignal,
+): Promise<void> {
   const { output, overwrite } = flags
   try {
     const job = await withProgress(({ watchers }) =>

@@ -50,7 +50,7 @@ export function addClusterCommands(program: Command): void {
     .action(lazy(loadHome, 'key'))
 
   clusterCommand(program, 'leave', 'retire a peer for good, moving its data first')
-    .argument('[peer]', "its id or address (default: the one --peer, else this home's only peer)")
+    .argument('[peer]', "its id or address (default: the one --peer, else this home's only peer)", nonEmpty)
     .addHelpText('after', examples('mrpeer leave gamma:7400'))
     .action(lazy(loadCluster, 'leave'))
 

@@ -41,7 +41,11 @@ export function addJobCommands(program: Command): void {
     .action(lazy(loadSubmit, 'submit'))
 
   clusterCommand(program, 'wait <id>', 'follow a job to its end')
-    .option('-o, --output <folder>', "fetch the job's output into this local folder", nonEmpty)
+    .option(
+      '-o, --output <folder>',
+      "fetch the output into this local folder (default: where submit's -o said)",
+      nonEmpty,
+    )
     .option('--overwrite', 'replace that folder if it exists')
     .addHelpText('after', examples('mrpeer wait $id -o counts'))
     .action(lazy(loadSubmit, 'wait'))
