@@ -10,6 +10,7 @@ import type { Product } from '../table/task.ts'
 import type { JobFolder } from './job-folder.ts'
 import type { Controls, Tools } from './ports.ts'
 import { Puller } from './puller.ts'
+import { Pulls } from './pulls.ts'
 import { Blocked, StagedInput } from './reading.ts'
 
 type WorkOf<Phase> = Work & { phase: Phase }
@@ -121,12 +122,12 @@ export class Execution {
     const { program, task } = this.assignment
     const { feed, signal, update } = this.controls
     const request = { job: program.id, partition: task.index, dir: this.inputDir }
-    this.puller = new Puller(feed, work.maps, {
+    this.puller = new Puller(new Pulls(feed, work.maps), {
       fetch: (peer, attempts, fetching) => this.tools.shuffle.fetch({ ...request, peer, attempts }, fetching),
       complain: (unfetchable) => update({ unfetchable }),
     })
     const regions = await this.puller.pull(signal)
-    const segments = regions.map((region) => region.segment)
+    const segments = regions.map((region) => region.data)
     const inputBytes = segments.reduce((sum, segment) => sum + segment.length, 0)
     update({ fetching: false, unfetchable: [], inputBytes })
 
