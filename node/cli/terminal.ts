@@ -1,4 +1,5 @@
 import { codeOf } from '../errors.ts'
+import { EXIT_FAILED } from './exit.ts'
 
 /** Control characters, and the marks that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
@@ -46,7 +47,7 @@ export function ignoreClosedOutput(): void {
   process.stdout.on('error', (error) => {
     if (codeOf(error) === 'EPIPE') return
     note(`mrpeer: Cannot write to stdout: ${error.message}`)
-    process.exitCode = 1
+    process.exit(EXIT_FAILED)
   })
 }
 

@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events'
+
 /** The reason for an end in good order. */
 export const FINISHED = new Error('The call is over')
 
@@ -35,6 +37,8 @@ export class Lifetime {
   endOnAbort(signal: AbortSignal | undefined): void {
     if (!signal) return
     const end = (): void => this.end(signal.reason || new Error('The call was aborted'))
+    // Any number of calls may share a signal, and that is no leak.
+    setMaxListeners(Number.POSITIVE_INFINITY, signal)
     signal.addEventListener('abort', end)
     this.onEnd(() => signal.removeEventListener('abort', end))
     if (signal.aborted) end()

@@ -8,7 +8,7 @@ import type { ReportFlags } from './flags.ts'
 const POLL_MS = 20
 const HANDOVER_TIMEOUT_MS = 30_000
 /** From giving up its folder to its exit. A process that nobody reaps would seem to run for ever. */
-const EXIT_TIMEOUT_MS = 1000
+const EXIT_TIMEOUT_MS = 300
 
 export async function key(flags: ReportFlags): Promise<void> {
   const text = formatKey(loadKey({ create: true }))
