@@ -50,7 +50,7 @@ export class Mastership {
   }
 }
 
-function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {
+export function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {
   return {
     alive: () => cluster.members().flatMap(({ id, state }) => (state === 'alive' ? [id] : [])),
     isGone: ({ peer, run }) => {
