@@ -47,16 +47,8 @@ export class Participant<Command, Result> {
   private survey: Survey | undefined
   private departure: Departure | undefined
 
-  constructor({
-    saved,
-    self,
-    join,
-    home,
-    machine,
-    seed,
-    epochMs,
-    sizes = SIZES,
-  }: ParticipantOptions<Command, Result>) {
+  constructor(options: ParticipantOptions<Command, Result>) {
+    const { saved, self, join, home, machine, seed, epochMs, sizes = SIZES } = options
     const { id } = saved.facts
     const clock = new Clock(epochMs)
     const random = new Random(seed)
@@ -153,8 +145,9 @@ export class Participant<Command, Result> {
   private tick(epochMs: number): void {
     this.context.clock.tick(epochMs)
     if (!this.replica) return
-    this.membership.tick()
-    this.addressBook.tick(this.master !== undefined)
+    const hasMaster = this.master !== undefined
+    this.membership.tick(hasMaster)
+    this.addressBook.tick(hasMaster)
   }
 
   private receive(message: Message): void {
@@ -194,8 +187,8 @@ export class Participant<Command, Result> {
   }
 
   private leave(ticket: number, forGood: boolean): void {
-    if (this.departure)
-      this.reject(this.departure.ticket, new ElectionError('FAILED', 'The peer is stopping.'))
+    const earlier = this.departure
+    if (earlier) this.reject(earlier.ticket, new ElectionError('FAILED', 'The peer is stopping.'))
     this.departure = new Departure(this.context, ticket, forGood)
     this.membership.announce('left')
     // The voters must act on it, so they are told directly too.
@@ -221,8 +214,8 @@ export class Participant<Command, Result> {
   private reportMaster(): void {
     const master = this.replica?.board.master
     const leading = this.replica?.requests !== undefined
-    if (master?.id === this.master?.id && master?.term === this.master?.term && leading === this.leading)
-      return
+    const isSame = master?.id === this.master?.id && master?.term === this.master?.term
+    if (isSame && leading === this.leading) return
     this.master = master
     this.leading = leading
     this.context.emit({ type: 'master' })

@@ -2,7 +2,7 @@
 export const TICK_MS = 50
 
 /** How often the master renews the lease. This is most of what an idle voter costs. */
-export const HEARTBEAT_MS = 400
+export const HEARTBEAT_MS = 600
 /** How long a standby keeps its promise. Shorter replaces a frozen master sooner, and a busy one too. */
 export const LEASE_MS = 2000
 /** The gap between standbys' campaigns. It should exceed a round trip, or they split the vote. */
@@ -11,7 +11,9 @@ export const STAGGER_MS = 100
 export const MAX_RETRY_MS = 1000
 
 /** Each peer probes one other this often, whatever the size of the cluster. */
-export const PROBE_INTERVAL_MS = 1000
+export const PROBE_INTERVAL_MS = 2000
+/** The same while it knows of no master, since each answer brings the latest notice. */
+export const SEARCH_INTERVAL_MS = 400
 /** How long a probe waits for its answer, and then as long again for an answer through others. */
 export const PROBE_TIMEOUT_MS = 500
 /** How long a silent peer has to refute. Shorter reruns its tasks sooner, but may bury a peer that only paused. */

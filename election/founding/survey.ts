@@ -4,7 +4,7 @@ import type { Lease } from '../lease/lease.ts'
 import type { NoticeBoard } from '../lease/notice-board.ts'
 import { comparePositions, type Position } from '../log/entries.ts'
 import type { Log } from '../log/log.ts'
-import { HEARTBEAT_MS, PATIENCE_MS } from '../settings.ts'
+import { HEARTBEAT_MS, PATIENCE_MS, SEARCH_INTERVAL_MS } from '../settings.ts'
 
 type Witness = { log: Log; lease: Lease; board: NoticeBoard } | undefined
 
@@ -37,7 +37,7 @@ export class Survey {
 
   hear(id: string, { last, hasMaster }: Testimony): void {
     // A promise to a master that has just died takes a lease to run out.
-    if (this.context.clock.reached(this.decideAtMs - HEARTBEAT_MS * 2)) this.sawMaster ||= hasMaster
+    if (this.context.clock.reached(this.decideAtMs - HEARTBEAT_MS)) this.sawMaster ||= hasMaster
     // The choice is final once made: two peers that both took over would found two clusters.
     if (this.context.clock.reached(this.decideAtMs)) return
     if (comparePositions(last, this.best.last) > 0) this.best = { id, last }
@@ -59,7 +59,7 @@ export class Survey {
     if (this.sawMaster)
       return this.refuse('USAGE', 'The cluster has a master, so there is nothing to take over.')
     if (!clock.reached(this.askAtMs)) return 'wait'
-    this.askAtMs = clock.nowMs + HEARTBEAT_MS
+    this.askAtMs = clock.nowMs + SEARCH_INTERVAL_MS
     if (!clock.reached(this.decideAtMs))
       for (const member of view.others()) send(member.id, { type: 'survey' })
     else if (this.best.id === id) return 'take-over'

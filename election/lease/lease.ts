@@ -3,7 +3,7 @@ import { comparePositions, type Payload } from '../log/entries.ts'
 import { Follower } from '../log/follower.ts'
 import type { Log } from '../log/log.ts'
 import type { Ballot, Canvass, FromMaster, LeaseBody, ToMaster } from '../messages.ts'
-import { HEARTBEAT_MS, LEASE_MS, MAX_RETRY_MS, STAGGER_MS } from '../settings.ts'
+import { LEASE_MS, MAX_RETRY_MS, STAGGER_MS } from '../settings.ts'
 import { Campaign } from './campaign.ts'
 import { pairClaim } from './pair.ts'
 import { Reign } from './reign.ts'
@@ -81,6 +81,7 @@ export class Lease {
   loseContact(id: string): void {
     this.reign?.disconnect(id)
     const isPartner = this.log.configuration.ids.includes(id) && pairClaim(this.context, this.log)
+    // The master of a pair need not wait out its lease to claim the right to go on alone.
     if (this.reign && isPartner) this.stepDown()
     if (this.promise?.to !== id) return
     this.campaignAfter(0)
@@ -133,7 +134,7 @@ export class Lease {
     // Giving way avoids a split vote. Only once to a pre-vote, or a peer that cannot hear would block us all.
     if (granted && (type === 'vote' || !this.hasGivenWay)) {
       this.hasGivenWay = true
-      this.campaignAfter(HEARTBEAT_MS)
+      this.campaignAfter(3 * STAGGER_MS)
     }
     const ballot: Ballot = { type: type === 'vote' ? 'voted' : 'pre-voted', granted, askedInTerm }
     const { term } = this

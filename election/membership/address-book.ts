@@ -1,8 +1,8 @@
 import type { Context } from '../context.ts'
+import { SEARCH_INTERVAL_MS } from '../settings.ts'
 import { isLive } from './view.ts'
 
 const MAX_REMEMBERED = 32
-const SEARCH_INTERVAL_MS = 500
 const REDIAL_INTERVAL_MS = 4000
 const DIALS_PER_SEARCH = 8
 /** About how many peers redial a missing one in an interval, however large the cluster. */

@@ -7,6 +7,8 @@ import { isLive, type MemberRecord, supersedes } from './view.ts'
 
 /** Views are swapped more rarely as they grow, so a peer's traffic does not grow with the cluster. */
 const SWAP_MS_PER_MEMBER = 200
+/** How many new acquaintances are pinged at once, so that a small cluster needs no gossip to form. */
+const INTRODUCTIONS = 8
 
 /** Keeps the view: who is alive, suspect, dead or gone. */
 export class Membership {
@@ -21,9 +23,9 @@ export class Membership {
     this.suspicions = new Suspicions(context)
   }
 
-  tick(): void {
+  tick(hasMaster: boolean): void {
     this.context.view.forgetLongDeparted()
-    this.prober.tick()
+    this.prober.tick(hasMaster)
     this.suspicions.tick(
       (id) => this.prober.probe(id),
       (id, firstHand) => this.condemn(id, firstHand),
@@ -120,13 +122,16 @@ export class Membership {
   }
 
   private merge(members: MemberRecord[]): void {
+    const { view, random } = this.context
+    const strangers = members.filter((member) => isLive(member) && !view.get(member.id))
     for (const member of members) {
-      const known = this.context.view.get(member.id)
+      const known = view.get(member.id)
       // When a partition heals, each side holds the other for dead. They get the chance to refute.
       const isDoubtful = member.state === 'dead' && known !== undefined && isLive(known)
       if (!isDoubtful) this.learn(member)
       else if (this.learn({ ...member, state: 'suspect' })) this.prober.probe(member.id)
     }
+    for (const { id } of random.sample(strangers, INTRODUCTIONS)) this.prober.probe(id)
   }
 
   private suspect(probed: MemberRecord): void {

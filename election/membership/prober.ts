@@ -1,5 +1,5 @@
 import type { Context } from '../context.ts'
-import { PROBE_INTERVAL_MS, PROBE_TIMEOUT_MS } from '../settings.ts'
+import { PROBE_INTERVAL_MS, PROBE_TIMEOUT_MS, SEARCH_INTERVAL_MS } from '../settings.ts'
 import { isLive, type MemberRecord } from './view.ts'
 
 const HELPERS = 3
@@ -20,18 +20,18 @@ export class Prober {
   private readonly failedConnections = new Map<string, number>()
   /** A shuffled round of the members, so that none goes long without a probe. */
   private round: MemberRecord[] = []
-  private nextProbeMs = 0
+  private lastProbeMs = 0
 
   constructor(context: Context, onSilence: (member: MemberRecord) => void) {
     this.context = context
     this.onSilence = onSilence
   }
 
-  tick(): void {
+  tick(hasMaster: boolean): void {
     const { clock } = this.context
     for (const probe of this.probes.values()) if (clock.reached(probe.deadlineMs)) this.escalate(probe)
-    if (!clock.reached(this.nextProbeMs)) return
-    this.nextProbeMs = clock.nowMs + PROBE_INTERVAL_MS
+    if (!clock.reached(this.lastProbeMs + (hasMaster ? PROBE_INTERVAL_MS : SEARCH_INTERVAL_MS))) return
+    this.lastProbeMs = clock.nowMs
     if (this.round.length === 0) this.round = this.liveOthers(Number.POSITIVE_INFINITY)
     const next = this.round.pop()
     if (next) this.probe(next.id)

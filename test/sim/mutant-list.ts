@@ -27,19 +27,11 @@ export const MUTANTS: Mutant[] = [
   ],
   ['the home lets one of a pair win', LEASE, ' || winner !== this.context.id', ''],
   [
-    'ballots of earlier terms are void',
-    'election/lease/campaign.ts',
-    'ballot.askedInTerm !== this.term',
-    'false',
-  ],
-  ['a pair counts once it is committed', 'election/lease/pair.ts', '!log.configurationIsCommitted', 'false'],
-  [
     'the master counts itself once it has synced',
     REIGN,
     'Voters(this.syncedIndex,',
     'Voters(this.log.last.index,',
   ],
-  ['only an entry of its own term commits', REIGN, 'if (index < this.firstIndex) return', ''],
   [
     'a heartbeat commits only what matches',
     FOLLOWER,

@@ -1,0 +1,86 @@
+// What users do meanwhile: upload, submit, submit again, cancel, put and remove.
+
+export function* submitJob(peer) {
+  const { world, application, calls } = peer
+  const { random } = world
+  const upTo = (limit) => (random.below(2) ? limit * random.fraction() : 0)
+  const id = random.id().slice(0, 10)
+  const recipe = {
+    maps: random.below(7),
+    reduces: random.below(5),
+    isDeterministic: world.chance(0.4),
+    taskMs: 20 + upTo(1500),
+    stallRate: upTo(0.2),
+    failureRate: upTo(0.3),
+    lossRate: upTo(0.1),
+    maxAttempts: 2 + random.below(4),
+  }
+  application.recipes.set(id, recipe)
+
+  const owner = yield* openUpload(peer)
+  const bundle = yield* peer.store.write(owner, 'code')
+  // A file in the store may be removed at any moment, before or after the job has pinned it.
+  const input =
+    (world.chance(0.5) && random.sample(application.files, 1)[0]) || (yield* peer.store.write(owner, 'input'))
+  if (!bundle || !input) return yield* abandon(peer, owner)
+  const spec = {
+    id,
+    owner,
+    name: id,
+    bundle: { stored: bundle },
+    sideFiles: [],
+    inputs: [],
+    files: Array.from({ length: recipe.maps }, () => ({ name: 'input', size: 1, stored: input })),
+    options: { skipBadRecords: 0 },
+    output: { kind: ['store', 'fetch', 'folder'][random.below(3)], path: `/out-${id}`, overwrite: false },
+    backupTasks: world.chance(0.8),
+    maxAttempts: recipe.maxAttempts,
+    priority: random.below(2),
+  }
+  for (let times = 1 + random.below(2); times > 0; times--) {
+    const { refusal } = yield* calls.master('table', { job: id, event: { type: 'submitted', spec } })
+    if (refusal) return yield* abandon(peer, owner)
+    application.oracle.accepted(peer, id)
+    yield calls.sleep(upTo(5000))
+  }
+  if (world.chance(0.1)) yield* calls.master('table', { job: id, event: { type: 'cancelled' } })
+  return yield* abandon(peer, owner)
+}
+
+export function* putFile(peer) {
+  const { world, application, calls } = peer
+  const path = `/file-${world.random.below(3)}`
+  const owner = yield* openUpload(peer)
+  const file = yield* peer.store.write(owner, 'input')
+  if (!file) return yield* abandon(peer, owner)
+  const request = world.random.id()
+  yield* calls.master('namespace', {
+    type: 'put',
+    request,
+    owner,
+    path,
+    files: [['', file]],
+    overwrite: true,
+  })
+  application.files.push(file)
+  if (world.chance(0.5)) return undefined
+  yield calls.sleep(4000 * world.random.fraction())
+  return yield* calls.master('namespace', {
+    type: 'remove',
+    request: world.random.id(),
+    path,
+    recursive: false,
+  })
+}
+
+function* openUpload({ calls, world, participant }) {
+  return (yield* calls.master('namespace', {
+    type: 'open',
+    request: world.random.id(),
+    era: participant.clusterId,
+  })).value
+}
+
+function abandon({ calls }, owner) {
+  return calls.master('namespace', { type: 'abandon', owner })
+}

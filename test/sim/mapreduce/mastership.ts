@@ -1,0 +1,81 @@
+// The simulator's counterpart of MasterDriver and StoreMaster, around the product's Master and Repair.
+
+import { fleetOf } from '../../../node/peer/mastership.ts'
+import { Master } from '../../../scheduler/master/master.ts'
+import { Repair } from '../../../storage/repair/repair.ts'
+import { spawn } from './calls.ts'
+import { carryOut } from './store.ts'
+
+export class SimMastership {
+  isOver = false
+  flushIsDue = false
+
+  constructor(peer, term) {
+    const { participant, state } = peer
+    this.peer = peer
+    this.calls = peer.calls
+    this.repair = new Repair(state.namespace)
+    this.holders = (block) => this.repair.locations.holders(block).map(({ id }) => id)
+    const fleet = fleetOf(participant, { holders: this.holders, isLost: (file) => this.repair.isLost(file) })
+    this.master = new Master(peer.id, term, state.table, fleet)
+    this.membersChanged()
+  }
+
+  get nowMs() {
+    return this.peer.world.timeline.nowMs
+  }
+
+  membersChanged() {
+    this.repair.locations.setMembers(this.peer.participant.members())
+    this.handle({ type: 'members' })
+  }
+
+  tick() {
+    this.handle({ type: 'tick', epochMs: this.peer.process.epochMs })
+    this.follow(this.repair.tick(this.nowMs))
+  }
+
+  handle(event) {
+    this.master.handle(event)
+    if (this.flushIsDue) return
+    this.flushIsDue = true
+    this.peer.process.after(0, () => {
+      this.flushIsDue = false
+      if (!this.isOver) for (const instruction of this.master.flush()) this.spawn(this.carryOut(instruction))
+    })
+  }
+
+  spawn(routine, done) {
+    spawn(routine, done, () => this.isOver)
+  }
+
+  follow(orders) {
+    for (const order of orders) {
+      this.spawn(carryOut(order, this), (outcome) =>
+        this.follow(this.repair.finished(order, outcome, this.nowMs)),
+      )
+    }
+  }
+
+  *carryOut(instruction) {
+    const { type, job } = instruction
+    if (type === 'send') return this.calls.send(instruction.peer, 'orders', instruction.orders)
+    if (type === 'propose') return yield* this.propose(job, instruction.event)
+    if (type === 'publish') this.peer.application.oracle.publishing(this.peer, job)
+    yield this.calls.sleep(300 * this.peer.world.random.fraction())
+    return yield* type === 'publish'
+      ? this.propose(job.spec.id, { type: 'published' })
+      : this.propose(job, { type: 'cleared' })
+  }
+
+  *propose(job, event) {
+    const command = { ...event, job, atMs: this.peer.process.epochMs }
+    const { value: verdict } = yield this.calls.request({ type: 'propose', command: { table: command } })
+    if (verdict && !this.isOver) this.handle({ type: 'applied', command, verdict })
+    return verdict
+  }
+
+  *changeNamespace(namespace) {
+    return (yield this.calls.request({ type: 'propose', command: { namespace } })).value
+  }
+}

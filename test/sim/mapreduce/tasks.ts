@@ -1,0 +1,135 @@
+// Attempts that only take time. A map's output is a number, its version; a reduce's is the list of
+// the versions that it was really sent, which is what the oracle judges a job by.
+
+import { addStamp } from '../../../scheduler/table/map-version.ts'
+import { Pulls } from '../../../scheduler/worker/pulls.ts'
+import { spawn } from './calls.ts'
+
+export class SimAttempt {
+  isStopped = false
+
+  constructor(peer, assignment, feed) {
+    this.peer = peer
+    this.calls = peer.calls
+    this.assignment = assignment
+    this.feed = feed
+    this.recipe = peer.application.recipes.get(assignment.program.id)
+  }
+
+  start() {
+    this.spawn(this.run(), (ending) => this.update({ ending }))
+  }
+
+  spawn(routine, done) {
+    spawn(routine, done, () => this.isStopped)
+  }
+
+  update(state) {
+    this.peer.toWorker({ type: 'update', attempt: this.assignment.attempt, state })
+  }
+
+  *run() {
+    const { work, program } = this.assignment
+    if ((yield* this.peer.store.read(program.bundle.stored)) === undefined) return blocked("the job's code")
+    return yield* this[work.phase](work)
+  }
+
+  *plan({ files }) {
+    const splits = files.map((_, file) => ({ pieces: [{ file, start: 0, end: 1 }] }))
+    return (
+      (yield* this.compute()) ?? {
+        status: 'planned',
+        plan: { splits, reducers: this.recipe.reduces, boundaries: [] },
+      }
+    )
+  }
+
+  *map({ files: [[, file]], reducers }) {
+    if ((yield* this.peer.store.read(file.stored)) === undefined) return blocked(file.name)
+    const trouble = yield* this.compute()
+    if (trouble) return trouble
+    const version = this.recipe.isDeterministic ? 1 : 1 + this.peer.world.random.below(1_000_000)
+    const counters = [
+      ['maps', 1],
+      ['versions', version],
+    ]
+    if (reducers === 0) return yield* this.writePart([version], { counters })
+    this.peer.mapOutputs.set(this.assignment.attempt, version)
+    return completed({ counters, files: [], digest: `${version}` })
+  }
+
+  *reduce({ maps }) {
+    const pulls = new Pulls(this.feed, maps)
+    let regions
+    for (let complaints = 0; !(regions = pulls.result()); ) {
+      for (const pull of pulls.next()) this.spawn(this.pull(pulls, pull))
+      const unfetchable = pulls.unfetchable()
+      if (unfetchable.length + complaints > 0) this.update({ unfetchable })
+      complaints = unfetchable.length
+      yield (resume) => {
+        this.resume = resume
+      }
+    }
+    this.update({ fetching: false, unfetchable: [] })
+    const mapVersion = regions.reduce((sum, { output }) => addStamp(sum, output.stamp), 0)
+    const versions = regions.map(({ data }) => data)
+    return (
+      (yield* this.compute()) ?? (yield* this.writePart(versions, { counters: [['reduces', 1]], mapVersion }))
+    )
+  }
+
+  *pull(pulls, pull) {
+    const data = yield this.calls.call(
+      pull.peer,
+      'regions',
+      pull.outputs.map(({ attempt }) => attempt),
+    )
+    if (data) {
+      pulls.succeeded(pull, data)
+    } else {
+      const restMs = pulls.failed(pull)
+      this.wake()
+      yield this.calls.sleep(restMs)
+      pulls.rested(pull)
+    }
+    this.wake()
+  }
+
+  wake() {
+    const { resume } = this
+    this.resume = undefined
+    resume?.()
+  }
+
+  /** Gives an ending if the attempt goes wrong. */
+  *compute() {
+    const { world } = this.peer
+    const { taskMs, stallRate, failureRate, lossRate } = this.recipe
+    yield this.calls.sleep(taskMs * (0.5 + world.random.fraction()) * (world.chance(stallRate) ? 8 : 1))
+    if (world.chance(lossRate)) return { status: 'lost', reason: 'a full disk' }
+    if (!world.chance(failureRate)) return undefined
+    this.peer.application.oracle.failed(this.assignment)
+    return { status: 'failed', failure: { message: 'boom', records: [], permanent: false } }
+  }
+
+  *writePart(versions, product) {
+    const { program, task, attempt } = this.assignment
+    const name = `part-${task.index}`
+    if (program.output.kind === 'folder') {
+      this.peer.application.oracle.contents.set(attempt, versions)
+      return completed({ ...product, files: [[name, null]] })
+    }
+    const file = yield* this.peer.store.write(program.owner, versions)
+    return file
+      ? completed({ ...product, files: [[name, file]] })
+      : { status: 'lost', reason: 'too few copies' }
+  }
+}
+
+function completed(product) {
+  return { status: 'completed', product: { ...product, inputBytes: 1, skipped: 0 } }
+}
+
+function blocked(name) {
+  return { status: 'blocked', reason: `no copy of ${name} is within reach` }
+}
