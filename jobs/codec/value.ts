@@ -1,6 +1,7 @@
 // Values as bytes: a tag and a body. An absent value takes no bytes, and an outermost string or
 // Uint8Array has no length, since its end is known.
 
+import { types } from 'node:util'
 import { asBuffer, ByteReader, copyOf, malformed, readText } from './byte-reader.ts'
 import type { ByteWriter } from './byte-writer.ts'
 import { BYTES, STRING } from './key.ts'
@@ -81,7 +82,7 @@ function writeObject(value: object, writer: ByteWriter, depth: number): void {
   if (depth === MAX_NESTING) throw tooDeep('value')
   const prototype = Object.getPrototypeOf(value)
   if (Array.isArray(value)) writeList(ARRAY, value, writer, depth)
-  else if (prototype === Object.prototype || prototype === null) {
+  else if (prototype === Object.prototype || prototype === null || isGuard(prototype)) {
     const names = Object.keys(value)
     writer.writeByte(prototype ? OBJECT : BARE_OBJECT)
     writer.writeVarint(names.length)
@@ -96,6 +97,11 @@ function writeObject(value: object, writer: ByteWriter, depth: number): void {
     writer.writeByte(DATE)
     writer.writeFloat64((value as Date).getTime())
   } else writeTypedArray(value, writer)
+}
+
+/** A CSV row is a plain object but for its prototype, a proxy that catches misspelt columns. */
+function isGuard(prototype: object): boolean {
+  return types.isProxy(prototype) && prototype.constructor === Object
 }
 
 function writeList(tag: number, elements: unknown[], writer: ByteWriter, depth: number): void {

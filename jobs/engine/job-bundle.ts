@@ -13,6 +13,9 @@ const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
 const API_FILE = /(dist[\\/]api\.js|jobs[\\/]api[\\/]index\.ts)$/
 const MAX_FRAMES = 20
 
+/** Running the same function again gives fresh state, yet keeps the code that V8 has optimised. */
+let lastCompiled: { path: string; source: string; run: JobModule } | undefined
+
 export class JobBundle {
   private readonly path: string
   private source = ''
@@ -29,8 +32,7 @@ export class JobBundle {
     }
     let exported: unknown
     try {
-      const run: JobModule = runInThisContext(this.source, { filename: this.path })
-      await run(createRequire(this.path), (exports) => {
+      await this.compile()(createRequire(this.path), (exports) => {
         exported = Object(exports).default
       })
     } catch (error) {
@@ -38,6 +40,14 @@ export class JobBundle {
     }
     // CommonJS that a compiler made of an ES module has its default one level down.
     return Object(exported).default ?? exported
+  }
+
+  private compile(): JobModule {
+    const { path, source } = this
+    if (lastCompiled?.path !== path || lastCompiled.source !== source) {
+      lastCompiled = { path, source, run: runInThisContext(source, { filename: path }) }
+    }
+    return lastCompiled.run
   }
 
   /** The frames of a stack that lie in the user's code. */

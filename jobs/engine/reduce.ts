@@ -33,10 +33,10 @@ export function reducePairs(
   attempt: Attempt,
   calls: Calls,
 ): Promise<void> {
-  const { reduce, combine, groupBy } = attempt.job
+  const { reduce, combine } = attempt.job
   return calls.between(output, async () => {
     // Folding here would build one value of all of a key's, where `reduce` can take them as a stream.
-    if (reduce) await calls.run(new Reducer(new Groups(pairs, groupBy), attempt, calls))
+    if (reduce) await calls.run(new Reducer(new Groups(pairs, attempt), attempt, calls))
     else copy(combine ? new CombinedPairs(pairs, combine, Infinity) : pairs, output)
   })
 }

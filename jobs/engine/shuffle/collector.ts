@@ -51,6 +51,7 @@ export class Collector implements Emitter {
     this.table?.flush()
     if (this.buffer.count > 0 || this.spills.length === 0) this.spill()
     this.buffer.release()
+    this.table?.release()
     return this.spills.length === 1 ? this.spills[0] : this.mergeSpills()
   }
 

@@ -14,11 +14,17 @@ import type { SortBuffer } from './sort-buffer.ts'
 const SLOT_WORDS = 8
 const SLOT_BYTES = SLOT_WORDS * 4
 const OFFSET_WORD = DIGEST_WORDS
+/** A bit of the offset: the slot's value is no longer the one in the arena. */
+const FOLDED = 1 << 31
+const LENGTH_MASK = (1 << LENGTH_BITS) - 1
 const FIRST_SLOTS = 2048
 const MAX_LOAD = 0.7
 const GROWTH = 4
 /** Large allocations start this far into a page. Skipping as much again keeps each slot in one cache line. */
 const MALLOC_HEADER_BYTES = 16
+
+/** Empty, and kept from task to task, as the arena is. */
+let spareSlots: Int32Array | undefined
 
 export class CombineTable {
   readonly batch = new KeyBatch()
@@ -59,12 +65,19 @@ export class CombineTable {
     const { slots, floats } = this
     const { view } = this.buffer.arena
     for (let slot = 0; slot < slots.length; slot += SLOT_WORDS) {
-      if (slots[slot] === 0) continue
-      const offset = slots[slot + OFFSET_WORD]
-      view.setFloat64(offset + HEADER_BYTES + view.getInt32(offset, true) + 1, floats[floatOf(slot)], true)
-      slots[slot] = 0
+      if ((slots[slot + OFFSET_WORD] & FOLDED) === 0) continue
+      const offset = slots[slot + OFFSET_WORD] & ~FOLDED
+      const stamp = slots[slot]
+      const keyBytes = isInline(stamp) ? stamp & LENGTH_MASK : view.getInt32(offset, true)
+      view.setFloat64(offset + HEADER_BYTES + keyBytes + 1, floats[floatOf(slot)], true)
     }
+    slots.fill(0)
     this.keyCount = 0
+  }
+
+  /** Call it last, when the table is empty. */
+  release(): void {
+    spareSlots = this.slots
   }
 
   private prefetch(): void {
@@ -88,14 +101,14 @@ export class CombineTable {
           (slots[slot + 2] ^ digests[at + 2]) |
           (slots[slot + 3] ^ digests[at + 3]) |
           (slots[slot + 4] ^ digests[at + 4])
-        const isInline = (stamp & ((1 << LENGTH_BITS) - 1)) <= INLINE_KEY_BYTES
-        if (differences === 0 && (isInline || this.matchesWhole(slot, i))) break
+        if (differences === 0 && (isInline(stamp) || this.matchesWhole(slot, i))) break
       }
       if (slots[slot] === 0) {
         this.insert(slot, i)
         continue
       }
       const folded = this.fold(floats[floatOf(slot)], values[i], i)
+      slots[slot + OFFSET_WORD] |= FOLDED
       if (typeof folded === 'number') floats[floatOf(slot)] = folded
       // Anything else does not fit in the slot, so the two stay apart until the spill folds them.
       else this.append(i)
@@ -105,7 +118,7 @@ export class CombineTable {
   private matchesWhole(slot: number, index: number): boolean {
     const { keys, bounds } = this.batch
     const { view } = this.buffer.arena
-    const offset = this.slots[slot + OFFSET_WORD]
+    const offset = this.slots[slot + OFFSET_WORD] & ~FOLDED
     const start = offset + HEADER_BYTES
     const end = start + view.getInt32(offset, true)
     return compareBytes(view, start, end, keys.view, bounds[index], bounds[index + 1]) === 0
@@ -157,7 +170,16 @@ export class CombineTable {
 }
 
 function allocate(words: number): Int32Array {
+  const spare = spareSlots
+  if (spare?.length === words) {
+    spareSlots = undefined
+    return spare
+  }
   return new Int32Array(new ArrayBuffer(MALLOC_HEADER_BYTES + words * 4), MALLOC_HEADER_BYTES)
+}
+
+function isInline(stamp: number): boolean {
+  return (stamp & LENGTH_MASK) <= INLINE_KEY_BYTES
 }
 
 function homeOf(stamp: number, slots: Int32Array): number {

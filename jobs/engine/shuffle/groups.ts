@@ -1,4 +1,5 @@
 import { ByteWriter, decodeKey, type Key } from '../../codec/index.ts'
+import type { Attempt } from '../attempt.ts'
 import { compareBytes, groupEnd, type Pair, type PairSource } from './pair.ts'
 
 /** Walks sorted pairs a key at a time. As a source, it gives the pairs of the key in hand. */
@@ -12,7 +13,7 @@ export class Groups implements PairSource {
 
   constructor(
     private readonly source: PairSource,
-    private readonly groupBy: number | undefined,
+    private readonly attempt: Attempt,
   ) {
     this.first = source.next()
   }
@@ -31,6 +32,7 @@ export class Groups implements PairSource {
 
   next(): Pair | undefined {
     if (!this.isInGroup) return undefined
+    this.attempt.tick()
     const { first, current } = this
     if (first) {
       this.first = undefined
@@ -61,7 +63,7 @@ export class Groups implements PairSource {
   }
 
   private endOf(pair: Pair): number {
-    return groupEnd(pair.bytes, pair.keyStart, pair.keyEnd, this.groupBy)
+    return groupEnd(pair.bytes, pair.keyStart, pair.keyEnd, this.attempt.job.groupBy)
   }
 }
 

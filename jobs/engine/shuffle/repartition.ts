@@ -17,7 +17,7 @@ export async function repartition(
 ): Promise<MapOutputFile> {
   const partition = attempt.job.partition as (key: Key, count: number) => Promise<number>
   const segment = { path: sorted.path, offset: 0, length: sorted.regionBytes[0] }
-  const groups = new Groups(new RunReader(segment, attempt), attempt.job.groupBy)
+  const groups = new Groups(new RunReader(segment, attempt), attempt)
   let index = 0
   const collector = new Collector(attempt, count, () => index)
   while (groups.advance()) {
@@ -27,7 +27,6 @@ export async function repartition(
       throw partitionFailed(groups.key(), error)
     }
     for (let pair = groups.next(); pair; pair = groups.next()) collector.add(pair)
-    attempt.tick()
   }
   rmSync(sorted.path)
   return collector.finish()
