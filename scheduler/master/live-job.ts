@@ -109,7 +109,10 @@ export class LiveJob {
   avoids(ref: TaskRef, peer: string): boolean {
     const avoided = this.avoided.get(taskOf(this.job, ref))
     if (!avoided?.has(peer)) return false
-    for (const worker of this.roster.all()) if (worker.reachable && !avoided.has(worker.id.peer)) return true
+    for (const { reachable, id } of this.roster.all()) {
+      // A slow peer is no elsewhere: it would leave the task to this one, as this one left it to that.
+      if (reachable && !avoided.has(id.peer) && !this.slowPeers.has(id.peer)) return true
+    }
     return false
   }
 

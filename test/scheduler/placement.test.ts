@@ -81,6 +81,9 @@ describe('backup tasks', () => {
     stage.pass(3000)
     stage.finish('map 0')
     expect(stage.placement()).toEqual(['map 2@b'])
+    stage.fail('map 2')
+    stage.finishAll()
+    expect(stage.summary().state).toBe('succeeded')
   })
 })
 

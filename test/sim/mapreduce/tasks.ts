@@ -60,8 +60,8 @@ export class SimAttempt {
 
   *reduce({ maps }) {
     const pulls = new Pulls(this.feed, maps)
-    let regions
-    for (let complaints = 0; !(regions = pulls.result()); ) {
+
+    for (let complaints = 0; !pulls.result(); ) {
       for (const pull of pulls.next()) this.spawn(this.pull(pulls, pull))
       const unfetchable = pulls.unfetchable()
       if (unfetchable.length + complaints > 0) this.update({ unfetchable })
@@ -70,6 +70,7 @@ export class SimAttempt {
         this.resume = resume
       }
     }
+    const regions = pulls.result()
     this.update({ fetching: false, unfetchable: [] })
     const mapVersion = regions.reduce((sum, { output }) => addStamp(sum, output.stamp), 0)
     const versions = regions.map(({ data }) => data)
