@@ -44,6 +44,9 @@ export class MapReduce {
     const { random, timeline, processes } = this.world
     const [process] = random.sample(processes, 1)
     if (timeline.nowMs < this.nextWorkMs || !process?.participant.master) return
+    // A backlog that outlasts the calm would look like a hang.
+    const running = [...(this.world.master?.process.program.state.table.running() ?? [])]
+    if (running.length > this.world.hosts.length / 2) return
     this.nextWorkMs = timeline.nowMs + random.below(6000)
     process.run(() => spawn((this.world.chance(0.7) ? submitJob : putFile)(process.program)))
   }

@@ -71,7 +71,7 @@ export class SimPeer {
   masterChanged() {
     this.boot()
     const { master, leading, clusterId } = this.participant
-    const reign = leading ? `${clusterId} ${master.term}` : undefined
+    const reign = leading && master ? `${clusterId} ${master.term}` : undefined
     if (reign !== this.reign) {
       if (this.mastership) this.mastership.isOver = true
       this.mastership = reign && new SimMastership(this, master.term)
