@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { copyFile, type FileHandle, mkdir, open, readFile, rename } from 'node:fs/promises'
+import { type FileHandle, link, mkdir, open, readFile, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { codec } from '../codec.ts'
 import { ElectionError } from '../errors.ts'
@@ -87,7 +87,7 @@ export class LogFile {
     const draft = `${this.path}.new`
     await writeSynced(draft, Buffer.concat([header, record, mark]))
     await this.close()
-    if (setAside) await copyFile(this.path, this.asidePath())
+    if (setAside) await link(this.path, this.asidePath())
     await rename(draft, this.path)
     await syncFolder(dirname(this.path))
     this.current = { handle: await open(this.path, 'a'), mark }

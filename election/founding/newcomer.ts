@@ -1,10 +1,11 @@
 import type { Context } from '../context.ts'
 import type { Message } from '../messages.ts'
+import { SEARCH_INTERVAL_MS } from '../settings.ts'
 import { BareStart } from './bare-start.ts'
 import { RollCall } from './roll-call.ts'
 
-const FIRST_RETRY_MS = 100
-const MAX_RETRY_MS = 500
+/** A founder in the same home is ready within moments, and cheap to ask. */
+const NEIGHBOUR_RETRY_MS = 100
 const REPORT_MS = 5000
 
 export interface Surroundings {
@@ -76,7 +77,8 @@ export class Newcomer {
   private greet(): void {
     const { clock, view, sendTo } = this.context
     const { join, neighbours } = this.surroundings
-    this.greetAtMs = clock.nowMs + (clock.reached(REPORT_MS) ? MAX_RETRY_MS : FIRST_RETRY_MS)
+    const isEager = this.bareStart && !clock.reached(REPORT_MS)
+    this.greetAtMs = clock.nowMs + (isEager ? NEIGHBOUR_RETRY_MS : SEARCH_INTERVAL_MS)
     if (this.bareStart) this.neighbours = (neighbours?.() ?? []).filter((each) => each !== view.self.address)
     for (const dialled of [...join, ...this.neighbours]) sendTo(dialled, this.rollCall.questionFor(dialled))
   }
