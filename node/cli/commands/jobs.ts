@@ -1,3 +1,4 @@
+import { localLogs } from '../../client/local-logs.ts'
 import { note, printResult } from '../terminal.ts'
 import { renderJob, renderJobs, renderLog } from '../view/job.ts'
 import type { ClusterFlags } from './flags.ts'
@@ -18,7 +19,8 @@ export async function job(id: string, flags: ClusterFlags): Promise<void> {
 }
 
 export async function logs(id: string, flags: ClusterFlags): Promise<void> {
-  const attempts = await withCluster(flags, (client) => client.logs(id))
+  const ofRun = (await localLogs().read(id)).map((log) => ({ ...log, peer: 'this machine' }))
+  const attempts = ofRun.length > 0 ? ofRun : await withCluster(flags, (client) => client.logs(id))
   const text = attempts.map(renderLog).filter(Boolean).join('\n')
   printResult(attempts, flags, () => text)
   if (!text && !flags.json) note(`No live peer has anything that job ${id} printed`)

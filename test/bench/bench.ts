@@ -1,0 +1,27 @@
+// npm run bench -- [SUITE...] [--runs N] [--mib N] [--jobs a,b] [--rivals a,b|none] [--peers N] [--minutes N]
+
+import { cpus, totalmem } from 'node:os'
+import { parseArgs } from 'node:util'
+import { engines } from './engines.ts'
+import { failover, saturation } from './failover.ts'
+import { external, large } from './large.ts'
+import { idle, small } from './small.ts'
+
+const SUITES = { engines, large, external, small, idle, failover, saturation }
+const list = (text) => (text === 'none' ? [] : text.split(','))
+const OPTIONS = { runs: Number, mib: Number, peers: Number, minutes: Number, jobs: list, rivals: list }
+
+const { values, positionals } = parseArgs({
+  options: Object.fromEntries(Object.keys(OPTIONS).map((name) => [name, { type: 'string' }])),
+  allowPositionals: true,
+})
+const unknown = positionals.find((name) => !Object.hasOwn(SUITES, name))
+if (unknown) {
+  console.error(`There is no suite ${unknown}; choose from ${Object.keys(SUITES).join(', ')}`)
+  process.exit(2)
+}
+const options = Object.fromEntries(Object.entries(values).map(([name, text]) => [name, OPTIONS[name](text)]))
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+)
+for (const name of positionals.length > 0 ? positionals : ['engines']) await SUITES[name](options)

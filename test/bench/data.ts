@@ -1,0 +1,46 @@
+import { execFileSync } from 'node:child_process'
+import { existsSync, mkdirSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { ROOT, Sandbox } from '../support/sandbox.ts'
+
+export const RIVAL = join(ROOT, 'test/bench/rivals/rival')
+export const INPUT_KINDS = { wordcount: 'text', sort: 'records', grep: 'records', aggregate: 'visits' }
+
+const DATA_DIR = process.env.BENCH_DATA ?? join(tmpdir(), 'mrpeer-bench-data')
+
+export function jobFile(name) {
+  return join(ROOT, 'test/bench/jobs', `${name}.ts`)
+}
+
+export async function inSandbox(work) {
+  const box = new Sandbox()
+  const interrupt = () => box.close().then(() => process.exit(130))
+  process.once('SIGINT', interrupt)
+  try {
+    return await work(box)
+  } finally {
+    process.off('SIGINT', interrupt)
+    await box.close()
+  }
+}
+
+/** Generated once and kept, then read through so that every engine finds it in the page cache. */
+export async function inputFor(job, mib) {
+  const dir = join(DATA_DIR, `${INPUT_KINDS[job]}-${mib}`)
+  if (!existsSync(dir)) {
+    mkdirSync(DATA_DIR, { recursive: true })
+    await inSandbox((box) => box.ok(['gen', INPUT_KINDS[job], Math.round(mib * 2 ** 20), '-o', dir]))
+    // Not every rival passes over it.
+    rmSync(join(dir, '_SUCCESS'), { force: true })
+  }
+  execFileSync('sh', ['-c', 'cat "$0"/* >/dev/null; sync', dir])
+  return dir
+}
+
+/** Gives the output's checksum and removes it. A sort's covers its order too. */
+export function consume(job, dir) {
+  const checksum = execFileSync('bash', [RIVAL, 'checksum', job, dir], { encoding: 'utf8' }).trim()
+  rmSync(dir, { recursive: true })
+  return checksum
+}

@@ -1,0 +1,75 @@
+// The four jobs on mrpeer and on its rivals, in turn, with their outputs compared.
+
+import { execFileSync } from 'node:child_process'
+import { consume, INPUT_KINDS, inputFor, inSandbox, jobFile, RIVAL } from './data.ts'
+import { measureCommand, median, printTable } from './measure.ts'
+
+const DISTRIBUTED = ['spark-rdd', 'spark-sql', 'pyspark', 'hadoop', 'dask']
+const BUILTINS = { wordcount: [], sort: [], grep: ['-p', 'pattern=xyz'] }
+
+function contenders(job, input, rivals) {
+  const run = (name, args) => (box) => measureCommand(box, ['run', name, input, '-o', 'out', ...args])
+  const onTwoPeers = async (box) => {
+    await box.startCluster(2)
+    return measureCommand(box, ['submit', jobFile(job), `file://${input}`, '-o', `file://${box.path('out')}`])
+  }
+  const rival = (engine) => (box) => {
+    // Counting in the mapper makes Hadoop's word count about three times faster, and PySpark's and Dask's do so.
+    const env = { ...process.env, RIVALS_IN_MAPPER: '1' }
+    const figures = JSON.parse(
+      execFileSync('bash', [RIVAL, engine, job, input, box.path('out')], { env, encoding: 'utf8' }),
+    )
+    return { seconds: figures.wall_s, warmSeconds: figures.warm_s, totalMb: figures.peak_rss_mb * 1.048576 }
+  }
+  return [
+    ['mrpeer run', run(jobFile(job), [])],
+    ...(BUILTINS[job] ? [['mrpeer run, built-in', run(job, BUILTINS[job])]] : []),
+    ['mrpeer submit, 2 peers', onTwoPeers],
+    ...rivals.map((engine) => [engine, rival(engine)]),
+  ]
+}
+
+async function race(job, { mib, runs, rivals }) {
+  const entries = contenders(job, await inputFor(job, mib), rivals)
+  const results = new Map(entries.map(([name]) => [name, []]))
+  let agreed
+  for (let round = 0; round < runs; round++) {
+    for (const [name, contend] of entries) {
+      const checksum = await inSandbox(async (box) => {
+        results.get(name).push(await contend(box))
+        return consume(job, box.path('out'))
+      })
+      agreed ??= checksum
+      if (checksum !== agreed) throw new Error(`${name} disagrees with mrpeer run on ${job}`)
+    }
+  }
+  return [...results].map(([name, all]) => ({
+    name,
+    seconds: median(all.map(({ seconds }) => seconds)),
+    warmSeconds: all[0].warmSeconds ? median(all.map(({ warmSeconds }) => warmSeconds)) : undefined,
+    peakMb: Math.max(...all.map(({ totalMb }) => totalMb)),
+  }))
+}
+
+export async function engines({
+  mib = 512,
+  runs = 3,
+  rivals = [...DISTRIBUTED, 'duckdb'],
+  jobs = Object.keys(INPUT_KINDS),
+}) {
+  if (rivals.length > 0) execFileSync('bash', [RIVAL, 'setup'], { stdio: 'inherit' })
+  for (const job of jobs) {
+    const rows = await race(job, { mib, runs, rivals })
+    printTable(
+      `${job}, ${mib} MiB, median of ${runs}; all outputs agree`,
+      ['Engine', 'Whole process, s', 'Warm, s', 'Its best ÷ mrpeer run', 'Peak memory, MB'],
+      rows.map(({ name, seconds, warmSeconds, peakMb }) => [
+        name,
+        seconds,
+        warmSeconds,
+        (warmSeconds ?? seconds) / rows[0].seconds,
+        peakMb,
+      ]),
+    )
+  }
+}
