@@ -21,28 +21,24 @@ export function defineJob<
   return job
 }
 
-function check(name: string, value: unknown): void {
-  if (typeof value === 'number' && !Number.isNaN(value)) return
+const isNumber = (value: unknown): boolean => typeof value === 'number' && !Number.isNaN(value)
+
+function refuse(name: string, a: unknown, b: unknown): never {
+  const value = isNumber(a) ? b : a
   const what = typeof value === 'string' ? `the string ${JSON.stringify(value.slice(0, 100))}` : typeof value
   throw new TypeError(`${name} takes numbers, but was given ${typeof value === 'number' ? 'NaN' : what}`)
 }
 
 export function sum(a: number, b: number): number {
-  check('sum', a)
-  check('sum', b)
-  return a + b
+  return isNumber(a) && isNumber(b) ? a + b : refuse('sum', a, b)
 }
 
 export function min(a: number, b: number): number {
-  check('min', a)
-  check('min', b)
-  return Math.min(a, b)
+  return isNumber(a) && isNumber(b) ? Math.min(a, b) : refuse('min', a, b)
 }
 
 export function max(a: number, b: number): number {
-  check('max', a)
-  check('max', b)
-  return Math.max(a, b)
+  return isNumber(a) && isNumber(b) ? Math.max(a, b) : refuse('max', a, b)
 }
 
 // The mark lets `emit` refuse a wrong value at once, while its record is known.

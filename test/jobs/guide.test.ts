@@ -38,10 +38,7 @@ test('the examples and types.ts pass the type checker', () => {
 test('the unit test passes', async () => {
   const dir = space.dir()
   space.write('wordcount.ts', jobs[0], dir)
-  const exports = ['jobs/api/index.ts', 'jobs/testing.ts'].map(
-    (path) => `export * from ${JSON.stringify(source(path))}`,
-  )
-  const alias = { mrpeer: space.write('mrpeer.ts', exports.join('\n'), dir) }
+  const alias = { mrpeer: source('jobs/api/index.ts'), 'mrpeer/testing': source('jobs/testing.ts') }
   const outfile = join(dir, 'test.mjs')
   const stdin = { contents: blocks('js')[0], resolveDir: dir }
   await build({ stdin, alias, bundle: true, format: 'esm', platform: 'node', outfile })

@@ -3,7 +3,7 @@
 // Cache misses are most of the cost. So a slot holds the start of its key and its running value, which
 // makes most lookups one miss, and lookups go in batches, so that their misses overlap.
 
-import { decodeKey, FLOAT } from '../../codec/index.ts'
+import { FLOAT } from '../../codec/index.ts'
 import { type Combine, combineFailed } from './combine.ts'
 import { BATCH_PAIRS, DIGEST_WORDS, INLINE_KEY_BYTES, KeyBatch, LENGTH_BITS } from './key-batch.ts'
 import { compareBytes } from './pair.ts'
@@ -89,7 +89,7 @@ export class CombineTable {
   }
 
   private foldBatch(): void {
-    const { slots, floats } = this
+    const { slots, floats, combine } = this
     const { count, digests, values } = this.batch
     for (let i = 0, at = 0; i < count; i++, at += DIGEST_WORDS) {
       const stamp = digests[at]
@@ -107,7 +107,12 @@ export class CombineTable {
         this.insert(slot, i)
         continue
       }
-      const folded = this.fold(floats[floatOf(slot)], values[i], i)
+      let folded: unknown
+      try {
+        folded = combine(floats[floatOf(slot)], values[i])
+      } catch (error) {
+        throw combineFailed(this.batch.key(i), error)
+      }
       slots[slot + OFFSET_WORD] |= FOLDED
       if (typeof folded === 'number') floats[floatOf(slot)] = folded
       // Anything else does not fit in the slot, so the two stay apart until the spill folds them.
@@ -122,15 +127,6 @@ export class CombineTable {
     const start = offset + HEADER_BYTES
     const end = start + view.getInt32(offset, true)
     return compareBytes(view, start, end, keys.view, bounds[index], bounds[index + 1]) === 0
-  }
-
-  private fold(a: number, b: number, index: number): unknown {
-    try {
-      return this.combine(a, b)
-    } catch (error) {
-      const { keys, bounds } = this.batch
-      throw combineFailed(decodeKey(keys.bytes, bounds[index], bounds[index + 1]), error)
-    }
   }
 
   private insert(slot: number, index: number): void {

@@ -1,6 +1,6 @@
 // Emits waiting to be looked up in the combining table, and the digest of each key that it compares.
 
-import { ByteWriter, encodeKey } from '../../codec/index.ts'
+import { ByteWriter, decodeKey, encodeKey, type Key } from '../../codec/index.ts'
 import { hashBytes } from './pair.ts'
 
 /** A key up to this long is told from all others by its digest alone. */
@@ -37,6 +37,10 @@ export class KeyBatch {
     bounds[count + 1] = keys.length
     this.count = count + 1
     return count + 1 === BATCH_PAIRS || keys.length >= BATCH_BYTES
+  }
+
+  key(index: number): Key {
+    return decodeKey(this.keys.bytes, this.bounds[index], this.bounds[index + 1])
   }
 
   /** Masks take the place of a loop over the bytes, whose end the CPU would guess wrong for most words. */
