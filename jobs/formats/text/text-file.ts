@@ -46,9 +46,10 @@ export async function readTop({ name, encoding, cursor }: OpenFile): Promise<str
   return charset.preview(top)
 }
 
-/** CR ends lines only where there is no LF to do it. */
+/** CR ends lines only where there is no LF to do it. A last LF, which editors add, does not count. */
 export function newlineOf(top: string): Newline {
-  return !top.includes('\n') && top.slice(0, -1).includes('\r') ? '\r' : '\n'
+  const body = top.trimEnd()
+  return !body.includes('\n') && body.includes('\r') ? '\r' : '\n'
 }
 
 export class TextFile {

@@ -74,3 +74,15 @@ test('a record over the limit is refused', async () => {
   await expect(plan('file', accessTo(sparse, options))).rejects.toMatchObject(inputError(/256 MiB/))
   await expect(readAll('bytes', sparse, options)).rejects.toMatchObject(inputError(/256 MiB/))
 })
+
+test('a JSON line keeps integers that a number would round', async () => {
+  const line =
+    '{"id":1234567890123456789,"n":[-9007199254740993,9007199254740991,1e21],"s":"\\" 12345678901234567"}'
+  expect(await records('jsonl', line)).toEqual([
+    { id: 1234567890123456789n, n: [-9007199254740993n, 9007199254740991, 1e21], s: '" 12345678901234567' },
+  ])
+})
+
+test('CR line ends are not taken for one line because an editor added a last LF', async () => {
+  await expect(records('lines', 'a\rb\rc\n')).rejects.toMatchObject(inputError(/CR line ends but has an LF/))
+})
