@@ -2,6 +2,7 @@
 // inline-runner.ts.
 
 export { bundleJob } from './bundle.ts'
+export { MAX_RECORD_BYTES } from './formats/errors.ts'
 export { MAX_MEMORY_BYTES, MAX_REDUCERS } from './limits.ts'
 export { TaskPool } from './process/pool.ts'
 export type * from './task.ts'
