@@ -11,5 +11,15 @@ export function firstLog(saved: Saved, clusterId: string, voters: string[], seal
   const index = (saved.entries.at(-1) ?? saved.snapshot).index + 1
   const entry: Entry = { index, term, kind: 'voters', voters: { ids: voters, pairHome: null } }
   const facts: Facts = { ...saved.facts, cluster: { id: clusterId, ancestors }, seal, term, vote: null }
-  return { facts, snapshot: saved.snapshot, entries: [...saved.entries, entry] }
+  const { snapshot, entries } = withoutVoters(saved)
+  return { facts, snapshot, entries: [...entries, entry] }
+}
+
+/** Were the parent's voters left in the log, peers that had copied only its start could elect a second master. */
+function withoutVoters({ snapshot, entries }: Saved): Omit<Saved, 'facts'> {
+  const blankOut = ({ index, term }: Entry): Entry => ({ index, term, kind: 'empty' })
+  return {
+    snapshot: { ...snapshot, configuration: { ...snapshot.configuration, ids: [], pairHome: null } },
+    entries: entries.map((entry) => (entry.kind === 'voters' ? blankOut(entry) : entry)),
+  }
 }

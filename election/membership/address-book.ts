@@ -3,8 +3,8 @@ import { SEARCH_INTERVAL_MS } from '../settings.ts'
 import { isLive } from './view.ts'
 
 const MAX_REMEMBERED = 32
-const REDIAL_INTERVAL_MS = 4000
-const DIALS_PER_SEARCH = 8
+const REDIAL_INTERVAL_MS = 3000
+const DIALS_PER_SEARCH = 4
 /** About how many peers redial a missing one in an interval, however large the cluster. */
 const REDIALLERS = 3
 
@@ -12,6 +12,7 @@ const REDIALLERS = 3
 export class AddressBook {
   private readonly context: Context
   private readonly hints: () => string[]
+  private dials = 0
   private lastDialMs = Number.NEGATIVE_INFINITY
   private remembered = { revision: 0, voters: [] as string[] }
 
@@ -46,8 +47,11 @@ export class AddressBook {
     if (isSearching) for (const address of this.hints()) missing.add(address)
     for (const { address } of live) missing.delete(address)
     if (random.fraction() * live.length > REDIALLERS * missing.size) return
-    const count = isFirst ? MAX_REMEMBERED : isSearching ? DIALS_PER_SEARCH : 1
-    for (const address of random.sample([...missing], count)) {
+    // In rotation, so that stale addresses cannot crowd out the one that would answer.
+    const addresses = [...missing]
+    const count = Math.min(addresses.length, isFirst ? MAX_REMEMBERED : isSearching ? DIALS_PER_SEARCH : 1)
+    for (let dial = 0; dial < count; dial++) {
+      const address = addresses[this.dials++ % addresses.length]
       this.context.sendTo(address, { type: 'hello', dialled: address })
     }
   }

@@ -124,6 +124,15 @@ describe('a takeover', () => {
     expect(clusterIds(script)).toEqual(new Set([behind.peer.clusterId]))
   })
 
+  test("leaves none of the parent's voters in the log", () => {
+    const script = Script.onMachines('abc')
+    const [survivor, other] = script.standbys
+    for (const host of [script.leader, other]) host.kill()
+    script.ask(survivor, { type: 'takeover' })
+    const named = survivor.disk.entries.flatMap((entry) => (entry.kind === 'voters' ? entry.voters.ids : []))
+    expect(named).toEqual([survivor.id])
+  })
+
   test('revives a home whose only folder was wiped', () => {
     const script = Script.inOneHome('a')
     const only = script.leader
