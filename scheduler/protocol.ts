@@ -5,6 +5,7 @@ import type { Failure, Plan, Progress, Split } from '../jobs/index.ts'
 import type { MapOutput } from './table/map-version.ts'
 import type { JobFile, JobId, Program } from './table/spec.ts'
 import type { AttemptId, Product, TaskRef, WorkerId } from './table/task.ts'
+import type { Wave } from './wave.ts'
 
 interface RecordWork {
   reducers: number
@@ -15,7 +16,13 @@ interface RecordWork {
 
 export type Work =
   | { phase: 'plan'; inputs: string[]; files: JobFile[]; slots: number }
-  | (RecordWork & { phase: 'map'; split: Split; files: [index: number, JobFile][]; boundaries: Uint8Array[] })
+  | (RecordWork & {
+      phase: 'map'
+      split: Split
+      files: [index: number, JobFile][]
+      /** Empty once the worker has been sent them. */
+      boundaries: Uint8Array[]
+    })
   | (RecordWork & { phase: 'reduce'; maps: number })
 
 export interface Assignment {
@@ -41,7 +48,9 @@ export interface Orders {
   /** The jobs that have not ended. The worker deletes what it has of any other. */
   jobs: JobId[]
   /** Finished maps, from the place in each job's feed that the worker has reached. */
-  feeds: { job: JobId; from: number; outputs: MapOutput[] }[]
+  feeds: { job: JobId; waves: Wave[] }[]
+  /** How often to report progress, which is less often in a large cluster. */
+  reportMs: number
 }
 
 export type Ending =

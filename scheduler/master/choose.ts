@@ -43,7 +43,8 @@ export function findStragglers(live: LiveJob, roster: Roster, nowMs: number): At
   const attempts = [...live.attempts.values()].filter((attempt) => !attempt.state.ending)
   const allowed = Math.max(LEAST_BACKUPS, Math.floor(BACKUP_SHARE * roster.totalSlots()))
   const isLate = (attempt: Attempt): boolean =>
-    !(attempt.state.fetching && live.awaitsMaps) && live.pace[attempt.task.phase].isStraggler(attempt, nowMs)
+    !(attempt.state.fetching && live.awaitsMaps) &&
+    live.pace[attempt.task.phase].isStraggler(attempt, nowMs, live.slowPeers.has(attempt.worker.id.peer))
   // A backup that is late itself gives up its place, so that two stuck attempts do not hold a task.
   const room = allowed - attempts.filter((attempt) => attempt.backup && !isLate(attempt)).length
   return attempts

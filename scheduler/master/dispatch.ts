@@ -41,7 +41,7 @@ function byClaim(board: Board): LiveJob[] {
 function start(board: Board, term: number, job: LiveJob, worker: WorkerRecord, choice: Choice): void {
   const id = attemptId(job.id, choice.task, term, ++board.serial)
   const attempt = board.open({ id, job, worker, ...choice })
-  attempt.assignment = assign(job.job, id, choice, board.roster)
+  attempt.assignment = assign(job.job, id, choice, worker, board.roster)
 }
 
 function tally(starts: Starts = { maps: 0, reduces: 0, backups: 0 }, { task, backup }: Choice): Starts {

@@ -7,6 +7,7 @@ import { Pace } from './pace.ts'
 import type { Fleet } from './ports.ts'
 import type { Roster } from './roster.ts'
 import { TaskQueue } from './task-queue.ts'
+import { Waves } from './waves.ts'
 
 export interface Blockage {
   task: TaskRef
@@ -26,6 +27,7 @@ export class LiveJob {
   /** Tasks that are neither done nor running. */
   readonly pending = perPhase(() => new Set<number>())
   readonly pace = perPhase(() => new Pace())
+  readonly waves: Waves
   /** The winners' counters. */
   readonly counters = new Map<string, number>()
   readonly slowPeers = new Set<string>()
@@ -48,6 +50,7 @@ export class LiveJob {
     private readonly fleet: Fleet,
     private readonly roster: Roster,
   ) {
+    this.waves = new Waves(job)
     this.refreshAll()
   }
 

@@ -1,4 +1,5 @@
 import type { Job } from '../table/job.ts'
+import { bytesByBlock } from './extents.ts'
 import type { Fleet } from './ports.ts'
 import { TaskQueue } from './task-queue.ts'
 
@@ -66,17 +67,12 @@ export class Locality {
 function mainBlock(job: Job, index: number): string | undefined {
   const split = job.plan?.splits[index]
   if (!split || !('pieces' in split)) return undefined
-  const bytesByBlock = new Map<string, number>()
-  for (const { file: fileIndex, start, end } of split.pieces) {
-    const file = job.spec.files[fileIndex]
+  const totals = new Map<string, number>()
+  for (const piece of split.pieces) {
+    const file = job.spec.files[piece.file]
     if (!('stored' in file)) continue
-    let position = 0
-    for (const { block, length } of file.stored.extents) {
-      const overlap = Math.min(end, position + length) - Math.max(start, position)
-      if (overlap > 0) bytesByBlock.set(block, (bytesByBlock.get(block) ?? 0) + overlap)
-      position += length
-      if (position >= end) break
-    }
+    for (const [block, bytes] of bytesByBlock(file.stored, piece))
+      totals.set(block, (totals.get(block) ?? 0) + bytes)
   }
-  return [...bytesByBlock].sort((a, b) => b[1] - a[1])[0]?.[0]
+  return [...totals].sort((a, b) => b[1] - a[1])[0]?.[0]
 }

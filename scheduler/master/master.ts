@@ -17,12 +17,18 @@ import { settle } from './verdicts.ts'
 /** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
 const ROLL_CALL_MS = 2000
 const HOUSEKEEPING_MS = 2000
+/** The whole cluster's progress reports come about this often, however large it is. */
+const REPORT_GAP_MS = 2
+const LONGEST_REPORT_MS = 5000
+const REVIEW_MS_A_WORKER = 0.5
 
 /** One term of one master. Events go in through `handle`, and `flush` gives what is to be done. */
 export class Master {
   private readonly board: Board
   private readonly clearing = new Set<JobId>()
   private rollCallOver = false
+  private reviewedAtMs = 0
+  private housekeepingAtMs = 0
 
   constructor(
     private readonly self: string,
@@ -63,6 +69,7 @@ export class Master {
     if (this.rollCallOver) dispatch(board, this.term)
 
     const jobs = [...board.jobs.keys()]
+    const reportMs = Math.min(LONGEST_REPORT_MS, board.roster.size * REPORT_GAP_MS)
     for (const worker of board.roster.stale) {
       const { peer, run } = worker.id
       const orders = {
@@ -71,6 +78,7 @@ export class Master {
         serial: ++board.serial,
         run,
         jobs,
+        reportMs,
         ...holdingsOf(worker),
       }
       worker.noteOrders(orders.serial, board.nowMs)
@@ -108,6 +116,9 @@ export class Master {
     const { board } = this
     const { roster } = board
     board.nowMs += TICK_MS
+    // The rest looks at every worker, so a large cluster has it done less often.
+    if (board.nowMs - this.reviewedAtMs < roster.size * REVIEW_MS_A_WORKER) return
+    this.reviewedAtMs = board.nowMs
     for (const worker of [...roster.all()]) {
       if (worker.isSilent(board.nowMs)) buryWorker(board, worker, 'stopped answering')
       else if (worker.needsResend(board.nowMs)) roster.stale.add(worker)
@@ -117,7 +128,8 @@ export class Master {
       live.stragglers = findStragglers(live, roster, board.nowMs)
     }
     if (board.jobs.size > 0) roster.wakeAll()
-    if (board.nowMs % HOUSEKEEPING_MS !== TICK_MS) return
+    if (board.nowMs < this.housekeepingAtMs) return
+    this.housekeepingAtMs = board.nowMs + HOUSEKEEPING_MS
     for (const live of board.jobs.values()) live.relocate()
     this.clearEnded(epochMs)
   }

@@ -3,18 +3,23 @@ import { type Job, taskOf } from '../table/job.ts'
 import { needsTrace } from '../table/retries.ts'
 import type { AttemptId, TaskRef } from '../table/task.ts'
 import type { Choice } from './choose.ts'
+import { around } from './extents.ts'
 import type { LiveJob } from './live-job.ts'
 import type { Roster, WorkerRecord } from './roster.ts'
 
-const FEED_BATCH = 10_000
-
-export function assign(job: Job, attempt: AttemptId, { task, backup }: Choice, roster: Roster): Assignment {
+export function assign(
+  job: Job,
+  attempt: AttemptId,
+  { task, backup }: Choice,
+  worker: WorkerRecord,
+  roster: Roster,
+): Assignment {
   const { id, owner, bundle, sideFiles, options, output } = job.spec
   const program = { id, owner, bundle, sideFiles, options, output }
-  return { attempt, task, backup, program, work: workOf(job, task, roster) }
+  return { attempt, task, backup, program, work: workOf(job, task, worker, roster) }
 }
 
-function workOf(job: Job, task: TaskRef, roster: Roster): Work {
+function workOf(job: Job, task: TaskRef, worker: WorkerRecord, roster: Roster): Work {
   const { spec, plan } = job
   if (!plan) return { phase: 'plan', inputs: spec.inputs, files: spec.files, slots: roster.totalSlots() }
 
@@ -28,8 +33,11 @@ function workOf(job: Job, task: TaskRef, roster: Roster): Work {
     ...common,
     phase: 'map',
     split,
-    files: pieces.map(({ file }) => [file, spec.files[file]]),
-    boundaries: plan.boundaries,
+    files: pieces.map((piece) => {
+      const file = spec.files[piece.file]
+      return [piece.file, 'stored' in file ? { ...file, stored: around(file.stored, piece) } : file]
+    }),
+    boundaries: worker.hasBoundaries.has(job) ? [] : plan.boundaries,
   }
 }
 
@@ -38,10 +46,10 @@ export function holdingsOf(worker: WorkerRecord): Pick<Orders, 'attempts' | 'ass
   return {
     attempts: attempts.map((attempt) => attempt.id),
     assignments: attempts.flatMap((attempt) => attempt.assignment ?? []),
-    feeds: feedsBehind(worker).map((live) => {
-      const from = worker.feeds.get(live.id) ?? 0
-      return { job: live.id, from, outputs: live.job.feed.slice(from, from + FEED_BATCH) }
-    }),
+    feeds: feedsBehind(worker).map(({ id, waves }) => ({
+      job: id,
+      waves: waves.after(worker.feeds.get(id) ?? 0),
+    })),
   }
 }
 
@@ -49,5 +57,5 @@ export function holdingsOf(worker: WorkerRecord): Pick<Orders, 'attempts' | 'ass
 export function feedsBehind(worker: WorkerRecord): LiveJob[] {
   const fetching = [...worker.attempts.values()].filter((attempt) => attempt.state.fetching)
   const jobs = new Set(fetching.map((attempt) => attempt.job))
-  return [...jobs].filter((live) => (worker.feeds.get(live.id) ?? 0) < live.job.feed.length)
+  return [...jobs].filter((live) => (worker.feeds.get(live.id) ?? 0) < live.waves.released)
 }

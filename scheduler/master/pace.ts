@@ -22,8 +22,10 @@ export class Pace {
   }
 
   /** It has run well past its time, and a fresh attempt would likely end first. */
-  isStraggler({ state, readySinceMs }: Attempt, nowMs: number): boolean {
+  isStraggler({ state, readySinceMs }: Attempt, nowMs: number, isOnSlowPeer: boolean): boolean {
     const runMs = nowMs - readySinceMs
+    // A job's only reduce has no others to be compared with, but its peer has run maps.
+    if (isOnSlowPeer && this.samples.length === 0) return runMs >= LEAST_RUN_MS
     const expectedMs = this.expectedMs(state.inputBytes)
     if (runMs < Math.max(LEAST_RUN_MS, LATE_FACTOR * expectedMs)) return false
     const { fraction } = state.progress

@@ -48,6 +48,7 @@ function adopt(board: Board, worker: WorkerRecord, held: AttemptReport): void {
 }
 
 function update(board: Board, attempt: Attempt, state: AttemptReport): void {
+  if (attempt.assignment?.work.phase === 'map') attempt.worker.hasBoundaries.add(attempt.job.job)
   attempt.assignment = undefined
   if (attempt.state.ending) return
   attempt.state = state

@@ -1,3 +1,4 @@
+import type { Job } from '../table/job.ts'
 import type { JobId } from '../table/spec.ts'
 import type { AttemptId, WorkerId } from '../table/task.ts'
 import { type Attempt, takesSlot } from './attempt.ts'
@@ -14,6 +15,8 @@ export class WorkerRecord {
   slots = 0
   /** How many entries of each job's feed it has. */
   feeds = new Map<JobId, number>()
+  /** The jobs whose range boundaries it has, which are too many to send with every map. */
+  readonly hasBoundaries = new WeakSet<Job>()
   /** The serial of its latest report. 0 while it is known only as the holder of some map output. */
   reported = 0
   /** It has shown that orders reach it. */

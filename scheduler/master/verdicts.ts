@@ -27,7 +27,7 @@ export function settle(board: Board, live: LiveJob, command: TableCommand, verdi
   }
   for (const task of verdict.reopened ?? []) live.refresh(task)
   if (!verdict.reopened?.length) return
-  feedReducers(board, live)
+  if (live.waves.release(true)) feedReducers(board, live)
   board.roster.wakeAll()
 }
 
@@ -55,7 +55,7 @@ function announceMap(board: Board, live: LiveJob, ref: TaskRef, winner: Winner):
     const reason = `${board.fleet.nameOf(winner.worker.peer)} is gone`
     board.propose(live.id, { type: 'lost', losses: [{ task: ref, attempt: winner.attempt, reason }] })
   }
-  feedReducers(board, live)
+  if (live.waves.release(false)) feedReducers(board, live)
   if (live.job.done.map === 1 || !live.awaitsMaps) board.roster.wakeAll()
 }
 

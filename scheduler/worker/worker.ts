@@ -9,10 +9,11 @@ import {
 import type { MapOutput } from '../table/map-version.ts'
 import type { JobId } from '../table/spec.ts'
 import type { AttemptId, WorkerId } from '../table/task.ts'
+import { unpackWave, type Wave } from '../wave.ts'
 
 export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
-const IDLE_REPORT_TICKS = 15
+const IDLE_REPORT_MS = 3000
 
 export type WorkerEvent =
   | { type: 'tick' }
@@ -29,15 +30,21 @@ export type WorkerInstruction =
   /** The job has ended: delete its map output and its files. */
   | { type: 'forget'; job: JobId }
 
+interface HeldJob {
+  feed: MapOutput[]
+  boundaries: Uint8Array[]
+}
+
 /** A worker's side of the protocol. It goes on through elections, and holds each result until told. */
 export class Worker {
   private readonly attempts = new Map<AttemptId, AttemptReport>()
   /** It has one for each job of which it holds anything. */
-  private readonly feeds = new Map<JobId, MapOutput[]>()
+  private readonly jobs = new Map<JobId, HeldJob>()
   private readonly instructions: WorkerInstruction[] = []
   private following?: { master: string; term: number; obeyed: number }
   private serial = 0
-  private quietTicks = 0
+  private quietMs = 0
+  private reportMs = WORKER_TICK_MS
   private hasNews = false
 
   constructor(
@@ -48,9 +55,9 @@ export class Worker {
   handle(event: WorkerEvent): void {
     switch (event.type) {
       case 'tick':
-        this.quietTicks++
+        this.quietMs += WORKER_TICK_MS
         this.hasNews ||=
-          this.attempts.size > 0 || !this.following?.obeyed || this.quietTicks >= IDLE_REPORT_TICKS
+          !this.following?.obeyed || this.quietMs >= (this.attempts.size > 0 ? this.reportMs : IDLE_REPORT_MS)
         break
       case 'master':
         if (event.master === this.following?.master && event.term === this.following.term) break
@@ -75,12 +82,12 @@ export class Worker {
         obeyed,
         slots: this.slots,
         attempts: [...this.attempts.values()],
-        feeds: [...this.feeds].map(([job, feed]) => [job, feed.length]),
+        feeds: [...this.jobs].map(([job, { feed }]) => [job, feed.length]),
       }
       // First, so that the master does not wait for the worker's own chores.
       this.instructions.unshift({ type: 'send', peer: master, report })
       this.hasNews = false
-      this.quietTicks = 0
+      this.quietMs = 0
     }
     return this.instructions.splice(0)
   }
@@ -91,6 +98,7 @@ export class Worker {
     if (orders.master !== following?.master || orders.term !== following.term) return
     if (orders.run !== this.id.run || orders.serial <= following.obeyed) return
     following.obeyed = orders.serial
+    this.reportMs = orders.reportMs
     this.hasNews = true
 
     const wanted = new Set(orders.attempts)
@@ -99,12 +107,12 @@ export class Worker {
       this.attempts.delete(attempt)
       this.instructions.push({ type: 'stop', attempt })
     }
-    for (const job of this.feeds.keys()) {
+    for (const job of this.jobs.keys()) {
       if (orders.jobs.includes(job)) continue
-      this.feeds.delete(job)
+      this.jobs.delete(job)
       this.instructions.push({ type: 'forget', job })
     }
-    for (const { job, from, outputs } of orders.feeds) this.extendFeed(job, from, outputs)
+    for (const { job, waves } of orders.feeds) this.extendFeed(job, waves)
     for (const assignment of orders.assignments)
       if (!this.attempts.has(assignment.attempt)) this.start(assignment)
   }
@@ -112,7 +120,13 @@ export class Worker {
   private start(assignment: Assignment): void {
     const { attempt, task, backup, program } = assignment
     this.attempts.set(attempt, { attempt, job: program.id, task, backup, ...initialState(task) })
-    this.instructions.push({ type: 'start', assignment, feed: this.feedOf(program.id) })
+    const held = this.heldOf(program.id)
+    let { work } = assignment
+    if (work.phase === 'map') {
+      if (work.boundaries.length > 0) held.boundaries = work.boundaries
+      work = { ...work, boundaries: held.boundaries }
+    }
+    this.instructions.push({ type: 'start', assignment: { ...assignment, work }, feed: held.feed })
   }
 
   private update(attempt: AttemptId, state: Partial<AttemptState>): void {
@@ -123,16 +137,18 @@ export class Worker {
     this.hasNews ||= state.ending !== undefined || state.unfetchable !== undefined
   }
 
-  private extendFeed(job: JobId, from: number, outputs: MapOutput[]): void {
-    const feed = this.feedOf(job)
-    if (from > feed.length) return
-    for (const output of outputs.slice(feed.length - from)) feed.push(output)
+  private extendFeed(job: JobId, waves: Wave[]): void {
+    const { feed } = this.heldOf(job)
+    for (const wave of waves) {
+      if (wave.from > feed.length || wave.to <= feed.length) continue
+      for (const output of unpackWave(wave).slice(feed.length - wave.from)) feed.push(output)
+    }
     this.instructions.push({ type: 'fed', job })
   }
 
-  private feedOf(job: JobId): MapOutput[] {
-    const feed = this.feeds.get(job) ?? []
-    this.feeds.set(job, feed)
-    return feed
+  private heldOf(job: JobId): HeldJob {
+    const held = this.jobs.get(job) ?? { feed: [], boundaries: [] }
+    this.jobs.set(job, held)
+    return held
   }
 }

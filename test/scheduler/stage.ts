@@ -6,7 +6,7 @@ import { ReplicatedState } from '../../scheduler/state.ts'
 import { addStamp } from '../../scheduler/table/map-version.ts'
 import { taskName } from '../../scheduler/table/task.ts'
 import { WORKER_TICK_MS, Worker } from '../../scheduler/worker/worker.ts'
-import { unwrap } from '../../storage/index.ts'
+import { BLOCK_BYTES, unwrap } from '../../storage/index.ts'
 
 export const JOB = '0123456789'
 
@@ -88,16 +88,18 @@ export class Stage {
       const extents = Array.from({ length: maps }, (_, at) => ({
         block: `${spec.owner}-${at}`,
         offset: 0,
-        length: 10,
+        length: BLOCK_BYTES,
       }))
-      spec.files = [{ name: 'in', size: 10 * maps, stored: { size: 10 * maps, extents } }]
+      spec.files = [{ name: 'in', size: BLOCK_BYTES * maps, stored: { size: BLOCK_BYTES * maps, extents } }]
       for (const [at, { block }] of extents.entries()) this.holders.set(block, blocks(at))
     }
     this.commit(spec.id, { type: 'submitted', spec })
     this.settle()
     while (this.attempts('planning').length === 0) this.finish(this.running[0])
     const splits = Array.from({ length: maps }, (_, at) =>
-      blocks ? { pieces: [{ file: 0, start: 10 * at, end: 10 * at + 10 }] } : { custom: `${at}` },
+      blocks
+        ? { pieces: [{ file: 0, start: BLOCK_BYTES * at, end: BLOCK_BYTES * (at + 1) }] }
+        : { custom: `${at}` },
     )
     this.end(this.attempt('planning'), {
       status: 'planned',

@@ -1,0 +1,292 @@
+// The paper's own size, simulated: the product's table and master, with stand-ins for the workers.
+// One reduce's pulls are the product's too, and the others are taken to be like it.
+
+import { codec } from '../../election/codec.ts'
+import { Master } from '../../scheduler/master/master.ts'
+import { TICK_MS } from '../../scheduler/master/ports.ts'
+import { initialState } from '../../scheduler/protocol.ts'
+import { ReplicatedState } from '../../scheduler/state.ts'
+import { unpackWave } from '../../scheduler/wave.ts'
+import { Pulls } from '../../scheduler/worker/pulls.ts'
+import { BLOCK_BYTES } from '../../storage/index.ts'
+import { JOB, specOf } from '../scheduler/stage.ts'
+import { Timeline } from '../sim/timeline.ts'
+import { printTable } from './measure.ts'
+
+const SLOTS = 2
+const TASK_MS = 4000
+const FILES = 1000
+const COUNTERS = ['map.records.in', 'map.bytes.in', 'map.records.out', 'map.tasks.local'].map(
+  (name) => `mrpeer.${name}`,
+)
+
+/** Speaks the worker's protocol, but keeps only its place in the feed. */
+class StandIn {
+  attempts = new Map()
+  fed = 0
+  serial = 0
+  obeyed = 0
+
+  constructor(cluster, peer) {
+    this.cluster = cluster
+    this.id = { peer, run: peer }
+  }
+
+  obey({ serial, attempts, assignments, feeds, reportMs }) {
+    this.obeyed = serial
+    this.reportMs = reportMs
+    for (const id of this.attempts.keys()) if (!attempts.includes(id)) this.attempts.delete(id)
+    for (const { attempt, task, backup } of assignments) {
+      if (this.attempts.has(attempt)) continue
+      this.attempts.set(attempt, { attempt, job: JOB, task, backup, ...initialState(task) })
+      if (task.phase !== 'reduce') this.run(attempt)
+    }
+    for (const wave of feeds[0]?.waves ?? []) {
+      this.fed = Math.max(this.fed, wave.to)
+      this.cluster.sample.hear(wave)
+    }
+    const { job } = this.cluster
+    for (const held of this.attempts.values()) {
+      if (!held.fetching || job.done.map < job.tasks.map.length || this.fed < job.feed.length) continue
+      held.fetching = false
+      this.run(held.attempt)
+    }
+    this.report()
+  }
+
+  run(attempt) {
+    this.cluster.timeline.after(TASK_MS * (0.75 + Math.random() / 2), () => {
+      const held = this.attempts.get(attempt)
+      if (!held) return
+      held.ending = this.cluster.endingOf(held.task)
+      this.report()
+    })
+  }
+
+  beat() {
+    this.report()
+    this.cluster.timeline.after(this.reportMs ?? 200, () => this.beat())
+  }
+
+  report() {
+    const { cluster, id: worker, obeyed } = this
+    if (cluster.dead.has(worker.peer)) return
+    const report = {
+      worker,
+      term: cluster.term,
+      serial: ++this.serial,
+      obeyed,
+      slots: SLOTS,
+      attempts: [...this.attempts.values()],
+      feeds: [[JOB, this.fed]],
+    }
+    const bytes = Buffer.from(codec.pack(report))
+    cluster.timeline.after(1, () =>
+      cluster.toMaster(() => ({ type: 'report', report: cluster.coded(() => codec.unpack(bytes)) })),
+    )
+  }
+}
+
+/** Counts the requests of one reduce that pulls from the first wave to the last. */
+class SampleReduce {
+  feed = []
+  requests = 0
+  mostAtOnce = 0
+
+  constructor(maps) {
+    this.pulls = new Pulls(this.feed, maps)
+  }
+
+  hear(wave) {
+    if (wave.to <= this.feed.length) return
+    for (const output of unpackWave(wave).slice(this.feed.length - wave.from)) this.feed.push(output)
+    this.isBehind = true
+  }
+
+  catchUp() {
+    if (!this.isBehind) return
+    this.isBehind = false
+    for (let pulls = this.pulls.next(); pulls.length > 0; pulls = this.pulls.next()) {
+      this.requests += pulls.length
+      this.mostAtOnce = Math.max(this.mostAtOnce, pulls.length)
+      for (const pull of pulls) this.pulls.succeeded(pull, pull.outputs)
+    }
+  }
+}
+
+class HugeCluster {
+  timeline = new Timeline()
+  state = new ReplicatedState()
+  dead = new Set()
+  term = 0
+  spent = { decidingMs: 0, codingMs: 0, longestMs: 0, sentBytes: 0, decisions: 0 }
+
+  constructor({ peers, maps, reduces }) {
+    Object.assign(this, { maps, reduces, sample: new SampleReduce(maps) })
+    const names = Array.from({ length: peers }, (_, at) => at.toString(16).padStart(12, 'a'))
+    this.workers = new Map(names.map((peer) => [peer, new StandIn(this, peer)]))
+    const holderOf = (block, copy) =>
+      names[(Math.imul(Number.parseInt(block.slice(-12), 16) * 3 + copy, 0x9e3779b1) >>> 8) % peers]
+    this.fleet = {
+      alive: () => names.filter((peer) => !this.dead.has(peer)),
+      isGone: ({ peer }) => this.dead.has(peer),
+      zoneOf: (peer) => peer.at(-1),
+      nameOf: (peer) => peer,
+      holders: (block) => [0, 1, 2].map((copy) => holderOf(block, copy)),
+      isLost: () => false,
+    }
+    this.elect()
+    for (const worker of this.workers.values()) this.timeline.after(200 * Math.random(), () => worker.beat())
+    this.tick()
+  }
+
+  get job() {
+    return this.state.table.job(JOB)
+  }
+
+  elect() {
+    this.master = new Master('master', ++this.term, this.state.table, this.fleet)
+    for (const worker of this.workers.values()) worker.obeyed = 0
+  }
+
+  submit() {
+    const spec = specOf(this.state.namespace)
+    const blocks = this.maps / FILES
+    spec.files = Array.from({ length: FILES }, (_, file) => {
+      const block = (at) => `${spec.owner}-${(file * blocks + at).toString(16).padStart(12, '0')}`
+      const extents = Array.from({ length: blocks }, (_, at) => ({
+        block: block(at),
+        offset: 0,
+        length: BLOCK_BYTES,
+      }))
+      return {
+        name: `mr:/in/${file}`,
+        size: blocks * BLOCK_BYTES,
+        stored: { size: blocks * BLOCK_BYTES, extents },
+      }
+    })
+    this.commit({ type: 'submitted', spec })
+  }
+
+  endingOf({ phase, index }) {
+    if (phase === 'plan') {
+      const piece = (map, block = Math.floor(map / FILES)) => ({
+        file: map % FILES,
+        start: block * BLOCK_BYTES,
+        end: (block + 1) * BLOCK_BYTES,
+      })
+      const splits = Array.from({ length: this.maps }, (_, map) => ({ pieces: [piece(map)] }))
+      return {
+        status: 'planned',
+        plan: {
+          splits,
+          reducers: this.reduces,
+          boundaries: Array(this.reduces - 1).fill(new Uint8Array(12)),
+        },
+      }
+    }
+    const own =
+      phase === 'map'
+        ? { files: [], digest: index.toString(16).padStart(16, '0') }
+        : { files: [[`part-${index}`, { size: 0, extents: [] }]], mapVersion: this.job?.mapVersion }
+    return {
+      status: 'completed',
+      product: { ...own, counters: COUNTERS.map((name) => [name, 1e6]), inputBytes: BLOCK_BYTES, skipped: 0 },
+    }
+  }
+
+  tick() {
+    this.toMaster(() => ({ type: 'tick', epochMs: this.timeline.nowMs }))
+    this.sample.catchUp()
+    this.timeline.after(TICK_MS, () => this.tick())
+  }
+
+  commit(event) {
+    const command = this.coded(() => codec.unpack(codec.pack({ ...event, job: JOB, atMs: 0 })))
+    const verdict = this.timed(() => this.state.table.apply(command))
+    this.toMaster(() => ({ type: 'applied', command, verdict }))
+  }
+
+  toMaster(makeEvent) {
+    const event = makeEvent()
+    this.timed(() => this.master.handle(event))
+    if (this.flushIsDue) return
+    this.flushIsDue = true
+    this.timeline.after(1, () => {
+      this.flushIsDue = false
+      for (const instruction of this.timed(() => this.master.flush())) this.carryOut(instruction)
+    })
+  }
+
+  carryOut({ type, peer, orders, event }) {
+    const { term } = this
+    if (type === 'propose') return this.timeline.after(3, () => term === this.term && this.commit(event))
+    this.spent.sentBytes += this.coded(() => codec.pack(orders)).length
+    this.spent.decisions += orders.assignments.length
+    return this.timeline.after(1, () => term === this.term && this.job && this.workers.get(peer).obey(orders))
+  }
+
+  timed(work, account = 'decidingMs') {
+    const startMs = performance.now()
+    const result = work()
+    const ms = performance.now() - startMs
+    this.spent[account] += ms
+    this.spent.longestMs = Math.max(this.spent.longestMs, ms)
+    return result
+  }
+
+  coded(work) {
+    return this.timed(work, 'codingMs')
+  }
+
+  runUntil(condition) {
+    while (!condition()) this.timeline.step(Number.POSITIVE_INFINITY)
+  }
+}
+
+/** The master dies halfway through the maps, and a standby takes over from a snapshot. */
+function failOver(cluster) {
+  const snapshotMs = performance.now()
+  const snapshot = Buffer.from(codec.pack(cluster.state.snapshot()))
+  const restoreMs = performance.now()
+  cluster.state.restore(codec.unpack(snapshot))
+  cluster.dead.add(cluster.fleet.alive()[0])
+  const electMs = performance.now()
+  cluster.elect()
+  for (const worker of cluster.workers.values()) worker.report()
+  const { decisions } = cluster.spent
+  cluster.runUntil(() => cluster.spent.decisions > decisions)
+  return [
+    ['A snapshot at half time, MB', snapshot.length / 1e6],
+    ['Encoding it, s', (restoreMs - snapshotMs) / 1000],
+    ['From a new master to its first assignment, s', (performance.now() - electMs) / 1000],
+  ]
+}
+
+export async function scale({ peers = 2000, maps = 100 * peers, reduces = 2.5 * peers }) {
+  const cluster = new HugeCluster({ peers, maps, reduces })
+  cluster.submit()
+  cluster.runUntil(() => cluster.job.done.map > maps / 2)
+  const failover = failOver(cluster)
+  cluster.runUntil(() => !cluster.job)
+  const summary = cluster.state.table.summary(JOB)
+  if (summary.state !== 'succeeded') throw new Error(summary.error)
+
+  const { spent, sample } = cluster
+  const attempts = summary.maps.attempts + summary.reduces.attempts
+  printTable(
+    `Simulated: ${peers} peers, M = ${maps}, R = ${reduces}, one failover`,
+    ['Measure', 'Figure'],
+    [
+      ['Attempts', String(attempts)],
+      ["The table's and the master's time for each, µs", (1000 * spent.decidingMs) / attempts],
+      ['Encoding and decoding its messages and entries, µs', (1000 * spent.codingMs) / attempts],
+      ['The longest single step, s', spent.longestMs / 1000],
+      ['Peak memory, with the stand-ins, MB', process.resourceUsage().maxRSS / 1000],
+      ['Sent by the master, MB a worker', spent.sentBytes / 1e6 / peers],
+      ...failover,
+      ['Shuffle requests of one reduce', String(sample.requests)],
+      ['The most that it has open at once', sample.mostAtOnce],
+    ],
+  )
+}
