@@ -23,6 +23,8 @@ export interface BlockService {
   write: Call<{ block: string; length: number; body: Bytes }>
   /** Fetches the block from one of its holders, and answers once it is synced. */
   copy: Call<{ block: string; holders: string[] }>
+  /** Passes a `copy` on, for a writer that cannot reach `target` itself. */
+  relay: Call<{ block: string; holder: string; target: string }>
   /** Verified bytes, `length` of them: fewer than were asked for if the block ends first. */
   read: Call<Extent, { length: number; body: Bytes }>
   /** Reads a copy through. With a trim's `ticket`, the peer refuses all earlier trims from then on. */

@@ -46,9 +46,15 @@ export class BlockDisk {
     try {
       await writeStream(unfinished, encodeBlock(block, body), { sync: true })
       await onDisk(path, rename(unfinished, path))
-      await onDisk(this.dir, this.syncFolder())
     } catch (error) {
       await rm(unfinished, { force: true })
+      throw error
+    }
+    try {
+      await onDisk(this.dir, this.syncFolder())
+    } catch (error) {
+      // Nothing would collect a file that the inventory lacks, and a restart would take it for synced.
+      if (this.inventory.stateOf(block) === 'gone') await rm(path, { force: true })
       throw error
     }
     this.note(block, 'sound')

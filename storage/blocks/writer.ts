@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WatchedBody } from '../bytes.ts'
 import { codeOf, messageOf, StorageError } from '../errors.ts'
-import type { Bytes, Member } from '../services.ts'
+import type { BlockService, Bytes, Member } from '../services.ts'
 import { Tally } from '../tally.ts'
 import type { Peers } from './peers.ts'
 import { COPIES, choosePeers, isLive } from './placement.ts'
@@ -10,6 +10,8 @@ import { COPIES, choosePeers, isLive } from './placement.ts'
 const GRUDGE_MS = 5000
 /** How long a write waits for a silent peer to answer or to be declared dead. */
 const PATIENCE_MS = 10_000
+/** How long a live peer that could not be reached is reached through another. */
+const DETOUR_MS = 60_000
 const RETRY_MS = 100
 
 export interface BlockWrite {
@@ -31,6 +33,7 @@ interface Failure {
  */
 export class BlockWriter {
   private readonly failures = new Map<string, Failure>()
+  private readonly unreachedAtMs = new Map<string, number>()
   private readonly placed = new Tally()
 
   constructor(
@@ -76,8 +79,11 @@ export class BlockWriter {
       holders = holders.filter(({ id }) => isLive(this.peers.get(id)))
       if (holders.length === 0)
         throw new StorageError('UNAVAILABLE', `peer ${first.id} died with the only copy`)
-      const targets = this.targets(block, holders)
-      if (targets.length === 0) return
+      const owed = this.targets(block, holders)
+      if (owed.length === 0) return
+      // These go first, since a detour needs another holder to go through.
+      const direct = owed.filter(({ id }) => !this.needsDetour(id))
+      const targets = direct.length > 0 ? direct : owed
       if (targets.some(({ id }) => this.failureOf(id))) await sleep(RETRY_MS, undefined, { signal })
       const failures = await Promise.all(targets.map((target) => this.copy(block, holders, target, signal)))
       signal?.throwIfAborted()
@@ -100,14 +106,26 @@ export class BlockWriter {
     target: Member,
     signal?: AbortSignal,
   ): Promise<Failure | undefined> {
-    const request = { block, holders: holders.map(({ id }) => id) }
+    const ids = holders.map(({ id }) => id)
+    const via = this.needsDetour(target.id) ? ids.find((id) => id !== this.self) : undefined
+    const order = (peer: BlockService, link: AbortSignal): Promise<unknown> =>
+      via
+        ? peer.relay({ block, holder: via, target: target.id }, link)
+        : peer.copy({ block, holders: ids }, link)
     this.placed.add(target.id)
     try {
-      await this.peers.call(target.id, (peer, link) => peer.copy(request, link), signal)
+      await this.peers.call(via ?? target.id, order, signal)
       return undefined
     } catch (error) {
-      return signal?.aborted ? undefined : this.blame(target, error)
+      if (signal?.aborted) return undefined
+      if (via) this.unreachedAtMs.delete(target.id)
+      else if (codeOf(error) === 'UNREACHABLE') this.unreachedAtMs.set(target.id, performance.now())
+      return this.blame(target, error)
     }
+  }
+
+  private needsDetour(id: string): boolean {
+    return performance.now() - (this.unreachedAtMs.get(id) ?? Number.NEGATIVE_INFINITY) < DETOUR_MS
   }
 
   /** The peers that must still take the block. A full disk does not lower the number of copies owed. */

@@ -1,4 +1,5 @@
 import type { BlockDisk } from '../blocks/disk.ts'
+import type { Peers } from '../blocks/peers.ts'
 import type { BlockReader } from '../blocks/reader.ts'
 import { exactly } from '../bytes.ts'
 import { StorageError } from '../errors.ts'
@@ -12,6 +13,7 @@ export function blockService(
   reader: BlockReader,
   reporter: Reporter,
   stager: Stager,
+  peers: Peers,
 ): BlockService {
   const { inventory } = disk
 
@@ -36,6 +38,10 @@ export function blockService(
 
     copy({ block, holders }, signal) {
       return take(block, reader.readFrom(holders, { block, offset: 0, length: BLOCK_BYTES }, signal))
+    },
+
+    relay({ block, holder, target }, signal) {
+      return peers.call(target, (peer, link) => peer.copy({ block, holders: [holder] }, link), signal)
     },
 
     async read(extent) {

@@ -57,7 +57,7 @@ export class Store {
     this.reader = new BlockReader(host, this.peers, inventory)
     this.writer = new BlockWriter(host.id, this.peers)
     this.stager = new Stager(this.disk, this.reader)
-    this.blocks = blockService(this.disk, this.reader, this.reporter, this.stager)
+    this.blocks = blockService(this.disk, this.reader, this.reporter, this.stager, this.peers)
     this.gateway = gateway(host, this.peers, this.reader, this.writer)
   }
 

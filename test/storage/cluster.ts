@@ -15,6 +15,8 @@ export class Cluster {
   onCall = (_id, _method, _request) => {}
   onBytes = (_id, _method, _bytesSoFar) => {}
   client = new StoreClient((run) => this.throughGateway(run))
+  /** Pairs of live peers with no way between them. */
+  cuts = []
   master
   runs = 0
 
@@ -121,7 +123,10 @@ export class Cluster {
       const check = async () => {
         if (to.frozen) await sleep(60_000, undefined, { signal })
         signal?.throwIfAborted()
-        if (!from.up || !to.up) throw failure('UNREACHABLE')
+        const isCut = this.cuts.some(
+          (cut) => cut.includes(id) && cut.includes(from.member?.id) && from !== to,
+        )
+        if (!from.up || !to.up || isCut) throw failure('UNREACHABLE')
       }
       async function* carry(body) {
         let sent = 0

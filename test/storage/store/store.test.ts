@@ -49,6 +49,11 @@ describe('writing', () => {
     expect(cluster.master.holders(block).sort()).toEqual(cluster.onDisk(block))
   })
 
+  test('reaches a peer that it is cut off from through another', async () => {
+    const { cluster, block } = await stored(3, (cluster) => cluster.cuts.push(['p0', 'p2']))
+    expect(cluster.onDisk(block)).toHaveLength(3)
+  })
+
   test.each([
     ['kill', 3, 2],
     ['kill', 4, 3],
