@@ -1,5 +1,6 @@
 // A peer's face to clients. It keeps no state, so a client can go on through any other peer.
 
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { AttemptLogs, JobService } from '../../scheduler/index.ts'
 import type { StoreGateway } from '../../storage/index.ts'
 import type { AttemptLog, ClusterStatus } from '../client/types.ts'
@@ -7,47 +8,48 @@ import type { ClientServices, PeerService } from '../services.ts'
 import { type Forward, forwarding, JOB_METHODS } from './forwarding.ts'
 import { type Links, meansNoMaster, type PeerCluster, refused } from './links.ts'
 import type { StatusService } from './master-role.ts'
+import { livePeers, type RollCall } from './roll-call.ts'
 import { statusWithoutMaster, whyNoMaster } from './status.ts'
 
 /** Longer than an election, so that a client hears only of one that is not going to end. */
 const MASTERLESS_MS = 3000
 const STATUS_WAIT_MS = 3000
-const CHECK_MS = 250
+const CHECK_MS = 500
 
 export interface FrontParts {
   cluster: PeerCluster
   links: Links
+  rollCall: RollCall
   store: StoreGateway
   logs: AttemptLogs
   leave(signal: AbortSignal): Promise<void>
 }
 
 export function clientServices(parts: FrontParts): ClientServices {
-  const { cluster, links, store } = parts
+  const { links, store } = parts
   const jobs = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
   return {
     peer: peerService(parts),
-    jobs: forwarding(jobs, whileMasterLikely(cluster, jobs)),
-    store: { ...forwarding(store, whileMasterLikely(cluster, store)), write: store.write },
+    jobs: forwarding(jobs, whileMasterLikely(parts, jobs)),
+    store: { ...forwarding(store, whileMasterLikely(parts, store)), write: store.write },
   }
 }
 
 function peerService({ cluster, links, logs, leave }: FrontParts): PeerService {
-  const live = (): { id: string; address: string }[] =>
-    cluster.members().filter(({ state }) => state === 'alive' || state === 'suspect')
-
   async function ownLogs(id: string): Promise<AttemptLog[]> {
     const peer = cluster.member(cluster.id)?.address ?? cluster.id
     return (await logs.read(id)).map((log) => ({ ...log, peer }))
   }
 
   return {
-    addresses: async () => ({ addresses: live().map(({ address }) => address) }),
+    addresses: async () => ({ addresses: livePeers(cluster).map(({ address }) => address) }),
     status: () => status(cluster, links),
     logs: async ({ id, alone }, signal) => {
       if (alone) return { logs: await ownLogs(id) }
       const replies = await Promise.allSettled(
-        live().map((peer) => links.remote<PeerService>(peer.id, 'peer').logs({ id, alone: true }, signal)),
+        livePeers(cluster).map((peer) =>
+          links.remote<PeerService>(peer.id, 'peer').logs({ id, alone: true }, signal),
+        ),
       )
       return { logs: replies.flatMap((reply) => (reply.status === 'fulfilled' ? reply.value.logs : [])) }
     },
@@ -70,22 +72,30 @@ async function status(cluster: PeerCluster, links: Links): Promise<ClusterStatus
   }
 }
 
-/** Gives up on a call once there has been no master for a while, so that the client can say why. */
-function whileMasterLikely<Service>(cluster: PeerCluster, service: Service): Forward<Service> {
+/** Gives up on a call once no master has been in reach for a while, so that the client can say why and move on. */
+function whileMasterLikely<Service>(parts: FrontParts, service: Service): Forward<Service> {
   return async (call, signal) => {
     const giveUp = new AbortController()
-    let masterlessMs = 0
-    const timer = setInterval(() => {
-      masterlessMs = cluster.master ? 0 : masterlessMs + CHECK_MS
-      if (masterlessMs >= MASTERLESS_MS) giveUp.abort(refused('NO_MASTER', whyNoMaster(cluster)))
-    }, CHECK_MS)
+    const over = new AbortController()
+    untilMasterless(parts, over.signal).then(
+      () => giveUp.abort(refused('NO_MASTER', whyNoMaster(parts.cluster))),
+      () => {},
+    )
     try {
       return await call(service, signal ? AbortSignal.any([signal, giveUp.signal]) : giveUp.signal)
     } catch (error) {
       giveUp.signal.throwIfAborted()
       throw error
     } finally {
-      clearInterval(timer)
+      over.abort()
     }
+  }
+}
+
+/** Others may tell of a master that this peer is cut off from, so knowing of one is not enough. */
+async function untilMasterless({ cluster, rollCall }: FrontParts, signal: AbortSignal): Promise<void> {
+  for (let seenAtMs = performance.now(); performance.now() - seenAtMs < MASTERLESS_MS; ) {
+    await sleep(CHECK_MS, undefined, { signal })
+    if (cluster.master && (await rollCall.answers(cluster.master.id))) seenAtMs = performance.now()
   }
 }

@@ -32,8 +32,9 @@ export class MasterRole {
     )
     links.serve('master-status', {
       status: async () => {
+        const present = await wiring.rollCall.present()
         await cluster.confirm()
-        return statusAtMaster(cluster, this.mastership().store.fewestCopies())
+        return statusAtMaster(cluster, this.mastership().store.fewestCopies(), present)
       },
     } satisfies StatusService)
     links.onMessage<Report>('report', (report) => this.current?.mastership.scheduler.receive(report))

@@ -2,11 +2,13 @@ import type { Logger } from '../../election/index.ts'
 import { type Fleet, MasterDriver, type ReplicatedState, type Verdict } from '../../scheduler/index.ts'
 import { type CommandResult, StoreMaster } from '../../storage/index.ts'
 import type { Links, PeerCluster } from './links.ts'
+import type { RollCall } from './roll-call.ts'
 
 export interface Wiring {
   cluster: PeerCluster
   state: ReplicatedState
   links: Links
+  rollCall: RollCall
   log: Logger
 }
 

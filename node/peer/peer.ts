@@ -18,6 +18,7 @@ import { type AddressOptions, advertisedAddress, listenCandidates } from './list
 import { createLog } from './log.ts'
 import { MasterRole } from './master-role.ts'
 import type { Wiring } from './mastership.ts'
+import { RollCall } from './roll-call.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
 const FAREWELL_MS = 100
@@ -61,8 +62,9 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
     machine: state,
     log,
   })
+  const links = new Links(network, cluster)
   const peer = await run(
-    { cluster, state, links: new Links(network, cluster), log },
+    { cluster, state, links, rollCall: new RollCall(cluster, links), log },
     network,
     folder.dir,
     slots,
@@ -105,7 +107,7 @@ async function run(wiring: Wiring, network: Network, dir: string, slots: number)
     await cluster.retire()
     setTimeout(ending.resolve, FAREWELL_MS)
   }
-  const services = clientServices({ cluster, links, store: store.gateway, logs, leave })
+  const services = clientServices({ ...wiring, store: store.gateway, logs, leave })
   for (const [name, service] of Object.entries(services)) network.serve(name, service)
   links.serve('peer', services.peer)
 
@@ -137,7 +139,7 @@ async function openStore({ cluster, links, log }: Wiring, dir: string): Promise<
 
 /** Gives the function that stops it. */
 function startWorker(
-  { cluster, links, log }: Wiring,
+  { cluster, links, rollCall, log }: Wiring,
   { logs, ...parts }: { store: Store; logs: AttemptLogs; slots: number; scratchDir: string },
 ): () => Promise<void> {
   const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY })
@@ -145,6 +147,10 @@ function startWorker(
   const worker = new WorkerDriver({
     ...parts,
     id: { peer: cluster.id, run: runOf(cluster) },
+    peer: {
+      name: `peer ${cluster.member(cluster.id)?.address}`,
+      othersCanRead: (path) => rollCall.anyCanRead(path),
+    },
     runner,
     shuffle,
     send: (peer, report) => links.send(peer, 'report', report),

@@ -1,7 +1,14 @@
 import type { ClusterStatus, PeerReport } from '../client/types.ts'
 import type { PeerCluster } from './links.ts'
+import { livePeers } from './roll-call.ts'
 
-export function statusAtMaster(cluster: PeerCluster, fewestCopies: number): ClusterStatus {
+export function statusAtMaster(
+  cluster: PeerCluster,
+  fewestCopies: number,
+  present: Set<string>,
+): ClusterStatus {
+  // Any of these may have been a voter or held a copy, so each counts as a loss already taken.
+  const silent = livePeers(cluster).filter(({ id }) => !present.has(id))
   const problems = []
   if (fewestCopies === 0) {
     problems.push(
@@ -12,7 +19,7 @@ export function statusAtMaster(cluster: PeerCluster, fewestCopies: number): Clus
     master: cluster.id,
     term: cluster.master?.term ?? 0,
     masterSince: cluster.master?.since ?? 0,
-    survives: Math.max(0, Math.min(cluster.voterMargin(), fewestCopies - 1)),
+    survives: Math.max(0, Math.min(cluster.voterMargin(), fewestCopies - 1) - silent.length),
     peers: peersOf(cluster, cluster.id),
     problems,
   }
@@ -37,8 +44,11 @@ export function whyNoMaster(cluster: PeerCluster): string {
   }
   const voters = cluster.voters()
   const down = voters.filter((id) => cluster.member(id)?.state !== 'alive')
-  if (2 * down.length < voters.length || voters.length === 0)
-    return 'There is no master at the moment; one is being elected.'
+  if (2 * down.length < voters.length || voters.length === 0) {
+    const master = cluster.master && cluster.member(cluster.master.id)
+    if (!master || master.id === cluster.id) return 'There is no master at the moment; one is being elected.'
+    return `The master at ${master.address} does not answer this peer. If that lasts, check the network between them.`
+  }
   const names = down.map((id) => cluster.member(id)?.address ?? id).join(', ')
   return (
     `There is no master: ${voters.length - down.length} of ${voters.length} voters are in reach, which is no majority. ` +

@@ -47,10 +47,18 @@ export interface JobService {
   fetched: Call
 }
 
+/** A clock that jumps ahead must not expire output that waits to be fetched. */
+function cautiousEpochMs(): number {
+  return Math.min(Date.now(), performance.timeOrigin + performance.now())
+}
+
 /** Does the I/O of one master's term. */
 export class MasterDriver {
   private readonly master: Master
-  private readonly ticker = setInterval(() => this.handle({ type: 'tick', epochMs: Date.now() }), TICK_MS)
+  private readonly ticker = setInterval(
+    () => this.handle({ type: 'tick', epochMs: cautiousEpochMs() }),
+    TICK_MS,
+  )
   /** Emits a job's id once it has ended and tidied up. */
   private readonly endings = new EventEmitter().setMaxListeners(0)
   private flushing?: NodeJS.Immediate

@@ -1,17 +1,18 @@
 import { mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Counters, InputFile, Outcome, Results, Task } from '../../jobs/index.ts'
-import { BLOCK_BYTES, messageOf } from '../../storage/index.ts'
+import { BLOCK_BYTES } from '../../storage/index.ts'
 import type { Assignment, Ending, Work } from '../protocol.ts'
 import { Staging } from '../publish/staging.ts'
 import { addStamp } from '../table/map-version.ts'
 import type { JobFile } from '../table/spec.ts'
 import type { Product } from '../table/task.ts'
+import { endingOf, reconsider, rethrowFromStore } from './blame.ts'
 import type { JobFolder } from './job-folder.ts'
 import type { Controls, Tools } from './ports.ts'
 import { Puller } from './puller.ts'
 import { Pulls } from './pulls.ts'
-import { Blocked, StagedInput } from './reading.ts'
+import { StagedInput } from './reading.ts'
 
 type WorkOf<Phase> = Work & { phase: Phase }
 type Unfinished = Exclude<Outcome<unknown>, { status: 'done' }>
@@ -23,6 +24,7 @@ export class Execution {
   /** What came from other peers. */
   private readonly inputDir: string
   private readonly outputDir: string
+  private readonly inputs: Map<number, JobFile>
   private readonly input: StagedInput
   private puller?: Puller
 
@@ -40,17 +42,15 @@ export class Execution {
         ? new Staging(program.id, program.output).attemptDir(attempt)
         : `${this.scratchDir}.out`
     const files = work.phase === 'plan' ? work.files.entries() : work.phase === 'map' ? work.files : []
-    this.input = new StagedInput(new Map(files), tools.store, this.inputDir, controls.signal)
+    this.inputs = new Map(files)
+    this.input = new StagedInput(this.inputs, tools.store, this.inputDir, controls.signal)
   }
 
   /** Reports its ending, then tidies up. */
   async run(): Promise<void> {
-    const ending = await this.work().catch(
-      (error): Ending => ({
-        status: error instanceof Blocked ? 'blocked' : 'lost',
-        reason: messageOf(error),
-      }),
-    )
+    const { tools, inputs, assignment } = this
+    const scene = { tools, inputs: [...inputs.values()], output: assignment.program.output }
+    const ending = await reconsider(await this.work().catch(endingOf), scene)
     this.controls.update({ ending })
 
     const product = ending.status === 'completed' ? ending.product : undefined
@@ -191,7 +191,7 @@ export class Execution {
     const stored =
       output.kind === 'folder' || names.length === 0
         ? []
-        : await this.tools.store.write(owner, paths, this.controls.signal)
+        : await this.tools.store.write(owner, paths, this.controls.signal).catch(rethrowFromStore)
     const files: Product['files'] = names.map((name, at) => [name, stored[at] ?? null])
     return { status: 'completed', product: { ...particulars, counters, files, skipped: skip.length } }
   }

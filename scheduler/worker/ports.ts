@@ -9,6 +9,8 @@ export type WorkerStore = Pick<Store, 'write' | 'download' | 'stage'>
 
 /** What a worker runs attempts with. */
 export interface Tools {
+  /** Absent where there is no cluster. */
+  peer?: { name: string; othersCanRead(path: string): Promise<boolean> }
   runner: TaskRunner
   store: WorkerStore
   shuffle: Shuffle

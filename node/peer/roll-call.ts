@@ -1,0 +1,58 @@
+// Yes-or-no questions that one peer puts straight to others.
+
+import { access, constants } from 'node:fs/promises'
+import type { Links, PeerCluster } from './links.ts'
+
+const PRESENCE_MS = 1000
+/** A shared file system may be slow to answer. */
+const READABILITY_MS = 5000
+
+interface RollCallService {
+  present(request: object, signal?: AbortSignal): Promise<void>
+  /** Rejects if this peer cannot read the file. */
+  read(request: { path: string }, signal?: AbortSignal): Promise<void>
+}
+
+export function livePeers(cluster: PeerCluster): { id: string; address: string }[] {
+  return cluster.members().filter(({ state }) => state === 'alive' || state === 'suspect')
+}
+
+export class RollCall {
+  constructor(
+    private readonly cluster: PeerCluster,
+    private readonly links: Links,
+  ) {
+    links.serve('roll-call', {
+      present: async () => {},
+      read: ({ path }) => access(path, constants.R_OK),
+    } satisfies RollCallService)
+  }
+
+  answers(id: string): Promise<boolean> {
+    return this.ask(id, (peer) => peer.present({}, AbortSignal.timeout(PRESENCE_MS)))
+  }
+
+  /** The peers that answer now. Membership takes seconds to give up on one that does not. */
+  async present(): Promise<Set<string>> {
+    const ids = livePeers(this.cluster).map(({ id }) => id)
+    const answers = await Promise.all(ids.map((id) => this.answers(id)))
+    return new Set(ids.filter((_, at) => answers[at]))
+  }
+
+  async anyCanRead(path: string): Promise<boolean> {
+    const signal = AbortSignal.timeout(READABILITY_MS)
+    const answers = livePeers(this.cluster).map(({ id }) =>
+      this.ask(id, (peer) => peer.read({ path }, signal)),
+    )
+    return (await Promise.all(answers)).includes(true)
+  }
+
+  private async ask(id: string, question: (peer: RollCallService) => Promise<void>): Promise<boolean> {
+    try {
+      await question(this.links.remote(id, 'roll-call'))
+      return true
+    } catch {
+      return false
+    }
+  }
+}
