@@ -47,11 +47,12 @@ export class Puller {
 
   private async carryOut(pull: Pull, signal: AbortSignal): Promise<void> {
     const attempts = pull.outputs.map((output) => output.attempt)
+    const startedAtMs = performance.now()
     try {
       this.pulls.succeeded(pull, await this.host.fetch(pull.peer, attempts, signal))
     } catch (error) {
       if (codeOf(error) === 'DISK') this.fault = error
-      const restMs = this.pulls.failed(pull)
+      const restMs = this.pulls.failed(pull, performance.now() - startedAtMs)
       this.wake()
       await sleep(restMs, undefined, { signal }).catch(() => {})
       this.pulls.rested(pull)

@@ -6,6 +6,8 @@ const FIRST_RETRY_MS = 200
 const LONGEST_RETRY_MS = 3200
 /** About three seconds of trying, in which membership has the chance to explain it as a death. */
 const FAILURES_BEFORE_COMPLAINT = 5
+/** A link that drops packets takes many seconds to fail once, which is as telling as many quick failures. */
+const WAIT_WORTH_A_FAILURE_MS = 2000
 
 export interface Pull {
   peer: string
@@ -73,9 +75,11 @@ export class Pulls<Data> {
   }
 
   /** Gives how long to wait before calling `rested`. */
-  failed({ peer }: Pull): number {
+  failed({ peer }: Pull, afterMs = 0): number {
+    const source = this.sourceOf(peer)
     this.underWay--
-    return Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.sourceOf(peer).failures++)
+    source.failures += Math.floor(afterMs / WAIT_WORTH_A_FAILURE_MS)
+    return Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** source.failures++)
   }
 
   rested({ peer }: Pull): void {
