@@ -146,7 +146,7 @@ export class MasterDriver {
     if (this.stopped) throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
     const command = { ...event, job, atMs: Date.now() }
     const verdict = await this.host.propose(command)
-    this.handle({ type: 'applied', command, verdict })
+    this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, verdict })
     const summary = this.host.state.table.job(job) ? undefined : this.master.summary(job)
     if (summary && isOver(summary)) this.endings.emit(job)
     return verdict
