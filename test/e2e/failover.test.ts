@@ -1,17 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { readdirSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
 import { until } from '../support/sandbox.ts'
-import { Gated, reached, sandbox } from './fixtures.ts'
-
-async function expectExact(box, job, command, folder = 'out') {
-  const result = await command.ended
-  expect(result.stderr).not.toContain('mrpeer:')
-  expect(result.code).toBe(0)
-  expect(result.json()).toMatchObject({ state: 'succeeded', counters: job.counters })
-  expect(box.sortedLines(folder)).toEqual(job.expected)
-  expect(existsSync(box.path(folder, '_SUCCESS'))).toBe(true)
-  return result.json()
-}
+import { expectExact, Gated, reached, sandbox } from './fixtures.ts'
 
 describe('a job outlives', () => {
   it('its master in the map phase and the next one in the reduce phase, and repeats no finished work', async () => {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { onTestFailed, onTestFinished } from 'vitest'
+import { expect, onTestFailed, onTestFinished } from 'vitest'
 import { ROOT, Sandbox, until } from '../support/sandbox.ts'
 import { countWords, makeText } from '../support/words.ts'
 
@@ -57,8 +57,11 @@ export class Gated {
     return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1).map(JSON.parse) : []
   }
 
-  async submit(output, extra = []) {
-    const command = this.box.spawn(['submit', GATED, this.input, '-o', output, ...this.args, ...extra])
+  async submit(output, extra = [], options = {}) {
+    const command = this.box.spawn(
+      ['submit', GATED, this.input, '-o', output, ...this.args, ...extra],
+      options,
+    )
     command.id = await until('the job to be submitted', () => {
       if (!command.isRunning && !command.stdout) throw new Error(command.stderr)
       return /"id":"(\w+)"/.exec(command.stdout)?.[1]
@@ -73,4 +76,14 @@ export function reached(client, id, phase, done) {
     if (job.error) throw new Error(job.error)
     return job[phase].done >= done && job
   })
+}
+
+export async function expectExact(box, job, command, folder = 'out') {
+  const result = await command.ended
+  expect(result.stderr).not.toContain('mrpeer:')
+  expect(result.code).toBe(0)
+  expect(result.json()).toMatchObject({ state: 'succeeded', counters: job.counters })
+  expect(box.sortedLines(folder)).toEqual(job.expected)
+  expect(existsSync(box.path(folder, '_SUCCESS'))).toBe(true)
+  return result.json()
 }

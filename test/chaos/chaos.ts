@@ -1,0 +1,96 @@
+// Faults under a stream of work, then a calm in which everything must be whole and nothing left over.
+
+import assert from 'node:assert/strict'
+import { existsSync, readdirSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Random } from '../../election/random.ts'
+import { isAlive, until } from '../support/sandbox.ts'
+import { Faults } from './faults.ts'
+import { Files } from './files.ts'
+import { prepareCases, runOneJob } from './jobs.ts'
+import { Rig } from './rig.ts'
+
+const JOBS_AT_ONCE = 2
+const LONGEST_LULL_MS = 1500
+/** Any one step that takes this long has hung. */
+const HANG_MS = 170_000
+
+/** The seed fixes the faults and the work, but not how real processes interleave. */
+export async function chaos({ faults, seed, log = () => {}, onFailure }) {
+  const rig = new Rig()
+  try {
+    await rig.start(5)
+    await storm(rig, faults, (name) => new Random(`${seed}/${name}`), log)
+    return rig.tally
+  } catch (error) {
+    await onFailure?.(rig)
+    throw error
+  } finally {
+    rig.isOver = true
+    await rig.box.close()
+  }
+}
+
+async function storm(rig, count, randomFor, log) {
+  const cases = await prepareCases(rig)
+  const faults = new Faults(rig, randomFor('faults'))
+  const files = new Files(rig, randomFor('files'))
+  const repeat = async (what, step) => {
+    while (rig.tally.faults < count && !rig.isOver) await unlessHung(what, step())
+  }
+  const lulls = randomFor('lulls')
+  await Promise.all([
+    repeat('a fault', async () => {
+      await sleep(lulls.below(LONGEST_LULL_MS))
+      const fault = await faults.next()
+      log(`${++rig.tally.faults}: ${fault}; ${rig.tally.jobs} jobs done`)
+    }),
+    repeat('a file operation', () => files.step().then(() => sleep(100))),
+    ...Array.from({ length: JOBS_AT_ONCE }, (_, lane) => randomFor(`jobs ${lane}`)).map((random) =>
+      repeat('a job', () => runOneJob(rig, cases, random)),
+    ),
+  ])
+  await faults.calm()
+  await unlessHung('the check of the store', checkWhole(rig, files))
+  await checkTidy(rig)
+  faults.checkNoneCrashed()
+  await checkNoTaskOutlives(rig)
+}
+
+function unlessHung(what, step) {
+  const over = new AbortController()
+  const hang = sleep(HANG_MS, undefined, { signal: over.signal, ref: false })
+  return Promise.race([step, hang.then(() => assert.fail(`${what} hangs`))]).finally(() => over.abort())
+}
+
+async function checkWhole({ box, client }, files) {
+  await box.settled(client)
+  // A submit that a blackout cut short may have gone through.
+  for (const { id } of await client.jobs()) assert.equal((await client.wait(id)).state, 'succeeded')
+  await files.verifyAll()
+  await until('every file to have all its copies', async () => {
+    const { lost, damagedCopies, underReplicated } = await client.fs.check()
+    assert.deepEqual({ lost, damagedCopies }, { lost: [], damagedCopies: 0 })
+    return underReplicated.length === 0
+  })
+}
+
+async function checkTidy({ box, client }) {
+  for (const { path } of await client.fs.list('/')) await client.fs.remove(path, { recursive: true })
+  const namesIn = (...path) => (existsSync(box.path(...path)) ? readdirSync(box.path(...path)) : [])
+  const litter = () => [
+    ...box.livePeers.flatMap(({ dir }) =>
+      ['scratch', 'blocks'].flatMap((folder) =>
+        namesIn(dir, folder).map((name) => `${dir}/${folder}/${name}`),
+      ),
+    ),
+    ...namesIn('out').filter((name) => name.startsWith('.')),
+  ]
+  await until('the litter to go', () => litter().length === 0).catch(() => assert.deepEqual(litter(), []))
+}
+
+async function checkNoTaskOutlives({ box, pidsPath }) {
+  await Promise.all(box.livePeers.map((peer) => peer.kill()))
+  const pids = [...new Set(box.read(pidsPath).split('\n').slice(0, -1))].map(Number)
+  await until('every task process to end', () => !pids.some(isAlive))
+}
