@@ -78,6 +78,7 @@ export function initialState({ phase }: TaskRef): AttemptState {
     progress: { fraction: 0, counters: [] },
     inputBytes: 0,
     unfetchable: [],
+    ending: undefined,
   }
 }
 

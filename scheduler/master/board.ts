@@ -27,7 +27,14 @@ export class Board {
   constructor(readonly fleet: Fleet) {}
 
   propose(job: JobId, event: JobEvent): void {
+    // Any entry but a completion may end the job, and its figures with it.
+    if (event.type !== 'completed') this.logStarts(job)
     this.instructions.push({ type: 'propose', job, event })
+  }
+
+  logStarts(job: JobId): void {
+    const starts = this.jobs.get(job)?.takeStarts()
+    if (starts) this.instructions.push({ type: 'propose', job, event: { type: 'started', starts } })
   }
 
   open(opening: Opening): Attempt {
@@ -44,7 +51,8 @@ export class Board {
     const { job, task, worker } = attempt
     worker.attempts.delete(attempt.id)
     job.remove(attempt)
-    this.roster.touch(worker)
+    // An acknowledgement can wait for the worker's next orders, or for it to repeat its news.
+    if (!attempt.state.ending) this.roster.touch(worker)
     if (job.pending[task.phase].has(task.index)) this.roster.wakeAll()
   }
 

@@ -1,3 +1,4 @@
+import type { Starts } from '../table/commands.ts'
 import { isPhaseDone, type Job, taskOf } from '../table/job.ts'
 import { addCounters } from '../table/summary.ts'
 import { type AttemptId, PHASES, type Phase, type Task, type TaskRef, type Winner } from '../table/task.ts'
@@ -44,6 +45,7 @@ export class LiveJob {
   private readonly counted = new Map<Task, Winner>()
   private readonly queues = perPhase((phase) => new TaskQueue(this.pending[phase]))
   private locality?: Locality
+  private starts?: Starts
 
   constructor(
     readonly job: Job,
@@ -79,6 +81,20 @@ export class LiveJob {
     if (others.length > 0) this.running.set(task, others)
     else this.running.delete(task)
     this.refresh(attempt.task)
+  }
+
+  noteStart({ task, backup }: Attempt): void {
+    if (task.phase === 'plan') return
+    this.starts ??= { maps: 0, reduces: 0, backups: 0 }
+    this.starts[task.phase === 'map' ? 'maps' : 'reduces']++
+    if (backup) this.starts.backups++
+  }
+
+  /** The attempts started since the last call, for the log. */
+  takeStarts(): Starts | undefined {
+    const { starts } = this
+    this.starts = undefined
+    return starts
   }
 
   refreshAll(): void {

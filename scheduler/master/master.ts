@@ -17,9 +17,6 @@ import { settle } from './verdicts.ts'
 /** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
 const ROLL_CALL_MS = 2000
 const HOUSEKEEPING_MS = 2000
-/** The whole cluster's progress reports come about this often, however large it is. */
-const REPORT_GAP_MS = 2
-const LONGEST_REPORT_MS = 5000
 const REVIEW_MS_A_WORKER = 0.5
 
 /** One term of one master. Events go in through `handle`, and `flush` gives what is to be done. */
@@ -69,7 +66,7 @@ export class Master {
     if (this.rollCallOver) dispatch(board, this.term)
 
     const jobs = [...board.jobs.keys()]
-    const reportMs = Math.min(LONGEST_REPORT_MS, board.roster.size * REPORT_GAP_MS)
+    const { reportMs } = board.roster
     for (const worker of board.roster.stale) {
       const { peer, run } = worker.id
       const orders = {
@@ -121,9 +118,10 @@ export class Master {
     this.reviewedAtMs = board.nowMs
     for (const worker of [...roster.all()]) {
       if (worker.isSilent(board.nowMs)) buryWorker(board, worker, 'stopped answering')
-      else if (worker.needsResend(board.nowMs)) roster.stale.add(worker)
+      else if (worker.needsResend(board.nowMs, roster.reportMs)) roster.stale.add(worker)
     }
     for (const live of board.jobs.values()) {
+      board.logStarts(live.id)
       reviewBlockages(board, live)
       live.stragglers = findStragglers(live, roster, board.nowMs)
     }

@@ -14,11 +14,13 @@ interface Sample {
 /** How long the tasks of one phase of one job take, and so which attempts are stragglers. */
 export class Pace {
   private readonly samples: Sample[] = []
+  private recorded = 0
   private median?: Sample
 
   record({ runMs, inputBytes }: Sample): void {
-    if (this.samples.push({ runMs, inputBytes }) > SAMPLES) this.samples.shift()
-    this.median = undefined
+    this.samples[this.recorded++ % SAMPLES] = { runMs, inputBytes }
+    // Once there are many, one more hardly moves the median.
+    if (this.recorded < SAMPLES || this.recorded % SAMPLES === 0) this.median = undefined
   }
 
   /** It has run well past its time, and a fresh attempt would likely end first. */

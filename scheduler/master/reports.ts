@@ -28,14 +28,14 @@ export function takeReport(board: Board, report: Report): void {
     for (const held of report.attempts) adopt(board, worker, held)
     board.roster.touch(worker)
   }
-  const held = new Map(report.attempts.map((state) => [state.attempt, state]))
+  const repeatsOldNews = report.attempts.some((held) => !worker.attempts.has(held.attempt))
   for (const attempt of [...worker.attempts.values()]) {
-    const state = held.get(attempt.id)
+    const state = report.attempts.find((held) => held.attempt === attempt.id)
     if (state) update(board, attempt, state)
     else if (!attempt.assignment && !attempt.state.ending) board.drop(attempt)
   }
   const wantsNextBatch = feedsBehind(worker).some(({ id }) => worker.feeds.get(id) !== fed.get(id))
-  if (wantsNextBatch) board.roster.stale.add(worker)
+  if (wantsNextBatch || repeatsOldNews) board.roster.stale.add(worker)
   board.roster.hungry.add(worker)
 }
 
@@ -51,10 +51,11 @@ function update(board: Board, attempt: Attempt, state: AttemptReport): void {
   if (attempt.assignment?.work.phase === 'map') attempt.worker.hasBoundaries.add(attempt.job.job)
   attempt.assignment = undefined
   if (attempt.state.ending) return
-  attempt.state = state
-  moveUnfetchable(board, attempt)
-  if (state.ending) {
-    takeEnding(board, attempt, state.ending)
+  const { fetching, progress, inputBytes, unfetchable, ending } = state
+  attempt.state = { fetching, progress, inputBytes, unfetchable, ending }
+  if (unfetchable.length > 0) moveUnfetchable(board, attempt)
+  if (ending) {
+    takeEnding(board, attempt, ending)
   } else if (attempt.complaints > MOST_COMPLAINTS) {
     attempt.job.avoid(attempt.task, attempt.worker.id.peer)
     board.lose(attempt, `${board.fleet.nameOf(attempt.worker.id.peer)} cannot fetch from its peers`)

@@ -6,6 +6,9 @@ import { type Attempt, takesSlot } from './attempt.ts'
 /** Longer than any pause that membership forgives. It catches a link that fails in one direction. */
 const SILENCE_MS = 15_000
 const RESEND_MS = 1000
+/** The whole cluster's progress reports come about this far apart, however large it is. */
+const REPORT_GAP_MS = 2
+const LONGEST_REPORT_MS = 4000
 const FIRST_REST_MS = 250
 const LONGEST_REST_MS = 16_000
 
@@ -58,8 +61,8 @@ export class WorkerRecord {
     else this.unanswered.firstSentAtMs = nowMs
   }
 
-  needsResend(nowMs: number): boolean {
-    return this.unanswered !== undefined && nowMs - this.unanswered.sentAtMs >= RESEND_MS
+  needsResend(nowMs: number, reportMs: number): boolean {
+    return this.unanswered !== undefined && nowMs - this.unanswered.sentAtMs >= reportMs + RESEND_MS
   }
 
   isSilent(nowMs: number): boolean {
@@ -89,6 +92,10 @@ export class Roster {
 
   get size(): number {
     return this.records.size
+  }
+
+  get reportMs(): number {
+    return Math.min(LONGEST_REPORT_MS, this.size * REPORT_GAP_MS)
   }
 
   all(): IterableIterator<WorkerRecord> {

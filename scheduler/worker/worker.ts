@@ -46,6 +46,7 @@ export class Worker {
   private quietMs = 0
   private reportMs = WORKER_TICK_MS
   private hasNews = false
+  private owesAnswer = false
 
   constructor(
     private readonly id: WorkerId,
@@ -57,7 +58,8 @@ export class Worker {
       case 'tick':
         this.quietMs += WORKER_TICK_MS
         this.hasNews ||=
-          !this.following?.obeyed || this.quietMs >= (this.attempts.size > 0 ? this.reportMs : IDLE_REPORT_MS)
+          !this.following?.obeyed ||
+          this.quietMs >= (this.attempts.size > 0 || this.owesAnswer ? this.reportMs : IDLE_REPORT_MS)
         break
       case 'master':
         if (event.master === this.following?.master && event.term === this.following.term) break
@@ -86,7 +88,7 @@ export class Worker {
       }
       // First, so that the master does not wait for the worker's own chores.
       this.instructions.unshift({ type: 'send', peer: master, report })
-      this.hasNews = false
+      this.hasNews = this.owesAnswer = false
       this.quietMs = 0
     }
     return this.instructions.splice(0)
@@ -97,9 +99,11 @@ export class Worker {
     const { following } = this
     if (orders.master !== following?.master || orders.term !== following.term) return
     if (orders.run !== this.id.run || orders.serial <= following.obeyed) return
+    // The master gives no work, and no further wave, until it hears. Other orders are answered in passing.
+    this.hasNews ||= following.obeyed === 0 || orders.feeds.length > 0
     following.obeyed = orders.serial
+    this.owesAnswer = true
     this.reportMs = orders.reportMs
-    this.hasNews = true
 
     const wanted = new Set(orders.attempts)
     for (const attempt of this.attempts.keys()) {

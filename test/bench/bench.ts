@@ -5,10 +5,25 @@ import { parseArgs } from 'node:util'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
 import { external, large } from './large.ts'
+import { kills, speedup, straggler } from './paper.ts'
+import { rates } from './rates.ts'
 import { scale } from './scale.ts'
 import { idle, small } from './small.ts'
 
-const SUITES = { engines, large, external, small, idle, failover, saturation, scale }
+const SUITES = {
+  engines,
+  large,
+  external,
+  small,
+  idle,
+  failover,
+  saturation,
+  straggler,
+  kills,
+  speedup,
+  rates,
+  scale,
+}
 const list = (text) => (text === 'none' ? [] : text.split(','))
 const OPTIONS = { runs: Number, mib: Number, peers: Number, minutes: Number, jobs: list, rivals: list }
 

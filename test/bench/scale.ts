@@ -8,6 +8,7 @@ import { initialState } from '../../scheduler/protocol.ts'
 import { ReplicatedState } from '../../scheduler/state.ts'
 import { unpackWave } from '../../scheduler/wave.ts'
 import { Pulls } from '../../scheduler/worker/pulls.ts'
+import { WORKER_TICK_MS } from '../../scheduler/worker/worker.ts'
 import { BLOCK_BYTES } from '../../storage/index.ts'
 import { JOB, specOf } from '../scheduler/stage.ts'
 import { Timeline } from '../sim/timeline.ts'
@@ -33,6 +34,7 @@ class StandIn {
   }
 
   obey({ serial, attempts, assignments, feeds, reportMs }) {
+    const mustAnswer = this.obeyed === 0 || feeds.length > 0
     this.obeyed = serial
     this.reportMs = reportMs
     for (const id of this.attempts.keys()) if (!attempts.includes(id)) this.attempts.delete(id)
@@ -51,7 +53,7 @@ class StandIn {
       held.fetching = false
       this.run(held.attempt)
     }
-    this.report()
+    if (mustAnswer) this.report()
   }
 
   run(attempt) {
@@ -64,13 +66,15 @@ class StandIn {
   }
 
   beat() {
-    this.report()
-    this.cluster.timeline.after(this.reportMs ?? 200, () => this.beat())
+    const { timeline } = this.cluster
+    if (this.obeyed === 0 || timeline.nowMs - this.reportedAtMs >= this.reportMs) this.report()
+    timeline.after(WORKER_TICK_MS, () => this.beat())
   }
 
   report() {
     const { cluster, id: worker, obeyed } = this
     if (cluster.dead.has(worker.peer)) return
+    this.reportedAtMs = cluster.timeline.nowMs
     const report = {
       worker,
       term: cluster.term,
@@ -119,7 +123,7 @@ class HugeCluster {
   state = new ReplicatedState()
   dead = new Set()
   term = 0
-  spent = { decidingMs: 0, codingMs: 0, longestMs: 0, sentBytes: 0, decisions: 0 }
+  spent = { decidingMs: 0, codingMs: 0, longestMs: 0, sentBytes: 0, assignments: 0 }
 
   constructor({ peers, maps, reduces }) {
     Object.assign(this, { maps, reduces, sample: new SampleReduce(maps) })
@@ -222,7 +226,7 @@ class HugeCluster {
     const { term } = this
     if (type === 'propose') return this.timeline.after(3, () => term === this.term && this.commit(event))
     this.spent.sentBytes += this.coded(() => codec.pack(orders)).length
-    this.spent.decisions += orders.assignments.length
+    this.spent.assignments += orders.assignments.length
     return this.timeline.after(1, () => term === this.term && this.job && this.workers.get(peer).obey(orders))
   }
 
@@ -254,8 +258,8 @@ function failOver(cluster) {
   const electMs = performance.now()
   cluster.elect()
   for (const worker of cluster.workers.values()) worker.report()
-  const { decisions } = cluster.spent
-  cluster.runUntil(() => cluster.spent.decisions > decisions)
+  const { assignments } = cluster.spent
+  cluster.runUntil(() => cluster.spent.assignments > assignments)
   return [
     ['A snapshot at half time, MB', snapshot.length / 1e6],
     ['Encoding it, s', (restoreMs - snapshotMs) / 1000],
