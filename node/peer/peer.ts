@@ -73,7 +73,8 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   log.info(
     `Peer ${cluster.id} listens on ${network.address} as ${address}, with ${slots} slots, in ${folder.dir}`,
   )
-  const ended = peer.ended.finally(() => folder.release())
+  // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
+  const ended = peer.ended.finally(() => folder.release().catch(onError))
   return { ended, stop: () => peer.stop().then(() => ended) }
 }
 
@@ -157,7 +158,9 @@ function startWorker(
     onLog: (...printed) => logs.append(...printed),
     warn: warner(log),
   })
-  const follow = (): void => cluster.master && worker.follow(cluster.master.id, cluster.master.term)
+  const follow = (): void =>
+    cluster.master &&
+    worker.follow({ cluster: cluster.clusterId ?? '', master: cluster.master.id, term: cluster.master.term })
   links.serve('shuffle', shuffle.service)
   links.onMessage<Orders>('orders', (orders) => worker.receive(orders))
   cluster.on('master', follow)

@@ -3,7 +3,8 @@
 import { access, constants } from 'node:fs/promises'
 import type { Links, PeerCluster } from './links.ts'
 
-const PRESENCE_MS = 1000
+/** Longer delays `status` beside a frozen peer; shorter understates the margin on a busy machine. */
+const PRESENCE_MS = 500
 /** A shared file system may be slow to answer. */
 const READABILITY_MS = 5000
 
@@ -34,7 +35,7 @@ export class RollCall {
 
   /** The peers that answer now. Membership takes seconds to give up on one that does not. */
   async present(): Promise<Set<string>> {
-    const ids = livePeers(this.cluster).map(({ id }) => id)
+    const ids = this.cluster.members().flatMap(({ id, state }) => (state === 'alive' ? [id] : []))
     const answers = await Promise.all(ids.map((id) => this.answers(id)))
     return new Set(ids.filter((_, at) => answers[at]))
   }
