@@ -1,9 +1,8 @@
 import { show } from '../codec/index.ts'
-import { MAX_COUNTER_NAME_LENGTH, MAX_COUNTERS } from '../limits.ts'
+import { BUILT_IN_COUNTER_PREFIX, MAX_COUNTER_NAME_LENGTH, MAX_COUNTERS } from '../limits.ts'
 import type { Counters } from '../task.ts'
 import { Refusal } from './faults.ts'
 
-const BUILT_IN_PREFIX = 'mrpeer.'
 const BUILT_IN = {
   mapRecordsIn: 'map.records.in',
   mapBytesIn: 'map.bytes.in',
@@ -38,7 +37,7 @@ export class Tally {
 
   entries(): Counters {
     const builtIn = Object.entries(BUILT_IN).map(([field, name]): Counters[number] => [
-      BUILT_IN_PREFIX + name,
+      BUILT_IN_COUNTER_PREFIX + name,
       this[field as keyof typeof BUILT_IN],
     ])
     return [...builtIn.filter(([, total]) => total > 0), ...this.users]
@@ -50,9 +49,9 @@ export class Tally {
         `A counter's name is a string of at most ${MAX_COUNTER_NAME_LENGTH} characters, not ${show(name)}`,
       )
     }
-    if (name.startsWith(BUILT_IN_PREFIX)) {
+    if (name.startsWith(BUILT_IN_COUNTER_PREFIX)) {
       throw new Refusal(
-        `Names that start with '${BUILT_IN_PREFIX}' are for built-in counters; rename ${show(name)}`,
+        `Names that start with '${BUILT_IN_COUNTER_PREFIX}' are for built-in counters; rename ${show(name)}`,
       )
     }
     if (this.users.size === MAX_COUNTERS) {

@@ -47,7 +47,7 @@ export class LocalCluster {
       shuffle: new Shuffle({ id: SELF, peer: needsCluster }),
       send: (_, report) => this.master.receive(report),
     })
-    this.worker.follow(SELF, TERM)
+    this.worker.follow({ cluster: SELF, master: SELF, term: TERM })
   }
 
   /** Every job has an owner in the namespace, even one that stores nothing. */

@@ -23,11 +23,11 @@ export function choose(
   roster: Roster,
   nowMs: number,
 ): Choice | undefined {
-  if (live.closing || live.job.stage === 'publishing') return undefined
+  if (live.closing) return undefined
   const hasRoom = worker.freeSlots > 0
   const isSlow = live.slowPeers.has(worker.id.peer)
   const pick = (phase: Phase): TaskRef | undefined =>
-    isSlow && !hasBacklog(live, phase, roster) ? undefined : live.pick(phase, worker.id.peer, nowMs)
+    isSlow && !hasBacklog(live, phase, roster, nowMs) ? undefined : live.pick(phase, worker.id.peer, nowMs)
 
   let task: TaskRef | undefined
   if (hasRoom) task = pick('plan') ?? (live.awaitsMaps ? pickMap(live, pick) : pick('reduce'))
@@ -80,8 +80,10 @@ function mayPullEarly(live: LiveJob, worker: WorkerRecord): boolean {
 }
 
 /** A slow peer helps only while the others have rounds of work left, or it would be the last to finish. */
-function hasBacklog(live: LiveJob, phase: Phase, roster: Roster): boolean {
-  const fastSlots = roster.totalSlots((worker) => worker.reachable && !live.slowPeers.has(worker.id.peer))
+function hasBacklog(live: LiveJob, phase: Phase, roster: Roster, nowMs: number): boolean {
+  const fastSlots = roster.totalSlots(
+    (worker) => worker.takesWork(nowMs) && !live.slowPeers.has(worker.id.peer),
+  )
   return live.pending[phase].size > BACKLOG_ROUNDS * fastSlots
 }
 

@@ -6,35 +6,17 @@ import type { JobSummary } from '../table/summary.ts'
 import type { Board } from './board.ts'
 import type { LiveJob } from './live-job.ts'
 
-/** How long a job waits for peers to bring back input that has no copy within reach. */
-const BLOCKED_DEADLINE_MS = 10 * 60_000
 /** How long output waits in the store to be fetched. */
 export const FETCH_DEADLINE_MS = 7 * 24 * 3_600_000
 
 export function closeIfDone(board: Board, live: LiveJob): void {
-  if (live.closing) return
   if (live.job.stage === 'publishing') {
-    board.instructions.push({ type: 'publish', job: live.job })
-  } else if (canPublish(live.job)) {
+    if (live.closing !== 'moving files') board.instructions.push({ type: 'publish', job: live.job })
+    live.closing = 'moving files'
+  } else if (!live.closing && canPublish(live.job)) {
     const losses = lostProducts(board, live.job)
     board.propose(live.id, losses.length > 0 ? { type: 'lost', losses } : { type: 'publishing' })
-  } else {
-    return
-  }
-  live.closing = true
-}
-
-/** Lets blocked tasks try again, until the deadline fails the job. */
-export function reviewBlockages(board: Board, live: LiveJob): void {
-  for (const blockage of live.blockages.values()) {
-    if (blockage.retryAtMs === undefined || board.nowMs < blockage.retryAtMs) continue
-    if (board.nowMs - blockage.sinceMs >= BLOCKED_DEADLINE_MS && !live.closing) {
-      live.closing = true
-      const error = `${blockage.reason}, and none came back in ${BLOCKED_DEADLINE_MS / 60_000} minutes`
-      board.propose(live.id, { type: 'aborted', error })
-    }
-    blockage.retryAtMs = undefined
-    live.refresh(blockage.task)
+    live.closing = 'proposed'
   }
 }
 

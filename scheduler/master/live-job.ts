@@ -7,16 +7,11 @@ import { Locality } from './locality.ts'
 import { Pace } from './pace.ts'
 import type { Fleet } from './ports.ts'
 import type { Roster } from './roster.ts'
+import { Setbacks } from './setbacks.ts'
 import { TaskQueue } from './task-queue.ts'
 import { Waves } from './waves.ts'
 
-export interface Blockage {
-  task: TaskRef
-  reason: string
-  sinceMs: number
-  /** Until then the task is not pending. */
-  retryAtMs?: number
-}
+const SLOW_MARK_FACTOR = 3
 
 function perPhase<Value>(make: (phase: Phase) => Value): Record<Phase, Value> {
   return { plan: make('plan'), map: make('map'), reduce: make('reduce') }
@@ -31,14 +26,15 @@ export class LiveJob {
   readonly waves: Waves
   /** The winners' counters. */
   readonly counters = new Map<string, number>()
-  readonly slowPeers = new Set<string>()
-  readonly blockages = new Map<Task, Blockage>()
+  /** Until when each counts as slow. */
+  readonly slowPeers = new Map<string, number>()
+  readonly setbacks = new Setbacks()
   /** Map outputs whose loss has been proposed on a reducer's word. */
   readonly doubted = new Set<AttemptId>()
   /** Found at the last tick. */
   stragglers: Attempt[] = []
-  /** A step toward the job's end is on its way to the log, or to the output folder. */
-  closing = false
+  /** The step toward the job's end that is under way. */
+  closing?: 'proposed' | 'moving files'
 
   private readonly running = new Map<Task, Attempt[]>()
   private readonly avoided = new Map<Task, Set<string>>()
@@ -107,16 +103,21 @@ export class LiveJob {
   refresh({ phase, index }: TaskRef): void {
     const task = this.job.tasks[phase][index]
     if (task.winner && task.winner !== this.counted.get(task)) this.count(phase, task, task.winner)
-    if (task.done) this.blockages.delete(task)
+    if (task.done) this.setbacks.forget(task)
 
     const pending = this.pending[phase]
-    if (task.done || this.running.has(task) || this.blockages.get(task)?.retryAtMs !== undefined) {
+    if (task.done || this.running.has(task) || this.setbacks.holdsBack(task)) {
       pending.delete(index)
     } else if (!pending.has(index)) {
       pending.add(index)
       if (phase === 'map') this.locality?.add(index)
       else this.queues[phase].push(index)
     }
+  }
+
+  /** The mark wears off, since the task may have been heavy and not the peer slow. */
+  markSlow({ worker, readySinceMs }: Attempt, nowMs: number): void {
+    this.slowPeers.set(worker.id.peer, nowMs + SLOW_MARK_FACTOR * (nowMs - readySinceMs))
   }
 
   avoid(ref: TaskRef, peer: string): void {
@@ -142,6 +143,12 @@ export class LiveJob {
     const index =
       phase === 'map' ? this.locality?.pick(peer, accepts, nowMs) : this.queues[phase].first(accepts)
     return index === undefined ? undefined : { phase, index }
+  }
+
+  /** Lets out what was only waiting for time to pass. */
+  advance(nowMs: number): void {
+    for (const [peer, untilMs] of this.slowPeers) if (nowMs >= untilMs) this.slowPeers.delete(peer)
+    for (const task of this.setbacks.due(nowMs)) this.refresh(task)
   }
 
   relocate(): void {

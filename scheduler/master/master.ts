@@ -4,7 +4,7 @@ import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
 import { Board } from './board.ts'
 import { findStragglers } from './choose.ts'
-import { clearIfDue, closeIfDone, reviewBlockages } from './closing.ts'
+import { clearIfDue, closeIfDone } from './closing.ts'
 import { buryWorker, holdersOf } from './deaths.ts'
 import { dispatch } from './dispatch.ts'
 import { LiveJob } from './live-job.ts'
@@ -122,7 +122,7 @@ export class Master {
     }
     for (const live of board.jobs.values()) {
       board.logStarts(live.id)
-      reviewBlockages(board, live)
+      live.advance(board.nowMs)
       live.stragglers = findStragglers(live, roster, board.nowMs)
     }
     if (board.jobs.size > 0) roster.wakeAll()

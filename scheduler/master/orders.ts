@@ -21,7 +21,8 @@ export function assign(
 
 function workOf(job: Job, task: TaskRef, worker: WorkerRecord, roster: Roster): Work {
   const { spec, plan } = job
-  if (!plan) return { phase: 'plan', inputs: spec.inputs, files: spec.files, slots: roster.totalSlots() }
+  if (task.phase === 'plan' || !plan)
+    return { phase: 'plan', inputs: spec.inputs, files: spec.files, slots: roster.totalSlots() }
 
   const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
   const common = { reducers: plan.reducers, skip, trace: needsTrace(job, task) }

@@ -18,8 +18,7 @@ export function summarizeLive(live: LiveJob): JobSummary {
     // A task that runs again is still counted by its earlier winner.
     if (!taskOf(live.job, attempt.task).winner) addCounters(counters, attempt.state.progress.counters)
   }
-  const [blockage] = live.blockages.values()
-  return { ...summary, counters: [...counters, ...summary.counters], waitingFor: blockage?.reason }
+  return { ...summary, counters: [...counters, ...summary.counters], waitingFor: live.setbacks.explain() }
 }
 
 function leader(attempts: readonly Attempt[]): Attempt {

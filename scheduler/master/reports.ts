@@ -4,13 +4,13 @@ import type { AttemptReport, Ending, Report } from '../protocol.ts'
 import type { Loss } from '../table/commands.ts'
 import { taskOf } from '../table/job.ts'
 import type { MapOutput } from '../table/map-version.ts'
+import type { JobId } from '../table/spec.ts'
 import { hasEnded, type TaskRef } from '../table/task.ts'
 import type { Attempt } from './attempt.ts'
 import type { Board } from './board.ts'
 import { feedsBehind } from './orders.ts'
 import type { WorkerRecord } from './roster.ts'
 
-const BLOCKED_RETRY_MS = 3000
 /** When moving maps has not helped this often, the fault is likelier to be the reducer's peer. */
 const MOST_COMPLAINTS = 2
 
@@ -77,7 +77,8 @@ function takeEnding(board: Board, attempt: Attempt, ending: Ending): void {
         runMs: board.nowMs - attempt.readySinceMs,
       }
       worker.noteSuccess()
-      if (job.pace[task.phase].isSlow(winner)) job.slowPeers.add(worker.id.peer)
+      job.setbacks.noteSuccess()
+      if (job.pace[task.phase].isSlow(winner)) job.markSlow(attempt, board.nowMs)
       else job.slowPeers.delete(worker.id.peer)
       board.propose(job.id, { type: 'completed', task, winner, backup })
       return
@@ -86,24 +87,23 @@ function takeEnding(board: Board, attempt: Attempt, ending: Ending): void {
       job.avoid(task, worker.id.peer)
       board.propose(job.id, { type: 'failed', task, attempt: id, failure: ending.failure })
       return
-    case 'lost':
+    case 'lost': {
+      const reason = `on ${board.fleet.nameOf(worker.id.peer)}: ${ending.reason}`
       job.avoid(task, worker.id.peer)
       worker.rest(board.nowMs)
-      board.lose(attempt, `on ${board.fleet.nameOf(worker.id.peer)}: ${ending.reason}`)
+      board.lose(attempt, reason)
+      abortIf(board, job.id, job.setbacks.noteLoss(worker, reason, board.roster))
       return
-    case 'blocked': {
-      const key = taskOf(job.job, task)
-      const sinceMs = job.blockages.get(key)?.sinceMs ?? board.nowMs
-      job.avoid(task, worker.id.peer)
-      job.blockages.set(key, {
-        task,
-        reason: ending.reason,
-        sinceMs,
-        retryAtMs: board.nowMs + BLOCKED_RETRY_MS,
-      })
-      board.drop(attempt)
     }
+    case 'blocked':
+      job.avoid(task, worker.id.peer)
+      abortIf(board, job.id, job.setbacks.noteBlocked(attempt, ending.reason, board.nowMs))
+      board.drop(attempt)
   }
+}
+
+function abortIf(board: Board, job: JobId, error: string | undefined): void {
+  if (error) board.propose(job, { type: 'aborted', error })
 }
 
 /** Maps that a reduce cannot fetch run again, away from the peer that has them. */

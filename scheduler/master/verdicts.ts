@@ -22,8 +22,7 @@ export function settle(board: Board, live: LiveJob, command: TableCommand, verdi
       break
     case 'publishing':
     case 'lost':
-      // Once publishing has begun, a late loss must not have it begun a second time.
-      if (command.type === 'publishing' || live.job.stage === 'running') live.closing = false
+      if (live.closing === 'proposed') live.closing = undefined
   }
   for (const task of verdict.reopened ?? []) live.refresh(task)
   if (!verdict.reopened?.length) return
@@ -43,7 +42,7 @@ function settleCompletion(board: Board, live: LiveJob, ref: TaskRef, winner: Win
 
   for (const loser of live.attemptsOf(ref)) {
     const wasOvertaken = board.nowMs - loser.readySinceMs > 2 * winner.runMs + TICK_MS
-    if (wasOvertaken) live.slowPeers.add(loser.worker.id.peer)
+    if (wasOvertaken) live.markSlow(loser, board.nowMs)
     board.drop(loser)
   }
   if (winner.digest !== undefined) announceMap(board, live, ref, winner)

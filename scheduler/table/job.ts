@@ -1,4 +1,4 @@
-import type { Plan } from '../../jobs/index.ts'
+import { BUILT_IN_COUNTER_PREFIX, type Counters, MAX_COUNTERS, type Plan } from '../../jobs/index.ts'
 import type { Starts, TableCommand, Verdict } from './commands.ts'
 import { addStamp, type MapOutput, removeStamp, stampOf } from './map-version.ts'
 import type { JobSpec } from './spec.ts'
@@ -15,6 +15,8 @@ export interface Job {
   starts: Starts
   backupsWon: number
   skippedRecords: number
+  /** Of the user's own counters. */
+  counterNames: string[]
   /** Every map output accepted or lost. It only grows, so a reducer's place in it holds across masters. */
   feed: MapOutput[]
   mapVersion: number
@@ -30,6 +32,7 @@ export function createJob(spec: JobSpec, submittedAt: number): Job {
     starts: { maps: 0, reduces: 0, backups: 0 },
     backupsWon: 0,
     skippedRecords: 0,
+    counterNames: [],
     feed: [],
     mapVersion: 0,
   }
@@ -78,6 +81,14 @@ export function isAcceptable(job: Job, ref: TaskRef, winner: Winner): boolean {
   const task = taskOf(job, ref)
   if (task.done || hasEnded(task, winner.attempt)) return false
   return ref.phase !== 'reduce' || winner.mapVersion === job.mapVersion
+}
+
+/** Each attempt keeps to the limit, but together they might not. Gives the job's error, if any. */
+export function admitCounters(job: Job, counters: Counters): string | undefined {
+  const names = counters.map(([name]) => name).filter((name) => !name.startsWith(BUILT_IN_COUNTER_PREFIX))
+  if (names.length > 0) job.counterNames = [...new Set([...job.counterNames, ...names])]
+  if (job.counterNames.length <= MAX_COUNTERS) return undefined
+  return `The job has more than the ${MAX_COUNTERS} counters that it may; to count by key, emit and combine`
 }
 
 export function acceptWinner(job: Job, command: TableCommand & { type: 'completed' }): Verdict {

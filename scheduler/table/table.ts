@@ -3,6 +3,7 @@ import type { Loss, TableCommand, Verdict } from './commands.ts'
 import {
   acceptPlan,
   acceptWinner,
+  admitCounters,
   canPublish,
   createJob,
   isAcceptable,
@@ -132,6 +133,8 @@ export class Table {
       }
       return this.endAttempt(job, loss) ? this.failIf(job, chargeLoss(job, loss), command.atMs) : {}
     }
+    const error = admitCounters(job, winner.counters)
+    if (error) return this.end(job, 'failed', command.atMs, error)
     holdProduct(this.namespace, job, winner, taskOf(job, task).winner)
     return acceptWinner(job, command)
   }
@@ -179,10 +182,8 @@ export class Table {
     this.namespace.close(owner)
     this.jobs.delete(id)
     this.history.set(id, { ...summarizeEnded(job, state, atMs, error), cleared: !leavesSomething })
-    for (const old of this.history.values()) {
-      if (this.history.size <= REMEMBERED_JOBS) break
-      if (old.cleared) this.history.delete(old.id)
-    }
+    const forgettable = [...this.history.values()].filter(({ cleared }) => cleared)
+    for (const old of forgettable.slice(0, -REMEMBERED_JOBS)) this.history.delete(old.id)
     return {}
   }
 

@@ -6,7 +6,7 @@ import type { AttemptId, WorkerId } from '../table/task.ts'
 import { Execution } from './execution.ts'
 import { JobFolder } from './job-folder.ts'
 import type { Tools } from './ports.ts'
-import { WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerInstruction } from './worker.ts'
+import { type Reign, WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerInstruction } from './worker.ts'
 
 export interface WorkerHost extends Tools {
   id: WorkerId
@@ -34,8 +34,8 @@ export class WorkerDriver {
     this.worker = new Worker(host.id, host.slots)
   }
 
-  follow(master: string, term: number): void {
-    this.handle({ type: 'master', master, term })
+  follow(reign: Reign): void {
+    this.handle({ type: 'master', ...reign })
   }
 
   receive(orders: Orders): void {

@@ -99,12 +99,19 @@ export class Pulls<Data> {
     for (; this.read < this.feed.length; this.read++) {
       const output = this.feed[this.read]
       const before = this.latest.get(output.map)
-      if (before) this.sourceOf(before.peer).wanted.delete(output.map)
+      if (before) this.withdraw(before)
       this.latest.set(output.map, output)
       if (this.regions.get(output.map)?.output.stamp === output.stamp) continue
       this.regions.delete(output.map)
       if (!output.lost) this.sourceOf(output.peer).wanted.set(output.map, output)
     }
+  }
+
+  private withdraw({ peer, map }: MapOutput): void {
+    const source = this.sourceOf(peer)
+    source.wanted.delete(map)
+    // Its failures must not condemn whatever it makes next, which no one has asked for yet.
+    if (source.wanted.size === 0) source.failures = 0
   }
 
   private sourceOf(peer: string): Source {

@@ -15,9 +15,15 @@ export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
 const IDLE_REPORT_MS = 3000
 
+export interface Reign {
+  cluster: string
+  master: string
+  term: number
+}
+
 export type WorkerEvent =
   | { type: 'tick' }
-  | { type: 'master'; master: string; term: number }
+  | ({ type: 'master' } & Reign)
   | { type: 'orders'; orders: Orders }
   | { type: 'update'; attempt: AttemptId; state: Partial<AttemptState> }
 
@@ -41,7 +47,7 @@ export class Worker {
   /** It has one for each job of which it holds anything. */
   private readonly jobs = new Map<JobId, HeldJob>()
   private readonly instructions: WorkerInstruction[] = []
-  private following?: { master: string; term: number; obeyed: number }
+  private following?: Reign & { obeyed: number }
   private serial = 0
   private quietMs = 0
   private reportMs = WORKER_TICK_MS
@@ -62,9 +68,7 @@ export class Worker {
           this.quietMs >= (this.attempts.size > 0 || this.owesAnswer ? this.reportMs : IDLE_REPORT_MS)
         break
       case 'master':
-        if (event.master === this.following?.master && event.term === this.following.term) break
-        this.following = { master: event.master, term: event.term, obeyed: 0 }
-        this.hasNews = true
+        this.follow(event)
         break
       case 'orders':
         this.obey(event.orders)
@@ -94,6 +98,26 @@ export class Worker {
     return this.instructions.splice(0)
   }
 
+  private follow({ cluster, master, term }: Reign): void {
+    const before = this.following
+    if (cluster === before?.cluster && master === before.master && term === before.term) return
+    if (cluster !== before?.cluster) {
+      // A takeover may have lost entries that are in these feeds, and put others in their places.
+      this.keepOnly([])
+      for (const job of this.jobs.keys()) this.jobs.set(job, { feed: [], boundaries: [] })
+    }
+    this.following = { cluster, master, term, obeyed: 0 }
+    this.hasNews = true
+  }
+
+  private keepOnly(wanted: AttemptId[]): void {
+    for (const attempt of this.attempts.keys()) {
+      if (wanted.includes(attempt)) continue
+      this.attempts.delete(attempt)
+      this.instructions.push({ type: 'stop', attempt })
+    }
+  }
+
   /** Only a master that has heard this worker's report gives it orders, so they omit nothing by ignorance. */
   private obey(orders: Orders): void {
     const { following } = this
@@ -105,12 +129,7 @@ export class Worker {
     this.owesAnswer = true
     this.reportMs = orders.reportMs
 
-    const wanted = new Set(orders.attempts)
-    for (const attempt of this.attempts.keys()) {
-      if (wanted.has(attempt)) continue
-      this.attempts.delete(attempt)
-      this.instructions.push({ type: 'stop', attempt })
-    }
+    this.keepOnly(orders.attempts)
     for (const job of this.jobs.keys()) {
       if (orders.jobs.includes(job)) continue
       this.jobs.delete(job)

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest'
 import { MAX_LOSSES } from '../../scheduler/table/retries.ts'
 import { JOB, Stage } from './stage.ts'
 
+const FULL_DISK = { status: 'lost', reason: 'no space in /a' }
 const count = (stage, name) => stage.started.filter((started) => started === name).length
 
 describe('a healthy job', () => {
@@ -94,6 +95,20 @@ describe('a new master', () => {
     expect(count(stage, 'map 1')).toBe(1)
     stage.pass(2000)
     expect(stage.placement()).toContain('map 1@a')
+  })
+
+  it('of a new cluster, which has lost entries that the workers have heard of, still ends the job', () => {
+    const stage = new Stage(['a', 'b', 'c'])
+    stage.start({ maps: 3, reduces: 1 })
+    stage.finish('map 0')
+    const survivingLog = structuredClone(stage.state.snapshot())
+    stage.finish('map 1')
+    stage.state.restore(survivingLog)
+    stage.cluster = 'second'
+    stage.elect()
+    stage.finish('map 2')
+    stage.finishAll()
+    expect(stage.summary()).toMatchObject({ state: 'succeeded', counters: { map: 3, reduce: 1 } })
   })
 
   it('reruns the maps of a peer that died with the old master', () => {
@@ -196,18 +211,51 @@ describe('trouble that is not the job’s fault', () => {
     expect(stage.attempt('reduce 0').peer).not.toBe(reduce.peer)
   })
 
-  it('sends a lost attempt elsewhere without charge, but not for ever', () => {
+  it('sends a lost attempt elsewhere without charge, even to a slow peer', () => {
+    const stage = new Stage(['slow', 'b'])
+    stage.start({ maps: 5, reduces: 0, maxAttempts: 1, backupTasks: false })
+    stage.finish('map 1')
+    stage.pass(5000)
+    stage.finish('map 0')
+    stage.end(stage.attempt('map 2'), FULL_DISK)
+    stage.pass(100)
+    expect(stage.placement()).toEqual([expect.stringMatching(/@slow$/)])
+  })
+
+  it('says so when every peer loses every attempt, and soon gives up, however many tasks there are', () => {
     const stage = new Stage(['a', 'b'])
-    stage.start({ maps: 1, reduces: 0, maxAttempts: 1 })
-    stage.end(stage.attempt('map 0'), { status: 'lost', reason: 'no space in /a' })
-    expect(stage.placement()).toEqual(['map 0@b'])
-    while (stage.summary().state === 'running' || stage.summary().state === 'queued') {
-      if (stage.running.length === 0) stage.pass(1000)
-      else stage.end(stage.attempt('map 0'), { status: 'lost', reason: 'no space in /a' })
+    stage.start({ maps: 100, reduces: 0 })
+    const notices = new Set()
+    while (!stage.summary().endedAt) {
+      notices.add(stage.summary().waitingFor)
+      if (stage.running.length === 0) stage.pass(100)
+      else stage.end(stage.running[0], FULL_DISK)
     }
-    expect(stage.summary().error).toMatch(
-      new RegExp(`map 0 was lost ${MAX_LOSSES} times.*on [ab]: no space in /a`),
-    )
+    expect([...notices]).toContainEqual(expect.stringMatching(/on [ab]: no space in \/a/))
+    expect(stage.summary().error).toMatch(/^No peer can run.*on [ab]: no space in \/a/)
+    expect(stage.nowMs).toBeLessThan(60_000)
+  })
+
+  it('gives up on a task that takes down every peer that runs it', () => {
+    const stage = new Stage(Array.from({ length: MAX_LOSSES }, (_, at) => `p${at}`))
+    stage.start({ maps: 1, reduces: 0 })
+    while (stage.running.length > 0) stage.kill(stage.running[0].peer)
+    expect(stage.summary().error).toMatch(`map 0 was lost ${MAX_LOSSES} times`)
+  })
+
+  it('forgets a blockage once the task is under way again', () => {
+    const stage = new Stage(['a'])
+    stage.start({ maps: 1, reduces: 0 })
+    const blocked = { status: 'blocked', reason: 'no copy of in is within reach' }
+    stage.end(stage.attempt('map 0'), blocked)
+    stage.pass(4000)
+    stage.update(stage.attempt('map 0'), { progress: { fraction: 0.1, counters: [] } })
+    stage.pass(11 * 60_000)
+    expect(stage.summary().waitingFor).toBeUndefined()
+    stage.end(stage.attempt('map 0'), blocked)
+    stage.pass(4000)
+    stage.finishAll()
+    expect(stage.summary().state).toBe('succeeded')
   })
 
   it('waits for input that has no copy, says so, and fails by name after the deadline', () => {

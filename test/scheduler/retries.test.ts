@@ -63,6 +63,15 @@ describe('skipping bad records', () => {
   })
 })
 
+it('fails a job whose tasks have too many counters between them', () => {
+  const stage = new Stage(['a', 'b'])
+  stage.start({ maps: 2, reduces: 0 })
+  for (const task of ['map 0', 'map 1']) {
+    stage.finish(task, { counters: Array.from({ length: 600 }, (_, at) => [`${task} ${at}`, 1]) })
+  }
+  expect(stage.summary().error).toMatch(/more than the 1000 counters/)
+})
+
 describe('submitting', () => {
   const submit = (stage, changes) => {
     const spec = specOf(stage.state.namespace, changes)

@@ -45,6 +45,7 @@ export class Stage {
   /** While set, proposals gather here instead of being committed. */
   uncommitted = undefined
   chores = []
+  cluster = 'first'
   term = 0
   nowMs = 0
 
@@ -70,7 +71,7 @@ export class Stage {
     this.uncommitted = undefined
     this.master = new Master('master', ++this.term, this.state.table, this.fleet)
     for (const worker of this.workers.values())
-      worker.handle({ type: 'master', master: 'master', term: this.term })
+      worker.handle({ type: 'master', cluster: this.cluster, master: 'master', term: this.term })
     this.settle()
   }
 

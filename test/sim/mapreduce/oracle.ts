@@ -84,7 +84,11 @@ export class Oracle {
       const task = /^Gave up on (planning|\w+ \d+)/.exec(error)?.[1]
       if (task)
         assert(this.failures.get(`${id} ${task}`) >= maxAttempts, `a failure of job ${id} was charged twice`)
-      else assert(state === 'cancelled' || /was lost \d+ times/.test(error), `job ${id} failed: ${error}`)
+      else
+        assert(
+          state === 'cancelled' || /was lost \d+ times|^No peer can run/.test(error),
+          `job ${id} failed: ${error}`,
+        )
       return
     }
 

@@ -78,7 +78,7 @@ export class SimPeer {
       this.reign = reign
     }
     this.store.isDue = true
-    if (master) this.toWorker({ type: 'master', master: master.id, term: master.term })
+    if (master) this.toWorker({ type: 'master', cluster: clusterId, master: master.id, term: master.term })
   }
 
   memberChanged() {
