@@ -75,7 +75,7 @@ export class Membership {
   }
 
   receive(from: MemberRecord, body: MembershipBody): void {
-    const { view, send } = this.context
+    const { view, send, sendTo } = this.context
     switch (body.type) {
       case 'hello':
         this.welcome(from.address)
@@ -90,7 +90,8 @@ export class Membership {
       case 'ping': {
         this.learn(body.you)
         const you = view.get(from.id) ?? from
-        send(from.id, { type: 'pong', you, onBehalfOf: body.onBehalfOf, digest: view.digest })
+        // Not by the view, whose address is stale if the peer moved and its clock went back. `you` tells it so.
+        sendTo(from.address, { type: 'pong', you, onBehalfOf: body.onBehalfOf, digest: view.digest })
         break
       }
       case 'pong':
