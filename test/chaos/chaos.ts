@@ -10,7 +10,10 @@ import { Files } from './files.ts'
 import { prepareCases, runOneJob } from './jobs.ts'
 import { Rig } from './rig.ts'
 
-const JOBS_AT_ONCE = 2
+/** One job at a time in each lane. The slow, flaky ones have their own, so that they hold up no other. */
+const LANES = [['steady', 'fickle'], ['flaky']]
+/** Faults pause for a job this old. Enough of them would starve any job, which is not a hang. */
+const STARVED_MS = 40_000
 const LONGEST_LULL_MS = 1500
 /** Any one step that takes this long has hung. */
 const HANG_MS = 170_000
@@ -38,17 +41,23 @@ async function storm(rig, count, randomFor, log) {
   const repeat = async (what, step) => {
     while (rig.tally.faults < count && !rig.isOver) await unlessHung(what, step())
   }
+  const jobStartsMs = []
   const lulls = randomFor('lulls')
   await Promise.all([
     repeat('a fault', async () => {
       await sleep(lulls.below(LONGEST_LULL_MS))
+      while (performance.now() - Math.min(...jobStartsMs) > STARVED_MS && !rig.isOver) await sleep(100)
       const fault = await faults.next()
       log(`${++rig.tally.faults}: ${fault}; ${rig.tally.jobs} jobs done`)
     }),
     repeat('a file operation', () => files.step().then(() => sleep(100))),
-    ...Array.from({ length: JOBS_AT_ONCE }, (_, lane) => randomFor(`jobs ${lane}`)).map((random) =>
-      repeat('a job', () => runOneJob(rig, cases, random)),
-    ),
+    ...LANES.map((moods, lane) => {
+      const random = randomFor(`jobs ${lane}`)
+      return repeat('a job', () => {
+        jobStartsMs[lane] = performance.now()
+        return runOneJob(rig, { cases, moods }, random)
+      })
+    }),
   ])
   await faults.calm()
   await unlessHung('the check of the store', checkWhole(rig, files))

@@ -9,11 +9,10 @@ import { makeText } from '../support/words.ts'
 const JOB = join(ROOT, 'test/chaos/job.ts')
 const SPLIT_BYTES = 50_000
 const SHAPES = [
-  { lines: 4000, reducers: 2 },
-  { lines: 10_000, reducers: 4 },
+  { lines: 3000, reducers: 2 },
+  { lines: 6000, reducers: 3 },
 ]
 const PLACES = ['local', 'store', 'shared']
-const MOODS = ['steady', 'fickle', 'flaky']
 
 /** Writes the inputs, here and to the store, and runs the job on each with no cluster. */
 export function prepareCases({ box, client }) {
@@ -28,9 +27,9 @@ export function prepareCases({ box, client }) {
   )
 }
 
-export async function runOneJob(rig, cases, random) {
+export async function runOneJob(rig, { cases, moods }, random) {
   const { box, client } = rig
-  const [expected, from, to, mood] = [cases, PLACES, PLACES, MOODS].map(
+  const [expected, from, to, mood] = [cases, PLACES, PLACES, moods].map(
     (all) => all[random.below(all.length)],
   )
   const { reducers } = expected

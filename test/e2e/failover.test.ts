@@ -13,9 +13,9 @@ describe('a job outlives', () => {
     job.open('map', 6)
     const submit = await job.submit('out', ['--peer', door.address, '--no-backup-tasks'])
 
-    await until('maps to finish and others to wait', async () => {
-      const { maps } = await client.job(submit.id)
-      return maps.done > 0 && maps.running === 5 && job.journal().length === maps.done + 5
+    await until('maps to finish and one to wait on the master', async () => {
+      const waiting = job.journal().filter(({ task }) => Number(task.split(' ')[1]) >= 6)
+      return (await client.job(submit.id)).maps.done > 0 && waiting.some(({ peer }) => peer === first.pid)
     })
     await first.kill()
     const second = await box.master(client)
