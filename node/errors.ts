@@ -17,7 +17,4 @@ export class MrpeerError extends Error {
   }
 }
 
-/** Errors are told apart by `code`, which survives the network and needs no import between folders. */
-export function codeOf(error: unknown): string | undefined {
-  return (error as { code?: string } | undefined)?.code
-}
+export { codeOf } from '../storage/errors.ts'

@@ -1,15 +1,15 @@
 // What a peer serves to clients, by name.
 
-import type { JobService } from '../scheduler/index.ts'
+import type { AttemptLog, JobService } from '../scheduler/index.ts'
 import type { StoreGateway } from '../storage/index.ts'
-import type { AttemptLog, ClusterStatus } from './client/types.ts'
+import type { ClusterStatus } from './client/types.ts'
 
 export interface PeerService {
   /** The addresses of the live peers, to turn to if this one dies. */
   addresses(request: object, signal?: AbortSignal): Promise<{ addresses: string[] }>
   status(request: object, signal?: AbortSignal): Promise<ClusterStatus>
-  /** From every live peer, or with `alone` from this one. */
-  logs(request: { id: string; alone?: boolean }, signal?: AbortSignal): Promise<{ logs: AttemptLog[] }>
+  /** One peer's at a time, so that the reply fits in a message. */
+  logs(request: { id: string; peer: string }, signal?: AbortSignal): Promise<{ logs: AttemptLog[] }>
   /** Retires this peer. It answers once its data and its vote have moved, and then exits. */
   leave(request: object, signal?: AbortSignal): Promise<object>
   takeover(request: object, signal?: AbortSignal): Promise<{ clusterId: string; master: string }>

@@ -38,3 +38,10 @@ export function forUser(context: string, error: unknown): unknown {
   if (!['UNAVAILABLE', 'UNREACHABLE', 'DISK'].includes(codeOf(error) ?? '')) return error
   return new StorageError('FAILED', `${context}: ${messageOf(error)}`)
 }
+
+/** For a `catch` that expects these codes and no others. */
+export function ignoring(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!codes.includes(codeOf(error) ?? '')) throw error
+  }
+}

@@ -3,6 +3,9 @@ export const BLOCK_BYTES = 32 * 1024 * 1024
 /** The most files in one input, one upload or one published folder. */
 export const MAX_FILES = 100_000
 
+/** Marks a folder as a job's whole output. */
+export const SUCCESS_FILE = '_SUCCESS'
+
 /** A stretch of one block. */
 export interface Extent {
   block: string

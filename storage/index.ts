@@ -3,8 +3,10 @@ export type { GatewayCall } from './client/call.ts'
 export type { CheckReport } from './client/check.ts'
 export { type CopyOptions, StoreClient } from './client/client.ts'
 export type { Upload } from './client/upload.ts'
-export { codeOf, messageOf } from './errors.ts'
+export { codeOf, ignoring, messageOf } from './errors.ts'
 export { type ListedFile, type Location, listFiles, parseLocation } from './external/index.ts'
+export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'
+export { checkReplaceable, type Target } from './external/vacancy.ts'
 export {
   BLOCK_BYTES,
   type Extent,
@@ -12,6 +14,7 @@ export {
   type NamedFiles,
   type Segment,
   type StoredFile,
+  SUCCESS_FILE,
 } from './files.ts'
 export type { NamespaceCommand } from './namespace/commands.ts'
 export { type CommandResult, type Entry, Namespace, type NamespaceSnapshot } from './namespace/namespace.ts'
@@ -29,7 +32,6 @@ export type {
   StoreMasterHost,
   StoreMasterService,
 } from './services.ts'
-export type { MapOutput } from './shuffle/outputs.ts'
 export { type Fetch, Shuffle } from './shuffle/shuffle.ts'
 export type { Staged } from './store/stager.ts'
 export { Store } from './store/store.ts'

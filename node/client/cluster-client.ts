@@ -7,7 +7,7 @@ import { MrpeerError } from '../errors.ts'
 import { type Gateway, STEADFAST } from './gateway.ts'
 import { follow, reportOf } from './report.ts'
 import { shipJob } from './shipping.ts'
-import type { AttemptLog, ClusterStatus, JobOptions, JobReport, Watchers } from './types.ts'
+import type { AttemptLog, ClusterStatus, JobOptions, JobReport, PeerReport, Watchers } from './types.ts'
 
 export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite'>
 
@@ -83,7 +83,11 @@ export class ClusterClient {
   }
 
   async logs(id: string): Promise<AttemptLog[]> {
-    const { logs } = await this.gateway.call(({ peer }) => peer.logs({ id }))
+    const logs: AttemptLog[] = []
+    for (const holder of await this.livePeers()) {
+      const reply = await this.gateway.call(({ peer }) => peer.logs({ id, peer: holder.id }))
+      for (const log of reply.logs) logs.push({ ...log, peer: holder.address })
+    }
     if (logs.length === 0) await this.job(id)
     return logs.sort((a, b) => a.attempt.localeCompare(b.attempt, 'en', { numeric: true }))
   }
@@ -94,8 +98,7 @@ export class ClusterClient {
 
   /** Retires the peer with this id or address for good, once its data has moved. */
   async leave(name: string): Promise<void> {
-    const { peers } = await this.status()
-    const live = peers.filter(({ state }) => state === 'alive' || state === 'suspect')
+    const live = await this.livePeers()
     const [leaver, ...others] = live.filter(({ id, address }) => address === name || id.startsWith(name))
     if (!leaver || others.length > 0) {
       throw new MrpeerError(
@@ -114,6 +117,11 @@ export class ClusterClient {
 
   async close(): Promise<void> {
     await Promise.all([this.runner.close(), this.disconnect()])
+  }
+
+  private async livePeers(): Promise<PeerReport[]> {
+    const { peers } = await this.status()
+    return peers.filter(({ state }) => state === 'alive' || state === 'suspect')
   }
 }
 

@@ -22,6 +22,8 @@ export interface CallOptions {
 }
 
 const BRIEF: Patience = { unreachableMs: 2000, masterlessMs: 10_000 }
+/** For a request whose outcome the user must learn. */
+export const RESOLUTE: Patience = { unreachableMs: 30_000, masterlessMs: 30_000 }
 /** A job may outlive a restart of every peer, and whoever waits for it should too. */
 export const STEADFAST: Patience = { unreachableMs: 30_000, masterlessMs: Number.POSITIVE_INFINITY }
 

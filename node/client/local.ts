@@ -1,9 +1,15 @@
-import { mkdtemp, rm } from 'node:fs/promises'
+import { constants, copyFile, mkdtemp, rm } from 'node:fs/promises'
 import { availableParallelism, tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { TaskPool, type TaskRunner } from '../../jobs/index.ts'
-import { type FileSource, LocalCluster, onlyMaps, type Submission } from '../../scheduler/index.ts'
-import { parseLocation } from '../../storage/index.ts'
+import {
+  type FileSource,
+  type JobSummary,
+  LocalCluster,
+  onlyMaps,
+  type Submission,
+} from '../../scheduler/index.ts'
+import { makeOwnFolder, ownName, parseLocation, removeOrphans } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { draftJob } from './draft.ts'
@@ -29,11 +35,13 @@ export async function local(options: LocalOptions = {}): Promise<LocalClient> {
   // A sequential run plans for as many slots too, so that its map tasks are those of a full run.
   const slots = options.slots ?? availableParallelism()
   const runner = options.sequential ? await inlineRunner() : warmPool(slots)
-  return new LocalClient(options, slots, runner, await mkdtemp(join(tmpdir(), 'mrpeer-')))
+  return new LocalClient(options, slots, runner, await makeOwnFolder(tmpdir()))
 }
 
 export class LocalClient {
   private readonly cluster: LocalCluster
+  private readonly closing = new AbortController()
+  private readonly running = new Set<Promise<JobReport>>()
 
   constructor(
     private readonly options: LocalOptions,
@@ -56,23 +64,44 @@ export class LocalClient {
 
   /** A job that fails resolves too, with its error. Aborting the signal cancels the job. */
   async run(job: string, options: JobOptions & Watchers): Promise<JobReport> {
-    const { signal, ...watchers } = options
-    const jobs = this.cluster.master.service
-    const { id } = await jobs.submit(await this.prepare(job, options))
-    const cancel = (): void => void jobs.cancel({ id })
-    if (signal?.aborted) cancel()
-    signal?.addEventListener('abort', cancel)
-    try {
-      return reportOf(await follow(() => jobs.watch({ id }), watchers))
-    } finally {
-      signal?.removeEventListener('abort', cancel)
-    }
+    const signal = AbortSignal.any([this.closing.signal, ...(options.signal ? [options.signal] : [])])
+    const running = this.runUntilAborted(job, options, signal)
+    this.running.add(running)
+    return running.finally(() => this.running.delete(running))
   }
 
+  /** Cancels the jobs that are still running. */
   async close(): Promise<void> {
+    this.closing.abort()
+    await Promise.allSettled(this.running)
     await this.cluster.stop()
     await this.runner.close()
     await rm(this.workDir, { recursive: true, force: true })
+  }
+
+  private async runUntilAborted(
+    job: string,
+    options: JobOptions & Watchers,
+    signal: AbortSignal,
+  ): Promise<JobReport> {
+    const { jobs } = this.cluster
+    const { id } = await jobs.submit(await this.prepare(job, { ...options, signal }))
+    const watch = (): Promise<JobSummary> => jobs.watch({ id })
+    try {
+      return reportOf(await follow(watch, { ...options, signal }))
+    } catch (error) {
+      await jobs.cancel({ id })
+      const cancelled = await follow(watch, {})
+      if (!signal.aborted) throw error
+      return reportOf(cancelled)
+    }
+  }
+
+  /** A copy, so that every task sees the same side file however the original is edited. */
+  private async snapshotOf([name, path]: [string, string]): Promise<[string, FileSource]> {
+    const copy = join(await mkdtemp(join(this.workDir, 'side-')), name)
+    await copyFile(path, copy, constants.COPYFILE_FICLONE)
+    return [name, inPlace(copy)]
   }
 
   private async prepare(job: string, options: JobOptions & Watchers): Promise<Submission> {
@@ -87,14 +116,15 @@ export class LocalClient {
       signal,
     )
     for (const pattern of patterns) onThisMachine(pattern)
+    await removeOrphans(dirname(path))
     return {
       ...settings,
       backupTasks: settings.backupTasks && !this.options.sequential,
       owner: this.cluster.openOwner(settings.id),
       bundle: inPlace(bundlePath),
-      sideFiles: sideFiles.map(([name, file]) => [name, inPlace(file)]),
+      sideFiles: await Promise.all(sideFiles.map((file) => this.snapshotOf(file))),
       sources: patterns,
-      output: { kind: 'folder', path, name: output, overwrite },
+      output: { kind: 'folder', path, name: output, overwrite, staging: ownName(settings.id) },
     }
   }
 }

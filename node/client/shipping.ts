@@ -1,8 +1,7 @@
 // Gets a job, and whatever it reads from the user's machine, safely into the cluster.
 
-import { mkdtemp, rm } from 'node:fs/promises'
+import { rm } from 'node:fs/promises'
 import { hostname, tmpdir } from 'node:os'
-import { join } from 'node:path'
 import type { TaskRunner } from '../../jobs/index.ts'
 import {
   checkVacant,
@@ -11,9 +10,10 @@ import {
   listJobFiles,
   type OutputTarget,
 } from '../../scheduler/index.ts'
-import { parseLocation, type StoreClient, type StoredFile } from '../../storage/index.ts'
+import { makeOwnFolder, parseLocation, type StoreClient, type StoredFile } from '../../storage/index.ts'
+import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
-import type { Gateway } from './gateway.ts'
+import { type Gateway, RESOLUTE } from './gateway.ts'
 import type { JobOptions, Watchers } from './types.ts'
 
 export interface Route {
@@ -24,7 +24,7 @@ export interface Route {
 
 /** Gives the job's id once the cluster has all that it needs. */
 export async function shipJob(job: string, options: JobOptions & Watchers, route: Route): Promise<string> {
-  const workDir = await mkdtemp(join(tmpdir(), 'mrpeer-'))
+  const workDir = await makeOwnFolder(tmpdir())
   try {
     const draft = await draftJob(job, options, workDir, route.runner, options.signal)
     await ship(draft, options, route)
@@ -72,11 +72,16 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
   }
   try {
     // Not abortable: were it cut short, the job might run with no one knowing its id.
-    await gateway.call(({ jobs }) => jobs.submit(submission), { onNotice })
+    await gateway.call(({ jobs }) => jobs.submit(submission), { onNotice, patience: RESOLUTE })
     upload.handOver()
   } catch (error) {
     await upload.abandon()
-    throw error
+    if (!(error instanceof MrpeerError)) throw error
+    // The gateway gave up, so the cluster has not said no.
+    throw new MrpeerError(
+      error.code,
+      `${error.message} The job may have been taken: see mrpeer job ${draft.settings.id}`,
+    )
   }
 }
 
@@ -93,7 +98,8 @@ async function listSources(patterns: string[]): Promise<(LocalJobFile | string)[
 function outputTarget(id: string, { output: name, overwrite = false }: JobOptions): OutputTarget {
   const location = name === undefined ? undefined : parseLocation(name)
   if (location?.kind === 'store') return { kind: 'store', path: location.path, name, overwrite }
-  if (location?.kind === 'shared') return { kind: 'folder', path: location.path, name, overwrite }
+  if (location?.kind === 'shared')
+    return { kind: 'folder', path: location.path, name, overwrite, staging: `.mrpeer-${id}` }
   const destination = location && { host: hostname(), path: location.path }
   return { kind: 'fetch', path: `/_results/${id}`, name, overwrite, destination }
 }

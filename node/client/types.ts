@@ -1,3 +1,5 @@
+import type { JobSummary, AttemptLog as PrintedByAttempt } from '../../scheduler/index.ts'
+
 export interface JobOptions {
   /** Files, folders or globs: local, `mr:` or `file://`. A job's own reader gets them as typed. */
   input?: string | string[]
@@ -35,51 +37,18 @@ export interface Watchers {
   onNotice?(notice: string): void
 }
 
-export interface PhaseReport {
-  total: number
-  done: number
-  running: number
-  attempts: number
-  /** From 0 to 1, with running attempts counted in part. */
-  progress: number
-}
-
-export interface SkippedRecord {
-  task: string
-  file?: string
-  offset?: number
-  key?: string
-  reason: string
-}
-
-export interface JobReport {
-  id: string
-  name: string
-  state: 'queued' | 'running' | 'succeeded' | 'failed' | 'cancelled'
-  error?: string
-  /** Why a job that has not ended cannot go on for now. */
-  waitingFor?: string
+export interface JobReport extends Omit<JobSummary, 'output' | 'cleared' | 'counters'> {
   /** The output's path as the user gave it. */
   output?: string
-  /** Epoch ms. */
-  submittedAt: number
-  endedAt?: number
-  maps: PhaseReport
-  reduces: PhaseReport
-  /** Attempts started as backups of slow ones, and how many of them finished first. */
-  backups: { started: number; won: number }
   counters: Record<string, number>
-  skipped: SkippedRecord[]
 }
 
-export interface AttemptLog {
-  attempt: string
-  /** Such as `map 3`. */
-  task: string
+export type PhaseReport = JobReport['maps']
+export type SkippedRecord = JobReport['skipped'][number]
+
+export interface AttemptLog extends PrintedByAttempt {
   /** The address of the peer that ran it. */
   peer: string
-  stdout: string
-  stderr: string
 }
 
 export interface PeerReport {

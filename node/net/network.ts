@@ -72,7 +72,9 @@ export class Network {
 
   /** In order, but with no promise of arrival: what finds no connection or a long backlog is dropped. */
   send(address: string, channel: string, message: unknown): void {
-    if (!this.#life.reason) this.#linkTo(address).send(encode(['message', channel, message] satisfies Frame))
+    if (this.#life.reason) return
+    // One that is too large goes to `onError`, as no sender could do more with it.
+    this.#inbox.guard(() => this.#linkTo(address).send(encode(['message', channel, message] satisfies Frame)))
   }
 
   onMessage<Message>(channel: string, handler: (message: Message) => void): void {

@@ -20,8 +20,16 @@ export const JOB_METHODS: Methods<JobService> = {
 }
 
 export const STORE_MASTER_METHODS: Methods<StoreMasterService> = {
-  ...{ open: 0, renew: 0, abandon: 0, put: 0, remove: 0, list: 0, files: 0 },
-  ...{ report: 0, locate: 0, stranded: 0 },
+  open: 0,
+  renew: 0,
+  abandon: 0,
+  put: 0,
+  remove: 0,
+  list: 0,
+  files: 0,
+  report: 0,
+  locate: 0,
+  stranded: 0,
 }
 
 type Method = (request: unknown, signal?: AbortSignal) => Promise<unknown>

@@ -3,12 +3,12 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { AttemptLogs, JobService } from '../../scheduler/index.ts'
 import type { StoreGateway } from '../../storage/index.ts'
-import type { AttemptLog, ClusterStatus } from '../client/types.ts'
+import type { ClusterStatus } from '../client/types.ts'
 import type { ClientServices, PeerService } from '../services.ts'
-import { type Forward, forwarding, JOB_METHODS } from './forwarding.ts'
+import { forwarding, JOB_METHODS } from './forwarding.ts'
+import { type Inquiries, livePeers } from './inquiries.ts'
 import { type Links, meansNoMaster, type PeerCluster, refused } from './links.ts'
 import type { StatusService } from './master-role.ts'
-import { livePeers, type RollCall } from './roll-call.ts'
 import { statusWithoutMaster, whyNoMaster } from './status.ts'
 
 /** Longer than an election, so that a client hears only of one that is not going to end. */
@@ -19,7 +19,7 @@ const CHECK_MS = 500
 export interface FrontParts {
   cluster: PeerCluster
   links: Links
-  rollCall: RollCall
+  inquiries: Inquiries
   store: StoreGateway
   logs: AttemptLogs
   leave(signal: AbortSignal): Promise<void>
@@ -27,31 +27,25 @@ export interface FrontParts {
 
 export function clientServices(parts: FrontParts): ClientServices {
   const { links, store } = parts
-  const jobs = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
+  const patientJobs = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
   return {
     peer: peerService(parts),
-    jobs: forwarding(jobs, whileMasterLikely(parts, jobs)),
-    store: { ...forwarding(store, whileMasterLikely(parts, store)), write: store.write },
+    jobs: impatient(patientJobs, parts),
+    store: { ...impatient(store, parts), write: store.write },
   }
 }
 
 function peerService({ cluster, links, logs, leave }: FrontParts): PeerService {
-  async function ownLogs(id: string): Promise<AttemptLog[]> {
-    const peer = cluster.member(cluster.id)?.address ?? cluster.id
-    return (await logs.read(id)).map((log) => ({ ...log, peer }))
-  }
-
   return {
     addresses: async () => ({ addresses: livePeers(cluster).map(({ address }) => address) }),
     status: () => status(cluster, links),
-    logs: async ({ id, alone }, signal) => {
-      if (alone) return { logs: await ownLogs(id) }
-      const replies = await Promise.allSettled(
-        livePeers(cluster).map((peer) =>
-          links.remote<PeerService>(peer.id, 'peer').logs({ id, alone: true }, signal),
-        ),
-      )
-      return { logs: replies.flatMap((reply) => (reply.status === 'fulfilled' ? reply.value.logs : [])) }
+    logs: async ({ id, peer }, signal) => {
+      if (peer === cluster.id) return { logs: await logs.read(id) }
+      // A peer that has died has no logs to give, which is no fault of this one.
+      return links
+        .remote<PeerService>(peer, 'peer')
+        .logs({ id, peer }, signal)
+        .catch(() => ({ logs: [] }))
     },
     leave: async (_, signal = new AbortController().signal) => {
       await leave(signal)
@@ -73,8 +67,8 @@ async function status(cluster: PeerCluster, links: Links): Promise<ClusterStatus
 }
 
 /** Gives up on a call once no master has been in reach for a while, so that the client can say why and move on. */
-function whileMasterLikely<Service>(parts: FrontParts, service: Service): Forward<Service> {
-  return async (call, signal) => {
+function impatient<Service>(service: Service, parts: FrontParts): Service {
+  return forwarding<Service>(service, async (call, signal) => {
     const giveUp = new AbortController()
     const over = new AbortController()
     untilMasterless(parts, over.signal).then(
@@ -89,13 +83,13 @@ function whileMasterLikely<Service>(parts: FrontParts, service: Service): Forwar
     } finally {
       over.abort()
     }
-  }
+  })
 }
 
 /** Others may tell of a master that this peer is cut off from, so knowing of one is not enough. */
-async function untilMasterless({ cluster, rollCall }: FrontParts, signal: AbortSignal): Promise<void> {
+async function untilMasterless({ cluster, inquiries }: FrontParts, signal: AbortSignal): Promise<void> {
   for (let seenAtMs = performance.now(); performance.now() - seenAtMs < MASTERLESS_MS; ) {
     await sleep(CHECK_MS, undefined, { signal })
-    if (cluster.master && (await rollCall.answers(cluster.master.id))) seenAtMs = performance.now()
+    if (cluster.master && (await inquiries.answers(cluster.master.id))) seenAtMs = performance.now()
   }
 }

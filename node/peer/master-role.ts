@@ -20,7 +20,7 @@ export class MasterRole {
       'master-jobs',
       forwarding<JobService>(
         JOB_METHODS,
-        this.toCurrent(({ scheduler }) => scheduler.service),
+        this.toCurrent(({ jobs }) => jobs),
       ),
     )
     links.serve(
@@ -32,7 +32,7 @@ export class MasterRole {
     )
     links.serve('master-status', {
       status: async () => {
-        const present = await wiring.rollCall.present()
+        const present = await wiring.inquiries.present()
         await cluster.confirm()
         return statusAtMaster(cluster, this.mastership().store.fewestCopies(), present)
       },

@@ -1,14 +1,21 @@
 import type { Logger } from '../../election/index.ts'
-import { type Fleet, MasterDriver, type ReplicatedState, type Verdict } from '../../scheduler/index.ts'
+import {
+  type Fleet,
+  type JobService,
+  jobService,
+  MasterDriver,
+  type ReplicatedState,
+  type Verdict,
+} from '../../scheduler/index.ts'
 import { type CommandResult, StoreMaster } from '../../storage/index.ts'
+import type { Inquiries } from './inquiries.ts'
 import type { Links, PeerCluster } from './links.ts'
-import type { RollCall } from './roll-call.ts'
 
 export interface Wiring {
   cluster: PeerCluster
   state: ReplicatedState
   links: Links
-  rollCall: RollCall
+  inquiries: Inquiries
   log: Logger
 }
 
@@ -16,6 +23,7 @@ export interface Wiring {
 export class Mastership {
   readonly store: StoreMaster
   readonly scheduler: MasterDriver
+  readonly jobs: JobService
 
   constructor({ cluster, state, links, log }: Wiring, term: number) {
     const confirm = (): Promise<void> => cluster.confirm()
@@ -39,6 +47,7 @@ export class Mastership {
       confirm,
       warn,
     })
+    this.jobs = jobService(this.scheduler, state)
   }
 
   membersChanged(): void {

@@ -13,12 +13,12 @@ import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.
 import { Network, type NetworkOptions } from '../net/index.ts'
 import { forwarding, STORE_MASTER_METHODS } from './forwarding.ts'
 import { clientServices } from './front.ts'
+import { Inquiries } from './inquiries.ts'
 import { Links, type PeerCluster } from './links.ts'
 import { type AddressOptions, advertisedAddress, listenCandidates } from './listening.ts'
 import { createLog } from './log.ts'
 import { MasterRole } from './master-role.ts'
 import type { Wiring } from './mastership.ts'
-import { RollCall } from './roll-call.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
 const FAREWELL_MS = 100
@@ -64,7 +64,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   })
   const links = new Links(network, cluster)
   const peer = await run(
-    { cluster, state, links, rollCall: new RollCall(cluster, links), log },
+    { cluster, state, links, inquiries: new Inquiries(cluster, links), log },
     network,
     folder.dir,
     slots,
@@ -140,7 +140,7 @@ async function openStore({ cluster, links, log }: Wiring, dir: string): Promise<
 
 /** Gives the function that stops it. */
 function startWorker(
-  { cluster, links, rollCall, log }: Wiring,
+  { cluster, links, inquiries, log }: Wiring,
   { logs, ...parts }: { store: Store; logs: AttemptLogs; slots: number; scratchDir: string },
 ): () => Promise<void> {
   const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY })
@@ -150,7 +150,7 @@ function startWorker(
     id: { peer: cluster.id, run: runOf(cluster) },
     peer: {
       name: `peer ${cluster.member(cluster.id)?.address}`,
-      othersCanRead: (path) => rollCall.anyCanRead(path),
+      othersCanRead: (path) => inquiries.anyCanRead(path),
     },
     runner,
     shuffle,

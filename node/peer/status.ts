@@ -1,6 +1,6 @@
 import type { ClusterStatus, PeerReport } from '../client/types.ts'
+import { livePeers } from './inquiries.ts'
 import type { PeerCluster } from './links.ts'
-import { livePeers } from './roll-call.ts'
 
 export function statusAtMaster(
   cluster: PeerCluster,

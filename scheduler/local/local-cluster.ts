@@ -2,6 +2,7 @@ import type { TaskRunner } from '../../jobs/index.ts'
 import { Shuffle, unwrap } from '../../storage/index.ts'
 import { MasterDriver } from '../master/driver.ts'
 import type { Fleet } from '../master/ports.ts'
+import { type JobService, jobService } from '../master/service.ts'
 import { ReplicatedState } from '../state.ts'
 import { WorkerDriver } from '../worker/driver.ts'
 import type { Tools } from '../worker/ports.ts'
@@ -25,7 +26,8 @@ export interface LocalOptions extends Pick<Tools, 'scratchDir' | 'onLog' | 'warn
 
 /** `mrpeer run`: the cluster's own master and worker, in one process, on a log that is only memory. */
 export class LocalCluster {
-  readonly master: MasterDriver
+  readonly jobs: JobService
+  private readonly master: MasterDriver
   private readonly worker: WorkerDriver
   private readonly state = new ReplicatedState()
 
@@ -40,6 +42,7 @@ export class LocalCluster {
       send: (_, orders) => this.worker.receive(orders),
       warn: options.warn,
     })
+    this.jobs = jobService(this.master, this.state)
     this.worker = new WorkerDriver({
       ...options,
       id: { peer: SELF, run: SELF },

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events'
-import { codeOf, messageOf, unwrap } from '../../storage/index.ts'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { codeOf, messageOf } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import type { Orders, Report } from '../protocol.ts'
 import { publishFolder } from '../publish/publish.ts'
@@ -10,10 +11,8 @@ import type { JobId } from '../table/spec.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
 import { Master } from './master.ts'
 import { type Fleet, type MasterEvent, type MasterInstruction, TICK_MS } from './ports.ts'
-import { type Paths, resolvePaths, type Submission } from './submission.ts'
 
-/** How long `watch` waits for a job to end, and so how often a client sees its progress. */
-const WATCH_MS = 200
+const RETRY_MS = 1000
 
 export interface MasterHost {
   id: string
@@ -26,25 +25,6 @@ export interface MasterHost {
   confirm(): Promise<unknown>
   send(peer: string, orders: Orders): void
   warn(message: string): void
-}
-
-type Call<Request = { id: JobId }, Reply = JobSummary> = (
-  request: Request,
-  signal?: AbortSignal,
-) => Promise<Reply>
-
-/** What clients ask of the master. Every call is safe to repeat. */
-export interface JobService {
-  /** Refuses now what `submit` would, to spare a client a long upload. */
-  check: Call<Paths, object>
-  submit: Call<Submission>
-  job: Call
-  /** As `job`, but a running job is given a moment to end first. */
-  watch: Call
-  jobs: Call<object, { jobs: JobSummary[] }>
-  cancel: Call
-  /** The client has the output, so the store may let it go. */
-  fetched: Call
 }
 
 /** A clock that jumps ahead must not expire output that waits to be fetched. */
@@ -64,23 +44,6 @@ export class MasterDriver {
   private flushing?: NodeJS.Immediate
   private stopped = false
 
-  readonly service: JobService = {
-    check: async (paths) => {
-      await this.host.confirm()
-      await resolvePaths(paths, this.host.state.namespace)
-      return {}
-    },
-    submit: (submission) => this.submit(submission),
-    job: ({ id }) => this.confirmed(id),
-    watch: ({ id }) => this.watch(id),
-    jobs: async () => {
-      await this.host.confirm()
-      return { jobs: this.host.state.table.ids().flatMap((id) => this.master.summary(id) ?? []) }
-    },
-    cancel: ({ id }) => this.proposeFor(id, { type: 'cancelled' }),
-    fetched: ({ id }) => this.proposeFor(id, { type: 'cleared' }),
-  }
-
   constructor(private readonly host: MasterHost) {
     this.master = new Master(host.id, host.term, host.state.table, host.fleet)
     this.membersChanged()
@@ -92,6 +55,31 @@ export class MasterDriver {
 
   membersChanged(): void {
     this.handle({ type: 'members' })
+  }
+
+  summary(id: JobId): JobSummary | undefined {
+    return this.master.summary(id)
+  }
+
+  async confirm(): Promise<void> {
+    await this.host.confirm()
+    this.checkReign()
+  }
+
+  async propose(job: JobId, event: JobEvent): Promise<Verdict> {
+    // A later term on this same peer must not take this one's proposals for its own.
+    this.checkReign()
+    const command = { ...event, job, atMs: Date.now() }
+    const verdict = await this.host.propose(command)
+    this.checkReign()
+    this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, verdict })
+    if (this.isOver(job)) this.endings.emit(job)
+    return verdict
+  }
+
+  async untilOver(id: JobId, limitMs: number): Promise<void> {
+    if (!this.isOver(id))
+      await once(this.endings, id, { signal: AbortSignal.timeout(limitMs) }).catch(() => {})
   }
 
   stop(): void {
@@ -106,20 +94,16 @@ export class MasterDriver {
     // Everything that arrives in one turn of the event loop is answered together.
     this.flushing ??= setImmediate(() => {
       this.flushing = undefined
-      for (const instruction of this.master.flush()) {
-        this.carryOut(instruction).catch((error) => {
-          if (codeOf(error) !== 'NOT_MASTER') throw error
-        })
-      }
+      for (const instruction of this.master.flush()) void this.carryOut(instruction)
     })
   }
 
-  private async carryOut(instruction: MasterInstruction): Promise<unknown> {
+  private async carryOut(instruction: MasterInstruction): Promise<void> {
     switch (instruction.type) {
       case 'send':
         return this.host.send(instruction.peer, instruction.orders)
       case 'propose':
-        return this.propose(instruction.job, instruction.event)
+        return this.insist(instruction.job, instruction.event)
       case 'publish': {
         const { id } = instruction.job.spec
         const event = await publishFolder(instruction.job).then(
@@ -129,62 +113,40 @@ export class MasterDriver {
             error: `the output could not be published: ${messageOf(error)}`,
           }),
         )
-        return this.propose(id, event)
+        return this.insist(id, event)
       }
       case 'clear': {
-        const staging = new Staging(instruction.job, instruction.output)
+        const staging = new Staging(instruction.output)
         await staging
           .remove()
           .catch((error) => this.host.warn(`cannot remove ${staging.root}: ${messageOf(error)}`))
-        return this.propose(instruction.job, { type: 'cleared' })
+        return this.insist(instruction.job, { type: 'cleared' })
       }
     }
   }
 
-  private async propose(job: JobId, event: JobEvent): Promise<Verdict> {
-    // A later term on this same peer must not take this one's proposals for its own.
-    if (this.stopped) throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
-    const command = { ...event, job, atMs: Date.now() }
-    const verdict = await this.host.propose(command)
-    this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, verdict })
-    const summary = this.host.state.table.job(job) ? undefined : this.master.summary(job)
-    if (summary && isOver(summary)) this.endings.emit(job)
-    return verdict
-  }
-
-  private async submit({ sources, ...submission }: Submission): Promise<JobSummary> {
-    const { id, output } = submission
-    await this.host.confirm()
-    if (this.master.summary(id)) return this.confirmed(id)
-    const spec = { ...submission, files: await resolvePaths({ sources, output }, this.host.state.namespace) }
-    const staging = output.kind === 'folder' ? new Staging(id, output) : undefined
-    await staging?.create()
-    const { refusal } = await this.propose(id, { type: 'submitted', spec })
-    if (refusal) {
-      await staging?.remove()
-      unwrap(refusal)
+  /** The master waits for each of its entries, so one that a full log refuses is offered again. */
+  private async insist(job: JobId, event: JobEvent): Promise<void> {
+    for (;;) {
+      try {
+        await this.propose(job, event)
+        return
+      } catch (error) {
+        if (codeOf(error) === 'NOT_MASTER') return
+        if (codeOf(error) !== 'FAILED') throw error
+        this.host.warn(messageOf(error))
+        await sleep(RETRY_MS)
+      }
     }
-    return this.confirmed(id)
   }
 
-  private async proposeFor(id: JobId, event: JobEvent): Promise<JobSummary> {
-    await this.confirmed(id)
-    await this.propose(id, event)
-    return this.confirmed(id)
+  private isOver(id: JobId): boolean {
+    const { table } = this.host.state
+    const ended = table.job(id) ? undefined : table.summary(id)
+    return ended !== undefined && isOver(ended)
   }
 
-  private async watch(id: JobId): Promise<JobSummary> {
-    const before = this.master.summary(id)
-    if (before && !isOver(before))
-      await once(this.endings, id, { signal: AbortSignal.timeout(WATCH_MS) }).catch(() => {})
-    return this.confirmed(id)
-  }
-
-  private async confirmed(id: JobId): Promise<JobSummary> {
-    await this.host.confirm()
+  private checkReign(): void {
     if (this.stopped) throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
-    const summary = this.master.summary(id)
-    if (!summary) throw new SchedulerError('NOT_FOUND', `there is no job ${id}; mrpeer jobs lists them`)
-    return summary
   }
 }

@@ -1,6 +1,6 @@
 import { listFiles, MAX_FILES, type Namespace, parseLocation, unwrap } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
-import { checkVacant, overwritesInput } from '../publish/staging.ts'
+import { checkVacant, overwritesInput } from '../publish/vacancy.ts'
 import { isWithin } from '../table/output.ts'
 import type { JobFile, JobSpec, LocalJobFile } from '../table/spec.ts'
 
@@ -27,7 +27,7 @@ export async function resolvePaths({ sources, output }: Paths, namespace: Namesp
     )
   }
   if (output.kind === 'folder') await checkVacant(output, files)
-  if (output.kind === 'store') unwrap(namespace.canPut(output.path, output.overwrite))
+  if (output.kind === 'store') unwrap(namespace.canReserve(output.path, output.overwrite))
   return files
 }
 
@@ -40,7 +40,7 @@ function resolveInStore(pattern: string, namespace: Namespace, output: JobSpec['
   return unwrap(namespace.resolve(pattern)).map(({ name, file }) => {
     const isReplaced =
       output.kind === 'store' && output.overwrite && isWithin(parseLocation(name).path, output.path)
-    if (isReplaced) throw overwritesInput(output.name, name)
+    if (isReplaced) throw overwritesInput(output, name)
     return { name, size: file.size, stored: file }
   })
 }

@@ -2,13 +2,14 @@
 
 import { access, appendFile, mkdir, rename } from 'node:fs/promises'
 import { join } from 'node:path'
+import { ignoring, SUCCESS_FILE } from '../../storage/index.ts'
 import { type Job, winnersOf } from '../table/job.ts'
-import { SUCCESS_FILE } from '../table/output.ts'
-import { checkVacant, ignoring, Staging } from './staging.ts'
+import { Staging } from './staging.ts'
+import { checkVacant } from './vacancy.ts'
 
 /** Makes the winners' files appear as the output folder, whole. */
 export async function publishFolder(job: Job): Promise<void> {
-  const staging = new Staging(job.spec.id, job.spec.output)
+  const staging = new Staging(job.spec.output)
   try {
     await assemble(job, staging)
     await makeRoom(staging)

@@ -1,12 +1,16 @@
 // A job's dealings with the namespace: what it reads is pinned, and what it writes appears at once.
 
-import type { NamedFiles, Namespace, Refusal, StoredFile } from '../../storage/index.ts'
+import {
+  type NamedFiles,
+  type Namespace,
+  type Refusal,
+  type StoredFile,
+  SUCCESS_FILE,
+} from '../../storage/index.ts'
 import type { Verdict } from './commands.ts'
 import { type Job, winnersOf } from './job.ts'
 import { type JobSpec, storedFiles } from './spec.ts'
 import type { Winner } from './task.ts'
-
-export const SUCCESS_FILE = '_SUCCESS'
 
 export function refusal(code: Refusal['code'], message: string): Verdict {
   return { refusal: { ok: false, code, message } }

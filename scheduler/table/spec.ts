@@ -26,6 +26,8 @@ export interface OutputTarget {
   /** The path as the user gave it, if they gave one. */
   name?: string
   overwrite: boolean
+  /** For a folder, the name of the hidden one beside it in which the output is gathered. */
+  staging?: string
   /** Where a fetch is to put it, unless told otherwise. */
   destination?: { host: string; path: string }
 }

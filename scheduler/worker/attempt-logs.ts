@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { ignoring } from '../publish/staging.ts'
+import { ignoring } from '../../storage/index.ts'
 import { isJobId, type JobId } from '../table/spec.ts'
 import { type AttemptId, taskName, taskOfAttempt } from '../table/task.ts'
 

@@ -2,6 +2,7 @@ import { mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Counters, InputFile, Outcome, Results, Task } from '../../jobs/index.ts'
 import { BLOCK_BYTES } from '../../storage/index.ts'
+import { excessOf } from '../limits.ts'
 import type { Assignment, Ending, Work } from '../protocol.ts'
 import { Staging } from '../publish/staging.ts'
 import { addStamp } from '../table/map-version.ts'
@@ -39,7 +40,7 @@ export class Execution {
     this.inputDir = `${this.scratchDir}.in`
     this.outputDir =
       program.output.kind === 'folder'
-        ? new Staging(program.id, program.output).attemptDir(attempt)
+        ? new Staging(program.output).attemptDir(attempt)
         : `${this.scratchDir}.out`
     const files = work.phase === 'plan' ? work.files.entries() : work.phase === 'map' ? work.files : []
     this.inputs = new Map(files)
@@ -86,7 +87,11 @@ export class Execution {
       slots,
       blockBytes,
     })
-    return outcome.status === 'done' ? { status: 'planned', plan: outcome.result } : this.unfinished(outcome)
+    if (outcome.status !== 'done') return this.unfinished(outcome)
+    const excess = excessOf(outcome.result)
+    if (!excess) return { status: 'planned', plan: outcome.result }
+    const message = `The job's splits take ${excess}; make fewer of them, with a larger --split-size`
+    return { status: 'failed', failure: { message, records: [], permanent: true } }
   }
 
   private async map(work: WorkOf<'map'>): Promise<Ending> {
@@ -125,6 +130,7 @@ export class Execution {
     this.puller = new Puller(new Pulls(feed, work.maps), {
       fetch: (peer, attempts, fetching) => this.tools.shuffle.fetch({ ...request, peer, attempts }, fetching),
       complain: (unfetchable) => update({ unfetchable }),
+      onPulled: (bytes) => update({ progress: { fraction: 0, counters: [['mrpeer.shuffle.bytes', bytes]] } }),
     })
     const regions = await this.puller.pull(signal)
     const segments = regions.map((region) => region.data)

@@ -7,11 +7,13 @@ export interface PullerHost {
   /** A segment for each attempt, or null where the peer lacks it. */
   fetch(peer: string, attempts: string[], signal: AbortSignal): Promise<(Segment | null)[]>
   complain(unfetchable: MapOutput[]): void
+  onPulled(totalBytes: number): void
 }
 
 /** Carries out a reduce's pulls. */
 export class Puller {
   private complaints = 0
+  private pulledBytes = 0
   private fault?: unknown
   private resume?: () => void
 
@@ -49,7 +51,10 @@ export class Puller {
     const attempts = pull.outputs.map((output) => output.attempt)
     const startedAtMs = performance.now()
     try {
-      this.pulls.succeeded(pull, await this.host.fetch(pull.peer, attempts, signal))
+      const segments = await this.host.fetch(pull.peer, attempts, signal)
+      this.pulls.succeeded(pull, segments)
+      for (const segment of segments) this.pulledBytes += segment?.length ?? 0
+      if (!signal.aborted) this.host.onPulled(this.pulledBytes)
     } catch (error) {
       if (codeOf(error) === 'DISK') this.fault = error
       const restMs = this.pulls.failed(pull, performance.now() - startedAtMs)

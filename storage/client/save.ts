@@ -1,14 +1,16 @@
-import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises'
+import { mkdir, open, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
+import { makeOwnFolder } from '../external/own-folders.ts'
+import { checkReplaceable } from '../external/vacancy.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { Bytes } from '../services.ts'
-import { makeStagingFolder } from './staging.ts'
 
-/** Cuts `body` into the files, beside `target`, and then moves them into its place all at once. */
+/** Cuts `body` into the files, beside `target`, and then moves them into its place all at once.
+ * They are synced, since the cluster may now delete the only other copies. */
 export async function save(
   files: NamedFiles,
   body: Bytes,
@@ -16,36 +18,26 @@ export async function save(
   overwrite: boolean,
 ): Promise<void> {
   const isFile = files[0]?.[0] === ''
-  await isReplacing(target, isFile, overwrite)
-  const staging = await onDisk(target, makeStagingFolder(dirname(target)))
+  const check = (): Promise<boolean> =>
+    checkReplaceable({ path: target, overwrite }, isFile ? 'file' : 'folder')
+  await check()
+  const staging = await onDisk(target, makeOwnFolder(dirname(target)))
   try {
     const fresh = join(staging, 'new')
     if (!isFile) await onDisk(target, mkdir(fresh))
     await writeAll(files, body, fresh)
-    const replacing = await isReplacing(target, isFile, overwrite)
+    const replacing = await check()
     if (replacing && !isFile) await onDisk(target, rename(target, join(staging, 'old')))
     await onDisk(target, rename(fresh, target))
+    await onDisk(target, syncFolder(dirname(target)))
   } finally {
     await rm(staging, { recursive: true, force: true })
   }
 }
 
-/** `overwrite` replaces a file by a file or a job's output by a folder, and nothing else. */
-async function isReplacing(target: string, isFile: boolean, overwrite: boolean): Promise<boolean> {
-  const existing = await lstat(target).catch(() => undefined)
-  if (!existing) return false
-  if (!overwrite) throw new StorageError('EXISTS', `${target} exists; pass --overwrite to replace it`)
-  if (isFile ? existing.isFile() : existing.isDirectory() && (await isOutputOrEmpty(target))) return true
-  const kind = isFile ? 'a plain file' : "a job's output"
-  throw new StorageError(
-    'EXISTS',
-    `${target} is not ${kind}, so it is not replaced; remove it or use another path`,
-  )
-}
-
-async function isOutputOrEmpty(folder: string): Promise<boolean> {
-  const names = await readdir(folder)
-  return names.length === 0 || names.includes('_SUCCESS')
+async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path)
+  await folder.sync().finally(() => folder.close())
 }
 
 async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<void> {
@@ -67,9 +59,10 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
       if (!folders.has(dirname(path))) await onDisk(path, mkdir(dirname(path), { recursive: true }))
       folders.add(dirname(path))
       // Where the file system ignores case, two names may be one file.
-      await writeStream(path, take(size, relativePath), { flags: 'wx' })
+      await writeStream(path, take(size, relativePath), { flags: 'wx', sync: true })
     }
     await source.next()
+    for (const folder of folders) await onDisk(folder, syncFolder(folder))
   } finally {
     await source.return?.()
   }

@@ -1,5 +1,5 @@
 import { StorageError } from '../errors.ts'
-import { blocksOf, type NamedFiles, ownerOf, type StoredFile } from '../files.ts'
+import { blocksOf, type NamedFiles, ownerOf, type StoredFile, SUCCESS_FILE } from '../files.ts'
 import { Recent } from '../recent.ts'
 import { Tally } from '../tally.ts'
 import type { NamespaceCommand } from './commands.ts'
@@ -136,6 +136,10 @@ export class Namespace {
     return this.vacancy('', path, overwrite ? 'output or file' : 'nothing')
   }
 
+  canReserve(path: string, overwrite: boolean): Result<Path> {
+    return this.vacancy('', path, overwrite ? 'output' : 'nothing')
+  }
+
   /** The open owners that no job has kept. */
   uploads(): string[] {
     return [...this.owners.open].filter(([, owner]) => !owner.kept).map(([id]) => id)
@@ -251,7 +255,7 @@ export class Namespace {
     if (!node) return parsed
     if (replacing === 'nothing')
       return refuse('EXISTS', `${shown(path)} exists; pass --overwrite to replace it`)
-    if (node instanceof Folder ? node.find(['_SUCCESS']) : replacing === 'output or file') return parsed
+    if (node instanceof Folder ? node.find([SUCCESS_FILE]) : replacing === 'output or file') return parsed
     return refuse('EXISTS', `${shown(path)} is not a job's output; remove it first with mrpeer fs rm`)
   }
 

@@ -7,7 +7,7 @@ import type { Bytes } from '../services.ts'
 
 const STATS_AT_ONCE = 16
 
-export interface MapOutput {
+export interface RegionFile {
   job: string
   attempt: string
   path: string
@@ -19,7 +19,7 @@ export interface MapOutput {
 export class MapOutputs {
   private readonly jobs = new Map<string, Map<string, { path: string; offsets: Float64Array }>>()
 
-  register({ job, attempt, path, regionBytes }: MapOutput): void {
+  register({ job, attempt, path, regionBytes }: RegionFile): void {
     const offsets = new Float64Array(regionBytes.length + 1)
     for (const [i, length] of regionBytes.entries()) offsets[i + 1] = offsets[i] + length
     this.jobs.set(job, (this.jobs.get(job) ?? new Map()).set(attempt, { path, offsets }))

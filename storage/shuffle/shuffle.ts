@@ -4,7 +4,7 @@ import { exactly, writeStream } from '../bytes.ts'
 import { messageOf, onDisk, StorageError } from '../errors.ts'
 import type { Segment } from '../files.ts'
 import type { Bytes, ShuffleHost, ShuffleService } from '../services.ts'
-import { type MapOutput, MapOutputs, readRegions } from './outputs.ts'
+import { MapOutputs, type RegionFile, readRegions } from './outputs.ts'
 
 const ATTEMPTS_PER_REQUEST = 1024
 
@@ -35,7 +35,7 @@ export class Shuffle {
 
   constructor(private readonly host: ShuffleHost) {}
 
-  register(output: MapOutput): void {
+  register(output: RegionFile): void {
     this.outputs.register(output)
   }
 

@@ -1,9 +1,10 @@
 // The programming model from the command line. Each case must behave the same under run and submit.
 
 import { existsSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
-import { Sandbox } from '../support/sandbox.ts'
+import { DIST, Sandbox } from '../support/sandbox.ts'
 
 const box = new Sandbox()
 const NUMBERS = Array.from({ length: 100 }, (_, at) => `${at + 100}\n`).join('')
@@ -133,6 +134,12 @@ describe.each(['run', 'submit'])('%s', (command) => {
     expect(report.maps.total).toBeLessThan(20)
   })
 
+  it('refuses a plan too large to travel', async () => {
+    const fields = `input: { splits: () => Array(1200).fill('x'.repeat(60_000)).map((text, at) => at + text), read: () => [] }, map() {}`
+    const { report } = await job(fields, [])
+    expect(report.error).toMatch(/splits take \d+ MiB, and the limit is 24/)
+  })
+
   it('succeeds on empty input', async () => {
     const { out, code } = await job('map(line, ctx) { ctx.emit(line) }', [box.write('empty.txt', '')])
     expect(code).toBe(0)
@@ -150,6 +157,34 @@ describe.each(['run', 'submit'])('%s', (command) => {
     await box.ok([...args, 'pattern=^101', '--overwrite'])
     expect(box.parts(`twice-${command}`)).toBe('101\n')
   })
+})
+
+it('a run removes what a killed one left', async () => {
+  const args = ['numbers.txt', '-o', 'killed/out']
+  const stuck = box.spawn([
+    'run',
+    box.write('stuck.ts', `export default { map() { console.log('here'); for (;;); } }`),
+    ...args,
+  ])
+  await expect.poll(() => stuck.stderr).toContain('here')
+  await stuck.kill()
+  expect(readdirSync(box.path('killed'))).toHaveLength(1)
+  await box.ok(['run', 'wordcount', ...args])
+  expect([readdirSync(box.path('killed')), readdirSync(box.path('tmp'))]).toEqual([['out'], []])
+})
+
+it('closing a local client cancels its jobs, and leaves nothing', async () => {
+  const { local } = await import(join(DIST, 'index.js'))
+  const client = await local()
+  const job = box.write('endless.ts', 'export default { map() { for (;;); } }')
+  const onProgress = ({ maps }) => maps.running > 0 && client.close()
+  const report = await client.run(job, {
+    input: box.path('numbers.txt'),
+    output: box.path('closed/out'),
+    onProgress,
+  })
+  expect(report.state).toBe('cancelled')
+  expect(readdirSync(box.path('closed'))).toEqual([])
 })
 
 describe('run --sequential', () => {

@@ -1,9 +1,8 @@
 import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { checkVacant, ignoring } from '../../../scheduler/publish/staging.ts'
-import { SUCCESS_FILE } from '../../../scheduler/table/output.ts'
 import { parseLocation } from '../../../storage/external/index.ts'
+import { checkReplaceable, ignoring, SUCCESS_FILE } from '../../../storage/index.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
 import { generate, type Recipe } from '../gen/generate.ts'
@@ -50,10 +49,10 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
     )
   } else {
     const target = { path: location.path, name: output, overwrite }
-    await checkVacant(target)
+    await checkReplaceable(target, 'folder')
     await interruptible((signal) =>
       staged(dirname(target.path), signal, async (folder) => {
-        await checkVacant(target)
+        await checkReplaceable(target, 'folder')
         await rename(target.path, `${folder}.replaced`).catch(ignoring('ENOENT'))
         await rename(folder, target.path)
       }),

@@ -8,7 +8,7 @@ const PRESENCE_MS = 500
 /** A shared file system may be slow to answer. */
 const READABILITY_MS = 5000
 
-interface RollCallService {
+interface InquiryService {
   present(request: object, signal?: AbortSignal): Promise<void>
   /** Rejects if this peer cannot read the file. */
   read(request: { path: string }, signal?: AbortSignal): Promise<void>
@@ -18,15 +18,15 @@ export function livePeers(cluster: PeerCluster): { id: string; address: string }
   return cluster.members().filter(({ state }) => state === 'alive' || state === 'suspect')
 }
 
-export class RollCall {
+export class Inquiries {
   constructor(
     private readonly cluster: PeerCluster,
     private readonly links: Links,
   ) {
-    links.serve('roll-call', {
+    links.serve('inquiries', {
       present: async () => {},
       read: ({ path }) => access(path, constants.R_OK),
-    } satisfies RollCallService)
+    } satisfies InquiryService)
   }
 
   answers(id: string): Promise<boolean> {
@@ -48,9 +48,9 @@ export class RollCall {
     return (await Promise.all(answers)).includes(true)
   }
 
-  private async ask(id: string, question: (peer: RollCallService) => Promise<void>): Promise<boolean> {
+  private async ask(id: string, question: (peer: InquiryService) => Promise<void>): Promise<boolean> {
     try {
-      await question(this.links.remote(id, 'roll-call'))
+      await question(this.links.remote(id, 'inquiries'))
       return true
     } catch {
       return false

@@ -1,0 +1,97 @@
+// What clients ask of the master. Every call is safe to repeat.
+
+import { unwrap } from '../../storage/index.ts'
+import { SchedulerError } from '../errors.ts'
+import { excessOf } from '../limits.ts'
+import { Staging } from '../publish/staging.ts'
+import type { ReplicatedState } from '../state.ts'
+import type { JobEvent } from '../table/commands.ts'
+import type { JobId } from '../table/spec.ts'
+import type { JobSummary } from '../table/summary.ts'
+import type { MasterDriver } from './driver.ts'
+import { type Paths, resolvePaths, type Submission } from './submission.ts'
+
+/** How long `watch` waits for a job to end, and so how often a client sees its progress. */
+const WATCH_MS = 200
+/** A list of jobs has to fit in one message. */
+const SKIPPED_RECORDS_LISTED = 10
+
+type Call<Request = { id: JobId }, Reply = JobSummary> = (
+  request: Request,
+  signal?: AbortSignal,
+) => Promise<Reply>
+
+export interface JobService {
+  /** Refuses now what `submit` would, to spare a client a long upload. */
+  check: Call<Paths, object>
+  submit: Call<Submission>
+  job: Call
+  /** As `job`, but a running job is given a moment to end first. */
+  watch: Call
+  jobs: Call<object, { jobs: JobSummary[] }>
+  cancel: Call
+  /** The client has the output, so the store may let it go. */
+  fetched: Call
+}
+
+export function jobService(master: MasterDriver, { table, namespace }: ReplicatedState): JobService {
+  function known(id: JobId): JobSummary {
+    const summary = master.summary(id)
+    if (!summary) throw new SchedulerError('NOT_FOUND', `there is no job ${id}; mrpeer jobs lists them`)
+    return summary
+  }
+
+  async function current(id: JobId): Promise<JobSummary> {
+    await master.confirm()
+    return known(id)
+  }
+
+  async function commit(id: JobId, event: JobEvent): Promise<JobSummary> {
+    await master.propose(id, event)
+    return known(id)
+  }
+
+  return {
+    async check(paths) {
+      await master.confirm()
+      await resolvePaths(paths, namespace)
+      return {}
+    },
+
+    async submit({ sources, ...submission }) {
+      const { id, output } = submission
+      await master.confirm()
+      if (master.summary(id)) return known(id)
+      const spec = { ...submission, files: await resolvePaths({ sources, output }, namespace) }
+      const excess = excessOf(spec)
+      if (excess)
+        throw new SchedulerError(
+          'USAGE',
+          `the list of input files takes ${excess}; join some, or shorten their paths`,
+        )
+      const staging = output.kind === 'folder' ? new Staging(output) : undefined
+      await staging?.create()
+      const { refusal } = await master.propose(id, { type: 'submitted', spec })
+      if (refusal) {
+        await staging?.remove()
+        unwrap(refusal)
+      }
+      return known(id)
+    },
+
+    async watch({ id }) {
+      await master.untilOver(id, WATCH_MS)
+      return current(id)
+    },
+
+    async jobs() {
+      await master.confirm()
+      const jobs = table.ids().map(known)
+      return { jobs: jobs.map((job) => ({ ...job, skipped: job.skipped.slice(0, SKIPPED_RECORDS_LISTED) })) }
+    },
+
+    job: ({ id }) => current(id),
+    cancel: ({ id }) => commit(id, { type: 'cancelled' }),
+    fetched: ({ id }) => commit(id, { type: 'cleared' }),
+  }
+}

@@ -1,0 +1,35 @@
+// Hidden folders for work under way, named for their process, so that what a killed one left can be told.
+
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises'
+import { hostname } from 'node:os'
+import { join } from 'node:path'
+import { codeOf } from '../errors.ts'
+
+const OWN_NAME = /^\.mrpeer-(.*)-(\d+)-\w+$/
+
+export function ownName(suffix: string): string {
+  return `.mrpeer-${hostname()}-${process.pid}-${suffix}`
+}
+
+export async function makeOwnFolder(parent: string): Promise<string> {
+  await mkdir(parent, { recursive: true })
+  await removeOrphans(parent)
+  return mkdtemp(join(parent, ownName('')))
+}
+
+/** It never fails: a folder may be another user's, which is no reason to stop the work at hand. */
+export async function removeOrphans(parent: string): Promise<void> {
+  for (const name of await readdir(parent).catch(() => [])) {
+    const [, host, pid] = OWN_NAME.exec(name) ?? []
+    if (host === hostname() && !isRunning(Number(pid)))
+      await rm(join(parent, name), { recursive: true }).catch(() => {})
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0)
+  } catch (error) {
+    return codeOf(error) !== 'ESRCH'
+  }
+}

@@ -1,0 +1,34 @@
+import { lstat, readdir } from 'node:fs/promises'
+import { ignoring, StorageError } from '../errors.ts'
+import { SUCCESS_FILE } from '../files.ts'
+
+export interface Target {
+  path: string
+  /** The path as the user gave it. */
+  name?: string
+  overwrite: boolean
+}
+
+/**
+ * Says whether something is there to be replaced. `overwrite` replaces a file by a file, or a job's output
+ * by a folder, and nothing else.
+ */
+export async function checkReplaceable(
+  { path, name = path, overwrite }: Target,
+  by: 'file' | 'folder',
+): Promise<boolean> {
+  const existing = await lstat(path).catch(ignoring('ENOENT', 'ENOTDIR'))
+  if (!existing) return false
+  if (!overwrite) throw new StorageError('EXISTS', `${name} exists; pass --overwrite to replace it`)
+  if (by === 'file' ? existing.isFile() : existing.isDirectory() && (await isOutputOrEmpty(path))) return true
+  const kind = by === 'file' ? 'a plain file' : "a job's output"
+  throw new StorageError(
+    'EXISTS',
+    `${name} is not ${kind}, so it is not replaced; remove it or use another path`,
+  )
+}
+
+async function isOutputOrEmpty(folder: string): Promise<boolean> {
+  const names = await readdir(folder)
+  return names.length === 0 || names.includes(SUCCESS_FILE)
+}
