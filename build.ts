@@ -1,12 +1,30 @@
 // Builds dist/: the command, the package's entries, the task process, and the built-in jobs.
 
-import { mkdir, readdir, rm, writeFile } from 'node:fs/promises'
+import { statSync } from 'node:fs'
+import { copyFile, mkdir, readdir, rm, writeFile } from 'node:fs/promises'
 import { basename, resolve } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
 import { bundleJob } from './jobs/bundle.ts'
 
 const common: BuildOptions = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' }
 
+// Beside the module that loads it, so that the engine runs from its source too, as it does in tests.
+const KERNELS = 'jobs/engine/shuffle/kernels.wasm'
+const KERNEL_FLAGS = '-O3 --debug --enable simd --runtime stub --importMemory --noAssert'.split(' ')
+
+/** The compiler takes longer than all the rest, so it runs only when its input has changed. */
+async function compileKernels(): Promise<void> {
+  const modifiedMs = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0
+  const sources = ['build.ts', ...(await readdir('jobs/kernels')).map((name) => `jobs/kernels/${name}`)]
+  if (sources.every((source) => modifiedMs(source) < modifiedMs(KERNELS))) return
+  const { main } = await import('assemblyscript/asc')
+  const { error } = await main(['jobs/kernels/index.ts', '-o', KERNELS, ...KERNEL_FLAGS], {
+    stderr: process.stderr,
+  })
+  if (error) throw error
+}
+
+await compileKernels()
 await rm('dist', { recursive: true, force: true })
 await Promise.all([
   // Split, so that each command loads only what it uses: `mrpeer run` never loads libp2p.
@@ -22,10 +40,17 @@ await Promise.all([
       js: "import { createRequire as $require } from 'node:module'; const require = $require(import.meta.url);",
     },
   }),
-  build({ ...common, entryPoints: ['jobs/process/main.ts'], outfile: 'dist/task.cjs', format: 'cjs' }),
+  build({
+    ...common,
+    entryPoints: ['jobs/process/main.ts'],
+    outfile: 'dist/task.cjs',
+    define: { 'import.meta.url': '$url' },
+    banner: { js: "'use strict'; const $url = require('node:url').pathToFileURL(__filename);" },
+  }),
   build({ ...common, entryPoints: ['jobs/api/index.ts'], outfile: 'dist/api.js', format: 'esm' }),
 ])
 
+await copyFile(KERNELS, 'dist/kernels.wasm')
 await mkdir('dist/builtin')
 for (const file of await readdir('jobs/builtin')) {
   const bundle = await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js') })

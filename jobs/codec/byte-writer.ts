@@ -17,8 +17,8 @@ export class ByteWriter {
   view: DataView
   length = 0
 
-  constructor(capacity = 256) {
-    this.bytes = Buffer.allocUnsafeSlow(capacity)
+  constructor(room: number | Buffer = 256) {
+    this.bytes = typeof room === 'number' ? Buffer.allocUnsafeSlow(room) : room
     this.view = viewOf(this.bytes)
   }
 
@@ -121,9 +121,14 @@ export class ByteWriter {
   }
 
   private grow(count: number): void {
+    this.bytes = this.enlarged(count)
+    this.view = viewOf(this.bytes)
+  }
+
+  /** What has been written, with room for `count` more bytes. */
+  protected enlarged(count: number): Buffer {
     const bytes = Buffer.allocUnsafeSlow(Math.max(this.length + count, this.bytes.length * 2))
     this.bytes.copy(bytes, 0, 0, this.length)
-    this.bytes = bytes
-    this.view = viewOf(bytes)
+    return bytes
   }
 }

@@ -16,6 +16,8 @@ const MIN_INPUT_BYTES_PER_REDUCER = 8 * MIB
 const INPUT_BYTES_PER_REDUCER = 256 * MIB
 /** More than one round of maps lets a fast slot take work from a slow one. */
 const MAP_ROUNDS = 2
+/** But each map of a combining job sorts and ships the common keys anew, which in a large job costs more. */
+const MIN_BYTES_FOR_ONE_ROUND = 64 * MIB
 /** The sizes of the paper's largest jobs. Past them, tasks grow instead of multiplying. */
 const MAX_CHOSEN_MAPS = 200_000
 const MAX_CHOSEN_REDUCERS = MAX_REDUCERS / 2
@@ -48,8 +50,9 @@ export async function runPlan(task: PlanTask, attempt: Attempt): Promise<Plan> {
 
 /** Aims for output that fits the buffer, so that a map sorts once and never merges. */
 function chooseSplitBytes(totalBytes: number, task: PlanTask, { job, memoryBytes }: Attempt): number {
-  const fitsBytes = Math.max(job.combine ? memoryBytes : memoryBytes / 2, 16 * MIB)
-  const sharedBytes = Math.max(totalBytes / (task.slots * MAP_ROUNDS), MIN_SPLIT_BYTES)
+  const fitsBytes = Math.max(job.combine ? memoryBytes * 2 : memoryBytes / 2, 16 * MIB)
+  const rounds = job.combine && totalBytes / task.slots >= MIN_BYTES_FOR_ONE_ROUND ? 1 : MAP_ROUNDS
+  const sharedBytes = Math.max(totalBytes / (task.slots * rounds), MIN_SPLIT_BYTES)
   let bytes = Math.min(fitsBytes, sharedBytes)
   // A whole share of a block, so that no split straddles two peers.
   if (task.blockBytes)

@@ -3,7 +3,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { build } from 'esbuild'
 import {
   bundleJob,
@@ -55,7 +55,14 @@ export class Workspace {
 
   async taskEntry() {
     const outfile = join(this.dir(), 'task.cjs')
-    await build({ entryPoints: [source('jobs/process/main.ts')], bundle: true, platform: 'node', outfile })
+    const loaderUrl = pathToFileURL(source('jobs/engine/shuffle/arena.ts'))
+    await build({
+      entryPoints: [source('jobs/process/main.ts')],
+      bundle: true,
+      platform: 'node',
+      outfile,
+      define: { 'import.meta.url': JSON.stringify(loaderUrl) },
+    })
     return outfile
   }
 

@@ -8,7 +8,7 @@ import type { Attempt } from '../attempt.ts'
 import type { Emitter } from '../context.ts'
 import type { Job } from '../definition.ts'
 import type { Combine } from './combine.ts'
-import { CombineTable } from './combine-table.ts'
+import { CombineTable, tableBytesFor } from './combine-table.ts'
 import { mergeSegments, partlyCombined } from './merge.ts'
 import type { Pair } from './pair.ts'
 import type { Partitioner } from './partition.ts'
@@ -27,15 +27,16 @@ export class Collector implements Emitter {
     partitioner: Partitioner,
   ) {
     const { combine } = attempt.job
-    this.buffer = new SortBuffer(attempt.memoryBytes, partitions, partitioner)
-    this.table = combine && new CombineTable(this.buffer, combine, attempt.memoryBytes / 2)
+    const tableBytes = combine ? tableBytesFor(attempt.memoryBytes) : 0
+    this.buffer = new SortBuffer(attempt.memoryBytes, tableBytes, partitions, partitioner)
+    this.table = combine && new CombineTable(this.buffer, combine, tableBytes)
   }
 
   emit(key: unknown, value: unknown): void {
     const { table, attempt } = this
     if (attempt.job.groupBy !== undefined) checkGroupable(key, attempt.job)
     if (table === undefined || typeof value !== 'number' || Number.isNaN(value)) this.store(key, value)
-    else if (table.batch.add(key, value)) this.flushTable(table)
+    else if (table.add(key, value)) this.flushTable(table)
     attempt.tally.mapRecordsOut++
   }
 
@@ -43,15 +44,14 @@ export class Collector implements Emitter {
     const offset = this.buffer.begin()
     const { arena } = this.buffer
     arena.writeRange(pair.view, pair.keyStart, pair.valueEnd)
-    this.buffer.commit(offset, arena.length - (pair.valueEnd - pair.keyEnd))
+    this.buffer.commit(offset, arena.length - (pair.valueEnd - pair.keyEnd), arena.length)
     this.spillIfFull()
   }
 
   finish(): MapOutputFile {
     this.table?.flush()
     if (this.buffer.count > 0 || this.spills.length === 0) this.spill()
-    this.buffer.release()
-    this.table?.release()
+    this.buffer.arena.release()
     return this.spills.length === 1 ? this.spills[0] : this.mergeSpills()
   }
 
@@ -63,7 +63,7 @@ export class Collector implements Emitter {
       encodeKey(key, buffer.arena)
       const keyEnd = buffer.arena.length
       encodeValue(value, buffer.arena)
-      buffer.commit(offset, keyEnd)
+      buffer.commit(offset, keyEnd, buffer.arena.length)
     } catch (error) {
       buffer.arena.length = offset
       throw error
@@ -90,7 +90,7 @@ export class Collector implements Emitter {
   private spill(): void {
     const { buffer, table, attempt } = this
     const isFolded = buffer.count === table?.keyCount
-    table?.settle()
+    table?.clear()
     const writer = new RunWriter(attempt)
     for (const pairs of buffer.drain()) writer.writeRegion(isFolded ? pairs : partlyCombined(pairs, attempt))
     this.spills.push(writer.finish())

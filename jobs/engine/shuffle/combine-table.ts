@@ -1,187 +1,130 @@
-// Folds numbers as they are emitted, in an open-addressed table over the pairs in the sort buffer.
-//
-// Cache misses are most of the cost. So a slot holds the start of its key and its running value, which
-// makes most lookups one miss, and lookups go in batches, so that their misses overlap.
+// Folds numbers as they are emitted. Keys wait in a batch; a kernel then finds each one's pair in the
+// arena, or adds one, and the job's `combine` changes the pair's value in place.
 
-import { FLOAT } from '../../codec/index.ts'
+import { ByteWriter, decodeKey, encodeKey, FLOAT } from '../../codec/index.ts'
+import { type Arena, TABLE_START } from './arena.ts'
 import { type Combine, combineFailed } from './combine.ts'
-import { BATCH_PAIRS, DIGEST_WORDS, INLINE_KEY_BYTES, KeyBatch, LENGTH_BITS } from './key-batch.ts'
-import { compareBytes } from './pair.ts'
-import { HEADER_BYTES } from './radix-sort.ts'
-import type { SortBuffer } from './sort-buffer.ts'
+import { HEADER_BYTES, type SortBuffer } from './sort-buffer.ts'
 
-/** A slot is a key's digest (all zeros when empty), its pair's offset in the arena, and a float. */
-const SLOT_WORDS = 8
-const SLOT_BYTES = SLOT_WORDS * 4
-const OFFSET_WORD = DIGEST_WORDS
-/** A bit of the offset: the slot's value is no longer the one in the arena. */
-const FOLDED = 1 << 31
-const LENGTH_MASK = (1 << LENGTH_BITS) - 1
-const FIRST_SLOTS = 2048
-const MAX_LOAD = 0.7
-const GROWTH = 4
-/** Large allocations start this far into a page. Skipping as much again keeps each slot in one cache line. */
-const MALLOC_HEADER_BYTES = 16
+const BATCH_PAIRS = 512
+const BATCH_BYTES = 16 * 1024
+const VALUE_BYTES = 9
+const SLOT_BYTES = 8
+const FIRST_BYTES = 4096 * SLOT_BYTES
+const MAX_LOAD = 0.6
 
-/** Empty, and kept from task to task, as the arena is. */
-let spareSlots: Int32Array | undefined
+/** The most that the table may grow to. */
+export function tableBytesFor(memoryBytes: number): number {
+  return Math.max(2 ** Math.floor(Math.log2(memoryBytes / 4)), FIRST_BYTES)
+}
 
 export class CombineTable {
-  readonly batch = new KeyBatch()
   keyCount = 0
-  /** Stored only so that the compiler keeps the loads that warm the cache. */
-  touched = 0
-  private slots = allocate(FIRST_SLOTS * SLOT_WORDS)
-  /** The same memory as `slots`. */
-  private floats = new Float64Array(this.slots.buffer, MALLOC_HEADER_BYTES)
+  private bytes = FIRST_BYTES
+  private readonly arena: Arena
+  private waiting = 0
+  private readonly keys = new ByteWriter(2 * BATCH_BYTES)
+  /** Waiting key `i` lies between `bounds[i]` and `bounds[i + 1]`. */
+  private readonly bounds = new Int32Array(BATCH_PAIRS + 1)
+  private readonly boundsBytes = new Uint8Array(this.bounds.buffer)
+  private readonly values = new Float64Array(BATCH_PAIRS)
 
   constructor(
     private readonly buffer: SortBuffer,
     private readonly combine: Combine,
     private readonly maxBytes: number,
-  ) {}
+  ) {
+    this.arena = buffer.arena
+    this.clear()
+  }
 
   /** The first slots come free, so that the tiniest memory still holds a few pairs. */
   get usedBytes(): number {
-    return this.slots.byteLength - FIRST_SLOTS * SLOT_BYTES
+    return this.bytes - FIRST_BYTES
   }
 
   /** Whether another batch may not fit, so that the buffer must be spilled. */
   get isFull(): boolean {
-    return (this.keyCount + BATCH_PAIRS) * SLOT_WORDS > this.slots.length * MAX_LOAD
+    return (this.keyCount + BATCH_PAIRS) * SLOT_BYTES > this.bytes * MAX_LOAD
+  }
+
+  /** Returns whether the batch is full, and so must be flushed. */
+  add(key: unknown, value: number): boolean {
+    const { keys, waiting, bounds } = this
+    // Drops what a refused key left behind.
+    keys.length = bounds[waiting]
+    encodeKey(key, keys)
+    this.values[waiting] = value
+    bounds[waiting + 1] = keys.length
+    this.waiting = waiting + 1
+    return waiting + 1 === BATCH_PAIRS || keys.length >= BATCH_BYTES
   }
 
   flush(): void {
-    const { batch } = this
-    batch.digest()
-    this.prefetch()
-    this.foldBatch()
-    batch.count = 0
-    if (this.isFull && this.slots.byteLength * 2 <= this.maxBytes) this.grow()
+    const firstNew = this.arena.length
+    this.lookUp()
+    this.fold(firstNew)
+    this.waiting = 0
+    if (!this.isFull || this.bytes === this.maxBytes) return
+    this.arena.kernels.growTable(this.arena.borrow(this.bytes))
+    this.bytes *= 2
   }
 
-  /** Writes the running values into their pairs, and forgets the keys. */
-  settle(): void {
-    const { slots, floats } = this
-    const { view } = this.buffer.arena
-    for (let slot = 0; slot < slots.length; slot += SLOT_WORDS) {
-      if ((slots[slot + OFFSET_WORD] & FOLDED) === 0) continue
-      const offset = slots[slot + OFFSET_WORD] & ~FOLDED
-      const stamp = slots[slot]
-      const keyBytes = isInline(stamp) ? stamp & LENGTH_MASK : view.getInt32(offset, true)
-      view.setFloat64(offset + HEADER_BYTES + keyBytes + 1, floats[floatOf(slot)], true)
-    }
-    slots.fill(0)
+  /** Forgets the keys. Their pairs stay in the buffer. */
+  clear(): void {
+    this.arena.kernels.resetTable(TABLE_START, this.bytes)
     this.keyCount = 0
   }
 
-  /** Call it last, when the table is empty. */
-  release(): void {
-    spareSlots = this.slots
+  /** The batch is copied to beyond where its pairs would end if every key were new. */
+  private lookUp(): void {
+    const { arena, keys, bounds, waiting } = this
+    keys.length = bounds[waiting]
+    const newBytes = keys.length + BATCH_PAIRS * (HEADER_BYTES + VALUE_BYTES) + 16
+    const boundsStart = arena.borrow(newBytes + bounds.byteLength + keys.length) + newBytes
+    const keysStart = boundsStart + bounds.byteLength
+    arena.bytes.set(this.boundsBytes, boundsStart)
+    arena.bytes.set(keys.written(), keysStart)
+    arena.length = arena.kernels.lookUp(keysStart, boundsStart, waiting, VALUE_BYTES, arena.length) >>> 0
   }
 
-  private prefetch(): void {
-    const { slots } = this
-    const { count, digests } = this.batch
-    let touched = 0
-    for (let i = 0; i < count; i++) touched ^= slots[homeOf(digests[i * DIGEST_WORDS], slots)]
-    this.touched = touched
-  }
-
-  private foldBatch(): void {
-    const { slots, floats, combine } = this
-    const { count, digests, values } = this.batch
-    for (let i = 0, at = 0; i < count; i++, at += DIGEST_WORDS) {
-      const stamp = digests[at]
-      let slot = homeOf(stamp, slots)
-      for (; slots[slot] !== 0; slot = (slot + SLOT_WORDS) & (slots.length - 1)) {
-        const differences =
-          (slots[slot] ^ stamp) |
-          (slots[slot + 1] ^ digests[at + 1]) |
-          (slots[slot + 2] ^ digests[at + 2]) |
-          (slots[slot + 3] ^ digests[at + 3]) |
-          (slots[slot + 4] ^ digests[at + 4])
-        if (differences === 0 && (isInline(stamp) || this.matchesWhole(slot, i))) break
-      }
-      if (slots[slot] === 0) {
-        this.insert(slot, i)
+  private fold(firstNew: number): void {
+    const { arena, bounds, values, waiting, combine } = this
+    const { view } = arena
+    const places = arena.kernels.PLACES.value
+    const apart: number[] = []
+    let nextNew = firstNew
+    for (let i = 0; i < waiting; i++) {
+      const pair = view.getInt32(places + 4 * i, true)
+      const keyEnd = pair + HEADER_BYTES + bounds[i + 1] - bounds[i]
+      if (pair === nextNew) {
+        nextNew = keyEnd + VALUE_BYTES
+        view.setUint8(keyEnd, FLOAT)
+        view.setFloat64(keyEnd + 1, values[i], true)
+        this.buffer.commit(pair, keyEnd, nextNew)
+        this.keyCount++
         continue
       }
       let folded: unknown
       try {
-        folded = combine(floats[floatOf(slot)], values[i])
+        folded = combine(view.getFloat64(keyEnd + 1, true), values[i])
       } catch (error) {
-        throw combineFailed(this.batch.key(i), error)
+        throw combineFailed(decodeKey(arena.bytes, pair + HEADER_BYTES, keyEnd), error)
       }
-      slots[slot + OFFSET_WORD] |= FOLDED
-      if (typeof folded === 'number') floats[floatOf(slot)] = folded
-      // Anything else does not fit in the slot, so the two stay apart until the spill folds them.
-      else this.append(i)
+      if (typeof folded === 'number') view.setFloat64(keyEnd + 1, folded, true)
+      else apart.push(i)
     }
+    for (const index of apart) this.keepApart(index)
   }
 
-  private matchesWhole(slot: number, index: number): boolean {
-    const { keys, bounds } = this.batch
-    const { view } = this.buffer.arena
-    const offset = this.slots[slot + OFFSET_WORD] & ~FOLDED
-    const start = offset + HEADER_BYTES
-    const end = start + view.getInt32(offset, true)
-    return compareBytes(view, start, end, keys.view, bounds[index], bounds[index + 1]) === 0
-  }
-
-  private insert(slot: number, index: number): void {
-    const { digests, values } = this.batch
-    for (let word = 0; word < DIGEST_WORDS; word++)
-      this.slots[slot + word] = digests[index * DIGEST_WORDS + word]
-    this.slots[slot + OFFSET_WORD] = this.append(index)
-    this.floats[floatOf(slot)] = values[index]
-    this.keyCount++
-  }
-
-  /** Returns the pair's offset. */
-  private append(index: number): number {
-    const { keys, bounds, values } = this.batch
-    const { arena } = this.buffer
-    const offset = this.buffer.begin()
+  /** Only a number fits in the pair, so where `combine` gives anything else the spill does the folding. */
+  private keepApart(index: number): void {
+    const { arena, keys, bounds } = this
+    const pair = this.buffer.begin()
     arena.writeRange(keys.view, bounds[index], bounds[index + 1])
     const keyEnd = arena.length
     arena.writeByte(FLOAT)
-    arena.writeFloat64(values[index])
-    this.buffer.commit(offset, keyEnd)
-    return offset
+    arena.writeFloat64(this.values[index])
+    this.buffer.commit(pair, keyEnd, arena.length)
   }
-
-  private grow(): void {
-    const old = this.slots
-    const slots = allocate(old.length * (old.byteLength * GROWTH <= this.maxBytes ? GROWTH : 2))
-    for (let from = 0; from < old.length; from += SLOT_WORDS) {
-      if (old[from] === 0) continue
-      let slot = homeOf(old[from], slots)
-      while (slots[slot] !== 0) slot = (slot + SLOT_WORDS) & (slots.length - 1)
-      for (let word = 0; word < SLOT_WORDS; word++) slots[slot + word] = old[from + word]
-    }
-    this.slots = slots
-    this.floats = new Float64Array(slots.buffer, MALLOC_HEADER_BYTES)
-  }
-}
-
-function allocate(words: number): Int32Array {
-  const spare = spareSlots
-  if (spare?.length === words) {
-    spareSlots = undefined
-    return spare
-  }
-  return new Int32Array(new ArrayBuffer(MALLOC_HEADER_BYTES + words * 4), MALLOC_HEADER_BYTES)
-}
-
-function isInline(stamp: number): boolean {
-  return (stamp & LENGTH_MASK) <= INLINE_KEY_BYTES
-}
-
-function homeOf(stamp: number, slots: Int32Array): number {
-  return ((stamp >>> LENGTH_BITS) * SLOT_WORDS) & (slots.length - 1)
-}
-
-function floatOf(slot: number): number {
-  return (slot >> 1) + 3
 }

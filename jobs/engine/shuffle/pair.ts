@@ -1,6 +1,14 @@
 // Encoded pairs as they move through the engine: never objects, only places in a buffer.
 
-import { decodeKey, decodeValue, FLOAT, type Key, prefixEnd, viewOf } from '../../codec/index.ts'
+import {
+  type ByteWriter,
+  decodeKey,
+  decodeValue,
+  FLOAT,
+  type Key,
+  prefixEnd,
+  viewOf,
+} from '../../codec/index.ts'
 import { MAX_PAIR_BYTES } from '../../limits.ts'
 
 const NOTHING = Buffer.alloc(0)
@@ -38,6 +46,8 @@ export class Pair {
 /** Pairs in key order. Each is good only until the next is asked for. */
 export interface PairSource {
   next(): Pair | undefined
+  /** Takes the next pairs in bulk: as many as fit in a frame, which may be none. */
+  gather?(body: ByteWriter): void
 }
 
 export function checkPairSize(bytes: number): void {

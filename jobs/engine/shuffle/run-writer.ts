@@ -57,6 +57,7 @@ export class RunWriter {
     const start = writer.length
     const bodyStart = start + FRAME_HEADER_BYTES
     writer.length = bodyStart
+    pairs.gather?.(writer)
     while (writer.length - bodyStart < FRAME_BYTES) {
       const pair = pairs.next()
       if (!pair) break

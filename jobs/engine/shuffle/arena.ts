@@ -1,0 +1,81 @@
+// The memory that a map's pairs share with the WebAssembly kernels, whose source is in jobs/kernels.
+// In order, it holds the kernels' own data, the combining table, the pairs, and whatever is in hand.
+
+import { readFileSync } from 'node:fs'
+import { ByteWriter } from '../../codec/index.ts'
+import { checkPairSize } from './pair.ts'
+
+const PAGE_BYTES = 64 * 1024
+/** The kernels' own data fits in the first page. */
+export const TABLE_START = PAGE_BYTES
+/** The kernels work in chunks, and so touch a little past the end of what they are given. */
+const OVERRUN_BYTES = 256
+/** Addresses have 32 bits. Only a pair that is far over its limit could use them up. */
+const MAX_BYTES = 3 * 2 ** 30
+
+/** Every argument is an address or a count. */
+interface Kernels {
+  PLACES: { value: number }
+  resetTable(start: number, bytes: number): void
+  growTable(spare: number): void
+  lookUp(keys: number, bounds: number, count: number, valueBytes: number, arenaEnd: number): number
+  distribute(first: number, end: number, cursors: number, depth: number): void
+  sort(start: number, end: number, depth: number, spare: number): void
+  gather(start: number, end: number, body: number, room: number): number
+  gatheredEnd(): number
+  warm(start: number, end: number): void
+}
+
+interface Memory {
+  buffer: ArrayBuffer
+  grow(pages: number): number
+}
+
+/** TypeScript has these types only among those of a browser. */
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object
+  Memory: new (size: { initial: number }) => Memory
+  Instance: new (module: object, imports: object) => { exports: Kernels }
+}
+
+let compiled: object | undefined
+/** Kept from task to task: fresh pages cost a fault each, and old ones would wait for the collector. */
+let spare: Arena | undefined
+
+export class Arena extends ByteWriter {
+  readonly kernels: Kernels
+
+  static take(capacity: number): Arena {
+    const pages = Math.ceil(capacity / PAGE_BYTES)
+    const kept = spare
+    spare = undefined
+    if (kept?.memory.buffer.byteLength === pages * PAGE_BYTES) return kept
+    return new Arena(new WebAssembly.Memory({ initial: pages }))
+  }
+
+  private constructor(private readonly memory: Memory) {
+    super(usable(memory))
+    compiled ??= new WebAssembly.Module(readFileSync(new URL('kernels.wasm', import.meta.url)))
+    this.kernels = new WebAssembly.Instance(compiled, { env: { memory } }).exports
+  }
+
+  /** Finds room after the pairs, aligned, which is good until the next is written. Returns its address. */
+  borrow(bytes: number): number {
+    this.reserve(bytes + 8)
+    return Math.ceil(this.length / 8) * 8
+  }
+
+  release(): void {
+    spare = this
+  }
+
+  protected override enlarged(count: number): Buffer {
+    if (this.length + count > MAX_BYTES) checkPairSize(count)
+    this.memory.grow(Math.ceil((this.length + count - this.bytes.length) / PAGE_BYTES))
+    return usable(this.memory)
+  }
+}
+
+function usable({ buffer }: Memory): Buffer {
+  return Buffer.from(buffer, 0, buffer.byteLength - OVERRUN_BYTES)
+}
