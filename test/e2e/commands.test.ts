@@ -140,7 +140,7 @@ describe('founding', () => {
       await box.ok(['fs', 'put', box.write('kept', 'still here'), 'mr:/kept'])
       await box.ok(['down'])
       expectOneLine(await box.cli(['status']), 3, /No cluster.*mrpeer up/)
-      await box.ok(['up', 3])
+      await box.ok(['up', 1])
       expect((await box.ok(['fs', 'cat', 'mr:/kept'])).stdout).toBe('still here')
     } finally {
       await box.ok(['down'])

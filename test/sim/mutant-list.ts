@@ -3,6 +3,9 @@ export type Mutant = [rule: string, file: string, original: string, replacement:
 const LEASE = 'election/lease/lease.ts'
 const REIGN = 'election/lease/reign.ts'
 const FOLLOWER = 'election/log/follower.ts'
+const JOB = 'scheduler/table/job.ts'
+const TABLE = 'scheduler/table/table.ts'
+const NAMESPACE = 'storage/namespace/namespace.ts'
 
 export const MUTANTS: Mutant[] = [
   ['one vote a term', LEASE, '(journal.facts.vote ?? from) === from', 'true'],
@@ -71,4 +74,24 @@ export const MUTANTS: Mutant[] = [
     'if (value === IN_USE)',
     'if (true)',
   ],
+  [
+    'a reduce of a replaced map is refused',
+    JOB,
+    "ref.phase !== 'reduce' || winner.mapVersion === job.mapVersion",
+    'true',
+  ],
+  ['a changed map reopens finished reduces', JOB, 'replaced.digest === winner.digest', 'true'],
+  ['the first completion wins', JOB, 'if (task.done || hasEnded(task, winner.attempt)) return false', ''],
+  ['a failure is charged once', TABLE, 'if (task.done || hasEnded(task, attempt)) return false', ''],
+  ['a repeated submit makes one job', TABLE, 'this.jobs.has(spec.id) || this.history.has(spec.id)', 'false'],
+  ['publishing fixes the winners', TABLE, "job.stage === 'publishing' ?", "command.type === 'published' ?"],
+  ['a job pins its input', 'scheduler/table/output.ts', 'storedFiles(sources)', '[]'],
+  ['finished output is held', 'scheduler/table/output.ts', 'winner.files.length > 0', 'false'],
+  [
+    'garbage is never referred to again',
+    NAMESPACE,
+    'this.isReferenced(block) || this.owners.open.has(ownerOf(block))',
+    'true',
+  ],
+  ["an open owner's blocks are not garbage", NAMESPACE, ' && this.owners.isClosed(ownerOf(block))', ''],
 ]

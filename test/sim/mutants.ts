@@ -1,5 +1,5 @@
 // Takes out one safety rule at a time, in a copy of the source, to show that the simulator notices.
-// tsx test/sim/mutants.ts [WORD...] runs those whose rule has one of the words.
+// npm run sim:mutants -- [WORD...] runs those whose rule has one of the words.
 import { spawnSync } from 'node:child_process'
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -28,11 +28,20 @@ const dir = mkdtempSync(join(tmpdir(), 'mrpeer-mutants-'))
 const outfile = join(dir, 'run.cjs')
 try {
   for (const mutant of MUTANTS) {
-    const [rule] = mutant
+    const [rule, file] = mutant
     if (words.length > 0 && !words.some((word) => rule.includes(word))) continue
     const entryPoints = [join(root, 'test/sim/run.ts')]
-    await build({ entryPoints, outfile, bundle: true, platform: 'node', plugins: [mutate(mutant)] })
-    const { stderr } = spawnSync(process.execPath, [outfile, '--bail', '--seeds', SEEDS], {
+    await build({
+      entryPoints,
+      outfile,
+      bundle: true,
+      platform: 'node',
+      external: ['esbuild'],
+      logLevel: 'error',
+      plugins: [mutate(mutant)],
+    })
+    const layer = file.startsWith('election/') ? ['--election-only'] : []
+    const { stderr } = spawnSync(process.execPath, [outfile, '--bail', '--seeds', SEEDS, ...layer], {
       encoding: 'utf8',
     })
     const [failure] = stderr.match(/^Seed .*/m) ?? []

@@ -1,21 +1,24 @@
-// tsx test/sim/run.ts [--seeds COUNT] [--from SEED] [--bail] [--trace]
+// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only] [--bail] [--trace]
 import { parseArgs } from 'node:util'
 import { Ledger } from './ledger.ts'
+import { MapReduce } from './mapreduce/application.ts'
 import { simulate } from './simulate.ts'
 
 const { values } = parseArgs({
   options: {
     seeds: { type: 'string', default: '1000' },
     from: { type: 'string', default: '1' },
+    'election-only': { type: 'boolean' },
     bail: { type: 'boolean' },
     trace: { type: 'boolean' },
   },
 })
 const [first, count] = [Number(values.from), Number(values.seeds)]
+const Application = values['election-only'] ? Ledger : MapReduce
 let failures = 0
 for (let seed = first; seed < first + count; seed++) {
   try {
-    simulate(seed, (world) => new Ledger(world), values.trace ? console.log : undefined)
+    simulate(seed, (world) => new Application(world), values.trace ? console.log : undefined)
   } catch (error) {
     failures++
     console.error(values.trace ? error : (error as Error).message)

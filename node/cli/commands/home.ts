@@ -17,22 +17,23 @@ export async function key(flags: ReportFlags): Promise<void> {
 
 export async function down(flags: ReportFlags): Promise<void> {
   const peers = await runningPeers()
-  const remaining = async (): Promise<RunningPeer[]> =>
-    (await runningPeers()).filter(({ pid }) => peers.some((peer) => peer.pid === pid))
-  for (const { pid } of peers) {
-    signal(pid, 'SIGTERM')
-    // A frozen peer must wake to hear it.
-    signal(pid, 'SIGCONT')
-  }
-  await until(async () => (await remaining()).length === 0, HANDOVER_TIMEOUT_MS)
-  for (const { pid, address } of await remaining()) {
-    note(`The peer at ${address} did not stop within ${HANDOVER_TIMEOUT_MS / 1000} s, and is killed`)
-    signal(pid, 'SIGKILL')
-  }
+  // A frozen peer must wake to hear its signal, and to take over from the others.
+  for (const { pid } of peers) signal(pid, 'SIGCONT')
+  // Each gives up its vote as it goes, so the last is the only voter. That must be the first that a start takes.
+  for (const peer of peers.toReversed()) await stop(peer)
   await until(async () => !peers.some(({ pid }) => signal(pid, 0)), EXIT_TIMEOUT_MS)
   printResult({ stopped: peers }, flags, () =>
     peers.length > 0 ? `Stopped ${plural(peers.length, 'peer')}` : `No peers run in ${homeDir()}`,
   )
+}
+
+async function stop({ pid, address }: RunningPeer): Promise<void> {
+  const isGone = async (): Promise<boolean> => (await runningPeers()).every((peer) => peer.pid !== pid)
+  signal(pid, 'SIGTERM')
+  await until(isGone, HANDOVER_TIMEOUT_MS)
+  if (await isGone()) return
+  note(`The peer at ${address} did not stop within ${HANDOVER_TIMEOUT_MS / 1000} s, and is killed`)
+  signal(pid, 'SIGKILL')
 }
 
 /** Whether the process was there to be signalled. */
