@@ -87,7 +87,7 @@ export interface PlanTask extends TaskBase {
 interface RecordTask extends TaskBase {
   index: number
   reducers: number
-  /** An empty folder for the task's share of the job's output, which the caller makes. */
+  /** For the task's share of the job's output. The task makes it if it has one. */
   outputDir: string
   /** The ids of the bad records to pass over. */
   skip: string[]

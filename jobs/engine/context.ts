@@ -5,6 +5,7 @@ import type { RecordBatch } from '../formats/index.ts'
 import type { Entries } from '../task.ts'
 import type { Attempt } from './attempt.ts'
 import { Refusal } from './faults.ts'
+import { outputPath } from './output/folder.ts'
 
 const SIDE_OUTPUT_NAME = /^[\p{L}\p{N}_.,=+@ -]+$/u
 const MAX_SIDE_OUTPUT_NAME_BYTES = 200
@@ -54,7 +55,7 @@ export class TaskContext implements Context {
     // The underscore keeps a later job from reading it as input.
     this.sideOutput = (name) =>
       'outputDir' in task
-        ? join(task.outputDir, `_${task.kind}-${serial(task.index)}-${checkSideOutput(name)}`)
+        ? outputPath(task.outputDir, `_${task.kind}-${serial(task.index)}-${checkSideOutput(name)}`)
         : join(task.scratchDir, `_${checkSideOutput(name)}`)
   }
 

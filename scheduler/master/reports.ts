@@ -114,7 +114,8 @@ function moveUnfetchable(board: Board, attempt: Attempt): void {
     const task = taskOf(job.job, ref)
     if (!task.done || task.winner?.attempt !== output.attempt || job.doubted.has(output.attempt)) return []
     job.doubted.add(output.attempt)
-    job.avoid(ref, output.peer)
+    // Where the link between the two is at fault, a third peer is the one that both can reach.
+    for (const peer of [output.peer, worker.id.peer]) job.avoid(ref, peer)
     const [reducer, mapper] = [worker.id.peer, output.peer].map((peer) => board.fleet.nameOf(peer))
     return [
       { task: ref, attempt: output.attempt, reason: `${reducer} could not fetch its output from ${mapper}` },

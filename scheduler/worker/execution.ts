@@ -55,9 +55,9 @@ export class Execution {
     this.controls.update({ ending })
 
     const product = ending.status === 'completed' ? ending.product : undefined
-    const litter = [this.inputDir]
+    const litter = this.readsFromPeers ? [this.inputDir] : []
     if (product?.digest === undefined) litter.push(this.scratchDir)
-    if (!product?.files.some(([, stored]) => stored === null)) litter.push(this.outputDir)
+    if (!product || product.files.some(([, stored]) => stored !== null)) litter.push(this.outputDir)
     await Promise.all(litter.map((dir) => rm(dir, { recursive: true, force: true, maxRetries: 3 })))
   }
 
@@ -65,14 +65,17 @@ export class Execution {
     this.puller?.wake()
   }
 
+  private get readsFromPeers(): boolean {
+    return (
+      this.assignment.work.phase === 'reduce' || [...this.inputs.values()].some((file) => 'stored' in file)
+    )
+  }
+
   private async work(): Promise<Ending> {
     const { work } = this.assignment
     await this.folder.install()
-    // Not recursive: the staging folder of a job that has ended must not come back.
-    const dirs = [this.scratchDir, this.inputDir, this.outputDir]
-    for (const made of await Promise.allSettled(dirs.map((dir) => mkdir(dir)))) {
-      if (made.status === 'rejected') throw made.reason
-    }
+    await mkdir(this.scratchDir)
+    if (this.readsFromPeers) await mkdir(this.inputDir)
     if (work.phase === 'plan') return this.plan(work)
     return work.phase === 'map' ? this.map(work) : this.reduce(work)
   }

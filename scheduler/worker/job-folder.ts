@@ -1,6 +1,7 @@
-import { mkdir, rm } from 'node:fs/promises'
+import { mkdir, readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Entries } from '../../jobs/index.ts'
+import { ignoring } from '../../storage/index.ts'
 import type { FileSource, Program } from '../table/spec.ts'
 import type { Tools } from './ports.ts'
 import { whileReading } from './reading.ts'
@@ -36,7 +37,11 @@ export class JobFolder {
     this.removed.abort()
     await Promise.allSettled(attempts)
     this.tools.shuffle.forget(this.program.id)
-    await rm(this.dir, { recursive: true, force: true, maxRetries: 3 })
+    // One attempt's at a time, or thousands of calls would queue ahead of the log's syncs.
+    for (const name of (await readdir(this.dir).catch(ignoring('ENOENT'))) ?? []) {
+      await rm(join(this.dir, name), { recursive: true, force: true, maxRetries: 3 })
+    }
+    await rm(this.dir, { recursive: true, force: true })
   }
 
   private async fetchProgram(): Promise<LocalProgram> {

@@ -1,21 +1,16 @@
 // One part of the job's output.
 
-import { closeSync, openSync, readdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { closeSync, openSync, writeFileSync } from 'node:fs'
 import { ByteWriter, encodeKey, encodeValue } from '../../codec/index.ts'
 import { type ByteSink, type FormatContext, openWriter, type PairWriter } from '../../formats/index.ts'
 import type { Attempt } from '../attempt.ts'
 import { type Emitter, serial } from '../context.ts'
 import { JobError } from '../faults.ts'
 import { Pair } from '../shuffle/pair.ts'
+import { outputPath } from './folder.ts'
 import { writeRaw, writeText, writeUtf8 } from './text.ts'
 
 const WRITE_BYTES = 256 * 1024
-
-export function filesIn(outputDir: string): string[] {
-  const files = readdirSync(outputDir, { withFileTypes: true }).filter((entry) => entry.isFile())
-  return files.map((file) => file.name).sort()
-}
 
 export class Part implements Emitter {
   private readonly fd: number
@@ -30,7 +25,7 @@ export class Part implements Emitter {
     private readonly attempt: Attempt,
     ctx: FormatContext,
   ) {
-    this.fd = openSync(join(task.outputDir, `part-${serial(task.index)}`), 'w')
+    this.fd = openSync(outputPath(task.outputDir, `part-${serial(task.index)}`), 'w')
     attempt.own(this)
     const { output } = attempt.job
     this.writer = output === 'text' || output === 'raw' ? undefined : openWriter(output, this.sink(), ctx)
