@@ -3,6 +3,7 @@ import { MAX_MEMORY_BYTES } from '../limits.ts'
 import type { Task, TaskHost } from '../task.ts'
 import { Tally } from './counters.ts'
 import type { Job } from './definition.ts'
+import { OutputFolder } from './output/folder.ts'
 import { Trace } from './trace.ts'
 
 const MIN_MEMORY_BYTES = 1024
@@ -17,6 +18,8 @@ export interface EngineHost extends Pick<TaskHost, 'stage' | 'onProgress'> {
 export class Attempt {
   readonly tally = new Tally()
   readonly memoryBytes: number
+  /** What planning writes is thrown away with its scratch files. */
+  readonly output: OutputFolder
   readonly trace: Trace | undefined
   /** How far the attempt has come, from 0 to 1. */
   fraction = (): number => 0
@@ -33,6 +36,7 @@ export class Attempt {
     readonly host: EngineHost,
   ) {
     this.reportDue = host.reportDue
+    this.output = new OutputFolder('outputDir' in task ? task.outputDir : task.scratchDir)
     this.memoryBytes = Math.min(Math.max(task.options.memoryBytes, MIN_MEMORY_BYTES), MAX_MEMORY_BYTES)
     // Planning maps only a sample, so tracing it costs little.
     const traces = 'trace' in task ? task.trace : task.kind === 'plan' && job.partition === 'range'

@@ -1,11 +1,9 @@
-import { join } from 'node:path'
 import type { Context } from '../api/index.ts'
 import { show } from '../codec/index.ts'
 import type { RecordBatch } from '../formats/index.ts'
 import type { Entries } from '../task.ts'
 import type { Attempt } from './attempt.ts'
 import { Refusal } from './faults.ts'
-import { outputPath } from './output/folder.ts'
 
 const SIDE_OUTPUT_NAME = /^[\p{L}\p{N}_.,=+@ -]+$/u
 const MAX_SIDE_OUTPUT_NAME_BYTES = 200
@@ -54,9 +52,9 @@ export class TaskContext implements Context {
     this.sideFile = (name) => sideFile(task.sideFiles, name)
     // The underscore keeps a later job from reading it as input.
     this.sideOutput = (name) =>
-      'outputDir' in task
-        ? outputPath(task.outputDir, `_${task.kind}-${serial(task.index)}-${checkSideOutput(name)}`)
-        : join(task.scratchDir, `_${checkSideOutput(name)}`)
+      attempt.output.pathOf(
+        `_${task.kind}-${serial('index' in task ? task.index : 0)}-${checkSideOutput(name)}`,
+      )
   }
 
   get file(): string {

@@ -7,7 +7,6 @@ import { Calls, type Steps } from './calls.ts'
 import type { Wiring } from './context.ts'
 import { isAsync, type Job } from './definition.ts'
 import { Loss } from './faults.ts'
-import { filesIn } from './output/folder.ts'
 import { Part } from './output/part.ts'
 import { Collector } from './shuffle/collector.ts'
 import { partitionerFor } from './shuffle/partition.ts'
@@ -35,7 +34,7 @@ export async function runMap(task: MapTask, attempt: Attempt): Promise<Results['
     await calls.between(part, mapSplit)
     part.finish()
     tally.mapRecordsOut = tally.outputRecords
-    return { counters: tally.entries(), files: filesIn(task.outputDir) }
+    return { counters: tally.entries(), files: attempt.output.files() }
   }
 
   const partitionsLater = isAsync(job.partition) && task.reducers > 1
@@ -45,7 +44,7 @@ export async function runMap(task: MapTask, attempt: Attempt): Promise<Results['
   const output = partitionsLater
     ? await repartition(collector.finish(), task.reducers, attempt)
     : collector.finish()
-  return { counters: tally.entries(), files: filesIn(task.outputDir), output }
+  return { counters: tally.entries(), files: attempt.output.files(), output }
 }
 
 export function sizeOf(split: Split): number {

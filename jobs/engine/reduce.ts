@@ -5,7 +5,6 @@ import { show } from '../codec/index.ts'
 import type { ReduceTask, Results } from '../task.ts'
 import type { Attempt } from './attempt.ts'
 import { Calls, type Steps } from './calls.ts'
-import { filesIn } from './output/folder.ts'
 import { Part } from './output/part.ts'
 import { CombinedPairs } from './shuffle/combine.ts'
 import { Groups } from './shuffle/groups.ts'
@@ -23,7 +22,7 @@ export async function runReduce(task: ReduceTask, attempt: Attempt): Promise<Res
   attempt.fraction = fraction
   await reducePairs(pairs, part, attempt, calls)
   part.finish()
-  return { counters: tally.entries(), files: filesIn(task.outputDir) }
+  return { counters: tally.entries(), files: attempt.output.files() }
 }
 
 type Output = Pick<Part, 'emit' | 'write'>

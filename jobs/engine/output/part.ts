@@ -7,7 +7,6 @@ import type { Attempt } from '../attempt.ts'
 import { type Emitter, serial } from '../context.ts'
 import { JobError } from '../faults.ts'
 import { Pair } from '../shuffle/pair.ts'
-import { outputPath } from './folder.ts'
 import { writeRaw, writeText, writeUtf8 } from './text.ts'
 
 const WRITE_BYTES = 256 * 1024
@@ -21,11 +20,11 @@ export class Part implements Emitter {
   private readonly pair = new Pair()
 
   constructor(
-    task: { outputDir: string; index: number },
+    task: { index: number },
     private readonly attempt: Attempt,
     ctx: FormatContext,
   ) {
-    this.fd = openSync(outputPath(task.outputDir, `part-${serial(task.index)}`), 'w')
+    this.fd = openSync(attempt.output.pathOf(`part-${serial(task.index)}`), 'w')
     attempt.own(this)
     const { output } = attempt.job
     this.writer = output === 'text' || output === 'raw' ? undefined : openWriter(output, this.sink(), ctx)
