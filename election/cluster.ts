@@ -107,6 +107,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     return this.participant.voters()
   }
 
+  /** On the master, how many entries a standby that answers has yet to sync. */
+  lagOf(id: string): number | undefined {
+    return this.participant.lagOf(id)
+  }
+
   /** How many more voters can be lost at once. */
   voterMargin(): number {
     return this.participant.voterMargin()

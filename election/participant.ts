@@ -88,6 +88,10 @@ export class Participant<Command, Result> {
     return this.replica?.voters ?? []
   }
 
+  lagOf(id: string): number | undefined {
+    return this.replica?.lease.reign?.lagOf(id)
+  }
+
   voterMargin(): number {
     return this.replica?.board.margin ?? 0
   }

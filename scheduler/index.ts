@@ -1,3 +1,6 @@
+export type { Story } from './history/chronicle.ts'
+export type { Cost } from './history/history.ts'
+export type { Span } from './history/span.ts'
 export { LocalCluster } from './local/local-cluster.ts'
 export { onlyMaps } from './local/only-maps.ts'
 export { MasterDriver } from './master/driver.ts'

@@ -4,6 +4,7 @@ import {
   type NamespaceCommand,
   type NamespaceSnapshot,
 } from '../storage/index.ts'
+import { History } from './history/history.ts'
 import type { TableCommand, Verdict } from './table/commands.ts'
 import { Table, type TableSnapshot } from './table/table.ts'
 
@@ -18,9 +19,13 @@ interface Snapshot {
 export class ReplicatedState {
   readonly namespace = new Namespace()
   readonly table = new Table(this.namespace)
+  readonly history = new History(this.table)
 
   apply(command: Command): Verdict | CommandResult {
-    return 'table' in command ? this.table.apply(command.table) : this.namespace.apply(command.namespace)
+    if ('namespace' in command) return this.namespace.apply(command.namespace)
+    const verdict = this.table.apply(command.table)
+    this.history.note(command.table, verdict)
+    return verdict
   }
 
   snapshot(): Snapshot {
@@ -30,5 +35,6 @@ export class ReplicatedState {
   restore(snapshot: Snapshot | undefined): void {
     this.namespace.restore(snapshot?.namespace)
     this.table.restore(snapshot?.table)
+    this.history.clear()
   }
 }

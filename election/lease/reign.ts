@@ -99,6 +99,12 @@ export class Reign {
     return this.isCurrent(id) && this.reaches(id, this.caughtUpIndex)
   }
 
+  /** How many entries a follower has yet to sync. Undefined for any other peer, and one out of touch. */
+  lagOf(id: string): number | undefined {
+    const follower = this.followers.get(id)
+    return follower?.connected ? this.log.last.index - follower.progress.match : undefined
+  }
+
   knowsCommitted(id: string, index: number): boolean {
     return (this.followers.get(id)?.progress.commit ?? this.log.commit) >= index
   }

@@ -15,6 +15,12 @@ interface Opening {
   worker: WorkerRecord
 }
 
+/** Sees attempts come and go, and has no say. */
+export interface Witness {
+  opened(attempt: Attempt, adopted: boolean): void
+  dropped(attempt: Attempt): void
+}
+
 /** All of the master's soft state: the jobs, the workers, and the attempts that tie them together. */
 export class Board {
   nowMs = 0
@@ -24,7 +30,10 @@ export class Board {
   readonly roster = new Roster(this)
   readonly instructions: MasterInstruction[] = []
 
-  constructor(readonly fleet: Fleet) {}
+  constructor(
+    readonly fleet: Fleet,
+    private readonly witness?: Witness,
+  ) {}
 
   propose(job: JobId, event: JobEvent): void {
     // Any entry but a completion may end the job, and its figures with it.
@@ -37,12 +46,13 @@ export class Board {
     if (starts) this.instructions.push({ type: 'propose', job, event: { type: 'started', starts } })
   }
 
-  open(opening: Opening): Attempt {
+  open(opening: Opening, adopted = false): Attempt {
     const state = initialState(opening.task)
     const attempt: Attempt = { ...opening, state, readySinceMs: this.nowMs, complaints: 0 }
     attempt.worker.attempts.set(attempt.id, attempt)
     attempt.job.add(attempt)
     this.roster.touch(attempt.worker)
+    this.witness?.opened(attempt, adopted)
     return attempt
   }
 
@@ -51,6 +61,7 @@ export class Board {
     const { job, task, worker } = attempt
     worker.attempts.delete(attempt.id)
     job.remove(attempt)
+    this.witness?.dropped(attempt)
     // An acknowledgement can wait for the worker's next orders, or for it to repeat its news.
     if (!attempt.state.ending) this.roster.touch(worker)
     if (job.pending[task.phase].has(task.index)) this.roster.wakeAll()

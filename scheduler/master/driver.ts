@@ -2,6 +2,8 @@ import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, messageOf } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
+import type { Story } from '../history/chronicle.ts'
+import { Stopwatch } from '../history/stopwatch.ts'
 import type { Orders, Report } from '../protocol.ts'
 import { publishFolder } from '../publish/publish.ts'
 import { Staging } from '../publish/staging.ts'
@@ -35,6 +37,7 @@ function cautiousEpochMs(): number {
 /** Does the I/O of one master's term. */
 export class MasterDriver {
   private readonly master: Master
+  private readonly stopwatch = new Stopwatch(Date.now)
   private readonly ticker = setInterval(
     () => this.handle({ type: 'tick', epochMs: cautiousEpochMs() }),
     TICK_MS,
@@ -45,7 +48,7 @@ export class MasterDriver {
   private stopped = false
 
   constructor(private readonly host: MasterHost) {
-    this.master = new Master(host.id, host.term, host.state.table, host.fleet)
+    this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.stopwatch)
     this.membersChanged()
   }
 
@@ -61,6 +64,14 @@ export class MasterDriver {
     return this.master.summary(id)
   }
 
+  story({ id, reduces }: JobSummary): Story | undefined {
+    return this.host.state.history.story(id, this.stopwatch.unlogged(id), reduces.total)
+  }
+
+  busySlots(): Map<string, number> {
+    return this.stopwatch.busySlots()
+  }
+
   async confirm(): Promise<void> {
     await this.host.confirm()
     this.checkReign()
@@ -69,7 +80,7 @@ export class MasterDriver {
   async propose(job: JobId, event: JobEvent): Promise<Verdict> {
     // A later term on this same peer must not take this one's proposals for its own.
     this.checkReign()
-    const command = { ...event, job, atMs: Date.now() }
+    const command = { ...event, job, atMs: Date.now(), stints: this.stopwatch.take(event) }
     const verdict = await this.host.propose(command)
     this.checkReign()
     this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, verdict })

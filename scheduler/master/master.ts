@@ -2,7 +2,7 @@ import type { TableCommand, Verdict } from '../table/commands.ts'
 import type { JobId } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
-import { Board } from './board.ts'
+import { Board, type Witness } from './board.ts'
 import { findStragglers } from './choose.ts'
 import { clearIfDue, closeIfDone } from './closing.ts'
 import { buryWorker, holdersOf } from './deaths.ts'
@@ -32,8 +32,9 @@ export class Master {
     private readonly term: number,
     private readonly table: Table,
     private readonly fleet: Fleet,
+    witness?: Witness,
   ) {
-    this.board = new Board(fleet)
+    this.board = new Board(fleet, witness)
     for (const job of table.running()) {
       this.board.jobs.set(job.spec.id, new LiveJob(job, fleet, this.board.roster))
       for (const holder of holdersOf(job)) this.board.roster.enrol(holder)

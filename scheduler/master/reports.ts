@@ -44,7 +44,7 @@ function adopt(board: Board, worker: WorkerRecord, held: AttemptReport): void {
   const job = board.jobs.get(held.job)
   const task = job && taskOf(job.job, held.task)
   if (!job || !task || task.done || hasEnded(task, held.attempt) || job.attempts.has(held.attempt)) return
-  board.open({ id: held.attempt, job, task: held.task, backup: held.backup, worker })
+  board.open({ id: held.attempt, job, task: held.task, backup: held.backup, worker }, true)
 }
 
 function update(board: Board, attempt: Attempt, state: AttemptReport): void {

@@ -1,5 +1,6 @@
 import type { Failure, Plan } from '../../jobs/index.ts'
 import type { Refusal } from '../../storage/index.ts'
+import type { Stint } from '../history/span.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import type { AttemptId, TaskRef, Winner } from './task.ts'
 
@@ -36,7 +37,12 @@ export type JobEvent =
   | { type: 'cleared' }
 
 /** An entry of the replicated log. It carries its time, because the table has no clock. */
-export type TableCommand = JobEvent & { job: JobId; atMs: number }
+export type TableCommand = JobEvent & {
+  job: JobId
+  atMs: number
+  /** The attempts, of any job, that have ended since the entry before. Only the history reads them. */
+  stints?: Stint[]
+}
 
 export interface Verdict {
   refusal?: Refusal

@@ -76,6 +76,10 @@ export function attemptId(job: string, { phase, index }: TaskRef, term: number, 
   return `${job}-${phase}-${index}-${term}.${serial}`
 }
 
+export function jobOfAttempt(attempt: AttemptId): string {
+  return attempt.slice(0, attempt.indexOf('-'))
+}
+
 export function taskOfAttempt(attempt: AttemptId): TaskRef {
   const [, phase, index] = attempt.split('-')
   return { phase: phase as Phase, index: Number(index) }

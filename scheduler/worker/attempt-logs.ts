@@ -35,12 +35,14 @@ export class AttemptLogs {
     }
   }
 
-  async read(job: JobId): Promise<AttemptLog[]> {
+  /** `wanted` is asked once or twice of each attempt that printed. */
+  async read(job: JobId, wanted: (attempt: AttemptId) => boolean = () => true): Promise<AttemptLog[]> {
     const names = isJobId(job) ? await readdir(join(this.dir, job)).catch(ignoring('ENOENT')) : []
     const logs = new Map<AttemptId, AttemptLog>()
     for (const name of names ?? []) {
       const dot = name.lastIndexOf('.')
       const attempt = name.slice(0, dot)
+      if (!wanted(attempt)) continue
       const log = logs.get(attempt) ?? {
         attempt,
         task: taskName(taskOfAttempt(attempt)),
