@@ -1,7 +1,7 @@
 // Makes one script of a job file and all that it imports.
 
 import { statSync } from 'node:fs'
-import { isBuiltin } from 'node:module'
+import { createRequire, isBuiltin } from 'node:module'
 import { dirname, parse, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, Message, Plugin } from 'esbuild'
@@ -12,7 +12,8 @@ const MAX_ERRORS_SHOWN = 5
 export async function bundleJob(path: string, { apiPath }: { apiPath: string }): Promise<Uint8Array> {
   const file = resolve(path)
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw usage(`There is no job file at ${path}`)
-  const { build } = await import('esbuild')
+  // Loaded late, since built-in jobs do without it, and not by `import`, which takes twice as long.
+  const { build }: typeof import('esbuild') = createRequire(import.meta.url)('esbuild')
   const { root } = parse(file)
   try {
     const { outputFiles } = await build({

@@ -10,7 +10,9 @@ export default defineJob({
     pattern = new RegExp(params.pattern, params.flags)
   },
   map(line, ctx) {
-    if (line.search(pattern) >= 0) ctx.emit(line)
+    // With the flag g or y, a pattern would go on from its last match.
+    pattern.lastIndex = 0
+    if (pattern.test(line)) ctx.emit(line)
   },
   reducers: 0,
 })

@@ -1,3 +1,5 @@
+import { Buffer } from 'node:buffer'
+
 /** Where a float's bytes are put together. */
 export const floatBytes = new DataView(new ArrayBuffer(8))
 

@@ -76,6 +76,12 @@ export class ByteWriter {
     const { view } = this
     let from = start
     let to = this.length
+    for (; from + 16 <= end; from += 16, to += 16) {
+      view.setInt32(to, source.getInt32(from, true), true)
+      view.setInt32(to + 4, source.getInt32(from + 4, true), true)
+      view.setInt32(to + 8, source.getInt32(from + 8, true), true)
+      view.setInt32(to + 12, source.getInt32(from + 12, true), true)
+    }
     for (; from + 4 <= end; from += 4, to += 4) view.setInt32(to, source.getInt32(from, true), true)
     while (from < end) view.setUint8(to++, source.getUint8(from++))
     this.length = to

@@ -1,6 +1,7 @@
 // Values as bytes: a tag and a body. An absent value takes no bytes, and an outermost string or
 // Uint8Array has no length, since its end is known.
 
+import { Buffer } from 'node:buffer'
 import { types } from 'node:util'
 import { asBuffer, ByteReader, copyOf, malformed, readText } from './byte-reader.ts'
 import type { ByteWriter } from './byte-writer.ts'

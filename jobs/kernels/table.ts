@@ -7,7 +7,9 @@ import { areEqual, copy, hash, prefetch } from './bytes'
 import { HEADER_BYTES, keyBytesOf, keyOf, setLengths } from './pair'
 
 const SLOT_BYTES: u32 = 8
-const MAX_BATCH_KEYS = 1024
+const MAX_BATCH_KEYS = 512
+/** A pair may straddle two cache lines, so it is read here too. */
+const TYPICAL_PAIR_BYTES: u32 = 26
 
 const STAMPS = memory.data(MAX_BATCH_KEYS * 4, 16)
 /** For each key of the batch: its home slot, then the pair that may be its own, and at last its own. */
@@ -53,7 +55,7 @@ export function lookUp(keys: usize, bounds: usize, count: u32, valueBytes: u32, 
     store<u32>(PLACES + i, pairIn(probe(load<u32>(PLACES + i), load<u32>(STAMPS + i))))
   }
   prefetch(PLACES, PLACES + last, 4, 0)
-  prefetch(PLACES, PLACES + last, 4, 31)
+  prefetch(PLACES, PLACES + last, 4, TYPICAL_PAIR_BYTES)
 
   let end = arenaEnd
   for (let i: u32 = 0; i < last; i += 4) {

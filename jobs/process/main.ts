@@ -7,6 +7,7 @@ import { JobError } from '../engine/faults.ts'
 import { runTask } from '../engine/run-task.ts'
 import type { Segment, Task } from '../task.ts'
 import type { ToChild, ToParent } from './messages.ts'
+import { quickSplit } from './quick-split.ts'
 import { startSentinel } from './sentinel.ts'
 
 if (!process.send) throw new Error('This program is started by mrpeer, to run tasks')
@@ -14,6 +15,7 @@ const send: (message: ToParent) => void = process.send.bind(process)
 // Libraries that find it take it for a process manager's.
 process.send = undefined
 Error.stackTraceLimit = 50
+Object.assign(String.prototype, { split: quickSplit() })
 writeThrough('stdout', 1)
 writeThrough('stderr', 2)
 

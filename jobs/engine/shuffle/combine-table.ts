@@ -6,6 +6,7 @@ import { type Arena, TABLE_START } from './arena.ts'
 import { type Combine, combineFailed } from './combine.ts'
 import { HEADER_BYTES, type SortBuffer } from './sort-buffer.ts'
 
+/** As many as the kernel has room for. */
 const BATCH_PAIRS = 512
 const BATCH_BYTES = 16 * 1024
 const VALUE_BYTES = 9

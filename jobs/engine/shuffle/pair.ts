@@ -73,7 +73,11 @@ export function compareBytes(
 ): number {
   const shared = Math.min(aEnd - aStart, bEnd - bStart)
   let i = 0
-  while (i + 4 <= shared && a.getInt32(aStart + i, true) === b.getInt32(bStart + i, true)) i += 4
+  for (; i + 4 <= shared; i += 4) {
+    const x = a.getUint32(aStart + i)
+    const y = b.getUint32(bStart + i)
+    if (x !== y) return x < y ? -1 : 1
+  }
   for (; i < shared; i++) {
     const order = a.getUint8(aStart + i) - b.getUint8(bStart + i)
     if (order !== 0) return order
