@@ -159,7 +159,7 @@ export class Membership {
     if (known?.state === member.state && known.run === member.run) return
     log(
       member.state === 'dead' ? 'warn' : 'info',
-      `Peer ${member.id} at ${member.address} is ${member.state}`,
+      `Peer ${member.id} at ${member.address} ${member.state === 'left' ? 'has' : 'is'} ${member.state}`,
     )
     emit({ type: 'member', member })
   }

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto'
 import { type GossipSub, gossipsub } from '@libp2p/gossipsub'
 import { type Identify, identify } from '@libp2p/identify'
 import type { ServiceFactoryMap } from 'libp2p'
@@ -18,6 +17,7 @@ export function gossipServices(): ServiceFactoryMap<GossipServices> {
       // The key has already vouched for every sender.
       globalSignaturePolicy: 'StrictNoSign',
       allowPublishToZeroTopicPeers: true,
+      ignoreDuplicatePublishError: true,
       // Peers that share a machine would be taken for an attack, and cut off.
       scoreParams: { IPColocationFactorWeight: 0, behaviourPenaltyWeight: 0 },
     }),
@@ -36,8 +36,9 @@ export class Gossip {
   }
 
   async publish(message: unknown): Promise<void> {
-    // A message's id is its hash, so without the nonce a repeated message would be dropped as seen.
-    const data = encode([randomBytes(8), message])
+    // A message's id is its hash. So when a thousand peers tell of one death at once, each hears it once,
+    // and the second lets the same news be told again later.
+    const data = encode([Math.floor(Date.now() / 1000), message])
     if (data.length > MAX_GOSSIP_BYTES) {
       throw networkError('FAILED', `Gossip of ${data.length} bytes is over the limit of 1 MiB`)
     }

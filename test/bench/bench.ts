@@ -2,6 +2,7 @@
 
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
+import { crowd } from './crowd.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
 import { external, large } from './large.ts'
@@ -23,6 +24,7 @@ const SUITES = {
   speedup,
   rates,
   scale,
+  crowd,
 }
 const list = (text) => (text === 'none' ? [] : text.split(','))
 const OPTIONS = { runs: Number, mib: Number, peers: Number, minutes: Number, jobs: list, rivals: list }

@@ -1,3 +1,4 @@
+import type { Rumour } from '../../election/index.ts'
 import type { Host } from './host.ts'
 import type { Process } from './process.ts'
 import type { World } from './world.ts'
@@ -42,7 +43,8 @@ export class Network {
   }
 
   /** Gossip finds its way around a cut link, through any peer that is running. */
-  gossip(sender: Process, deliver: (receiver: Process) => void): void {
+  gossip(sender: Process, rumour: Rumour): void {
+    const deliver = (receiver: Process) => receiver.hear(rumour)
     const reached = new Set([sender.host])
     for (const relay of reached) {
       for (const host of this.world.hosts) {

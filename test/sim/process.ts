@@ -1,6 +1,6 @@
 import type { ElectionError } from '../../election/errors.ts'
 import type { Request } from '../../election/events.ts'
-import { type Effect, type Event, Participant } from '../../election/index.ts'
+import { type Effect, type Event, Participant, type Rumour } from '../../election/index.ts'
 import { afterWrite, type Write } from '../../election/log/saved.ts'
 import type { Replica } from '../../election/replica.ts'
 import { TICK_MS } from '../../election/settings.ts'
@@ -83,6 +83,10 @@ export class Process {
     )
   }
 
+  hear(rumour: Rumour): void {
+    this.handle({ type: 'rumour', rumour })
+  }
+
   connectionLost(address: string): void {
     this.handle({ type: 'connection-lost', address })
     this.program.connectionLost?.(address)
@@ -134,7 +138,7 @@ export class Process {
         to.handle({ type: 'message', message: effect.message }),
       )
     } else if (effect.type === 'gossip') {
-      world.network.gossip(this, (to) => to.handle({ type: 'rumour', rumour: effect.rumour }))
+      world.network.gossip(this, effect.rumour)
     } else if (effect.type === 'write') {
       this.unsynced = effect.write
       this.after(syncMs(), () => {
