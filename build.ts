@@ -1,8 +1,10 @@
-// Builds dist/: the command, the package's entries, the task process, and the built-in jobs.
+// Builds dist/: the command, the package's entries and their types, the task process, and the built-in jobs.
 
+import { execFile } from 'node:child_process'
 import { statSync } from 'node:fs'
-import { copyFile, mkdir, readdir, rm, writeFile } from 'node:fs/promises'
-import { basename, resolve } from 'node:path'
+import { copyFile, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { basename, dirname, resolve } from 'node:path'
+import { promisify } from 'node:util'
 import { type BuildOptions, build } from 'esbuild'
 import { bundleJob } from './jobs/bundle.ts'
 
@@ -24,9 +26,23 @@ async function compileKernels(): Promise<void> {
   if (error) throw error
 }
 
+/** Keeps only the declarations that the entries lead to. The others name packages that users do not have. */
+async function declareTypes(): Promise<void> {
+  await promisify(execFile)('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'])
+  const reached = new Set(['node/index', 'jobs/testing'].map((entry) => resolve(`dist/types/${entry}.d.ts`)))
+  for (const file of reached) {
+    const imports = (await readFile(file, 'utf8')).matchAll(/['"](\.[^'"]+)\.ts['"]/g)
+    for (const [, path] of imports) reached.add(resolve(dirname(file), `${path}.d.ts`))
+  }
+  for (const name of await readdir('dist/types', { recursive: true })) {
+    if (name.endsWith('.d.ts') && !reached.has(resolve('dist/types', name))) await rm(`dist/types/${name}`)
+  }
+}
+
 await compileKernels()
 await rm('dist', { recursive: true, force: true })
 await Promise.all([
+  declareTypes(),
   // Split, so that each command loads only what it uses: `mrpeer run` never loads libp2p.
   build({
     ...common,

@@ -1,9 +1,12 @@
+#!/usr/bin/env node
 import '../net/polyfill.ts'
 import { CommanderError } from 'commander'
+import { concealKey } from '../home/key.ts'
 import { EXIT_USAGE, exitCodeOf } from './exit.ts'
 import { createProgram } from './grammar/program.ts'
 import { flushOutput, ignoreClosedOutput, printError } from './terminal.ts'
 
+concealKey()
 ignoreClosedOutput()
 try {
   await createProgram().parseAsync()

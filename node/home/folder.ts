@@ -60,7 +60,7 @@ async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
 async function prepare(dir: string): Promise<void> {
   await mkdir(dir, PRIVATE_FOLDER)
   const names = (await readdir(dir)).filter((name) => name !== 'lost+found')
-  if (names.includes(MARKER)) return
+  if (names.includes(MARKER)) return makePrivate(dir)
   if (names.some((name) => name.startsWith(MARKER_PREFIX))) {
     throw new MrpeerError('USAGE', `${dir} was made by another version of mrpeer: use that, or another --dir`)
   }
@@ -70,9 +70,13 @@ async function prepare(dir: string): Promise<void> {
       `${dir} is not empty and is not a peer's folder: choose a new or empty --dir`,
     )
   }
-  await chmod(dir, PRIVATE_FOLDER.mode).catch((error) => {
+  await makePrivate(dir)
+  await writeFile(join(dir, MARKER), '', { flush: true })
+}
+
+function makePrivate(dir: string): Promise<void> {
+  return chmod(dir, PRIVATE_FOLDER.mode).catch((error) => {
     // A volume that is mounted for us but owned by another keeps its owner's mode.
     if (codeOf(error) !== 'EPERM') throw error
   })
-  await writeFile(join(dir, MARKER), '', { flush: true })
 }

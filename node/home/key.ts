@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto'
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, linkSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { fromString, toString as toText } from 'uint8arrays'
 import { codeOf, MrpeerError } from '../errors.ts'
@@ -8,9 +8,29 @@ import { homeDir, PRIVATE_FOLDER } from './home.ts'
 const KEY_BYTES = 32
 const KEY_TEXT = /^[0-9a-f]{64}$/i
 
+let concealed: string | undefined
+
+/** Takes MRPEER_KEY out of the environment, which child processes inherit and a job under --sequential shares. */
+export function concealKey(): void {
+  concealed = process.env.MRPEER_KEY
+  delete process.env.MRPEER_KEY
+}
+
+/** A descriptor of a file that has no name and holds the concealed key, by which a child can be given it. */
+export function openConcealedKey(): number | undefined {
+  if (!concealed) return undefined
+  const path = join(homeDir(), `key.${randomUUID()}`)
+  writeFileSync(path, concealed, { mode: 0o600 })
+  try {
+    return openSync(path, 'r')
+  } finally {
+    rmSync(path)
+  }
+}
+
 /** The key from MRPEER_KEY, else MRPEER_KEY_FILE, else the home, where `create` makes one if need be. */
 export function loadKey({ create }: { create: boolean }): Uint8Array {
-  const { MRPEER_KEY, MRPEER_KEY_FILE } = process.env
+  const { MRPEER_KEY = concealed, MRPEER_KEY_FILE } = process.env
   if (MRPEER_KEY) return parseKey(MRPEER_KEY, 'MRPEER_KEY')
   // The variable is named and not its value, which may be a key that was put in the wrong variable.
   if (MRPEER_KEY_FILE) return readKey(MRPEER_KEY_FILE, 'The file that MRPEER_KEY_FILE names')

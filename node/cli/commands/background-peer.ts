@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { MrpeerError } from '../../errors.ts'
-import { homeDir } from '../../home/index.ts'
+import { homeDir, openConcealedKey } from '../../home/index.ts'
 
 const LOG_LINES_SHOWN = 5
 
@@ -17,11 +17,14 @@ export class BackgroundPeer {
     mkdirSync(logs, { recursive: true, mode: 0o700 })
     this.#logPath = join(logs, `${new Date().toISOString().replaceAll(':', '')}-${number}.log`)
     const log = openSync(this.#logPath, 'a', 0o600)
+    const key = openConcealedKey()
     this.#child = spawn(process.execPath, [process.argv[1], 'start', ...args], {
       detached: true,
-      stdio: ['ignore', log, log],
+      stdio: [key ?? 'ignore', log, log],
+      env: key === undefined ? process.env : { ...process.env, MRPEER_KEY_FILE: '/dev/stdin' },
     })
     closeSync(log)
+    if (key !== undefined) closeSync(key)
     this.#child.on('error', (error) => {
       this.#spawnError = error
     })
