@@ -10,6 +10,7 @@ import { type Multiaddr, multiaddr } from '@multiformats/multiaddr'
 import { createLibp2p, type ServiceFactoryMap } from 'libp2p'
 import { MrpeerError } from '../errors.ts'
 import { type Address, formatAddress, parseAddress } from './address.ts'
+import { doorway, MAX_HANDSHAKES } from './doorway.ts'
 import { networkError, toFailure } from './errors.ts'
 
 export const DIAL_TIMEOUT_MS = 10_000
@@ -43,10 +44,11 @@ export async function createHost<Services extends ServiceMap>(
     ],
     // It aborts a connection on one late ping. Watchdog does its job.
     connectionMonitor: { enabled: false },
+    connectionGater: doorway(),
     connectionManager: {
       maxConnections: MAX_CONNECTIONS,
       inboundConnectionThreshold: MAX_CONNECTIONS,
-      maxIncomingPendingConnections: MAX_CONNECTIONS,
+      maxIncomingPendingConnections: MAX_HANDSHAKES,
       maxParallelDials: MAX_CONNECTIONS,
       maxDialQueueLength: MAX_CONNECTIONS,
       addressDialTimeout: DIAL_TIMEOUT_MS,
