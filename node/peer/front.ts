@@ -9,6 +9,7 @@ import { forwarding, JOB_METHODS } from './forwarding.ts'
 import { type Inquiries, livePeers } from './inquiries.ts'
 import { type Links, meansNoMaster, type PeerCluster, refused } from './links.ts'
 import type { StatusService } from './master-role.ts'
+import type { Reachability } from './reachability.ts'
 import { statusWithoutMaster, whyNoMaster } from './status.ts'
 
 /** Longer than an election, so that a client hears only of one that is not going to end. */
@@ -20,6 +21,7 @@ export interface FrontParts {
   cluster: PeerCluster
   links: Links
   inquiries: Inquiries
+  reachability: Reachability
   store: StoreGateway
   logs: AttemptLogs
   leave(signal: AbortSignal): Promise<void>
@@ -35,10 +37,13 @@ export function clientServices(parts: FrontParts): ClientServices {
   }
 }
 
-function peerService({ cluster, links, logs, leave }: FrontParts): PeerService {
+function peerService({ cluster, links, reachability, logs, leave }: FrontParts): PeerService {
   return {
     addresses: async () => ({ addresses: livePeers(cluster).map(({ address }) => address) }),
-    status: () => status(cluster, links),
+    status: async () => {
+      const report = await status(cluster, links)
+      return { ...report, problems: [...report.problems, ...reachability.problems()] }
+    },
     logs: async ({ id, peer }, signal) => {
       if (peer === cluster.id) return { logs: await logs.read(id) }
       // A peer that has died has no logs to give, which is no fault of this one.

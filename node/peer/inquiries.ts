@@ -1,7 +1,8 @@
-// Yes-or-no questions that one peer puts straight to others.
+// Short questions that one peer puts straight to others.
 
-import { access, constants } from 'node:fs/promises'
+import { access, constants, statfs } from 'node:fs/promises'
 import type { Links, PeerCluster } from './links.ts'
+import type { Room } from './problems.ts'
 
 /** Longer delays `status` beside a frozen peer; shorter understates the margin on a busy machine. */
 const PRESENCE_MS = 500
@@ -10,6 +11,7 @@ const READABILITY_MS = 5000
 
 interface InquiryService {
   present(request: object, signal?: AbortSignal): Promise<void>
+  room(request: object, signal?: AbortSignal): Promise<Room>
   /** Rejects if this peer cannot read the file. */
   read(request: { path: string }, signal?: AbortSignal): Promise<void>
 }
@@ -22,9 +24,14 @@ export class Inquiries {
   constructor(
     private readonly cluster: PeerCluster,
     private readonly links: Links,
+    dir: string,
   ) {
     links.serve('inquiries', {
       present: async () => {},
+      room: async () => {
+        const { bavail, blocks, bsize } = await statfs(dir)
+        return { freeBytes: bavail * bsize, totalBytes: blocks * bsize }
+      },
       read: ({ path }) => access(path, constants.R_OK),
     } satisfies InquiryService)
   }
@@ -33,11 +40,16 @@ export class Inquiries {
     return this.ask(id, (peer) => peer.present({}, AbortSignal.timeout(PRESENCE_MS)))
   }
 
-  /** The peers that answer now. Membership takes seconds to give up on one that does not. */
-  async present(): Promise<Set<string>> {
+  /** The peers that answer now, with their room. Membership takes seconds to give up on one that does not. */
+  async present(): Promise<Map<string, Room>> {
     const ids = this.cluster.members().flatMap(({ id, state }) => (state === 'alive' ? [id] : []))
-    const answers = await Promise.all(ids.map((id) => this.answers(id)))
-    return new Set(ids.filter((_, at) => answers[at]))
+    const rooms = new Map<string, Room>()
+    const measure = (id: string): Promise<boolean> =>
+      this.ask(id, async (peer) => {
+        rooms.set(id, await peer.room({}, AbortSignal.timeout(PRESENCE_MS)))
+      })
+    await Promise.all(ids.map(measure))
+    return rooms
   }
 
   async anyCanRead(path: string): Promise<boolean> {

@@ -1,13 +1,21 @@
+import { styleText } from 'node:util'
 import { type Logger, pino } from 'pino'
+import { MrpeerError } from '../errors.ts'
+
+const COLOURS = { debug: 'gray', info: 'cyan', warn: 'yellow', error: 'red' } as const
 
 /** On stderr: a line to read on a terminal, and JSON anywhere else. */
 export function createLog(): Logger {
   const { stderr } = process
+  const level = process.env.MRPEER_LOG || 'info'
+  if (!Object.hasOwn(COLOURS, level)) {
+    throw new MrpeerError('USAGE', `MRPEER_LOG must be debug, info, warn or error, not ${level}`)
+  }
   // A peer outlives whoever was reading its log.
   stderr.on('error', () => {})
   return pino(
     {
-      level: process.env.MRPEER_LOG ?? 'info',
+      level,
       base: { pid: process.pid },
       formatters: { level: (level) => ({ level }) },
     },
@@ -17,5 +25,7 @@ export function createLog(): Logger {
 
 function readable(line: string): string {
   const { time, level, msg } = JSON.parse(line)
-  return `${new Date(time).toTimeString().slice(0, 8)} ${level.padEnd(5)} ${msg.replace(/\p{Cc}/gu, ' ')}\n`
+  const label = level.padEnd(5)
+  const shown = process.stderr.hasColors() ? styleText(COLOURS[level as keyof typeof COLOURS], label) : label
+  return `${new Date(time).toTimeString().slice(0, 8)} ${shown} ${msg.replace(/\p{Cc}/gu, ' ')}\n`
 }

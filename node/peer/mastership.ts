@@ -10,12 +10,14 @@ import {
 import { type CommandResult, StoreMaster } from '../../storage/index.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Links, PeerCluster } from './links.ts'
+import type { Reachability } from './reachability.ts'
 
 export interface Wiring {
   cluster: PeerCluster
   state: ReplicatedState
   links: Links
   inquiries: Inquiries
+  reachability: Reachability
   log: Logger
 }
 

@@ -19,6 +19,7 @@ import { type AddressOptions, advertisedAddress, listenCandidates } from './list
 import { createLog } from './log.ts'
 import { MasterRole } from './master-role.ts'
 import type { Wiring } from './mastership.ts'
+import { Reachability } from './reachability.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
 const FAREWELL_MS = 100
@@ -63,8 +64,9 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
     log,
   })
   const links = new Links(network, cluster)
+  const reachability = new Reachability(network, cluster, log)
   const peer = await run(
-    { cluster, state, links, inquiries: new Inquiries(cluster, links), log },
+    { cluster, state, links, inquiries: new Inquiries(cluster, links, folder.dir), reachability, log },
     network,
     folder.dir,
     slots,
@@ -73,6 +75,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   log.info(
     `Peer ${cluster.id} listens on ${network.address} as ${address}, with ${slots} slots, in ${folder.dir}`,
   )
+  reachability.watch(options.join, address)
   // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
   const ended = peer.ended.finally(() => folder.release().catch(onError))
   return { ended, stop: () => peer.stop().then(() => ended) }
@@ -113,6 +116,7 @@ async function run(wiring: Wiring, network: Network, dir: string, slots: number)
   links.serve('peer', services.peer)
 
   const ended = ending.promise.finally(async () => {
+    wiring.reachability.stop()
     await Promise.all([cluster.stop(), stopWorker()])
     masterRole.stop()
     store.stop()

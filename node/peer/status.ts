@@ -1,27 +1,24 @@
 import type { ClusterStatus, PeerReport } from '../client/types.ts'
 import { livePeers } from './inquiries.ts'
 import type { PeerCluster } from './links.ts'
+import { problemsOf, type Room } from './problems.ts'
 
 export function statusAtMaster(
   cluster: PeerCluster,
   fewestCopies: number,
-  present: Set<string>,
+  present: Map<string, Room>,
 ): ClusterStatus {
   // Any of these may have been a voter or held a copy, so each counts as a loss already taken.
   const silent = livePeers(cluster).filter(({ id }) => !present.has(id))
-  const problems = []
-  if (fewestCopies === 0) {
-    problems.push(
-      'Some stored data has no live copy. Restart the peers that are down; mrpeer fs check names the files.',
-    )
-  }
+  const peers = peersOf(cluster, cluster.id)
+  const voterMargin = cluster.voterMargin()
   return {
     master: cluster.id,
     term: cluster.master?.term ?? 0,
     masterSince: cluster.master?.since ?? 0,
-    survives: Math.max(0, Math.min(cluster.voterMargin(), fewestCopies - 1) - silent.length),
-    peers: peersOf(cluster, cluster.id),
-    problems,
+    survives: Math.max(0, Math.min(voterMargin, fewestCopies - 1) - silent.length),
+    peers,
+    problems: problemsOf({ peers, present, voterMargin, fewestCopies }),
   }
 }
 

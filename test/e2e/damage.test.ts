@@ -84,7 +84,7 @@ it('a job whose input has no copy left says so, and goes on when one is back', a
   expect([check.code, check.json().lost]).toEqual([1, ['/text']])
   expect(await client.status()).toMatchObject({
     survives: 0,
-    problems: [expect.stringContaining('no live copy')],
+    problems: expect.arrayContaining([expect.stringContaining('no live copy')]),
   })
 
   await box.startPeer({ dir: keeper.dir })
