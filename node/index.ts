@@ -5,7 +5,7 @@ import type { ConnectOptions } from './client/connect.ts'
 
 export * from '../jobs/api/index.ts'
 export type { ClusterClient, WaitOptions } from './client/cluster-client.ts'
-export { type LocalClient, type LocalOptions, local } from './client/local.ts'
+export { type LocalOptions, local } from './client/local.ts'
 export type * from './client/types.ts'
 export type { ErrorCode } from './errors.ts'
 export type { ConnectOptions }

@@ -5,9 +5,19 @@ import { parseLocation, StoreClient } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { type Gateway, STEADFAST } from './gateway.ts'
+import { checkSpared } from './own-input.ts'
+import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
 import { shipJob } from './shipping.ts'
-import type { AttemptLog, ClusterStatus, JobOptions, JobReport, PeerReport, Watchers } from './types.ts'
+import type {
+  AttemptLog,
+  Client,
+  ClusterStatus,
+  JobOptions,
+  JobReport,
+  PeerReport,
+  Watchers,
+} from './types.ts'
 
 export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite'>
 
@@ -18,16 +28,19 @@ interface Destination {
 }
 
 /** A cluster, through whichever of its peers is alive. */
-export class ClusterClient {
+export class ClusterClient implements Client {
   readonly fs: StoreClient
+  readonly read: Client['read']
   /** Only loads jobs, to check them. */
   private readonly runner = new TaskPool({ slots: 1, entryPath: TASK_ENTRY })
 
+  /** @internal */
   constructor(
     private readonly gateway: Gateway,
     private readonly disconnect: () => Promise<void>,
   ) {
     this.fs = new StoreClient((run, signal) => gateway.call(({ store }) => run(store), { signal }))
+    this.read = recordReader(this.fs)
   }
 
   /** A job that fails resolves too, with its error. Aborting the signal cancels the job. */
@@ -144,5 +157,6 @@ function destinationOf(
   if (output.kind === 'fetch' && cleared && state === 'succeeded') {
     throw new MrpeerError('FAILED', `The output of job ${id} has been fetched already, or has expired`)
   }
+  checkSpared({ path, name, overwrite }, output.spared ?? [])
   return { path, name, overwrite }
 }

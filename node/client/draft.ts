@@ -16,6 +16,8 @@ export interface Draft {
   sideFiles: Entries<string>
   /** The inputs that are paths: none, for a job with its own reader. */
   patterns: string[]
+  /** What else of the user's the job is made from: its code, its side files, and a reader's inputs. */
+  ingredients: string[]
 }
 
 /** `workDir` takes the bundle, and must last until the job has been uploaded or has run. */
@@ -26,6 +28,12 @@ export async function draftJob(
   runner: TaskRunner,
   signal?: AbortSignal,
 ): Promise<Draft> {
+  if (typeof job !== 'string') {
+    throw new MrpeerError(
+      'USAGE',
+      'Name a job by the path of its file: it is bundled, to run in other processes',
+    )
+  }
   const id = randomBytes(5).toString('hex')
   const inputs = [options.input ?? []].flat()
   const settings = { id, name: basename(job, extname(job)), inputs, ...settingsOf(options) }
@@ -42,7 +50,9 @@ export async function draftJob(
   if (readsFiles && inputs.length === 0) {
     throw new MrpeerError('USAGE', `${settings.name} reads files: name its input after the job`)
   }
-  return { settings, bundlePath, sideFiles, patterns: readsFiles ? inputs : [] }
+  const code = (await isFile(job)) ? [job] : []
+  const ingredients = [...code, ...sideFiles.map(([, path]) => path), ...(readsFiles ? [] : inputs)]
+  return { settings, bundlePath, sideFiles, patterns: readsFiles ? inputs : [], ingredients }
 }
 
 /** A file comes before a built-in of its name, but a folder, such as that job's output, does not. */

@@ -14,8 +14,10 @@ import { TASK_ENTRY } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { draftJob } from './draft.ts'
 import { localLogs } from './local-logs.ts'
+import { checkSpared, outputsHolding } from './own-input.ts'
+import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
-import type { JobOptions, JobReport, Watchers } from './types.ts'
+import type { Client, JobOptions, JobReport, Watchers } from './types.ts'
 
 /** These start while the job is bundled. A small job needs no more, and a large one will not notice. */
 const WARM_PROCESSES = 2
@@ -31,14 +33,15 @@ export interface LocalOptions {
 }
 
 /** Runs jobs on this machine's cores, with no cluster. */
-export async function local(options: LocalOptions = {}): Promise<LocalClient> {
+export async function local(options: LocalOptions = {}): Promise<Client> {
   // A sequential run plans for as many slots too, so that its map tasks are those of a full run.
   const slots = options.slots ?? availableParallelism()
   const runner = options.sequential ? await inlineRunner() : warmPool(slots)
   return new LocalClient(options, slots, runner, await makeOwnFolder(tmpdir()))
 }
 
-export class LocalClient {
+class LocalClient implements Client {
+  readonly read = recordReader()
   private readonly cluster: LocalCluster
   private readonly closing = new AbortController()
   private readonly running = new Set<Promise<JobReport>>()
@@ -62,7 +65,6 @@ export class LocalClient {
     })
   }
 
-  /** A job that fails resolves too, with its error. Aborting the signal cancels the job. */
   async run(job: string, options: JobOptions & Watchers): Promise<JobReport> {
     const signal = AbortSignal.any([this.closing.signal, ...(options.signal ? [options.signal] : [])])
     const running = this.runUntilAborted(job, options, signal)
@@ -108,7 +110,7 @@ export class LocalClient {
     const { output, overwrite = false, signal } = options
     if (output === undefined) throw new MrpeerError('USAGE', 'Say where the output goes with -o')
     const { path } = onThisMachine(output)
-    const { settings, bundlePath, sideFiles, patterns } = await draftJob(
+    const { settings, bundlePath, sideFiles, patterns, ingredients } = await draftJob(
       job,
       options,
       this.workDir,
@@ -116,6 +118,7 @@ export class LocalClient {
       signal,
     )
     for (const pattern of patterns) onThisMachine(pattern)
+    checkSpared({ path, name: output, overwrite }, outputsHolding(ingredients))
     await removeOrphans(dirname(path))
     return {
       ...settings,

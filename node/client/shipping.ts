@@ -14,6 +14,7 @@ import { makeOwnFolder, parseLocation, type StoreClient, type StoredFile } from 
 import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { type Gateway, RESOLUTE } from './gateway.ts'
+import { abridged, checkSpared, outputsHolding } from './own-input.ts'
 import type { JobOptions, Watchers } from './types.ts'
 
 export interface Route {
@@ -39,7 +40,7 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
   const sources = await listSources(draft.patterns)
   const inputs = sources.filter((source) => typeof source !== 'string')
   const output = outputTarget(draft.settings.id, options)
-  if (output.destination) await checkVacant({ ...output, path: output.destination.path }, inputs)
+  output.spared = await spareInput(output, draft, inputs)
   if (inputs.length > 0) {
     const paths = { sources: sources.filter((source) => typeof source === 'string'), output }
     await gateway.call(({ jobs }) => jobs.check(paths, signal), { signal, onNotice })
@@ -83,6 +84,19 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
       `${error.message} The job may have been taken: see mrpeer job ${draft.settings.id}`,
     )
   }
+}
+
+/** Checks the output against all of the job that is on this machine, and gives what a later fetch must spare. */
+async function spareInput(output: OutputTarget, draft: Draft, uploads: LocalJobFile[]): Promise<string[]> {
+  const shared = draft.patterns.filter((pattern) => parseLocation(pattern).kind === 'shared')
+  // This machine need not mount what the peers do.
+  const mounted = await Promise.all(shared.map((pattern) => listJobFiles(pattern).catch(() => [])))
+  const inputs = [...uploads, ...mounted.flat()]
+  const spared = outputsHolding([...draft.ingredients, ...inputs.map(({ local }) => local.path)])
+  const path = output.kind === 'folder' ? output.path : output.destination?.path
+  if (output.destination) await checkVacant({ ...output, path: output.destination.path }, inputs)
+  if (path) checkSpared({ ...output, path }, spared)
+  return abridged(spared)
 }
 
 /** Input on this machine as files to upload, and any other as the pattern for the master to resolve. */

@@ -1,11 +1,28 @@
-import type { JobSummary, AttemptLog as PrintedByAttempt } from '../../scheduler/index.ts'
+import type { FileSpec, RecordOf } from '../../jobs/formats/spec.ts'
+import type { JobSummary } from '../../scheduler/table/summary.ts'
+import type { AttemptLog as PrintedByAttempt } from '../../scheduler/worker/attempt-logs.ts'
+
+/** What `connect()` and `local()` have in common. */
+export interface Client {
+  /**
+   * Runs a job file, or a built-in by its name. A job that fails resolves too, with its error.
+   * Aborting the signal cancels the job.
+   */
+  run(job: string, options: JobOptions & Watchers): Promise<JobReport>
+  /** An output folder's records, part after part: `[key, value]` for `pairs`, and lines for any other. */
+  read<Item = string | RecordOf<'pairs'>>(output: string): AsyncIterable<Item>
+  /** The records that a job with this `input` would be given. */
+  read<Format extends FileSpec>(output: string, format: Format): AsyncIterable<RecordOf<Format>>
+  /** Lets the process exit. */
+  close(): Promise<void>
+}
 
 export interface JobOptions {
   /** Files, folders or globs: local, `mr:` or `file://`. A job's own reader gets them as typed. */
   input?: string | string[]
   /** A folder: local, `mr:` or `file://`. */
   output?: string
-  params?: Record<string, string>
+  params?: Record<string, string | number | boolean>
   reducers?: number
   splitBytes?: number
   /** The bound on one task's buffers. */

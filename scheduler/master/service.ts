@@ -9,7 +9,7 @@ import type { JobEvent } from '../table/commands.ts'
 import type { JobId } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { MasterDriver } from './driver.ts'
-import { type Paths, resolvePaths, type Submission } from './submission.ts'
+import { checkNames, type Paths, resolvePaths, type Submission } from './submission.ts'
 
 /** How long `watch` waits for a job to end, and so how often a client sees its progress. */
 const WATCH_MS = 200
@@ -60,6 +60,7 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
 
     async submit({ sources, ...submission }) {
       const { id, output } = submission
+      checkNames(submission)
       await master.confirm()
       if (master.summary(id)) return known(id)
       const spec = { ...submission, files: await resolvePaths({ sources, output }, namespace) }

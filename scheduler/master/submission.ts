@@ -2,7 +2,7 @@ import { listFiles, MAX_FILES, type Namespace, parseLocation, unwrap } from '../
 import { SchedulerError } from '../errors.ts'
 import { checkVacant, overwritesInput } from '../publish/vacancy.ts'
 import { isWithin } from '../table/output.ts'
-import type { JobFile, JobSpec, LocalJobFile } from '../table/spec.ts'
+import { isJobId, type JobFile, type JobSpec, type LocalJobFile } from '../table/spec.ts'
 
 /** A job as a client sends it. Input that the client did not upload is still a pattern. */
 export interface Submission extends Omit<JobSpec, 'files'> {
@@ -10,6 +10,17 @@ export interface Submission extends Omit<JobSpec, 'files'> {
 }
 
 export type Paths = Pick<Submission, 'sources' | 'output'>
+
+/** Peers make paths of these names, and remove what is at them. */
+export function checkNames({ id, sideFiles, output: { staging } }: Omit<Submission, 'sources'>): void {
+  const isPlain = (name: string): boolean => /^(?!\.\.?$)[^/\0]+$/.test(name)
+  const check = (isSound: boolean, name: string, what: string): void => {
+    if (!isSound) throw new SchedulerError('USAGE', `${JSON.stringify(name)} cannot be the name of ${what}`)
+  }
+  check(isJobId(id), id, 'a job')
+  for (const [name] of sideFiles) check(isPlain(name), name, 'a side file')
+  if (staging) check(isPlain(staging) && staging.startsWith('.mrpeer-'), staging, 'a staging folder')
+}
 
 /** Fixes which files, and which version of each, the job will read, and checks that it may write. */
 export async function resolvePaths({ sources, output }: Paths, namespace: Namespace): Promise<JobFile[]> {

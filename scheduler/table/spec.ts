@@ -30,6 +30,8 @@ export interface OutputTarget {
   staging?: string
   /** Where a fetch is to put it, unless told otherwise. */
   destination?: { host: string; path: string }
+  /** Folders on the user's machine that hold the job's input, and that a fetch must not replace. */
+  spared?: string[]
 }
 
 /** What a worker needs to run any of a job's tasks. */

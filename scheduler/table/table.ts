@@ -20,6 +20,7 @@ import { hasEnded, type TaskRef, troubleOf } from './task.ts'
 const SNAPSHOT_VERSION = 1
 const MAX_RUNNING_JOBS = 1000
 const REMEMBERED_JOBS = 1000
+const MAX_UNFETCHED_OUTPUTS = 5000
 
 export interface TableSnapshot {
   version: number
@@ -83,9 +84,24 @@ export class Table {
     if (this.jobs.size >= MAX_RUNNING_JOBS) {
       return refusal('FAILED', `${MAX_RUNNING_JOBS} jobs are running; wait for some, or cancel them`)
     }
+    if (spec.output.kind === 'fetch' && !this.hasRoomForUnfetched()) {
+      return refusal(
+        'FAILED',
+        `${MAX_UNFETCHED_OUTPUTS} outputs wait to be fetched; fetch some with mrpeer wait, or remove them from mr:/_results`,
+      )
+    }
     const verdict = claimStore(this.namespace, spec, this.jobs.values())
     if (!verdict.refusal) this.jobs.set(spec.id, createJob(spec, atMs))
     return verdict
+  }
+
+  /** A job is remembered for as long as its output waits, so these have a bound of their own. */
+  private hasRoomForUnfetched(): boolean {
+    const unfetched = (): JobSummary[] =>
+      [...this.history.values()].filter(({ cleared, output }) => !cleared && output.kind === 'fetch')
+    if (unfetched().length < MAX_UNFETCHED_OUTPUTS) return true
+    for (const { id, output } of unfetched()) if (!this.namespace.list(output.path).ok) this.clear(id)
+    return unfetched().length < MAX_UNFETCHED_OUTPUTS
   }
 
   private advance(job: Job, command: TableCommand): Verdict {

@@ -1,0 +1,35 @@
+// Keeps --overwrite from what a job was made of. The master sees only the input that is read in place.
+
+import { existsSync, realpathSync } from 'node:fs'
+import { dirname, join, sep } from 'node:path'
+import { SUCCESS_FILE, type Target } from '../../storage/index.ts'
+import { MrpeerError } from '../errors.ts'
+
+/** The list travels with every report of the job. */
+const MOST_FOLDERS = 100
+
+/** The earlier outputs that hold any of these files. `--overwrite` removes no other folder with a file in it. */
+export function outputsHolding(paths: string[]): string[] {
+  const folders = new Set<string>()
+  for (const path of paths.filter((path) => existsSync(path))) {
+    for (let at = realpathSync.native(path); !folders.has(at); at = dirname(at)) folders.add(at)
+  }
+  return [...folders].filter((folder) => existsSync(join(folder, SUCCESS_FILE)))
+}
+
+/** A short list of folders, which hold all of these. */
+export function abridged(folders: string[]): string[] {
+  return folders.length <= MOST_FOLDERS ? folders : abridged([...new Set(folders.map(dirname))])
+}
+
+export function checkSpared({ path, name = path, overwrite }: Target, spared: string[]): void {
+  if (!overwrite || !existsSync(path)) return
+  const target = realpathSync.native(path)
+  const isWithin = (inner: string, outer: string): boolean => join(inner, sep).startsWith(join(outer, sep))
+  if (spared.some((folder) => isWithin(folder, target) || isWithin(target, folder))) {
+    throw new MrpeerError(
+      'USAGE',
+      `${name} holds the job's input, its code or a side file; use another output path`,
+    )
+  }
+}

@@ -1,0 +1,38 @@
+// A job's output, read back by the program that ran it.
+
+import { createReadStream } from 'node:fs'
+import { readdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { FileSpec } from '../../jobs/formats/spec.ts'
+import { ignoring, parseLocation, type StoreClient, SUCCESS_FILE } from '../../storage/index.ts'
+import { MrpeerError } from '../errors.ts'
+import type { Client } from './types.ts'
+
+const PART = /^part-\d+$/
+
+type Entry = [name: string, open: () => AsyncIterable<Uint8Array>]
+
+/** Without a `store`, it reads only what is on this machine. */
+export function recordReader(store?: StoreClient): Client['read'] {
+  return async function* (output: string, format?: FileSpec) {
+    const { readStream } = await import('../../jobs/formats/stream.ts')
+    const entries = await entriesOf(output, store)
+    if (!entries.some(([name]) => name === SUCCESS_FILE)) {
+      throw new MrpeerError('NOT_FOUND', `${output} is not a job's output: it has no ${SUCCESS_FILE} file`)
+    }
+    const parts = entries
+      .filter(([name]) => PART.test(name))
+      .sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
+    for (const [name, open] of parts) yield* readStream(`${output}/${name}`, open(), format)
+  }
+}
+
+async function entriesOf(output: string, store: StoreClient | undefined): Promise<Entry[]> {
+  const { kind, path } = parseLocation(output)
+  if (kind !== 'store') {
+    const names = (await readdir(path).catch(ignoring('ENOENT', 'ENOTDIR'))) ?? []
+    return names.map((name) => [name, () => createReadStream(join(path, name))])
+  }
+  if (!store) throw new MrpeerError('USAGE', `${output} is in a cluster's store; read it through connect()`)
+  return (await store.files(path)).map(([name, file]) => [name, () => store.read(file)])
+}
