@@ -7,6 +7,7 @@ import { basename, dirname, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { type BuildOptions, build } from 'esbuild'
 import { bundleJob } from './jobs/bundle.ts'
+import { bundlePage } from './node/ui/bundle-page.ts'
 
 const common: BuildOptions = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' }
 
@@ -67,6 +68,7 @@ await Promise.all([
 ])
 
 await copyFile(KERNELS, 'dist/kernels.wasm')
+await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')
 for (const file of await readdir('jobs/builtin')) {
   const bundle = await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js') })

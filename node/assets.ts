@@ -8,4 +8,5 @@ function asset(name: string): string {
 
 export const TASK_ENTRY = asset('task.cjs')
 export const JOB_API = asset('api.js')
+export const STATUS_PAGE = asset('status.html')
 export const BUILTIN_DIR = asset('builtin')

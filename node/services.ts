@@ -3,6 +3,7 @@
 import type { AttemptLog, JobService } from '../scheduler/index.ts'
 import type { StoreGateway } from '../storage/index.ts'
 import type { ClusterStatus } from './client/types.ts'
+import type { ViewService } from './ui/views.ts'
 
 export interface PeerService {
   /** The addresses of the live peers, to turn to if this one dies. */
@@ -20,4 +21,5 @@ export interface ClientServices {
   peer: PeerService
   jobs: JobService
   store: StoreGateway
+  views: ViewService
 }

@@ -10,7 +10,15 @@ export interface ConnectOptions {
 }
 
 /** Reaches a cluster through any one of its peers. */
-export async function connect({ peers }: ConnectOptions = {}): Promise<ClusterClient> {
+export async function connect(options: ConnectOptions = {}): Promise<ClusterClient> {
+  const { gateway, disconnect } = await reach(options)
+  return new ClusterClient(gateway, disconnect)
+}
+
+/** @internal */
+export async function reach({
+  peers,
+}: ConnectOptions): Promise<{ gateway: Gateway; disconnect(): Promise<void> }> {
   const named =
     peers ??
     process.env.MRPEER_PEER?.split(',')
@@ -29,5 +37,5 @@ export async function connect({ peers }: ConnectOptions = {}): Promise<ClusterCl
     await network.stop()
     throw error
   }
-  return new ClusterClient(gateway, () => network.stop())
+  return { gateway, disconnect: () => network.stop() }
 }

@@ -55,7 +55,7 @@ export class Gateway {
   at(address: string): ClientServices {
     const remote = <Name extends keyof ClientServices>(name: Name): ClientServices[Name] =>
       this.network.remote(address, name)
-    return { peer: remote('peer'), jobs: remote('jobs'), store: remote('store') }
+    return { peer: remote('peer'), jobs: remote('jobs'), store: remote('store'), views: remote('views') }
   }
 
   /** `run` may be repeated on other peers, so it must be safe to repeat. */

@@ -27,7 +27,7 @@ export interface FrontParts {
   leave(signal: AbortSignal): Promise<void>
 }
 
-export function clientServices(parts: FrontParts): ClientServices {
+export function clientServices(parts: FrontParts): Omit<ClientServices, 'views'> {
   const { links, store } = parts
   const patientJobs = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
   return {

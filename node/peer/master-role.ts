@@ -55,7 +55,7 @@ export class MasterRole {
     if (leading && master) this.current = { reign, mastership: new Mastership(this.wiring, master.term) }
   }
 
-  private mastership(): Mastership {
+  mastership(): Mastership {
     if (!this.current) throw refused('NOT_MASTER', 'This peer is not the master')
     return this.current.mastership
   }

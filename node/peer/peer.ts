@@ -11,6 +11,9 @@ import { TASK_ENTRY } from '../assets.ts'
 import { codeOf } from '../errors.ts'
 import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
 import { Network, type NetworkOptions } from '../net/index.ts'
+import { listenForPeer } from '../ui/http/for-peer.ts'
+import type { StatusServer } from '../ui/http/server.ts'
+import { viewService } from '../ui/source/service.ts'
 import { forwarding, STORE_MASTER_METHODS } from './forwarding.ts'
 import { clientServices } from './front.ts'
 import { Inquiries } from './inquiries.ts'
@@ -28,6 +31,7 @@ export interface PeerOptions extends AddressOptions {
   dir?: string
   slots?: number
   zone?: string
+  http?: string
 }
 
 export interface Peer {
@@ -50,6 +54,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
   const network = await listen(options, { key, realm: () => cluster?.clusterId, onError })
   const address = await advertisedAddress(network.address, options)
+  const http = await listenForPeer(options.http, network.address, key)
   const state = new ReplicatedState()
   cluster = await Cluster.open({
     dir: folder.dir,
@@ -68,6 +73,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   const peer = await run(
     { cluster, state, links, inquiries: new Inquiries(cluster, links, folder.dir), reachability, log },
     network,
+    http,
     folder.dir,
     slots,
   )
@@ -75,6 +81,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   log.info(
     `Peer ${cluster.id} listens on ${network.address} as ${address}, with ${slots} slots, in ${folder.dir}`,
   )
+  log.info(`Its status page is on ${http.address}; mrpeer ui opens it`)
   reachability.watch(options.join, address)
   // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
   const ended = peer.ended.finally(() => folder.release().catch(onError))
@@ -93,7 +100,13 @@ async function listen(addresses: AddressOptions, options: NetworkOptions): Promi
   return Network.start({ ...options, listen: candidates.at(-1) })
 }
 
-async function run(wiring: Wiring, network: Network, dir: string, slots: number): Promise<Peer> {
+async function run(
+  wiring: Wiring,
+  network: Network,
+  http: StatusServer,
+  dir: string,
+  slots: number,
+): Promise<Peer> {
   const { cluster, links, log } = wiring
   const ending = Promise.withResolvers<void>()
   cluster.on('fatal', ending.reject)
@@ -114,12 +127,22 @@ async function run(wiring: Wiring, network: Network, dir: string, slots: number)
   const services = clientServices({ ...wiring, store: store.gateway, logs, leave })
   for (const [name, service] of Object.entries(services)) network.serve(name, service)
   links.serve('peer', services.peer)
+  http.views = viewService({
+    ...wiring,
+    dir,
+    logs,
+    http: http.address,
+    mastership: () => masterRole.mastership(),
+    status: () => services.peer.status({}),
+  })
+  network.serve('views', http.views)
 
   const ended = ending.promise.finally(async () => {
     wiring.reachability.stop()
     await Promise.all([cluster.stop(), stopWorker()])
     masterRole.stop()
     store.stop()
+    http.close()
     await network.stop()
     log.info('Stopped')
   })

@@ -9,6 +9,7 @@ interface StartFlags {
   dir?: string
   slots?: number
   zone?: string
+  http?: string
 }
 
 export async function start({ join = [], ...settings }: StartFlags): Promise<void> {

@@ -7,6 +7,7 @@ const MAX_LOCAL_PEERS = 100
 const loadStart = () => import('../commands/start.ts')
 const loadUp = () => import('../commands/up.ts')
 const loadHome = () => import('../commands/home.ts')
+const loadUi = () => import('../commands/ui.ts')
 const loadCluster = () => import('../commands/cluster.ts')
 
 export function addClusterCommands(program: Command): void {
@@ -19,6 +20,7 @@ export function addClusterCommands(program: Command): void {
     .option('--dir <folder>', "this peer's data (default: the first free folder in the home)", nonEmpty)
     .option('--slots <n>', 'tasks at once', slotCount)
     .option('--zone <name>', 'a rack or site; voters and copies are spread over zones', nonEmpty)
+    .option('--http <host:port>', 'where to serve the status page and metrics (default: loopback)', address)
     .addHelpText(
       'after',
       examples(
@@ -44,6 +46,15 @@ export function addClusterCommands(program: Command): void {
     'status',
     'show the master, the peers, and how many losses the cluster can take',
   ).action(lazy(loadCluster, 'status'))
+
+  clusterCommand(program, 'ui', "print and open the status page's address")
+    .option('--http <host:port>', 'serve the page from this command, even if a peer runs here', address)
+    .option('--no-open', 'do not open a browser')
+    .addHelpText(
+      'after',
+      examples('mrpeer ui', 'mrpeer ui --peer alpha:7400   from a laptop that has the key'),
+    )
+    .action(lazy(loadUi, 'ui'))
 
   reporting(program.command('key').description('print the cluster key, for another machine'))
     .addHelpText('after', examples("mrpeer key | ssh beta 'umask 077; mkdir -p .mrpeer; cat > .mrpeer/key'"))

@@ -1,0 +1,117 @@
+import { once } from 'node:events'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo, Socket } from 'node:net'
+import { messageOf } from '../../../storage/index.ts'
+import { codeOf, MrpeerError } from '../../errors.ts'
+import { formatAddress, parseAddress } from '../../net/address.ts'
+import type { ViewService } from '../views.ts'
+import { bearsToken, isFromAnotherSite, namesFixedHost } from './guard.ts'
+import { plain, type Reply, route } from './routes.ts'
+
+/** Room for the store's longest path, escaped. */
+const MOST_HEADER_BYTES = 16 * 1024
+const MOST_CONNECTIONS = 128
+const MOST_REQUESTS_AT_ONCE = 16
+const MOST_REQUESTS_A_CONNECTION = 100
+const SILENCE_MS = 30_000
+
+const STATUS_OF_CODE: Record<string, number> = { USAGE: 400, NOT_FOUND: 404 }
+const HEADERS = {
+  'content-type': 'text/plain; charset=utf-8',
+  'cache-control': 'no-store',
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+}
+
+/** The read-only HTTP face of a peer, or of `mrpeer ui`. It shares a thread with the lease, so all is bounded. */
+export class StatusServer {
+  /** Until it is set, the server says that it is starting. */
+  views?: ViewService
+  private readonly server = createServer({ maxHeaderSize: MOST_HEADER_BYTES })
+  /** Those that have gone longest without showing the token come first. */
+  private readonly sockets = new Set<Socket>()
+  private answering = 0
+  private isOnLoopback = true
+
+  private constructor(private readonly token: string) {
+    this.server.timeout = SILENCE_MS
+    this.server.maxRequestsPerSocket = MOST_REQUESTS_A_CONNECTION
+    this.server.on('connection', (socket) => this.admit(socket))
+    this.server.on('request', (request, response) => this.respond(request, response))
+    // Such as a process that is out of file descriptors, which must not end the peer.
+    this.server.on('error', () => {})
+  }
+
+  static async listen(address: string, token: string): Promise<StatusServer> {
+    const self = new StatusServer(token)
+    try {
+      await once(self.server.listen(parseAddress(address)), 'listening')
+    } catch (error) {
+      const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)
+      throw new MrpeerError('USAGE', `Cannot serve HTTP on ${address}: ${cause}. Name another with --http.`)
+    }
+    self.isOnLoopback = /^(127\.|\[::1\])/.test(self.address)
+    return self
+  }
+
+  get address(): string {
+    const { address: host, port } = this.server.address() as AddressInfo
+    return formatAddress({ host, port })
+  }
+
+  close(): void {
+    this.server.close()
+    this.server.closeAllConnections()
+  }
+
+  /** The oldest makes way, or a few idle connections could keep out the health check. */
+  private admit(socket: Socket): void {
+    this.sockets.add(socket.on('close', () => this.sockets.delete(socket)))
+    if (this.sockets.size <= MOST_CONNECTIONS) return
+    const [oldest] = this.sockets
+    this.sockets.delete(oldest.destroy())
+  }
+
+  private async respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { status, headers, body } = await this.answer(request)
+    // Closing leaves unread whatever else the caller sends.
+    if (status >= 400) response.setHeader('connection', 'close')
+    response.writeHead(status, { ...HEADERS, ...headers }).end(body)
+  }
+
+  private async answer(request: IncomingMessage): Promise<Reply> {
+    const { method, headers, socket, url: target = '' } = request
+    if (method !== 'GET' && method !== 'HEAD') return plain(405, 'HTTP is read-only.', { allow: 'GET, HEAD' })
+    if (Number(headers['content-length']) > 0 || headers['transfer-encoding'])
+      return plain(413, 'Send no body.')
+    if (!target.startsWith('/')) return plain(400, 'Ask for a path.')
+    if (this.isOnLoopback && !namesFixedHost(headers))
+      return plain(403, 'Ask for localhost or an IP address.')
+    if (isFromAnotherSite(headers)) return plain(403, "Other sites' pages may not read this one.")
+    if (!this.views) return plain(503, 'The peer is starting.')
+
+    const url = new URL(`http://peer${target}`)
+    if (url.pathname === '/healthz') return plain(200, 'ok')
+    if (!bearsToken(headers, url, this.token)) {
+      return plain(401, 'This needs the token. "mrpeer ui" prints an address that has it.', {
+        'www-authenticate': 'Bearer',
+      })
+    }
+    if (this.sockets.delete(socket)) this.sockets.add(socket)
+    return this.serve(url, this.views)
+  }
+
+  private async serve(url: URL, views: ViewService): Promise<Reply> {
+    if (this.answering >= MOST_REQUESTS_AT_ONCE)
+      return plain(429, 'Too many requests.', { 'retry-after': '1' })
+    this.answering++
+    try {
+      return await route(url, views)
+    } catch (error) {
+      return plain(STATUS_OF_CODE[codeOf(error) ?? ''] ?? 503, messageOf(error))
+    } finally {
+      this.answering--
+    }
+  }
+}

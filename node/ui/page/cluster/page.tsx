@@ -1,0 +1,50 @@
+import type { VNode } from 'preact'
+import type { Overview } from '../../views.ts'
+import { counted, formatDuration } from '../format.ts'
+import { Figure, Panel } from '../parts.tsx'
+import { History } from './history.tsx'
+import { Jobs } from './jobs.tsx'
+import { Peers } from './peers.tsx'
+
+export function ClusterPage({ overview }: { overview: Overview }): VNode {
+  return (
+    <>
+      <Figures {...overview} />
+      <Peers {...overview} />
+      <div class="columns">
+        <Panel title="Jobs">
+          <Jobs {...overview} />
+        </Panel>
+        <Panel title="History">
+          <History {...overview.history} />
+        </Panel>
+      </div>
+    </>
+  )
+}
+
+function Figures({ master, term, masterSince, survives, peers, nowMs }: Overview): VNode {
+  const alive = peers.filter(({ state }) => state === 'alive')
+  const standbys = alive.filter(({ role }) => role === 'standby').length
+  const missing = peers.filter(({ state }) => state === 'suspect' || state === 'dead').length
+  const slots = alive.reduce((sum, peer) => sum + peer.slots, 0)
+  const busy = alive.reduce((sum, peer) => sum + (peer.busySlots ?? 0), 0)
+  const address = peers.find(({ id }) => id === master)?.address
+  return (
+    <div class="figures">
+      <Figure label="Master" value={address ?? 'none'} tone={master ? undefined : 'bad'}>
+        {master ? `term ${term}, for ${formatDuration(nowMs - masterSince)}` : 'work waits for one'}
+      </Figure>
+      <Figure label="Can lose" value={counted(survives, 'peer')} tone={survives > 0 ? 'good' : 'warn'}>
+        {survives > 0 ? 'at once, and go on' : 'it has no margin'}
+      </Figure>
+      <Figure label="Peers" value={`${alive.length} alive`}>
+        {master && counted(standbys, 'standby')}
+        {missing > 0 && <span class="bad">{`${master ? ', ' : ''}${missing} missing`}</span>}
+      </Figure>
+      <Figure label="Slots" value={master ? `${busy} of ${slots}` : slots}>
+        {master ? 'in use' : 'their use is not known'}
+      </Figure>
+    </div>
+  )
+}

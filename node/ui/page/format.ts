@@ -1,0 +1,21 @@
+export { formatBytes, formatDuration } from '../../cli/view/format.ts'
+
+export function formatNumber(value: number): string {
+  return value.toLocaleString('en', { maximumFractionDigits: 6 })
+}
+
+export function counted(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${formatNumber(count)} ${count === 1 ? noun : nouns}`
+}
+
+export function formatTime(epochMs: number): string {
+  const date = new Date(epochMs)
+  const time = date.toTimeString().slice(0, 8)
+  if (date.toDateString() === new Date().toDateString()) return time
+  return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })}, ${time}`
+}
+
+/** For a style. */
+export function percent(fraction: number): string {
+  return `${100 * Math.max(0, Math.min(1, fraction))}%`
+}

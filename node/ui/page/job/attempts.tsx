@@ -1,0 +1,85 @@
+import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
+import type { Span, Story } from '../../../../scheduler/index.ts'
+import type { Overview } from '../../views.ts'
+import { counted, formatDuration, formatTime } from '../format.ts'
+import { Panel, Remark } from '../parts.tsx'
+import type { Period } from './axis.tsx'
+import { nameOf, Timeline } from './timeline.tsx'
+
+const LEGEND = {
+  map: 'map',
+  reduce: 'reduce',
+  backup: 'backup',
+  rerun: 'rerun',
+  'map undone': 'output lost',
+  lost: 'lost',
+  failed: 'failed',
+  stopped: 'stopped',
+}
+const KINDS: Record<Span['kind'], string> = { first: '', backup: 'backup, ', rerun: 'rerun, ' }
+const OUTCOMES: Record<Span['outcome'], string> = {
+  running: 'running',
+  done: 'done',
+  failed: 'failed',
+  lost: 'lost',
+  undone: 'done, but its output was lost',
+  stopped: 'stopped',
+}
+
+interface AttemptsProps {
+  story: Story
+  period: Period
+  overview: Overview
+  onTask(task: string): void
+}
+
+export function Attempts({ story, period, overview, onTask }: AttemptsProps): VNode {
+  const { spans, omitted, partialSinceMs } = story
+  const [attempt, setAttempt] = useState<string>()
+  const chosen = spans.find((span) => span.attempt === attempt)
+  const legend = (
+    <span class="legend">
+      {Object.entries(LEGEND).map(([look, word]) => (
+        <span key={look}>
+          <i class={`span ${look}`} />
+          {word}
+        </span>
+      ))}
+    </span>
+  )
+
+  function choose(span: Span): void {
+    setAttempt(span.attempt)
+    onTask(span.count > 1 ? '' : nameOf(span))
+  }
+
+  return (
+    <Panel title="Attempts" aside={legend}>
+      <Timeline spans={spans} period={period} overview={overview} chosen={chosen} onChoose={choose} />
+      {chosen && (
+        <Chosen span={chosen} address={overview.peers.find(({ id }) => id === chosen.peer)?.address} />
+      )}
+      <Remark>
+        {!chosen && 'Choose an attempt, by a click or the arrow keys, for its story and its log. '}
+        {spans.some(({ count }) => count > 1) && 'Attempts that are alike and close in time share a bar. '}
+        {spans.some(({ adopted }) => adopted) && 'A bar that fades in began under an earlier master. '}
+        {omitted > 0 && `There is no room for ${counted(omitted, 'attempt')}. `}
+        {partialSinceMs !== undefined &&
+          `This master knows nothing from before ${formatTime(partialSinceMs)}.`}
+      </Remark>
+    </Panel>
+  )
+}
+
+function Chosen({ span, address = span.peer }: { span: Span; address?: string }): VNode {
+  const { count, phase, kind, outcome, startMs, endMs, adopted, reason } = span
+  return (
+    <div class="chosen" aria-live="polite">
+      <b>{count > 1 ? counted(count, `${phase} attempt`) : nameOf(span)}</b> on {address}: {KINDS[kind]}
+      {OUTCOMES[outcome]}, {adopted && 'at least '}
+      {formatDuration(endMs - startMs)} from {formatTime(startMs)}
+      {reason && <pre>{reason}</pre>}
+    </div>
+  )
+}

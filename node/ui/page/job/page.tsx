@@ -1,0 +1,100 @@
+import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
+import type { JobSummary } from '../../../../scheduler/index.ts'
+import type { Overview } from '../../views.ts'
+import { formatNumber, formatTime } from '../format.ts'
+import { Awaited, Badge, Panel, Remark, Table } from '../parts.tsx'
+import { usePoll } from '../poll.ts'
+import { Attempts } from './attempts.tsx'
+import { Logs } from './logs.tsx'
+import { PartitionSizes } from './partitions.tsx'
+import { Progress } from './progress.tsx'
+import { Rates } from './rates.tsx'
+
+const RUNNING_MS = 500
+const ENDED_MS = 5000
+
+export function JobPage({ id, overview }: { id: string; overview: Overview }): VNode {
+  const isRunning = overview.jobs?.latest.some((job) => job.id === id && job.endedAt === undefined) ?? true
+  const polled = usePoll('job', { id }, isRunning ? RUNNING_MS : ENDED_MS)
+  const [task, setTask] = useState('')
+  if (!polled.value) return <Awaited {...polled} />
+
+  const { job, story, nowMs } = polled.value
+  const period = { startMs: job.submittedAt, endMs: Math.max(job.endedAt ?? nowMs, job.submittedAt + 1) }
+  return (
+    <>
+      <div class="title">
+        <h1>{job.name}</h1>
+        <Badge>{job.state}</Badge>
+        <small>
+          {job.id} · submitted {formatTime(job.submittedAt)}
+          {job.output.name && ` · to ${job.output.name}`}
+          {polled.trouble && <b class="warn"> · as it stood at {formatTime(nowMs)}</b>}
+        </small>
+      </div>
+      {job.waitingFor && <p class="alert warn">It is waiting: {job.waitingFor}</p>}
+      {job.error && <pre class="alert bad">{job.error}</pre>}
+      <Progress {...polled.value} />
+      {story ? (
+        <>
+          <Attempts story={story} period={period} overview={overview} onTask={setTask} />
+          <div class="columns">
+            <Rates flow={story.flow} period={period} />
+            <PartitionSizes partitions={story.partitions} total={job.reduces.total} />
+          </div>
+        </>
+      ) : (
+        <Remark>The master has no record of how this job ran, so there is no timeline.</Remark>
+      )}
+      {job.skipped.length > 0 && <Skipped {...job} />}
+      <div class="columns">
+        <Logs id={id} task={task} onTask={setTask} />
+        <Counters {...job} />
+      </div>
+    </>
+  )
+}
+
+function Counters({ counters }: JobSummary): VNode {
+  return (
+    <Panel title="Counters">
+      {counters.length === 0 ? (
+        <Remark>None yet.</Remark>
+      ) : (
+        <Table kind="counters" heads={['Name', 'Value']}>
+          {counters
+            .toSorted(([a], [b]) => a.localeCompare(b))
+            .map(([name, value]) => (
+              <tr key={name}>
+                <td>{name}</td>
+                <td>{formatNumber(value)}</td>
+              </tr>
+            ))}
+        </Table>
+      )}
+    </Panel>
+  )
+}
+
+function Skipped({ id, skipped, counters }: JobSummary): VNode {
+  const total = new Map(counters).get('mrpeer.skipped.records') ?? 0
+  return (
+    <Panel title="Skipped records">
+      <Table kind="skipped" heads={['Task', 'Record', 'Reason']}>
+        {skipped.map(({ task, file, offset, key, reason }, at) => (
+          <tr key={at}>
+            <td>{task}</td>
+            <td>{key === undefined ? `${file}, at byte ${offset}` : `key ${key}`}</td>
+            <td>{reason}</td>
+          </tr>
+        ))}
+      </Table>
+      {total > skipped.length && (
+        <Remark>
+          “mrpeer job {id} --json” has all {formatNumber(total)}.
+        </Remark>
+      )}
+    </Panel>
+  )
+}

@@ -1,0 +1,63 @@
+import type { Master, Member } from '../../../election/index.ts'
+import type { Cost } from '../../../scheduler/index.ts'
+import type { ClusterEvent } from '../views.ts'
+
+const EVENTS_KEPT = 100
+/** The peers that a newcomer hears of at first were there before it, and have not just joined. */
+const INTRODUCTIONS_MS = 500
+/** Work is given up a little before or after its peer is. */
+const BLAME_WINDOW_MS = 30_000
+const DEPARTURES = new Set<ClusterEvent['kind']>(['died', 'left', 'restarted'])
+
+/** The elections, joins and deaths that this peer has seen. Every peer keeps them, since any may be master. */
+export class Annals {
+  private readonly events: ClusterEvent[] = []
+  private readonly live = new Map<string, { run: string; suspectSinceMs?: number }>()
+  private introducedAtMs = Number.POSITIVE_INFINITY
+  private reignSinceMs?: number
+
+  noteMaster({ id, term, since }: Master, address: string, nowMs: number): void {
+    this.introducedAtMs = Math.min(this.introducedAtMs, nowMs + INTRODUCTIONS_MS)
+    if (since === this.reignSinceMs) return
+    this.reignSinceMs = since
+    this.add({ kind: 'elected', atMs: since, peer: id, address, term })
+  }
+
+  noteMember({ id, address, run, state }: Member, nowMs: number): void {
+    const before = this.live.get(id)
+    const note = (kind: ClusterEvent['kind'], atMs = nowMs): void =>
+      this.add({ kind, atMs, peer: id, address })
+    if (state === 'dead' || state === 'left') {
+      this.live.delete(id)
+      if (before) note(state === 'dead' ? 'died' : 'left', before.suspectSinceMs)
+      return
+    }
+    const suspectSinceMs = state === 'suspect' ? (before?.suspectSinceMs ?? nowMs) : undefined
+    this.live.set(id, { run, suspectSinceMs })
+    if (before) {
+      if (before.run !== run) note('restarted')
+    } else if (this.events.some(({ peer, kind }) => peer === id && DEPARTURES.has(kind))) note('returned')
+    else if (nowMs >= this.introducedAtMs) note('joined')
+  }
+
+  /** Each cost is laid at the nearest departure of its peer. */
+  tell(costs: Cost[]): ClusterEvent[] {
+    const events = this.events.map((event) => ({ ...event })).sort((a, b) => a.atMs - b.atMs)
+    const departures = events.filter(({ kind }) => DEPARTURES.has(kind))
+    for (const { peer, atMs, runningAttempts, finishedMaps } of costs) {
+      const distance = (event: ClusterEvent): number => Math.abs(event.atMs - atMs)
+      const [cause] = departures
+        .filter((event) => event.peer === peer && distance(event) < BLAME_WINDOW_MS)
+        .sort((a, b) => distance(a) - distance(b))
+      if (!cause) continue
+      cause.cost ??= { runningAttempts: 0, finishedMaps: 0 }
+      cause.cost.runningAttempts += runningAttempts
+      cause.cost.finishedMaps += finishedMaps
+    }
+    return events
+  }
+
+  private add(event: ClusterEvent): void {
+    if (this.events.push(event) > EVENTS_KEPT) this.events.shift()
+  }
+}
