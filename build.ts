@@ -13,6 +13,7 @@ const common: BuildOptions = { bundle: true, platform: 'node', target: 'node20',
 
 // Beside the module that loads it, so that the engine runs from its source too, as it does in tests.
 const KERNELS = 'jobs/engine/shuffle/kernels.wasm'
+// --debug only keeps the functions' names, for profiles.
 const KERNEL_FLAGS = '-O3 --debug --enable simd --runtime stub --importMemory --noAssert'.split(' ')
 
 /** The compiler takes longer than all the rest, so it runs only when its input has changed. */

@@ -24,6 +24,14 @@ test('grep keeps matching lines in order, and needs a pattern', async () => {
   await expect(run('grep', file('a\n'))).rejects.toThrow('-p pattern=REGEX')
 })
 
+test('grep tries each line from its start, whatever the flags', async () => {
+  expect(await text('grep', file('ba\na\n'), { pattern: 'a', flags: 'g' })).toBe('ba\na\n')
+})
+
+test('wordcount splits on any white space', async () => {
+  expect(await text('wordcount', file(' a  b \na\tb\u00a0c a\n'))).toBe('a\t3\nb\t2\nc\t1\n')
+})
+
 test('sort keeps every byte of every line', async () => {
   const sorted = await run(
     'sort',

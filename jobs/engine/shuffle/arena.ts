@@ -50,7 +50,7 @@ export class Arena extends ByteWriter {
     const kept = spare
     spare = undefined
     if (kept?.memory.buffer.byteLength === pages * PAGE_BYTES) return kept
-    return new Arena(new WebAssembly.Memory({ initial: pages }))
+    return new Arena(allocate(pages))
   }
 
   private constructor(private readonly memory: Memory) {
@@ -73,6 +73,18 @@ export class Arena extends ByteWriter {
     if (this.length + count > MAX_BYTES) checkPairSize(count)
     this.memory.grow(Math.ceil((this.length + count - this.bytes.length) / PAGE_BYTES))
     return usable(this.memory)
+  }
+}
+
+function allocate(pages: number): Memory {
+  try {
+    return new WebAssembly.Memory({ initial: pages })
+  } catch {
+    // V8 reserves some 10 GB of addresses for any memory, in place of checking bounds.
+    throw new Error(
+      `There is no room for a task's ${Math.round((pages * PAGE_BYTES) / 2 ** 20)} MiB of buffers; lower --memory, ` +
+        'or under ulimit -v set NODE_OPTIONS=--disable-wasm-trap-handler',
+    )
   }
 }
 

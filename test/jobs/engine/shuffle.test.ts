@@ -80,6 +80,22 @@ test('the combining table grows, fills and spills without losing a count', async
   expect(job.counters.get('mrpeer.spilled.bytes')).toBeGreaterThan(0)
 })
 
+test('the combining table tells apart enough keys for hashes to collide, of every length', async () => {
+  const keys = Array.from({ length: 250_000 }, (_, i) => i.toString(36).padStart(i % 40, '\0'))
+  const input = numbered(2 * keys.length, (i) => i % keys.length)
+  const fields = "map: (i, ctx) => ctx.emit(Number(i).toString(36).padStart(i % 40, '\\0'), 1), combine: sum"
+  const output = await run(fields, input, { memoryBytes: 2 ** 25, splitBytes: 2 ** 30 })
+  expect(output === `${keys.sort().join('\t2\n')}\t2\n`).toBe(true)
+})
+
+test('a combined key larger than the memory goes through', async () => {
+  const fields = `map(line, ctx) { ctx.emit(line.repeat(6e6), 1); ctx.emit(line, 1) }, combine: sum,
+    reduce(key, counts, ctx) { ctx.emit(key[0] + key.length, [...counts].reduce(sum)) }`
+  expect(await run(fields, 'b\na\nb\n', { memoryBytes: 4096 })).toBe(
+    'a1\t1\na6000000\t1\nb1\t2\nb6000000\t2\n',
+  )
+})
+
 test('a combined value that grows reaches reduce in bounded pieces', async () => {
   const output = await run(
     `map: (line, ctx) => ctx.emit('all', [line]),
