@@ -6,6 +6,7 @@ import type { BadRecord } from '../task.ts'
 import type { Attempt } from './attempt.ts'
 import { type Emitter, TaskContext, Wiring } from './context.ts'
 import { headline, isLoss, isPermanent, JobError, Refusal } from './faults.ts'
+import { awaitLooseEnds, pendingWork } from './loose-ends.ts'
 import { failedOn, type Suspect } from './trace.ts'
 
 const MAX_REASON_LENGTH = 300
@@ -35,6 +36,7 @@ export class Calls {
 
   /** Runs `body` between the job's `setup` and `teardown`, with the pairs going to `emitter`. */
   async between(emitter: Emitter, body: () => Promise<void>): Promise<void> {
+    const pendingBefore = pendingWork()
     this.wiring.emitter = emitter
     try {
       await this.hook('setup')
@@ -43,6 +45,8 @@ export class Calls {
       await this.hook('teardown')
       // A promise that the job dropped gets its turn to fail before the attempt is called a success.
       await setImmediate()
+      this.wiring.emitter = { emit: () => this.refuseLateEmit() }
+      await awaitLooseEnds(pendingBefore, this.attempt.output)
     } finally {
       this.wiring.close()
     }
@@ -81,6 +85,12 @@ export class Calls {
       }
     }
     return undefined
+  }
+
+  /** It does not throw, since the callback that emitted is not one whose errors anything awaits. */
+  private refuseLateEmit(): void {
+    const wayOut = 'await all of its work; forEach and callbacks are not awaited, for…of and promises can be'
+    this.attempt.stop(new Refusal(`${this.ctx.phase} emitted after it had returned: ${wayOut}`))
   }
 
   private admits(suspect: Suspect): boolean {

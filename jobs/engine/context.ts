@@ -52,7 +52,7 @@ export class TaskContext implements Context {
     this.sideFile = (name) => sideFile(task.sideFiles, name)
     // The underscore keeps a later job from reading it as input.
     this.sideOutput = (name) =>
-      attempt.output.pathOf(
+      attempt.output.sideOutput(
         `_${task.kind}-${serial('index' in task ? task.index : 0)}-${checkSideOutput(name)}`,
       )
   }

@@ -47,6 +47,9 @@ export class Source {
    * expects to stop near `end`, so little is fetched past it. A gzip file starts only at 0.
    */
   chunks(start: number, end: number): AsyncGenerator<Buffer> {
+    if (/\.(bz2|xz|zst|lz4|zip|7z)$/i.test(this.name)) {
+      throw new InputError(`${this.name} is compressed, and only .gz files are unpacked; unpack it first`)
+    }
     return isGzip(this.file) ? this.unpacked() : this.stored(start, end)
   }
 

@@ -1,5 +1,5 @@
 import { lstat, readdir } from 'node:fs/promises'
-import { ignoring, StorageError } from '../errors.ts'
+import { ignoring, messageOf, StorageError } from '../errors.ts'
 import { SUCCESS_FILE } from '../files.ts'
 
 export interface Target {
@@ -17,7 +17,9 @@ export async function checkReplaceable(
   { path, name = path, overwrite }: Target,
   by: 'file' | 'folder',
 ): Promise<boolean> {
-  const existing = await lstat(path).catch(ignoring('ENOENT', 'ENOTDIR'))
+  const existing = await lstat(path)
+    .catch(ignoring('ENOENT'))
+    .catch((error) => Promise.reject(new StorageError('USAGE', `cannot write ${name}: ${messageOf(error)}`)))
   if (!existing) return false
   if (!overwrite) throw new StorageError('EXISTS', `${name} exists; pass --overwrite to replace it`)
   if (by === 'file' ? existing.isFile() : existing.isDirectory() && (await isOutputOrEmpty(path))) return true

@@ -224,6 +224,12 @@ export class Namespace {
     const target = this.vacancy(id, path, replacing)
     if (!target.ok) return target
     if (files.length === 0) return refuse('USAGE', `there are no files to put at ${shown(target.value)}`)
+    if (files[0][0] === '' && this.root.find(target.value) instanceof Folder) {
+      return refuse(
+        'EXISTS',
+        `${shown(target.value)} is a folder, which a file does not replace; end it in / to copy into it`,
+      )
+    }
     const tree = buildTree(files)
     if (!tree.ok) return tree
     // A file whose whole path is past the limits could be neither named nor restored from a snapshot.

@@ -45,6 +45,10 @@ describe('on a cluster of three', () => {
     )
     await box.ok(['submit', 'grep', 'mr:/texts/1.*', '-p', 'pattern=.', '-o', 'mr:/counts', '--overwrite'])
     expect((await box.ok(['fs', 'cat', 'mr:/counts/part-00000'])).stdout).toBe(texts[1])
+    expectOneLine(await box.cli(['fs', 'put', 'in/1.txt', 'mr:/counts', '--overwrite']), 2, /is a folder/)
+    await box.ok(['fs', 'put', 'in/1.txt', 'mr:/counts/'])
+    await box.ok(['fs', 'get', 'mr:/counts/1.txt', '.'])
+    expect(box.read('1.txt')).toBe(texts[1])
     await box.ok(['fs', 'rm', '-r', 'mr:/counts', 'mr:/texts'])
   })
 
@@ -97,6 +101,11 @@ describe('on a cluster of three', () => {
       /neither a job file nor a built-in.*wordcount/,
     )
     expectOneLine(await box.cli([command, 'wordcount', '-o', 'x']), 2, /name its input/)
+    expectOneLine(
+      await box.cli([command, 'wordcount', 'in', '-o', 'in/0.txt/x']),
+      2,
+      /cannot write in\/0.txt\/x/,
+    )
     expect(existsSync(box.path('x'))).toBe(false)
   })
 

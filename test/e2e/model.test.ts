@@ -1,8 +1,8 @@
 // The programming model from the command line. Each case must behave the same under run and submit.
 
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { gzipSync } from 'node:zlib'
+import { gunzipSync, gzipSync } from 'node:zlib'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { DIST, Sandbox } from '../support/sandbox.ts'
 
@@ -132,6 +132,21 @@ describe.each(['run', 'submit'])('%s', (command) => {
     ])
     expect(box.parts(out)).toBe('true\t2002\n')
     expect(report.maps.total).toBeLessThan(20)
+  })
+
+  it('refuses emits that nothing awaits, and waits for a side output that is still being written', async () => {
+    const late = await job('map(line, ctx) { setTimeout(() => ctx.emit(line), 50) }')
+    expect(late.report.error).toContain('map emitted after it had returned')
+
+    const fields = `reducers: 0,
+      setup(ctx) { packer.pipe(fs.createWriteStream(ctx.sideOutput('copy.gz'))) },
+      map(line) { for (let times = 0; times < 100; times++) packer.write(line + '\\n') },
+      teardown() { packer.end() }`
+    const preamble = `import fs from 'node:fs'; import zlib from 'node:zlib'; const packer = zlib.createGzip()`
+    const { out } = await job(fields, ['numbers.txt'], preamble)
+    expect(gunzipSync(readFileSync(box.path(out, '_map-00000-copy.gz')))).toHaveLength(100 * NUMBERS.length)
+    const unclosed = await job(fields.replace('packer.end()', ''), ['numbers.txt'], preamble)
+    expect(unclosed.report.error).toContain('copy.gz is still open')
   })
 
   it('refuses a plan too large to travel', async () => {

@@ -1,9 +1,10 @@
-import { mkdirSync, readdirSync } from 'node:fs'
+import { mkdirSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { Loss } from '../faults.ts'
 
 /** An attempt's folder for its share of the job's output. Most maps have no share, and make no folder. */
 export class OutputFolder {
+  private readonly sideOutputs = new Set<string>()
   private isMade = false
 
   constructor(private readonly dir: string) {}
@@ -11,6 +12,19 @@ export class OutputFolder {
   pathOf(name: string): string {
     if (!this.isMade) this.make()
     return join(this.dir, name)
+  }
+
+  sideOutput(name: string): string {
+    this.sideOutputs.add(name)
+    return this.pathOf(name)
+  }
+
+  /** The name of one that this process holds open, if any. */
+  openSideOutput(): string | undefined {
+    if (this.sideOutputs.size === 0) return undefined
+    const open = new Set(readdirSync('/dev/fd').map((fd) => identityOf(`/dev/fd/${fd}`)))
+    open.delete(undefined)
+    return [...this.sideOutputs].find((name) => open.has(identityOf(join(this.dir, name))))
   }
 
   files(): string[] {
@@ -29,4 +43,9 @@ export class OutputFolder {
     }
     this.isMade = true
   }
+}
+
+function identityOf(path: string): string | undefined {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false })
+  return stats && `${stats.dev} ${stats.ino}`
 }

@@ -1,5 +1,6 @@
 import { ByteWriter, decodeKey, type Key } from '../../codec/index.ts'
 import type { Attempt } from '../attempt.ts'
+import { Refusal } from '../faults.ts'
 import { compareBytes, groupEnd, type Pair, type PairSource } from './pair.ts'
 
 /** Walks sorted pairs a key at a time. As a source, it gives the pairs of the key in hand. */
@@ -84,6 +85,29 @@ class ValueStream implements Iterable<unknown> {
     this.isTaken = true
     return new ValueIterator(this.groups, this.serial)
   }
+}
+
+// Taken for an array, it would quietly give undefined, and so a wrong result.
+for (const name of [
+  'length',
+  'size',
+  '0',
+  'toJSON',
+  'map',
+  'filter',
+  'reduce',
+  'forEach',
+  'join',
+  'sort',
+  'slice',
+]) {
+  Object.defineProperty(ValueStream.prototype, name, {
+    get() {
+      throw new Refusal(
+        "A key's values are a stream and not an array: use for…of, or copy them with [...values]",
+      )
+    },
+  })
 }
 
 class ValueIterator implements IterableIterator<unknown> {

@@ -44,6 +44,16 @@ function rivalHeader({ preamble, rows }: Sample): SampleRow | undefined {
   return below.length > wider && isRegular(below) && below.some(hasNumber) ? rows[wider] : undefined
 }
 
+/** Years, and columns that are numbered in turn, are the numbers that people do put in a header. */
+function looksLikeData(cells: string[], body: SampleRow[]): boolean {
+  if (cells.every(isNumber)) return true
+  return cells.some((cell, at) => {
+    if (!isNumber(cell) || /^(1[89]|2[01])\d\d/.test(cell)) return false
+    const isInTurn = Number(cells[at - 1]) === Number(cell) - 1 || Number(cells[at + 1]) === Number(cell) + 1
+    return !isInTurn && body.some(({ fields }) => isNumber(fields[at] ?? ''))
+  })
+}
+
 function checkIsHeader(file: string, sample: Sample, options: CsvOptions): void {
   const [header] = sample.rows
   const rival = options.skipLines === undefined && rivalHeader(sample)
@@ -57,9 +67,9 @@ function checkIsHeader(file: string, sample: Sample, options: CsvOptions): void 
   const { columns } = options
   const fold = (names: readonly string[]): string => JSON.stringify(names).toLowerCase()
   const cells = header.fields.slice(0, filledWidth(header))
-  if (columns ? fold(columns) === fold(cells) : !cells.every(isNumber)) return
+  if (columns ? fold(columns) === fold(cells) : !looksLikeData(cells, sample.rows.slice(1))) return
   throw new InputError(
-    `${file}: line ${header.line}, ${excerpt(header)}, ${columns ? 'differs from the given columns' : 'is all numbers'}; ` +
+    `${file}: line ${header.line}, ${excerpt(header)}, ${columns ? 'differs from the given columns' : 'has numbers where names would be'}; ` +
       'use csv({ header: false }) if it is data, or csv({ header: true }) if it is the header',
   )
 }

@@ -57,7 +57,7 @@ async function* readRows(piece: OpenPiece<Layout>, options: CsvOptions): AsyncGe
 
   const parse = rowParser(name, table, options.ragged ?? false)
   for await (const rows of rowsUntil(end, file, new RowJoiner(name, dialect, options.multiline ?? true))) {
-    const filled = where(rows, (row) => !isBlank(row, dialect.delimiter))
+    const filled = where(rows, (row) => !isBlank(row, dialect.delimiter) && row.trim() !== table.header)
     yield { ...filled, record: (index) => parse(filled.record(index)) }
   }
 }

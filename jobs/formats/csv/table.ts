@@ -14,6 +14,8 @@ const SAMPLE_LINES = 1000
 
 export interface Table extends Columns {
   dialect: Dialect
+  /** As typed, to know it again where files have been joined end to end. */
+  header?: string
 }
 
 /** Whether every delimiter has a space beside it, as in a table typed by hand or lined up. */
@@ -62,6 +64,7 @@ export async function readTable(open: OpenFile, options: CsvOptions): Promise<Ta
   if (options.header !== false) await skipLines(file, first.lastLine - linesAbove)
   return {
     ...columns,
+    header: options.header !== false && columns.names.length > 1 ? first.text.trim() : undefined,
     dialect: { ...partial, delimiter, trim: options.trim ?? isSpacedOut(first.text, delimiter) },
   }
 }

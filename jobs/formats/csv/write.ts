@@ -16,6 +16,12 @@ type Named = Record<string, unknown>
 const isNamed = (value: unknown): value is Named =>
   Object.prototype.toString.call(value) === '[object Object]'
 
+/** `totalCents`, `total_cents` and `Total Cents` are one name. */
+function isAlike(a: string, b: string): boolean {
+  const fold = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '')
+  return fold(a) === fold(b)
+}
+
 function fieldsOf(item: unknown): unknown[] {
   if (item === undefined) return []
   return Array.isArray(item) ? item : [item]
@@ -81,10 +87,17 @@ export class CsvWriter implements PairWriter {
     const repeatsKey = (name: string): boolean =>
       !rest.includes(name) && columns.includes(name) && value[name] === keyFields[columns.indexOf(name)]
     const names = Object.keys(value).filter((name) => !repeatsKey(name))
-    const isRenamed =
-      names.length === rest.length &&
-      names.every((name, index) => name === rest[index] || !rest.includes(name))
-    this.properties ??= isRenamed ? names : rest
+    const propertyFor = (column: string): string =>
+      names.includes(column)
+        ? column
+        : (names.find((name) => isAlike(name, column) && !rest.includes(name)) ?? column)
+    if (!this.properties) {
+      const matched = rest.map(propertyFor)
+      const isRenamed =
+        names.length === rest.length &&
+        names.every((name, index) => name === matched[index] || !matched.includes(name))
+      this.properties = isRenamed ? names : matched
+    }
     const { properties } = this
     const lost = names.find((name) => !properties.includes(name))
     if (lost !== undefined) {

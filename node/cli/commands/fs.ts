@@ -1,3 +1,4 @@
+import { basename, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { StringDecoder } from 'node:string_decoder'
 import type { CopyOptions, StoreClient } from '../../../storage/index.ts'
@@ -14,12 +15,20 @@ type CopyFlags = ClusterFlags & { overwrite?: boolean }
 
 const HIDDEN_BELOW_FOLDER = /(^|\/)[_.]/
 
-export async function put(local: string, path: string, flags: CopyFlags): Promise<void> {
+/** As with rsync, a target that ends in a slash is the folder to copy into, unless the source does too. */
+function targetOf(source: string, target: string): string {
+  const isFolder = (path: string): boolean => /(^|\/)\.{1,2}$|\/$/.test(path)
+  return isFolder(target) && !isFolder(source) ? join(target, basename(source.replace(/^mr:/, ''))) : target
+}
+
+export async function put(local: string, target: string, flags: CopyFlags): Promise<void> {
+  const path = targetOf(local, target)
   await copy('upload', flags, (store, options) => store.put(local, path, options))
   printResult({ from: local, to: path }, flags, () => '')
 }
 
-export async function get(path: string, local: string, flags: CopyFlags): Promise<void> {
+export async function get(path: string, target: string, flags: CopyFlags): Promise<void> {
+  const local = targetOf(path, target)
   await copy('download', flags, (store, options) => store.get(path, local, options))
   printResult({ from: path, to: local }, flags, () => '')
 }

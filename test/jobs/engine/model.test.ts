@@ -201,3 +201,12 @@ describe('failures', () => {
     })
   })
 })
+
+test.each(['values.length', 'values[0]', 'JSON.stringify(values)', 'values.reduce(Math.max)'])(
+  '%s is an error',
+  async (use) => {
+    await expect(run(`${EMIT} reduce(key, values, ctx) { ctx.emit(key, ${use}) }`, 'a\n')).rejects.toThrow(
+      'not an array',
+    )
+  },
+)

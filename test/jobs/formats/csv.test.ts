@@ -21,6 +21,7 @@ test.each([
   ['empty columns at the right', 'city,n,,\nOslo,1,,\nRome,2,,'],
   ['a delimiter after each row', 'city,n\nOslo,1,\nRome,2,'],
   ['CR line ends', 'city,n\rOslo,1\rRome,2\n'],
+  ['two files end to end', 'city,n\r\nOslo,1\r\n\ufeffcity,n\r\nRome,2'],
   ['doubled CRs', 'city,n\r\r\nOslo,1\r\r\nRome,2\r\r\n'],
 ])('reads a table with %s', async (_, content) => {
   expect(await rows(content)).toEqual([
@@ -44,6 +45,8 @@ test.each([
   ['unnamed columns', ',a,\n0,x,y', [{ column_1: '0', a: 'x', column_3: 'y' }]],
   ['repeated names', 'a,a,a_1\n1,2,3', [{ a_2: '1', a_3: '2', a_1: '3' }]],
   ['names that objects inherit', '__proto__,constructor\n1,2', [{ ['__proto__']: '1', constructor: '2' }]],
+  ['years for names', 'city,2024\nOslo,1', [{ city: 'Oslo', 2024: '1' }]],
+  ['numbered columns', 'city,1,2\nOslo,7,9', [{ city: 'Oslo', 1: '7', 2: '9' }]],
   ['only a header', 'a,b\n', []],
   ['only blank lines', '\n\n', []],
 ])('reads %s', async (_, content, expected) => {
@@ -52,7 +55,13 @@ test.each([
 
 test.each([
   ['a,b;c\n1,2;3', /line 1 could be split.*delimiter/, { delimiter: ';' }, { 'a,b': '1,2', c: '3' }],
-  ['1,2\n3,4', /line 1, "1,2", is all numbers/, { header: false }, { column_1: '1', column_2: '2' }],
+  ['1,2\n3,4', /line 1, "1,2", has numbers/, { header: false }, { column_1: '1', column_2: '2' }],
+  [
+    'Oslo,10\nLima,4',
+    /line 1, "Oslo,10", has numbers/,
+    { header: false },
+    { column_1: 'Oslo', column_2: '10' },
+  ],
   [
     'Sales, May\na,b,c\n1,2,3',
     /line 2, "a,b,c", with csv\({ skipLines: 1/,

@@ -86,3 +86,7 @@ test('a JSON line keeps integers that a number would round', async () => {
 test('CR line ends are not taken for one line because an editor added a last LF', async () => {
   await expect(records('lines', 'a\rb\rc\n')).rejects.toMatchObject(inputError(/CR line ends but has an LF/))
 })
+
+test('a file that is compressed in another way is not read as it lies', async () => {
+  await expect(records('bytes', 'BZh9', { name: 'log.bz2' })).rejects.toMatchObject(inputError(/only \.gz/))
+})

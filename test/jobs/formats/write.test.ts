@@ -118,3 +118,8 @@ test("the user's writer makes the part's bytes", () => {
 test('only CSV asks for one part', () => {
   expect(['csv', csv(), 'text', { open() {} }].map(defaultReducers)).toEqual([1, 1, undefined, undefined])
 })
+
+test('properties find their columns whatever their case and order', () => {
+  const output = csv({ columns: ['city', 'Total Cents', 'Count'] })
+  expect(text(output, ['Oslo', { count: 1, totalCents: 10 }])).toBe('city,Total Cents,Count\nOslo,10,1\n')
+})
