@@ -62,7 +62,7 @@ export class SimMastership {
     if (type === 'send') return this.calls.send(instruction.peer, 'orders', instruction.orders)
     if (type === 'propose') return yield* this.propose(job, instruction.event)
     if (type === 'publish') this.peer.application.oracle.publishing(this.peer, job)
-    yield this.calls.sleep(300 * this.peer.world.random.fraction())
+    yield this.calls.sleep(4000 * this.peer.world.random.fraction() ** 2)
     return yield* type === 'publish'
       ? this.propose(job.spec.id, { type: 'published' })
       : this.propose(job, { type: 'cleared' })

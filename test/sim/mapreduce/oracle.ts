@@ -64,6 +64,10 @@ export class Oracle {
         `job ${id} miscounts its ${phase} tasks`,
       )
     }
+    for (const [index, { trouble }] of job.tasks.map.entries()) {
+      const failures = this.failures.get(`${id} map ${index}`) ?? 0
+      assert((trouble?.failures ?? 0) <= failures, `a failure of job ${id} was charged twice`)
+    }
     const products = winnersOf(job).flatMap((winner) => winner.files.flatMap(([, file]) => file ?? []))
     for (const { extents } of [bundle.stored, ...files.map(({ stored }) => stored), ...products]) {
       assert(namespace.isReferenced(extents[0].block), `job ${id} needs a block that nothing refers to`)
