@@ -21,5 +21,6 @@ function undoGlobalLink() {
   if (movedAside) renameSync(join(modules, movedAside), installed)
 }
 
+// The build prints to stderr, since stdout is where `npm pack` names its tarball.
 if (_PACOTE_NO_PREPARE_ && isHere(INIT_CWD)) undoGlobalLink()
-else execSync('npm run --silent build', { stdio: 'inherit' })
+else execSync('npm run --silent build', { stdio: ['ignore', process.stderr, 'inherit'] })

@@ -1,0 +1,85 @@
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { Command, DIST, Sandbox } from '../support/sandbox.ts'
+
+const ENTRY = pathToFileURL(join(DIST, 'index.js')).href
+const KEYS = 3000
+
+const box = new Sandbox()
+const clients = {}
+const input = box.write('in', Array.from({ length: KEYS }, (_, at) => `${at}\n`).join(''))
+
+const jobWriting = (output, value) =>
+  box.write(
+    `${output}.ts`,
+    `export default { output: '${output}', partition: 'range', reducers: 3,
+      map(line, ctx) { ctx.emit(Number(line), ${value}) } }`,
+  )
+
+async function all(records) {
+  const found = []
+  for await (const record of records) found.push(record)
+  return found
+}
+
+const eachKey = (record) => Array.from({ length: KEYS }, (_, key) => record(key))
+
+beforeAll(async () => {
+  clients.connect = await box.startCluster(1)
+  clients.local = await (await import(ENTRY)).local({ slots: 1 })
+  box.clients.push(clients.local)
+})
+
+afterAll(() => box.close())
+
+describe.each([
+  ['local', (name) => box.path(name)],
+  ['connect', (name) => `mr:/${name}`],
+])('the client of %s()', (kind, place) => {
+  it('reads pairs back as they were emitted, in the order of the parts', async () => {
+    const output = place('pairs')
+    const seen = []
+    const job = jobWriting('pairs', 'new Set([BigInt(line), ctx.params.n])')
+    const report = await clients[kind].run(job, {
+      input,
+      output,
+      params: { n: 5 },
+      onProgress: ({ state }) => seen.push(state),
+    })
+    expect([report.state, seen.at(-1)]).toEqual(['succeeded', 'succeeded'])
+    expect(await all(clients[kind].read(output))).toEqual(
+      eachKey((key) => [key, new Set([BigInt(key), '5'])]),
+    )
+    await expect(all(clients[kind].read(output, 'lines'))).rejects.toThrow("output: 'pairs'")
+  })
+
+  it('reads other output as lines, or in the format that it is told', async () => {
+    const output = place('jsonl')
+    await clients[kind].run(jobWriting('jsonl', '"é"'), { input, output })
+    expect(await all(clients[kind].read(output))).toEqual(eachKey((key) => `{"key":${key},"value":"é"}`))
+    expect(await all(clients[kind].read(output, 'jsonl'))).toEqual(eachKey((key) => ({ key, value: 'é' })))
+  })
+
+  it('names its mistakes', async () => {
+    await expect(all(clients[kind].read(place('absent')))).rejects.toMatchObject({ code: 'NOT_FOUND' })
+    await expect(clients[kind].run({ map() {} }, { input, output: place('none') })).rejects.toThrow(
+      'its file',
+    )
+  })
+
+  it('cancels on a signal, and lets its process exit once closed', async () => {
+    const stuck = box.write('stuck.ts', 'export default { map() { for (;;); } }')
+    const program = `
+      const client = await (await import('${ENTRY}')).${kind}()
+      const stop = new AbortController()
+      const onProgress = ({ maps }) => maps.running && stop.abort()
+      const options = { input: '${input}', output: '${place('stuck')}', signal: stop.signal, onProgress }
+      console.log((await client.run('${stuck}', options)).state)
+      await client.close()
+      setTimeout(() => process.exit(9), 5000).unref()`
+    const command = new Command([process.execPath, '--input-type=module', '-e', program])
+    box.commands.push(command)
+    expect(await command.ended).toMatchObject({ code: 0, stdout: 'cancelled\n', stderr: '' })
+  })
+})

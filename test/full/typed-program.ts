@@ -1,0 +1,39 @@
+// Compiled against the installed package, and never run.
+
+import { type Client, type Context, connect, csv, defineJob, type JobReport, local, sum } from 'mrpeer'
+import { testJob } from 'mrpeer/testing'
+
+const job = defineJob({
+  input: 'csv',
+  map(row, ctx: Context<string, number>) {
+    ctx.emit(row.city, Number(row.amount))
+    // @ts-expect-error A field is a string.
+    ctx.emit(row.city, row.amount)
+  },
+  combine: sum,
+  reduce: (city, amounts, ctx) => ctx.emit(city.toUpperCase(), Math.max(...amounts)),
+})
+
+await testJob(job, [{ city: 'Oslo', amount: '1' }])
+// @ts-expect-error The job reads rows.
+await testJob(job, ['Oslo,1'])
+
+const cluster = await connect({ peers: ['127.0.0.1:7400'] })
+for (const client of [cluster, await local({ slots: 1 })] satisfies Client[]) {
+  const report: JobReport = await client.run('job.ts', {
+    input: ['a', 'b'],
+    output: 'out',
+    params: { rounds: 3 },
+    signal: new AbortController().signal,
+    onProgress: ({ maps }) => maps.done.toFixed(),
+  })
+  // @ts-expect-error There is no such state.
+  report.state satisfies 'done'
+  for await (const [city, total] of client.read<[string, number]>('out')) city.repeat(total)
+  for await (const row of client.read('out', csv({ delimiter: ';' }))) row.city.trim()
+  // @ts-expect-error A line is a string.
+  for await (const line of client.read('out', 'lines')) line.toFixed()
+  await client.close()
+}
+// @ts-expect-error A size is a number.
+;(await cluster.fs.list('/'))[0].size.trim()
