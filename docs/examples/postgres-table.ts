@@ -1,6 +1,9 @@
 // Copies a PostgreSQL table to JSON Lines. Each map task reads one range of an integer key.
 //
 //   mrpeer run postgres-table.ts public.orders -p url=postgres://me@db/shop -p key=id -o orders
+//
+// Parameters are stored with the job, so the password is not one: pg reads PGPASSWORD from the environment
+// of `mrpeer run`, or of each peer.
 
 import { defineJob, type Reader } from 'mrpeer'
 import pg from 'pg'

@@ -16,13 +16,17 @@ function makeNamespace(name) {
   return name
 }
 
-/** Runs the same `mrpeer start --join` line on each of `count` machines, and waits for one cluster. */
-export async function startMachines(box, count) {
+export function makeMachines(box, count) {
   const stem = `mrpeer-test-${randomBytes(4).toString('hex')}`
   const hub = makeNamespace(`${stem}-hub`)
   ip('-n', hub, 'link', 'add', 'name', 'lan', 'up', 'type', 'bridge')
   const key = randomBytes(32).toString('hex')
-  const machines = Array.from({ length: count }, (_, index) => new Machine(box, { stem, hub, key, index }))
+  return Array.from({ length: count }, (_, index) => new Machine(box, { stem, hub, key, index }))
+}
+
+/** Runs the same `mrpeer start --join` line on each of `count` machines, and waits for one cluster. */
+export async function startMachines(box, count) {
+  const machines = makeMachines(box, count)
   const args = ['--join', machines.map(({ address }) => address).join()]
   for (const machine of machines) machine.peer = await box.startPeer({ ...machine.options, args })
   await machines[0].untilWhole(count)

@@ -1,0 +1,93 @@
+// docs/operations.md, followed to the letter.
+
+import { chmodSync, mkdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it, onTestFinished } from 'vitest'
+import { sandbox } from '../e2e/fixtures.ts'
+import { Command, DIST, ROOT, until } from '../support/sandbox.ts'
+import { makeMachines } from './machines.ts'
+
+const doc = (name) => readFileSync(join(ROOT, 'docs', name), 'utf8')
+
+/** Machines that know each other by these names. Gives a function that runs a script on one of them. */
+function network(box, names) {
+  const machines = makeMachines(box, names.length)
+  const hosts = box.write('hosts', machines.map(({ host }, at) => `${host} ${names[at]}\n`).join(''))
+  chmodSync(
+    box.write('bin/mrpeer', `#!/bin/sh\nexec '${process.execPath}' '${DIST}/mrpeer.js' "$@"\n`),
+    0o755,
+  )
+  return (name, script, typed = '') => {
+    const home = box.path(name)
+    mkdirSync(home, { recursive: true })
+    // `ip netns exec` gives the script mounts of its own, so the machine's /etc/hosts stays as it is.
+    const shell = ['bash', '-ec', `mount --bind '${hosts}' /etc/hosts\n${script}`]
+    const command = new Command([...machines[names.indexOf(name)].options.prefix, ...shell], {
+      cwd: home,
+      env: { HOME: home, PATH: `${box.path('bin')}:${process.env.PATH}` },
+      stdio: 'pipe',
+      detached: true,
+    })
+    command.child.stdin.on('error', () => {}).end(typed)
+    onTestFinished(async () => {
+      if (command.isRunning) process.kill(-command.pid, 'SIGKILL')
+      await command.ended
+    })
+    return command
+  }
+}
+
+function untilWhole(on, name) {
+  return until('a cluster of three', async () =>
+    (await on(name, 'mrpeer status').ended).stdout.includes('can lose 1'),
+  )
+}
+
+it('the guide leads from one laptop to three machines', async () => {
+  const box = sandbox()
+  const on = network(box, ['laptop', 'alpha', 'beta', 'gamma'])
+  const steps = [...doc('operations.md').matchAll(/```sh\n# on (.+)\n([^`]+)```/g)]
+  let printed = ''
+  try {
+    for (const [, where, script] of steps) {
+      const commands = where.split(/, | and /).map((name) => on(name, script, printed))
+      if (script.startsWith('mrpeer start')) {
+        await untilWhole(on, 'alpha')
+        continue
+      }
+      for (const { ended } of commands) {
+        const { code, stdout, stderr } = await ended
+        expect(code, `${script}${stderr}`).toBe(0)
+        printed = stdout
+      }
+    }
+  } finally {
+    await on('laptop', 'mrpeer down').ended
+  }
+  const counts = box.sortedLines('laptop/counts')
+  const words = (await on('laptop', 'cat books/* | wc -w').ended).stdout
+  expect(counts.reduce((total, line) => total + Number(line.split('\t')[1]), 0)).toBe(Number(words))
+  expect(box.read('laptop/counts.txt').split('\n').slice(0, -1).sort()).toEqual(counts)
+  expect(doc('deploy/mrpeer.service')).toContain(steps.find(([, , script]) => script.includes('--join'))[2])
+})
+
+it("the StatefulSet's arguments found a cluster", async () => {
+  const box = sandbox()
+  const pods = [0, 1, 2].map((number) => `mrpeer-${number}`)
+  const on = network(
+    box,
+    pods.map((pod) => `${pod}.mrpeer`),
+  )
+  const flags = doc('deploy/statefulset.yaml')
+    .match(/(?<=- )--\S+/g)
+    .join(' ')
+  const key = box.write('key', 'a'.repeat(64))
+  const withKey = (name, script) => on(name, `export MRPEER_KEY_FILE='${key}'\n${script}`)
+  const peers = pods.map((pod) =>
+    withKey(`${pod}.mrpeer`, `mrpeer start ${flags.replace('$(POD_NAME)', pod)}`),
+  )
+  await Promise.race([
+    untilWhole(withKey, 'mrpeer-0.mrpeer'),
+    ...peers.map(({ ended }) => ended.then(({ stderr }) => Promise.reject(new Error(stderr)))),
+  ])
+})
