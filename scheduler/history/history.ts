@@ -4,7 +4,7 @@ import type { JobId } from '../table/spec.ts'
 import type { Table } from '../table/table.ts'
 import { jobOfAttempt } from '../table/task.ts'
 import { Chronicle, type Story } from './chronicle.ts'
-import type { Stint } from './span.ts'
+import type { Stint, Timings } from './span.ts'
 import type { Unlogged } from './stopwatch.ts'
 
 const ENDED_JOBS_KEPT = 20
@@ -25,8 +25,9 @@ export interface Cost {
  * and is left out of snapshots to keep them small.
  */
 export class History {
-  readonly costs: Cost[] = []
+  private readonly losses: Cost[] = []
   private readonly chronicles = new Map<JobId, Chronicle>()
+  private term = 0
 
   constructor(private readonly table: Table) {}
 
@@ -37,21 +38,41 @@ export class History {
       this.forgetOldest()
       this.chronicles.set(job, new Chronicle(atMs, command.type === 'submitted'))
     }
-    for (const stint of command.stints ?? []) this.noteStint(stint, command)
+    if (command.timings) this.noteTimings(command.timings, command)
     if (command.type === 'lost') this.noteLosses(command, verdict)
+    if (!this.table.job(job)) this.chronicles.get(job)?.close(atMs)
   }
 
   story(id: JobId, unlogged: Unlogged[], reducers: number): Story | undefined {
     return this.chronicles.get(id)?.tell(unlogged, reducers)
   }
 
+  /** What was lost, with the attempts that went down with a master. */
+  costs(): Cost[] {
+    const orphans = [...this.chronicles.values()].flatMap((chronicle) => [...chronicle.orphans.values()])
+    const costOf = ({ peer, endMs }: Stint): Cost => ({
+      peer,
+      atMs: endMs,
+      runningAttempts: 1,
+      finishedMaps: 0,
+    })
+    return [...this.losses, ...orphans.map(costOf)]
+  }
+
   /** After a snapshot, which skips entries. */
   clear(): void {
     this.chronicles.clear()
-    this.costs.length = 0
+    this.losses.length = 0
   }
 
-  private noteStint(stint: Stint, command: TableCommand): void {
+  private noteTimings({ term, begun, ended }: Timings, command: TableCommand): void {
+    if (term !== this.term) for (const chronicle of this.chronicles.values()) chronicle.orphan(command.atMs)
+    this.term = term
+    for (const stint of begun) this.chronicles.get(jobOfAttempt(stint.attempt))?.begin(stint)
+    for (const stint of ended) this.noteEnding(stint, command)
+  }
+
+  private noteEnding(stint: Stint, command: TableCommand): void {
     const chronicle = this.chronicles.get(jobOfAttempt(stint.attempt))
     if (command.type === 'completed' && this.hasWon(stint, command)) {
       chronicle?.addWinner(stint, command.task, command.winner)
@@ -81,10 +102,10 @@ export class History {
   }
 
   private costOf(peer: string, atMs: number): Cost {
-    const latest = this.costs.findLast((cost) => cost.peer === peer)
+    const latest = this.losses.findLast((cost) => cost.peer === peer)
     if (latest && atMs - latest.atMs < SAME_CAUSE_MS) return latest
     const cost = { peer, atMs, runningAttempts: 0, finishedMaps: 0 }
-    if (this.costs.push(cost) > COSTS_KEPT) this.costs.shift()
+    if (this.losses.push(cost) > COSTS_KEPT) this.losses.shift()
     return cost
   }
 

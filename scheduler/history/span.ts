@@ -11,6 +11,14 @@ export interface Stint {
   adopted: boolean
 }
 
+/** What rides on an entry of the log, about attempts of any job. Only the history reads it. */
+export interface Timings {
+  term: number
+  /** Told once, and only of attempts that last, so that a later master knows when they began. */
+  begun: Stint[]
+  ended: Stint[]
+}
+
 /** A bar of a job's timeline: one attempt, or `count` alike, of which `attempt` is the first. */
 export interface Span extends Stint {
   phase: Phase

@@ -5,7 +5,7 @@ import type { JobEvent } from '../table/commands.ts'
 import { taskOf } from '../table/job.ts'
 import type { JobId } from '../table/spec.ts'
 import { type AttemptId, jobOfAttempt, type Task } from '../table/task.ts'
-import type { Stint } from './span.ts'
+import type { Stint, Timings } from './span.ts'
 
 /** An attempt of which the log knows nothing yet. */
 export interface Unlogged {
@@ -17,11 +17,15 @@ export interface Unlogged {
 /** Times one term's attempts. Their stints ride on entries that the log takes anyway, and so reach the standbys. */
 export class Stopwatch implements Witness {
   private readonly running = new Map<AttemptId, { stint: Stint; attempt: Attempt }>()
-  private stopped: Stint[] = []
+  private readonly untold = new Set<Stint>()
+  private readonly stopped: Stint[] = []
   /** A task may start again before the log has its loss. */
   private readonly interrupted = new WeakSet<Task>()
 
-  constructor(private readonly epochMs: () => number) {}
+  constructor(
+    private readonly term: number,
+    private readonly epochMs: () => number,
+  ) {}
 
   opened(attempt: Attempt, adopted: boolean): void {
     const task = taskOf(attempt.job.job, attempt.task)
@@ -31,6 +35,7 @@ export class Stopwatch implements Witness {
     const peer = attempt.worker.id.peer
     const stint: Stint = { attempt: attempt.id, peer, kind, startMs, endMs: startMs, adopted }
     this.running.set(attempt.id, { stint, attempt })
+    this.untold.add(stint)
   }
 
   dropped(attempt: Attempt): void {
@@ -39,13 +44,14 @@ export class Stopwatch implements Witness {
     this.stop(attempt.id)
   }
 
-  /** The stints that are to enter the log with this event. */
-  take(event: JobEvent): Stint[] {
+  /** What is to enter the log with this event. */
+  take(event: JobEvent): Timings {
     if (event.type === 'completed') this.stop(event.winner.attempt)
     else if ('attempt' in event) this.stop(event.attempt)
-    const { stopped } = this
-    this.stopped = []
-    return stopped
+    // Starts are logged once a tick, by when most short attempts have ended.
+    const begun = event.type === 'started' ? [...this.untold].map((stint) => ({ ...stint })) : []
+    if (begun.length > 0) this.untold.clear()
+    return { term: this.term, begun, ended: this.stopped.splice(0) }
   }
 
   unlogged(job: JobId): Unlogged[] {
@@ -72,6 +78,7 @@ export class Stopwatch implements Witness {
     const stint = this.running.get(id)?.stint
     if (!stint) return
     this.running.delete(id)
+    this.untold.delete(stint)
     stint.endMs = this.epochMs()
     this.stopped.push(stint)
   }

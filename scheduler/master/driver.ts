@@ -37,7 +37,7 @@ function cautiousEpochMs(): number {
 /** Does the I/O of one master's term. */
 export class MasterDriver {
   private readonly master: Master
-  private readonly stopwatch = new Stopwatch(Date.now)
+  private readonly stopwatch: Stopwatch
   private readonly ticker = setInterval(
     () => this.handle({ type: 'tick', epochMs: cautiousEpochMs() }),
     TICK_MS,
@@ -48,6 +48,7 @@ export class MasterDriver {
   private stopped = false
 
   constructor(private readonly host: MasterHost) {
+    this.stopwatch = new Stopwatch(host.term, Date.now)
     this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.stopwatch)
     this.membersChanged()
   }
@@ -80,7 +81,7 @@ export class MasterDriver {
   async propose(job: JobId, event: JobEvent): Promise<Verdict> {
     // A later term on this same peer must not take this one's proposals for its own.
     this.checkReign()
-    const command = { ...event, job, atMs: Date.now(), stints: this.stopwatch.take(event) }
+    const command = { ...event, job, atMs: Date.now(), timings: this.stopwatch.take(event) }
     const verdict = await this.host.propose(command)
     this.checkReign()
     this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, verdict })

@@ -1,6 +1,6 @@
 import type { Failure, Plan } from '../../jobs/index.ts'
 import type { Refusal } from '../../storage/index.ts'
-import type { Stint } from '../history/span.ts'
+import type { Timings } from '../history/span.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import type { AttemptId, TaskRef, Winner } from './task.ts'
 
@@ -40,8 +40,7 @@ export type JobEvent =
 export type TableCommand = JobEvent & {
   job: JobId
   atMs: number
-  /** The attempts, of any job, that have ended since the entry before. Only the history reads them. */
-  stints?: Stint[]
+  timings?: Timings
 }
 
 export interface Verdict {

@@ -1,22 +1,21 @@
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import type { AddressInfo, Socket } from 'node:net'
+import { type AddressInfo, createServer as createListener, type Socket } from 'node:net'
 import { messageOf } from '../../../storage/index.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { formatAddress, parseAddress } from '../../net/address.ts'
 import type { ViewService } from '../views.ts'
 import { bearsToken, isFromAnotherSite, namesFixedHost } from './guard.ts'
+import { firstRequestOf, MOST_HEAD_BYTES } from './one-request.ts'
 import { plain, type Reply, route } from './routes.ts'
 
-/** Room for the store's longest path, escaped. */
-const MOST_HEADER_BYTES = 16 * 1024
 const MOST_CONNECTIONS = 128
 const MOST_REQUESTS_AT_ONCE = 16
-const MOST_REQUESTS_A_CONNECTION = 100
 const SILENCE_MS = 30_000
 
 const STATUS_OF_CODE: Record<string, number> = { USAGE: 400, NOT_FOUND: 404 }
 const HEADERS = {
+  connection: 'close',
   'content-type': 'text/plain; charset=utf-8',
   'cache-control': 'no-store',
   'referrer-policy': 'no-referrer',
@@ -28,25 +27,23 @@ const HEADERS = {
 export class StatusServer {
   /** Until it is set, the server says that it is starting. */
   views?: ViewService
-  private readonly server = createServer({ maxHeaderSize: MOST_HEADER_BYTES })
-  /** Those that have gone longest without showing the token come first. */
+  private readonly listener = createListener((socket) => this.admit(socket))
+  private readonly http = createServer({ maxHeaderSize: MOST_HEAD_BYTES })
+  /** Oldest first. */
   private readonly sockets = new Set<Socket>()
   private answering = 0
   private isOnLoopback = true
 
   private constructor(private readonly token: string) {
-    this.server.timeout = SILENCE_MS
-    this.server.maxRequestsPerSocket = MOST_REQUESTS_A_CONNECTION
-    this.server.on('connection', (socket) => this.admit(socket))
-    this.server.on('request', (request, response) => this.respond(request, response))
+    this.http.on('request', (request, response) => this.respond(request, response))
     // Such as a process that is out of file descriptors, which must not end the peer.
-    this.server.on('error', () => {})
+    this.listener.on('error', () => {})
   }
 
   static async listen(address: string, token: string): Promise<StatusServer> {
     const self = new StatusServer(token)
     try {
-      await once(self.server.listen(parseAddress(address)), 'listening')
+      await once(self.listener.listen(parseAddress(address)), 'listening')
     } catch (error) {
       const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)
       throw new MrpeerError('USAGE', `Cannot serve HTTP on ${address}: ${cause}. Name another with --http.`)
@@ -56,17 +53,19 @@ export class StatusServer {
   }
 
   get address(): string {
-    const { address: host, port } = this.server.address() as AddressInfo
+    const { address: host, port } = this.listener.address() as AddressInfo
     return formatAddress({ host, port })
   }
 
   close(): void {
-    this.server.close()
-    this.server.closeAllConnections()
+    this.listener.close()
+    for (const socket of this.sockets) socket.destroy()
   }
 
   /** The oldest makes way, or a few idle connections could keep out the health check. */
   private admit(socket: Socket): void {
+    this.http.emit('connection', firstRequestOf(socket))
+    socket.setTimeout(SILENCE_MS, () => socket.destroy())
     this.sockets.add(socket.on('close', () => this.sockets.delete(socket)))
     if (this.sockets.size <= MOST_CONNECTIONS) return
     const [oldest] = this.sockets
@@ -75,13 +74,11 @@ export class StatusServer {
 
   private async respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { status, headers, body } = await this.answer(request)
-    // Closing leaves unread whatever else the caller sends.
-    if (status >= 400) response.setHeader('connection', 'close')
     response.writeHead(status, { ...HEADERS, ...headers }).end(body)
   }
 
   private async answer(request: IncomingMessage): Promise<Reply> {
-    const { method, headers, socket, url: target = '' } = request
+    const { method, headers, url: target = '' } = request
     if (method !== 'GET' && method !== 'HEAD') return plain(405, 'HTTP is read-only.', { allow: 'GET, HEAD' })
     if (Number(headers['content-length']) > 0 || headers['transfer-encoding'])
       return plain(413, 'Send no body.')
@@ -98,7 +95,6 @@ export class StatusServer {
         'www-authenticate': 'Bearer',
       })
     }
-    if (this.sockets.delete(socket)) this.sockets.add(socket)
     return this.serve(url, this.views)
   }
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { Overview, PeerView } from '../views.ts'
 import { formatTime } from './format.ts'
-import { type Polled, TOKEN } from './poll.ts'
+import { type Polled, servesPage, TOKEN } from './poll.ts'
 
 const LINKS_OFFERED = 3
 
@@ -10,18 +10,18 @@ export function Alerts({ value: overview, trouble }: Polled<Overview>): VNode {
     <div class="alerts" role="alert">
       {overview && trouble && (
         <p class="alert bad">
-          <b>{trouble.status ? trouble.message : 'The peer that serves this page is gone.'}</b> What you see
-          is from {formatTime(overview.nowMs)}, and the page keeps asking. <Elsewhere {...overview} />
+          <b>{trouble.status ? trouble.message : whatIsGone(overview)}</b> What you see is from{' '}
+          {formatTime(overview.nowMs)}, and the page keeps asking. <Elsewhere {...overview} />
         </p>
       )}
-      {!trouble &&
-        overview?.problems.map((problem) => (
-          <p key={problem} class={`alert ${overview.master ? 'warn' : 'bad'}`}>
-            {problem}
-          </p>
-        ))}
+      {!trouble && overview?.master === null && <p class="alert bad">{overview.problems.join(' ')}</p>}
     </div>
   )
+}
+
+function whatIsGone({ peers, askedPeer }: Overview): string {
+  const isDirect = servesPage(peers.find(({ id }) => id === askedPeer))
+  return `The ${isDirect ? 'peer' : 'relay'} that serves this page is gone.`
 }
 
 function Elsewhere({ peers, askedPeer }: Overview): VNode {

@@ -1,10 +1,15 @@
 import { useEffect, useState } from 'preact/hooks'
-import type { ViewService } from '../views.ts'
+import type { PeerView, ViewService } from '../views.ts'
 
 /** Longer than a peer waits for the master, so that only a frozen peer runs into it. */
 const ANSWER_MS = 5000
 
 export const TOKEN = new URLSearchParams(location.search).get('token') ?? ''
+
+/** And not by way of `mrpeer ui` or a proxy. */
+export function servesPage(peer: PeerView | undefined): boolean {
+  return peer?.vitals?.http.endsWith(`:${location.port}`) ?? false
+}
 
 type Reply<Name extends keyof ViewService> = Awaited<ReturnType<ViewService[Name]>>
 
@@ -27,10 +32,11 @@ export function usePoll<Name extends keyof ViewService>(
   useEffect(() => {
     let isWanted = true
     async function poll(): Promise<void> {
-      for (let value: Reply<Name> | undefined; isWanted; await untilDue(everyMs)) {
+      while (isWanted) {
         const answer = await ask<Reply<Name>>(url)
-        value = answer.value ?? value
-        if (isWanted) setPolled({ url, value, trouble: answer.trouble })
+        if (isWanted)
+          setPolled((last) => ({ url, value: last.url === url ? last.value : undefined, ...answer }))
+        await untilDue(everyMs)
       }
     }
     void poll()

@@ -5,6 +5,7 @@ import type { ClusterEvent } from '../views.ts'
 const EVENTS_KEPT = 100
 /** The peers that a newcomer hears of at first were there before it, and have not just joined. */
 const INTRODUCTIONS_MS = 500
+const NOTICE_MS = 2000
 /** Work is given up a little before or after its peer is. */
 const BLAME_WINDOW_MS = 30_000
 const DEPARTURES = new Set<ClusterEvent['kind']>(['died', 'left', 'restarted'])
@@ -29,7 +30,8 @@ export class Annals {
       this.add({ kind, atMs, peer: id, address })
     if (state === 'dead' || state === 'left') {
       this.live.delete(id)
-      if (before) note(state === 'dead' ? 'died' : 'left', before.suspectSinceMs)
+      if (before)
+        note(state === 'dead' ? 'died' : 'left', this.departureMs(id, before.suspectSinceMs ?? nowMs))
       return
     }
     const suspectSinceMs = state === 'suspect' ? (before?.suspectSinceMs ?? nowMs) : undefined
@@ -55,6 +57,13 @@ export class Annals {
       cause.cost.finishedMaps += finishedMaps
     }
     return events
+  }
+
+  /** A master's successor is often elected before anyone has doubted that it lives. */
+  private departureMs(id: string, noticedMs: number): number {
+    const [former, latest] = this.events.filter(({ kind }) => kind === 'elected').slice(-2)
+    const wasSucceeded = former?.peer === id && latest && noticedMs - latest.atMs < NOTICE_MS
+    return wasSucceeded ? Math.min(noticedMs, latest.atMs - 1) : noticedMs
   }
 
   private add(event: ClusterEvent): void {

@@ -6,7 +6,7 @@ import { livePeers } from '../../peer/inquiries.ts'
 import type { Mastership, Wiring } from '../../peer/mastership.ts'
 import type { JobRow, Overview, Recollection, ViewService, Vitals } from '../views.ts'
 import type { OwnViews } from './at-peer.ts'
-import { cached } from './cached.ts'
+import { cached, inTurn } from './thrift.ts'
 
 const JOBS_LISTED = 50
 const FILES_LISTED = 200
@@ -51,10 +51,10 @@ export function masterViews(parts: MasterParts, recollect: () => Recollection): 
       return { nowMs: Date.now(), job: { ...job, skipped }, story: scheduler.story(job) }
     },
 
-    async files({ path, offset }) {
+    files: inTurn(async ({ path, offset }) => {
       const { entries } = await mastership().store.service.list({ path })
       return { items: entries.slice(offset, offset + FILES_LISTED), total: entries.length }
-    },
+    }),
   }
 }
 

@@ -3,8 +3,9 @@
 import { statfs } from 'node:fs/promises'
 import { type AttemptLog, type AttemptLogs, taskName, taskOfAttempt } from '../../../scheduler/index.ts'
 import type { Excerpt, Vitals } from '../views.ts'
+import { inTurn } from './thrift.ts'
 
-export const LOGS_SHOWN = 20
+export const LOGS_SHOWN = 10
 const LOG_TAIL_LENGTH = 32 * 1024
 
 export interface OwnViews {
@@ -21,7 +22,7 @@ export function ownViews({ dir, http, logs }: { dir: string; http: string; logs:
       return { http, disk, memoryBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 }
     },
 
-    async logs({ id, task }) {
+    logs: inTurn(async ({ id, task }) => {
       const found = new Set<string>()
       const shown = await logs.read(id, (attempt) => {
         if (task !== '' && taskName(taskOfAttempt(attempt)) !== task) return false
@@ -29,7 +30,7 @@ export function ownViews({ dir, http, logs }: { dir: string; http: string; logs:
       })
       const items = shown.map((log) => ({ ...log, stdout: tail(log.stdout), stderr: tail(log.stderr) }))
       return { items, total: found.size }
-    },
+    }),
   }
 }
 

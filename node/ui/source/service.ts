@@ -65,7 +65,7 @@ function keepAnnals({ cluster, state }: Wiring): () => Recollection {
   for (const member of cluster.members()) annals.noteMember(member, sinceMs)
   noteMaster()
   cluster.on('member', (member) => annals.noteMember(member, Date.now())).on('master', noteMaster)
-  return () => ({ witness: addressOf(cluster.id), sinceMs, events: annals.tell(state.history.costs) })
+  return () => ({ witness: addressOf(cluster.id), sinceMs, events: annals.tell(state.history.costs()) })
 }
 
 /** A peer that does not answer has no logs to give. */

@@ -11,8 +11,6 @@ const VERBS: Record<ClusterEvent['kind'], string> = {
   died: 'died',
   left: 'left',
 }
-/** A master's death may be noticed a little after its successor is elected. */
-const NOTICE_MS = 5000
 
 export function History({ events, witness, sinceMs }: Recollection): VNode {
   return (
@@ -24,7 +22,7 @@ export function History({ events, witness, sinceMs }: Recollection): VNode {
             <span>
               <b>{event.address}</b> {VERBS[event.kind]}
               {event.term !== undefined && `, term ${event.term}`}
-              <small>{describeCost(event, events)}</small>
+              <small>{describeCost(event)}</small>
             </span>
           </li>
         ))}
@@ -36,20 +34,11 @@ export function History({ events, witness, sinceMs }: Recollection): VNode {
   )
 }
 
-function describeCost(event: ClusterEvent, events: ClusterEvent[]): string {
-  const { runningAttempts = 0, finishedMaps = 0 } = event.cost ?? {}
+function describeCost({ kind, cost }: ClusterEvent): string {
+  if (!cost) return kind === 'died' ? 'No lost work is on record.' : ''
   const lost = [
-    finishedMaps > 0 && counted(finishedMaps, 'finished map'),
-    runningAttempts > 0 && counted(runningAttempts, 'running attempt'),
-  ].filter(Boolean)
-  const cost = lost.length > 0 ? `It cost ${lost.join(' and ')}. ` : ''
-  if (event.kind !== 'died') return cost
-  if (diedAsMaster(event, events)) return `${cost}As it was the master, what it was running is not known.`
-  return cost || 'No lost work is on record.'
-}
-
-function diedAsMaster({ peer, atMs }: ClusterEvent, events: ClusterEvent[]): boolean {
-  const reigns = events.filter(({ kind }) => kind === 'elected')
-  const at = reigns.findLastIndex((reign) => reign.peer === peer && reign.atMs <= atMs)
-  return at >= 0 && atMs < (reigns[at + 1]?.atMs ?? atMs) + NOTICE_MS
+    cost.finishedMaps > 0 && counted(cost.finishedMaps, 'finished map'),
+    cost.runningAttempts > 0 && counted(cost.runningAttempts, 'running attempt'),
+  ]
+  return `It cost ${lost.filter(Boolean).join(' and ')}.`
 }

@@ -11,6 +11,12 @@ export function ClusterPage({ overview }: { overview: Overview }): VNode {
     <>
       <Figures {...overview} />
       <Peers {...overview} />
+      {overview.master &&
+        overview.problems.map((problem) => (
+          <p key={problem} class="alert warn">
+            {problem}
+          </p>
+        ))}
       <div class="columns">
         <Panel title="Jobs">
           <Jobs {...overview} />

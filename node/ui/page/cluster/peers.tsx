@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks'
 import type { Overview, PeerView } from '../../views.ts'
 import { counted, formatBytes } from '../format.ts'
 import { Badge, Bar } from '../parts.tsx'
+import { servesPage } from '../poll.ts'
 
 const CARDS_SHOWN = 24
 const NEARLY_FULL = 0.9
@@ -38,7 +39,9 @@ function Card({ peer, isAsked, hasMaster }: { peer: PeerView; isAsked: boolean; 
         <Badge>{standing}</Badge>
       </header>
       <p>
-        {[`pid ${pid}`, zone && `zone ${zone}`, isAsked && 'serves this page'].filter(Boolean).join(' · ')}
+        {[`pid ${pid}`, zone && `zone ${zone}`, isAsked && servesPage(peer) && 'serves this page']
+          .filter(Boolean)
+          .join(' · ')}
       </p>
       <dl>
         <dt>Slots</dt>

@@ -8,6 +8,7 @@ import type { Period } from './axis.tsx'
 import { nameOf, Timeline } from './timeline.tsx'
 
 const LEGEND = {
+  plan: 'planning',
   map: 'map',
   reduce: 'reduce',
   backup: 'backup',
@@ -63,7 +64,8 @@ export function Attempts({ story, period, overview, onTask }: AttemptsProps): VN
       <Remark>
         {!chosen && 'Choose an attempt, by a click or the arrow keys, for its story and its log. '}
         {spans.some(({ count }) => count > 1) && 'Attempts that are alike and close in time share a bar. '}
-        {spans.some(({ adopted }) => adopted) && 'A bar that fades in began under an earlier master. '}
+        {spans.some(({ adopted }) => adopted) &&
+          'A bar that fades in began under an earlier master, at a time that is not known. '}
         {omitted > 0 && `There is no room for ${counted(omitted, 'attempt')}. `}
         {partialSinceMs !== undefined &&
           `This master knows nothing from before ${formatTime(partialSinceMs)}.`}

@@ -1,0 +1,159 @@
+// The status page in Chromium. With SCREENSHOTS naming a folder, it leaves pictures there.
+
+import { join } from 'node:path'
+import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { launchChromium } from '../node/ui/browser.ts'
+import { largeJob } from '../node/ui/large-job.ts'
+import { ROOT, Sandbox, until } from '../support/sandbox.ts'
+
+const MARKUP = '<img src=x onerror=alert(1)>'
+const box = new Sandbox()
+const mishaps = []
+let browser
+let client
+let page
+let url
+
+beforeAll(async () => {
+  ;[browser, client] = await Promise.all([launchChromium(), box.startCluster(3)])
+  url = (await box.ok(['ui'])).stdout.trim()
+  page = await browser.newPage({ viewport: { width: 1280, height: 800 } })
+  page.setDefaultTimeout(60_000)
+  page.on('pageerror', (error) => mishaps.push(error))
+  page.on('console', (line) => /Content Security/.test(line.text()) && mishaps.push(line.text()))
+  page.on('request', (sent) => sent.url().startsWith('http://127.0.0.1:') || mishaps.push(sent.url()))
+})
+afterAll(async () => {
+  await browser?.close()
+  await box.close()
+})
+
+const panel = (name) => page.getByRole('region', { name })
+const shows = (locator, text) => expect.poll(() => locator.innerText()).toMatch(text)
+
+async function look(name) {
+  const { SCREENSHOTS } = process.env
+  expect(await page.evaluate('document.documentElement.scrollWidth <= innerWidth')).toBe(true)
+  expect(await page.locator('img').count()).toBe(0)
+  expect(mishaps).toEqual([])
+  if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), fullPage: true })
+}
+
+describe('the status page', () => {
+  it("shows a failure's stack and record, skipped records, logs and paths, all as text", async () => {
+    const job = box.write(
+      `${MARKUP}.ts`,
+      `export default { map(line, ctx) {
+        console.log(line)
+        ctx.count(line)
+        if (line.startsWith('bad')) throw new Error(line)
+        ctx.emit(line, 1)
+      } }`,
+    )
+    const input = box.write('in.txt', `${MARKUP}\nbad ${MARKUP}\n`)
+    const [failed, skipping] = await Promise.all([
+      client.run(job, { input, output: 'mr:/failed', maxAttempts: 1 }),
+      client.run(job, { input, output: `mr:/${MARKUP}`, skipBadRecords: 1 }),
+    ])
+
+    await page.goto(`${url}#job=${failed.id}`)
+    await shows(page.locator('h1'), MARKUP)
+    await shows(page.locator('pre.alert'), /in\.txt.*bad <img.*\.ts:4/s)
+    await look('failed')
+
+    await page.goto(`${url}#job=${skipping.id}`)
+    await shows(panel('Skipped records'), /in\.txt, at byte 29.*bad <img/s)
+    await shows(panel('Counters'), MARKUP)
+    await page.locator('.track .failed').first().click()
+    await shows(page.locator('.chosen'), /map 0 on .*failed.*bad <img/s)
+    await shows(panel('Logs'), MARKUP)
+    await look('skipping')
+
+    await page.getByRole('link', { name: 'Store' }).click()
+    await page.getByRole('link', { name: MARKUP }).press('Enter')
+    await shows(page.locator('table'), /part-00000\s+\d+ B\s+3/)
+    await look('store')
+  })
+
+  it('stays quick with 100,000 tasks, in the dark and on a phone', async () => {
+    const { peers } = await client.status()
+    const [job] = await client.jobs()
+    const { story, endMs } = largeJob(peers.map(({ id }) => id))
+    const phase = (total) => ({ total, done: total, running: 0, attempts: total, progress: 1 })
+    const large = {
+      ...job,
+      name: 'large',
+      state: 'succeeded',
+      error: undefined,
+      counters: [],
+      skipped: [],
+      output: {},
+    }
+    const json = {
+      nowMs: endMs,
+      story,
+      job: { ...large, submittedAt: 0, endedAt: endMs, maps: phase(99_000), reduces: phase(1000) },
+    }
+    await page.route('**/api/job?id=large', (route) => route.fulfill({ json }))
+    await page.emulateMedia({ colorScheme: 'dark' })
+    await page.goto(`${url}#job=large`)
+    await shows(panel('Partitions'), /Skewed\. Partition 700 .* 9\.0 times/)
+    expect(await page.locator('*').count()).toBeLessThan(3000)
+    await look('large')
+    await page.setViewportSize({ width: 360, height: 720 })
+    await look('large-narrow')
+    await page.getByRole('link', { name: 'Cluster' }).click()
+    await shows(panel('Peers'), 'master')
+    await look('cluster-narrow')
+    await page.setViewportSize({ width: 1280, height: 800 })
+    await page.emulateMedia({ colorScheme: 'light' })
+  })
+
+  it('stays live through a failover, from the keyboard, and tells what the death cost', async () => {
+    for (let file = 0; file < 6; file++) box.write(`words/${file}`, `w${file}\n`.padEnd(1000, '\n'))
+    box.write('journal', '')
+    box.write('map-gate', '3')
+    box.write('reduce-gate', '9')
+    const options = { input: box.path('words'), output: 'mr:/gated', reducers: 2, splitBytes: 1000 }
+    const params = { dir: box.dir, reducers: '2' }
+    const id = await client.submit(join(ROOT, 'test/e2e/jobs/gated.ts'), {
+      ...options,
+      params,
+      backupTasks: false,
+    })
+    const master = await box.master(client)
+    await shows(panel('Peers'), /(1 of 1.*){3}/s)
+    await page.getByRole('link', { name: 'gated' }).press('Enter')
+    await until('every map to begin', () => box.read('journal').split('\n').length > 6)
+    await expect.poll(() => page.locator('.track .map.running').count()).toBe(3)
+
+    await master.kill()
+    await shows(panel('Attempts'), /dead.*failover, term/s)
+    await look('mid-failover')
+    box.write('map-gate', '9')
+    await client.wait(id)
+    await shows(page.locator('.title'), 'succeeded')
+    expect(await page.locator('.track .map.lost').count()).toBe(1)
+    expect(await page.locator('.track .map.rerun').count()).toBeGreaterThan(0)
+
+    await page.getByRole('listbox').press('ArrowRight')
+    const first = await page.locator('.chosen').innerText()
+    await page.keyboard.press('ArrowDown')
+    await expect.poll(() => page.locator('.chosen').innerText()).not.toBe(first)
+    await page.goBack()
+    await shows(
+      panel('History'),
+      new RegExp(`became master.*${master.address} died\\s+It cost .*running attempt`, 's'),
+    )
+    await look('cluster')
+  })
+
+  it('says when its own peer is gone, and leads to another', async () => {
+    await box.livePeers.find(({ stderr }) => stderr.includes(`${new URL(url).host};`)).kill()
+    await shows(page.getByRole('alert'), 'The peer that serves this page is gone')
+    await look('gone')
+    await page.getByRole('alert').getByRole('link', { name: box.livePeers[0].address }).click()
+    await shows(page.getByRole('status'), /live|no master/)
+    await look('last')
+  })
+})
