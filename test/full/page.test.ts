@@ -39,6 +39,16 @@ async function look(name) {
   if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), fullPage: true })
 }
 
+/** The master proposes starts at its next tick, and any later entry commits after that one. */
+async function untilStartsAreLogged(id) {
+  await until('the master to tick', async () => {
+    const { story } = await (await fetch(`${url.replace('/?', '/api/job?')}&id=${id}`)).json()
+    return story.spans.every(({ outcome, startMs, endMs }) => outcome !== 'running' || endMs - startMs > 500)
+  })
+  const [ended] = await client.jobs()
+  await client.cancel(ended.id)
+}
+
 describe('the status page', () => {
   it("shows a failure's stack and record, skipped records, logs and paths, all as text", async () => {
     const job = box.write(
@@ -126,6 +136,7 @@ describe('the status page', () => {
     await page.getByRole('link', { name: 'gated' }).press('Enter')
     await until('every map to begin', () => box.read('journal').split('\n').length > 6)
     await expect.poll(() => page.locator('.track .map.running').count()).toBe(3)
+    await untilStartsAreLogged(id)
 
     await master.kill()
     await shows(panel('Attempts'), /dead.*failover, term/s)
