@@ -2,13 +2,22 @@
 
 import { defineJob, sum } from 'mrpeer'
 
-const OTHER_SPACE = /[^\S ]/
+const SPACE = 1
+const OTHER = 2
+/** What each character has been found to be. Remembering is far quicker than splitting by a pattern. */
+const kinds = new Uint8Array(2 ** 16)
+
+function isSpace(code: number): boolean {
+  kinds[code] ||= /\s/.test(String.fromCharCode(code)) ? SPACE : OTHER
+  return kinds[code] === SPACE
+}
 
 export default defineJob({
   map(line, ctx) {
-    // Splitting by a string is twice as quick, and does for most lines.
-    const words = OTHER_SPACE.test(line) ? line.split(/\s+/) : line.split(' ')
-    for (const word of words) if (word) ctx.emit(word, 1)
+    for (let start = 0, end = 0; start < line.length; start = ++end) {
+      while (end < line.length && !isSpace(line.charCodeAt(end))) end++
+      if (end > start) ctx.emit(line.slice(start, end), 1)
+    }
   },
   combine: sum,
 })

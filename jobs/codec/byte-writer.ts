@@ -103,8 +103,29 @@ export class ByteWriter {
         this.length = length + count
         return
       }
+      if (this.writeBasic(text)) return
     }
     this.writeUnicode(text)
+  }
+
+  /** Gives up, with nothing written, on a text that has a surrogate. */
+  private writeBasic(text: string): boolean {
+    this.reserve(text.length * 3)
+    const { bytes } = this
+    let at = this.length
+    for (let i = 0; i < text.length; i++) {
+      const unit = text.charCodeAt(i)
+      if (unit < 0x80) {
+        bytes[at++] = unit
+        continue
+      }
+      if (unit >= 0xd800 && unit < 0xe000) return false
+      if (unit >= 0x800) bytes[at++] = 0xe0 | (unit >> 12)
+      bytes[at++] = unit < 0x800 ? 0xc0 | (unit >> 6) : 0x80 | ((unit >> 6) & 0x3f)
+      bytes[at++] = 0x80 | (unit & 0x3f)
+    }
+    this.length = at
+    return true
   }
 
   private writeUnicode(text: string): void {

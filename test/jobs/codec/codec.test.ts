@@ -114,3 +114,11 @@ test('damaged bytes decode or throw, and never hang or claim memory', () => {
   fc.assert(fc.property(key, damage, check(encodeKey, decodeKey)), runs)
   fc.assert(fc.property(value, damage, check(encodeValue, decodeValue)), runs)
 })
+
+test('every character but a surrogate is written as UTF-8', () => {
+  const units = Array.from({ length: 2 ** 16 }, (_, unit) => String.fromCharCode(unit))
+  const texts = units.filter((unit) => !/\p{Surrogate}/u.test(unit)).map((unit) => `a${unit}`)
+  const writer = new ByteWriter()
+  for (const text of texts) writer.writeText(text)
+  expect(writer.written().equals(Buffer.from(texts.join('')))).toBe(true)
+})
