@@ -17,16 +17,18 @@ export function outputsHolding(paths: string[]): string[] {
   return [...folders].filter((folder) => existsSync(join(folder, SUCCESS_FILE)))
 }
 
-/** A short list of folders, which hold all of these. */
+/** Too many folders give way to their parents, each with a last slash that stands for all that is below it. */
 export function abridged(folders: string[]): string[] {
-  return folders.length <= MOST_FOLDERS ? folders : abridged([...new Set(folders.map(dirname))])
+  if (folders.length <= MOST_FOLDERS) return folders
+  return abridged([...new Set(folders.map((folder) => join(dirname(folder), sep)))])
 }
 
 export function checkSpared({ path, name = path, overwrite }: Target, spared: string[]): void {
   if (!overwrite || !existsSync(path)) return
-  const target = realpathSync.native(path)
-  const isWithin = (inner: string, outer: string): boolean => join(inner, sep).startsWith(join(outer, sep))
-  if (spared.some((folder) => isWithin(folder, target) || isWithin(target, folder))) {
+  const target = join(realpathSync.native(path), sep)
+  const isAtRisk = (folder: string): boolean =>
+    join(folder, sep).startsWith(target) || (folder.endsWith(sep) && target.startsWith(folder))
+  if (spared.some(isAtRisk)) {
     throw new MrpeerError(
       'USAGE',
       `${name} holds the job's input, its code or a side file; use another output path`,

@@ -1,6 +1,7 @@
 // Short questions that one peer puts straight to others.
 
-import { access, constants, statfs } from 'node:fs/promises'
+import { statfsSync } from 'node:fs'
+import { access, constants } from 'node:fs/promises'
 import type { Links, PeerCluster } from './links.ts'
 import type { Room } from './problems.ts'
 
@@ -29,7 +30,8 @@ export class Inquiries {
     links.serve('inquiries', {
       present: async () => {},
       room: async () => {
-        const { bavail, blocks, bsize } = await statfs(dir)
+        // Not through the thread pool, where it could wait behind syncs and make the peer seem absent.
+        const { bavail, blocks, bsize } = statfsSync(dir)
         return { freeBytes: bavail * bsize, totalBytes: blocks * bsize }
       },
       read: ({ path }) => access(path, constants.R_OK),
