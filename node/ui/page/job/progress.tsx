@@ -4,8 +4,9 @@ import type { JobView } from '../../views.ts'
 import { counted, formatDuration, formatNumber } from '../format.ts'
 import { Bar, Figure } from '../parts.tsx'
 
-/** Before this much of a phase is done, an estimate is a guess. */
+/** Before a phase has one of these behind it, an estimate is a guess. */
 const LEAST_PROGRESS = 0.03
+const LEAST_TASKS = 100
 
 export function Progress(view: JobView): VNode {
   const { job, nowMs } = view
@@ -40,9 +41,9 @@ function Phase(phase: JobSummary['maps'] & { label: string; tone: string }): VNo
 /** Of the present phase, at its pace so far. How long reduces take cannot be told from the maps. */
 function timeLeft({ job, story, nowMs }: JobView): string {
   const isMapping = job.maps.done < job.maps.total || job.reduces.total === 0
-  const { progress } = isMapping ? job.maps : job.reduces
+  const { progress, done } = isMapping ? job.maps : job.reduces
   const maps = story?.spans.filter(({ phase }) => phase === 'map') ?? []
   const sinceMs = isMapping ? job.submittedAt : Math.max(job.submittedAt, ...maps.map(({ endMs }) => endMs))
-  if (progress < LEAST_PROGRESS) return 'too early to tell what is left'
+  if (progress < LEAST_PROGRESS && done < LEAST_TASKS) return 'too early to tell what is left'
   return `about ${formatDuration(((nowMs - sinceMs) * (1 - progress)) / progress)} of ${isMapping ? 'maps' : 'reduces'} left`
 }
