@@ -7,6 +7,7 @@ import { spawn } from './calls.ts'
 
 const IDLE_REPORT_MS = 5000
 const REPORT_POLL_MS = 100
+const FLUSH_WAIT_MS = 1000
 
 export class SimStore {
   isDue = true
@@ -79,6 +80,14 @@ export class SimStore {
     yield this.calls.sleep(this.peer.world.conditions.syncMs * this.peer.world.random.fraction())
     this.disk.set(block, content)
     this.note(block, 'sound')
+    // As the product does, so that the master can locate a block as soon as it is acknowledged.
+    for (
+      let waitedMs = 0;
+      (this.isDue || this.isReporting) && waitedMs < FLUSH_WAIT_MS;
+      waitedMs += REPORT_POLL_MS
+    ) {
+      yield this.calls.sleep(REPORT_POLL_MS)
+    }
     return 'done'
   }
 
@@ -97,10 +106,12 @@ export class SimStore {
       yield this.calls.sleep(REPORT_POLL_MS)
       if (!this.isDue && idleMs < IDLE_REPORT_MS) continue
       this.isDue = false
+      this.isReporting = true
       idleMs = 0
       if (!(yield* this.calls.master('reportBlocks', this.inventory.nextReport(false)))) {
         yield* this.calls.master('reportBlocks', this.inventory.nextReport(true))
       }
+      this.isReporting = false
     }
   }
 }
