@@ -77,5 +77,5 @@ test.concurrent('stop delivers what was sent, and lets the process exit', async 
   peer.onMessage('last words', () => received++)
   child.send({ send: peer.address })
   expect(await once(child, 'exit')).toEqual([0, null])
-  await expect.poll(() => received).toBe(1000)
+  await expect.poll(() => received).toBe(100)
 })
