@@ -73,11 +73,10 @@ export function* putFile(peer) {
   })
 }
 
-function* openUpload({ calls, world, participant }) {
+function* openUpload({ calls, world }) {
   return (yield* calls.master('namespace', {
     type: 'open',
     request: world.random.id(),
-    era: participant.clusterId,
   })).value
 }
 

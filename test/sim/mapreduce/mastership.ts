@@ -75,7 +75,8 @@ export class SimMastership {
     return verdict
   }
 
-  *changeNamespace(namespace) {
+  *changeNamespace(request) {
+    const namespace = request.type === 'open' ? { ...request, era: this.peer.participant.clusterId } : request
     return (yield this.calls.request({ type: 'propose', command: { namespace } })).value
   }
 }
