@@ -22,15 +22,19 @@ export function isWithin(path: string, folder: string): boolean {
 }
 
 /** Makes the upload the job's, pins its input, and reserves its output path. */
-export function claimStore(namespace: Namespace, spec: JobSpec, others: Iterable<Job>): Verdict {
+export function claimStore(namespace: Namespace, spec: JobSpec, others: Job[]): Verdict {
   const { owner, output } = spec
   const sources = [spec.bundle, ...spec.sideFiles.map(([, source]) => source), ...spec.files]
-  const rival = output.kind === 'folder' && [...others].find((other) => sharesFolder(other.spec, spec))
+  const rival = output.kind === 'folder' && others.find((other) => sharesFolder(other.spec, spec))
   if (rival) {
     return refusal(
       'EXISTS',
       `job ${rival.spec.id} is writing ${rival.spec.output.name}; wait for it or use another path`,
     )
+  }
+  // A takeover can commit an opening that its parent had replaced with another, under the same number.
+  if (others.some((other) => other.spec.owner === owner)) {
+    return refusal('FAILED', 'the upload was lost in a takeover; submit the job again')
   }
   const held = namespace.hold(owner, storedFiles(sources))
   const claimed =

@@ -90,7 +90,7 @@ export class Table {
         `${MAX_UNFETCHED_OUTPUTS} outputs wait to be fetched; fetch some with mrpeer wait, or remove them from mr:/_results`,
       )
     }
-    const verdict = claimStore(this.namespace, spec, this.jobs.values())
+    const verdict = claimStore(this.namespace, spec, [...this.jobs.values()])
     if (!verdict.refusal) this.jobs.set(spec.id, createJob(spec, atMs))
     return verdict
   }

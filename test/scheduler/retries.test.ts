@@ -87,6 +87,12 @@ describe('submitting', () => {
     expect(stage.state.table.ids()).toHaveLength(1)
   })
 
+  it("refuses another job's upload, which would close under the second when the first ends", () => {
+    const stage = new Stage(['a'])
+    const { owner } = stage.start({ maps: 1, reduces: 0 })
+    expect(submit(stage, { id: 'aaaaaaaaaa', owner })?.message).toMatch(/submit the job again/)
+  })
+
   it.each(['store', 'folder'])('reserves the output path in a %s', (kind) => {
     const stage = new Stage(['a'])
     const output = (path) => ({ kind, path, name: path, overwrite: true })
