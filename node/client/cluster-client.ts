@@ -68,7 +68,12 @@ export class ClusterClient implements Client {
     const destination = destinationOf(await ask('job'), options)
     if (destination) await checkVacant(destination)
     const summary = await follow(() => ask('watch'), options)
-    if (summary.state !== 'succeeded' || !destination) return reportOf(summary)
+    if (summary.state !== 'succeeded') return reportOf(summary)
+    if (!destination) {
+      const isWaiting = summary.output.kind === 'fetch' && !summary.cleared
+      if (isWaiting) onNotice?.(`The output waits in the cluster for a week: mrpeer wait ${id} -o FOLDER`)
+      return reportOf(summary)
+    }
 
     await this.fs.get(summary.output.path, destination.path, {
       signal,

@@ -21,7 +21,7 @@ export interface CallOptions {
   onNotice?(notice: string): void
 }
 
-const BRIEF: Patience = { unreachableMs: 2000, masterlessMs: 10_000 }
+const BRIEF: Patience = { unreachableMs: 2000, masterlessMs: 3000 }
 /** For a request whose outcome the user must learn. */
 export const RESOLUTE: Patience = { unreachableMs: 30_000, masterlessMs: 30_000 }
 /** A job may outlive a restart of every peer, and whoever waits for it should too. */

@@ -34,12 +34,24 @@ export function settingsOf(given: JobOptions): Settings {
       reducers: given.reducers,
       splitBytes: given.splitBytes,
       memoryBytes: Math.min(given.memoryBytes ?? 128 * MIB, MAX_MEMORY_BYTES),
-      encoding: given.encoding ?? 'utf-8',
+      encoding: checkEncoding(given.encoding ?? 'utf-8'),
       skipBadRecords: given.skipBadRecords ?? 0,
       taskTimeoutMs: given.taskTimeoutMs ?? 10 * 60_000,
     },
     backupTasks: given.backupTasks ?? true,
     maxAttempts: given.maxAttempts ?? 4,
     priority: given.priority ?? 0,
+  }
+}
+
+function checkEncoding(name: string): string {
+  try {
+    new TextDecoder(name)
+    return name
+  } catch {
+    throw new MrpeerError(
+      'USAGE',
+      `--encoding takes a name such as utf-8, windows-1252 or utf-16le, not ${name}`,
+    )
   }
 }

@@ -1,4 +1,5 @@
-// npm run bench -- [SUITE...] [--runs N] [--mib N] [--jobs a,b] [--rivals a,b|none] [--peers N] [--minutes N]
+// npm run bench -- [SUITE...] [--runs N] [--rival-runs N]
+//                  [--mib N] [--jobs a,b] [--rivals a,b|none] [--peers N] [--minutes N]
 
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
@@ -27,7 +28,15 @@ const SUITES = {
   crowd,
 }
 const list = (text) => (text === 'none' ? [] : text.split(','))
-const OPTIONS = { runs: Number, mib: Number, peers: Number, minutes: Number, jobs: list, rivals: list }
+const OPTIONS = {
+  runs: Number,
+  'rival-runs': Number,
+  mib: Number,
+  peers: Number,
+  minutes: Number,
+  jobs: list,
+  rivals: list,
+}
 
 const { values, positionals } = parseArgs({
   options: Object.fromEntries(Object.keys(OPTIONS).map((name) => [name, { type: 'string' }])),

@@ -29,12 +29,13 @@ function contenders(job, input, rivals) {
   ]
 }
 
-async function race(job, { mib, runs, rivals }) {
+async function race(job, { mib, runs, rivalRuns, rivals }) {
   const entries = contenders(job, await inputFor(job, mib), rivals)
   const results = new Map(entries.map(([name]) => [name, []]))
   let agreed
   for (let round = 0; round < runs; round++) {
     for (const [name, contend] of entries) {
+      if (DISTRIBUTED.includes(name) && round >= rivalRuns) continue
       const checksum = await inSandbox(async (box) => {
         results.get(name).push(await contend(box))
         return consume(job, box.path('out'))
@@ -54,14 +55,15 @@ async function race(job, { mib, runs, rivals }) {
 export async function engines({
   mib = 512,
   runs = 3,
+  'rival-runs': rivalRuns = runs,
   rivals = [...DISTRIBUTED, 'duckdb'],
   jobs = Object.keys(INPUT_KINDS),
 }) {
   if (rivals.length > 0) execFileSync('bash', [RIVAL, 'setup'], { stdio: 'inherit' })
   for (const job of jobs) {
-    const rows = await race(job, { mib, runs, rivals })
+    const rows = await race(job, { mib, runs, rivalRuns, rivals })
     printTable(
-      `${job}, ${mib} MiB, median of ${runs}; all outputs agree`,
+      `${job}, ${mib} MiB, median of ${runs} (distributed rivals: ${rivalRuns}); all outputs agree`,
       ['Engine', 'Whole process, s', 'Warm, s', 'Its best ÷ mrpeer run', 'Peak memory, MB'],
       rows.map(({ name, seconds, warmSeconds, peakMb }) => [
         name,
