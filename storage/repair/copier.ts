@@ -57,7 +57,9 @@ export class Copier {
     if (outcome === 'failed') this.rests.start(target, nowMs + TARGET_REST_MS)
     if (outcome !== 'no source') return
     const salvaging = this.locations.holders(block).length === 0
-    this.rests.start(block, nowMs + (salvaging ? SALVAGE_RETRY_MS : RETRY_MS))
+    this.rests.start(block, nowMs + RETRY_MS)
+    // Apart from the block's own rest, so that a sound copy that comes back is used at once.
+    if (salvaging) this.rests.start(`salvage ${block}`, nowMs + SALVAGE_RETRY_MS)
   }
 
   private plan(block: string): CopyOrder | undefined {
@@ -82,6 +84,6 @@ export class Copier {
     if (this.copying.has(block) || this.rests.has(block) || !this.namespace.isWanted(block)) return []
     const sound = this.locations.holders(block)
     const damaged = this.locations.holders(block, 'damaged')
-    return sound.length === 0 && damaged.length > 1 ? damaged : sound
+    return sound.length === 0 && damaged.length > 1 && !this.rests.has(`salvage ${block}`) ? damaged : sound
   }
 }
