@@ -43,6 +43,8 @@ export function growTable(spare: usize): void {
  * A new key gets a pair at the arena's end, with room for a value. Returns the new end.
  */
 export function lookUp(keys: usize, bounds: usize, count: u32, valueBytes: u32, arenaEnd: usize): usize {
+  // The caller has a limit of its own, and nothing else would notice if the two came to differ.
+  if (count > <u32>MAX_BATCH_KEYS) unreachable()
   const last = count * 4
   for (let i: u32 = 0; i < last; i += 4) {
     const start = load<u32>(bounds + i)

@@ -116,12 +116,15 @@ export class ClusterClient implements Client {
 
   /** Retires the peer with this id or address for good, once its data has moved. */
   async leave(name: string): Promise<void> {
-    const live = await this.livePeers()
-    const [leaver, ...others] = live.filter(({ id, address }) => address === name || id.startsWith(name))
-    if (!leaver || others.length > 0) {
+    const { peers } = await this.status()
+    const named = peers.filter(({ id, address }) => id === name || address === name)
+    if (named.length === 0)
+      throw new MrpeerError('NOT_FOUND', `No peer has the id or address ${name}; see mrpeer status`)
+    const leaver = named.find(({ state }) => state === 'alive' || state === 'suspect')
+    if (!leaver) {
       throw new MrpeerError(
-        'NOT_FOUND',
-        `${name} is not the id or address of one live peer; see mrpeer status`,
+        'USAGE',
+        `${name} is down, and needs no leave: its data moves by itself, and status forgets it in a day`,
       )
     }
     await this.gateway.at(leaver.address).peer.leave({})

@@ -4,7 +4,7 @@ import { createReadStream } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { FileSpec } from '../../jobs/formats/spec.ts'
-import { ignoring, parseLocation, type StoreClient, SUCCESS_FILE } from '../../storage/index.ts'
+import { ignoring, messageOf, parseLocation, type StoreClient, SUCCESS_FILE } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import type { Client } from './types.ts'
 
@@ -23,7 +23,13 @@ export function recordReader(store?: StoreClient): Client['read'] {
     const parts = entries
       .filter(([name]) => PART.test(name))
       .sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
-    for (const [name, open] of parts) yield* readStream(`${output}/${name}`, open(), format)
+    for (const [name, open] of parts) {
+      try {
+        yield* readStream(`${output}/${name}`, open(), format)
+      } catch (cause) {
+        throw new MrpeerError('FAILED', `Cannot read ${output}/${name}: ${messageOf(cause)}`, { cause })
+      }
+    }
   }
 }
 

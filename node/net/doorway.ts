@@ -22,7 +22,12 @@ export function doorway(): ConnectionGater {
     const waiting: Uint8Array[] = []
     let receivedBytes = 0
     const flush = (): void => {
-      for (const bytes of waiting.splice(0)) deliver(bytes)
+      try {
+        for (const bytes of waiting.splice(0)) deliver(bytes)
+      } catch (error) {
+        // The queue is every connection's, and must outlive this one.
+        connection.abort(error as Error)
+      }
     }
     connection.onData = (bytes) => {
       receivedBytes += bytes.length

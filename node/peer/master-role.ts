@@ -34,7 +34,7 @@ export class MasterRole {
       status: async () => {
         const present = await wiring.inquiries.present()
         await cluster.confirm()
-        return statusAtMaster(cluster, this.mastership().store.fewestCopies(), present)
+        return statusAtMaster(cluster, this.mastership().store, present)
       },
     } satisfies StatusService)
     links.onMessage<Report>('report', (report) => this.current?.mastership.scheduler.receive(report))

@@ -18,6 +18,8 @@ export interface Findings {
   present: Map<string, Room>
   voterMargin: number
   fewestCopies: number
+  /** Some peer has yet to tell this master what it holds. */
+  isCounting?: boolean
 }
 
 /** A sentence each, the worst first. */
@@ -25,9 +27,10 @@ export function problemsOf(findings: Findings): string[] {
   return [copies, margin, dead, silent, disks].flatMap((problem) => problem(findings) ?? [])
 }
 
-function copies({ fewestCopies, present }: Findings): string | undefined {
+function copies({ fewestCopies, isCounting, present }: Findings): string | undefined {
   const wanted = Math.min(COPIES, present.size)
   if (fewestCopies >= wanted) return undefined
+  if (isCounting) return 'The master is still counting the copies of stored data.'
   if (fewestCopies === 0) {
     return 'Some stored data has no live copy. Restart the peers that are down; mrpeer fs check names the files.'
   }
@@ -53,7 +56,7 @@ function dead({ peers }: Findings): string | undefined {
   if (down.length === 0) return undefined
   return (
     `Dead: ${named(down)}. A peer rejoins when it is started on its folder. ` +
-    'If it is gone for good, start a new one; its tasks and copies move by themselves.'
+    'If it is gone for good, start a new one; its tasks and copies move by themselves, and it is forgotten in a day.'
   )
 }
 

@@ -1,3 +1,4 @@
+import type { StoreMaster } from '../../storage/index.ts'
 import type { ClusterStatus, PeerReport } from '../client/types.ts'
 import { livePeers } from './inquiries.ts'
 import type { PeerCluster } from './links.ts'
@@ -5,20 +6,21 @@ import { problemsOf, type Room } from './problems.ts'
 
 export function statusAtMaster(
   cluster: PeerCluster,
-  fewestCopies: number,
+  store: StoreMaster,
   present: Map<string, Room>,
 ): ClusterStatus {
   // Any of these may have been a voter or held a copy, so each counts as a loss already taken.
   const silent = livePeers(cluster).filter(({ id }) => !present.has(id))
   const peers = peersOf(cluster, cluster.id)
   const voterMargin = cluster.voterMargin()
+  const fewestCopies = store.fewestCopies()
   return {
     master: cluster.id,
     term: cluster.master?.term ?? 0,
     masterSince: cluster.master?.since ?? 0,
     survives: Math.max(0, Math.min(voterMargin, fewestCopies - 1) - silent.length),
     peers,
-    problems: problemsOf({ peers, present, voterMargin, fewestCopies }),
+    problems: problemsOf({ peers, present, voterMargin, fewestCopies, isCounting: !store.haveAllReported() }),
   }
 }
 

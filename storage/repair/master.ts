@@ -47,6 +47,10 @@ export class StoreMaster {
     return this.repair.fewestCopies()
   }
 
+  haveAllReported(): boolean {
+    return this.repair.locations.isSettled()
+  }
+
   /** Whether a block of the file has no live copy. False until every live peer has reported. */
   isLost(file: StoredFile): boolean {
     return this.repair.isLost(file)

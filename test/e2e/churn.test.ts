@@ -27,6 +27,7 @@ describe('a job goes on', () => {
     await reached(client, submit.id, 'reduces', 2)
 
     const leaver = await box.master(client)
+    expect((await box.cli(['leave', leaver.id.slice(0, 2)])).code).toBe(2)
     await box.ok(['leave', leaver.id])
     expect((await leaver.ended).code).toBe(0)
     job.openAll()

@@ -12,10 +12,7 @@ export async function status(flags: ClusterFlags): Promise<void> {
 
 export async function leave(named: string | undefined, flags: ClusterFlags): Promise<void> {
   const peer = named ?? (await impliedPeer(flags))
-  await withCluster(flags, (client) => {
-    note(`Retiring ${peer}; its data moves first`)
-    return client.leave(peer)
-  })
+  await withCluster(flags, (client) => client.leave(peer))
   printResult({ left: peer }, flags, () => `${peer} has left the cluster`)
 }
 

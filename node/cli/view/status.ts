@@ -27,7 +27,7 @@ export function renderStatus(status: ClusterStatus, now: number): string {
 
 function headline({ master, term, masterSince, survives, peers }: ClusterStatus, now: number): string {
   const alive = `${plural(peers.filter(({ state }) => state === 'alive').length, 'peer')} alive`
-  if (master === null) return `No master (term ${term}). ${alive}.`
+  if (master === null) return `No master. ${alive}.`
   const address = peers.find(({ id }) => id === master)?.address ?? master
   const margin =
     survives > 0 ? `the cluster can lose ${survives} more` : 'the cluster cannot afford to lose one'

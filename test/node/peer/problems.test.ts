@@ -24,6 +24,7 @@ test.each([
   [{ states: ['alive'], voterMargin: 0 }, /Add peers .* --join host0:7400$/],
   [{ fewestCopies: 1 }, /1 of its 3 copies/],
   [{ fewestCopies: 0 }, /no live copy/],
+  [{ fewestCopies: 0, isCounting: true }, /still counting/],
   [{ room: { freeBytes: GIB, totalBytes: 100 * GIB } }, /nearly full on host0:7400 \(1024 MiB free\)/],
 ])('%j is told as %s', (cluster, sentence) => {
   expect(problems(cluster)).toEqual([expect.stringMatching(sentence)])
