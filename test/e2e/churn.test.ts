@@ -23,7 +23,8 @@ describe('a job goes on', () => {
     const other = box.livePeers.find((peer) => peer !== master)
     await Promise.all([master.kill(), other.kill()])
     job.open('map')
-    job.open('reduce', 2)
+    // Reduces that wait at the gate hold their slots, so fewer must wait than there are peers.
+    job.open('reduce', 4)
     await reached(client, submit.id, 'reduces', 2)
 
     const leaver = await box.master(client)
