@@ -1,4 +1,5 @@
 // npm run sim -- [--seeds COUNT] [--from SEED] [--election-only] [--bail] [--trace]
+import { setImmediate } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import { Ledger } from './ledger.ts'
 import { MapReduce } from './mapreduce/application.ts'
@@ -15,15 +16,22 @@ const { values } = parseArgs({
 })
 const [first, count] = [Number(values.from), Number(values.seeds)]
 const Application = values['election-only'] ? Ledger : MapReduce
-let failures = 0
-for (let seed = first; seed < first + count; seed++) {
-  try {
-    simulate(seed, (world) => new Application(world), values.trace ? console.log : undefined)
-  } catch (error) {
-    failures++
-    console.error(values.trace ? error : (error as Error).message)
-    if (values.bail) process.exit(1)
+
+async function main() {
+  let failures = 0
+  for (let seed = first; seed < first + count; seed++) {
+    try {
+      simulate(seed, (world) => new Application(world), values.trace ? console.log : undefined)
+    } catch (error) {
+      failures++
+      console.error(values.trace ? error : (error as Error).message)
+      if (values.bail) process.exit(1)
+    }
+    // Even zlib's synchronous calls keep their buffers until the event loop turns.
+    await setImmediate()
   }
+  console.log(`${count - failures} of ${count} seeds passed`)
+  process.exitCode = failures > 0 ? 1 : 0
 }
-console.log(`${count - failures} of ${count} seeds passed`)
-process.exitCode = failures > 0 ? 1 : 0
+
+void main()
