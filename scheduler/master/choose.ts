@@ -90,7 +90,8 @@ function hasBacklog(live: LiveJob, phase: Phase, roster: Roster, nowMs: number):
 function pickStraggler(live: LiveJob, worker: WorkerRecord, roster: Roster): Attempt | undefined {
   return live.stragglers.find((straggler) => {
     const rivals = live.attemptsOf(straggler.task)
-    if (rivals.at(-1) !== straggler || taskOf(live.job, straggler.task).done) return false
+    const task = taskOf(live.job, straggler.task)
+    if (rivals.at(-1) !== straggler || task.done || live.setbacks.holdsBack(task)) return false
     if (roster.size === 1) return true
     return straggler.worker !== worker && !live.avoids(straggler.task, worker.id.peer)
   })

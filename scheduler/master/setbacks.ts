@@ -34,7 +34,8 @@ export class Setbacks {
     const waitedMs = (this.blockages.get(key)?.waitedMs ?? 0) + searchMs + BLOCKED_RETRY_MS
     const attempts = (): readonly Attempt[] => job.attemptsOf(task)
     this.blockages.set(key, { task, reason, waitedMs, retryAtMs: nowMs + BLOCKED_RETRY_MS, attempts })
-    if (waitedMs < BLOCKED_DEADLINE_MS) return undefined
+    // Beside a blocked backup, the first attempt may have all that it needs.
+    if (waitedMs < BLOCKED_DEADLINE_MS || attempts().length > 1) return undefined
     return `${reason}, and none came back in ${BLOCKED_DEADLINE_MS / 60_000} minutes`
   }
 

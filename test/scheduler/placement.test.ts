@@ -67,6 +67,17 @@ describe('backup tasks', () => {
     }
   })
 
+  it('waits before trying again a backup that finds no copy of its input', () => {
+    const stage = new Stage(['a'], 2)
+    stage.start({ maps: 2, reduces: 0 })
+    stage.finish('map 1')
+    stage.pass(1200)
+    stage.end(stage.attempts('map 0')[1], { status: 'blocked', reason: 'no copy' })
+    expect(stage.attempts('map 0')).toHaveLength(1)
+    stage.pass(3100)
+    expect(stage.attempts('map 0')).toHaveLength(2)
+  })
+
   it('can be turned off', () => {
     const stage = withStraggler({ backupTasks: false })
     stage.pass(10_000)

@@ -4,6 +4,8 @@ interface Appointment {
   action: () => void
 }
 
+const MOST_PENDING = 50_000
+
 const precedes = (a: Appointment, b: Appointment) => (a.atMs - b.atMs || a.order - b.order) < 0
 
 /** Virtual time: a heap of actions, run in order of time and then of scheduling. */
@@ -14,6 +16,7 @@ export class Timeline {
 
   after(delayMs: number, action: () => void): void {
     const { heap } = this
+    if (heap.length > MOST_PENDING) throw new Error('work multiplies without end')
     const added = { atMs: this.nowMs + delayMs, order: this.scheduled++, action }
     let slot = heap.length
     for (; slot > 0 && precedes(added, heap[(slot - 1) >> 1]); slot = (slot - 1) >> 1) {
