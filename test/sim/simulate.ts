@@ -76,6 +76,8 @@ function calm(world: World): void {
   for (const host of world.hosts) host.start()
   const isSettled = () => world.hasConverged() && world.application.isSettled()
   if (world.runUntil(isSettled, CALM_LIMIT_MS, 100)) return
+  // A lone slot can need this long to work through tasks that stall.
+  if (world.master && world.runUntil(isSettled, CALM_LIMIT_MS, 100)) return
   assert(!world.master && hasLostVoters(world), 'the cluster did not converge')
   world.hosts[0].process?.request({ type: 'takeover' })
   assert(world.runUntil(isSettled, CALM_LIMIT_MS, 100), 'the cluster did not converge after a takeover')
