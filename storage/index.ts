@@ -1,3 +1,4 @@
+export { COPIES } from './blocks/placement.ts'
 export type { TransferOptions } from './blocks/write-files.ts'
 export type { GatewayCall } from './client/call.ts'
 export type { CheckReport } from './client/check.ts'

@@ -15,7 +15,7 @@ const GRAVITY: Record<MemberState, number> = { alive: 0, suspect: 1, dead: 2, le
 const SHARE_DEPARTED_MS = 10 * 60_000
 const KEEP_DEPARTED_MS = 24 * 3_600_000
 
-export function isLive({ state }: Member): boolean {
+export function isLive({ state }: Pick<Member, 'state'>): boolean {
   return state === 'alive' || state === 'suspect'
 }
 

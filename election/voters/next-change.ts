@@ -1,5 +1,6 @@
 import type { Voters } from '../log/entries.ts'
 import type { MemberRecord } from '../membership/view.ts'
+import { isLive } from '../membership/view.ts'
 import { isMajority, seatsFor } from './quorum.ts'
 
 type Peer = Pick<MemberRecord, 'id' | 'state' | 'zone' | 'host' | 'home'>
@@ -22,7 +23,7 @@ export interface Step {
 /** The next step towards the voters that the cluster should have. It adds or removes one at most. */
 export function nextChange(situation: Situation): Step {
   const { voters, isReady } = situation
-  const live = situation.members.filter(({ state }) => state === 'alive' || state === 'suspect')
+  const live = situation.members.filter(isLive)
   const { learner, ids = voters.ids } = nextMembers(situation, live)
   // A change that no majority can commit would stop the cluster for good.
   if (!isMajority(ids, isReady)) return { learner }

@@ -2,6 +2,7 @@
 
 import { statfsSync } from 'node:fs'
 import { access, constants } from 'node:fs/promises'
+import { isLive } from '../../election/index.ts'
 import type { Links, PeerCluster } from './links.ts'
 import type { Room } from './problems.ts'
 
@@ -18,7 +19,7 @@ interface InquiryService {
 }
 
 export function livePeers(cluster: PeerCluster): { id: string; address: string }[] {
-  return cluster.members().filter(({ state }) => state === 'alive' || state === 'suspect')
+  return cluster.members().filter(isLive)
 }
 
 export class Inquiries {

@@ -1,8 +1,9 @@
 // What is wrong with a cluster that has a master, and what to do about it.
 
+import { isLive } from '../../election/index.ts'
+import { COPIES } from '../../storage/index.ts'
 import type { PeerReport } from '../client/types.ts'
 
-const COPIES = 3
 const MOST_NAMED = 5
 /** A disk is nearly full with less than this free, or a tenth of a small one. */
 const LOW_DISK_BYTES = 4 * 2 ** 30
@@ -61,9 +62,7 @@ function dead({ peers }: Findings): string | undefined {
 }
 
 function silent({ peers, present }: Findings): string | undefined {
-  const quiet = peers.filter(
-    ({ id, state }) => (state === 'alive' || state === 'suspect') && !present.has(id),
-  )
+  const quiet = peers.filter((peer) => isLive(peer) && !present.has(peer.id))
   if (quiet.length === 0) return undefined
   return `Not answering the master: ${named(quiet)}. If this lasts, check the machine's load, its network and the peer's log.`
 }
