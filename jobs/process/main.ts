@@ -9,7 +9,6 @@ import { runTask } from '../engine/run-task.ts'
 import type { Segment, Task } from '../task.ts'
 import { optimiseLessEagerly } from './compiler.ts'
 import type { ToChild, ToParent } from './messages.ts'
-import { quickSplit } from './quick-split.ts'
 import { startSentinel } from './sentinel.ts'
 
 if (!process.send) throw new Error('This program is started by mrpeer, to run tasks')
@@ -17,7 +16,6 @@ const send: (message: ToParent) => void = process.send.bind(process)
 // Libraries that find it take it for a process manager's.
 process.send = undefined
 Error.stackTraceLimit = 50
-Object.assign(String.prototype, { split: quickSplit() })
 writeThrough('stdout', 1)
 writeThrough('stderr', 2)
 
