@@ -4,6 +4,6 @@
 export { bundleJob } from './bundle.ts'
 export { MAX_RECORD_BYTES } from './formats/errors.ts'
 export { BUILT_IN_COUNTER_PREFIX, MAX_COUNTERS, MAX_MEMORY_BYTES, MAX_REDUCERS } from './limits.ts'
-export * from './pipeline/contract.ts'
+export * from './plan.ts'
 export { TaskPool } from './process/pool.ts'
 export * from './task.ts'

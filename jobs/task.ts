@@ -1,9 +1,8 @@
 // What the engine is asked to do, and what it answers. All of it crosses processes and some of it
 // enters the log, so it is plain data, and names that users choose are never object keys.
 
-import type { StepWork, Turn, TurnRequest } from './pipeline/contract.ts'
+import type { Entries, PartRef, Plan, Split, StepId, StepRequest, StepResult } from './plan.ts'
 
-export type Entries<Value> = [name: string, value: Value][]
 export type Counters = Entries<number>
 
 /** The choices made on the command line that a task must know. */
@@ -29,26 +28,6 @@ export interface InputFile {
   local?: { path: string; modifiedMs: number }
 }
 
-/** The records that start within `[start, end)` of one input file. */
-export interface Piece {
-  /** An index into the job's input files. */
-  file: number
-  start: number
-  end: number
-  /** What the format learned while planning and needs again to read, such as a header, as JSON. */
-  layout?: string
-}
-
-/** One map task's input: pieces of files, or the JSON that the user's own reader made. */
-export type Split = { pieces: Piece[] } | { custom: string }
-
-export interface Plan {
-  splits: Split[]
-  reducers: number
-  /** For range partitioning, the encoded keys at which partitions 1 and up begin. */
-  boundaries: Uint8Array[]
-}
-
 /** A stretch of a file on this machine. */
 export interface Segment {
   path: string
@@ -72,28 +51,26 @@ export interface DescribeTask extends TaskBase {
   kind: 'describe'
 }
 
-/** Cuts the input into splits, chooses R and samples the range boundaries. */
+/** The job's planner: makes its steps, and for each cuts the input into splits and chooses R. */
 export interface PlanTask extends TaskBase {
   kind: 'plan'
   /** The INPUT arguments as typed, for the user's own reader. */
   inputs: string[]
   files: InputFile[]
-  /** How many tasks can run at once. */
+  /** How many tasks could run at once when the job was first planned. It is the same in every later attempt. */
   slots: number
   /** Set when the input is in the store: a split within one block can be read locally. */
   blockBytes?: number
   /** The sampled records to pass over. The pool fills this in itself, when one ends a process. */
   skip?: string[]
-}
-
-/** A pipeline's plan task, which takes its function as far as it can go. */
-export interface TurnTask extends Omit<PlanTask, 'kind'> {
-  kind: 'turn'
-  request: TurnRequest
+  /** The steps that earlier attempts asked for, which need no planning again. */
+  knownSteps: StepId[]
+  /** The most steps that one earlier attempt asked for. What it printed up to there is not printed again. */
+  stepsReached: number
 }
 
 /** Says what a job or a pipeline would do, and reads no input. */
-export interface ExplainTask extends Omit<PlanTask, 'kind'> {
+export interface ExplainTask extends Omit<PlanTask, 'kind' | 'knownSteps' | 'stepsReached'> {
   kind: 'explain'
 }
 
@@ -106,7 +83,13 @@ interface RecordTask extends TaskBase {
   skip: string[]
   /** Note each record on disk before the call, so that a crash or a hang can be pinned on it. */
   trace: boolean
-  step?: StepWork
+  step: {
+    /** From 1, and unique within the job. */
+    number: number
+    operators: Uint8Array
+    /** The local path of each large value, by its hash. */
+    values: Entries<string>
+  }
 }
 
 export interface MapTask extends RecordTask {
@@ -114,6 +97,8 @@ export interface MapTask extends RecordTask {
   split: Split
   /** The files that the split's pieces name, by their index. */
   files: Record<number, InputFile>
+  /** The parts of earlier steps that it reads, broadcast ones included. */
+  parts: [PartRef, Segment][]
   boundaries: Uint8Array[]
 }
 
@@ -123,8 +108,9 @@ export interface ReduceTask extends RecordTask {
   segments: Segment[]
 }
 
-export type Task = DescribeTask | ExplainTask | PlanTask | TurnTask | MapTask | ReduceTask
+export type Task = DescribeTask | ExplainTask | PlanTask | MapTask | ReduceTask
 
+/** What a task leaves on its peer for other tasks: a map's R regions, or a step's part as one region. */
 export interface MapOutputFile {
   /** Empty if every region is. */
   path: string
@@ -138,19 +124,18 @@ interface RecordResult {
   counters: Counters
   /** What the task wrote in `outputDir`, as relative paths: its part, and any side outputs. */
   files: string[]
-  /** What a pipeline's step keeps on this peer, in one region. */
-  part?: MapOutputFile
-  /** What it hands to the pipeline's function. */
+  /** For the reduces or, from a step's last phase, for later steps. */
+  output?: MapOutputFile
+  /** What it hands to the planner. */
   note?: Uint8Array
 }
 
 export interface Results {
-  describe: { readsFiles: boolean; isPipeline?: boolean }
+  /** `awaitsSteps` says that the planner stays to hear its steps' results, as a pipeline's does. */
+  describe: { readsFiles: boolean; awaitsSteps: boolean }
   explain: string[]
   plan: Plan
-  turn: Turn
-  /** A map-only job has `files` and no `output`. */
-  map: RecordResult & { output?: MapOutputFile }
+  map: RecordResult
   reduce: RecordResult
 }
 
@@ -196,6 +181,11 @@ export interface TaskHost {
    * `position`, is never empty, and may be shorter than `length`.
    */
   stage(file: number, position: number, length: number): Promise<Segment>
+  /**
+   * For a planner: has the cluster run a step. A step that fails ends the job, so this rejects only when the
+   * attempt itself is over. From its first call on, the attempt holds no slot.
+   */
+  runStep(request: StepRequest): Promise<StepResult>
   onProgress(progress: Progress): void
   /** The attempt's stdout and stderr, up to a bound. */
   onLog(stream: 'stdout' | 'stderr', text: string): void
@@ -205,8 +195,4 @@ export interface TaskRunner {
   /** Waits for a free slot, first come first served. */
   run<T extends Task>(task: T, host: TaskHost): Promise<Outcome<Results[T['kind']]>>
   close(): Promise<void>
-}
-
-export function sizeOf(split: Split): number {
-  return 'pieces' in split ? split.pieces.reduce((total, { start, end }) => total + end - start, 0) : 0
 }
