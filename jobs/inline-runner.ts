@@ -3,7 +3,7 @@
 
 import { runTask } from './engine/run-task.ts'
 import { REPORT_INTERVAL_MS } from './process/messages.ts'
-import { Slots } from './process/slots.ts'
+import { copyOf, Slots } from './process/slots.ts'
 import type { Outcome, Results, Task, TaskHost, TaskRunner } from './task.ts'
 
 export class InlineRunner implements TaskRunner {
@@ -11,7 +11,7 @@ export class InlineRunner implements TaskRunner {
 
   run<T extends Task>(task: T, host: TaskHost): Promise<Outcome<Results[T['kind']]>> {
     const { signal } = host
-    return this.slots.use(signal, async () => {
+    return this.slots.use(copyOf(host), async ({ stage, runStep, onProgress }) => {
       const reportDue = Int32Array.of(1)
       const timer = setInterval(() => reportDue.fill(1), REPORT_INTERVAL_MS)
       let abort = (): void => {}
@@ -19,8 +19,7 @@ export class InlineRunner implements TaskRunner {
         abort = () => reject(signal.reason)
       })
       signal.addEventListener('abort', abort)
-      const engineHost = { reportDue, stage: host.stage.bind(host), onProgress: host.onProgress.bind(host) }
-      const outcome = await runTask(task, engineHost, interrupted)
+      const outcome = await runTask(task, { reportDue, stage, runStep, onProgress }, interrupted)
       clearInterval(timer)
       signal.removeEventListener('abort', abort)
       signal.throwIfAborted()

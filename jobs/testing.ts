@@ -91,8 +91,9 @@ function attemptAt(kind: 'map' | 'reduce', job: Job, options: TestOptions): Atte
     sideFiles: Object.entries(options.sideFiles ?? {}),
     options: { params: Object.entries(options.params ?? {}), skipBadRecords: 0 },
   }
-  const stage = (): Promise<never> => Promise.reject(new Error('A test has no input files'))
-  return new Attempt(task as Task, job, { reportDue: new Int32Array(1), stage, onProgress() {} })
+  const refuse = (): Promise<never> => Promise.reject(new Error('A test has no input files and no cluster'))
+  const host = { reportDue: new Int32Array(1), stage: refuse, runStep: refuse, onProgress() {} }
+  return new Attempt(task as Task, job, host)
 }
 
 class PairList implements Emitter {

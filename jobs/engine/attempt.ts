@@ -1,5 +1,5 @@
 import { MAX_MEMORY_BYTES } from '../limits.ts'
-import type { Results, Task, TaskHost } from '../task.ts'
+import type { Task, TaskHost } from '../task.ts'
 import { Tally } from './counters.ts'
 import type { Job } from './definition.ts'
 import { LazyFolder } from './lazy-folder.ts'
@@ -9,15 +9,13 @@ import { Trace } from './trace.ts'
 const MIN_MEMORY_BYTES = 1024
 
 /** What the engine needs from the process that it runs in. */
-export interface EngineHost extends Pick<TaskHost, 'stage' | 'onProgress'> {
+export interface EngineHost extends Pick<TaskHost, 'stage' | 'runStep' | 'onProgress'> {
   /** Its one element is set whenever a report is due, which is far cheaper to read than a clock. */
   reportDue: Int32Array
-}
-
-/** A task whose code has been loaded. */
-export interface PreparedTask {
-  job: Job
-  run(attempt: Attempt): Promise<Results[Task['kind']]>
+  /** Drops what the job prints, or passes it on again. Only a task process can do this. */
+  setMuted?(isMuted: boolean): void
+  /** Resolves if the event loop runs dry, after which nothing can ever happen. Only a task process can tell. */
+  stalled?(): Promise<void>
 }
 
 /** What all the parts of one attempt share. */

@@ -1,7 +1,7 @@
 import type { Context } from '../api/index.ts'
 import { show } from '../codec/index.ts'
 import type { RecordBatch } from '../formats/index.ts'
-import type { Entries } from '../task.ts'
+import type { Entries } from '../plan.ts'
 import type { Attempt } from './attempt.ts'
 import { Refusal } from './faults.ts'
 

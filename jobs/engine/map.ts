@@ -2,7 +2,8 @@
 
 import type { Context } from '../api/index.ts'
 import { type InputAccess, type RecordBatch, readSplit } from '../formats/index.ts'
-import { type MapTask, type Results, sizeOf } from '../task.ts'
+import { sizeOf } from '../plan.ts'
+import type { MapTask, Results } from '../task.ts'
 import type { Attempt } from './attempt.ts'
 import { type CallSeries, Calls } from './calls.ts'
 import type { Wiring } from './context.ts'

@@ -1,11 +1,13 @@
-// The plan task: chooses M and R, and the boundaries of range partitions.
+// Divides a job into tasks: chooses M and R, and the boundaries of range partitions.
 
 import { defaultReducers, planSplits, readsFiles } from '../formats/index.ts'
 import { MAX_REDUCERS } from '../limits.ts'
-import type { Plan, PlanTask, Split } from '../task.ts'
+import type { Split } from '../plan.ts'
+import type { PlanTask } from '../task.ts'
 import type { Attempt } from './attempt.ts'
 import { paramsOf } from './context.ts'
 import type { Job } from './definition.ts'
+import type { Division } from './front-end.ts'
 import { accessTo } from './map.ts'
 import { chooseBoundaries } from './range/boundaries.ts'
 import { sampleKeys } from './range/sample.ts'
@@ -23,7 +25,7 @@ const MIN_BYTES_FOR_ONE_ROUND = 64 * MIB
 const MAX_CHOSEN_MAPS = 200_000
 const MAX_CHOSEN_REDUCERS = MAX_REDUCERS / 2
 
-export async function runPlan(task: PlanTask, attempt: Attempt): Promise<Plan> {
+export async function divideJob(task: PlanTask, attempt: Attempt): Promise<Division> {
   const { job } = attempt
   const totalBytes = task.files.reduce((total, file) => total + file.size, 0)
   const cut = (splitBytes: number): Promise<Split[]> =>

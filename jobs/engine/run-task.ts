@@ -1,13 +1,17 @@
-// The engine's one entry point.
+// The engine's one entry point: loads a job's bundle, and gives the task to the front end for what it holds.
 
 import { isPipeline } from '../api/pipeline.ts'
 import { readsFiles } from '../formats/index.ts'
+import { fromBundle } from '../streaming/spec.ts'
 import type { Outcome, Results, Task } from '../task.ts'
-import { Attempt, type EngineHost, type PreparedTask } from './attempt.ts'
-import { explainJob } from './explain.ts'
+import { Attempt, type EngineHost } from './attempt.ts'
+import { checkJob, type Job } from './definition.ts'
 import { outcomeOf } from './faults.ts'
+import { type Begin, explainOneStep, type FrontEnd, planOfOneStep } from './front-end.ts'
 import { JobBundle } from './job-bundle.ts'
-import { loadProgram, type Program } from './program.ts'
+import { runMap } from './map.ts'
+import { divideJob } from './plan.ts'
+import { runReduce } from './reduce.ts'
 
 export type TaskOutcome = Outcome<Results[Task['kind']]>
 
@@ -19,10 +23,13 @@ export async function runTask(
 ): Promise<TaskOutcome> {
   const bundle = new JobBundle(task.bundlePath)
   let attempt: Attempt | undefined
-  try {
-    const { job, run } = await Promise.race([interrupted, prepare(bundle, task)])
+  const begin: Begin = (job) => {
     attempt = new Attempt(task, job, host)
-    return { status: 'done', result: await Promise.race([interrupted, run(attempt)]) }
+    return attempt
+  }
+  try {
+    const frontEnd = await Promise.race([interrupted, loadFrontEnd(bundle, task)])
+    return { status: 'done', result: await Promise.race([interrupted, perform(frontEnd, task, begin)]) }
   } catch (error) {
     attempt?.stop(error)
     return outcomeOf(error, (thrown) => bundle.framesOf(thrown))
@@ -31,29 +38,42 @@ export async function runTask(
   }
 }
 
-async function prepare(bundle: JobBundle, task: Task): Promise<PreparedTask> {
-  const program = await loadProgram(bundle, task.options)
-  if (isPipeline(program))
-    return (await import('../pipeline/tasks/prepare.ts')).preparePipelineTask(
-      { definition: program, bundle: bundle.read() },
-      task,
-    )
-  return { job: program.job, run: (attempt) => perform(task, program, attempt) }
+/** Streaming and pipelines are imported late, since every task process pays for what it starts with. */
+async function loadFrontEnd(bundle: JobBundle, { options }: Task): Promise<FrontEnd> {
+  const streaming = fromBundle(bundle.read())
+  if (streaming) {
+    const { streamingFrontEnd } = await import('../streaming/front-end.ts')
+    return streamingFrontEnd(streaming, bundle.read(), options.reducers)
+  }
+  const definition = await bundle.load()
+  if (isPipeline(definition)) {
+    const { pipelineFrontEnd } = await import('../pipeline/front-end.ts')
+    return pipelineFrontEnd(definition, bundle)
+  }
+  return plainFrontEnd(checkJob(definition, options.reducers), bundle.read())
 }
 
-async function perform(task: Task, program: Program, attempt: Attempt): Promise<Results[Task['kind']]> {
+function plainFrontEnd(job: Job, bundle: string): FrontEnd {
+  return {
+    describe: () => ({ readsFiles: readsFiles(job.input), awaitsSteps: false }),
+    explain: async () => explainOneStep(job),
+    plan: async (task, begin) => planOfOneStep(bundle, task, await divideJob(task, begin(job))),
+    map: (task, begin) => runMap(task, begin(job)),
+    reduce: (task, begin) => runReduce(task, begin(job)),
+  }
+}
+
+async function perform(frontEnd: FrontEnd, task: Task, begin: Begin): Promise<Results[Task['kind']]> {
   switch (task.kind) {
     case 'describe':
-      return { readsFiles: readsFiles(attempt.job.input) }
+      return frontEnd.describe()
     case 'explain':
-      return explainJob(program.job)
-    case 'turn':
-      throw new Error('Only a pipeline takes turns')
+      return frontEnd.explain(task, begin)
     case 'plan':
-      return program.plan(task, attempt)
+      return frontEnd.plan(task, begin)
     case 'map':
-      return program.map(task, attempt)
+      return frontEnd.map(task, begin)
     case 'reduce':
-      return program.reduce(task, attempt)
+      return frontEnd.reduce(task, begin)
   }
 }

@@ -1,6 +1,6 @@
 // What each format of input file provides.
 
-import type { Piece } from '../task.ts'
+import type { Piece } from '../plan.ts'
 import type { RecordBatch } from './contract.ts'
 import type { Cursor } from './cursor.ts'
 import type { Source } from './source.ts'

@@ -1,7 +1,7 @@
 // Cuts large files and packs small ones, into splits of about one size.
 
 import { MAX_SPLITS } from '../limits.ts'
-import type { Piece, Split } from '../task.ts'
+import type { Piece, Split } from '../plan.ts'
 import type { FormatContext, InputAccess } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'

@@ -1,6 +1,6 @@
 // Reads the records of one split.
 
-import type { Piece, Split } from '../task.ts'
+import type { Piece, Split } from '../plan.ts'
 import type { FormatContext, InputAccess, RecordBatch } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { formatOf, readsFiles } from './file-formats.ts'

@@ -1,6 +1,6 @@
 // Drives the user's own reader.
 
-import type { Split } from '../task.ts'
+import type { Split } from '../plan.ts'
 import type { FormatContext, RecordBatch } from './contract.ts'
 import { SpecError } from './errors.ts'
 import type { Reader } from './spec.ts'

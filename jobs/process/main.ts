@@ -4,11 +4,12 @@ import './default-flags.ts'
 import { writeFileSync } from 'node:fs'
 import { Writable } from 'node:stream'
 import { setImmediate } from 'node:timers/promises'
+import type { EngineHost } from '../engine/attempt.ts'
 import { JobError } from '../engine/faults.ts'
 import { runTask } from '../engine/run-task.ts'
-import type { Segment, Task } from '../task.ts'
+import type { Task } from '../task.ts'
 import { optimiseLessEagerly } from './compiler.ts'
-import type { ToChild, ToParent } from './messages.ts'
+import type { HostCall, Reply, ToChild, ToParent } from './messages.ts'
 import { startSentinel } from './sentinel.ts'
 
 if (!process.send) throw new Error('This program is started by mrpeer, to run tasks')
@@ -20,16 +21,33 @@ writeThrough('stdout', 1)
 writeThrough('stderr', 2)
 
 const reportDue = startSentinel(Number(process.argv[2]))
-const stages = new Map<number, (reply: ToChild & { type: 'staged' }) => void>()
-let stageCount = 0
+const calls = new Map<number, (reply: Reply) => void>()
+let callCount = 0
+let onStall: (() => void) | undefined
+let isMuted = false
 /** It holds for every attempt, since one that changes it is this process's last. */
 let firstFootprint: string | undefined
 let interrupt: ((error: unknown) => void) | undefined
 
+const host: EngineHost = {
+  reportDue,
+  stage: (...args) => callHost({ method: 'stage', args }),
+  runStep: (...args) => callHost({ method: 'runStep', args }),
+  onProgress: (progress) => send({ type: 'progress', progress }),
+  setMuted(value) {
+    isMuted = value
+  },
+  stalled: () => new Promise(watchForStall),
+}
+
 process.once('message', optimiseLessEagerly)
 process.on('message', (message: ToChild) => {
   if (message.type === 'run') void run(message.task)
-  else stages.get(message.id)?.(message)
+  else calls.get(message.id)?.(message)
+})
+process.on('beforeExit', () => {
+  onStall?.()
+  watchForStall(undefined)
 })
 process.on('uncaughtException', (error) => {
   if (!interrupt) process.exit(1)
@@ -42,12 +60,10 @@ async function run(task: Task): Promise<void> {
   const interrupted = new Promise<never>((_, reject) => {
     interrupt = reject
   })
-  const outcome = await runTask(
-    task,
-    { reportDue, stage, onProgress: (progress) => send({ type: 'progress', progress }) },
-    interrupted,
-  )
-  // Handles that the job has just closed take a turn of the loop to go.
+  const outcome = await runTask(task, host, interrupted)
+  watchForStall(undefined)
+  isMuted = false
+  // Handles that the job has just closed take one iteration of the event loop to go.
   await setImmediate()
   interrupt = undefined
   send({ type: 'finished', outcome, isClean: outcome.status === 'done' && footprint() === firstFootprint })
@@ -61,23 +77,36 @@ function footprint(): string {
   return JSON.stringify([resources.sort(), listeners, Object.keys(globalThis), process.cwd(), process.env])
 }
 
-function stage(file: number, position: number, length: number): Promise<Segment> {
-  const id = stageCount++
-  send({ type: 'stage', id, file, position, length })
+function callHost<Result>(call: HostCall): Promise<Result> {
+  const id = callCount++
+  send({ type: 'call', id, call })
   return new Promise((resolve, reject) => {
-    stages.set(id, ({ segment, error }) => {
-      stages.delete(id)
-      if (segment) resolve(segment)
-      else reject(new Error(error))
+    calls.set(id, (reply) => {
+      calls.delete(id)
+      holdChannel()
+      if ('error' in reply) reject(new Error(reply.error))
+      else resolve(reply.result as Result)
     })
+    holdChannel()
   })
+}
+
+/** The open channel would keep the event loop alive for ever, so it counts only while a message is due. */
+function holdChannel(): void {
+  if (onStall && calls.size === 0) process.channel?.unref()
+  else process.channel?.ref()
+}
+
+function watchForStall(listener: (() => void) | undefined): void {
+  onStall = listener
+  holdChannel()
 }
 
 /** Node queues what it writes to a pipe, which a busy loop would pile up and a crash would lose. */
 function writeThrough(name: 'stdout' | 'stderr', fd: number): void {
   const stream = new Writable({
     write(chunk, _encoding, done) {
-      writeFileSync(fd, chunk)
+      if (!isMuted) writeFileSync(fd, chunk)
       done()
     },
   })

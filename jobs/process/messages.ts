@@ -1,14 +1,20 @@
 // What a task process and its pool say to each other.
 
-import type { Outcome, Progress, Results, Segment, Task } from '../task.ts'
+import type { Outcome, Progress, Results, Task, TaskHost } from '../task.ts'
 
-export type ToChild =
-  { type: 'run'; task: Task } | { type: 'staged'; id: number; segment?: Segment; error?: string }
+/** A call of one of the host's methods that the task waits for. */
+export type HostCall =
+  | { method: 'stage'; args: Parameters<TaskHost['stage']> }
+  | { method: 'runStep'; args: Parameters<TaskHost['runStep']> }
+
+export type Reply = { type: 'reply'; id: number } & ({ result: unknown } | { error: string })
+
+export type ToChild = { type: 'run'; task: Task } | Reply
 
 export type ToParent =
   | { type: 'started' }
   | { type: 'progress'; progress: Progress }
-  | { type: 'stage'; id: number; file: number; position: number; length: number }
+  | { type: 'call'; id: number; call: HostCall }
   | { type: 'finished'; outcome: Outcome<Results[Task['kind']]>; isClean: boolean }
 
 /** How often a busy task reports. */

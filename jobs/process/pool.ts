@@ -1,8 +1,8 @@
 // Runs tasks in child processes, so that nothing a job does can hurt the process that schedules it.
 
 import type { Outcome, Results, Task, TaskHost, TaskRunner } from '../task.ts'
-import { Slots } from './slots.ts'
-import { supervise, type Verdict } from './supervise.ts'
+import { copyOf, Slots } from './slots.ts'
+import { type AttemptEnd, supervise } from './supervise.ts'
 import { TaskProcess } from './task-process.ts'
 
 /** Long enough to span the gaps between jobs; short enough that an idle peer gives its memory back. */
@@ -17,6 +17,8 @@ export interface TaskPoolOptions {
 export class TaskPool implements TaskRunner {
   private readonly slots: Slots
   private readonly processes = new Set<TaskProcess>()
+  /** The processes of planners that have given their slots back. */
+  private readonly planners = new Set<TaskProcess>()
   /** Each with the timer that will release it. */
   private readonly idle = new Map<TaskProcess, NodeJS.Timeout>()
   private readonly attempts = new Set<AbortController>()
@@ -30,7 +32,7 @@ export class TaskPool implements TaskRunner {
   warm(count = this.options.slots): void {
     for (const timer of [...this.idle.values()].slice(-count)) timer.refresh()
     const wanted = Math.min(count, this.options.slots)
-    while (!this.isClosed && this.processes.size < wanted) this.rest(this.start())
+    while (!this.isClosed && this.slotProcesses < wanted) this.rest(this.start())
   }
 
   async run<T extends Task>(task: T, host: TaskHost): Promise<Outcome<Results[T['kind']]>> {
@@ -40,14 +42,10 @@ export class TaskPool implements TaskRunner {
     const abort = (): void => attempt.abort(host.signal.reason)
     host.signal.addEventListener('abort', abort)
     this.attempts.add(attempt)
-    const ownHost: TaskHost = {
-      signal: attempt.signal,
-      stage: host.stage.bind(host),
-      onProgress: host.onProgress.bind(host),
-      onLog: host.onLog.bind(host),
-    }
     try {
-      const outcome = await this.slots.use(attempt.signal, () => this.runPastBadSamples(task, ownHost))
+      const outcome = await this.slots.use(copyOf(host, attempt.signal), (own) =>
+        this.runPastBadSamples(task, own),
+      )
       return outcome as Outcome<Results[T['kind']]>
     } finally {
       host.signal.removeEventListener('abort', abort)
@@ -62,7 +60,7 @@ export class TaskPool implements TaskRunner {
   }
 
   /** The scheduler skips records only for maps and reduces, but planning may meet one in its sample. */
-  private async runPastBadSamples(task: Task, host: TaskHost): Promise<Verdict['outcome']> {
+  private async runPastBadSamples(task: Task, host: TaskHost): Promise<AttemptEnd['outcome']> {
     let outcome = await this.runOnce(task, host)
     if (task.kind !== 'plan') return outcome
     const skip: string[] = []
@@ -73,15 +71,32 @@ export class TaskPool implements TaskRunner {
     return outcome
   }
 
-  private async runOnce(task: Task, host: TaskHost): Promise<Verdict['outcome']> {
+  private async runOnce(task: Task, host: TaskHost): Promise<AttemptEnd['outcome']> {
     host.signal.throwIfAborted()
     const child = [...this.idle.keys()].pop() ?? this.start()
     this.wake(child)
-    const { outcome, isClean } = await supervise(child, task, host)
+    const runStep: TaskHost['runStep'] = (request) => {
+      this.replace(child)
+      return host.runStep(request)
+    }
+    const { outcome, isClean } = await supervise(child, task, { ...host, runStep })
+    this.planners.delete(child)
     if (isClean && !host.signal.aborted && this.processes.has(child)) this.rest(child)
     else await this.retire(child)
     host.signal.throwIfAborted()
     return outcome
+  }
+
+  /** How many processes are there to serve the slots. */
+  private get slotProcesses(): number {
+    return [...this.processes].filter((child) => !this.planners.has(child)).length
+  }
+
+  /** A planner keeps its process to the end, so another is started for the maps that it is about to ask for. */
+  private replace(planner: TaskProcess): void {
+    if (this.planners.has(planner)) return
+    this.planners.add(planner)
+    this.warm(this.slotProcesses + 1)
   }
 
   private start(): TaskProcess {

@@ -4,36 +4,35 @@ import { setImmediate } from 'node:timers/promises'
 import { failedOn, readTrace } from '../engine/trace.ts'
 import type { Outcome, Results, Task, TaskHost } from '../task.ts'
 import { AttemptLog } from './attempt-log.ts'
-import type { ToParent } from './messages.ts'
-import type { Ending, TaskProcess } from './task-process.ts'
+import type { HostCall } from './messages.ts'
+import type { Exit, TaskProcess } from './task-process.ts'
 import { Watchdog } from './watchdog.ts'
 
 /** These come from an operator or a service manager, not from the job. */
 const OUTSIDE_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP']
 const START_TIMEOUT_MS = 60_000
 
-export interface Verdict {
+export interface AttemptEnd {
   outcome: Outcome<Results[Task['kind']]>
   /** Whether the process is fit for another attempt. */
   isClean: boolean
 }
 
 /** Aborting `host.signal` kills the process, and so ends this too. */
-export async function supervise(child: TaskProcess, task: Task, host: TaskHost): Promise<Verdict> {
+export async function supervise(child: TaskProcess, task: Task, host: TaskHost): Promise<AttemptEnd> {
   const log = new AttemptLog(host)
   const kill = (): void => child.kill()
   let watchdog = new Watchdog(START_TIMEOUT_MS, kill)
   let state: 'starting' | 'running' | 'stalled' = 'starting'
 
-  const stage = async ({ id, file, position, length }: ToParent & { type: 'stage' }): Promise<void> => {
+  const answer = async (id: number, call: HostCall): Promise<void> => {
     try {
-      child.send({
-        type: 'staged',
-        id,
-        segment: await watchdog.excuse(() => host.stage(file, position, length)),
-      })
+      const result = await watchdog.excuse<unknown>(() =>
+        call.method === 'stage' ? host.stage(...call.args) : host.runStep(...call.args),
+      )
+      child.send({ type: 'reply', id, result })
     } catch (error) {
-      child.send({ type: 'staged', id, error: (error as Error).message })
+      child.send({ type: 'reply', id, error: error instanceof Error ? error.message : String(error) })
     }
   }
   const start = (): void => {
@@ -44,14 +43,14 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
       kill()
     })
   }
-  const finished = new Promise<Verdict>((resolve) => {
+  const finished = new Promise<AttemptEnd>((resolve) => {
     child.listener = {
       onOutput: (stream, text) => log.write(stream, text),
       onMessage(message) {
         watchdog.feed()
         if (message.type === 'started') start()
         else if (message.type === 'progress') host.onProgress(message.progress)
-        else if (message.type === 'stage') void stage(message)
+        else if (message.type === 'call') void answer(message.id, message.call)
         else if (message.type === 'finished') resolve(message)
       },
     }
@@ -61,7 +60,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   child.send({ type: 'run', task })
   const result = await Promise.race([finished, child.ended])
   watchdog.stop()
-  // All that it printed is in the pipes by now, and is read within a whole turn of the loop.
+  // All that it printed is in the pipes by now, and is read within one whole iteration of the event loop.
   await setImmediate()
   await setImmediate()
   host.signal.removeEventListener('abort', kill)
@@ -80,14 +79,14 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   return { outcome: failure(task, reason), isClean: false }
 }
 
-function describe({ code, signal }: Ending): string {
+function describe({ code, signal }: Exit): string {
   return signal ? `was killed by ${signal}` : `exited with code ${code}`
 }
 
-function causeOfDeath(ending: Ending, stderr: string, heapMb: number): string {
+function causeOfDeath(exit: Exit, stderr: string, heapMb: number): string {
   return /FATAL ERROR: .*out of memory/.test(stderr)
     ? `it ran out of memory in a heap of ${heapMb} MB; hold less at once, or raise MRPEER_TASK_HEAP_MB`
-    : `the task process ${describe(ending)}`
+    : `the task process ${describe(exit)}`
 }
 
 function failure(task: Task, reason: string): Outcome<never> {

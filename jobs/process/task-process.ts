@@ -8,7 +8,7 @@ const SECRETS = ['MRPEER_KEY', 'MRPEER_KEY_FILE']
 const DEFAULT_HEAP_MB = 2048
 
 /** How a process ended. `error` is set if it never started. */
-export interface Ending {
+export interface Exit {
   code: number | null
   signal: NodeJS.Signals | null
   error?: Error
@@ -20,7 +20,7 @@ export interface Listener {
 }
 
 export class TaskProcess {
-  readonly ended: Promise<Ending>
+  readonly ended: Promise<Exit>
   readonly heapMb = Number(process.env.MRPEER_TASK_HEAP_MB) || DEFAULT_HEAP_MB
   listener: Listener | undefined
   private readonly child: ChildProcess
@@ -37,10 +37,10 @@ export class TaskProcess {
     })
     this.child = child
     this.ended = new Promise((resolve) => {
-      const end = (ending: Ending): void => {
+      const end = (exit: Exit): void => {
         this.kill()
         this.hasEnded = true
-        resolve(ending)
+        resolve(exit)
       }
       child.on('exit', (code, signal) => end({ code, signal }))
       child.on('error', (error) => end({ code: null, signal: null, error }))

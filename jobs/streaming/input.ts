@@ -12,7 +12,8 @@ import { refuseParquet } from '../formats/signature.ts'
 import { Source } from '../formats/source.ts'
 import { encodingShownBy } from '../formats/text/charset.ts'
 import { refuseNotText, TOP_BYTES } from '../formats/text/not-text.ts'
-import type { MapTask, Piece } from '../task.ts'
+import type { Piece } from '../plan.ts'
+import type { MapTask } from '../task.ts'
 import { type Blocks, countLines, latin1, wholeLines } from './lines.ts'
 
 /** Hadoop's default codec writes these. */

@@ -1,9 +1,11 @@
 // Cuts the input as Hadoop does. A script may count on being given one file, and on a small one being whole.
 
 import { Refusal } from '../engine/faults.ts'
+import type { Division } from '../engine/front-end.ts'
 import { isGzip } from '../formats/source.ts'
 import { MAX_SPLITS } from '../limits.ts'
-import type { InputFile, Plan, PlanTask, Split } from '../task.ts'
+import type { Split } from '../plan.ts'
+import type { InputFile, PlanTask } from '../task.ts'
 import { isDeflated } from './input.ts'
 import type { StreamingJob } from './spec.ts'
 
@@ -15,7 +17,7 @@ const DEFAULT_MAPS = 2
 const SLOP = 0.1
 const UNREADABLE = /\.(snappy|lzo|lzo_deflate)$/i
 
-export function planStreaming(job: StreamingJob, { files, options }: PlanTask): Plan {
+export function planStreaming(job: StreamingJob, { files, options }: PlanTask): Division {
   const splitBytes = options.splitBytes ?? chooseSplitBytes(job, files)
   const splits: Split[] = []
   for (const [index, file] of files.entries()) {

@@ -1,6 +1,6 @@
 // A Hadoop Streaming job, as the command line hands it to the engine. Its bundle is a header and this JSON.
 
-import type { Entries } from '../task.ts'
+import type { Entries } from '../plan.ts'
 
 const HEADER = '// mrpeer streaming 1\n'
 

@@ -51,7 +51,7 @@ export async function draftJob(
   const bundlePath = await (prebuilt ? saveBundle(prebuilt.bundle, scratchDir) : bundleOf(job, scratchDir))
 
   // A mistake in the job shows here, before any input is uploaded.
-  const { readsFiles, isPipeline } = await askJob(
+  const { readsFiles, awaitsSteps } = await askJob(
     {
       kind: 'describe',
       attempt: `${id}-describe`,
@@ -63,13 +63,13 @@ export async function draftJob(
     runner,
     signal,
   )
-  if (readsFiles && !isPipeline && inputs.length === 0) {
+  if (readsFiles && !awaitsSteps && inputs.length === 0) {
     throw new MrpeerError('USAGE', `${settings.name} reads files: name its input after the job`)
   }
   const code = !prebuilt && (await isFile(job)) ? [job] : []
   const ingredients = [...code, ...sideFiles.map(([, path]) => path), ...(readsFiles ? [] : inputs)]
   return {
-    settings: { ...settings, isPipeline },
+    settings: { ...settings, awaitsSteps },
     bundlePath,
     sideFiles,
     patterns: readsFiles ? inputs : [],
@@ -115,6 +115,7 @@ export async function askJob<T extends DescribeTask | ExplainTask>(
   const outcome = await runner.run(task, {
     signal,
     stage: () => Promise.reject(new Error('Loading a job reads no input')),
+    runStep: () => Promise.reject(new Error('Loading a job runs no step')),
     onProgress() {},
     onLog() {},
   })

@@ -7,7 +7,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url'
 import { build } from 'esbuild'
 import {
   bundleJob,
-  type Plan,
+  type StepPlan,
   type Task,
   type TaskHost,
   type TaskOptions,
@@ -19,6 +19,7 @@ export const source = (path: string) => fileURLToPath(new URL(`../../${path}`, i
 export const quietHost = (overrides: Partial<TaskHost> = {}): TaskHost => ({
   signal: new AbortController().signal,
   stage: () => Promise.reject(new Error('nothing to stage')),
+  runStep: () => Promise.reject(new Error('no steps are run')),
   onProgress() {},
   onLog() {},
   ...overrides,
@@ -112,6 +113,7 @@ export class Driver {
       outputDir: this.space.dir(),
       skip: [] as string[],
       trace: false,
+      step: { number: 1, operators: new Uint8Array(), values: [] },
     }
   }
 
@@ -120,15 +122,24 @@ export class Driver {
   }
 
   planTask(slots = 2) {
-    return { ...this.base(), kind: 'plan' as const, inputs: this.inputs, files: this.files, slots }
+    return {
+      ...this.base(),
+      kind: 'plan' as const,
+      inputs: this.inputs,
+      files: this.files,
+      slots,
+      knownSteps: [],
+      stepsReached: 0,
+    }
   }
 
-  mapTask({ splits, reducers, boundaries }: Plan, index = 0) {
+  mapTask({ splits, reducers, boundaries }: StepPlan, index = 0) {
     return {
       ...this.recordTask(index, reducers),
       kind: 'map' as const,
       split: splits[index],
       files: this.files,
+      parts: [],
       boundaries,
     }
   }
@@ -153,8 +164,9 @@ export class Driver {
     return outcome.result
   }
 
-  plan() {
-    return this.finish(this.planTask())
+  /** The job's only step. */
+  async plan(slots = 2) {
+    return (await this.finish(this.planTask(slots))).steps[0]
   }
 
   /** Runs the whole job, and returns the paths of its parts. */

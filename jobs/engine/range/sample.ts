@@ -3,7 +3,8 @@
 
 import { ByteWriter, encodeKey } from '../../codec/index.ts'
 import { type RecordBatch, readSplit, readsFiles } from '../../formats/index.ts'
-import { type PlanTask, type Split, sizeOf } from '../../task.ts'
+import { type Split, sizeOf } from '../../plan.ts'
+import type { PlanTask } from '../../task.ts'
 import type { Attempt } from '../attempt.ts'
 import { Calls } from '../calls.ts'
 import type { Emitter } from '../context.ts'

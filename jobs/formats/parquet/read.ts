@@ -1,7 +1,7 @@
 // Parquet input. A row group belongs to the piece that holds the first byte that is read of it.
 
 import type { SchemaTree } from 'hyparquet'
-import type { Piece } from '../../task.ts'
+import type { Piece } from '../../plan.ts'
 import { missingColumnGuard } from '../columns.ts'
 import type { RecordBatch } from '../contract.ts'
 import { NO_RECORDS, type Records } from '../format.ts'

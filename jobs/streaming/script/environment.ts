@@ -1,7 +1,8 @@
 // What a script finds in its environment: the job's properties and its task's, under Hadoop's names.
 
 import { resolve } from 'node:path'
-import type { Entries, MapTask, Piece, ReduceTask } from '../../task.ts'
+import type { Entries, Piece } from '../../plan.ts'
+import type { MapTask, ReduceTask } from '../../task.ts'
 import { OLD_NAMES } from '../old-names.ts'
 import type { StreamingJob } from '../spec.ts'
 

@@ -54,6 +54,6 @@ test.each([
   truncateSync(sparse, size)
   const bundle = await space.job("input: 'bytes', map() {}")
   const job = new Driver(runner, space, bundle, [sparse], { memoryBytes: 128 * MIB })
-  const plan = await job.finish(job.planTask(slots))
+  const plan = await job.plan(slots)
   expect([plan.splits.length, plan.reducers]).toEqual([maps, reducers])
 })

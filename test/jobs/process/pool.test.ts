@@ -155,7 +155,7 @@ test('an idle process is released after 30 s, counted from the last warming', as
 test('a task in an endless loop dies with a parent that gets SIGKILL', async () => {
   const job = await driver(onBad('console.log(process.pid); for (;;);'))
   const contents = `import { TaskPool } from './pool.ts'
-    const host = { signal: new AbortController().signal, stage() {}, onProgress() {}, onLog: (_, text) => console.log(text) }
+    const host = { signal: new AbortController().signal, stage() {}, runStep() {}, onProgress() {}, onLog: (_, text) => console.log(text) }
     new TaskPool(${JSON.stringify({ slots: 1, entryPath })}).run(${JSON.stringify(job.mapTask(PLAN))}, host)`
   const outfile = join(space.dir(), 'parent.cjs')
   await build({

@@ -1,0 +1,48 @@
+// A front end turns one kind of program into steps, and runs those steps' tasks. There are three: a plain job,
+// a Streaming job and a pipeline. Nothing outside the task process knows which of them a job has.
+
+import { createHash } from 'node:crypto'
+import type { Plan, StepId, StepPlan } from '../plan.ts'
+import type { ExplainTask, MapTask, PlanTask, ReduceTask, Results } from '../task.ts'
+import type { Attempt } from './attempt.ts'
+import type { Job } from './definition.ts'
+
+const STEP_ID_LENGTH = 32
+
+/** Begins the task's attempt, once the front end knows the job whose functions the engine is to call. */
+export type Begin = (job: Job) => Attempt
+
+export interface FrontEnd {
+  describe(): Results['describe']
+  explain(task: ExplainTask, begin: Begin): Promise<Results['explain']>
+  plan(task: PlanTask, begin: Begin): Promise<Results['plan']>
+  map(task: MapTask, begin: Begin): Promise<Results['map']>
+  reduce(task: ReduceTask, begin: Begin): Promise<Results['reduce']>
+}
+
+/** How a step that reads only files is divided into tasks. */
+export type Division = Pick<StepPlan, 'splits' | 'reducers' | 'boundaries'>
+
+export function stepIdOf(...contents: (string | Uint8Array)[]): StepId {
+  const hash = createHash('sha256')
+  for (const content of contents) hash.update(content)
+  return hash.digest('hex').slice(0, STEP_ID_LENGTH)
+}
+
+/** The id leaves out the division, which a reader or a sample may choose differently in another attempt. */
+export function planOfOneStep(bundle: string, { inputs, options }: PlanTask, division: Division): Plan {
+  const id = stepIdOf(JSON.stringify([inputs, options.params]), bundle)
+  return { steps: [{ id, operators: new Uint8Array(), reads: [], broadcasts: [], ...division }], used: [id] }
+}
+
+export function explainOneStep({ combine, reduce, partition, reducers }: Job): string[] {
+  const map = ['read the input', 'map', combine && 'combine', reducers === 0 && 'write']
+  const by = typeof partition === 'function' ? 'its own function' : (partition ?? 'hash')
+  const last = [`merge, partitioned by ${by}`, reduce ? 'reduce' : combine && 'combine', 'write']
+  return ['Step 1', phaseLine('map', map), ...(reducers === 0 ? [] : [phaseLine('reduce', last)])]
+}
+
+/** One line of `mrpeer explain`. */
+export function phaseLine(phase: 'map' | 'reduce', words: unknown[]): string {
+  return `  ${phase.padEnd(8)}${words.filter(Boolean).join(' → ')}`
+}
