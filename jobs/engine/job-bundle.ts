@@ -5,6 +5,7 @@ import { createRequire, SourceMap } from 'node:module'
 import { resolve } from 'node:path'
 import { runInThisContext } from 'node:vm'
 import { BUNDLE_HEADER, type JobModule } from '../bundle-format.ts'
+import type { Decoder, Encoder } from '../closures/contract.ts'
 import { JobError, Refusal } from './faults.ts'
 
 const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
@@ -44,6 +45,16 @@ export class JobBundle {
     }
     // CommonJS that a compiler made of an ES module has its default one level down.
     return Object(exported).default ?? exported
+  }
+
+  /** Runs a pipeline's modules afresh, for the planner. */
+  async loadEncoder(): Promise<Encoder> {
+    throw new Refusal('This bundle cannot encode closures')
+  }
+
+  /** Runs a pipeline's modules afresh, for a task. */
+  async loadDecoder(): Promise<Decoder> {
+    throw new Refusal('This bundle cannot decode closures')
   }
 
   private compile(): JobModule {
