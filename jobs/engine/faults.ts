@@ -1,23 +1,22 @@
 // The ways in which an attempt goes wrong, and the outcome that each one makes.
 
 import { show } from '../codec/index.ts'
+import { InputError, SpecError } from '../formats/errors.ts'
 import type { BadRecord, Outcome } from '../task.ts'
 
 const MAX_MESSAGE_LENGTH = 2000
 const MAX_CAUSES = 3
 const DISK_FULL = ['ENOSPC', 'EDQUOT']
-/** The last two come from the formats. */
-const PERMANENT = ['Refusal', 'InputError', 'SpecError']
 
-/** A bad definition or a limit passed: another attempt would do no better. */
+/** The job's definition is wrong, or it went over a limit. Another attempt would do no better. */
 export class Refusal extends Error {
   override readonly name = 'Refusal'
 }
 
-/** A failure whose message is all that the user needs, and that another attempt may not meet. */
+/** A failure that is shown by its message alone, without a class name. Another attempt may succeed. */
 export class Explained extends Error {}
 
-/** Not the job's fault. */
+/** A fault of the machine or the cluster, which does not count against the task's attempts. */
 export class Loss extends Error {
   constructor(
     message: string,
@@ -38,15 +37,21 @@ export class JobError extends Error {
   }
 }
 
-/** What code threw that has to do the same every time, so that another attempt would only throw it again. */
+/** Thrown by user code that must be deterministic, so another attempt would only throw it again. */
 export class RepeatableError extends JobError {}
 
 export function isLoss(error: unknown): boolean {
-  return error instanceof Loss || DISK_FULL.includes(Object(error).code)
+  return error instanceof Loss || isDiskFull(error)
+}
+
+/** Node's system errors have no class of their own. Unlike a job's error with the same code, they name a call. */
+function isDiskFull(error: unknown): boolean {
+  const { code = '', syscall }: NodeJS.ErrnoException = Object(error)
+  return syscall !== undefined && DISK_FULL.includes(code)
 }
 
 export function isPermanent(error: unknown): boolean {
-  return PERMANENT.includes(Object(error).name)
+  return error instanceof Refusal || error instanceof InputError || error instanceof SpecError
 }
 
 export function headline(error: unknown): string {

@@ -1,7 +1,20 @@
-/** A fault in the input that no retry or skip can mend. */
+const INPUT_ERROR = Symbol.for('mrpeer.InputError')
+
+/**
+ * A fault in the input that no retry or skip can mend. The Parquet reader is built apart from the task
+ * process and has its own copy of this class, so `instanceof` goes by a symbol that both copies share.
+ */
 export class InputError extends Error {
   override readonly name = 'InputError'
   readonly code = 'FAILED'
+
+  get [INPUT_ERROR](): true {
+    return true
+  }
+
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && INPUT_ERROR in value
+  }
 }
 
 /** A format that the job's definition gets wrong. */

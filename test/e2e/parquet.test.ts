@@ -25,3 +25,19 @@ it('a cluster reads Parquet from its store, a row group to a map, and samples it
   expect(box.parts('out')).toBe(ids.map((id) => `${-id}\t{"id":${id},"even":${id % 2 === 0}}\n`).join(''))
   expect(box.read('out/part-00001')).not.toBe('')
 })
+
+it("a misspelt column is not skipped as a bad record, though Parquet's reader is built apart", async () => {
+  const input = join(ROOT, 'test/jobs/formats/parquet/groups-v1.parquet')
+  box.write('misspelt.ts', `export default { input: 'parquet', map(row, ctx) { ctx.emit(row.idd) } }`)
+  const { code, stderr } = await box.cli([
+    'run',
+    'misspelt.ts',
+    input,
+    '-o',
+    'none',
+    '--skip-bad-records',
+    '500',
+  ])
+  expect(stderr).toContain('has no column "idd"')
+  expect(code).toBe(1)
+})

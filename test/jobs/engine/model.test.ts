@@ -177,6 +177,23 @@ describe('failures', () => {
     expect((await job.finish(job.mapTask(plan)).catch((error) => error)).records).toHaveLength(3)
   })
 
+  test.each([
+    "Object.assign(new Error('bad'), { name: 'InputError', code: 'FAILED' })",
+    "Object.assign(new Error('bad'), { name: 'SpecError', code: 'USAGE' })",
+    "new (class Refusal extends Error { name = 'Refusal' })('bad')",
+    "Object.assign(new Error('bad'), { code: 'ENOSPC' })",
+    "sum('bad', 1)",
+  ])("a job's own error marks a bad record, even if it looks like the engine's: %s", async (error) => {
+    const fields = `map(line, ctx) { if (line === 'b') throw ${error}; ctx.emit(line) }, reducers: 0`
+    const job = await driver(fields, 'a\nb\nc\n', { skipBadRecords: 1 })
+    const plan = await job.plan()
+    const failure = await job.finish(job.mapTask(plan)).catch((error) => error)
+    expect(failure).toMatchObject({ permanent: false, records: [{ offset: 2 }] })
+    const task = { ...job.mapTask(plan), skip: [failure.records[0].id] }
+    await job.finish(task)
+    expect(readFileSync(join(task.outputDir, 'part-00000'), 'utf8')).toBe('a\nc\n')
+  })
+
   test("a reduce's bad key can be skipped", async () => {
     const job = await driver(
       `${EMIT} reduce(key, _, ctx) { if (key === 'b') throw 1; ctx.emit(key) }`,
@@ -191,7 +208,7 @@ describe('failures', () => {
   })
 
   test('a full disk and input out of reach are losses', async () => {
-    const full = "map() { throw Object.assign(new Error('no space'), { code: 'ENOSPC' }) }"
+    const full = "map() { throw Object.assign(new Error('no space'), { code: 'ENOSPC', syscall: 'write' }) }"
     await expect(run(full, 'a\n')).rejects.toMatchObject({ status: 'lost' })
     const job = await driver(EMIT, 'a\n')
     const task = { ...job.mapTask(await job.plan()), files: [{ name: 'far', size: 2 }] }
