@@ -1,5 +1,5 @@
-import { getMaxDefinitionLevel } from 'hyparquet/src/schema.js'
 import type { ParquetOptions } from '../spec.ts'
+import { getMaxDefinitionLevel } from './decoders.ts'
 import { damaged, unreadableColumn } from './faults.ts'
 import { type Page, readPages } from './pages.ts'
 import type { Chunk } from './table.ts'

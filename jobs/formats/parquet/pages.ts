@@ -3,12 +3,16 @@
 
 import { crc32 } from 'node:zlib'
 import type { DataReader, PageHeader } from 'hyparquet'
-import { parquetHeader } from 'hyparquet/src/column.js'
-import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js'
-import { decompressPage, readDataPage, readDataPageV2 } from 'hyparquet/src/datapage.js'
-import { readPlain } from 'hyparquet/src/plain.js'
 import { viewOf } from '../../codec/index.ts'
 import { CODECS } from './codecs.ts'
+import {
+  DEFAULT_PARSERS,
+  decompressPage,
+  parquetHeader,
+  readDataPage,
+  readDataPageV2,
+  readPlain,
+} from './decoders.ts'
 import { mebibytes, unreadableColumn } from './faults.ts'
 import type { Chunk } from './table.ts'
 

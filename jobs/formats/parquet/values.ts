@@ -2,9 +2,9 @@
 
 import { isUtf8 } from 'node:buffer'
 import type { LogicalType, SchemaElement } from 'hyparquet'
-import { DEFAULT_PARSERS, parseFloat16 } from 'hyparquet/src/convert.js'
 import { asBuffer } from '../../codec/byte-reader.ts'
 import type { ParquetOptions } from '../spec.ts'
+import { DEFAULT_PARSERS, parseFloat16 } from './decoders.ts'
 import { dateText, int96Text, timestampText, timeText } from './time.ts'
 
 export type Convert = (stored: never) => unknown
