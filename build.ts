@@ -16,11 +16,16 @@ const KERNELS = 'jobs/engine/shuffle/kernels.wasm'
 // --debug only keeps the functions' names, for profiles.
 const KERNEL_FLAGS = '-O3 --debug --enable simd --runtime stub --importMemory --noAssert'.split(' ')
 
-/** Inside task.cjs, Parquet's decoders would add a tenth to the start of every task process. */
-const parquetApart: Plugin = {
-  name: 'parquet-apart',
+/** Modules with large libraries that few jobs need. Inside task.cjs, they would slow every task process's start. */
+const APART = { parquet: 'jobs/formats/parquet/read.ts', archive: 'jobs/streaming/archive/members.ts' }
+
+const keepApart: Plugin = {
+  name: 'keep-apart',
   setup: ({ onResolve }) =>
-    onResolve({ filter: /\/parquet\/read\.ts$/ }, () => ({ path: './parquet.js', external: true })),
+    onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => {
+      const found = Object.entries(APART).find(([, source]) => resolve(source) === resolve(resolveDir, path))
+      return found && { path: `./${found[0]}.js`, external: true }
+    }),
 }
 
 /** The compiler takes longer than all the rest, so it runs only when its input has changed. */
@@ -59,7 +64,7 @@ await Promise.all([
       mrpeer: 'node/cli/main.ts',
       index: 'node/index.ts',
       testing: 'jobs/testing.ts',
-      parquet: 'jobs/formats/parquet/read.ts',
+      ...APART,
     },
     outdir: 'dist',
     format: 'esm',
@@ -74,7 +79,7 @@ await Promise.all([
     ...common,
     entryPoints: ['jobs/process/main.ts'],
     outfile: 'dist/task.cjs',
-    plugins: [parquetApart],
+    plugins: [keepApart],
     define: { 'import.meta.url': '$url' },
     banner: { js: "'use strict'; const $url = require('node:url').pathToFileURL(__filename);" },
   }),

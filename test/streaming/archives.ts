@@ -16,22 +16,24 @@ export function tar(members) {
   return Buffer.concat([...blocks, Buffer.alloc(1024)])
 }
 
-/** A member is `[name, contents]`. */
+/** A member is `[name, contents, checksum]`. */
 export function zip(members) {
   const [bodies, records] = [[], []]
-  for (const [name, contents] of members) {
+  for (const [name, contents, checksum = crc32(contents)] of members) {
     const packed = deflateRawSync(contents)
     const record = Buffer.alloc(46)
     record.write('PK\x01\x02')
     record.writeUInt16LE(8, 10)
-    record.writeUInt32LE(crc32(contents), 16)
+    record.writeUInt32LE(checksum, 16)
     record.writeUInt32LE(packed.length, 20)
+    record.writeUInt32LE(contents.length, 24)
     record.writeUInt16LE(name.length, 28)
     record.writeUInt32LE(Buffer.concat(bodies).length, 42)
     bodies.push(Buffer.from('PK\x03\x04'.padEnd(30, '\0')), packed)
     records.push(record, Buffer.from(name))
   }
   const end = Buffer.from('PK\x05\x06'.padEnd(22, '\0'))
+  end.writeUInt16LE(members.length, 10)
   end.writeUInt32LE(Buffer.concat(records).length, 12)
   end.writeUInt32LE(Buffer.concat(bodies).length, 16)
   return Buffer.concat([...bodies, ...records, end])

@@ -105,6 +105,19 @@ it.each([
     'cannot be unpacked',
   ],
   ['short.tar', tar([['x', 'x'.repeat(600)]]).subarray(0, 1024), 'cut short'],
+  ['between.tar', tar([['x', '\0'.repeat(512)]]).subarray(0, 1024), 'no end marker'],
+  ['empty.tar', '', 'no end marker'],
+  ['unchecked.tgz', gzipSync(tar([['x', 'x']])).subarray(0, -4), 'unexpected end of file'],
+  ['fifo.tar', tar([['x', '', '6']]), 'x is not a plain file'],
+  [
+    'sparse.tar',
+    tar([
+      ['pax', '22 GNU.sparse.major=1\n', 'x'],
+      ['x', 'x'],
+    ]),
+    'x is not a plain file',
+  ],
+  ['changed.zip', zip([['x', 'x', 1]]), 'x does not match its checksum'],
   ['short.zip', zip([['x', 'x']]).subarray(0, 40), 'cut short or not a zip file'],
   ['text.tgz', 'hello', 'The archive text.tgz cannot be unpacked'],
 ])('refuses %s, and writes nothing outside', async (name, bytes, why) => {

@@ -1,35 +1,37 @@
-// Unpacks an archive once on each peer, beside the job's own copy of it, and nowhere else.
+// Unpacks an archive once on each peer, into a folder beside it. No member can write outside that folder.
 
-import { createReadStream, existsSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { link, mkdir, rename, rm, symlink, writeFile } from 'node:fs/promises'
 import { dirname, isAbsolute, join } from 'node:path'
-import { pipeline } from 'node:stream'
-import { createGunzip } from 'node:zlib'
 import type { Attempt } from '../../engine/attempt.ts'
 import { isLoss, Refusal } from '../../engine/faults.ts'
 import type { Shipped } from '../spec.ts'
-import type { Entry } from './entry.ts'
-import { tarEntries } from './tar.ts'
-import { zipEntries } from './zip.ts'
+import type { Member } from './members.ts'
 
 /** As in Hadoop, all of a job's files can be run, and none written, since tasks share them. */
 export const SHIPPED_MODE = 0o555
 
-/** Gives the folder. Tasks that race each unpack a copy, and the first to finish is kept. */
+/** Returns the folder. Tasks that race each unpack a copy, and the first copy to be finished is kept. */
 export async function unpackOnce(
   source: string,
-  { path, archive }: Shipped,
+  name: string,
+  format: NonNullable<Shipped['archive']>,
   attempt: Attempt,
 ): Promise<string> {
   const dir = `${source}.unpacked`
   if (existsSync(dir)) return dir
+  const { membersOf } = await import('./members.ts')
   const draft = attempt.scratchPath()
   try {
-    const entries = archive === 'zip' ? zipEntries(source) : tarEntries(bytesOf(source, archive === 'tgz'))
-    await unpack(entries, draft, () => attempt.tick())
+    await unpack(membersOf(source, format), draft, () => attempt.tick())
   } catch (error) {
+    attempt.throwIfAborted()
     if (isLoss(error)) throw error
-    throw new Refusal(`The archive ${path} cannot be unpacked: ${(error as Error).message}; pack it again`)
+    const kind = format === 'zip' ? 'zip' : 'tar'
+    throw new Refusal(
+      `The archive ${name} cannot be unpacked: ${(error as Error).message}; ` +
+        `if it is cut short or not a ${kind} file, pack it again`,
+    )
   }
   await rename(draft, dir).catch((error) => {
     if (!existsSync(dir)) throw error
@@ -38,17 +40,17 @@ export async function unpackOnce(
   return dir
 }
 
-/** Symbolic links are made last, in folders that are real by then, so nothing is ever written through one. */
-async function unpack(entries: AsyncIterable<Entry>, dir: string, onProgress: () => void): Promise<void> {
+/** Symbolic links are made last, after every folder, so nothing is ever written through one. */
+async function unpack(members: AsyncIterable<Member>, dir: string, onProgress: () => void): Promise<void> {
   const symlinks = new Map<string, string>()
   await mkdir(dir)
-  for await (const entry of entries) {
-    const path = within(dir, entry.name)
-    await mkdir(entry.kind === 'folder' ? path : dirname(path), { recursive: true })
-    if (entry.kind !== 'folder') await rm(path, { force: true })
-    if (entry.kind === 'file') await writeFile(path, entry.bytes, { mode: SHIPPED_MODE })
-    else if (entry.kind === 'hardlink') await link(within(dir, entry.target), path)
-    else if (entry.kind === 'symlink') symlinks.set(path, entry.target)
+  for await (const member of members) {
+    const path = within(dir, member.name)
+    await mkdir(member.kind === 'folder' ? path : dirname(path), { recursive: true })
+    if (member.kind !== 'folder') await rm(path, { force: true })
+    if (member.kind === 'file') await writeFile(path, member.bytes, { mode: SHIPPED_MODE })
+    else if (member.kind === 'hardlink') await link(within(dir, member.target), path)
+    else if (member.kind === 'symlink') symlinks.set(path, member.target)
     onProgress()
   }
   for (const [path, target] of symlinks) await symlink(target, path)
@@ -57,9 +59,4 @@ async function unpack(entries: AsyncIterable<Entry>, dir: string, onProgress: ()
 function within(dir: string, name: string): string {
   if (isAbsolute(name) || name.split('/').includes('..')) throw new Error(`${name} lies outside its folder`)
   return join(dir, name)
-}
-
-async function* bytesOf(path: string, isGzipped: boolean): AsyncGenerator<Buffer> {
-  const file = createReadStream(path)
-  yield* isGzipped ? pipeline(file, createGunzip(), () => {}) : file
 }

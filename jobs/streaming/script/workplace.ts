@@ -54,7 +54,8 @@ export class Workplace {
       const source = resolve(sideFiles.get(shipped.sideFile) as string)
       const path = join(this.dir, shipped.path)
       await mkdir(dirname(path), { recursive: true })
-      if (shipped.archive) await symlink(await unpackOnce(source, shipped, attempt), path)
+      if (shipped.archive)
+        await symlink(await unpackOnce(source, shipped.path, shipped.archive, attempt), path)
       else {
         // Not a symbolic link, which Python and Node would follow and then miss the modules beside it.
         await chmod(source, SHIPPED_MODE)
