@@ -5,13 +5,20 @@ import { LogFile } from './disk/log-file.ts'
 import { ElectionError, notMaster } from './errors.ts'
 import type { Effect, Event, Request } from './events.ts'
 import type { Message, Rumour } from './messages.ts'
-import { Metronome } from './metronome.ts'
 import { Participant } from './participant.ts'
-import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover, Transport } from './types.ts'
+import { Ticker } from './ticker.ts'
+import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover } from './types.ts'
 
 /** With this many waiting, more are on their way, and each write costs every voter a sync and two messages. */
 const BUSY_REQUESTS = 6
 const BUSY_DRAIN_MS = 5
+
+export interface Transport {
+  /** Dials as needed, and may drop the message. */
+  send(address: string, message: Message): void
+  /** Spreads a small rumour to every peer, with no promise that it arrives. */
+  gossip(rumour: Rumour): void
+}
 
 export interface ClusterOptions<Command, Result> {
   /** The peer's folder, which the caller has locked. */
@@ -39,10 +46,10 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   private readonly participant: Participant<Command, Result>
   private readonly file: LogFile
   private readonly claims: Claims | undefined
-  private readonly metronome = new Metronome((epochMs) => this.handle({ type: 'tick', epochMs }))
+  private readonly ticker = new Ticker((epochMs) => this.handle({ type: 'tick', epochMs }))
   private readonly callers = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
   private readonly diskWork = new Set<Promise<void>>()
-  private tickets = 0
+  private lastRequestId = 0
   private drainIsDue = false
   private stopping: Promise<void> | undefined
   private closed = false
@@ -168,9 +175,9 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   private request<Value>(request: Request<Command>): Promise<Value> {
     if (this.closed) return Promise.reject(notMaster())
     return new Promise((resolve, reject) => {
-      const ticket = ++this.tickets
-      this.feed({ ...request, ticket })
-      this.callers.set(ticket, { resolve, reject })
+      const requestId = ++this.lastRequestId
+      this.feed({ ...request, requestId })
+      this.callers.set(requestId, { resolve, reject })
     })
   }
 
@@ -180,7 +187,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
 
   private feed(event: Event<Command>): void {
     if (event.type !== 'tick') {
-      this.metronome.rouse()
+      this.ticker.wakeEarly()
       this.hasNews = true
     }
     this.participant.handle(event)
@@ -201,7 +208,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
 
   private drain(): void {
     const effects = this.participant.drain()
-    if (effects.length === 0 && !this.hasNews) this.metronome.skip(this.participant.spareTicks)
+    if (effects.length === 0 && !this.hasNews) this.ticker.skip(this.participant.spareTicks)
     this.hasNews = false
     for (const effect of effects) this.perform(effect)
   }
@@ -229,12 +236,12 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
         break
       }
       case 'resolved':
-        this.callers.get(effect.ticket)?.resolve(effect.value)
-        this.callers.delete(effect.ticket)
+        this.callers.get(effect.requestId)?.resolve(effect.value)
+        this.callers.delete(effect.requestId)
         break
       case 'rejected':
-        this.callers.get(effect.ticket)?.reject(effect.error)
-        this.callers.delete(effect.ticket)
+        this.callers.get(effect.requestId)?.reject(effect.error)
+        this.callers.delete(effect.requestId)
         break
       case 'master':
         this.emit('master')
@@ -281,7 +288,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
 
   private async close(): Promise<void> {
     this.closed = true
-    this.metronome.stop()
+    this.ticker.stop()
     for (const { reject } of this.callers.values()) reject(notMaster())
     this.callers.clear()
     await Promise.all(this.diskWork)

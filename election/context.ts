@@ -1,6 +1,6 @@
 import type { Clock } from './clock.ts'
 import type { Effect } from './events.ts'
-import type { Journal } from './log/journal.ts'
+import type { Persister } from './log/persister.ts'
 import type { View } from './membership/view.ts'
 import type { Body, News } from './messages.ts'
 import type { Random } from './random.ts'
@@ -12,7 +12,7 @@ export interface Context<Result = never> {
   readonly id: string
   readonly clock: Clock
   readonly random: Random
-  readonly journal: Journal
+  readonly persister: Persister
   readonly view: View
   readonly sizes: Sizes
   /** Dropped if the member is not in the view. */

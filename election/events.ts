@@ -3,7 +3,7 @@ import type { Write } from './log/saved.ts'
 import type { Message, Rumour } from './messages.ts'
 import type { LogLevel, Member, Takeover } from './types.ts'
 
-/** Each request is answered by one `resolved` or `rejected` that bears its ticket. */
+/** Each request is answered by one `resolved` or `rejected` that bears its requestId. */
 export type Request<Command> =
   | { type: 'propose'; command: Command }
   | { type: 'confirm' }
@@ -21,7 +21,7 @@ export type Event<Command> =
   | { type: 'written' }
   /** `value` is that of whoever made the claim first. */
   | { type: 'claimed'; name: string; value: string }
-  | (Request<Command> & { ticket: number })
+  | (Request<Command> & { requestId: number })
 
 export type Effect<Result> =
   | { type: 'send'; address: string; message: Message }
@@ -30,8 +30,8 @@ export type Effect<Result> =
   | { type: 'write'; write: Write }
   /** Create this file in the home unless it exists, sync it, and answer with `claimed`. */
   | { type: 'claim'; name: string; value: string }
-  | { type: 'resolved'; ticket: number; value?: Result | Takeover }
-  | { type: 'rejected'; ticket: number; error: ElectionError }
+  | { type: 'resolved'; requestId: number; value?: Result | Takeover }
+  | { type: 'rejected'; requestId: number; error: ElectionError }
   /** `master` or `leading` changed. */
   | { type: 'master' }
   | { type: 'member'; member: Member }

@@ -1,6 +1,6 @@
-export { Cluster } from './cluster.ts'
+export { Cluster, type Transport } from './cluster.ts'
 export type { Effect, Event } from './events.ts'
 export { isLive } from './membership/view.ts'
 export type { Message, Rumour } from './messages.ts'
 export { Participant } from './participant.ts'
-export type { Logger, Master, Member, StateMachine, Transport } from './types.ts'
+export type { Logger, Master, Member, StateMachine } from './types.ts'

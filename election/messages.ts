@@ -1,7 +1,7 @@
-import type { Notice } from './lease/notice-board.ts'
 import type { Entry, Position, Snapshot } from './log/entries.ts'
-import type { Lineage } from './log/saved.ts'
+import type { ClusterIdentity } from './log/saved.ts'
 import type { MemberRecord } from './membership/view.ts'
+import type { Master } from './types.ts'
 
 export type MembershipBody =
   /** Asks for a `welcome`, or a `present` from a peer that has no cluster yet. */
@@ -10,7 +10,7 @@ export type MembershipBody =
   /** `you` is what the sender believes of the receiver, who can then refute it. */
   | { type: 'ping'; you: MemberRecord; onBehalfOf: string | null }
   | { type: 'pong'; you: MemberRecord; onBehalfOf: string | null; digest: number }
-  | { type: 'ping-for-me' | 'pong-for-you'; member: MemberRecord }
+  | { type: 'ping-req' | 'indirect-pong'; member: MemberRecord }
 
 export type FoundingBody =
   | { type: 'present'; dialled: string; promisedTo: string | null }
@@ -29,7 +29,7 @@ export type SnapshotChunk = {
 }
 /** `match` is the last entry that the follower has acknowledged. */
 export type Heartbeat = { type: 'heartbeat'; round: number; commit: number; match: Position }
-export type FromMaster = Append | SnapshotChunk | Heartbeat | { type: 'succeed-me' }
+export type FromMaster = Append | SnapshotChunk | Heartbeat | { type: 'timeout-now' }
 
 export type ToMaster =
   | { type: 'appended'; index: number }
@@ -37,27 +37,48 @@ export type ToMaster =
   | { type: 'snapshot-progress'; index: number; receivedBytes: number }
   | { type: 'renewed'; round: number; commit: number; syncing: boolean; lostEntries: boolean }
 
-export type Canvass = { type: 'pre-vote' | 'vote'; last: Position }
-export type Ballot = { type: 'pre-voted' | 'voted'; granted: boolean; askedInTerm: number }
+export type VoteRequest = { type: 'pre-vote' | 'vote'; last: Position }
+export type VoteResponse = { type: 'pre-voted' | 'voted'; granted: boolean; askedInTerm: number }
 
 /** `term` is always the sender's own, in a pre-vote too. */
-export type LeaseBody = (FromMaster | ToMaster | Canvass | Ballot | { type: 'outdated' }) & { term: number }
+export type LeaseBody = (FromMaster | ToMaster | VoteRequest | VoteResponse | { type: 'outdated' }) & {
+  term: number
+}
 
 export type Body = MembershipBody | FoundingBody | TakeoverBody | LeaseBody
 
+export interface VoterStatus {
+  /** The committed voters, and the index of the entry that named them. */
+  voters: string[]
+  votersIndex: number
+  /** Those of them that answer the master and have its log. */
+  current: string[]
+  /** Whether they are a pair and both know it, so that either could go on alone. */
+  paired: boolean
+}
+
+/** What a master tells every peer, voter or not. */
+export interface MasterNotice {
+  master: Master
+  /** Orders the notices of one term. */
+  revision: number
+  resigned: boolean
+  voterStatus: VoterStatus
+}
+
 export interface Message {
   /** Null from a peer that has yet to found or join one. */
-  cluster: Lineage | null
+  cluster: ClusterIdentity | null
   from: MemberRecord
   /** Null for whoever listens at the address. */
   to: string | null
   /** Rides along, in case its rumour was lost. */
-  notice: Notice | null
+  notice: MasterNotice | null
   body: Body
 }
 
 export type News =
-  { type: 'member'; member: MemberRecord } | { type: 'notice'; notice: Notice; from: MemberRecord }
+  { type: 'member'; member: MemberRecord } | { type: 'notice'; notice: MasterNotice; from: MemberRecord }
 
 export interface Rumour {
   clusterId: string

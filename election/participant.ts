@@ -3,14 +3,14 @@ import type { Context } from './context.ts'
 import { ElectionError, notMaster } from './errors.ts'
 import type { Effect, Event, Request } from './events.ts'
 import { Affiliation } from './founding/affiliation.ts'
-import { Survey, testimonyOf } from './founding/survey.ts'
-import { Journal } from './log/journal.ts'
+import { surveyAnswerOf, TakeoverSurvey } from './founding/takeover.ts'
+import { Persister } from './log/persister.ts'
 import type { Saved } from './log/saved.ts'
 import { AddressBook } from './membership/address-book.ts'
 import { Membership } from './membership/membership.ts'
 import { View } from './membership/view.ts'
 import type { Message, Rumour } from './messages.ts'
-import { Post } from './post.ts'
+import { Outbox } from './outbox.ts'
 import { Random } from './random.ts'
 import type { Replica } from './replica.ts'
 import { SIZES, type Sizes } from './settings.ts'
@@ -40,35 +40,35 @@ export class Participant<Command, Result> {
   master: Master | undefined
   leading = false
   private readonly context: Context<Result>
-  private readonly post: Post<Result>
+  private readonly outbox: Outbox<Result>
   private readonly membership: Membership
   private readonly addressBook: AddressBook
   private readonly affiliation: Affiliation<Command, Result>
-  private survey: Survey | undefined
+  private survey: TakeoverSurvey | undefined
   private departure: Departure | undefined
 
   constructor(options: ParticipantOptions<Command, Result>) {
     const { saved, self, join, home, machine, seed, epochMs, sizes = SIZES } = options
-    const { id } = saved.facts
+    const { id } = saved.hardState
     const clock = new Clock(epochMs)
     const random = new Random(seed)
     // The time makes a new run outrank the last. Where the clock went back, a refutation does.
     const run = { run: random.id(), incarnation: epochMs, home: home?.id ?? null }
     const view = new View({ ...self, ...run, id, state: 'alive' }, clock)
     this.id = id
-    this.post = new Post({
+    this.outbox = new Outbox({
       view,
       cluster: () => this.affiliation.cluster,
-      notice: () => this.replica?.board.notice ?? null,
+      notice: () => this.replica?.tracker.notice ?? null,
     })
-    const { send, sendTo, gossip, emit } = this.post
+    const { send, sendTo, gossip, emit } = this.outbox
     const log: Context['log'] = (level, text) => emit({ type: 'log', level, text })
-    const journal = new Journal(saved.facts)
-    this.context = { id, clock, random, journal, view, sizes, send, sendTo, gossip, emit, log }
+    const persister = new Persister(saved.hardState)
+    this.context = { id, clock, random, persister, view, sizes, send, sendTo, gossip, emit, log }
     this.membership = new Membership(this.context)
     this.addressBook = new AddressBook(this.context, () => [...join, ...(home?.addresses() ?? [])])
-    const surroundings = { join, neighbours: home && (() => home.addresses()) }
-    const parts = { context: this.context, membership: this.membership, surroundings, machine }
+    const seeds = { join, neighbours: home && (() => home.addresses()) }
+    const parts = { context: this.context, membership: this.membership, seeds, machine }
     this.affiliation = new Affiliation(parts, saved)
   }
 
@@ -94,60 +94,60 @@ export class Participant<Command, Result> {
   }
 
   lagOf(id: string): number | undefined {
-    return this.replica?.lease.reign?.lagOf(id)
+    return this.replica?.lease.leader?.lagOf(id)
   }
 
   voterMargin(): number {
-    return this.replica?.board.margin ?? 0
+    return this.replica?.tracker.margin ?? 0
   }
 
   handle(event: Event<Command>): void {
-    if ('ticket' in event) this.request(event)
+    if ('requestId' in event) this.request(event)
     else if (event.type === 'tick') this.tick(event.epochMs)
     else if (event.type === 'message') this.receive(event.message)
     else if (event.type === 'rumour') this.hear(event.rumour)
     else if (event.type === 'connection-lost') this.connectionLost(event.address)
     else if (event.type === 'claimed') this.affiliation.claimed(event.name, event.value)
-    else this.context.journal.finishWrite()
+    else this.context.persister.finishWrite()
   }
 
   /** Applies what is committed, and gives the effects of all events since the last call. */
   drain(): Effect<Result>[] {
-    const { post, context } = this
+    const { outbox, context } = this
     do {
-      for (const message of post.loopback.splice(0)) this.receive(message)
+      for (const message of outbox.loopback.splice(0)) this.receive(message)
       this.affiliation.newcomer?.poll()
       this.replica?.settle()
       this.pollSurvey()
-    } while (post.loopback.length > 0)
+    } while (outbox.loopback.length > 0)
     this.pollDeparture()
     if (this.replica) this.addressBook.remember(this.replica.voters)
     this.reportMaster()
     // A sole voter commits by writing, so this keeps a founding that may yet be abandoned empty.
-    const write = this.affiliation.sealing ? undefined : context.journal.startWrite()
-    if (write) post.emit({ type: 'write', write })
-    return post.take()
+    const write = this.affiliation.sealing ? undefined : context.persister.startWrite()
+    if (write) outbox.emit({ type: 'write', write })
+    return outbox.take()
   }
 
   private get replica(): Replica<Command, Result> | undefined {
     return this.affiliation.replica
   }
 
-  private request(request: Request<Command> & { ticket: number }): void {
-    const { ticket } = request
+  private request(request: Request<Command> & { requestId: number }): void {
+    const { requestId } = request
     const requests = this.replica?.requests
     if (request.type === 'leave') {
-      this.leave(ticket, request.forGood)
+      this.leave(requestId, request.forGood)
     } else if (request.type === 'takeover') {
-      if (this.survey) this.reject(ticket, new ElectionError('USAGE', 'A takeover is under way.'))
-      else this.survey = new Survey(this.context, ticket, this.replica)
+      if (this.survey) this.reject(requestId, new ElectionError('USAGE', 'A takeover is under way.'))
+      else this.survey = new TakeoverSurvey(this.context, requestId, this.replica)
     } else if (!requests) {
-      this.reject(ticket, notMaster())
+      this.reject(requestId, notMaster())
     } else if (request.type === 'confirm') {
-      requests.confirm(ticket)
+      requests.confirm(requestId)
     } else {
       this.affiliation.seal()
-      requests.propose(ticket, request.command)
+      requests.propose(requestId, request.command)
     }
   }
 
@@ -166,9 +166,9 @@ export class Participant<Command, Result> {
     const { send, gossip } = this.context
     // A peer's own rumour of its arrival could go out before anyone listens to it.
     if (this.membership.meet(from) && body.type === 'hello') gossip({ type: 'member', member: from })
-    if (notice) replica.board.hear(notice)
+    if (notice) replica.tracker.hear(notice)
     if ('term' in body) replica.lease.receive(from.id, body)
-    else if (body.type === 'survey') send(from.id, { type: 'surveyed', ...testimonyOf(replica) })
+    else if (body.type === 'survey') send(from.id, { type: 'surveyed', ...surveyAnswerOf(replica) })
     else if (body.type === 'surveyed') this.survey?.hear(from.id, body)
     else if (body.type === 'take-over') this.affiliation.takeOver()
     else if (body.type !== 'present' && body.type !== 'promise-me') this.membership.receive(from, body)
@@ -177,7 +177,7 @@ export class Participant<Command, Result> {
   private hear({ clusterId, news }: Rumour): void {
     if (!this.replica || clusterId !== this.clusterId) return
     this.membership.learn(news.type === 'member' ? news.member : news.from)
-    if (news.type === 'notice') this.replica.board.hear(news.notice)
+    if (news.type === 'notice') this.replica.tracker.hear(news.notice)
   }
 
   private connectionLost(address: string): void {
@@ -190,15 +190,15 @@ export class Participant<Command, Result> {
   }
 
   private pollSurvey(): void {
-    const verdict = this.survey?.poll(this.replica)
-    if (verdict === 'take-over') this.affiliation.takeOver()
-    if (verdict === 'finished') this.survey = undefined
+    const next = this.survey?.poll(this.replica)
+    if (next === 'take-over') this.affiliation.takeOver()
+    if (next === 'finished') this.survey = undefined
   }
 
-  private leave(ticket: number, forGood: boolean): void {
+  private leave(requestId: number, forGood: boolean): void {
     const earlier = this.departure
-    if (earlier) this.reject(earlier.ticket, new ElectionError('FAILED', 'The peer is stopping.'))
-    this.departure = new Departure(this.context, ticket, forGood)
+    if (earlier) this.reject(earlier.requestId, new ElectionError('FAILED', 'The peer is stopping.'))
+    this.departure = new Departure(this.context, requestId, forGood)
     this.membership.announce('left')
     // The voters must act on it, so they are told directly too.
     for (const id of this.voters()) this.membership.probe(id)
@@ -206,22 +206,22 @@ export class Participant<Command, Result> {
 
   private pollDeparture(): void {
     if (!this.departure) return
-    const { ticket } = this.departure
+    const { requestId } = this.departure
     // The transport may close once we are gone, so the master must have heard by then.
     if (this.master && this.membership.isProbing(this.master.id) && !this.departure.isOverdue) return
     const outcome = this.departure.outcome(this.replica?.mayBeVoter ?? false)
     if (outcome === 'wait') return
     this.departure = undefined
     if (outcome === 'gone') {
-      this.context.emit({ type: 'resolved', ticket })
+      this.context.emit({ type: 'resolved', requestId })
     } else {
       this.membership.announce('alive')
-      this.reject(ticket, outcome)
+      this.reject(requestId, outcome)
     }
   }
 
   private reportMaster(): void {
-    const master = this.replica?.board.master
+    const master = this.replica?.tracker.master
     const leading = this.replica?.requests !== undefined
     const isSame = master?.id === this.master?.id && master?.term === this.master?.term
     if (isSame && leading === this.leading) return
@@ -230,7 +230,7 @@ export class Participant<Command, Result> {
     this.context.emit({ type: 'master' })
   }
 
-  private reject(ticket: number, error: ElectionError): void {
-    this.context.emit({ type: 'rejected', ticket, error })
+  private reject(requestId: number, error: ElectionError): void {
+    this.context.emit({ type: 'rejected', requestId, error })
   }
 }

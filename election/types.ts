@@ -1,12 +1,3 @@
-import type { Message, Rumour } from './messages.ts'
-
-export interface Transport {
-  /** Dials as needed, and may drop the message. */
-  send(address: string, message: Message): void
-  /** Spreads a small rumour to every peer, with no promise that it arrives. */
-  gossip(rumour: Rumour): void
-}
-
 /** What the log replicates. It runs on the voters only, and must be deterministic. */
 export interface StateMachine<Command, Result> {
   apply(command: Command): Result

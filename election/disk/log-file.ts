@@ -2,11 +2,10 @@ import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { type FileHandle, link, mkdir, open, readFile, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { codec } from '../codec.ts'
 import { ElectionError } from '../errors.ts'
 import { afterWrite, blank, type Saved, type Write } from '../log/saved.ts'
 import type { Logger } from '../types.ts'
-import { frame, newHeader, scan, VERSION } from './records.ts'
+import { decodeWrite, encodeWrite, frame, newHeader, scan, VERSION } from './records.ts'
 import { syncFolder, writeSynced } from './synced.ts'
 
 /**
@@ -29,7 +28,7 @@ export class LogFile {
   }
 
   async write(write: Write): Promise<void> {
-    const record = frame(codec.pack(write))
+    const record = frame(encodeWrite(write))
     if (write.type === 'replace') return this.replace(record, write.setAside)
     if (!this.current) throw new Error('the file is closed')
     const { handle, mark } = this.current
@@ -52,17 +51,19 @@ export class LogFile {
 
   private async recover(log: Logger): Promise<Saved> {
     const found = scan(await readFile(this.path))
-    if (found.verdict === 'unknown-version') {
-      const text = `${this.path} has format ${found.version}, and this mrpeer reads ${VERSION}: upgrade it, or use another --dir.`
+    if (found.state === 'unknown-version') {
+      const text = `${this.path} has format ${found.version}, and this mrpeer reads up to ${VERSION}: upgrade mrpeer, or use another --dir.`
       throw new ElectionError('USAGE', text)
     }
-    const saved = found.payloads.reduce(
-      (state, payload) => afterWrite(state, codec.unpack(payload)),
-      blank(''),
-    )
-    if (found.verdict === 'damaged') {
+    const saved = found.records.reduce((state, data) => afterWrite(state, decodeWrite(data)), blank(''))
+    if (found.state === 'damaged') {
       log.error(`${this.path} is damaged. It is set aside, and this peer joins its cluster as a new one.`)
       return this.startAfresh(saved)
+    }
+    if (found.version !== VERSION) {
+      // Before anything is appended, so that an older mrpeer refuses the file and never meets a newer entry.
+      await this.write({ type: 'replace', saved, setAside: false })
+      return saved
     }
     const handle = await open(this.path, 'a')
     this.current = { handle, mark: found.mark }
@@ -76,7 +77,7 @@ export class LogFile {
 
   /** Of a damaged log, only the way back to the cluster is kept. */
   private async startAfresh(damaged?: Saved): Promise<Saved> {
-    const known = damaged && { cluster: damaged.facts.cluster, addresses: damaged.facts.addresses }
+    const known = damaged && { cluster: damaged.hardState.cluster, addresses: damaged.hardState.addresses }
     const saved = blank(randomBytes(6).toString('hex'), known)
     await this.write({ type: 'replace', saved, setAside: damaged !== undefined })
     return saved

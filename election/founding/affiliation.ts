@@ -1,30 +1,29 @@
 import type { Context } from '../context.ts'
-import { blank, type Lineage, type Saved } from '../log/saved.ts'
+import { blank, type ClusterIdentity, firstLog, type Saved } from '../log/saved.ts'
 import type { Membership } from '../membership/membership.ts'
 import type { Message } from '../messages.ts'
 import { Replica } from '../replica.ts'
 import type { StateMachine } from '../types.ts'
-import { IN_USE } from './bare-start.ts'
-import { firstLog } from './first-log.ts'
-import { Newcomer, type Surroundings } from './newcomer.ts'
+import { IN_USE } from './by-home.ts'
+import { Newcomer, type Seeds } from './newcomer.ts'
 
 export interface AffiliationParts<Command, Result> {
   context: Context<Result>
   membership: Membership
-  surroundings: Surroundings
+  seeds: Seeds
   machine: StateMachine<Command, Result>
 }
 
 /** Which cluster a peer belongs to, and how that changes: by founding, by joining, or by a takeover. */
 export class Affiliation<Command, Result> {
-  cluster: Lineage | null = null
+  cluster: ClusterIdentity | null = null
   /** At most one of these two is set, and neither while a change of cluster is being stored. */
   newcomer: Newcomer | undefined
   replica: Replica<Command, Result> | undefined
   /** Whether the claim on the seal of this peer's own founding is under way. */
   sealing = false
   private readonly parts: AffiliationParts<Command, Result>
-  private lastStranger: string | undefined
+  private lastIgnoredCluster: string | undefined
 
   constructor(parts: AffiliationParts<Command, Result>, saved: Saved) {
     this.parts = parts
@@ -42,12 +41,12 @@ export class Affiliation<Command, Result> {
       else this.newcomer.receive(message)
     } else if (!this.replica || from.id === context.id) {
       return undefined
-    } else if (context.journal.facts.seal !== null) {
+    } else if (context.persister.hardState.seal !== null) {
       this.seal()
     } else if (!cluster) {
       membership.welcome(from.address)
     } else if (cluster.id !== this.cluster?.id) {
-      this.meetStranger(cluster, message)
+      this.meetOtherCluster(cluster, message)
     } else if (to === null || to === context.id) {
       // Anything else is for an earlier peer at this address.
       return this.replica
@@ -57,20 +56,20 @@ export class Affiliation<Command, Result> {
 
   /** Call before the cluster is first used. */
   seal(): void {
-    const { journal, emit } = this.parts.context
-    if (journal.facts.seal === null || this.sealing) return
-    this.sealing = this.parts.surroundings.neighbours !== undefined
-    if (this.sealing) emit({ type: 'claim', name: journal.facts.seal, value: IN_USE })
-    else journal.note({ seal: null })
+    const { persister, emit } = this.parts.context
+    if (persister.hardState.seal === null || this.sealing) return
+    this.sealing = this.parts.seeds.neighbours !== undefined
+    if (this.sealing) emit({ type: 'claim', name: persister.hardState.seal, value: IN_USE })
+    else persister.update({ seal: null })
   }
 
   claimed(name: string, value: string): void {
-    const { id, journal } = this.parts.context
+    const { id, persister } = this.parts.context
     this.newcomer?.claimed(name, value)
     this.replica?.lease.claimed(name, value)
-    if (!this.sealing || name !== journal.facts.seal) return
+    if (!this.sealing || name !== persister.hardState.seal) return
     this.sealing = false
-    if (value === IN_USE) journal.note({ seal: null })
+    if (value === IN_USE) persister.update({ seal: null })
     else this.change(blank(id))
   }
 
@@ -81,7 +80,7 @@ export class Affiliation<Command, Result> {
   }
 
   /** Two clusters never merge, but a takeover's cluster replaces its parent. */
-  private meetStranger(cluster: Lineage, message: Message): void {
+  private meetOtherCluster(cluster: ClusterIdentity, message: Message): void {
     const { context, membership } = this.parts
     const { address } = message.from
     if (this.cluster && cluster.ancestors.includes(this.cluster.id)) {
@@ -89,53 +88,53 @@ export class Affiliation<Command, Result> {
       this.join(cluster, message)
     } else if (this.cluster?.ancestors.includes(cluster.id)) {
       membership.welcome(address)
-    } else if (this.lastStranger !== cluster.id) {
-      this.lastStranger = cluster.id
+    } else if (this.lastIgnoredCluster !== cluster.id) {
+      this.lastIgnoredCluster = cluster.id
       context.log('warn', `Ignoring ${address}, which belongs to another cluster (${cluster.id}).`)
     }
   }
 
   private found(voters: string[], seal: string | null): void {
-    const { context, membership, surroundings } = this.parts
+    const { context, membership, seeds } = this.parts
     const saved = this.replica?.log.saved() ?? blank(context.id)
     this.change(firstLog(saved, context.random.id(), voters, seal), () => {
       const known = context.view.others().map(({ address }) => address)
-      for (const address of new Set([...surroundings.join, ...known])) membership.welcome(address)
+      for (const address of new Set([...seeds.join, ...known])) membership.welcome(address)
     })
   }
 
-  private join(cluster: Lineage, { from, notice, body }: Message): void {
+  private join(cluster: ClusterIdentity, { from, notice, body }: Message): void {
     const { context, membership } = this.parts
-    const addresses = [...new Set([from.address, ...context.journal.facts.addresses])]
+    const addresses = [...new Set([from.address, ...context.persister.hardState.addresses])]
     this.change(blank(context.id, { cluster, addresses }), () => {
       if (body.type === 'welcome') membership.receive(from, body)
-      if (notice) this.replica?.board.hear(notice)
+      if (notice) this.replica?.tracker.hear(notice)
       context.sendTo(from.address, { type: 'hello', dialled: from.address })
-      for (const id of notice?.standing.voters ?? []) membership.probe(id)
+      for (const id of notice?.voterStatus.voters ?? []) membership.probe(id)
     })
   }
 
   /** Falls silent until it is stored: a peer that forgot its cluster in a restart could found a second. */
   private change(saved: Saved, then?: () => void): void {
-    const { journal } = this.parts.context
-    journal.dropWaiting()
-    journal.replace(saved, this.replica !== undefined)
+    const { persister } = this.parts.context
+    persister.dropWaiting()
+    persister.replace(saved, this.replica !== undefined)
     this.replica?.abandonRequests()
     this.replica = this.newcomer = undefined
-    journal.afterSync(() => {
+    persister.afterSync(() => {
       this.enter(saved)
       then?.()
     })
   }
 
   private enter(saved: Saved): void {
-    const { context, surroundings, machine } = this.parts
-    this.cluster = saved.facts.cluster
+    const { context, seeds, machine } = this.parts
+    this.cluster = saved.hardState.cluster
     if (this.cluster) {
       context.log('info', `Peer ${context.id} is in cluster ${this.cluster.id}`)
       this.replica = new Replica(context, saved, machine)
     } else {
-      this.newcomer = new Newcomer(context, surroundings, (voters, seal) => this.found(voters, seal))
+      this.newcomer = new Newcomer(context, seeds, (voters, seal) => this.found(voters, seal))
     }
   }
 }

@@ -1,14 +1,14 @@
 import type { Context } from '../context.ts'
 import type { Message } from '../messages.ts'
 import { SEARCH_INTERVAL_MS } from '../settings.ts'
-import { BareStart } from './bare-start.ts'
-import { RollCall } from './roll-call.ts'
+import { HomeFounding } from './by-home.ts'
+import { JoinListFounding } from './by-join-list.ts'
 
 /** A founder in the same home is ready within moments, and cheap to ask. */
 const NEIGHBOUR_RETRY_MS = 100
 const REPORT_MS = 5000
 
-export interface Surroundings {
+export interface Seeds {
   join: string[]
   /** Where the running peers of this home listen. Undefined without a home. */
   neighbours: (() => string[]) | undefined
@@ -17,29 +17,29 @@ export interface Surroundings {
 /** A peer without a cluster. It greets whom it can until it is welcomed, or may found one itself. */
 export class Newcomer {
   private readonly context: Context
-  private readonly surroundings: Surroundings
+  private readonly seeds: Seeds
   private readonly found: (voters: string[], seal: string | null) => void
-  private readonly rollCall: RollCall
-  private readonly bareStart: BareStart | undefined
+  private readonly byJoinList: JoinListFounding
+  private readonly byHome: HomeFounding | undefined
   private neighbours: string[] = []
   private greetAtMs = 0
   private reportAtMs: number
 
-  constructor(context: Context, surroundings: Surroundings, found: Newcomer['found']) {
+  constructor(context: Context, seeds: Seeds, found: Newcomer['found']) {
     this.context = context
-    this.surroundings = surroundings
+    this.seeds = seeds
     this.found = found
-    this.rollCall = new RollCall(context, surroundings.join)
+    this.byJoinList = new JoinListFounding(context, seeds.join)
     this.reportAtMs = context.clock.nowMs + REPORT_MS
-    if (surroundings.join.length === 0 && surroundings.neighbours) this.bareStart = new BareStart(context)
+    if (seeds.join.length === 0 && seeds.neighbours) this.byHome = new HomeFounding(context)
   }
 
   poll(): void {
     const { id, clock, log } = this.context
-    const { join } = this.surroundings
-    if (join.length === 0 && !this.bareStart) this.found([id], null)
+    const { join } = this.seeds
+    if (join.length === 0 && !this.byHome) this.found([id], null)
     if (clock.reached(this.greetAtMs)) this.greet()
-    this.bareStart?.poll(this.neighbours)
+    this.byHome?.poll(this.neighbours)
     if (join.length > 0 && clock.reached(this.reportAtMs)) {
       this.reportAtMs = Number.POSITIVE_INFINITY
       log(
@@ -50,36 +50,36 @@ export class Newcomer {
   }
 
   receive({ cluster, from, body }: Message): void {
-    const { journal, sendTo } = this.context
+    const { persister, sendTo } = this.context
     if (cluster) {
       // The cluster still calls at this address, so this folder was wiped, or its welcome was lost.
       sendTo(from.address, { type: 'hello', dialled: from.address })
     } else if (body.type === 'present') {
-      this.bareStart?.passOver(body.dialled)
-      const voters = this.rollCall.hear(body.dialled, { id: from.id, promisedTo: body.promisedTo })
+      this.byHome?.passOver(body.dialled)
+      const voters = this.byJoinList.hear(body.dialled, { id: from.id, promisedTo: body.promisedTo })
       if (voters) this.found(voters, null)
     } else if (body.type === 'hello' || body.type === 'promise-me') {
       // A bare start may found by its claim at any moment, so it promises nothing.
-      if (body.type === 'promise-me' && !this.bareStart) this.rollCall.promise(from.id, body.list)
-      const promisedTo = journal.facts.promise?.founder ?? null
-      journal.afterSync(() => sendTo(from.address, { type: 'present', dialled: body.dialled, promisedTo }))
+      if (body.type === 'promise-me' && !this.byHome) this.byJoinList.promise(from.id, body.list)
+      const promisedTo = persister.hardState.promise?.founder ?? null
+      persister.afterSync(() => sendTo(from.address, { type: 'present', dialled: body.dialled, promisedTo }))
     }
   }
 
   connectionLost(address: string): void {
-    this.bareStart?.passOver(address)
+    this.byHome?.passOver(address)
   }
 
   claimed(name: string, value: string): void {
-    if (this.bareStart?.claimed(name, value)) this.found([this.context.id], this.bareStart.seal)
+    if (this.byHome?.claimed(name, value)) this.found([this.context.id], this.byHome.seal)
   }
 
   private greet(): void {
     const { clock, view, sendTo } = this.context
-    const { join, neighbours } = this.surroundings
-    const isEager = this.bareStart && !clock.reached(REPORT_MS)
+    const { join, neighbours } = this.seeds
+    const isEager = this.byHome && !clock.reached(REPORT_MS)
     this.greetAtMs = clock.nowMs + (isEager ? NEIGHBOUR_RETRY_MS : SEARCH_INTERVAL_MS)
-    if (this.bareStart) this.neighbours = (neighbours?.() ?? []).filter((each) => each !== view.self.address)
-    for (const dialled of [...join, ...this.neighbours]) sendTo(dialled, this.rollCall.questionFor(dialled))
+    if (this.byHome) this.neighbours = (neighbours?.() ?? []).filter((each) => each !== view.self.address)
+    for (const dialled of [...join, ...this.neighbours]) sendTo(dialled, this.byJoinList.questionFor(dialled))
   }
 }

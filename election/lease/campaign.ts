@@ -1,6 +1,6 @@
 import type { Context } from '../context.ts'
 import type { Log } from '../log/log.ts'
-import type { Ballot } from '../messages.ts'
+import type { VoteResponse } from '../messages.ts'
 import { isMajority } from '../voters/quorum.ts'
 
 /** One round of asking the voters, in a pre-vote or a vote. */
@@ -13,7 +13,7 @@ export class Campaign {
 
   constructor(context: Context, log: Log, type: 'pre-vote' | 'vote') {
     this.log = log
-    this.term = context.journal.facts.term
+    this.term = context.persister.hardState.term
     this.supporters = new Set([context.id])
     for (const id of log.configuration.ids) {
       if (id !== context.id) context.send(id, { type, term: this.term, last: log.last })
@@ -24,9 +24,9 @@ export class Campaign {
     return isMajority(this.log.configuration.ids, (id) => this.supporters.has(id))
   }
 
-  count(from: string, ballot: Ballot): void {
-    if (ballot.askedInTerm !== this.term) return
+  count(from: string, response: VoteResponse): void {
+    if (response.askedInTerm !== this.term) return
     this.answered = true
-    if (ballot.granted) this.supporters.add(from)
+    if (response.granted) this.supporters.add(from)
   }
 }

@@ -1,17 +1,16 @@
 import type { Context } from '../context.ts'
-import { comparePositions, type Payload } from '../log/entries.ts'
+import { comparePositions, type EntryContent } from '../log/entries.ts'
 import { Follower } from '../log/follower.ts'
 import type { Log } from '../log/log.ts'
-import type { Ballot, Canvass, FromMaster, LeaseBody, ToMaster } from '../messages.ts'
+import type { FromMaster, LeaseBody, ToMaster, VoteRequest, VoteResponse } from '../messages.ts'
 import { LEASE_MS, MAX_RETRY_MS, STAGGER_MS } from '../settings.ts'
 import { Campaign } from './campaign.ts'
-import { pairClaim } from './pair.ts'
-import { Reign } from './reign.ts'
+import { Leader } from './leader.ts'
 
 /** Raft's election: whom this peer follows, whom it votes for, and when it stands itself. */
 export class Lease {
   /** Set while this peer is the master. */
-  reign: Reign | undefined
+  leader: Leader | undefined
   /** The index of a committed configuration that this peer is known not to be in. */
   excludedAt = 0
   private readonly context: Context
@@ -34,21 +33,21 @@ export class Lease {
   }
 
   get term(): number {
-    return this.context.journal.facts.term
+    return this.context.persister.hardState.term
   }
 
   /** Whether this peer is the master, or has heard from one within the lease. */
   get hasMaster(): boolean {
-    return this.reign !== undefined || !this.context.clock.reached(this.promise?.endsMs ?? 0)
+    return this.leader !== undefined || !this.context.clock.reached(this.promise?.endsMs ?? 0)
   }
 
   /** Does what time, or a change of the log, has made due. */
   poll(): void {
-    const { id, clock, journal } = this.context
-    if (this.reign) {
+    const { id, clock, persister } = this.context
+    if (this.leader) {
       const isRemoved = this.log.configurationIsCommitted && !this.log.configuration.ids.includes(id)
-      if (isRemoved || !this.reign.holdsLease) this.stepDown()
-    } else if (clock.reached(this.campaignAtMs) && !journal.syncing && this.mayStand()) {
+      if (isRemoved || !this.leader.holdsLease) this.stepDown()
+    } else if (clock.reached(this.campaignAtMs) && !persister.syncing && this.mayCampaign()) {
       this.startPreVote()
     }
   }
@@ -59,30 +58,30 @@ export class Lease {
     switch (body.type) {
       case 'pre-vote':
       case 'vote':
-        this.answerCanvass(from, body)
+        this.answerVoteRequest(from, body)
         break
       case 'pre-voted':
       case 'voted':
-        this.countBallot(from, body)
+        this.countVote(from, body)
         break
       case 'append':
       case 'snapshot':
       case 'heartbeat':
-      case 'succeed-me':
+      case 'timeout-now':
         if (body.term === this.term) this.follow(from, body)
         else this.context.send(from, { type: 'outdated', term: this.term })
         break
       default:
-        if (body.type !== 'outdated' && body.term === this.term) this.reign?.hear(from, body)
+        if (body.type !== 'outdated' && body.term === this.term) this.leader?.hear(from, body)
     }
   }
 
   /** The connection broke. That is no proof of death, but it is reason enough to look for a majority now. */
   loseContact(id: string): void {
-    this.reign?.disconnect(id)
+    this.leader?.disconnect(id)
     const isPartner = this.log.configuration.ids.includes(id) && pairClaim(this.context, this.log)
     // The master of a pair need not wait out its lease to claim the right to go on alone.
-    if (this.reign && isPartner) this.stepDown()
+    if (this.leader && isPartner) this.stepDown()
     if (this.promise?.to !== id) return
     this.campaignAfter(0)
     this.promise = undefined
@@ -93,20 +92,20 @@ export class Lease {
     const stillHolds = () => name === pairClaim(this.context, this.log)
     if (!stillHolds() || winner !== this.context.id) return
     this.lastClaim = undefined
-    this.standInNewTerm(() => {
+    this.campaignInNewTerm(() => {
       if (stillHolds()) this.lead({ kind: 'voters', voters: { ids: [this.context.id], pairHome: null } })
     })
   }
 
   stepDown(): void {
-    if (!this.reign) return
-    this.context.log('info', `Gave up the lease of term ${this.reign.term}`)
-    this.reign = undefined
+    if (!this.leader) return
+    this.context.log('info', `Gave up the lease of term ${this.leader.term}`)
+    this.leader = undefined
     this.campaignAfter(this.context.view.self.state === 'left' ? MAX_RETRY_MS : 0)
   }
 
   private follow(master: string, body: FromMaster & { term: number }): void {
-    const { clock, journal } = this.context
+    const { clock, persister } = this.context
     const { term } = body
     const answer = (reply: ToMaster) => this.context.send(master, { ...reply, term })
     this.promise = { to: master, endsMs: clock.deadline(LEASE_MS) }
@@ -114,37 +113,40 @@ export class Lease {
     this.attempts = 0
     this.hasGivenWay = false
     this.campaignAfter(this.promise.endsMs - clock.nowMs)
-    if (body.type === 'succeed-me') {
+    if (body.type === 'timeout-now') {
       this.startVote()
     } else if (body.type === 'heartbeat') {
       // The answer relies on nothing stored, so a slow disk does not cost the master its lease.
-      answer(this.follower.heartbeat(body, journal.syncing))
+      answer(this.follower.heartbeat(body, persister.syncing))
     } else {
       const reply = body.type === 'append' ? this.follower.append(body) : this.follower.receiveChunk(body)
-      journal.afterSync(() => answer(reply))
+      persister.afterSync(() => answer(reply))
     }
   }
 
-  private answerCanvass(from: string, { type, last, term: askedInTerm }: Canvass & { term: number }): void {
-    const { journal } = this.context
-    const isFree = type === 'pre-vote' ? !this.hasMaster : (journal.facts.vote ?? from) === from
+  private answerVoteRequest(
+    from: string,
+    { type, last, term: askedInTerm }: VoteRequest & { term: number },
+  ): void {
+    const { persister } = this.context
+    const isFree = type === 'pre-vote' ? !this.hasMaster : (persister.hardState.vote ?? from) === from
     // A master with a shorter log than a majority's could lack a committed entry.
     const granted = isFree && askedInTerm >= this.term && comparePositions(last, this.log.last) >= 0
-    if (granted && type === 'vote') journal.note({ vote: from })
+    if (granted && type === 'vote') persister.update({ vote: from })
     // Giving way avoids a split vote. Only once to a pre-vote, or a peer that cannot hear would block us all.
     if (granted && (type === 'vote' || !this.hasGivenWay)) {
       this.hasGivenWay = true
       this.campaignAfter(3 * STAGGER_MS)
     }
-    const ballot: Ballot = { type: type === 'vote' ? 'voted' : 'pre-voted', granted, askedInTerm }
+    const response: VoteResponse = { type: type === 'vote' ? 'voted' : 'pre-voted', granted, askedInTerm }
     const { term } = this
     // A vote that a restart forgot could be cast twice.
-    journal.afterSync(() => this.context.send(from, { ...ballot, term }))
+    persister.afterSync(() => this.context.send(from, { ...response, term }))
   }
 
-  private countBallot(from: string, ballot: Ballot): void {
-    const campaign = ballot.type === 'voted' ? this.vote : this.preVote
-    campaign?.count(from, ballot)
+  private countVote(from: string, response: VoteResponse): void {
+    const campaign = response.type === 'voted' ? this.vote : this.preVote
+    campaign?.count(from, response)
     this.concludeCampaigns()
   }
 
@@ -154,7 +156,7 @@ export class Lease {
   }
 
   /** A voter whose removal is not committed still stands: it may be the only one whose log can win. */
-  mayStand(): boolean {
+  mayCampaign(): boolean {
     const { configuration, committedConfiguration } = this.log
     if (configuration.index <= this.excludedAt) return false
     return [configuration, committedConfiguration].some(({ ids }) => ids.includes(this.context.id))
@@ -173,17 +175,17 @@ export class Lease {
   }
 
   private startVote(): void {
-    this.standInNewTerm(() => {
+    this.campaignInNewTerm(() => {
       this.vote = new Campaign(this.context, this.log, 'vote')
       this.concludeCampaigns()
     })
   }
 
   /** Nothing is done in a term until it is synced, or a restart could use the term again. */
-  private standInNewTerm(proceed: () => void): void {
+  private campaignInNewTerm(proceed: () => void): void {
     const term = this.term + 1
     this.enterTerm(term, this.context.id)
-    this.context.journal.afterSync(() => {
+    this.context.persister.afterSync(() => {
       if (this.term !== term || this.promise) return
       this.retryAfter(2 * STAGGER_MS)
       proceed()
@@ -193,14 +195,14 @@ export class Lease {
   private enterTerm(term: number, vote: string | null): void {
     this.stepDown()
     this.promise = this.preVote = this.vote = undefined
-    this.context.journal.note({ term, vote })
+    this.context.persister.update({ term, vote })
   }
 
-  private lead(first: Payload): void {
+  private lead(first: EntryContent): void {
     this.context.log('info', `Won the lease of term ${this.term}`)
     this.preVote = this.vote = undefined
     this.attempts = 0
-    this.reign = new Reign(this.context, this.log, first)
+    this.leader = new Leader(this.context, this.log, first)
   }
 
   /** Standbys take turns, in the order of the voters, so that the first usually wins unopposed. */
@@ -214,4 +216,16 @@ export class Lease {
   private retryAfter(delayMs: number): void {
     this.campaignAtMs = this.context.clock.nowMs + delayMs * (1 + this.context.random.fraction())
   }
+}
+
+/**
+ * The claim that lets this voter go on without its partner, if there is one to make. Whatever a pair
+ * commits is on both, so either has it all, and the home lets only one of them win.
+ */
+function pairClaim({ id, persister, view }: Context, log: Log): string | undefined {
+  const { ids, pairHome, index } = log.configuration
+  if (pairHome === null || pairHome !== view.self.home || !ids.includes(id)) return undefined
+  // Until the pair is committed, the voters before it may have a majority that does not include us.
+  if (!log.configurationIsCommitted) return undefined
+  return `pair-${persister.hardState.cluster?.id}-${index}`
 }

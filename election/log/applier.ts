@@ -1,21 +1,20 @@
-import { codec } from '../codec.ts'
+import { codec, piecesOf } from '../codec.ts'
 import type { Sizes } from '../settings.ts'
 import type { StateMachine } from '../types.ts'
-import { type Entry, type Payload, sizeOf } from './entries.ts'
+import { type Entry, type EntryContent, sizeOf } from './entries.ts'
 import type { Log } from './log.ts'
-import { piecesOf } from './pieces.ts'
 
 /** How much of a snapshot is encoded in one go, in messages' worth: some tens of milliseconds of work. */
 const SLICE_MESSAGES = 4
 
 /** Cuts an encoded command into entries that each fit in a message. */
-export function payloadsOf(command: Uint8Array, partBytes: number): Payload[] {
-  const payloads: Payload[] = []
+export function splitCommand(command: Uint8Array, partBytes: number): EntryContent[] {
+  const contents: EntryContent[] = []
   for (let start = 0; start < command.length; start += partBytes) {
     const end = start + partBytes
-    payloads.push({ kind: end < command.length ? 'part' : 'command', bytes: command.subarray(start, end) })
+    contents.push({ kind: end < command.length ? 'part' : 'command', bytes: command.subarray(start, end) })
   }
-  return payloads
+  return contents
 }
 
 /** Feeds committed commands to the state machine, and compacts the log behind it. */

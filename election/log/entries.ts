@@ -12,13 +12,13 @@ export interface Voters {
 /** The voters, and the entry that made them so. */
 export type Configuration = Position & Voters
 
-export type Payload =
+export type EntryContent =
   | { kind: 'empty' }
   | { kind: 'voters'; voters: Voters }
   /** A large command is a run of parts, then a `command` with the last of its bytes. */
   | { kind: 'part' | 'command'; bytes: Uint8Array }
 
-export type Entry = Position & Payload
+export type Entry = Position & EntryContent
 
 export interface Snapshot extends Position {
   configuration: Configuration

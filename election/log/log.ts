@@ -1,25 +1,25 @@
 import assert from 'node:assert'
 import { type Configuration, type Entry, type Position, type Snapshot, sizeOf } from './entries.ts'
-import type { Journal } from './journal.ts'
+import type { Persister } from './persister.ts'
 import type { Saved } from './saved.ts'
 
-/** One peer's copy of the replicated log, in memory. Every change goes to the journal too. */
+/** One peer's copy of the replicated log, in memory. Every change goes to the persister too. */
 export class Log {
   snapshot: Snapshot
   commit: number
-  private readonly journal: Journal
+  private readonly persister: Persister
   /** The position just before `entries`. It trails the snapshot, so a standby a little behind needs none. */
   private base: Position
   private entries: Entry[] = []
   /** The snapshot's, then one for each later change. */
   private configurations: Configuration[]
 
-  constructor(journal: Journal, saved: Saved) {
-    this.journal = journal
+  constructor(persister: Persister, saved: Saved) {
+    this.persister = persister
     this.snapshot = saved.snapshot
     this.base = positionOf(saved.snapshot)
     this.configurations = [saved.snapshot.configuration]
-    this.commit = Math.max(saved.facts.commit, saved.snapshot.index)
+    this.commit = Math.max(saved.hardState.commit, saved.snapshot.index)
     for (const entry of saved.entries) this.push(entry)
   }
 
@@ -71,7 +71,7 @@ export class Log {
     this.entries.length = index - this.base.index - 1
     while (this.configuration.index >= index) this.configurations.pop()
     for (const entry of entries) this.push(entry)
-    this.journal.note({ commit: this.commit }, entries)
+    this.persister.update({ commit: this.commit }, entries)
   }
 
   commitTo(index: number): void {
@@ -80,7 +80,7 @@ export class Log {
     const wasCommitted = this.configurationIsCommitted
     this.commit = index
     // The survivor of a pair must still know after a restart that the pair was committed.
-    if (!wasCommitted && this.configurationIsCommitted) this.journal.note({ commit: index })
+    if (!wasCommitted && this.configurationIsCommitted) this.persister.update({ commit: index })
   }
 
   /** `data` is the state once the entry at `index` is applied. */
@@ -90,7 +90,7 @@ export class Log {
     this.base = positionOf(this.snapshot)
     this.snapshot = { ...positionOf(this.at(index)), configuration, data }
     this.configurations = this.configurations.slice(this.configurations.indexOf(configuration))
-    this.journal.replace(this.saved())
+    this.persister.replace(this.saved())
   }
 
   install(snapshot: Snapshot): void {
@@ -99,12 +99,12 @@ export class Log {
     this.entries = []
     this.configurations = [snapshot.configuration]
     this.commit = snapshot.index
-    this.journal.replace(this.saved())
+    this.persister.replace(this.saved())
   }
 
   saved(): Saved {
-    const facts = { ...this.journal.facts, commit: this.commit }
-    return { facts, snapshot: this.snapshot, entries: this.after(this.snapshot.index) }
+    const hardState = { ...this.persister.hardState, commit: this.commit }
+    return { hardState, snapshot: this.snapshot, entries: this.after(this.snapshot.index) }
   }
 
   private push(entry: Entry): void {

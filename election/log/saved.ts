@@ -1,15 +1,15 @@
 import { type Entry, overwrite, type Snapshot } from './entries.ts'
 
-export interface Lineage {
+export interface ClusterIdentity {
   id: string
   /** The clusters that takeovers replaced with this one, the latest first. */
   ancestors: string[]
 }
 
 /** What a peer keeps on disk besides its log. */
-export interface Facts {
+export interface HardState {
   id: string
-  cluster: Lineage | null
+  cluster: ClusterIdentity | null
   /** The one founder that this peer supports, and the --join list that it founds by. */
   promise: { founder: string; list: string } | null
   /** The claim that a bare start must win before it uses the cluster that it founded. */
@@ -22,22 +22,22 @@ export interface Facts {
 }
 
 export interface Saved {
-  facts: Facts
+  hardState: HardState
   snapshot: Snapshot
   entries: Entry[]
 }
 
 export type Write =
-  | { type: 'amend'; facts: Partial<Facts>; entries: Entry[] }
+  | { type: 'amend'; hardState: Partial<HardState>; entries: Entry[] }
   /** With `setAside`, what is replaced is kept under another name. */
   | { type: 'replace'; saved: Saved; setAside: boolean }
 
 /** The disk of a new peer. */
-export function blank(id: string, known: Partial<Facts> = {}): Saved {
+export function blank(id: string, known: Partial<HardState> = {}): Saved {
   const start = { index: 0, term: 0 }
   const unfounded = { cluster: null, promise: null, seal: null, addresses: [] }
   return {
-    facts: { id, ...unfounded, term: 0, vote: null, commit: 0, ...known },
+    hardState: { id, ...unfounded, term: 0, vote: null, commit: 0, ...known },
     snapshot: { ...start, configuration: { ...start, ids: [], pairHome: null }, data: new Uint8Array() },
     entries: [],
   }
@@ -46,7 +46,36 @@ export function blank(id: string, known: Partial<Facts> = {}): Saved {
 /** What the disk holds after a write. It may change and return `saved`. */
 export function afterWrite(saved: Saved, write: Write): Saved {
   if (write.type === 'replace') return { ...write.saved, entries: [...write.saved.entries] }
-  saved.facts = { ...saved.facts, ...write.facts }
+  saved.hardState = { ...saved.hardState, ...write.hardState }
   overwrite(saved.entries, write.entries)
   return saved
+}
+
+const MAX_ANCESTORS = 8
+
+/** The disk of a new cluster's founder: whatever log it has, then an entry that names the first voters. */
+export function firstLog(saved: Saved, clusterId: string, voters: string[], seal: string | null): Saved {
+  const parent = saved.hardState.cluster
+  const ancestors = parent ? [parent.id, ...parent.ancestors].slice(0, MAX_ANCESTORS) : []
+  const term = saved.hardState.term + 1
+  const index = (saved.entries.at(-1) ?? saved.snapshot).index + 1
+  const entry: Entry = { index, term, kind: 'voters', voters: { ids: voters, pairHome: null } }
+  const hardState: HardState = {
+    ...saved.hardState,
+    cluster: { id: clusterId, ancestors },
+    seal,
+    term,
+    vote: null,
+  }
+  const { snapshot, entries } = withoutVoters(saved)
+  return { hardState, snapshot, entries: [...entries, entry] }
+}
+
+/** Were the parent's voters left in the log, peers that had copied only its start could elect a second master. */
+function withoutVoters({ snapshot, entries }: Saved): Omit<Saved, 'hardState'> {
+  const blankOut = ({ index, term }: Entry): Entry => ({ index, term, kind: 'empty' })
+  return {
+    snapshot: { ...snapshot, configuration: { ...snapshot.configuration, ids: [], pairHome: null } },
+    entries: entries.map((entry) => (entry.kind === 'voters' ? blankOut(entry) : entry)),
+  }
 }

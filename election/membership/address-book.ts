@@ -24,26 +24,26 @@ export class AddressBook {
 
   /** Stores the addresses, the voters' first, when one of those that matter most is new. */
   remember(voters: string[]): void {
-    const { view, journal } = this.context
+    const { view, persister } = this.context
     if (view.revision === this.remembered.revision && voters === this.remembered.voters) return
     this.remembered = { revision: view.revision, voters }
     const others = view.others()
     const ranked = [...others.filter(({ id }) => voters.includes(id)), ...others.filter(isLive)]
     const wanted = [...new Set(ranked.map(({ address }) => address))].slice(0, MAX_REMEMBERED)
-    const known = journal.facts.addresses
+    const known = persister.hardState.addresses
     if (wanted.every((address) => known.includes(address))) return
-    journal.note({ addresses: [...new Set([...wanted, ...known])].slice(0, MAX_REMEMBERED) })
+    persister.update({ addresses: [...new Set([...wanted, ...known])].slice(0, MAX_REMEMBERED) })
   }
 
   tick(hasMaster: boolean): void {
-    const { clock, view, random, journal } = this.context
+    const { clock, view, random, persister } = this.context
     const isFirst = this.lastDialMs < 0
     if (!clock.reached(this.lastDialMs + (hasMaster ? REDIAL_INTERVAL_MS : SEARCH_INTERVAL_MS))) return
     this.lastDialMs = clock.nowMs
     const isSearching = isFirst || !hasMaster
     const members = view.all()
     const live = members.filter(isLive)
-    const missing = new Set([...journal.facts.addresses, ...members.map(({ address }) => address)])
+    const missing = new Set([...persister.hardState.addresses, ...members.map(({ address }) => address)])
     if (isSearching) for (const address of this.hints()) missing.add(address)
     for (const { address } of live) missing.delete(address)
     if (random.fraction() * live.length > REDIALLERS * missing.size) return

@@ -28,7 +28,7 @@ export class Membership {
     this.prober.tick(hasMaster)
     this.suspicions.tick(
       (id) => this.prober.probe(id),
-      (id, firstHand) => this.condemn(id, firstHand),
+      (id, firstHand) => this.declareDead(id, firstHand),
     )
   }
 
@@ -42,7 +42,7 @@ export class Membership {
     }
     if (!supersedes(member, view.get(member.id))) return false
     this.record(member)
-    if (member.state === 'suspect') this.suspicions.hearsay(member.id)
+    if (member.state === 'suspect') this.suspicions.suspectedByOthers(member.id)
     else this.suspicions.close(member.id)
     if (member.state !== 'suspect') this.prober.answered(member.id)
     return true
@@ -97,14 +97,14 @@ export class Membership {
       case 'pong':
         this.learn(body.you)
         this.prober.answered(from.id)
-        if (body.onBehalfOf) send(body.onBehalfOf, { type: 'pong-for-you', member: from })
+        if (body.onBehalfOf) send(body.onBehalfOf, { type: 'indirect-pong', member: from })
         else this.swapIfDifferent(from.id, body.digest)
         break
-      case 'ping-for-me':
+      case 'ping-req':
         this.learn(body.member)
         send(body.member.id, { type: 'ping', you: body.member, onBehalfOf: from.id })
         break
-      case 'pong-for-you':
+      case 'indirect-pong':
         this.learn(body.member)
         this.prober.answered(body.member.id)
         break
@@ -141,10 +141,10 @@ export class Membership {
     const member: MemberRecord = { ...known, state: 'suspect' }
     if (this.learn(member)) this.context.gossip({ type: 'member', member })
     const graceMs = this.prober.isUnreachable(member.id) ? UNREACHABLE_SUSPICION_MS : SUSPICION_MS
-    this.suspicions.witnessed(member.id, graceMs)
+    this.suspicions.suspectedHere(member.id, graceMs)
   }
 
-  private condemn(id: string, firstHand: boolean): void {
+  private declareDead(id: string, firstHand: boolean): void {
     const known = this.context.view.get(id)
     if (!known) return
     const member: MemberRecord = { ...known, state: 'dead' }

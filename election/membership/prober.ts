@@ -78,7 +78,7 @@ export class Prober {
     probe.deadlineMs = this.context.clock.deadline(timeoutMs)
     this.context.send(target.id, { type: 'ping', you: target, onBehalfOf: null })
     for (const helper of this.liveOthers(HELPERS, target.id)) {
-      this.context.send(helper.id, { type: 'ping-for-me', member: target })
+      this.context.send(helper.id, { type: 'ping-req', member: target })
     }
   }
 

@@ -19,11 +19,11 @@ export class Suspicions {
   }
 
   /** Waits longer than the accuser, whose verdict or the refutation should come first. */
-  hearsay(id: string): void {
+  suspectedByOthers(id: string): void {
     this.start(id, 2 * SUSPICION_MS, false)
   }
 
-  witnessed(id: string, graceMs: number): void {
+  suspectedHere(id: string, graceMs: number): void {
     const known = this.open.get(id)
     if (known?.firstHand && known.deadlineMs <= this.context.clock.deadline(graceMs)) return
     this.start(id, graceMs, true)
@@ -33,11 +33,11 @@ export class Suspicions {
     this.open.delete(id)
   }
 
-  tick(warn: (id: string) => void, condemn: (id: string, firstHand: boolean) => void): void {
+  tick(warn: (id: string) => void, declareDead: (id: string, firstHand: boolean) => void): void {
     const { clock } = this.context
     for (const [id, suspicion] of this.open) {
       if (clock.reached(suspicion.deadlineMs)) {
-        condemn(id, suspicion.firstHand)
+        declareDead(id, suspicion.firstHand)
       } else if (clock.reached(suspicion.warnAtMs)) {
         suspicion.warnAtMs = clock.nowMs + SUSPICION_MS / 4
         warn(id)

@@ -10,7 +10,7 @@ export interface MemberRecord extends Member {
 }
 
 /** Within one incarnation, worse news wins. */
-const GRAVITY: Record<MemberState, number> = { alive: 0, suspect: 1, dead: 2, left: 3 }
+const PRECEDENCE: Record<MemberState, number> = { alive: 0, suspect: 1, dead: 2, left: 3 }
 /** The departed are passed on for much less time than they are kept, or peers would remind each other forever. */
 const SHARE_DEPARTED_MS = 10 * 60_000
 const KEEP_DEPARTED_MS = 24 * 3_600_000
@@ -20,7 +20,9 @@ export function isLive({ state }: Pick<Member, 'state'>): boolean {
 }
 
 export function supersedes(news: MemberRecord, known: MemberRecord | undefined): boolean {
-  return !known || (news.incarnation - known.incarnation || GRAVITY[news.state] - GRAVITY[known.state]) > 0
+  return (
+    !known || (news.incarnation - known.incarnation || PRECEDENCE[news.state] - PRECEDENCE[known.state]) > 0
+  )
 }
 
 /** What this peer believes of every member, itself included. Records are replaced, never changed. */

@@ -7,14 +7,14 @@ const RETIRE_MS = 30_000
 
 /** A peer that has announced that it is leaving goes on voting until the others can do without it. */
 export class Departure {
-  readonly ticket: number
+  readonly requestId: number
   private readonly context: Context
   private readonly forGood: boolean
   private readonly deadlineMs: number
 
-  constructor(context: Context, ticket: number, forGood: boolean) {
+  constructor(context: Context, requestId: number, forGood: boolean) {
     this.context = context
-    this.ticket = ticket
+    this.requestId = requestId
     this.forGood = forGood
     this.deadlineMs = context.clock.nowMs + (forGood ? RETIRE_MS : STOP_MS)
   }

@@ -1,11 +1,11 @@
 import type { Voters } from '../log/entries.ts'
 import type { MemberRecord } from '../membership/view.ts'
 import { isLive } from '../membership/view.ts'
-import { isMajority, seatsFor } from './quorum.ts'
+import { isMajority, maxVotersFor } from './quorum.ts'
 
 type Peer = Pick<MemberRecord, 'id' | 'state' | 'zone' | 'host' | 'home'>
 
-export interface Situation {
+export interface ClusterState {
   master: string
   voters: Voters
   /** Every known member. A voter that is not among them counts as dead. */
@@ -14,17 +14,17 @@ export interface Situation {
   isReady(id: string): boolean
 }
 
-export interface Step {
+export interface VoterChange {
   /** A peer to send the log to, so that it can become a voter. */
   learner?: string
   voters?: Voters
 }
 
 /** The next step towards the voters that the cluster should have. It adds or removes one at most. */
-export function nextChange(situation: Situation): Step {
-  const { voters, isReady } = situation
-  const live = situation.members.filter(isLive)
-  const { learner, ids = voters.ids } = nextMembers(situation, live)
+export function nextChange(cluster: ClusterState): VoterChange {
+  const { voters, isReady } = cluster
+  const live = cluster.members.filter(isLive)
+  const { learner, ids = voters.ids } = nextMembers(cluster, live)
   // A change that no majority can commit would stop the cluster for good.
   if (!isMajority(ids, isReady)) return { learner }
   if (ids !== voters.ids) {
@@ -37,14 +37,14 @@ export function nextChange(situation: Situation): Step {
   return pairHome === null || pairHome === voters.pairHome ? { learner } : { voters: { ids, pairHome } }
 }
 
-function nextMembers(situation: Situation, live: Peer[]): { learner?: string; ids?: string[] } {
-  const { master, members, isReady } = situation
-  const { ids } = situation.voters
+function nextMembers(cluster: ClusterState, live: Peer[]): { learner?: string; ids?: string[] } {
+  const { master, members, isReady } = cluster
+  const { ids } = cluster.voters
   const without = (id: string) => ({ ids: ids.filter((each) => each !== id) })
-  const seated = live.filter(({ id }) => ids.includes(id))
+  const liveVoters = live.filter(({ id }) => ids.includes(id))
   const spares = live.filter(({ id, state }) => state === 'alive' && !ids.includes(id))
 
-  const gone = ids.filter((id) => id !== master && !seated.some((peer) => peer.id === id))
+  const gone = ids.filter((id) => id !== master && !liveVoters.some((peer) => peer.id === id))
   const someoneLeft = members.some(({ id, state }) => state === 'left' && gone.includes(id))
   // The dead third of three keeps its seat until there is a use for it: if it returns, it can help.
   if (gone.length > 0 && (ids.length > 3 || someoneLeft || spares.length > 0 || sharedHome(live) !== null)) {
@@ -52,20 +52,20 @@ function nextMembers(situation: Situation, live: Peer[]): { learner?: string; id
     return without(gone.find((id) => !isReady(id)) ?? gone[0])
   }
 
-  const wanted = seatsFor(live.length)
-  const standbys = seated.filter(({ id }) => id !== master)
-  const worst = best(standbys, (peer) => -crowding(peer, seated) - (isReady(peer.id) ? 0 : 0.5))
-  if (worst && seated.length > wanted) return without(worst.id)
+  const wanted = maxVotersFor(live.length)
+  const standbys = liveVoters.filter(({ id }) => id !== master)
+  const worst = best(standbys, (peer) => -sharedRisk(peer, liveVoters) - (isReady(peer.id) ? 0 : 0.5))
+  if (worst && liveVoters.length > wanted) return without(worst.id)
 
-  const staying = seated.length < wanted ? seated : seated.filter((peer) => peer !== worst)
-  const spare = best(spares, (peer) => crowding(peer, staying) + (isReady(peer.id) ? 0 : 0.5))
+  const staying = liveVoters.length < wanted ? liveVoters : liveVoters.filter((peer) => peer !== worst)
+  const spare = best(spares, (peer) => sharedRisk(peer, staying) + (isReady(peer.id) ? 0 : 0.5))
   if (!spare) return {}
-  if (worst && staying !== seated && crowding(spare, staying) >= crowding(worst, staying)) return {}
+  if (worst && staying !== liveVoters && sharedRisk(spare, staying) >= sharedRisk(worst, staying)) return {}
   return { learner: spare.id, ids: isReady(spare.id) ? [...ids, spare.id] : undefined }
 }
 
 /** How many of the others would fail along with the peer. A shared zone outweighs any number of shared hosts. */
-function crowding(peer: Peer, others: Peer[]): number {
+function sharedRisk(peer: Peer, others: Peer[]): number {
   const neighbours = others.filter((other) => other !== peer)
   const sharing = (place: 'zone' | 'host') =>
     neighbours.filter((other) => other[place] === peer[place]).length

@@ -1,5 +1,5 @@
 /** The most voters that a cluster of this many peers has. */
-export function seatsFor(peers: number): number {
+export function maxVotersFor(peers: number): number {
   return peers >= 5 ? 5 : 3
 }
 

@@ -1,8 +1,50 @@
 import { randomBytes } from 'node:crypto'
-import { mkdir, readdir, rename, rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { once } from 'node:events'
+import { mkdir, mkdtemp, readdir, rename, rm, symlink } from 'node:fs/promises'
+import { connect, createServer, type Server } from 'node:net'
+import { basename, dirname, join } from 'node:path'
 import { codeOf } from '../errors.ts'
-import { isBeaconLit, lightBeacon } from './beacon.ts'
+
+// A beacon is a listening Unix socket, and so proof that its process lives. The kernel puts it out at any
+// death, children do not inherit it, and unlike a port or a pid it means the same in every namespace.
+
+/** The least of the systems' limits. A longer path would be cut short without an error. */
+const MAX_SOCKET_PATH_BYTES = 103
+
+export function openBeacon(path: string): Promise<Server> {
+  return withShortPath(path, async (shortPath) => {
+    const server = createServer((socket) => socket.destroy()).unref()
+    await once(server.listen(shortPath), 'listening')
+    return server
+  })
+}
+
+export function isBeaconOpen(path: string): Promise<boolean> {
+  return withShortPath(path, async (shortPath) => {
+    const socket = connect(shortPath)
+    try {
+      await once(socket, 'connect')
+      return true
+    } catch (error) {
+      // Only these prove a death. A frozen process's full backlog, for one, does not.
+      return !['ECONNREFUSED', 'ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '')
+    } finally {
+      socket.destroy()
+    }
+  })
+}
+
+async function withShortPath<T>(path: string, use: (shortPath: string) => Promise<T>): Promise<T> {
+  if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return use(path)
+  // Not TMPDIR, which may be just as long.
+  const shortcut = await mkdtemp('/tmp/mrpeer-')
+  try {
+    await symlink(dirname(path), join(shortcut, 'to'))
+    return await use(join(shortcut, 'to', basename(path)))
+  } finally {
+    await rm(shortcut, { recursive: true })
+  }
+}
 
 /** Each round is lost only to a rival that took the lock and then died. */
 const MAX_ROUNDS = 16
@@ -24,7 +66,7 @@ export async function tryLock(dir: string): Promise<Lock | undefined> {
   const claimDir = join(dir, `lock-${name}`)
   await mkdir(claimDir)
   try {
-    const server = await lightBeacon(join(claimDir, name))
+    const server = await openBeacon(join(claimDir, name))
     const beacon = join(lockDir, name)
     const release = async (): Promise<void> => {
       server.close()
@@ -47,7 +89,7 @@ async function moveIn(claimDir: string, lockDir: string): Promise<boolean> {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error
     }
     for (const holder of await readdir(lockDir)) {
-      if (await isBeaconLit(join(lockDir, holder))) return false
+      if (await isBeaconOpen(join(lockDir, holder))) return false
       await rm(join(lockDir, holder), { force: true })
     }
   }

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import { isBeaconLit } from './beacon.ts'
 import { homeDir, PRIVATE_FOLDER } from './home.ts'
+import { isBeaconOpen } from './lock.ts'
 
 const VERSION = 1
 
@@ -34,7 +34,7 @@ export function forgetPeer(beacon: string): Promise<void> {
 export async function runningPeers(): Promise<RunningPeer[]> {
   const running: RunningPeer[] = []
   for (const { address, pid, dir, beacon } of readRecords()) {
-    if (await isBeaconLit(beacon)) running.push({ address, pid, dir })
+    if (await isBeaconOpen(beacon)) running.push({ address, pid, dir })
     else await forgetPeer(beacon)
   }
   return running.sort((a, b) => a.dir.localeCompare(b.dir, 'en', { numeric: true }))

@@ -1,9 +1,9 @@
 import { fromFailure, ignore, networkError } from './errors.ts'
 import { encode, writeFrame } from './frames.ts'
 import { MAX_STREAMS } from './host.ts'
-import { incomingBody } from './incoming-body.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
-import type { Body, Parcel } from './parcel.ts'
+import type { Body, Payload } from './payload.ts'
+import { incomingBody } from './payload.ts'
 import { BODY_PROTOCOL, type BodyHeader, type Frame, type Target } from './protocol.ts'
 import { Transfer } from './transfer.ts'
 import type { Wire } from './wire.ts'
@@ -18,13 +18,13 @@ const SHORT_BODY_BYTES = 64 * 2 ** 10
 export interface Endpoint {
   send(encodedMessage: Uint8Array): void
   /** Ending `life` gives the call up. It is ended here once a reply and its body have been taken. */
-  call(target: Target, request: Parcel, life: Lifetime): Promise<Parcel>
+  call(target: Target, request: Payload, life: Lifetime): Promise<Payload>
 }
 
 interface OpenCall {
   life: Lifetime
-  request: Parcel
-  resolve(reply: Parcel): void
+  request: Payload
+  resolve(reply: Payload): void
   /** Whether the callee has let go of the call, and so needs no `cancel`. */
   isSettled: boolean
 }
@@ -54,7 +54,7 @@ export class Caller implements Endpoint {
     this.#wire.write(encodedMessage)
   }
 
-  call(target: Target, request: Parcel, life: Lifetime): Promise<Parcel> {
+  call(target: Target, request: Payload, life: Lifetime): Promise<Payload> {
     const wire = this.#wire
     const id = ++lastCallId
     return new Promise((resolve, reject) => {

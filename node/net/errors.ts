@@ -6,7 +6,7 @@ export interface Failure {
   code?: string
 }
 
-type NetworkErrorCode = 'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_REALM' | 'ADDRESS_IN_USE' | 'FAILED'
+type NetworkErrorCode = 'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_CLUSTER' | 'ADDRESS_IN_USE' | 'FAILED'
 
 export function networkError(code: NetworkErrorCode, message: string): Error {
   return fromFailure({ code, message })

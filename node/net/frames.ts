@@ -2,8 +2,8 @@ import type { Stream, StreamMessageEvent } from '@libp2p/interface'
 import { Packr } from 'msgpackr'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { ignore, networkError } from './errors.ts'
-import { gatherWindowUpdates } from './packets.ts'
-import { noteTraffic } from './spent-buffers.ts'
+import { gatherWindowUpdates } from './libp2p-internals.ts'
+import { noteTraffic } from './minor-gc.ts'
 
 const LENGTH_BYTES = 4
 const MAX_FRAME_BYTES = 64 * 2 ** 20
@@ -27,11 +27,11 @@ function checkLength(bytes: number): void {
   }
 }
 
-export function writeFrame(stream: Stream, payload: Uint8Array): void {
+export function writeFrame(stream: Stream, frame: Uint8Array): void {
   const length = Buffer.allocUnsafe(LENGTH_BYTES)
-  length.writeUInt32BE(payload.length)
-  stream.send(new Uint8ArrayList(length, payload))
-  noteTraffic(payload.length)
+  length.writeUInt32BE(frame.length)
+  stream.send(new Uint8ArrayList(length, frame))
+  noteTraffic(frame.length)
 }
 
 /**
@@ -68,9 +68,9 @@ export async function* readFrames(stream: Stream, onBytes: () => void): AsyncGen
   for (let prefix = await take(LENGTH_BYTES); prefix; prefix = await take(LENGTH_BYTES)) {
     const length = new DataView(prefix.buffer, prefix.byteOffset).getUint32(0)
     checkLength(length)
-    const payload = await take(length)
-    if (!payload) return
-    yield payload
+    const frame = await take(length)
+    if (!frame) return
+    yield frame
     noteTraffic(length)
   }
 }

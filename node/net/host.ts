@@ -10,9 +10,9 @@ import { type Multiaddr, multiaddr } from '@multiformats/multiaddr'
 import { createLibp2p, type ServiceFactoryMap } from 'libp2p'
 import { MrpeerError } from '../errors.ts'
 import { type Address, formatAddress, parseAddress } from './address.ts'
-import { doorway, MAX_HANDSHAKES } from './doorway.ts'
 import { networkError, toFailure } from './errors.ts'
-import { gatherWrites } from './packets.ts'
+import { handshakeLimiter, MAX_HANDSHAKES } from './handshake-limiter.ts'
+import { gatherWrites } from './libp2p-internals.ts'
 
 export const DIAL_TIMEOUT_MS = 10_000
 
@@ -51,7 +51,7 @@ export async function createHost<Services extends ServiceMap>(
     // It aborts a connection on one late ping. Watchdog does its job.
     connectionMonitor: { enabled: false },
     connectionGater: {
-      ...doorway(),
+      ...handshakeLimiter(),
       denyInboundUpgradedConnection: admit,
       denyOutboundUpgradedConnection: admit,
     },

@@ -1,5 +1,5 @@
 import { networkError } from './errors.ts'
-import { fromParcel, type Parcel, toParcel } from './parcel.ts'
+import { fromPayload, type Payload, toPayload } from './payload.ts'
 import type { Target } from './protocol.ts'
 
 type Method = (request: unknown, signal: AbortSignal) => Promise<unknown>
@@ -9,11 +9,11 @@ type Handler = (message: unknown) => unknown
 export class Inbox {
   readonly #services = new Map<string, Map<string, Method>>()
   readonly #channels = new Map<string, Handler[]>()
-  readonly realm: () => string | undefined
+  readonly clusterId: () => string | undefined
   readonly #onError: (error: unknown) => void
 
-  constructor(realm: () => string | undefined, onError: (error: unknown) => void) {
-    this.realm = realm
+  constructor(clusterId: () => string | undefined, onError: (error: unknown) => void) {
+    this.clusterId = clusterId
     this.#onError = onError
   }
 
@@ -38,17 +38,21 @@ export class Inbox {
     }
   }
 
-  async invoke({ service, method, realm }: Target, request: Parcel, signal: AbortSignal): Promise<Parcel> {
-    const ownRealm = this.realm()
-    if (realm && ownRealm && realm !== ownRealm) {
-      throw networkError('WRONG_REALM', `The peer belongs to cluster ${ownRealm}, not to ${realm}`)
+  async invoke(
+    { service, method, clusterId }: Target,
+    request: Payload,
+    signal: AbortSignal,
+  ): Promise<Payload> {
+    const ownClusterId = this.clusterId()
+    if (clusterId && ownClusterId && clusterId !== ownClusterId) {
+      throw networkError('WRONG_CLUSTER', `The peer belongs to cluster ${ownClusterId}, not to ${clusterId}`)
     }
     const methods = this.#services.get(service)
     // A peer listens a moment before it serves, and its callers should try again as if it were not up.
     if (!methods) throw networkError('UNREACHABLE', `The peer does not serve "${service}" yet`)
     const handler = methods.get(method)
     if (!handler) throw networkError('FAILED', `The service "${service}" has no method "${method}"`)
-    return toParcel(await handler(fromParcel(request), signal))
+    return toPayload(await handler(fromPayload(request), signal))
   }
 }
 

@@ -2,9 +2,8 @@ import type { Endpoint } from './caller.ts'
 import { fromFailure, toFailure } from './errors.ts'
 import { decode, encode } from './frames.ts'
 import type { Inbox } from './inbox.ts'
-import { incomingBody } from './incoming-body.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
-import { type Parcel, release } from './parcel.ts'
+import { incomingBody, type Payload, release } from './payload.ts'
 import type { Target } from './protocol.ts'
 
 /** This process as its own peer, which libp2p will not dial. Values are copied as the network would. */
@@ -21,7 +20,7 @@ export class Loopback implements Endpoint {
     setImmediate(() => this.#inbox.deliver(channel, message))
   }
 
-  async call(target: Target, request: Parcel, life: Lifetime): Promise<Parcel> {
+  async call(target: Target, request: Payload, life: Lifetime): Promise<Payload> {
     let handler: AbortController | undefined = new AbortController()
     life.onEnd((reason) => reason === FINISHED || handler?.abort(reason))
     const sent = copy(request, life.child())
@@ -41,6 +40,6 @@ export class Loopback implements Endpoint {
   }
 }
 
-function copy({ fields, body }: Parcel, life: Lifetime): Parcel {
+function copy({ fields, body }: Payload, life: Lifetime): Payload {
   return { fields: decode(encode(fields)), body: body && incomingBody(life, async () => body) }
 }

@@ -12,7 +12,7 @@ import { Inbox } from './inbox.ts'
 import { Lifetime } from './lifetime.ts'
 import { Link } from './link.ts'
 import { Loopback } from './loopback.ts'
-import { fromParcel, release, toParcel } from './parcel.ts'
+import { fromPayload, release, toPayload } from './payload.ts'
 import { BODY_PROTOCOL, type Frame, GOSSIP_TOPIC, WIRE_PROTOCOL } from './protocol.ts'
 import { Wire } from './wire.ts'
 
@@ -23,8 +23,8 @@ export interface NetworkOptions {
   key: Uint8Array
   /** `host:port`, where port 0 takes a free one. A client leaves it out. */
   listen?: string
-  /** The cluster's id, once known. A call between two different ones is refused with `WRONG_REALM`. */
-  realm?: () => string | undefined
+  /** The cluster's id, once known. A call between two different ones is refused with `WRONG_CLUSTER`. */
+  clusterId?: () => string | undefined
   /** Hears what a handler of messages, gossip or lost connections throws. */
   onError?: (error: unknown) => void
 }
@@ -41,9 +41,9 @@ export class Network {
   #gossip: Gossip | undefined
   #stopping: Promise<void> | undefined
 
-  private constructor(host: Libp2p, { realm = () => undefined, onError = ignore }: NetworkOptions) {
+  private constructor(host: Libp2p, { clusterId = () => undefined, onError = ignore }: NetworkOptions) {
     this.#host = host
-    this.#inbox = new Inbox(realm, onError)
+    this.#inbox = new Inbox(clusterId, onError)
   }
 
   static async start(options: NetworkOptions): Promise<Network> {
@@ -139,14 +139,16 @@ export class Network {
     request: unknown,
     signal?: AbortSignal,
   ): Promise<unknown> {
-    const parcel = toParcel(request)
+    const payload = toPayload(request)
     const life = this.#life.child()
-    life.onEnd(() => release(parcel))
+    life.onEnd(() => release(payload))
     life.endOnAbort(signal)
     try {
       if (life.reason) throw life.reason
       const endpoint = await life.race(this.#linkTo(address).reach())
-      return fromParcel(await endpoint.call({ service, method, realm: this.#inbox.realm() }, parcel, life))
+      return fromPayload(
+        await endpoint.call({ service, method, clusterId: this.#inbox.clusterId() }, payload, life),
+      )
     } catch (error) {
       life.end(error as Error)
       throw error

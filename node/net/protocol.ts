@@ -11,7 +11,7 @@ export const GOSSIP_TOPIC = '/mrpeer/gossip/1'
 export interface Target {
   service: string
   method: string
-  realm?: string
+  clusterId?: string
 }
 
 export type CallFrame = [type: 'call', id: number, target: Target, request: unknown, hasBody: boolean]

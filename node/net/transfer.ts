@@ -3,15 +3,15 @@ import { pipe } from 'it-pipe'
 import { type Failure, fromFailure, networkError, toFailure } from './errors.ts'
 import { decode, encode, readFrames, writeFrame } from './frames.ts'
 import type { Lifetime } from './lifetime.ts'
-import type { Body } from './parcel.ts'
+import type { Body } from './payload.ts'
 import type { Wire } from './wire.ts'
 
 const WRITE_BYTES = 256 * 2 ** 10
 const END_OF_CHUNKS = new Uint8Array(0)
 
 /**
- * One body on a stream of its own: its chunks, an empty frame, then a verdict, which is null or the sender's
- * failure. A killed sender's stream ends as cleanly as any other, so only the verdict makes a body whole.
+ * One body on a stream of its own: its chunks, an empty frame, then a trailer, which is null or the sender's
+ * failure. A killed sender's stream ends as cleanly as any other, so only the trailer makes a body whole.
  */
 export class Transfer {
   readonly frames: AsyncGenerator<Uint8Array>
@@ -61,15 +61,15 @@ export class Transfer {
 }
 
 async function* toFrames(body: Body): AsyncGenerator<Uint8Array> {
-  let verdict: Failure | null = null
+  let trailer: Failure | null = null
   try {
     for await (const chunk of body) {
       if (!(chunk instanceof Uint8Array)) throw new TypeError('A body must yield Uint8Arrays')
       for (let at = 0; at < chunk.length; at += WRITE_BYTES) yield chunk.subarray(at, at + WRITE_BYTES)
     }
   } catch (error) {
-    verdict = toFailure(error)
+    trailer = toFailure(error)
   }
   yield END_OF_CHUNKS
-  yield encode(verdict)
+  yield encode(trailer)
 }

@@ -18,7 +18,7 @@ interface Envelope<Message> {
 /** Reaches peers by their id, and the master whoever it is. */
 export class Links {
   /** Aborts when the master changes, which ends the calls that a frozen one would hold. */
-  private reign = newReign()
+  private masterChange = newMasterChange()
   private readonly own = new Map<string, object>()
   private readonly handlers = new Map<string, (message: unknown) => void>()
 
@@ -27,8 +27,8 @@ export class Links {
     private readonly cluster: PeerCluster,
   ) {
     cluster.on('master', () => {
-      this.reign.abort(refused('NOT_MASTER', 'The master changed'))
-      this.reign = newReign()
+      this.masterChange.abort(codedError('NOT_MASTER', 'The master changed'))
+      this.masterChange = newMasterChange()
     })
   }
 
@@ -41,7 +41,7 @@ export class Links {
   remote<Service extends object>(peer: string, name: string): Service {
     if (peer === this.cluster.id) return this.own.get(name) as Service
     const address = this.cluster.member(peer)?.address
-    if (address === undefined) throw refused('UNREACHABLE', `Peer ${peer} is not known here yet`)
+    if (address === undefined) throw codedError('UNREACHABLE', `Peer ${peer} is not known here yet`)
     return this.network.remote(address, `${name}@${peer}`)
   }
 
@@ -62,11 +62,11 @@ export class Links {
   askMaster<Service extends object>(name: string): Forward<Service> {
     return async (call, signal) => {
       const { master } = this.cluster
-      if (!master) throw refused('NOT_MASTER', 'There is no master')
+      if (!master) throw codedError('NOT_MASTER', 'There is no master')
       const asking = new AbortController()
-      const stop = (): void => asking.abort(signal?.aborted ? signal.reason : this.reign.signal.reason)
+      const stop = (): void => asking.abort(signal?.aborted ? signal.reason : this.masterChange.signal.reason)
       const done = new AbortController()
-      for (const cause of [signal, this.reign.signal])
+      for (const cause of [signal, this.masterChange.signal])
         cause?.addEventListener('abort', stop, { signal: done.signal })
       return call(this.remote(master.id, name), asking.signal).finally(() => done.abort())
     }
@@ -89,16 +89,16 @@ export class Links {
   }
 }
 
-function newReign(): AbortController {
-  const reign = new AbortController()
-  setMaxListeners(0, reign.signal)
-  return reign
+function newMasterChange(): AbortController {
+  const masterChange = new AbortController()
+  setMaxListeners(0, masterChange.signal)
+  return masterChange
 }
 
 export function meansNoMaster(error: unknown): boolean {
-  return ['NOT_MASTER', 'UNREACHABLE', 'WRONG_KEY', 'WRONG_REALM'].includes(codeOf(error) ?? '')
+  return ['NOT_MASTER', 'UNREACHABLE', 'WRONG_KEY', 'WRONG_CLUSTER'].includes(codeOf(error) ?? '')
 }
 
-export function refused(code: string, message: string): Error {
+export function codedError(code: string, message: string): Error {
   return Object.assign(new Error(message), { code })
 }

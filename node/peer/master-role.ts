@@ -2,7 +2,7 @@ import type { JobService, Report } from '../../scheduler/index.ts'
 import type { StoreMasterService } from '../../storage/index.ts'
 import type { ClusterStatus } from '../client/types.ts'
 import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
-import { refused } from './links.ts'
+import { codedError } from './links.ts'
 import { Mastership, type Wiring } from './mastership.ts'
 import { statusAtMaster } from './status.ts'
 
@@ -12,7 +12,7 @@ export interface StatusService {
 
 /** Starts a mastership when this peer wins the lease and ends it when it loses it, and routes calls to it. */
 export class MasterRole {
-  private current?: { reign: string; mastership: Mastership }
+  private current?: { termId: string; mastership: Mastership }
 
   constructor(private readonly wiring: Wiring) {
     const { cluster, links } = wiring
@@ -49,14 +49,14 @@ export class MasterRole {
 
   private follow(): void {
     const { leading, master, clusterId } = this.wiring.cluster
-    const reign = `${clusterId} ${master?.term}`
-    if (leading && reign === this.current?.reign) return
+    const termId = `${clusterId} ${master?.term}`
+    if (leading && termId === this.current?.termId) return
     this.stop()
-    if (leading && master) this.current = { reign, mastership: new Mastership(this.wiring, master.term) }
+    if (leading && master) this.current = { termId, mastership: new Mastership(this.wiring, master.term) }
   }
 
   mastership(): Mastership {
-    if (!this.current) throw refused('NOT_MASTER', 'This peer is not the master')
+    if (!this.current) throw codedError('NOT_MASTER', 'This peer is not the master')
     return this.current.mastership
   }
 

@@ -10,10 +10,10 @@ import { messageOf } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
 import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
 import { Network, type NetworkOptions } from '../net/index.ts'
-import { listenForPeer } from '../ui/http/for-peer.ts'
 import type { StatusServer } from '../ui/http/server.ts'
+import { listenForPeer } from '../ui/http/server.ts'
 import { viewService } from '../ui/source/service.ts'
-import { clientServices } from './front.ts'
+import { clientServices } from './client-services.ts'
 import { Inquiries } from './inquiries.ts'
 import { Links, type PeerCluster } from './links.ts'
 import { type AddressOptions, advertisedAddress, listenCandidates } from './listening.ts'
@@ -24,7 +24,7 @@ import { Reachability } from './reachability.ts'
 import { openStore, startWorker } from './worker-role.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
-const FAREWELL_MS = 100
+const LAST_REPLY_MS = 100
 
 export interface PeerOptions extends AddressOptions {
   dir?: string
@@ -51,7 +51,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
 
   let cluster: PeerCluster | undefined
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
-  const network = await listen(options, { key, realm: () => cluster?.clusterId, onError })
+  const network = await listen(options, { key, clusterId: () => cluster?.clusterId, onError })
   const address = await advertisedAddress(network.address, options)
   const http = await listenForPeer(options.http, network.address, key)
   const state = new ReplicatedState()
@@ -120,7 +120,7 @@ async function run(
   async function leave(signal: AbortSignal): Promise<void> {
     await store.drain(signal)
     await cluster.retire()
-    setTimeout(ending.resolve, FAREWELL_MS)
+    setTimeout(ending.resolve, LAST_REPLY_MS)
   }
   const services = clientServices({ ...wiring, store: store.gateway, logs, leave })
   for (const [name, service] of Object.entries(services)) network.serve(name, service)

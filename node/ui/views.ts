@@ -31,7 +31,7 @@ export interface ClusterEvent {
 }
 
 /** What one peer has seen since it started, oldest first. */
-export interface Recollection {
+export interface ClusterHistory {
   witness: string
   sinceMs: number
   events: ClusterEvent[]
@@ -45,7 +45,7 @@ export interface Overview extends ClusterStatus {
   /** The id of the peer that was asked. */
   askedPeer: string
   peers: PeerView[]
-  history: Recollection
+  history: ClusterHistory
   /** Only a master knows. */
   jobs?: { counts: Record<JobSummary['state'], number>; latest: JobRow[] }
 }

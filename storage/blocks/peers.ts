@@ -3,7 +3,7 @@ import type { BlockService, ClusterView, Member } from '../services.ts'
 import { isLive } from './placement.ts'
 
 /** One call or transfer with a peer. It must be closed. */
-interface Link {
+interface OpenCall {
   service: BlockService
   signal: AbortSignal
   close(): void
@@ -40,7 +40,7 @@ export class Peers {
     return `peer ${id} on ${this.members.get(id)?.host ?? 'an unknown host'}`
   }
 
-  link(id: string, signal?: AbortSignal): Link {
+  link(id: string, signal?: AbortSignal): OpenCall {
     const service = this.cluster.peer(id)
     const controller = new AbortController()
     this.links.set(controller, { id, run: this.members.get(id)?.run })

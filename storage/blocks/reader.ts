@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { exactly } from '../bytes.ts'
+import { RecentMap } from '../collections.ts'
 import { messageOf, StorageError } from '../errors.ts'
 import type { Extent } from '../files.ts'
-import { Recent } from '../recent.ts'
 import type { Bytes, StoreHost } from '../services.ts'
 import type { Inventory } from './inventory.ts'
 import type { Peers } from './peers.ts'
@@ -14,13 +14,13 @@ const SETTLED_ROUNDS = 3
 const UNSETTLED_ROUNDS = 100
 
 /** What is left of a read, and why the last holder could not give it. */
-interface Remainder extends Extent {
+interface UnreadExtent extends Extent {
   failure?: string
 }
 
 /** Reads verified bytes from wherever a copy is, and goes on from another copy where one fails. */
 export class BlockReader {
-  private readonly knownHolders = new Recent<string[]>(REMEMBERED_BLOCKS)
+  private readonly knownHolders = new RecentMap<string[]>(REMEMBERED_BLOCKS)
 
   constructor(
     private readonly host: StoreHost,
@@ -31,7 +31,7 @@ export class BlockReader {
   /** The extent's bytes as far as the block goes. */
   async *read(extent: Extent, signal?: AbortSignal): Bytes {
     const { block } = extent
-    const rest: Remainder = { ...extent }
+    const rest: UnreadExtent = { ...extent }
     const here = this.inventory.stateOf(block) === 'sound' ? [this.host.id] : []
     if (yield* this.tryEach([...here, ...(this.knownHolders.get(block) ?? [])], rest, signal)) return
     for (let rounds = 1; ; rounds++) {
@@ -48,7 +48,7 @@ export class BlockReader {
 
   /** The same from the given holders alone, with no waiting. */
   async *readFrom(holders: string[], extent: Extent, signal?: AbortSignal): Bytes {
-    const rest: Remainder = { ...extent }
+    const rest: UnreadExtent = { ...extent }
     // Copies that are damaged in different places make a whole one between them.
     for (let before = -1; rest.offset > before; ) {
       before = rest.offset
@@ -59,7 +59,7 @@ export class BlockReader {
 
   private async *tryEach(
     holders: string[],
-    rest: Remainder,
+    rest: UnreadExtent,
     signal?: AbortSignal,
   ): AsyncGenerator<Uint8Array, boolean> {
     for (const holder of this.nearestFirst(holders)) {
@@ -75,7 +75,7 @@ export class BlockReader {
     return false
   }
 
-  private async *readOne(holder: string, rest: Remainder, signal?: AbortSignal): Bytes {
+  private async *readOne(holder: string, rest: UnreadExtent, signal?: AbortSignal): Bytes {
     const link = this.peers.link(holder, signal)
     try {
       const { block, offset, length } = rest
@@ -109,6 +109,6 @@ export class BlockReader {
   }
 }
 
-function unavailable({ block, failure = 'no live peer has one' }: Remainder): StorageError {
+function unavailable({ block, failure = 'no live peer has one' }: UnreadExtent): StorageError {
   return new StorageError('UNAVAILABLE', `no copy of block ${block} can be read (${failure})`)
 }

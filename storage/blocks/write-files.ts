@@ -5,8 +5,7 @@ import { mapConcurrently } from '../concurrency.ts'
 import { codeOf } from '../errors.ts'
 import { blockId, type StoredFile } from '../files.ts'
 import type { Bytes } from '../services.ts'
-import { readSlices } from './local-files.ts'
-import { type LocalFile, pack, type Slice } from './packing.ts'
+import { type LocalFile, pack, readSlices, type Slice } from './local-files.ts'
 import type { BlockWrite } from './writer.ts'
 
 /** While one block is being copied and synced, the next ones are on their way. */

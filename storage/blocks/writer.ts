@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WatchedBody } from '../bytes.ts'
+import { Counts } from '../collections.ts'
 import { codeOf, messageOf, StorageError } from '../errors.ts'
 import type { BlockService, Bytes, Member } from '../services.ts'
-import { Tally } from '../tally.ts'
 import type { Peers } from './peers.ts'
 import { COPIES, choosePeers, isLive } from './placement.ts'
 
 /** How long a peer's failure is held against it. */
-const GRUDGE_MS = 5000
+const FAILURE_MEMORY_MS = 5000
 /** How long a write waits for a silent peer to answer or to be declared dead. */
 const PATIENCE_MS = 10_000
 /** How long a live peer that could not be reached is reached through another. */
-const DETOUR_MS = 60_000
+const RELAY_MS = 60_000
 const RETRY_MS = 100
 
 export interface BlockWrite {
@@ -34,7 +34,7 @@ interface Failure {
 export class BlockWriter {
   private readonly failures = new Map<string, Failure>()
   private readonly unreachedAtMs = new Map<string, number>()
-  private readonly placed = new Tally()
+  private readonly placed = new Counts()
 
   constructor(
     private readonly self: string,
@@ -59,7 +59,7 @@ export class BlockWriter {
     } catch (error) {
       signal?.throwIfAborted()
       source.throwIfFailed()
-      throw new StorageError('UNAVAILABLE', this.blame(first, error).message)
+      throw new StorageError('UNAVAILABLE', this.recordFailure(first, error).message)
     }
     await this.spread(block, first, signal)
   }
@@ -81,8 +81,8 @@ export class BlockWriter {
         throw new StorageError('UNAVAILABLE', `peer ${first.id} died with the only copy`)
       const owed = this.targets(block, holders)
       if (owed.length === 0) return
-      // These go first, since a detour needs another holder to go through.
-      const direct = owed.filter(({ id }) => !this.needsDetour(id))
+      // These go first, since a relay needs another holder to go through.
+      const direct = owed.filter(({ id }) => !this.needsRelay(id))
       const targets = direct.length > 0 ? direct : owed
       if (targets.some(({ id }) => this.failureOf(id))) await sleep(RETRY_MS, undefined, { signal })
       const failures = await Promise.all(targets.map((target) => this.copy(block, holders, target, signal)))
@@ -93,7 +93,7 @@ export class BlockWriter {
       const sourceIsGone = holders.length === 1 && failures.every((failed) => failed?.code === 'UNAVAILABLE')
       if (sourceIsGone) {
         for (const { id } of targets) this.failures.delete(id)
-        this.blame(holders[0], new Error(failure.message))
+        this.recordFailure(holders[0], new Error(failure.message))
       }
       if (sourceIsGone || performance.now() > deadlineMs)
         throw new StorageError('UNAVAILABLE', failure.message)
@@ -107,7 +107,7 @@ export class BlockWriter {
     signal?: AbortSignal,
   ): Promise<Failure | undefined> {
     const ids = holders.map(({ id }) => id)
-    const via = this.needsDetour(target.id) ? ids.find((id) => id !== this.self) : undefined
+    const via = this.needsRelay(target.id) ? ids.find((id) => id !== this.self) : undefined
     const order = (peer: BlockService, link: AbortSignal): Promise<unknown> =>
       via
         ? peer.relay({ block, holder: via, target: target.id }, link)
@@ -120,12 +120,12 @@ export class BlockWriter {
       if (signal?.aborted) return undefined
       if (via) this.unreachedAtMs.delete(target.id)
       else if (codeOf(error) === 'UNREACHABLE') this.unreachedAtMs.set(target.id, performance.now())
-      return this.blame(target, error)
+      return this.recordFailure(target, error)
     }
   }
 
-  private needsDetour(id: string): boolean {
-    return performance.now() - (this.unreachedAtMs.get(id) ?? Number.NEGATIVE_INFINITY) < DETOUR_MS
+  private needsRelay(id: string): boolean {
+    return performance.now() - (this.unreachedAtMs.get(id) ?? Number.NEGATIVE_INFINITY) < RELAY_MS
   }
 
   /** The peers that must still take the block. A full disk does not lower the number of copies owed. */
@@ -147,7 +147,7 @@ export class BlockWriter {
     throw new StorageError('DISK', `no room for ${wanted} copies (${cause}); free some space or add a peer`)
   }
 
-  private blame({ id, run }: Member, error: unknown): Failure {
+  private recordFailure({ id, run }: Member, error: unknown): Failure {
     const message = `${this.peers.describe(id)}: ${messageOf(error)}`
     const failure = { code: codeOf(error), message, run, atMs: performance.now() }
     this.failures.set(id, failure)
@@ -158,6 +158,6 @@ export class BlockWriter {
   private failureOf(id: string): Failure | undefined {
     const failure = this.failures.get(id)
     if (!failure || failure.run !== this.peers.get(id)?.run) return undefined
-    return performance.now() - failure.atMs < GRUDGE_MS ? failure : undefined
+    return performance.now() - failure.atMs < FAILURE_MEMORY_MS ? failure : undefined
   }
 }

@@ -1,6 +1,6 @@
 import { mapConcurrently } from '../concurrency.ts'
 import { blocksOf, type NamedFiles } from '../files.ts'
-import type { GatewayCall } from './call.ts'
+import type { GatewayCall } from '../services.ts'
 
 const BLOCKS_AT_ONCE = 4
 
@@ -31,9 +31,11 @@ export async function checkStore(call: GatewayCall, signal?: AbortSignal): Promi
   const lost = new Set(blocks.filter((_, i) => results[i].sound === 0))
   const short = new Set(blocks.filter((_, i) => results[i].sound < results[i].wanted))
   // A file that was removed during the check has lost nothing.
-  const ailing = short.size > 0 ? await listAll() : []
+  const affected = short.size > 0 ? await listAll() : []
   const filesWith = (bad: Set<string>): string[] =>
-    ailing.filter(([, file]) => file.extents.some(({ block }) => bad.has(block))).map(([path]) => `/${path}`)
+    affected
+      .filter(([, file]) => file.extents.some(({ block }) => bad.has(block)))
+      .map(([path]) => `/${path}`)
   const lostFiles = new Set(filesWith(lost))
   return {
     files: files.length,

@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { exactly } from '../bytes.ts'
 import { messageOf, StorageError } from '../errors.ts'
 import { type Extent, joinExtents, type StoredFile } from '../files.ts'
-import type { Bytes } from '../services.ts'
-import type { GatewayCall } from './call.ts'
+import type { Bytes, GatewayCall } from '../services.ts'
 
 const TRIES_WITHOUT_PROGRESS = 3
 const RETRY_MS = 100

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto'
-import type { LocalFile } from '../blocks/packing.ts'
+import type { LocalFile } from '../blocks/local-files.ts'
 import { type SendBlock, type TransferOptions, writeFiles } from '../blocks/write-files.ts'
 import { forUser, StorageError } from '../errors.ts'
 import type { StoredFile } from '../files.ts'
 import { UPLOAD_LIFETIME_MS } from '../repair/expiry.ts'
-import type { GatewayCall } from './call.ts'
+import type { GatewayCall } from '../services.ts'
 
 const RENEW_MS = UPLOAD_LIFETIME_MS / 6
 const ABANDON_WAIT_MS = 2000

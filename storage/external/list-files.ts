@@ -25,7 +25,7 @@ export async function listFiles(pattern: string): Promise<ListedFile[]> {
   const scheme = kind === 'shared' ? SHARED_SCHEME : ''
   const glob = splitGlob(pattern.slice(scheme.length))
   if (!glob) throw new StorageError('NOT_FOUND', `${pattern} does not exist`)
-  const matches = await walk(resolve(glob.base), glob.judge, false)
+  const matches = await walk(resolve(glob.base), glob.selector, false)
   if (matches.length === 0) throw new StorageError('NOT_FOUND', `no file matches ${pattern}`)
   return named(scheme + glob.base, matches)
 }

@@ -1,15 +1,15 @@
 import picomatch from 'picomatch'
 
 /** `search` looks inside a folder for matches, without taking all of it. */
-export type Verdict = 'take' | 'search' | 'skip'
+export type Selection = 'take' | 'search' | 'skip'
 
 /** Decides on a path below where a walk began, knowing whether its folder was taken. */
-export type Judge = (path: string, folderTaken: boolean) => Verdict
+export type Selector = (path: string, folderTaken: boolean) => Selection
 
-export const readFolder: Judge = (path) => (isHidden(lastName(path)) ? 'skip' : 'take')
+export const readFolder: Selector = (path) => (isHidden(lastName(path)) ? 'skip' : 'take')
 
-/** The folder where a glob's walk begins, and how to judge what is below. Undefined for a plain path. */
-export function splitGlob(pattern: string): { base: string; judge: Judge } | undefined {
+/** The folder where a glob's walk begins, and how to selector what is below. Undefined for a plain path. */
+export function splitGlob(pattern: string): { base: string; selector: Selector } | undefined {
   const names = pattern.split('/')
   const first = names.findIndex((name) => /[*?[{]/.test(name))
   if (first < 0) return undefined
@@ -23,7 +23,7 @@ export function splitGlob(pattern: string): { base: string; judge: Judge } | und
   const spanning = globs.findIndex((glob) => /\*\*|\{/.test(glob))
   const levels = globs.slice(0, spanning < 0 ? undefined : spanning).map(matcher)
 
-  const judge: Judge = (path, folderTaken) => {
+  const selector: Selector = (path, folderTaken) => {
     const name = lastName(path)
     if (isHidden(name) && !askedFor.some((asked) => asked(name))) return 'skip'
     if (matches(path)) return 'take'
@@ -31,7 +31,7 @@ export function splitGlob(pattern: string): { base: string; judge: Judge } | und
     const depth = path.split('/').length
     return depth < maxDepth && (levels[depth - 1]?.(name) ?? true) ? 'search' : 'skip'
   }
-  return { base: base.join(''), judge }
+  return { base: base.join(''), selector }
 }
 
 export function appendPath(folder: string, below: string): string {

@@ -3,7 +3,7 @@ import { readdir, realpath, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { codeOf, messageOf, StorageError } from '../errors.ts'
 import { MAX_FILES } from '../files.ts'
-import { appendPath, type Judge } from './selection.ts'
+import { appendPath, type Selector } from './selection.ts'
 
 const STATS_AT_ONCE = 64
 const MAX_FOLDERS = 1_000_000
@@ -16,8 +16,8 @@ export interface FoundFile {
   modifiedMs: number
 }
 
-/** The files at or below `start` that `judge` takes, depth first in the order of their names. */
-export async function walk(start: string, judge: Judge, startTaken: boolean): Promise<FoundFile[]> {
+/** The files at or below `start` that `selector` takes, depth first in the order of their names. */
+export async function walk(start: string, selector: Selector, startTaken: boolean): Promise<FoundFile[]> {
   const files: FoundFile[] = []
   const ancestors = new Set<string>()
   let folders = 0
@@ -43,12 +43,13 @@ export async function walk(start: string, judge: Judge, startTaken: boolean): Pr
     const children = names
       .sort()
       .map((name) => appendPath(below, name))
-      .map((path) => ({ path, verdict: judge(path, taken) }))
-      .filter(({ verdict }) => verdict !== 'skip')
+      .map((path) => ({ path, selection: selector(path, taken) }))
+      .filter(({ selection }) => selection !== 'skip')
     for (let first = 0; first < children.length; first += STATS_AT_ONCE) {
       const batch = children.slice(first, first + STATS_AT_ONCE)
       const stats = await Promise.all(batch.map(({ path }) => statIfThere(join(start, path))))
-      for (const [i, { path, verdict }] of batch.entries()) await visit(path, stats[i], verdict === 'take')
+      for (const [i, { path, selection }] of batch.entries())
+        await visit(path, stats[i], selection === 'take')
     }
     ancestors.delete(folder)
   }

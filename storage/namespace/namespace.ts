@@ -1,7 +1,6 @@
+import { Counts, RecentMap } from '../collections.ts'
 import { StorageError } from '../errors.ts'
 import { blocksOf, type NamedFiles, ownerOf, type StoredFile, SUCCESS_FILE } from '../files.ts'
-import { Recent } from '../recent.ts'
-import { Tally } from '../tally.ts'
 import type { NamespaceCommand } from './commands.ts'
 import { Owners, type OwnersSnapshot } from './owners.ts'
 import { overlap, type Path, parsePath, pathText, shown } from './paths.ts'
@@ -23,7 +22,7 @@ export interface NamespaceSnapshot {
 }
 
 /** A file, or a folder with the size of all that is below it. */
-export interface Entry {
+export interface PathEntry {
   path: string
   size: number
   file: StoredFile | null
@@ -38,8 +37,8 @@ export class Namespace {
   revision = 0
   private root = new Folder()
   private owners = new Owners()
-  private references = new Tally()
-  private readonly answers = new Recent<CommandResult>(REMEMBERED_REQUESTS)
+  private references = new Counts()
+  private readonly answers = new RecentMap<CommandResult>(REMEMBERED_REQUESTS)
   private trims = 0
 
   apply(command: NamespaceCommand): CommandResult {
@@ -113,7 +112,7 @@ export class Namespace {
   }
 
   /** A folder's own entries, or the one entry of a file. */
-  list(path: string): Result<Entry[]> {
+  list(path: string): Result<PathEntry[]> {
     const found = this.find(path)
     if (!found.ok) return found
     const { at, node } = found.value
@@ -185,7 +184,7 @@ export class Namespace {
     this.answers.clear()
     for (const [request, result] of snapshot?.answers ?? []) this.answers.set(request, result)
     this.trims = snapshot?.trims ?? 0
-    this.references = new Tally()
+    this.references = new Counts()
     this.refer(blocksOfNamed(files), 1)
     for (const { held } of this.owners.open.values()) {
       for (const [block, count] of held.entries()) this.refer([block], count)
@@ -289,7 +288,7 @@ function blocksOfNamed(files: NamedFiles): string[] {
   return blocksOf(files.map(([, file]) => file))
 }
 
-function entry(path: Path, node: TreeNode): Entry {
+function entry(path: Path, node: TreeNode): PathEntry {
   return { path: pathText(path), size: node.size, file: node instanceof Folder ? null : node }
 }
 

@@ -1,11 +1,11 @@
-import { Tally } from '../tally.ts'
+import { Counts } from '../collections.ts'
 import type { Path } from './paths.ts'
 
 /** An upload or a job. Its blocks are safe from collection for as long as it is open. */
 export interface Owner {
   /** A job's owner never expires. */
   kept: boolean
-  held: Tally
+  held: Counts
   reservation: { path: Path; overwrite: boolean } | null
 }
 
@@ -20,19 +20,19 @@ export interface OwnersSnapshot {
  */
 export class Owners {
   readonly open = new Map<string, Owner>()
-  private readonly issued: Tally
+  private readonly issued: Counts
 
   constructor(snapshot?: OwnersSnapshot) {
-    this.issued = new Tally(snapshot?.issued)
+    this.issued = new Counts(snapshot?.issued)
     for (const { id, kept, held, reservation } of snapshot?.open ?? []) {
-      this.open.set(id, { kept, held: new Tally(held), reservation })
+      this.open.set(id, { kept, held: new Counts(held), reservation })
     }
   }
 
   issue(era: string): string {
     this.issued.add(era)
     const id = `${era}-${this.issued.of(era)}`
-    this.open.set(id, { kept: false, held: new Tally(), reservation: null })
+    this.open.set(id, { kept: false, held: new Counts(), reservation: null })
     return id
   }
 

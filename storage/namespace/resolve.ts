@@ -1,4 +1,4 @@
-import { appendPath, type Judge, readFolder, splitGlob } from '../external/selection.ts'
+import { appendPath, readFolder, type Selector, splitGlob } from '../external/selection.ts'
 import { MAX_FILES, type StoredFile } from '../files.ts'
 import { parsePath } from './paths.ts'
 import { accept, type Result, refuse } from './result.ts'
@@ -30,10 +30,13 @@ function expand(root: Folder, pattern: string): ResolvedFile[] {
   const base = parsePath(glob.base)
   const folder = base.ok && root.find(base.value)
   if (!(folder instanceof Folder)) return []
-  return select(folder, glob.base, glob.judge, false).map(({ name, file }) => ({ name: scheme + name, file }))
+  return select(folder, glob.base, glob.selector, false).map(({ name, file }) => ({
+    name: scheme + name,
+    file,
+  }))
 }
 
-function select(start: TreeNode, given: string, judge: Judge, startTaken: boolean): ResolvedFile[] {
+function select(start: TreeNode, given: string, selector: Selector, startTaken: boolean): ResolvedFile[] {
   const files: ResolvedFile[] = []
   const visit = (node: TreeNode, below: string, taken: boolean): void => {
     if (!(node instanceof Folder)) {
@@ -42,8 +45,8 @@ function select(start: TreeNode, given: string, judge: Judge, startTaken: boolea
     }
     for (const [name, child] of node.entries()) {
       const path = appendPath(below, name)
-      const verdict = judge(path, taken)
-      if (verdict !== 'skip') visit(child, path, verdict === 'take')
+      const selection = selector(path, taken)
+      if (selection !== 'skip') visit(child, path, selection === 'take')
     }
   }
   visit(start, '', startTaken)

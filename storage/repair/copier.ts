@@ -1,16 +1,15 @@
 import { choosePeers } from '../blocks/placement.ts'
+import { Cooldowns, Counts } from '../collections.ts'
 import type { Namespace } from '../namespace/namespace.ts'
 import type { Member } from '../services.ts'
-import { Tally } from '../tally.ts'
 import type { Locations } from './locations.ts'
 import type { CopyOrder, OrderOutcome } from './orders.ts'
-import { Rests } from './rests.ts'
 
 /** Repair shares disks and the network with running jobs. */
 const COPIES_PER_TARGET = 2
-const BLOCKS_PER_TURN = 256
+const BLOCKS_PER_CALL = 256
 const RETRY_MS = 1000
-const TARGET_REST_MS = 3000
+const TARGET_COOLDOWN_MS = 3000
 /** With only damaged copies left, another try will most likely fail too. */
 const SALVAGE_RETRY_MS = 60_000
 
@@ -19,9 +18,9 @@ export class Copier {
   /** Blocks that are short of copies, by how many they have. */
   private readonly queues = [new Set<string>(), new Set<string>(), new Set<string>()]
   private readonly copying = new Set<string>()
-  private readonly incoming = new Tally()
+  private readonly incoming = new Counts()
   /** Blocks and targets that failed lately. */
-  readonly rests = new Rests()
+  readonly cooldowns = new Cooldowns()
 
   constructor(
     private readonly namespace: Namespace,
@@ -35,11 +34,11 @@ export class Copier {
 
   orders(): CopyOrder[] {
     const orders: CopyOrder[] = []
-    let turns = 0
+    let examined = 0
     for (const queue of this.queues) {
       for (const block of queue) {
         const order = this.plan(block)
-        if (++turns > BLOCKS_PER_TURN) return orders
+        if (++examined > BLOCKS_PER_CALL) return orders
         if (order && this.incoming.of(order.target) >= COPIES_PER_TARGET) return orders
         queue.delete(block)
         if (!order) continue
@@ -54,12 +53,12 @@ export class Copier {
   finished({ block, target }: CopyOrder, outcome: OrderOutcome, nowMs: number): void {
     this.copying.delete(block)
     this.incoming.add(target, -1)
-    if (outcome === 'failed') this.rests.start(target, nowMs + TARGET_REST_MS)
+    if (outcome === 'failed') this.cooldowns.start(target, nowMs + TARGET_COOLDOWN_MS)
     if (outcome !== 'no source') return
     const salvaging = this.locations.holders(block).length === 0
-    this.rests.start(block, nowMs + RETRY_MS)
+    this.cooldowns.start(block, nowMs + RETRY_MS)
     // Apart from the block's own rest, so that a sound copy that comes back is used at once.
-    if (salvaging) this.rests.start(`salvage ${block}`, nowMs + SALVAGE_RETRY_MS)
+    if (salvaging) this.cooldowns.start(`salvage ${block}`, nowMs + SALVAGE_RETRY_MS)
   }
 
   private plan(block: string): CopyOrder | undefined {
@@ -73,7 +72,7 @@ export class Copier {
       holders,
       candidates: locations
         .lastingPeers()
-        .filter((peer) => locations.hasReported(peer) && !this.rests.has(peer.id)),
+        .filter((peer) => locations.hasReported(peer) && !this.cooldowns.has(peer.id)),
       loadOf: (peer) => locations.loadOf(peer) + this.incoming.of(peer),
     })
     return target && { type: 'copy', block, holders: sources.map(({ id }) => id), target: target.id }
@@ -81,9 +80,11 @@ export class Copier {
 
   /** Where the block can be copied from now. Two damaged copies may make a whole one between them. */
   private sources(block: string): Member[] {
-    if (this.copying.has(block) || this.rests.has(block) || !this.namespace.isWanted(block)) return []
+    if (this.copying.has(block) || this.cooldowns.has(block) || !this.namespace.isWanted(block)) return []
     const sound = this.locations.holders(block)
     const damaged = this.locations.holders(block, 'damaged')
-    return sound.length === 0 && damaged.length > 1 && !this.rests.has(`salvage ${block}`) ? damaged : sound
+    return sound.length === 0 && damaged.length > 1 && !this.cooldowns.has(`salvage ${block}`)
+      ? damaged
+      : sound
   }
 }

@@ -4,11 +4,11 @@ import { Peers } from '../blocks/peers.ts'
 import { codeOf, messageOf } from '../errors.ts'
 import type { StoredFile } from '../files.ts'
 import type { NamespaceCommand } from '../namespace/commands.ts'
-import type { Entry } from '../namespace/namespace.ts'
+import type { PathEntry } from '../namespace/namespace.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
-import { carryOut } from './carry-out.ts'
 import type { Order, OrderOutcome } from './orders.ts'
+import { carryOut } from './orders.ts'
 import { Repair } from './repair.ts'
 
 const TICK_MS = 200
@@ -145,7 +145,7 @@ export class StoreMaster {
     }
   }
 
-  private describe({ path, size, file }: Entry): ListEntry {
+  private describe({ path, size, file }: PathEntry): ListEntry {
     const copies = file && size > 0 ? this.repair.copiesOf(file) : null
     return { path, kind: file ? 'file' : 'folder', size, copies }
   }

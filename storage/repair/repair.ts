@@ -1,4 +1,5 @@
 import { COPIES, choosePeers } from '../blocks/placement.ts'
+import { Cooldowns } from '../collections.ts'
 import { blocksOf, type StoredFile } from '../files.ts'
 import type { Namespace } from '../namespace/namespace.ts'
 import type { BlockReport, Member } from '../services.ts'
@@ -6,7 +7,6 @@ import { Copier } from './copier.ts'
 import { UploadExpiry } from './expiry.ts'
 import { Locations } from './locations.ts'
 import type { CollectOrder, Order, OrderOutcome, TrimOrder } from './orders.ts'
-import { Rests } from './rests.ts'
 
 /** The master's event loop also holds the lease, so a sweep of all blocks is spread over ticks. */
 const BLOCKS_PER_TICK = 5000
@@ -24,9 +24,9 @@ export class Repair {
   readonly locations = new Locations()
   readonly expiry = new UploadExpiry()
   private readonly copier: Copier
-  private readonly young = new Rests()
+  private readonly young = new Cooldowns()
   /** Blocks that were trimmed, and peers that failed to collect, lately. */
-  private readonly rests = new Rests()
+  private readonly cooldowns = new Cooldowns()
   private readonly collecting = new Set<string>()
   private trimming = false
   private sweep?: Iterator<string>
@@ -51,8 +51,8 @@ export class Repair {
   tick(nowMs: number): Order[] {
     const expired = this.expiry.expired(this.namespace.uploads(), nowMs)
     const orders = expired.map((owner): Order => ({ type: 'expire', owner }))
-    for (const rests of [this.young, this.rests, this.copier.rests]) {
-      if (rests.advance(nowMs)) this.sweptRevision = -1
+    for (const cooldowns of [this.young, this.cooldowns, this.copier.cooldowns]) {
+      if (cooldowns.advance(nowMs)) this.sweptRevision = -1
     }
     // Repair that began before the reports were in would remake copies that are not missing.
     this.unsettledSinceMs = this.locations.isSettled() ? undefined : (this.unsettledSinceMs ?? nowMs)
@@ -74,11 +74,11 @@ export class Repair {
     }
     if (order.type === 'collect') {
       this.collecting.delete(order.peer)
-      if (outcome !== 'done') this.rests.start(order.peer, nowMs + COLLECT_RETRY_MS)
+      if (outcome !== 'done') this.cooldowns.start(order.peer, nowMs + COLLECT_RETRY_MS)
     }
     if (order.type === 'trim') {
       this.trimming = false
-      for (const { block } of order.trims) this.rests.start(block, nowMs + TRIM_RETRY_MS)
+      for (const { block } of order.trims) this.cooldowns.start(block, nowMs + TRIM_RETRY_MS)
     }
     return []
   }
@@ -153,7 +153,7 @@ export class Repair {
 
   private collect(block: string, kind: 'garbage' | 'damaged', peers: Member[], { collects }: Findings): void {
     for (const { id: peer } of peers) {
-      if (this.collecting.has(peer) || this.rests.has(peer)) continue
+      if (this.collecting.has(peer) || this.cooldowns.has(peer)) continue
       const order = collects.get(peer) ?? { type: 'collect', peer, garbage: [], damaged: [] }
       order[kind].push(block)
       collects.set(peer, order)
@@ -162,7 +162,7 @@ export class Repair {
 
   /** One trim runs at a time, since its keepers refuse the orders of earlier ones. */
   private trim(block: string, holders: Member[], { trims }: Findings): void {
-    if (this.trimming || trims.length === BLOCKS_PER_TRIM || this.rests.has(block)) return
+    if (this.trimming || trims.length === BLOCKS_PER_TRIM || this.cooldowns.has(block)) return
     if (holders.some(({ state }) => state !== 'alive')) return
     const loadOf = (peer: string): number =>
       this.locations.loadOf(peer) -

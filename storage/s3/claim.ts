@@ -1,11 +1,14 @@
 // A job's hold on the prefix that it writes is an open upload that is never completed. So no reader sees it,
 // and anyone can end it, which is how the job's stragglers, deposed masters and rivals are shut out.
 
+import { StorageError } from '../errors.ts'
 import { isOrphan } from '../external/own-folders.ts'
+import { notReplaced, taken } from '../external/vacancy.ts'
 import { SUCCESS_FILE } from '../files.ts'
+import type { OpenUpload } from './address.ts'
 import { asFolder } from './address.ts'
 import { S3Error } from './errors.ts'
-import type { OpenUpload } from './types.ts'
+import { headObject, objectsIn } from './objects.ts'
 import { uploadsOf } from './uploads.ts'
 
 const CLAIM = /\/(\.mrpeer-[^/]+)\.claim$/
@@ -70,4 +73,24 @@ export class Claim {
 
 function jobOf(staging: string): string {
   return staging.slice(staging.lastIndexOf('-') + 1)
+}
+
+/** As for a folder, `overwrite` replaces a job's output and nothing else. `uploads` are those under the prefix. */
+export async function checkVacant(claim: Claim, uploads: OpenUpload[]): Promise<void> {
+  const { path, folder, success, overwrite } = claim
+  const isObject = Boolean((await headObject(path))?.size)
+  if (!isObject && (await objectsIn(folder).next()).done) return
+  if (!overwrite) throw taken(path)
+  const isOutput = uploads.some((upload) => claim.showsPublishing(upload)) || (await headObject(success))
+  if (isObject || !isOutput) throw notReplaced(path, "a job's output")
+}
+
+/** Nothing in S3 tells a job that was killed from one that runs, so `overwrite` goes ahead of either. */
+export function checkUnclaimed(claim: Claim, uploads: OpenUpload[]): void {
+  const rival = claim.liveRivalAmong(uploads)
+  if (!rival || claim.overwrite) return
+  throw new StorageError(
+    'EXISTS',
+    `job ${rival} is writing ${claim.path}; use another path or, if that job was killed, pass --overwrite`,
+  )
 }

@@ -1,13 +1,13 @@
 // A job's input in S3, by the rules that local files follow too.
 
 import { StorageError } from '../errors.ts'
-import { type Judge, readFolder, splitGlob, type Verdict } from '../external/selection.ts'
+import { readFolder, type Selection, type Selector, splitGlob } from '../external/selection.ts'
 import { tooMany } from '../external/walk.ts'
 import { MAX_FILES } from '../files.ts'
+import type { ObjectVersion } from './address.ts'
 import { addressOf, asFolder } from './address.ts'
 import { ignoringStatus } from './errors.ts'
 import { headObject, isFile, listPages } from './objects.ts'
-import type { ObjectVersion } from './types.ts'
 
 const MAX_KEYS_SEEN = 1_000_000
 
@@ -30,7 +30,7 @@ export async function listObjects(pattern: string): Promise<ObjectVersion[]> {
     if (mayBeObject) await headObject(pattern)
     throw new StorageError('NOT_FOUND', `${pattern} does not exist`)
   }
-  const search = new Search(pattern, glob.base, glob.judge)
+  const search = new Search(pattern, glob.base, glob.selector)
   await search.visit(/^[^*?[{\\]*/.exec(pattern.slice(glob.base.length))?.[0] ?? '', false)
   const matches = search.sorted()
   if (matches.length === 0) throw new StorageError('NOT_FOUND', `no object matches ${pattern}`)
@@ -44,7 +44,7 @@ class Search {
   constructor(
     private readonly pattern: string,
     private readonly base: string,
-    private readonly judge: Judge,
+    private readonly selector: Selector,
   ) {}
 
   /** A level at a time while that rules folders out, and then all that is below in one listing. */
@@ -52,12 +52,14 @@ class Search {
     const depth = isTaken || this.pattern.includes('**') ? 'deep' : 'shallow'
     for await (const { objects, folders } of listPages(this.base + stem, depth)) {
       this.keysSeen += objects.length + folders.length
-      this.found.push(...objects.filter((object) => isFile(object) && this.verdictOn(object.name) === 'take'))
+      this.found.push(
+        ...objects.filter((object) => isFile(object) && this.selectionOf(object.name) === 'take'),
+      )
       if (this.found.length > MAX_FILES) throw tooMany(this.pattern, `${MAX_FILES} files`)
       if (this.keysSeen > MAX_KEYS_SEEN) throw tooMany(this.pattern, `${MAX_KEYS_SEEN} keys to search`)
       for (const folder of folders) {
-        const verdict = this.verdictOn(folder.slice(0, -1))
-        if (verdict !== 'skip') await this.visit(folder.slice(this.base.length), verdict === 'take')
+        const selection = this.selectionOf(folder.slice(0, -1))
+        if (selection !== 'skip') await this.visit(folder.slice(this.base.length), selection === 'take')
       }
     }
   }
@@ -68,11 +70,11 @@ class Search {
   }
 
   /** As a walk would reach it, through each of its folders. */
-  private verdictOn(name: string): Verdict {
+  private selectionOf(name: string): Selection {
     const names = name.slice(this.base.length).split('/')
-    let verdict: Verdict = 'search'
-    for (let depth = 1; depth <= names.length && verdict !== 'skip'; depth++)
-      verdict = this.judge(names.slice(0, depth).join('/'), verdict === 'take')
-    return verdict
+    let selection: Selection = 'search'
+    for (let depth = 1; depth <= names.length && selection !== 'skip'; depth++)
+      selection = this.selector(names.slice(0, depth).join('/'), selection === 'take')
+    return selection
   }
 }

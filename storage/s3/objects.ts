@@ -1,7 +1,7 @@
+import type { ObjectVersion } from './address.ts'
 import { addressOf, S3_SCHEME } from './address.ts'
 import { ignoringStatus, S3Error } from './errors.ts'
-import { persist, request } from './request.ts'
-import type { ObjectVersion } from './types.ts'
+import { request, retrying } from './request.ts'
 
 /** The most that one request reads. */
 export const RANGE_BYTES = 8 * 2 ** 20
@@ -84,7 +84,7 @@ export async function readRange(
       },
       signal,
     )
-  const bytes = await persist(get, signal).catch(ignoringStatus(404, 412, 416))
+  const bytes = await retrying(get, signal).catch(ignoringStatus(404, 412, 416))
   if (bytes) return bytes
   const message = `${name} changed or was removed while it was being read; try again once nothing writes to it`
   throw new S3Error('FAILED', message, 'none')

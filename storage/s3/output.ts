@@ -1,14 +1,13 @@
 import { join } from 'node:path'
 import { mapConcurrently } from '../concurrency.ts'
 import { StorageError } from '../errors.ts'
+import type { OpenUpload, PendingObject } from './address.ts'
 import { addressOf } from './address.ts'
-import { Claim, type PrefixTarget } from './claim.ts'
+import { Claim, checkUnclaimed, checkVacant, type PrefixTarget } from './claim.ts'
 import { headObject, objectsIn, removeObject } from './objects.ts'
 import { Publication } from './publish.ts'
-import { persist, REQUESTS_AT_ONCE } from './request.ts'
-import type { OpenUpload, PendingObject } from './types.ts'
+import { REQUESTS_AT_ONCE, retrying } from './request.ts'
 import { abortUploads, listUploads, openUpload, sendFile, uploadsOf } from './uploads.ts'
-import { checkUnclaimed, checkVacant } from './vacancy.ts'
 
 const FILES_AT_ONCE = 2
 /** All of the job's work is at stake, and maybe the output that it replaces. */
@@ -43,10 +42,10 @@ export class S3Output {
     const { claim } = this
     const opened: OpenUpload[] = []
     const send = async (name: string, sending: AbortSignal): Promise<PendingObject> => {
-      const upload = await persist(() => openUpload(claim.folder + name, claim.job), sending)
+      const upload = await retrying(() => openUpload(claim.folder + name, claim.job), sending)
       opened.push(upload)
       // After it is opened: either the job's end finds this upload, or this finds that the job has ended.
-      await persist(() => claim.checkHeld(), sending)
+      await retrying(() => claim.checkHeld(), sending)
       return { uploadId: upload.uploadId, etags: await sendFile(upload, join(dir, name), sending) }
     }
     try {
@@ -61,12 +60,12 @@ export class S3Output {
   publish(files: [name: string, PendingObject][], signal?: AbortSignal): Promise<void> {
     const winners = files.map(([name, pending]) => ({ name: this.claim.folder + name, ...pending }))
     const publication = new Publication(this.claim, winners, signal)
-    return persist(() => publication.run(), signal, PUBLISHING_PATIENCE_MS)
+    return retrying(() => publication.run(), signal, PUBLISHING_PATIENCE_MS)
   }
 
   /** Ends the claim, and removes all that the job has left unless it is a whole output. */
   clear(): Promise<void> {
-    return persist(async () => {
+    return retrying(async () => {
       await abortUploads(await uploadsOf(this.claim.name))
       await this.abortLeftovers()
       const publishing = await uploadsOf(this.claim.publishing)

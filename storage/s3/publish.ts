@@ -3,22 +3,22 @@
 
 import { mapConcurrently } from '../concurrency.ts'
 import { taken } from '../external/vacancy.ts'
+import type { ObjectVersion, OpenUpload, PendingObject } from './address.ts'
 import type { Claim } from './claim.ts'
+import { checkVacant } from './claim.ts'
 import { ignoringStatus, S3Error } from './errors.ts'
 import { headObject, objectsIn, removeObject } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
-import type { ObjectVersion, OpenUpload, PendingObject } from './types.ts'
 import { abortUploads, completeUpload, listUploads, openUpload, sendPart, uploadsOf } from './uploads.ts'
-import { checkVacant } from './vacancy.ts'
 
 const SUCCESS_VERSION = 1
 
-export type Finished = OpenUpload & PendingObject
+export type FinishedUpload = OpenUpload & PendingObject
 
 export class Publication {
   constructor(
     private readonly claim: Claim,
-    private readonly winners: Finished[],
+    private readonly winners: FinishedUpload[],
     private readonly signal?: AbortSignal,
   ) {}
 
@@ -75,7 +75,7 @@ export class Publication {
     await this.each(surplus, removeObject)
   }
 
-  private async complete(winner: Finished): Promise<void> {
+  private async complete(winner: FinishedUpload): Promise<void> {
     await completeUpload(winner, winner.etags)
     if (!(await this.isWritten(winner.name))) throw lost(winner.name)
   }

@@ -44,7 +44,7 @@ async function connected(): Promise<Connection> {
 }
 
 /** Repeats `work` through an outage, or a reply that breaks off, which the SDK does not retry. */
-export async function persist<Result>(
+export async function retrying<Result>(
   work: () => Promise<Result>,
   signal?: AbortSignal,
   patienceMs: number = PATIENCE_MS,

@@ -2,9 +2,9 @@ import { rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { onDisk } from '../errors.ts'
 import type { Segment } from '../files.ts'
+import type { ObjectVersion } from './address.ts'
 import { RANGE_BYTES, readRange } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
-import type { ObjectVersion } from './types.ts'
 
 /** Fewer bytes would come no sooner. */
 const MIN_RANGE_BYTES = 64 * 1024

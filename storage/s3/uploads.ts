@@ -1,11 +1,11 @@
 import { open } from 'node:fs/promises'
 import { readAt } from '../bytes.ts'
 import { mapConcurrently } from '../concurrency.ts'
+import type { OpenUpload } from './address.ts'
 import { addressOf, S3_SCHEME } from './address.ts'
 import { ignoringStatus } from './errors.ts'
 import { JOB_MARK } from './objects.ts'
-import { persist, REQUESTS_AT_ONCE, request } from './request.ts'
-import type { OpenUpload } from './types.ts'
+import { REQUESTS_AT_ONCE, request, retrying } from './request.ts'
 
 /** Each is held in memory, and has its ETag in the log. */
 const PART_BYTES = 16 * 2 ** 20
@@ -47,7 +47,7 @@ export async function sendFile(upload: OpenUpload, path: string, signal?: AbortS
     const indexes = [...Array(Math.max(1, Math.ceil(size / partBytes))).keys()]
     const send = async (index: number, sending: AbortSignal): Promise<string> => {
       const bytes = await readAt(file, index * partBytes, Math.min(partBytes, size - index * partBytes))
-      return persist(() => sendPart(upload, index, bytes, sending), sending)
+      return retrying(() => sendPart(upload, index, bytes, sending), sending)
     }
     return await mapConcurrently(indexes, PARTS_AT_ONCE, send, signal)
   } finally {

@@ -4,9 +4,9 @@ import type { BlockDisk } from '../blocks/disk.ts'
 import { CHUNK_BYTES, chunkCount } from '../blocks/format.ts'
 import type { BlockReader } from '../blocks/reader.ts'
 import { writeStream } from '../bytes.ts'
+import { RecentMap } from '../collections.ts'
 import { StorageError } from '../errors.ts'
 import type { Extent, Segment } from '../files.ts'
-import { Recent } from '../recent.ts'
 
 const REMEMBERED_ATTEMPTS = 1024
 const MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024
@@ -32,7 +32,7 @@ interface Window extends Extent {
  * the bytes that it reads.
  */
 export class Stager {
-  private readonly windows = new Recent<Window>(REMEMBERED_ATTEMPTS)
+  private readonly windows = new RecentMap<Window>(REMEMBERED_ATTEMPTS)
 
   constructor(
     private readonly disk: BlockDisk,

@@ -28,16 +28,17 @@ afterEach(() => rm(dir, { recursive: true }))
 
 async function reopen(...appended: Entry[][]) {
   const { file, saved } = await LogFile.open(dir, log)
-  for (const entries of appended) await file.write({ type: 'amend', facts: { cluster, term: 2 }, entries })
+  for (const entries of appended)
+    await file.write({ type: 'amend', hardState: { cluster, term: 2 }, entries })
   await file.close()
   return saved
 }
 
 describe('the log file', () => {
-  test('keeps the id, the facts and the entries, later ones overwriting', async () => {
-    const { facts } = await reopen([entry(1), entry(2), entry(3)], [entry(2, 2)])
+  test('keeps the id, the hard state and the entries, later ones overwriting', async () => {
+    const { hardState } = await reopen([entry(1), entry(2), entry(3)], [entry(2, 2)])
     expect(await reopen()).toMatchObject({
-      facts: { ...facts, cluster, term: 2 },
+      hardState: { ...hardState, cluster, term: 2 },
       entries: [entry(1), entry(2, 2)],
     })
   })
@@ -47,7 +48,7 @@ describe('the log file', () => {
     const { file, saved } = await LogFile.open(dir, log)
     const snapshot = { ...saved.snapshot, index: 2, term: 1, data: Buffer.alloc(3_000_000, 7) }
     await file.write({ type: 'replace', saved: { ...saved, snapshot, entries: [] }, setAside: false })
-    await file.write({ type: 'amend', facts: {}, entries: [entry(3)] })
+    await file.write({ type: 'amend', hardState: {}, entries: [entry(3)] })
     await file.close()
     const reread = await reopen()
     expect([reread.entries, snapshot.data.equals(reread.snapshot.data)]).toEqual([[entry(3)], true])
@@ -58,21 +59,24 @@ describe('the log file', () => {
     ['cut short', (bytes: Buffer) => bytes.subarray(0, -11)],
     ['left as zeros', (bytes: Buffer) => bytes.fill(0, bytes.length - 30)],
   ])('drops a last record that a crash %s, and carries on', async (_how, tear) => {
-    const { facts } = await reopen([entry(1)], [entry(2)])
+    const { hardState } = await reopen([entry(1)], [entry(2)])
     await writeFile(path, tear(await readFile(path)))
-    expect(await reopen([entry(2, 2)])).toMatchObject({ facts: { id: facts.id }, entries: [entry(1)] })
+    expect(await reopen([entry(2, 2)])).toMatchObject({
+      hardState: { id: hardState.id },
+      entries: [entry(1)],
+    })
     expect((await reopen()).entries).toEqual([entry(1), entry(2, 2)])
   })
 
   test('counts a flipped bit, even in the last record, as a lost disk', async () => {
-    const { facts } = await reopen([entry(1)], [entry(2)])
+    const { hardState } = await reopen([entry(1)], [entry(2)])
     const damaged = await readFile(path)
     damaged[damaged.length - 10] ^= 1
     await writeFile(path, damaged)
 
     const saved = await reopen()
-    expect(saved).toMatchObject({ facts: { cluster, term: 0 }, entries: [] })
-    expect(saved.facts.id).not.toBe(facts.id)
+    expect(saved).toMatchObject({ hardState: { cluster, term: 0 }, entries: [] })
+    expect(saved.hardState.id).not.toBe(hardState.id)
     expect(log.error).toHaveBeenCalledWith(expect.stringContaining(path))
     const aside = (await readdir(dir)).find((name) => name.includes('aside'))
     expect(await readFile(join(dir, `${aside}`))).toEqual(damaged)
@@ -81,52 +85,50 @@ describe('the log file', () => {
   test('of an unknown version is refused untouched', async () => {
     await reopen([entry(1)])
     const bytes = await readFile(path)
-    bytes.writeUInt32LE(2, 8)
+    bytes.writeUInt32LE(3, 8)
     bytes.writeUInt32LE(crc32(bytes.subarray(0, 20)), 20)
     await writeFile(path, bytes)
     await expect(reopen()).rejects.toMatchObject({
       code: 'USAGE',
-      message: expect.stringContaining('format 2'),
+      message: expect.stringContaining('format 3'),
     })
     expect(await readFile(path)).toEqual(bytes)
   })
 })
 
 describe('the decoder', () => {
-  const payloads = fc.array(
+  const records = fc.array(
     fc.uint8Array({ minLength: 1, maxLength: 40 }).map((bytes) => Buffer.from(bytes)),
     { minLength: 1, maxLength: 5 },
   )
-  const fileOf = (records: Buffer[]) => {
+  const fileOf = (synced: Buffer[]) => {
     const { header, mark } = newHeader()
-    return Buffer.concat([header, ...records.flatMap((payload) => [frame(payload), mark])])
+    return Buffer.concat([header, ...synced.flatMap((data) => [frame(data), mark])])
   }
   const seeded = { seed: 1, numRuns: 2000 }
 
   test('never loses or changes a synced record in silence, whichever bit is flipped', () => {
-    const property = fc.property(payloads, fc.nat(), (records, bit) => {
-      const file = fileOf(records)
+    const property = fc.property(records, fc.nat(), (synced, bit) => {
+      const file = fileOf(synced)
       file[(bit >> 3) % file.length] ^= 1 << (bit & 7)
       const found = scan(file)
-      if (found.verdict !== 'damaged') expect(found).toMatchObject({ verdict: 'sound', payloads: records })
+      if (found.state !== 'damaged') expect(found).toMatchObject({ state: 'sound', records: synced })
     })
     fc.assert(property, seeded)
   })
 
   test('keeps every synced record, whatever a crash leaves after them', () => {
-    const property = fc.property(payloads, fc.nat(28), fc.uint8Array(), (records, tornBytes, garbage) => {
+    const property = fc.property(records, fc.nat(28), fc.uint8Array(), (synced, tornBytes, garbage) => {
       const torn = frame(Buffer.alloc(200, 1)).subarray(0, tornBytes)
-      const found = scan(Buffer.concat([fileOf(records), torn, garbage]))
-      expect(found).toMatchObject({ verdict: 'sound', payloads: records })
+      const found = scan(Buffer.concat([fileOf(synced), torn, garbage]))
+      expect(found).toMatchObject({ state: 'sound', records: synced })
     })
     fc.assert(property, seeded)
   })
 
   test('calls noise damaged, after a good header too', () => {
     const property = fc.property(fc.boolean(), fc.uint8Array({ size: 'medium' }), (hasHeader, noise) => {
-      expect(scan(Buffer.concat([hasHeader ? newHeader().header : Buffer.of(), noise])).verdict).toBe(
-        'damaged',
-      )
+      expect(scan(Buffer.concat([hasHeader ? newHeader().header : Buffer.of(), noise])).state).toBe('damaged')
     })
     fc.assert(property, seeded)
   })

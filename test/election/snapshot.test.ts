@@ -1,7 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { codec } from '../../election/codec.ts'
-import { piecesOf } from '../../election/log/pieces.ts'
+import { codec, piecesOf } from '../../election/codec.ts'
 import { LEASE_MS } from '../../election/settings.ts'
 import { Ledger } from '../sim/ledger.ts'
 import { World } from '../sim/world.ts'

@@ -1,6 +1,5 @@
-import type { Member, StateMachine } from '../../election/index.ts'
 import type { Host } from './host.ts'
-import type { Process } from './process.ts'
+import type { Process, Program } from './process.ts'
 
 /** What runs on top of the election in a simulation. There is one for each world. */
 export interface Application {
@@ -14,15 +13,4 @@ export interface Application {
   check?(): void
   /** The host has lost its folder. */
   wipe?(host: Host): void
-}
-
-/** The application's part of one process. It acts through the `Process` that it was given. */
-export interface Program {
-  machine: StateMachine<unknown, unknown>
-  tick?(): void
-  /** A message that another program passed to `process.send`. */
-  receive?(from: string, payload: unknown): void
-  connectionLost?(address: string): void
-  masterChanged?(): void
-  memberChanged?(member: Member): void
 }

@@ -43,7 +43,7 @@ export const FAULTS: Record<string, Fault> = {
   },
   wipe(world, victim) {
     // One peer remembers the cluster, or the others would rightly found a second.
-    const { cluster, seal } = world.hosts[0].disk.facts
+    const { cluster, seal } = world.hosts[0].disk.hardState
     if (victim === world.hosts[0] || !cluster || seal) return
     victim.wipe()
     restartSoon(world, victim)

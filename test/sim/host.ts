@@ -1,6 +1,5 @@
 import { blank, type Saved } from '../../election/log/saved.ts'
 import { Process } from './process.ts'
-import type { World } from './world.ts'
 
 export interface HostOptions {
   /** The names of other hosts, or of this one. */
@@ -12,7 +11,7 @@ export interface HostOptions {
 
 /** A place where a peer runs: an address and a folder, which outlive each process. */
 export class Host {
-  readonly world: World
+  readonly world
   readonly name: string
   readonly options: HostOptions
   port = 7400
@@ -20,7 +19,7 @@ export class Host {
   disk: Saved
   process: Process | undefined
 
-  constructor(world: World, name: string, options: HostOptions) {
+  constructor(world, name: string, options: HostOptions) {
     this.world = world
     this.name = name
     this.options = options
@@ -28,7 +27,7 @@ export class Host {
   }
 
   get id(): string {
-    return this.disk.facts.id
+    return this.disk.hardState.id
   }
 
   get address(): string {

@@ -1,8 +1,8 @@
 import assert from 'node:assert'
 import type { Effect } from '../../election/index.ts'
 import { comparePositions, type Position } from '../../election/log/entries.ts'
-import { Journal } from '../../election/log/journal.ts'
 import { Log } from '../../election/log/log.ts'
+import { Persister } from '../../election/log/persister.ts'
 import type { Process } from './process.ts'
 
 interface History {
@@ -17,7 +17,7 @@ interface History {
 export class Invariants {
   private readonly histories = new Map<string, History>()
   private readonly checkedUpTo = new WeakMap<Log, number>()
-  private readonly checkedReigns = new WeakSet<object>()
+  private readonly checkedLeaders = new WeakSet<object>()
 
   /** A peer changes only in its own steps, so it is enough to look at the one that just took one. */
   check(process: Process, effects: Effect<unknown>[]): void {
@@ -25,19 +25,19 @@ export class Invariants {
     if (!replica || !participant.clusterId) return
     const history = this.historyOf(participant.clusterId)
     this.checkVotes(history, effects)
-    const { reign } = replica.lease
+    const { leader } = replica.lease
     const isNewCommit = !history.committed.has(replica.log.commit)
     this.checkCommits(history, replica.log, replica.lease.term)
-    if (reign?.established && isNewCommit) checkIrrevocable(process, replica.log)
-    if (!reign || this.checkedReigns.has(reign)) return
-    this.checkedReigns.add(reign)
-    assert(!history.masters.has(reign.term), `two masters in term ${reign.term}`)
-    history.masters.set(reign.term, participant.id)
+    if (leader?.established && isNewCommit) checkIrrevocable(process, replica.log)
+    if (!leader || this.checkedLeaders.has(leader)) return
+    this.checkedLeaders.add(leader)
+    assert(!history.masters.has(leader.term), `two masters in term ${leader.term}`)
+    history.masters.set(leader.term, participant.id)
     for (const [index, { term, inTerm }] of history.committed) {
-      if (inTerm >= reign.term) continue
+      if (inTerm >= leader.term) continue
       assert(
         holds(replica.log, { index, term }),
-        `the master of term ${reign.term} lacks committed entry ${index}`,
+        `the master of term ${leader.term} lacks committed entry ${index}`,
       )
     }
   }
@@ -80,8 +80,8 @@ function checkIrrevocable({ world, participant }: Process, masterLog: Log): void
   const committed = { index, term: masterLog.termAt(index) as number }
   const disks = world.hosts
     .map(({ disk }) => disk)
-    .filter(({ facts }) => facts.cluster?.id === participant.clusterId)
-  const logs = new Map(disks.map((disk) => [disk.facts.id, new Log(new Journal(disk.facts), disk)]))
+    .filter(({ hardState }) => hardState.cluster?.id === participant.clusterId)
+  const logs = new Map(disks.map((disk) => [disk.hardState.id, new Log(new Persister(disk.hardState), disk)]))
   for (const [id, log] of logs) {
     const wouldGrant = (voter: string) => {
       const voterLog = logs.get(voter)

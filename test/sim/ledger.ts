@@ -1,8 +1,8 @@
 import assert from 'node:assert'
 import { crc32 } from 'node:zlib'
 import type { StateMachine } from '../../election/index.ts'
-import type { Application, Program } from './application.ts'
-import type { Outcome, Process } from './process.ts'
+import type { Application } from './application.ts'
+import type { Outcome, Process, Program } from './process.ts'
 import type { World } from './world.ts'
 
 /** Hashes every command, so that two machines agree only if they applied the same ones in the same order. */

@@ -1,7 +1,7 @@
 export type Mutant = [rule: string, file: string, original: string, replacement: string]
 
 const LEASE = 'election/lease/lease.ts'
-const REIGN = 'election/lease/reign.ts'
+const LEADER = 'election/lease/leader.ts'
 const FOLLOWER = 'election/log/follower.ts'
 const JOB = 'scheduler/table/job.ts'
 const TABLE = 'scheduler/table/table.ts'
@@ -13,18 +13,18 @@ export const PREEMPTION = 'scheduler/master/preemption.ts'
 export const SHARES = 'scheduler/master/shares.ts'
 
 export const MUTANTS: Mutant[] = [
-  ['one vote a term', LEASE, '(journal.facts.vote ?? from) === from', 'true'],
+  ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
   ['no vote for a shorter log', LEASE, 'comparePositions(last, this.log.last) >= 0', 'true'],
   [
     'a vote is synced before it is sent',
     LEASE,
-    'journal.afterSync(() => this.context.send(',
+    'persister.afterSync(() => this.context.send(',
     'void (this.context.send(',
   ],
   [
     'entries are synced before they are acknowledged',
     LEASE,
-    'journal.afterSync(() => answer(reply))',
+    'persister.afterSync(() => answer(reply))',
     'answer(reply)',
   ],
   [
@@ -36,7 +36,7 @@ export const MUTANTS: Mutant[] = [
   ['the home lets one of a pair win', LEASE, ' || winner !== this.context.id', ''],
   [
     'the master counts itself once it has synced',
-    REIGN,
+    LEADER,
     'Voters(this.syncedIndex,',
     'Voters(this.log.last.index,',
   ],
@@ -46,14 +46,19 @@ export const MUTANTS: Mutant[] = [
     'Math.min(commit, match.index)',
     'Math.min(commit, log.last.index)',
   ],
-  ['reads wait for new heartbeats', REIGN, 'return this.round + 1', 'return 0'],
+  ['reads wait for new heartbeats', LEADER, 'return this.round + 1', 'return 0'],
   [
     'a majority is more than half',
     'election/voters/quorum.ts',
     'Math.floor(voters.length / 2) + 1',
     'Math.ceil(voters.length / 2)',
   ],
-  ['one change of voters at a time', 'election/voters/steward.ts', ' || !log.configurationIsCommitted', ''],
+  [
+    'one change of voters at a time',
+    'election/voters/reconfigurer.ts',
+    'if (!this.log.configurationIsCommitted) return false',
+    '',
+  ],
   [
     'entries follow on from a matching one',
     FOLLOWER,

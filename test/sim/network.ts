@@ -1,18 +1,17 @@
 import type { Rumour } from '../../election/index.ts'
 import type { Host } from './host.ts'
 import type { Process } from './process.ts'
-import type { World } from './world.ts'
 
 const STRAGGLER_MS = 6000
 
 /** Carries messages between hosts, as badly as the world's conditions say. */
 export class Network {
-  private readonly world: World
+  private readonly world
   private readonly cuts = new Set<string>()
   /** When the last message on each link arrives. Only stragglers and duplicates break the order. */
   private readonly busyUntilMs = new Map<string, number>()
 
-  constructor(world: World) {
+  constructor(world) {
     this.world = world
   }
 

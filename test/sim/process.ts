@@ -1,32 +1,47 @@
 import type { ElectionError } from '../../election/errors.ts'
 import type { Request } from '../../election/events.ts'
-import { type Effect, type Event, Participant, type Rumour } from '../../election/index.ts'
+import {
+  type Effect,
+  type Event,
+  type Member,
+  Participant,
+  type Rumour,
+  type StateMachine,
+} from '../../election/index.ts'
 import { afterWrite, type Write } from '../../election/log/saved.ts'
 import type { Replica } from '../../election/replica.ts'
 import { TICK_MS } from '../../election/settings.ts'
-import type { Program } from './application.ts'
-import type { Host } from './host.ts'
-import type { World } from './world.ts'
 
 const EPOCH_MS = 1_700_000_000_000
 
 export type Outcome = { value?: unknown; error?: ElectionError }
 
+/** The application's part of one process. It acts through the `Process` that it was given. */
+export interface Program {
+  machine: StateMachine<unknown, unknown>
+  tick?(): void
+  /** A message that another program passed to `process.send`. */
+  receive?(from: string, payload: unknown): void
+  connectionLost?(address: string): void
+  masterChanged?(): void
+  memberChanged?(member: Member): void
+}
+
 /** One run of a peer: the simulator's counterpart of `Cluster`, and the application's way to act. */
 export class Process {
-  readonly host: Host
-  readonly world: World
+  readonly host
+  readonly world
   readonly address: string
   readonly participant: Participant<unknown, unknown>
   readonly program: Program
   private readonly callers = new Map<number, (outcome: Outcome) => void>()
-  private tickets = 0
+  private lastRequestId = 0
   private unsynced: Write | undefined
   private drainIsDue = false
   /** What came while the process was frozen. */
   private backlog: (() => void)[] | undefined
 
-  constructor(host: Host) {
+  constructor(host) {
     const { world, disk, address, options } = host
     const { home, zone = '', join = [] } = options
     this.host = host
@@ -70,9 +85,9 @@ export class Process {
 
   /** `done` is never called if the process dies first. */
   request(request: Request<unknown>, done: (outcome: Outcome) => void = () => {}): void {
-    const ticket = ++this.tickets
-    this.callers.set(ticket, done)
-    this.handle({ ...request, ticket })
+    const requestId = ++this.lastRequestId
+    this.callers.set(requestId, done)
+    this.handle({ ...request, requestId })
   }
 
   /** To the program at the address, over the same faulty network. */
@@ -149,8 +164,8 @@ export class Process {
       const value = world.claim(`${this.host.options.home}/${effect.name}`, effect.value)
       this.after(syncMs(), () => this.handle({ type: 'claimed', name: effect.name, value }))
     } else if (effect.type === 'resolved' || effect.type === 'rejected') {
-      this.callers.get(effect.ticket)?.(effect)
-      this.callers.delete(effect.ticket)
+      this.callers.get(effect.requestId)?.(effect)
+      this.callers.delete(effect.requestId)
     } else if (effect.type === 'master') {
       this.program.masterChanged?.()
     } else if (effect.type === 'member') {

@@ -66,7 +66,7 @@ function storm(world: World, note: (text: string) => void): void {
 function takeOverRashly(world: World): void {
   const masterless = world.processes.filter(({ participant }) => participant.clusterId && !participant.master)
   const [process] = world.random.sample(masterless, 1)
-  if (process?.host.disk.facts.seal === null) process.run(() => process.request({ type: 'takeover' }))
+  if (process?.host.disk.hardState.seal === null) process.run(() => process.request({ type: 'takeover' }))
 }
 
 function calm(world: World): void {

@@ -74,8 +74,8 @@ export class World<App extends Application = Application> {
     if (!master) return false
     const ids = processes.map(({ host }) => host.id)
     const voters = master.peer.voters()
-    const seated = voters.filter((id) => ids.includes(id)).length
-    if (seated !== (ids.length >= 5 ? 5 : Math.min(3, ids.length))) return false
+    const liveVoters = voters.filter((id) => ids.includes(id)).length
+    if (liveVoters !== (ids.length >= 5 ? 5 : Math.min(3, ids.length))) return false
     return processes.every(({ participant: peer }) => {
       const isRight = ({ id, state }: { id: string; state: string }) =>
         ids.includes(id) ? state === 'alive' : state === 'dead' || state === 'left'

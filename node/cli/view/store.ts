@@ -19,11 +19,11 @@ export function renderCheck({
   underReplicated,
   lost,
 }: CheckReport): string {
-  const ailing = [
+  const affected = [
     ...lost.map((path) => ['no sound copy', path]),
     ...underReplicated.map((path) => ['too few copies', path]),
   ]
   const checked = `Checked ${plural(files, 'file')}, ${formatBytes(bytes)} in ${plural(blocks, 'block')}`
-  if (ailing.length === 0 && damagedCopies === 0) return `${checked}: all sound`
-  return [`${checked}. Damaged copies: ${damagedCopies}`, ...table(ailing, '  ')].join('\n')
+  if (affected.length === 0 && damagedCopies === 0) return `${checked}: all sound`
+  return [`${checked}. Damaged copies: ${damagedCopies}`, ...table(affected, '  ')].join('\n')
 }

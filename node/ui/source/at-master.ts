@@ -4,9 +4,9 @@ import type { JobSummary, MasterDriver, ReplicatedState } from '../../../schedul
 import type { ClusterStatus } from '../../client/types.ts'
 import { livePeers } from '../../peer/inquiries.ts'
 import type { Mastership, Wiring } from '../../peer/mastership.ts'
-import type { JobRow, Overview, Recollection, ViewService, Vitals } from '../views.ts'
+import type { ClusterHistory, JobRow, Overview, ViewService, Vitals } from '../views.ts'
 import type { OwnViews } from './at-peer.ts'
-import { cached, inTurn } from './thrift.ts'
+import { cached, throttled } from './throttle.ts'
 
 const JOBS_LISTED = 50
 const FILES_LISTED = 200
@@ -24,7 +24,7 @@ export interface MasterParts extends Wiring {
   status(): Promise<ClusterStatus>
 }
 
-export function masterViews(parts: MasterParts, recollect: () => Recollection): MasterViews {
+export function masterViews(parts: MasterParts, history: () => ClusterHistory): MasterViews {
   const { cluster, state, mastership } = parts
 
   async function overview(): Promise<Overview> {
@@ -38,7 +38,7 @@ export function masterViews(parts: MasterParts, recollect: () => Recollection): 
       lag: cluster.lagOf(peer.id),
     }))
     const jobs = listJobs(state, scheduler)
-    return { ...status, nowMs: Date.now(), askedPeer: cluster.id, peers, history: recollect(), jobs }
+    return { ...status, nowMs: Date.now(), askedPeer: cluster.id, peers, history: history(), jobs }
   }
 
   return {
@@ -51,7 +51,7 @@ export function masterViews(parts: MasterParts, recollect: () => Recollection): 
       return { nowMs: Date.now(), job: { ...job, skipped }, story: scheduler.story(job) }
     },
 
-    files: inTurn(async ({ path, offset }) => {
+    files: throttled(async ({ path, offset }) => {
       const { entries } = await mastership().store.service.list({ path })
       return { items: entries.slice(offset, offset + FILES_LISTED), total: entries.length }
     }),

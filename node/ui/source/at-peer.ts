@@ -3,7 +3,7 @@
 import { statfs } from 'node:fs/promises'
 import { type AttemptLog, type AttemptLogs, taskNameOfAttempt } from '../../../scheduler/index.ts'
 import type { Excerpt, Vitals } from '../views.ts'
-import { inTurn } from './thrift.ts'
+import { throttled } from './throttle.ts'
 
 export const LOGS_SHOWN = 10
 const LOG_TAIL_LENGTH = 32 * 1024
@@ -22,7 +22,7 @@ export function ownViews({ dir, http, logs }: { dir: string; http: string; logs:
       return { http, disk, memoryBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 }
     },
 
-    logs: inTurn(async ({ id, task }) => {
+    logs: throttled(async ({ id, task }) => {
       const found = new Set<string>()
       const shown = await logs.read(id, (attempt) => {
         if (task !== '' && taskNameOfAttempt(attempt) !== task) return false

@@ -4,13 +4,13 @@ import type { AttemptLogs } from '../../../scheduler/index.ts'
 import type { AttemptLog } from '../../client/types.ts'
 import { codeOf } from '../../errors.ts'
 import { livePeers } from '../../peer/inquiries.ts'
-import { refused } from '../../peer/links.ts'
+import { codedError } from '../../peer/links.ts'
 import type { Wiring } from '../../peer/mastership.ts'
 import { statusWithoutMaster, whyNoMaster } from '../../peer/status.ts'
-import type { Excerpt, Recollection, ViewService } from '../views.ts'
-import { Annals } from './annals.ts'
+import type { ClusterHistory, Excerpt, ViewService } from '../views.ts'
 import { type MasterParts, type MasterViews, masterViews } from './at-master.ts'
 import { LOGS_SHOWN, type OwnViews, ownViews } from './at-peer.ts'
+import { EventLog } from './event-log.ts'
 
 /** Longer than a new master takes to list the store, and short enough for a page that is being watched. */
 const WAIT_MS = 2500
@@ -23,17 +23,17 @@ interface ViewParts extends MasterParts {
 
 export function viewService(parts: ViewParts): ViewService {
   const { cluster, links } = parts
-  const recollect = keepAnnals(parts)
+  const history = keepEventLog(parts)
   const own = ownViews(parts)
   links.serve('own-views', own)
-  links.serve('master-views', masterViews(parts, recollect))
+  links.serve('master-views', masterViews(parts, history))
 
   async function ask<Reply>(call: (master: MasterViews, signal?: AbortSignal) => Promise<Reply>) {
     const timeout = AbortSignal.timeout(WAIT_MS)
     try {
       return await links.followMaster<MasterViews>('master-views')(call, timeout)
     } catch (error) {
-      throw timeout.aborted ? refused('NO_MASTER', whyNoMaster(cluster)) : error
+      throw timeout.aborted ? codedError('NO_MASTER', whyNoMaster(cluster)) : error
     }
   }
 
@@ -47,7 +47,7 @@ export function viewService(parts: ViewParts): ViewService {
         const status = statusWithoutMaster(cluster)
         const vitals = await own.vitals({})
         const peers = status.peers.map((peer) => (peer.id === askedPeer ? { ...peer, vitals } : peer))
-        return { ...status, peers, nowMs: Date.now(), askedPeer, history: recollect() }
+        return { ...status, peers, nowMs: Date.now(), askedPeer, history: history() }
       }
     },
     job: (request) => ask((master, signal) => master.job(request, signal)),
@@ -56,16 +56,20 @@ export function viewService(parts: ViewParts): ViewService {
   }
 }
 
-function keepAnnals({ cluster, state }: Wiring): () => Recollection {
-  const annals = new Annals()
+function keepEventLog({ cluster, state }: Wiring): () => ClusterHistory {
+  const eventLog = new EventLog()
   const sinceMs = Date.now()
   const addressOf = (id: string): string => cluster.member(id)?.address ?? id
   const noteMaster = (): void =>
-    cluster.master && annals.noteMaster(cluster.master, addressOf(cluster.master.id), Date.now())
-  for (const member of cluster.members()) annals.noteMember(member, sinceMs)
+    cluster.master && eventLog.noteMaster(cluster.master, addressOf(cluster.master.id), Date.now())
+  for (const member of cluster.members()) eventLog.noteMember(member, sinceMs)
   noteMaster()
-  cluster.on('member', (member) => annals.noteMember(member, Date.now())).on('master', noteMaster)
-  return () => ({ witness: addressOf(cluster.id), sinceMs, events: annals.tell(state.history.costs()) })
+  cluster.on('member', (member) => eventLog.noteMember(member, Date.now())).on('master', noteMaster)
+  return () => ({
+    witness: addressOf(cluster.id),
+    sinceMs,
+    events: eventLog.withCosts(state.history.costs()),
+  })
 }
 
 /** A peer that does not answer has no logs to give. */

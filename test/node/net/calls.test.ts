@@ -170,16 +170,16 @@ describe('reaching a peer', () => {
     await expect(call(`127.0.0.1:${web.address().port}`)).rejects.toMatchObject({ code: 'UNREACHABLE' })
   })
 
-  test('is refused between two realms', async () => {
-    let realm: string | undefined
+  test('is refused between two clusters', async () => {
+    let clusterId: string | undefined
     const [peer, client] = await Promise.all([
-      startPeer({ realm: () => 'a' }),
-      startClient({ realm: () => realm }),
+      startPeer({ clusterId: () => 'a' }),
+      startClient({ clusterId: () => clusterId }),
     ])
     const remote = client.remote(peer.address, 'sample')
-    for (realm of [undefined, 'a']) expect(await remote.echo(1)).toBe(1)
-    realm = 'b'
-    await expect(remote.echo(1)).rejects.toMatchObject({ code: 'WRONG_REALM' })
+    for (clusterId of [undefined, 'a']) expect(await remote.echo(1)).toBe(1)
+    clusterId = 'b'
+    await expect(remote.echo(1)).rejects.toMatchObject({ code: 'WRONG_CLUSTER' })
   })
 
   test('a port in use has its own code', async () => {

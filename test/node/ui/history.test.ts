@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { Annals } from '../../../node/ui/source/annals.ts'
+import { EventLog } from '../../../node/ui/source/event-log.ts'
 import { JOB, largeJob, recorder } from './large-job.ts'
 
 const sum = (values) => values.reduce((a, b) => a + b, 0)
@@ -76,18 +76,18 @@ describe("a job's story", () => {
   })
 })
 
-it("the annals put a master's death before its successor, with what it cost", () => {
-  const annals = new Annals()
-  const see = (id, state, atMs, run = 'first') => annals.noteMember({ id, address: id, run, state }, atMs)
+it("the event log puts a master's death before its successor, with what it cost", () => {
+  const eventLog = new EventLog()
+  const see = (id, state, atMs, run = 'first') => eventLog.noteMember({ id, address: id, run, state }, atMs)
   see('a', 'alive', 0)
-  annals.noteMaster({ id: 'a', term: 1, since: 0 }, 'a', 0)
+  eventLog.noteMaster({ id: 'a', term: 1, since: 0 }, 'a', 0)
   see('b', 'alive', 1000)
-  annals.noteMaster({ id: 'b', term: 2, since: 60_000 }, 'b', 60_000)
+  eventLog.noteMaster({ id: 'b', term: 2, since: 60_000 }, 'b', 60_000)
   see('a', 'suspect', 60_100)
   see('a', 'dead', 63_000)
   see('a', 'alive', 70_000, 'second')
   const costs = [5000, 63_000].map((atMs) => ({ peer: 'a', atMs, runningAttempts: 2, finishedMaps: 3 }))
-  const events = annals.tell(costs)
+  const events = eventLog.withCosts(costs)
   expect(events.map(({ peer, kind }) => `${peer} ${kind}`).join()).toBe(
     'a elected,b joined,a died,b elected,a returned',
   )

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { pack } from '../../../storage/blocks/packing.ts'
+import { pack } from '../../../storage/blocks/local-files.ts'
 import { choosePeers } from '../../../storage/blocks/placement.ts'
+import { Counts } from '../../../storage/collections.ts'
 import { BLOCK_BYTES } from '../../../storage/index.ts'
-import { Tally } from '../../../storage/tally.ts'
 import { member } from '../support.ts'
 
 const choose = (candidates, block, loadOf = () => 0) =>
@@ -20,7 +20,7 @@ test('copies spread over zones, then hosts, and avoid suspects', () => {
 
 test('copies spread evenly, whether or not the load is known', () => {
   const members = Array.from({ length: 6 }, (_, i) => member(`p${i}`))
-  const [known, blind] = [new Tally(), new Tally()]
+  const [known, blind] = [new Counts(), new Counts()]
   for (let i = 0; i < 1000; i++) {
     for (const { id } of choose(members, `block ${i}`, (peer) => known.of(peer))) known.add(id)
     for (const { id } of choose(members, `block ${i}`)) blind.add(id)

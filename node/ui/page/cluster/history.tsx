@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import type { ClusterEvent, Recollection } from '../../views.ts'
+import type { ClusterEvent, ClusterHistory } from '../../views.ts'
 import { counted, formatTime } from '../format.ts'
 import { Remark } from '../parts.tsx'
 
@@ -12,7 +12,7 @@ const VERBS: Record<ClusterEvent['kind'], string> = {
   left: 'left',
 }
 
-export function History({ events, witness, sinceMs }: Recollection): VNode {
+export function History({ events, witness, sinceMs }: ClusterHistory): VNode {
   return (
     <>
       <ol class="events">

@@ -1,6 +1,6 @@
 // Until its handshake ends, a connection may be anyone's, and must not be able to keep the peer from its lease.
 
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setImmediate as nextLoopIteration } from 'node:timers/promises'
 import type { ConnectionGater, MultiaddrConnection } from '@libp2p/interface'
 
 /** A handshake takes a quarter of this. libp2p would answer any number of offers of a protocol, without a pause. */
@@ -13,7 +13,7 @@ export const MAX_HANDSHAKES = 1024
 type Incoming = MultiaddrConnection & { onData(bytes: Uint8Array): void }
 
 /** Bounds what strangers may send, and lets one piece of it in for each turn of the event loop. */
-export function doorway(): ConnectionGater {
+export function handshakeLimiter(): ConnectionGater {
   const admissions = new WeakMap<MultiaddrConnection, () => void>()
   let queue = Promise.resolve()
 
@@ -32,7 +32,7 @@ export function doorway(): ConnectionGater {
     connection.onData = (bytes) => {
       receivedBytes += bytes.length
       if (receivedBytes > MAX_HANDSHAKE_BYTES) connection.abort(new Error('The handshake is too long'))
-      else if (waiting.push(bytes) === 1) queue = queue.then(() => nextTurn()).then(flush)
+      else if (waiting.push(bytes) === 1) queue = queue.then(() => nextLoopIteration()).then(flush)
     }
     return () => {
       connection.onData = deliver

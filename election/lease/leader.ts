@@ -1,12 +1,12 @@
 import type { Context } from '../context.ts'
-import type { Payload } from '../log/entries.ts'
+import type { EntryContent } from '../log/entries.ts'
 import type { Log } from '../log/log.ts'
 import { Progress } from '../log/progress.ts'
 import type { FromMaster, ToMaster } from '../messages.ts'
 import { HEARTBEAT_MS, LEASE_MS } from '../settings.ts'
 import { isMajority, reachedByMajority } from '../voters/quorum.ts'
 
-interface Follower {
+interface FollowerState {
   progress: Progress
   /** When its promise runs out, as far as the master can tell. */
   promiseEndsMs: number
@@ -15,13 +15,13 @@ interface Follower {
 }
 
 /** One master's term: it renews the lease, replicates the log and decides what is committed. */
-export class Reign {
+export class Leader {
   readonly term: number
   /** A peer that gets the log without being a voter. */
   learner: string | undefined
   private readonly context: Context
   private readonly log: Log
-  private readonly followers = new Map<string, Follower>()
+  private readonly followers = new Map<string, FollowerState>()
   private readonly firstIndex: number
   private syncedIndex = 0
   private round = 0
@@ -29,10 +29,10 @@ export class Reign {
   /** The commit index at the last heartbeat. A follower that has this much has caught up. */
   private caughtUpIndex = 0
 
-  constructor(context: Context, log: Log, first: Payload) {
+  constructor(context: Context, log: Log, first: EntryContent) {
     this.context = context
     this.log = log
-    this.term = context.journal.facts.term
+    this.term = context.persister.hardState.term
     this.firstIndex = log.last.index + 1
     this.updateFollowers()
     this.append([first])
@@ -64,13 +64,13 @@ export class Reign {
   }
 
   /** Gives the index of the last. */
-  append(payloads: Payload[]): number {
+  append(contents: EntryContent[]): number {
     const first = this.log.last.index + 1
     this.log.append(
-      payloads.map((payload, offset) => ({ ...payload, index: first + offset, term: this.term })),
+      contents.map((content, offset) => ({ ...content, index: first + offset, term: this.term })),
     )
     const { index } = this.log.last
-    this.context.journal.afterSync(() => {
+    this.context.persister.afterSync(() => {
       this.syncedIndex = index
     })
     return index
@@ -114,7 +114,7 @@ export class Reign {
     const { view } = this.context
     const isFit = (id: string) => view.isAlive(id) && this.reaches(id, this.log.last.index)
     const successor = this.log.configuration.ids.find((id) => id !== this.context.id && isFit(id))
-    if (successor) this.send(successor, { type: 'succeed-me' })
+    if (successor) this.send(successor, { type: 'timeout-now' })
     return successor !== undefined
   }
 

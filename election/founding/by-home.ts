@@ -11,7 +11,7 @@ const GREETING_MS = 1000
  * before it stores a command or admits a peer. If it dies before that, the others abandon its
  * cluster, which holds nothing, and make the next claim.
  */
-export class BareStart {
+export class HomeFounding {
   private readonly context: Context
   private readonly answered = new Set<string>()
   private generation = 1

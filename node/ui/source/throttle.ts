@@ -18,7 +18,7 @@ export function cached<Value>(make: () => Promise<Value>, freshMs: () => number)
 }
 
 /** For work that grows with the user's data: one call at a time, each followed by a rest as long as it took. */
-export function inTurn<Request, Reply>(
+export function throttled<Request, Reply>(
   work: (request: Request) => Promise<Reply>,
 ): (request: Request, signal?: AbortSignal) => Promise<Reply> {
   let free: Promise<unknown> = Promise.resolve()

@@ -1,6 +1,6 @@
 import type { Context } from '../context.ts'
 import type { FoundingBody, MembershipBody } from '../messages.ts'
-import { seatsFor } from '../voters/quorum.ts'
+import { maxVotersFor } from '../voters/quorum.ts'
 
 interface Answer {
   id: string
@@ -8,7 +8,7 @@ interface Answer {
 }
 
 /** Founding by a --join list that names the peer itself: the lowest id founds, once all have promised. */
-export class RollCall {
+export class JoinListFounding {
   private readonly context: Context
   private readonly list: string[]
   /** By the address as listed, which need not be how the peer spells it. */
@@ -21,15 +21,15 @@ export class RollCall {
 
   /** Gives the first voters, once this peer may found the cluster. */
   hear(dialled: string, answer: Answer): string[] | undefined {
-    const { id, journal, sendTo } = this.context
+    const { id, persister, sendTo } = this.context
     if (!this.list.includes(dialled)) return undefined
     const isNew = this.answers.get(dialled)?.id !== answer.id
     this.answers.set(dialled, answer)
     const ids = this.ids()
     if (ids?.[0] !== id) return undefined
     const unpromised = this.list.filter((address) => this.answers.get(address)?.promisedTo !== id)
-    if (unpromised.length === 0 && journal.facts.promise?.founder === id)
-      return ids.slice(0, seatsFor(ids.length))
+    if (unpromised.length === 0 && persister.hardState.promise?.founder === id)
+      return ids.slice(0, maxVotersFor(ids.length))
     if (isNew) for (const address of unpromised) sendTo(address, this.questionFor(address))
     return undefined
   }
@@ -41,12 +41,12 @@ export class RollCall {
 
   /** One promise each, or two lists that overlap could found two clusters. */
   promise(founder: string, list: string): void {
-    const { journal } = this.context
-    const given = journal.facts.promise
+    const { persister } = this.context
+    const given = persister.hardState.promise
     if (given?.founder === founder) return
     // A wiped folder may change who is lowest. The earlier founder is on the same list, so it must agree too.
     if (!given || (given.list === list && this.ids()?.[0] === founder))
-      journal.note({ promise: { founder, list } })
+      persister.update({ promise: { founder, list } })
   }
 
   /** Everyone listed, in ascending order, once all have answered. */

@@ -1,19 +1,18 @@
 import type { Effect } from './events.ts'
-import type { Notice } from './lease/notice-board.ts'
-import type { Lineage } from './log/saved.ts'
+import type { ClusterIdentity } from './log/saved.ts'
 import type { View } from './membership/view.ts'
-import type { Body, Message, News } from './messages.ts'
+import type { Body, MasterNotice, Message, News } from './messages.ts'
 
 const CARRIES_NOTICE = new Set<Body['type']>(['ping', 'pong', 'welcome', 'heartbeat'])
 
 interface Sender {
   view: View
-  cluster(): Lineage | null
-  notice(): Notice | null
+  cluster(): ClusterIdentity | null
+  notice(): MasterNotice | null
 }
 
 /** Addresses a peer's messages, and gathers them with its other effects. */
-export class Post<Result> {
+export class Outbox<Result> {
   /** Messages from this peer to itself, which need no network. */
   readonly loopback: Message[] = []
   private readonly sender: Sender

@@ -7,20 +7,20 @@ const EVENTS_KEPT = 100
 const INTRODUCTIONS_MS = 500
 const NOTICE_MS = 2000
 /** Work is given up a little before or after its peer is. */
-const BLAME_WINDOW_MS = 30_000
+const COST_WINDOW_MS = 30_000
 const DEPARTURES = new Set<ClusterEvent['kind']>(['died', 'left', 'restarted'])
 
 /** The elections, joins and deaths that this peer has seen. Every peer keeps them, since any may be master. */
-export class Annals {
+export class EventLog {
   private readonly events: ClusterEvent[] = []
   private readonly live = new Map<string, { run: string; suspectSinceMs?: number }>()
   private introducedAtMs = Number.POSITIVE_INFINITY
-  private reignSinceMs?: number
+  private masterSinceMs?: number
 
   noteMaster({ id, term, since }: Master, address: string, nowMs: number): void {
     this.introducedAtMs = Math.min(this.introducedAtMs, nowMs + INTRODUCTIONS_MS)
-    if (since === this.reignSinceMs) return
-    this.reignSinceMs = since
+    if (since === this.masterSinceMs) return
+    this.masterSinceMs = since
     this.add({ kind: 'elected', atMs: since, peer: id, address, term })
   }
 
@@ -43,13 +43,13 @@ export class Annals {
   }
 
   /** Each cost is laid at the nearest departure of its peer. */
-  tell(costs: Cost[]): ClusterEvent[] {
+  withCosts(costs: Cost[]): ClusterEvent[] {
     const events = this.events.map((event) => ({ ...event })).sort((a, b) => a.atMs - b.atMs)
     const departures = events.filter(({ kind }) => DEPARTURES.has(kind))
     for (const { peer, atMs, runningAttempts, finishedMaps } of costs) {
       const distance = (event: ClusterEvent): number => Math.abs(event.atMs - atMs)
       const [cause] = departures
-        .filter((event) => event.peer === peer && distance(event) < BLAME_WINDOW_MS)
+        .filter((event) => event.peer === peer && distance(event) < COST_WINDOW_MS)
         .sort((a, b) => distance(a) - distance(b))
       if (!cause) continue
       cause.cost ??= { runningAttempts: 0, finishedMaps: 0 }

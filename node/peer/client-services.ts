@@ -7,7 +7,7 @@ import type { ClusterStatus } from '../client/types.ts'
 import type { ClientServices, PeerService } from '../services.ts'
 import { forwarding, JOB_METHODS } from './forwarding.ts'
 import { type Inquiries, livePeers } from './inquiries.ts'
-import { type Links, meansNoMaster, type PeerCluster, refused } from './links.ts'
+import { codedError, type Links, meansNoMaster, type PeerCluster } from './links.ts'
 import type { StatusService } from './master-role.ts'
 import type { Reachability } from './reachability.ts'
 import { statusWithoutMaster, whyNoMaster } from './status.ts'
@@ -17,7 +17,7 @@ const MASTERLESS_MS = 3000
 const STATUS_WAIT_MS = 3000
 const CHECK_MS = 500
 
-export interface FrontParts {
+export interface ClientServiceParts {
   cluster: PeerCluster
   links: Links
   inquiries: Inquiries
@@ -27,17 +27,17 @@ export interface FrontParts {
   leave(signal: AbortSignal): Promise<void>
 }
 
-export function clientServices(parts: FrontParts): Omit<ClientServices, 'views'> {
+export function clientServices(parts: ClientServiceParts): Omit<ClientServices, 'views'> {
   const { links, store } = parts
-  const patientJobs = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
+  const jobsAtMaster = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
   return {
     peer: peerService(parts),
-    jobs: impatient(patientJobs, parts),
-    store: { ...impatient(store, parts), write: store.write },
+    jobs: failingWithoutMaster(jobsAtMaster, parts),
+    store: { ...failingWithoutMaster(store, parts), write: store.write },
   }
 }
 
-function peerService({ cluster, links, reachability, logs, leave }: FrontParts): PeerService {
+function peerService({ cluster, links, reachability, logs, leave }: ClientServiceParts): PeerService {
   return {
     addresses: async () => ({ addresses: livePeers(cluster).map(({ address }) => address) }),
     status: async () => {
@@ -72,12 +72,12 @@ async function status(cluster: PeerCluster, links: Links): Promise<ClusterStatus
 }
 
 /** Gives up on a call once no master has been in reach for a while, so that the client can say why and move on. */
-function impatient<Service>(service: Service, parts: FrontParts): Service {
+function failingWithoutMaster<Service>(service: Service, parts: ClientServiceParts): Service {
   return forwarding<Service>(service, async (call, signal) => {
     const giveUp = new AbortController()
     const over = new AbortController()
     untilMasterless(parts, over.signal).then(
-      () => giveUp.abort(refused('NO_MASTER', whyNoMaster(parts.cluster))),
+      () => giveUp.abort(codedError('NO_MASTER', whyNoMaster(parts.cluster))),
       () => {},
     )
     try {
@@ -92,7 +92,10 @@ function impatient<Service>(service: Service, parts: FrontParts): Service {
 }
 
 /** Others may tell of a master that this peer is cut off from, so knowing of one is not enough. */
-async function untilMasterless({ cluster, inquiries }: FrontParts, signal: AbortSignal): Promise<void> {
+async function untilMasterless(
+  { cluster, inquiries }: ClientServiceParts,
+  signal: AbortSignal,
+): Promise<void> {
   for (let seenAtMs = performance.now(); performance.now() - seenAtMs < MASTERLESS_MS; ) {
     await sleep(CHECK_MS, undefined, { signal })
     if (cluster.master && (await inquiries.answers(cluster.master.id))) seenAtMs = performance.now()

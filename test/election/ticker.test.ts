@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { Clock } from '../../election/clock.ts'
-import { Metronome } from '../../election/metronome.ts'
 import { TICK_MS } from '../../election/settings.ts'
+import { Ticker } from '../../election/ticker.ts'
 
 beforeEach(() => void vi.useFakeTimers())
 afterEach(() => void vi.useRealTimers())
@@ -12,29 +12,29 @@ function awaitDeadline(deadlineMs) {
   const startMs = Date.now()
   const clock = new Clock(startMs)
   const seen = { clock, wakes: new Set(), reachedAtMs: undefined }
-  const metronome = new Metronome((epochMs) => {
+  const ticker = new Ticker((epochMs) => {
     clock.tick(epochMs)
     seen.wakes.add(Date.now())
     if (clock.reached(deadlineMs)) seen.reachedAtMs ??= Date.now() - startMs
-    if (epochMs === Date.now() && !seen.isRousing) metronome.skip(clock.spareTicks)
+    if (epochMs === Date.now() && !seen.isWakingEarly) ticker.skip(clock.spareTicks)
   })
-  const rouse = () => {
-    seen.isRousing = true
-    metronome.rouse()
-    seen.isRousing = false
+  const wakeEarly = () => {
+    seen.isWakingEarly = true
+    ticker.wakeEarly()
+    seen.isWakingEarly = false
   }
-  return { seen, rouse, stop: () => metronome.stop() }
+  return { seen, wakeEarly, stop: () => ticker.stop() }
 }
 
 test('sleeping moves no deadline, and each event meets the right time', () => {
   const gaps = fc.array(fc.integer({ min: 1, max: 400 }), { maxLength: 20 })
   const property = fc.property(fc.integer({ min: 1, max: 3000 }), gaps, (deadlineMs, gapsMs) => {
-    const { seen, rouse, stop } = awaitDeadline(deadlineMs)
+    const { seen, wakeEarly, stop } = awaitDeadline(deadlineMs)
     let passedMs = 0
     for (const gapMs of gapsMs) {
       vi.advanceTimersByTime(gapMs)
       passedMs += gapMs
-      rouse()
+      wakeEarly()
       expect(seen.clock.nowMs).toBe(passedMs - (passedMs % TICK_MS))
     }
     vi.advanceTimersByTime(3000)

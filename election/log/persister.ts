@@ -1,35 +1,35 @@
 import { type Entry, overwrite } from './entries.ts'
-import { afterWrite, type Facts, type Saved, type Write } from './saved.ts'
+import { afterWrite, type HardState, type Saved, type Write } from './saved.ts'
 
 /** Gathers changes into one write at a time, and holds back what relies on them until they are synced. */
-export class Journal {
+export class Persister {
   /** As they will be once everything is written. */
-  facts: Readonly<Facts>
+  hardState: Readonly<HardState>
   private next: Write | undefined
   private awaitingNext: (() => void)[] = []
   private awaitingCurrent: (() => void)[] | undefined
 
-  constructor(facts: Facts) {
-    this.facts = facts
+  constructor(hardState: HardState) {
+    this.hardState = hardState
   }
 
   get syncing(): boolean {
     return this.next !== undefined || this.awaitingCurrent !== undefined
   }
 
-  note(facts: Partial<Facts>, entries: Entry[] = []): void {
-    this.facts = { ...this.facts, ...facts }
-    this.next ??= { type: 'amend', facts: {}, entries: [] }
+  update(hardState: Partial<HardState>, entries: Entry[] = []): void {
+    this.hardState = { ...this.hardState, ...hardState }
+    this.next ??= { type: 'amend', hardState: {}, entries: [] }
     if (this.next.type === 'replace') {
-      afterWrite(this.next.saved, { type: 'amend', facts, entries })
+      afterWrite(this.next.saved, { type: 'amend', hardState, entries })
     } else {
-      Object.assign(this.next.facts, facts)
+      Object.assign(this.next.hardState, hardState)
       overwrite(this.next.entries, entries)
     }
   }
 
   replace(saved: Saved, setAside = false): void {
-    this.facts = saved.facts
+    this.hardState = saved.hardState
     const alreadyAside = this.next?.type === 'replace' && this.next.setAside
     const copy = { ...saved, entries: [...saved.entries] }
     this.next = { type: 'replace', saved: copy, setAside: setAside || alreadyAside }

@@ -4,7 +4,7 @@ import { TICK_MS } from './settings.ts'
 const MOST_SKIPPED_TICKS = 5
 
 /** Gives ticks. It can sleep through some and give them late, since waking is most of an idle peer's cost. */
-export class Metronome {
+export class Ticker {
   private readonly tick: (epochMs: number) => void
   private timer: NodeJS.Timeout | undefined
   private lastTick = { atMs: performance.now(), epochMs: Date.now() }
@@ -22,7 +22,7 @@ export class Metronome {
   }
 
   /** Ends a sleep, so that the event that follows meets the time that it would have met without one. */
-  rouse(): void {
+  wakeEarly(): void {
     if (this.skippedTicks === 0) return
     const sleptMs = performance.now() - this.lastTick.atMs
     const given = this.catchUp(Math.floor(sleptMs / TICK_MS))

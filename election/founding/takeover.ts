@@ -1,41 +1,41 @@
 import type { Context } from '../context.ts'
 import { ElectionError } from '../errors.ts'
 import type { Lease } from '../lease/lease.ts'
-import type { NoticeBoard } from '../lease/notice-board.ts'
+import type { MasterTracker } from '../lease/master-tracker.ts'
 import { comparePositions, type Position } from '../log/entries.ts'
 import type { Log } from '../log/log.ts'
 import { HEARTBEAT_MS, PATIENCE_MS, SEARCH_INTERVAL_MS } from '../settings.ts'
 
-type Witness = { log: Log; lease: Lease; board: NoticeBoard } | undefined
+type SurveyedReplica = { log: Log; lease: Lease; tracker: MasterTracker } | undefined
 
-export interface Testimony {
+export interface SurveyAnswer {
   last: Position
   hasMaster: boolean
 }
 
-export function testimonyOf(peer: Witness): Testimony {
+export function surveyAnswerOf(peer: SurveyedReplica): SurveyAnswer {
   return { last: peer?.log.last ?? { index: 0, term: 0 }, hasMaster: peer?.lease.hasMaster ?? false }
 }
 
 /** An operator's takeover: look for a master and for the best log, then have its holder found anew. */
-export class Survey {
+export class TakeoverSurvey {
   private readonly context: Context
-  private readonly ticket: number
+  private readonly requestId: number
   private readonly parentId: string | undefined
   private readonly decideAtMs: number
   private best: { id: string; last: Position }
   private askAtMs = 0
   private sawMaster = false
 
-  constructor(context: Context, ticket: number, self: Witness) {
+  constructor(context: Context, requestId: number, self: SurveyedReplica) {
     this.context = context
-    this.ticket = ticket
-    this.parentId = context.journal.facts.cluster?.id
+    this.requestId = requestId
+    this.parentId = context.persister.hardState.cluster?.id
     this.decideAtMs = context.clock.deadline(PATIENCE_MS)
-    this.best = { id: context.id, last: testimonyOf(self).last }
+    this.best = { id: context.id, last: surveyAnswerOf(self).last }
   }
 
-  hear(id: string, { last, hasMaster }: Testimony): void {
+  hear(id: string, { last, hasMaster }: SurveyAnswer): void {
     // A promise to a master that has just died takes a lease to run out.
     if (this.context.clock.reached(this.decideAtMs - HEARTBEAT_MS)) this.sawMaster ||= hasMaster
     // The choice is final once made: two peers that both took over would found two clusters.
@@ -43,19 +43,19 @@ export class Survey {
     if (comparePositions(last, this.best.last) > 0) this.best = { id, last }
   }
 
-  poll(self: Witness): 'wait' | 'take-over' | 'finished' {
-    const { id, clock, journal, view, send, emit } = this.context
-    const clusterId = journal.facts.cluster?.id
+  poll(self: SurveyedReplica): 'wait' | 'take-over' | 'finished' {
+    const { id, clock, persister, view, send, emit } = this.context
+    const clusterId = persister.hardState.cluster?.id
     if (clock.reached(this.decideAtMs + 2 * PATIENCE_MS)) {
       return this.refuse('FAILED', `Peer ${this.best.id} has the best log but did not take over: try again.`)
     }
     if (clusterId && clusterId !== this.parentId) {
-      const master = self?.board.master?.id
+      const master = self?.tracker.master?.id
       if (!master) return 'wait'
-      emit({ type: 'resolved', ticket: this.ticket, value: { clusterId, master } })
+      emit({ type: 'resolved', requestId: this.requestId, value: { clusterId, master } })
       return 'finished'
     }
-    this.hear(id, testimonyOf(self))
+    this.hear(id, surveyAnswerOf(self))
     if (this.sawMaster)
       return this.refuse('USAGE', 'The cluster has a master, so there is nothing to take over.')
     if (!clock.reached(this.askAtMs)) return 'wait'
@@ -68,7 +68,7 @@ export class Survey {
   }
 
   private refuse(code: ElectionError['code'], text: string): 'finished' {
-    this.context.emit({ type: 'rejected', ticket: this.ticket, error: new ElectionError(code, text) })
+    this.context.emit({ type: 'rejected', requestId: this.requestId, error: new ElectionError(code, text) })
     return 'finished'
   }
 }
