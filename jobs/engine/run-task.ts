@@ -48,7 +48,7 @@ async function loadFrontEnd(bundle: JobBundle, { options }: Task): Promise<Front
   const definition = await bundle.load()
   if (isPipeline(definition)) {
     const { pipelineFrontEnd } = await import('../pipeline/front-end.ts')
-    return pipelineFrontEnd(definition, bundle)
+    return pipelineFrontEnd(bundle)
   }
   return plainFrontEnd(checkJob(definition, options.reducers), bundle.read())
 }

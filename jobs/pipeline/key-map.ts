@@ -36,3 +36,10 @@ export class KeyMap<Value> {
 function isPlain(key: unknown): boolean {
   return typeof key === 'string' || key === null || PLAIN_TYPES.includes(typeof key)
 }
+
+/** Gives a test of whether a key is one of these. */
+export function among(keys: unknown[]): (key: unknown) => boolean {
+  const members = new KeyMap<true>()
+  for (const key of keys) members.set(key, true)
+  return (key) => members.get(key) ?? false
+}

@@ -1,8 +1,8 @@
-// A note is a list of values that a task hands to the pipeline's function, each as its length and its bytes.
+// A note is a list of values that a task hands to the planner, each as its length and its bytes.
 
 import { ByteWriter, decodeValue, encodeValue, viewOf } from '../codec/index.ts'
 import { Refusal } from '../engine/faults.ts'
-import { MAX_JOURNAL_BYTES, type StepResult, TOO_MUCH_COLLECTED } from './contract.ts'
+import { MAX_NOTE_BYTES, type StepResult, TOO_MUCH_COLLECTED } from '../plan.ts'
 
 const LENGTH_BYTES = 4
 
@@ -20,7 +20,7 @@ export class NoteWriter {
       throw error
     }
     writer.view.setUint32(start, writer.length - start - LENGTH_BYTES, true)
-    if (writer.length > MAX_JOURNAL_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
+    if (writer.length > MAX_NOTE_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
   }
 
   finish(): Uint8Array | undefined {

@@ -5,7 +5,7 @@ import { compareBytes, hashBytes, type Pair } from '../../engine/shuffle/pair.ts
 import { partitionOf } from '../../engine/shuffle/partition.ts'
 
 const SLOTS = 2 ** 14
-/** Fewer pairs than this delay no one. */
+/** A key with fewer pairs than this is too small to make its task a straggler. */
 const LEAST_HOT_PAIRS = 10_000
 
 export class HotKeys {
@@ -20,7 +20,7 @@ export class HotKeys {
 
   partition({ view, bytes, keyStart, keyEnd }: Pair): number {
     const hash = hashBytes(view, keyStart, keyEnd)
-    // Hot is half of what a part should hold.
+    // A key is hot once it alone would fill half of a part.
     if (this.vote(hash) > LEAST_HOT_PAIRS + ++this.seen / (2 * this.partitions)) {
       const key = this.hot.get(hash) ?? viewOf(new Uint8Array(bytes.subarray(keyStart, keyEnd)))
       this.hot.set(hash, key)

@@ -7,8 +7,9 @@ import { type Pair, PairEncoder } from '../../engine/shuffle/pair.ts'
 import { RunWriter } from '../../engine/shuffle/run-writer.ts'
 import { toJson } from '../../formats/index.ts'
 import type { MapOutputFile } from '../../task.ts'
-import { chain, type Push, type Sink, type Surroundings } from '../compile/flow.ts'
 import type { NoteWriter } from '../notes.ts'
+import type { Destination } from '../step.ts'
+import { chain, type Push, withoutFile } from './operations.ts'
 import { itemOf } from './parts.ts'
 
 /** A part that stays on this peer: a map output of one region. */
@@ -45,16 +46,15 @@ export function collecting(note: NoteWriter): Output {
 }
 
 export function writing(
-  sink: Sink & { kind: 'write' },
+  destination: Destination & { kind: 'write' },
   index: number,
   attempt: Attempt,
   ctx: Context,
 ): Output {
-  const { shape, ops, format } = sink
+  const { shape, operations, format } = destination
   const part = new Part({ index }, attempt, ctx)
-  if (shape === 'pair' && ops.length === 0) return part
-  // What follows a step holds no join, and so needs no more than this.
-  const push = chain(ops, toPart(part, format === 'text' || format === 'raw'), { ctx } as Surroundings)
+  if (shape === 'pair' && operations.length === 0) return part
+  const push = chain(operations, toPart(part, format === 'text' || format === 'raw'), withoutFile(ctx))
   return {
     emit: (key, value) => push(shape === 'pair' ? [key, value] : shape === 'key' ? key : value),
     write: (pair) => push(itemOf(pair, shape)),

@@ -1,14 +1,14 @@
 // Reads the parts that earlier steps have kept.
 
-import type { Context } from '../../api/index.ts'
 import { ByteWriter, encodeKey } from '../../codec/index.ts'
 import type { Attempt } from '../../engine/attempt.ts'
 import { compareBytes, type Pair } from '../../engine/shuffle/pair.ts'
 import { type Run, RunReader } from '../../engine/shuffle/run-reader.ts'
 import type { RecordBatch } from '../../formats/index.ts'
-import type { Kept, Lookup, Shape, Surroundings } from '../compile/flow.ts'
-import type { StepWork } from '../contract.ts'
+import type { MapTask } from '../../task.ts'
 import { KeyMap } from '../key-map.ts'
+import type { JoinOperation, Kept, Shape } from '../step.ts'
+import type { Lookup } from './operations.ts'
 
 const NO_MATCHES: readonly unknown[] = []
 
@@ -17,14 +17,13 @@ export function itemOf(pair: Pair, shape: Shape): unknown {
 }
 
 /** What one map task can read. Its own part of any step is the one with the number `part`. */
-export class Parts implements Surroundings {
+export class Parts {
   private readonly runs: Map<string, Run>
 
   constructor(
-    parts: StepWork['parts'],
+    parts: MapTask['parts'],
     private readonly part: number,
     private readonly attempt: Attempt,
-    readonly ctx: Context,
   ) {
     this.runs = new Map(
       parts.map(([ref, segment], index) => [`${ref.step} ${ref.part}`, { ...segment, index }]),
@@ -32,9 +31,9 @@ export class Parts implements Surroundings {
   }
 
   /** A frame of the file at a time. An item's offset is its number. */
-  async *batches({ step, shape }: Kept): AsyncGenerator<RecordBatch> {
+  async *batches({ step, site, shape }: Kept): AsyncGenerator<RecordBatch> {
     const reader = this.open(step, this.part)
-    const file = `part ${this.part} of step ${step + 1}`
+    const file = `part ${this.part} of the step from ${site}`
     let pair = reader.next()
     for (let [itemsBefore, bytesBefore] = [0, 0]; pair; ) {
       const items: unknown[] = []
@@ -52,7 +51,12 @@ export class Parts implements Surroundings {
     }
   }
 
-  alongside({ step }: Kept): Lookup {
+  lookupFor({ kind, other }: JoinOperation): Lookup {
+    return kind === 'merge' ? this.alongside(other) : this.whole(other)
+  }
+
+  /** Reads this task's own part of a step. It must be asked for keys in their order. */
+  private alongside({ step }: Kept): Lookup {
     const reader = this.open(step, this.part)
     let matches: unknown[] = []
     let [wanted, last] = [new ByteWriter(), new ByteWriter()]
@@ -72,7 +76,7 @@ export class Parts implements Surroundings {
     }
   }
 
-  whole({ step, partBytes }: Kept): Lookup {
+  private whole({ step, partBytes }: Kept): Lookup {
     const table = new KeyMap<unknown[]>()
     for (const part of partBytes.keys()) {
       const reader = this.open(step, part)
@@ -84,7 +88,7 @@ export class Parts implements Surroundings {
     return (key) => table.get(key) ?? NO_MATCHES
   }
 
-  private open(step: number, part: number): RunReader {
+  private open(step: string, part: number): RunReader {
     return new RunReader(this.runs.get(`${step} ${part}`) as Run, this.attempt)
   }
 }

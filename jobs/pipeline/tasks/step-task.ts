@@ -1,107 +1,122 @@
-// A map or reduce task of a step: the engine's own, with other ends than files.
+// A map or reduce task of a step: the engine's own, with the step's inputs and destination in place of files.
 
 import { mkdirSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../../api/index.ts'
 import type { Attempt } from '../../engine/attempt.ts'
 import type { Job } from '../../engine/definition.ts'
+import type { Begin } from '../../engine/front-end.ts'
 import { accessTo, runMap } from '../../engine/map.ts'
 import type { Output } from '../../engine/output/part.ts'
 import { runReduce } from '../../engine/reduce.ts'
 import { type RecordBatch, readSplit } from '../../formats/index.ts'
 import { BUILT_IN_COUNTER_PREFIX } from '../../limits.ts'
-import { type MapTask, type ReduceTask, type Results, sizeOf } from '../../task.ts'
-import type { Branch, Step } from '../compile/flow.ts'
-import type { StepWork } from '../contract.ts'
+import { sizeOf } from '../../plan.ts'
+import type { MapTask, ReduceTask, Results } from '../../task.ts'
 import { NoteWriter } from '../notes.ts'
-import { fuse } from './fuse.ts'
+import type { Branch, Input, Kept, Operators, StepJob } from '../step.ts'
+import { callsUsersJob, jobFor } from './aggregations.ts'
 import { HotKeys } from './hot-keys.ts'
+import { fuse } from './operations.ts'
 import { collecting, KeptPart, writing } from './outputs.ts'
 import { Parts } from './parts.ts'
 
 export class StepTask {
-  readonly job: Job
+  readonly attempt: Attempt
+  private readonly ownJob: StepJob
+  /** The engine's job, whose `map` takes a branch's operations in too. */
+  private readonly job: Job
   private readonly note = new NoteWriter()
   private kept?: KeptPart
 
   constructor(
-    private readonly step: Step,
-    private readonly work: StepWork,
+    private readonly operators: Operators,
+    memoryBytes: number,
+    begin: Begin,
   ) {
-    const output = step.sink.kind === 'write' ? step.sink.format : 'text'
-    this.job = { ...step.job, input: 'lines', output }
+    const { aggregation, destination } = operators
+    this.ownJob = jobFor(aggregation, memoryBytes)
+    const output = destination.kind === 'write' ? destination.format : 'text'
+    this.job = { ...this.ownJob, input: 'lines', output }
+    this.attempt = begin(this.job)
   }
 
-  async map(task: MapTask, attempt: Attempt): Promise<Results['map']> {
-    const [branch, part] = this.branchOf(task.index)
-    const { source } = branch
-    const hotKeys = this.step.spreadsHotKeys && task.reducers > 1 ? new HotKeys(task.reducers) : undefined
+  async map(task: MapTask, branchMaps: number[]): Promise<Results['map']> {
+    const { attempt } = this
+    const { aggregation } = this.operators
+    const [branch, part] = this.branchOf(task.index, branchMaps)
+    const { input } = branch
+    const hotKeys =
+      aggregation.kind === 'partition' && task.reducers > 1 ? new HotKeys(task.reducers) : undefined
     const result = await runMap(task, attempt, {
-      inputBytes: source.kind === 'kept' ? source.partBytes[part] : sizeOf(task.split),
+      inputBytes: input.kind === 'kept' ? input.partBytes[part] : sizeOf(task.split),
       batches: (ctx) => {
-        const parts = new Parts(this.work.parts, part, attempt, ctx)
-        this.job.map = fuse(branch.ops, this.step, parts)
-        return source.kind === 'kept' ? parts.batches(source) : batchesOf(source, part, task, attempt, ctx)
+        const parts = new Parts(task.parts, part, attempt)
+        // A job's functions share one `this`, on which its `setup` may have left something.
+        const job = callsUsersJob(aggregation) ? { map: this.ownJob.map.bind(this.job) } : this.ownJob
+        this.job.map = fuse(branch, job, callsUsersJob(aggregation), ctx, (join) => parts.lookupFor(join))
+        return input.kind === 'kept' ? parts.batches(input) : batchesOf(input, part, task, attempt, ctx)
       },
       partitioner: hotKeys && ((pair) => hotKeys.partition(pair)),
-      output: (ctx) => this.openOutput(task, attempt, ctx),
+      output: (ctx) => this.openOutput(task, ctx),
     })
     for (const key of hotKeys?.keys() ?? []) this.note.add(key)
-    return { ...result, ...this.leavings(task, result) }
+    return this.complete(task, result)
   }
 
-  async reduce(task: ReduceTask, attempt: Attempt): Promise<Results['reduce']> {
-    return this.leavings(task, await runReduce(task, attempt, (ctx) => this.openOutput(task, attempt, ctx)))
+  async reduce(task: ReduceTask): Promise<Results['reduce']> {
+    return this.complete(task, await runReduce(task, this.attempt, (ctx) => this.openOutput(task, ctx)))
   }
 
   /** The branch that a map reads, and its number among that branch's maps. */
-  private branchOf(index: number): [Branch, number] {
-    const { branchMaps } = this.work.outline
+  private branchOf(index: number, branchMaps: number[]): [Branch, number] {
     let [at, part] = [0, index]
     while (part >= branchMaps[at]) part -= branchMaps[at++]
-    return [this.step.flow[at], part]
+    return [this.operators.flow[at], part]
   }
 
-  private openOutput({ index }: MapTask | ReduceTask, attempt: Attempt, ctx: Context): Output {
-    const { sink } = this.step
-    if (sink.kind === 'write') return writing(sink, index, attempt, ctx)
-    if (sink.kind === 'collect') return collecting(this.note)
-    this.kept = new KeptPart(attempt)
+  private openOutput({ index }: MapTask | ReduceTask, ctx: Context): Output {
+    const { destination } = this.operators
+    if (destination.kind === 'write') return writing(destination, index, this.attempt, ctx)
+    if (destination.kind === 'collect') return collecting(this.note)
+    this.kept = new KeptPart(this.attempt)
     return this.kept
   }
 
-  private leavings(
-    { outputDir }: MapTask | ReduceTask,
-    { counters, files }: Results['reduce'],
-  ): Results['reduce'] {
-    const { sink, isSample } = this.step
-    const folder = sink.kind === 'write' ? sink.folder : `_step-${this.work.outline.step + 1}`
+  /** Adds the kept part and the note to the engine's result, and moves its files to the step's folder. */
+  private complete(
+    { outputDir, step }: MapTask | ReduceTask,
+    { counters, files, output }: Results['map'],
+  ): Results['map'] {
+    const { aggregation, destination } = this.operators
+    const folder = destination.kind === 'write' ? destination.folder : `_step-${step.number}`
+    // The step after a sample maps the same items, so the sample's own counters and side outputs would be doubles.
+    const isSample = aggregation.kind === 'sample'
     return {
       counters: isSample ? counters.filter(([name]) => name.startsWith(BUILT_IN_COUNTER_PREFIX)) : counters,
       files: isSample ? [] : moveInto(folder, files, outputDir),
-      part: this.kept?.file,
+      output: output ?? this.kept?.file,
       note: this.note.finish(),
     }
   }
 }
 
 async function* batchesOf(
-  source: Exclude<Branch['source'], { kind: 'kept' }>,
+  input: Exclude<Input, Kept>,
   part: number,
   task: MapTask,
   attempt: Attempt,
   ctx: Context,
 ): AsyncGenerator<RecordBatch> {
-  if (source.kind === 'input') {
+  if (input.kind === 'read') {
     const isEmpty = 'pieces' in task.split && task.split.pieces.length === 0
-    if (!isEmpty) yield* readSplit(source.format, task.split, accessTo(task.files, attempt), ctx)
+    if (!isEmpty) yield* readSplit(input.format, task.split, accessTo(task.files, attempt), ctx)
     return
   }
-  const [all, parts] = source.kind === 'items' ? [source.items, source.parts] : [[await source.make()], 1]
+  const [all, parts] = input.kind === 'from' ? [input.items, input.parts] : [[await input.make()], 1]
   const [start, end] = [part, part + 1].map((border) => Math.floor((all.length * border) / parts))
-  const file = source.kind === 'items' ? 'p.from' : 'p.once'
   yield {
-    file,
+    file: `p.${input.kind}`,
     count: end - start,
     record: (at) => all[start + at],
     offset: (at) => start + at,

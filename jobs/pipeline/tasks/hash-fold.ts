@@ -16,7 +16,8 @@ const SHARE_OF_MEMORY = 1 / 16
 export class HashFold {
   private entries = new KeyMap<{ key: Key; value: unknown }>()
   private folds = 0
-  private pays = true
+  /** Whether keys repeat enough for the table to save more than it costs. */
+  private isWorthwhile = true
   private bytes = 0
 
   constructor(
@@ -25,13 +26,13 @@ export class HashFold {
   ) {}
 
   add(key: Key, value: unknown, ctx: Context): void {
-    if (typeof value === 'number' || !this.pays || this.combine.numbersOnly) ctx.emit(key, value)
+    if (typeof value === 'number' || !this.isWorthwhile || this.combine.numbersOnly) ctx.emit(key, value)
     else this.hold(key, value, ctx)
   }
 
   flush(ctx: Context): void {
     for (const { key, value } of this.entries.values()) ctx.emit(key, value)
-    this.pays = this.folds >= this.entries.size
+    this.isWorthwhile = this.folds >= this.entries.size
     this.entries = new KeyMap()
     this.folds = this.bytes = 0
   }

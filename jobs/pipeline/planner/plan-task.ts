@@ -1,0 +1,95 @@
+// A pipeline's plan task: asks the cluster for each step that the function makes, and ends with what it returns.
+
+import { writeFileSync } from 'node:fs'
+import PQueue from 'p-queue'
+import type { Encoded } from '../../closures/contract.ts'
+import type { Attempt } from '../../engine/attempt.ts'
+import { JobError, Loss, Refusal } from '../../engine/faults.ts'
+import { toJson } from '../../formats/index.ts'
+import type { Entries, Plan, StepId, StepResult } from '../../plan.ts'
+import type { PlanTask } from '../../task.ts'
+import type { Step } from '../step.ts'
+import { divideStep } from './divide.ts'
+import { Planner, type Program } from './planner.ts'
+
+/** It is part of every report of the job. */
+const MAX_RETURNED_LENGTH = 16 * 1024
+const MIN_REQUESTS_IN_FLIGHT = 64
+
+export async function planPipeline(program: Program, task: PlanTask, attempt: Attempt): Promise<Plan> {
+  const requests = new Requests(task, attempt)
+  const planner = new Planner(program, task, attempt, (...step) => requests.submit(...step))
+  const value = await planner.callFunction().finally(() => requests.close())
+  if (planner.used.length === 0)
+    throw new Refusal(
+      'The pipeline ran nothing: a dataset is computed only by write, collect, count, reduce or top',
+    )
+  return { steps: [], used: planner.used, returned: value === undefined ? undefined : jsonOf(value) }
+}
+
+class Requests {
+  private readonly known: Set<StepId>
+  private readonly inFlight: PQueue
+  /** Steps are divided one at a time, so that they are requested, and so numbered, in the order of their making. */
+  private readonly dividing = new PQueue({ concurrency: 1 })
+  /** The file that each large value was written to, by its hash. */
+  private readonly valuePaths = new Map<string, string>()
+  private sent = 0
+
+  constructor(
+    private readonly task: PlanTask,
+    private readonly attempt: Attempt,
+  ) {
+    this.known = new Set(task.knownSteps)
+    this.inFlight = new PQueue({ concurrency: Math.max(MIN_REQUESTS_IN_FLIGHT, 2 * task.slots) })
+    // An earlier attempt has printed whatever the function prints up to where that one got.
+    attempt.host.setMuted?.(task.stepsReached > 0)
+  }
+
+  submit(id: StepId, step: Step, { bytes, values: large }: Encoded): Promise<StepResult> {
+    const { task, attempt } = this
+    const isKnown = this.known.has(id)
+    if (!isKnown) attempt.host.setMuted?.(false)
+    const values = this.store(large)
+    return this.inFlight.add(async () => {
+      const plan = await this.dividing.add(async () =>
+        isKnown ? undefined : divideStep(id, step, bytes, task, attempt),
+      )
+      attempt.throwIfAborted()
+      if (++this.sent >= task.stepsReached) attempt.host.setMuted?.(false)
+      return attempt.host.runStep({ id, plan, values }).catch((error: Error) => {
+        throw new Loss(`The planner could not have a step run: ${error.message}`)
+      })
+    })
+  }
+
+  close(): void {
+    this.inFlight.clear()
+    this.dividing.clear()
+  }
+
+  private store(values: Encoded['values']): Entries<string> {
+    return [...values].map(([hash, bytes]) => {
+      let path = this.valuePaths.get(hash)
+      if (!path) {
+        path = this.attempt.scratch.pathOf(`value-${hash}`)
+        writeFileSync(path, bytes)
+        this.valuePaths.set(hash, path)
+      }
+      return [hash, path]
+    })
+  }
+}
+
+function jsonOf(value: unknown): string {
+  let json: string
+  try {
+    json = toJson(value)
+  } catch (error) {
+    throw new JobError("The pipeline's function returned what JSON cannot hold", error)
+  }
+  if (json.length <= MAX_RETURNED_LENGTH) return json
+  throw new Refusal(
+    `The pipeline returned more than ${MAX_RETURNED_LENGTH / 1024} KiB; write it with p.from(items).write()`,
+  )
+}

@@ -1,0 +1,179 @@
+// Calls a pipeline's function, once, and turns what it asks of its datasets into steps with ids.
+
+import type { Pipeline } from '../../api/index.ts'
+import type { Encoded, Encoder, TokenOf, Watch } from '../../closures/contract.ts'
+import { show } from '../../codec/index.ts'
+import type { Attempt } from '../../engine/attempt.ts'
+import { Refusal, RepeatableError } from '../../engine/faults.ts'
+import { stepIdOf } from '../../engine/front-end.ts'
+import { chooseReducers } from '../../engine/plan.ts'
+import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLECTED } from '../../plan.ts'
+import type { ExplainTask, PlanTask } from '../../task.ts'
+import { handleFor, tokensFor } from '../datasets/handle.ts'
+import type { FinishedStep, Planning } from '../datasets/origin.ts'
+import { type Operators, operationsOf, type Step } from '../step.ts'
+import { pickFiles } from './divide.ts'
+import { Unawaited } from './unawaited.ts'
+
+const FOLDER_NAME = /^(?![_.]|part-\d)[\p{L}\p{N}_.,=+@ -]{0,100}$/u
+
+/** A pipeline's code, loaded. */
+export interface Program {
+  pipeline(p: Pipeline): unknown
+  encoder: Encoder
+  /** The `file:line` at which an error was made, if that is the job's own code and not a package's. */
+  siteOf(error: Error): string | undefined
+}
+
+/** Has a step run, or pretends to. */
+type Submit = (id: StepId, step: Step, encoded: Encoded) => Promise<StepResult>
+
+export class Planner implements Planning {
+  readonly partitions: number
+  readonly memoryBytes: number
+  /** The steps that the function has asked for. */
+  readonly used: StepId[] = []
+  private readonly handle: Pipeline
+  private readonly externals: TokenOf
+  private readonly unawaited: Unawaited
+  private readonly watches = new WeakMap<object, Watch>()
+  /** How often each step's content has been asked for. */
+  private readonly repeats = new Map<string, number>()
+  /** The folders that have been written to, in lower case, since some file systems ignore case. */
+  private readonly folders = new Set<string>()
+  private readonly readBytes = new Map<string, number>()
+  private noteBytes = 0
+  private fail!: (error: unknown) => void
+  private isOver = false
+
+  constructor(
+    private readonly program: Program,
+    private readonly task: PlanTask | ExplainTask,
+    private readonly attempt: Attempt,
+    private readonly submit: Submit,
+  ) {
+    const { options, inputs, files, slots } = task
+    const inputBytes = files.reduce((total, { size }) => total + size, 0)
+    const chosen = inputs.length > 0 ? chooseReducers(inputBytes, slots) : slots
+    this.partitions = Math.max(1, options.reducers ?? chosen)
+    this.memoryBytes = options.memoryBytes
+    this.handle = handleFor(this, task, (from) => this.sizeOfRead(from))
+    this.externals = tokensFor(this.handle)
+    this.unawaited = new Unawaited(program.siteOf, (refusal) => this.fail(refusal))
+  }
+
+  /** Gives what the function returns. */
+  async callFunction(): Promise<unknown> {
+    const failed = new Promise<never>((_, reject) => {
+      this.fail = (error) => {
+        this.isOver = true
+        reject(error)
+      }
+    })
+    const call = async (): Promise<unknown> => {
+      try {
+        return await this.program.pipeline(this.handle)
+      } catch (error) {
+        throw new RepeatableError("The pipeline's function failed", error)
+      }
+    }
+    // Its hooks would slow down whatever the process runs next.
+    this.attempt.own(this.unawaited)
+    try {
+      const stalled = this.attempt.host.stalled?.() ?? new Promise<void>(() => {})
+      return await Promise.race([failed, this.unawaited.supervise(call, stalled)])
+    } finally {
+      this.isOver = true
+    }
+  }
+
+  callSite(): string {
+    return this.program.encoder.callSite()
+  }
+
+  watch(holder: object, given: unknown, method: string): void {
+    if (typeof given === 'string') return
+    this.watches.set(holder, this.program.encoder.watch(given, method, { externals: this.externals }))
+  }
+
+  remember(value: unknown): () => boolean {
+    const watch = this.program.encoder.watch(value, 'from', { externals: this.externals })
+    return () => {
+      try {
+        watch.check()
+        return true
+      } catch (error) {
+        if (error instanceof Refusal) return false
+        throw error
+      }
+    }
+  }
+
+  act<Result>(method: string, work: (site: string) => Promise<Result>): Promise<Result> {
+    const site = this.callSite()
+    return this.unawaited.action(`the ${method} at ${site}`, () => work(site))
+  }
+
+  /** A step that cannot be made or run ends the pipeline. Its promise never settles, so no `catch` can hide that. */
+  run(step: Step): Promise<FinishedStep> {
+    return new Promise((resolve) => {
+      if (!this.isOver) this.unawaited.outside(() => this.runToEnd(step).then(resolve, this.fail))
+    })
+  }
+
+  private async runToEnd(step: Step): Promise<FinishedStep> {
+    if (this.used.length === MAX_STEPS)
+      throw new Refusal(`The pipeline has more than ${MAX_STEPS} steps; is there a loop that never ends?`)
+    if (step.destination.kind === 'write') this.claim(step.destination.folder)
+    const encoded = this.encode(step)
+    const id = this.idOf(step, encoded)
+    this.used.push(id)
+    const result = await this.submit(id, step, encoded)
+    for (const note of result.notes) this.noteBytes += note.length
+    if (this.noteBytes > MAX_NOTE_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
+    this.attempt.tick()
+    return { ...result, id }
+  }
+
+  private encode(step: Step): Encoded {
+    const { flow, aggregation, destination } = step
+    const inputs = flow.map(({ input }) => input)
+    const applied = aggregation.kind === 'sample' ? aggregation.of : aggregation
+    for (const holder of [...inputs, ...operationsOf(step), applied, destination])
+      this.watches.get(holder)?.check()
+    // Spreading an input reads the items of `p.from`, which are behind a getter.
+    const plainFlow = flow.map(({ input, operations }) => ({ input: { ...input }, operations }))
+    const operators: Operators = { flow: plainFlow, aggregation, destination }
+    return this.program.encoder.encode(operators, { externals: this.externals, aliases: this.task.sideFiles })
+  }
+
+  /** Equal steps are numbered, so that two calls of `p.once(() => Math.random())` give two values. */
+  private idOf({ site, reducers, boundaries = [] }: Step, { bytes }: Encoded): StepId {
+    const lengths = boundaries.map(({ length }) => length)
+    const content = stepIdOf(JSON.stringify([site, reducers, lengths]), ...boundaries, bytes)
+    const repeats = this.repeats.get(content) ?? 0
+    this.repeats.set(content, repeats + 1)
+    return stepIdOf(`${content} ${repeats}`)
+  }
+
+  private claim(folder: unknown): void {
+    if (typeof folder !== 'string' || !FOLDER_NAME.test(folder))
+      throw new Refusal(`write takes the plain name of a folder within the output, not ${show(folder)}`)
+    if (this.folders.has(folder.toLowerCase())) {
+      const place = folder === '' ? 'the output folder' : show(folder)
+      throw new Refusal(
+        `Two datasets are written to ${place}; give each its own folder: write('text', 'name')`,
+      )
+    }
+    this.folders.add(folder.toLowerCase())
+  }
+
+  private sizeOfRead(from: string): number {
+    const { files, inputs } = this.task
+    const bytes =
+      this.readBytes.get(from) ??
+      pickFiles(files, inputs, from).reduce((total, at) => total + files[at].size, 0)
+    this.readBytes.set(from, bytes)
+    return bytes
+  }
+}

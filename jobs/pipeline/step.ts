@@ -1,0 +1,155 @@
+// A pipeline's step as plain data. The planner makes it from datasets, and its tasks decode it and run it.
+// The only functions in it are the user's, which travel by value.
+
+import type { ItemContext } from '../api/index.ts'
+import type { Key } from '../codec/index.ts'
+import type { Job } from '../engine/definition.ts'
+import type { Combine } from '../engine/shuffle/combine.ts'
+import type { InputSpec, OutputSpec } from '../formats/spec.ts'
+import type { StepId } from '../plan.ts'
+
+const NEWLINE = 10
+
+export type ItemFunction = (item: unknown, ctx: ItemContext) => unknown
+export type KeyOf = (item: unknown) => Key
+
+/** Parts hold pairs. This says whether an item is the whole pair, its key or its value. */
+export type Shape = 'pair' | 'key' | 'value'
+
+/** The parts of a finished step. */
+export interface Kept {
+  kind: 'kept'
+  step: StepId
+  /** The `file:line` that made that step. */
+  site: string
+  partBytes: number[]
+  shape: Shape
+  /** Partitioned by the pipeline's own hash and sorted by key, so it can be merged with any other that is. */
+  isKeyed: boolean
+  /** The exceptions to `isKeyed`: very common keys, whose pairs are spread over all the parts. */
+  hotKeys: unknown[]
+}
+
+export type Input =
+  | Kept
+  | { kind: 'read'; format: InputSpec; from: string; bytes: number }
+  | { kind: 'from'; items: unknown[]; parts: number }
+  | { kind: 'once'; make(): unknown }
+
+/** A `flipped` join streams the right side and looks up the left. */
+export type Pairing = 'join' | 'leftJoin' | 'flipped'
+
+/** A `merge` looks keys up in the part with its own task's number, and a `broadcast` in all the parts. */
+export interface JoinOperation {
+  kind: 'merge' | 'broadcast'
+  pairing: Pairing
+  other: Kept
+}
+
+/** What is done to one item at a time. */
+export type Operation =
+  | { kind: 'map' | 'flatMap' | 'filter' | 'mapValues'; call: ItemFunction }
+  | { kind: 'hot keys' | 'other keys'; hotKeys: unknown[] }
+  | JoinOperation
+
+export interface Branch {
+  input: Input
+  operations: Operation[]
+}
+
+/** The items that a step takes in. More than one branch is a union. */
+export type Flow = Branch[]
+
+/** The functions of a job, without its formats and its size. */
+export type StepJob = Omit<Job, 'input' | 'output' | 'reducers'>
+
+/** How a step brings its items together. */
+export type Aggregation =
+  /** Each map's items become one part. */
+  | { kind: 'none'; shape: 'pair' | 'value' }
+  | { kind: 'count' | 'groupByKey' | 'distinct' | 'partition' }
+  | { kind: 'reduce' | 'reduceByKey'; combine: Combine }
+  | { kind: 'sortBy'; keyOf: KeyOf; isDescending: boolean }
+  | { kind: 'top'; keyOf?: KeyOf; count: number }
+  | { kind: 'job'; job: StepJob }
+  /** Chooses the range boundaries of the step that follows it. */
+  | { kind: 'sample'; of: Aggregation; reducers: number; keysPerMap: number }
+
+/** Where the pairs of a step's last phase go: they stay on the peers, go to the planner, or are written. */
+export type Destination =
+  | { kind: 'keep' | 'collect' }
+  | { kind: 'write'; format: OutputSpec; folder: string; shape: Shape; operations: Operation[] }
+
+/** What a step's tasks do. */
+export interface Operators {
+  flow: Flow
+  aggregation: Aggregation
+  destination: Destination
+}
+
+/** A step whose destination has yet to be chosen. */
+export interface Computation extends Omit<Operators, 'destination'> {
+  /** The aggregation's part of the step's name. */
+  name: string
+  /** The `file:line` of the user's code that made it. */
+  site: string
+  reducers: number
+  boundaries?: Uint8Array[]
+}
+
+export type Step = Computation & Operators
+
+export function flowOf(input: Input): Flow {
+  return [{ input, operations: [] }]
+}
+
+export function followedBy(flow: Flow, operations: Operation[]): Flow {
+  return flow.map((branch) => ({ input: branch.input, operations: [...branch.operations, ...operations] }))
+}
+
+export function isJoin(operation: Operation): operation is JoinOperation {
+  return operation.kind === 'merge' || operation.kind === 'broadcast'
+}
+
+export function isKeyed([{ input, operations }, ...others]: Flow): boolean {
+  const isInputKeyed = input.kind === 'kept' && input.isKeyed && input.hotKeys.length === 0
+  const keepsKeys = operations.every(({ kind }) => kind !== 'map' && kind !== 'flatMap')
+  return others.length === 0 && isInputKeyed && keepsKeys
+}
+
+/** The finished step that a flow is, if it is nothing more. */
+export function asKept([{ input, operations }, ...others]: Flow): Kept | undefined {
+  return others.length === 0 && operations.length === 0 && input.kind === 'kept' ? input : undefined
+}
+
+/** The size of its inputs, which is all that is known of a flow before it runs. */
+export function bytesOf(flow: Flow): number {
+  const sizes = flow.flatMap(({ input }) =>
+    input.kind === 'kept' ? input.partBytes : input.kind === 'read' ? input.bytes : 0,
+  )
+  return sizes.reduce((total, size) => total + size, 0)
+}
+
+export function operationsOf({ flow, destination }: Operators): Operation[] {
+  const before = flow.flatMap((branch) => branch.operations)
+  return destination.kind === 'write' ? [...before, ...destination.operations] : before
+}
+
+export function nameOf(operation: Operation): string {
+  if (!isJoin(operation)) return operation.kind
+  return `${operation.pairing === 'flipped' ? 'join' : operation.pairing} (${operation.kind})`
+}
+
+/**
+ * `branchMaps` says how many of the maps read each branch. It is known only once the input has been cut, which is
+ * after the operators have been encoded for the step's id, so it goes in a line of its own ahead of them.
+ */
+export function packOperators(branchMaps: number[], encoded: Uint8Array): Uint8Array {
+  return Buffer.concat([Buffer.from(`${JSON.stringify(branchMaps)}\n`), encoded])
+}
+
+export function unpackOperators(packed: Uint8Array): { branchMaps: number[]; encoded: Uint8Array } {
+  const end = packed.indexOf(NEWLINE)
+  const branchMaps = JSON.parse(Buffer.from(packed.subarray(0, end)).toString())
+  return { branchMaps, encoded: packed.subarray(end + 1) }
+}

@@ -1,0 +1,142 @@
+// Runs the operations that take one item at a time. Neighbours call each other directly, within one task.
+
+import type { Context } from '../../api/index.ts'
+import { kindOf, show } from '../../codec/index.ts'
+import type { Job } from '../../engine/definition.ts'
+import { Refusal } from '../../engine/faults.ts'
+import { among } from '../key-map.ts'
+import {
+  type Branch,
+  type ItemFunction,
+  isJoin,
+  type JoinOperation,
+  type Operation,
+  type Pairing,
+} from '../step.ts'
+import { cloneOf } from './clone.ts'
+
+export const NO_WAITING = 'for work that waits, pass the items through a job with an async map'
+
+export type Push = (item: unknown) => void
+export type Lookup = (key: unknown) => readonly unknown[]
+/** Opens the other side of a join. */
+type LookupFor = (join: JoinOperation) => Lookup
+
+/**
+ * One `map` that takes a record through a branch's operations and into the `map` of the step's job.
+ * `mayWait` says that the job is the user's, whose `map` may be async.
+ */
+export function fuse(
+  { input, operations }: Branch,
+  job: Pick<Job, 'map'>,
+  mayWait: boolean,
+  taskCtx: Context,
+  lookupFor: LookupFor,
+): Job['map'] {
+  if (operations.length === 0 && !mayWait) return job.map
+  // Which side of a join is streamed depends on their sizes, so no item has a file after one.
+  const firstJoin = operations.findIndex(isJoin)
+  const withFile = input.kind !== 'read' ? 0 : firstJoin < 0 ? Infinity : firstJoin
+  const fileless = withoutFile(taskCtx)
+  const ctx = withFile > operations.length ? taskCtx : fileless
+  const into = (last: Push): Push =>
+    chain(
+      operations.slice(0, withFile),
+      chain(operations.slice(withFile), last, fileless, lookupFor),
+      taskCtx,
+    )
+  if (!mayWait) return into((item) => job.map(item as never, taskCtx))
+  if (operations.length === 0) return (record) => job.map(record, ctx)
+
+  // The operations cannot wait, so all that they make of a record is gathered first.
+  const items: unknown[] = []
+  const push = into((item) => items.push(item))
+  const mapFrom = (first: number): ReturnType<Job['map']> => {
+    for (let at = first; at < items.length; at++) {
+      const result = job.map(items[at] as never, ctx)
+      if (result instanceof Promise) return result.then(() => mapFrom(at + 1))
+      if (at === items.length - 1) return result
+    }
+    return undefined
+  }
+  return (record) => {
+    items.length = 0
+    push(record)
+    return mapFrom(0)
+  }
+}
+
+/** `lookupFor` is needed only if there is a join among the operations. */
+export function chain(operations: Operation[], last: Push, ctx: Context, lookupFor?: LookupFor): Push {
+  return operations.reduceRight((next: Push, operation) => {
+    if (isJoin(operation)) return pairUp(operation.pairing, (lookupFor as LookupFor)(operation), next)
+    if ('call' in operation) return CALLERS[operation.kind](operation.call, ctx, next)
+    return withKeys(operation.hotKeys, operation.kind === 'hot keys', next)
+  }, last)
+}
+
+/** The user's `ctx` for items that come from no one file. The engine's own still says where a record lay. */
+export function withoutFile(ctx: Context): Context {
+  const refusing = (name: string): PropertyDescriptor => ({
+    get() {
+      throw new Refusal(
+        `ctx.${name} has no value here: after a shuffle, a cache, a join or p.from, an item comes from no one file. ` +
+          `Read it straight after p.read, and carry it in the item: .map((record, ctx) => [ctx.${name}, record])`,
+      )
+    },
+  })
+  return Object.defineProperties({ ...ctx }, { file: refusing('file'), offset: refusing('offset') })
+}
+
+export function asPair(item: unknown, method: string): readonly [key: unknown, value: unknown] {
+  if (Array.isArray(item) && item.length === 2) return item as [unknown, unknown]
+  throw new TypeError(`${method} needs pairs of [key, value], but was given ${show(item)}`)
+}
+
+const CALLERS = {
+  map: (convert, ctx, next) => (item) => next(settled(convert(item, ctx), 'map')),
+  mapValues: (convert, ctx, next) => (item) => {
+    const pair = asPair(item, 'mapValues')
+    next([pair[0], settled(convert(pair[1], ctx), 'mapValues')])
+  },
+  filter: (keeps, ctx, next) => (item) => {
+    if (settled(keeps(item, ctx), 'filter')) next(item)
+  },
+  flatMap: (expand, ctx, next) => (item) => {
+    const items = expand(item, ctx)
+    if (Array.isArray(items)) for (let i = 0; i < items.length; i++) next(items[i])
+    else for (const each of asIterable(items)) next(each)
+  },
+} satisfies Record<string, (call: ItemFunction, ctx: Context, next: Push) => Push>
+
+/** No two items share an object, since the functions that follow may change what they are given. */
+function pairUp(pairing: Pairing, matchesOf: Lookup, next: Push): Push {
+  return (item) => {
+    const pair = asPair(item, 'join')
+    const matches = matchesOf(pair[0])
+    for (let at = 0; at < matches.length; at++) {
+      const [key, value] = at < matches.length - 1 ? cloneOf(pair) : pair
+      const match = cloneOf(matches[at])
+      next([key, pairing === 'flipped' ? [match, value] : [value, match]])
+    }
+    if (matches.length === 0 && pairing === 'leftJoin') next([pair[0], [pair[1], undefined]])
+  }
+}
+
+function withKeys(hotKeys: unknown[], wantsHot: boolean, next: Push): Push {
+  const isHot = among(hotKeys)
+  return (item) => {
+    if (isHot(asPair(item, 'join')[0]) === wantsHot) next(item)
+  }
+}
+
+/** A string is iterable too, but its letters are hardly ever what was meant. */
+function asIterable(items: unknown): Iterable<unknown> {
+  if (typeof items === 'object' && items && Symbol.iterator in items) return items as Iterable<unknown>
+  throw new TypeError(`flatMap's function must give an array or a generator, not ${kindOf(items)}`)
+}
+
+function settled(result: unknown, method: string): unknown {
+  if (result instanceof Promise) throw new Refusal(`${method}'s function gave a promise; ${NO_WAITING}`)
+  return result
+}
