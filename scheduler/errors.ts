@@ -11,3 +11,13 @@ export class SchedulerError extends Error {
     super(message)
   }
 }
+
+/** S3, or every copy of a stored file, is out of reach. The task waits for it, and is not charged. */
+export class Blocked extends Error {
+  override readonly name = 'Blocked'
+}
+
+/** No peer would find room either, so it is charged to the task, whose job then soon fails. */
+export class NoRoom extends Error {
+  override readonly name = 'NoRoom'
+}

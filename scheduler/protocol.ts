@@ -1,50 +1,15 @@
 // Master and worker tell each other their whole state, never a change to it. So any message may be
 // lost, repeated or late, and a new master learns all that it needs from one report a worker.
 
-import type { Failure, Plan, Progress, Split, StepOutline, Turn, TurnRequest } from '../jobs/index.ts'
-import type { Briefing, PackedBriefing } from './briefing.ts'
-import type { JournalUpdate } from './pipeline/journal-copy.ts'
-import type { PartPlace } from './pipeline/lineage.ts'
-import type { TurnBasis } from './pipeline/steps.ts'
-import type { MapOutput } from './table/map-version.ts'
-import type { JobFile, JobId } from './table/spec.ts'
-import type { AttemptId, Product, TaskRef, WorkerId } from './table/task.ts'
-import type { Wave } from './wave.ts'
-
-interface RecordWork {
-  reducers: number
-  /** The ids of the bad records to pass over. */
-  skip: string[]
-  trace: boolean
-  step?: { outline: StepOutline; askedAfter: number; isCheckpoint: boolean; parts: PartPlace[] }
-}
-
-export type Work =
-  | {
-      phase: 'plan'
-      inputs: string[]
-      files: JobFile[]
-      slots: number
-      turn?: { basis: TurnBasis } & Pick<TurnRequest, 'seen' | 'unfinished' | 'held'>
-    }
-  | (RecordWork & {
-      phase: 'map'
-      split: Split
-      files: [index: number, JobFile][]
-    })
-  | (RecordWork & { phase: 'reduce'; maps: number })
-
-export interface Assignment {
-  attempt: AttemptId
-  task: TaskRef
-  backup: boolean
-  work: Work
-  /** For any task of a pipeline. */
-  journal?: JournalUpdate
-}
-
-/** An assignment with what its worker knows of the job. */
-export type BriefedAssignment = Assignment & Briefing
+import { serialize } from 'node:v8'
+import { deflateRawSync, inflateRawSync } from 'node:zlib'
+import type { Entries, Failure, PartRef, Progress, Split, StepId, StepResult } from '../jobs/index.ts'
+import type { StoredFile } from '../storage/index.ts'
+import type { JobFile, ProgramFile } from './files/source.ts'
+import type { AttemptId, TaskRef } from './table/names.ts'
+import type { JobId, Program } from './table/spec.ts'
+import type { MapStatus, PlannedStep } from './table/step.ts'
+import type { Product, WorkerId } from './table/task.ts'
 
 /** From the master: everything that one worker should hold. */
 export interface Orders {
@@ -58,53 +23,109 @@ export interface Orders {
   attempts: AttemptId[]
   /** Those of the attempts that the worker has not yet reported. */
   assignments: Assignment[]
-  /** For the jobs of those, unless the worker has shown that it has them. */
-  briefings: PackedBriefing[]
+  /** For the steps of those, unless the worker has shown that it has them. */
+  briefings: Briefing[]
   /** The jobs that have not ended. The worker deletes what it has of any other. */
-  jobs: JobId[]
-  /** Finished maps, from the place in each job's feed that the worker has reached. */
-  feeds: { job: JobId; waves: Wave[] }[]
+  jobs: JobInUse[]
+  /** Finished maps, from the place in each step's list that the worker has reached. */
+  mapStatuses: { job: JobId; step: number; batches: MapStatusBatch[] }[]
+  answers: Answer[]
   /** How often to report progress, which is less often in a large cluster. */
   reportMs: number
 }
 
-export type Ending =
-  | { status: 'planned'; plan: Plan }
-  | { status: 'turned'; turn: Turn; basis: TurnBasis }
-  | { status: 'completed'; product: Product }
-  | { status: 'failed'; failure: Failure }
-  /** Not the job's fault. */
-  | { status: 'lost'; reason: string }
-  /** It cannot get the parts of earlier steps that these attempts made. */
-  | { status: 'starved'; makers: AttemptId[] }
-  /** No copy of something that it reads is within reach. Peers that return may bring one. */
-  | { status: 'blocked'; reason: string }
-
-export interface AttemptState {
-  /** A reduce that is still pulling its regions, which takes no task process. */
-  fetching: boolean
-  progress: Progress
-  inputBytes: number
-  /** Map outputs that a reduce cannot get. */
-  unfetchable: MapOutput[]
-  ending?: Ending
+/** A worker may evict any task output of the job but those of these steps. */
+export interface JobInUse {
+  id: JobId
+  running: number[]
+  /** The steps whose parts are being read, or are likely to be next. */
+  read: number[]
 }
 
-export function initialState({ phase }: TaskRef): AttemptState {
-  return {
-    fetching: phase === 'reduce',
-    progress: { fraction: 0, counters: [] },
-    inputBytes: 0,
-    unfetchable: [],
-    ending: undefined,
-  }
-}
-
-export interface AttemptReport extends AttemptState {
+export interface Assignment {
   attempt: AttemptId
   job: JobId
   task: TaskRef
   backup: boolean
+  work: Work
+}
+
+export type Work = PlanWork | MapWork | ReduceWork
+
+export interface PlanWork {
+  phase: 'plan'
+  program: Program
+  inputs: string[]
+  files: JobFile[]
+  slots: number
+  epoch: number
+  knownSteps: StepId[]
+  stepsReached: number
+}
+
+interface RecordWork {
+  reducers: number
+  /** The ids of the bad records to pass over. */
+  skip: string[]
+  trace: boolean
+  /** Its output is to be copied to the store. */
+  isCheckpoint: boolean
+}
+
+export interface MapWork extends RecordWork {
+  phase: 'map'
+  split: Split
+  files: [index: number, JobFile][]
+  parts: PartPlace[]
+}
+
+export interface ReduceWork extends RecordWork {
+  phase: 'reduce'
+  maps: number
+}
+
+/** One holder's copy of a task's output. */
+export interface HeldOutput {
+  task: TaskRef
+  attempt: AttemptId
+  peer: string
+}
+
+/** With a holder, or else in the store. */
+export interface PartPlace {
+  ref: PartRef
+  bytes: number
+  held?: HeldOutput
+  checkpoint?: StoreCheckpoint
+}
+
+export interface StoreCheckpoint {
+  step: number
+  stored: StoredFile
+}
+
+/** What all of a step's attempts have in common. A worker is sent it once. */
+export interface Briefing {
+  program: Program
+  step: number
+  operators: Uint8Array
+  values: Entries<ProgramFile>
+  /** One string is far cheaper to encode for each worker than thousands of small buffers. */
+  boundaries: string
+}
+
+/** A stretch of a step's map statuses, packed once by the master and sent as it is to every worker that needs it. */
+export interface MapStatusBatch {
+  from: number
+  to: number
+  packed: Uint8Array
+}
+
+/** To a planner's request. With no result, it only says that the log has the step's plan. */
+export interface Answer {
+  attempt: AttemptId
+  step: StepId
+  result?: StepResult
 }
 
 /** From a worker: everything that it holds. */
@@ -117,6 +138,96 @@ export interface Report {
   obeyed: number
   slots: number
   attempts: AttemptReport[]
-  /** How many entries of each job's feed it has. */
-  feeds: [JobId, number][]
+  /** How many of each step's map statuses it has. */
+  mapStatuses: [job: JobId, step: number, count: number][]
+  /** Said once. If the report is lost, the master hears of these from the first task that cannot fetch them. */
+  evicted: Eviction[]
+}
+
+export interface Eviction {
+  job: JobId
+  task: TaskRef
+  attempt: AttemptId
+}
+
+export interface AttemptReport extends AttemptState {
+  attempt: AttemptId
+  job: JobId
+  task: TaskRef
+  backup: boolean
+}
+
+export interface AttemptState {
+  /** A reduce that is still pulling its regions, which takes no task process. */
+  fetching: boolean
+  progress: Progress
+  inputBytes: number
+  /** The outputs of other tasks that it cannot get. */
+  unfetchable: HeldOutput[]
+  planner?: PlannerState
+  ending?: Ending
+}
+
+export interface PlannerState {
+  /** As its assignment gave them. */
+  epoch: number
+  slots: number
+  /** How many steps it has asked for so far. */
+  stepsAsked: number
+  /** The steps that it waits for. Each has its plan until the log does. */
+  requests: { id: StepId; plan?: PlannedStep }[]
+}
+
+export type Ending =
+  | { status: 'planned'; steps: PlannedStep[]; used: StepId[]; returned?: string }
+  | { status: 'completed'; product: Product }
+  | { status: 'failed'; failure: Failure }
+  /** Not the job's fault. */
+  | { status: 'lost'; reason: string }
+  /** No copy of something that it reads is within reach. Peers that return may bring one. */
+  | { status: 'blocked'; reason: string }
+
+export function initialState(work: Work): AttemptState {
+  return {
+    fetching: work.phase === 'reduce',
+    progress: { fraction: 0, counters: [] },
+    inputBytes: 0,
+    unfetchable: [],
+    planner: work.phase === 'plan' ? { epoch: work.epoch, slots: work.slots, stepsAsked: 0, requests: [] } : undefined,
+    ending: undefined,
+  }
+}
+
+/** For maps that are keyed by a step of a job. */
+export function stepKey(job: JobId, step: number): string {
+  return `${job} ${step}`
+}
+
+export function packBoundaries(boundaries: Uint8Array[]): string {
+  return JSON.stringify(boundaries.map((key) => Buffer.from(key).toString('base64')))
+}
+
+export function unpackBoundaries(packed: string): Uint8Array[] {
+  return JSON.parse(packed).map((key: string) => Buffer.from(key, 'base64'))
+}
+
+export function packBatch(statuses: readonly MapStatus[], from: number, to: number): MapStatusBatch {
+  return { from, to, packed: deflateRawSync(JSON.stringify(statuses.slice(from, to))) }
+}
+
+export function unpackBatch({ packed }: MapStatusBatch): MapStatus[] {
+  return JSON.parse(inflateRawSync(packed).toString())
+}
+
+/** A job's files and a step's plan each travel whole, in a message of at most 64 MiB that may hold more. */
+export const MAX_DESCRIPTION_BYTES = 24 * 2 ** 20
+
+export function bytesOf(description: object): number {
+  return serialize(description).length
+}
+
+/** Says by how much a description of this size is too large, if it is. */
+export function excessOf(bytes: number): string | undefined {
+  const [mib, limit] = [bytes, MAX_DESCRIPTION_BYTES].map((each) => Math.ceil(each / 2 ** 20))
+  return mib > limit ? `${mib} MiB, and the limit is ${limit}` : undefined
 }

@@ -5,10 +5,10 @@ import {
   type NamespaceSnapshot,
 } from '../storage/index.ts'
 import { History } from './history/history.ts'
-import type { TableCommand, Verdict } from './table/commands.ts'
+import type { Effects, TableCommand } from './table/commands.ts'
 import { Table, type TableSnapshot } from './table/table.ts'
 
-export type Command = { table: TableCommand } | { namespace: NamespaceCommand }
+export type Command = { jobs: TableCommand } | { namespace: NamespaceCommand }
 
 interface Snapshot {
   namespace: NamespaceSnapshot
@@ -21,11 +21,13 @@ export class ReplicatedState {
   readonly table = new Table(this.namespace)
   readonly history = new History(this.table)
 
-  apply(command: Command): Verdict | CommandResult {
+  /** Throws on an entry that it does not know, which stops the peer. */
+  apply(command: Command): Effects | CommandResult {
     if ('namespace' in command) return this.namespace.apply(command.namespace)
-    const verdict = this.table.apply(command.table)
-    this.history.note(command.table, verdict)
-    return verdict
+    if (!('jobs' in command)) throw new Error(`the entry "${Object.keys(command)}" is of no known kind`)
+    const effects = this.table.apply(command.jobs)
+    this.history.note(command.jobs, effects)
+    return effects
   }
 
   snapshot(): Snapshot {

@@ -1,6 +1,6 @@
 const IDLE_WAKE_MS = 1000
 
-/** A driver's clock. With no job about, ticks come a second's worth at a time, as waking is what they cost. */
+/** A driver's clock. While there is no job, a second's ticks come all at once, since it is the waking that costs an idle peer. */
 export class Ticker {
   private timer?: NodeJS.Timeout
   private ticksAWake = 0

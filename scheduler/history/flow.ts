@@ -1,7 +1,7 @@
 import type { Counters } from '../../jobs/index.ts'
 
-const MOST_STEPS = 120
-const FIRST_STEP_MS = 100
+const MOST_BUCKETS = 120
+const FIRST_BUCKET_MS = 100
 
 type Stage = 'input' | 'shuffle' | 'output'
 const STAGES = new Map<string, Stage>([
@@ -10,14 +10,14 @@ const STAGES = new Map<string, Stage>([
   ['mrpeer.output.bytes', 'output'],
 ])
 
-/** The bytes that a job moved in each step of time. The steps lengthen as it goes on. */
+/** The bytes that a job moved in each bucket of time. The buckets lengthen as it goes on. */
 export interface Flow extends Record<Stage, number[]> {
   startMs: number
-  stepMs: number
+  bucketMs: number
 }
 
 export function emptyFlow(startMs: number): Flow {
-  return { startMs, stepMs: FIRST_STEP_MS, input: [], shuffle: [], output: [] }
+  return { startMs, bucketMs: FIRST_BUCKET_MS, input: [], shuffle: [], output: [] }
 }
 
 /** Spreads an attempt's bytes evenly over its time. A reduce writes only from `readyMs`, when it has its input. */
@@ -26,27 +26,27 @@ export function addFlow(
   counters: Counters,
   { startMs, readyMs, endMs }: { startMs: number; readyMs: number; endMs: number },
 ): void {
-  while (endMs >= flow.startMs + MOST_STEPS * flow.stepMs) doubleStep(flow)
-  const stepAt = (atMs: number): number => Math.max(0, atMs - flow.startMs) / flow.stepMs
+  while (endMs >= flow.startMs + MOST_BUCKETS * flow.bucketMs) doubleBucket(flow)
+  const bucketAt = (atMs: number): number => Math.max(0, atMs - flow.startMs) / flow.bucketMs
   for (const [name, bytes] of counters) {
     const stage = STAGES.get(name)
-    if (stage) spread(flow[stage], bytes, stepAt(stage === 'output' ? readyMs : startMs), stepAt(endMs))
+    if (stage) spread(flow[stage], bytes, bucketAt(stage === 'output' ? readyMs : startMs), bucketAt(endMs))
   }
 }
 
-function spread(steps: number[], bytes: number, from: number, to: number): void {
-  while (steps.length <= to) steps.push(0)
+function spread(buckets: number[], bytes: number, from: number, to: number): void {
+  while (buckets.length <= to) buckets.push(0)
   if (to <= from) {
-    steps[Math.floor(to)] += bytes
+    buckets[Math.floor(to)] += bytes
     return
   }
-  for (let step = Math.floor(from); step < to; step++) {
-    steps[step] += (bytes * (Math.min(to, step + 1) - Math.max(from, step))) / (to - from)
+  for (let bucket = Math.floor(from); bucket < to; bucket++) {
+    buckets[bucket] += (bytes * (Math.min(to, bucket + 1) - Math.max(from, bucket))) / (to - from)
   }
 }
 
-function doubleStep(flow: Flow): void {
-  flow.stepMs *= 2
+function doubleBucket(flow: Flow): void {
+  flow.bucketMs *= 2
   for (const stage of STAGES.values()) {
     flow[stage] = flow[stage].flatMap((bytes, at, all) => (at % 2 ? [] : [bytes + (all[at + 1] ?? 0)]))
   }

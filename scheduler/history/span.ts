@@ -1,8 +1,12 @@
-import type { AttemptId, Phase } from '../table/task.ts'
+import type { Counters } from '../../jobs/index.ts'
+import type { AttemptId, TaskRef } from '../table/names.ts'
+import type { JobId } from '../table/spec.ts'
 
 /** Where and when an attempt ran, in epoch milliseconds by the master's clock. */
-export interface Stint {
+export interface AttemptSpan {
   attempt: AttemptId
+  job: JobId
+  task: TaskRef
   peer: string
   kind: 'first' | 'backup' | 'rerun'
   startMs: number
@@ -15,13 +19,12 @@ export interface Stint {
 export interface Timings {
   term: number
   /** Told once, and only of attempts that last, so that a later master knows when they began. */
-  begun: Stint[]
-  ended: Stint[]
+  begun: AttemptSpan[]
+  ended: AttemptSpan[]
 }
 
 /** A bar of a job's timeline: one attempt, or `count` alike, of which `attempt` is the first. */
-export interface Span extends Stint {
-  phase: Phase
+export interface TimelineBar extends AttemptSpan {
   /** An attempt is `stopped` when another wins or takes its slot or its job ends, and `undone` when its output is lost. */
   outcome: 'running' | 'done' | 'failed' | 'lost' | 'undone' | 'stopped'
   count: number
@@ -29,19 +32,26 @@ export interface Span extends Stint {
   reason?: string
 }
 
-/** Joins the spans that are alike and end within the same `grainMs`. */
-export function coarsen(spans: Span[], grainMs: number): Span[] {
-  const groups = new Map<string, Span>()
-  for (const span of spans) {
-    const key = `${Math.floor(span.endMs / grainMs)} ${span.peer} ${span.phase} ${span.kind} ${span.outcome}`
+/** Joins the bars that are alike and end within the same `grainMs`. */
+export function coarsen(bars: TimelineBar[], grainMs: number): TimelineBar[] {
+  const groups = new Map<string, TimelineBar>()
+  for (const bar of bars) {
+    const key = `${Math.floor(bar.endMs / grainMs)} ${bar.peer} ${bar.task.phase} ${bar.kind} ${bar.outcome}`
     const group = groups.get(key)
     if (group) {
-      group.startMs = Math.min(group.startMs, span.startMs)
-      group.endMs = Math.max(group.endMs, span.endMs)
-      group.count += span.count
+      group.startMs = Math.min(group.startMs, bar.startMs)
+      group.endMs = Math.max(group.endMs, bar.endMs)
+      group.count += bar.count
     } else {
-      groups.set(key, span)
+      groups.set(key, bar)
     }
   }
   return [...groups.values()]
+}
+
+/** An attempt of which the log knows nothing yet. */
+export interface Unlogged {
+  span: AttemptSpan
+  /** Absent once it has stopped. */
+  running?: { counters: Counters; inputBytes: number }
 }

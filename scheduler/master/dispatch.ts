@@ -1,92 +1,145 @@
-import { attemptId } from '../table/task.ts'
-import { takesSlot } from './attempt.ts'
-import type { Board } from './board.ts'
-import { type Choice, choose, chooseEarlyReduce, chooseQueuedMap, chooseTask } from './choose.ts'
-import { byClaim, type Claimant } from './claimant.ts'
-import type { LiveJob } from './live-job.ts'
-import { assign } from './orders.ts'
-import { crowdedOut, victimsFor } from './preemption.ts'
-import type { WorkerRecord } from './roster.ts'
+// Starts attempts: sharing says which job a slot goes to, and placement which of that job's tasks.
 
-/** Gives out the free slots, then those that one claimant may take from another. */
-export function dispatch(board: Board, term: number): void {
-  const { roster, shares } = board
-  shares.regroup(board.jobs.values())
-  const isContested = shares.claimants.length > 1
-  if (isContested) for (const attempt of [...roster.hungry].flatMap(crowdedOut)) board.drop(attempt)
-  // Preemption looks at every attempt, so it waits for a tick or for new tasks.
-  const isReviewDue = roster.allAreAwake || shares.reviewedAtMs < board.nowMs
-  deal(board, term)
-  if (isContested && isReviewDue) {
-    shares.reviewedAtMs = board.nowMs
-    shares.grantTurns(roster.totalSlots())
-    preempt(board, term)
+import { sourceOf } from '../files/source.ts'
+import { initialState, type PartPlace, type Work } from '../protocol.ts'
+import { type Job, makersFor, stepAt, taskOf } from '../table/job.ts'
+import { needsTrace } from '../table/limits.ts'
+import { attemptId, type TaskRef } from '../table/names.ts'
+import { programOf } from '../table/spec.ts'
+import { isCheckpoint, lastPhase, type Step } from '../table/step.ts'
+import type { TaskOutput, Winner } from '../table/task.ts'
+import type { Choice, Placement } from './placement.ts'
+import type { RunningJob } from './running-job.ts'
+import type { Schedule } from './schedule.ts'
+import { crowdedOut, type Sharing } from './sharing.ts'
+import { type Attempt, takesSlot } from './task-set.ts'
+import type { WorkerRecord } from './workers.ts'
+
+export class Dispatcher {
+  private preemptedAtMs = 0
+
+  constructor(
+    private readonly term: number,
+    private readonly schedule: Schedule,
+    private readonly placement: Placement,
+    private readonly sharing: Sharing,
+  ) {}
+
+  /** Gives out the free slots, and then those that one job may take from another. */
+  dispatch(): void {
+    const { schedule } = this
+    const { workers, nowMs } = schedule
+    const isContested = schedule.jobs.size > 1
+    if (isContested) for (const attempt of [...workers.available].flatMap(crowdedOut)) schedule.close(attempt)
+    // Preemption looks at every attempt, so it waits for a tick or for new tasks.
+    const isPreemptionDue = workers.areAllAvailable || this.preemptedAtMs < nowMs
+    this.deal()
+    if (!isContested || !isPreemptionDue) return
+    this.preemptedAtMs = nowMs
+    this.sharing.grantToStarved()
+    this.preempt()
   }
-}
 
-/** Deals tasks to the hungry workers, one to each in turn, so that a small job spreads over them. */
-function deal(board: Board, term: number): void {
-  const { roster, shares, nowMs } = board
-  let workers = board.jobs.size === 0 ? [] : [...roster.hungry].filter((worker) => worker.takesWork(nowMs))
-  workers.sort((a, b) => a.attempts.size - b.attempts.size)
-  while (workers.length > 0) {
-    workers = workers.filter((worker) =>
-      shares.claimants.sort(byClaim).some((claimant) => offer(board, term, claimant, worker)),
-    )
+  /** Deals one task to each available worker, round after round, so that a small job spreads over them. */
+  private deal(): void {
+    const { workers, jobs, nowMs } = this.schedule
+    let takers = jobs.size === 0 ? [] : [...workers.available].filter((worker) => worker.takesWork(nowMs))
+    takers.sort((a, b) => a.attempts.size - b.attempts.size)
+    while (takers.length > 0)
+      takers = takers.filter((worker) => this.sharing.byClaim().some((job) => this.offer(job, worker)))
+    workers.available.clear()
+    workers.areAllAvailable = false
   }
-  roster.hungry.clear()
-  roster.allAreAwake = false
-}
 
-function offer(board: Board, term: number, claimant: Claimant, worker: WorkerRecord): boolean {
-  const { roster, shares, nowMs } = board
-  const hasRoom = worker.freeSlots > shares.kept.from(claimant, worker)
-  const isAlone = shares.claimants.length === 1
-  for (const job of claimant.jobsByNeed) {
-    const choice = hasRoom
-      ? choose(job, worker, roster, nowMs)
-      : (chooseEarlyReduce(job, worker, roster, nowMs) ??
-        (isAlone ? chooseQueuedMap(job, worker, roster, nowMs) : undefined))
-    if (!choice) continue
-    start(board, term, { claimant, job, worker, choice })
-    return true
+  private offer(job: RunningJob, worker: WorkerRecord): boolean {
+    const choice = this.sharing.hasRoom(job, worker)
+      ? this.placement.forFreeSlot(job, worker)
+      : this.placement.forBusyWorker(job, worker, this.schedule.jobs.size === 1)
+    if (choice) this.start(job, worker, choice)
+    return choice !== undefined
   }
-  return false
-}
 
-function preempt(board: Board, term: number): void {
-  const { roster, shares, nowMs } = board
-  const holders = shares.claimants.filter(({ slots }) => slots > 0)
-  for (const claimant of shares.claimants.sort(byClaim)) {
-    for (const victim of victimsFor(claimant, holders, nowMs)) {
-      const { worker } = victim
-      if (!worker.takesWork(nowMs)) continue
-      for (const job of claimant.jobsByNeed) {
-        const task = chooseTask(job, worker, roster, nowMs)
-        if (!task) continue
-        board.drop(victim)
-        claimant.preemptedAtMs = nowMs
-        if (worker.freeSlots > 0)
-          start(board, term, { claimant, job, worker, choice: { task, backup: false } })
-        break
+  private preempt(): void {
+    const { schedule, sharing } = this
+    const jobs = sharing.byClaim()
+    const holders = jobs.filter(({ slots }) => slots > 0)
+    for (const job of jobs) {
+      for (const victim of sharing.victimsFor(job, holders)) {
+        const worker = schedule.workers.get(victim.worker)
+        const choice = worker?.takesWork(schedule.nowMs) && this.placement.dueTask(job, worker)
+        if (!choice) continue
+        schedule.close(victim)
+        sharing.notePreemption(job)
+        if (worker.freeSlots > 0) this.start(job, worker, choice)
       }
     }
   }
+
+  private start(running: RunningJob, worker: WorkerRecord, { task, backup }: Choice): void {
+    const { schedule } = this
+    const { job } = running
+    const step = task.phase === 'plan' ? undefined : stepAt(job, task.step)
+    const id = attemptId(running.id, { ...task, step: step?.plan.label && task.step }, this.term, schedule.nextSerial())
+    const work = step ? recordWork(job, step, task) : planWork(job, schedule.workers.totalSlots())
+    const attempt: Attempt = {
+      id,
+      job,
+      step,
+      task,
+      backup,
+      worker: worker.id,
+      assignment: { attempt: id, job: running.id, task, backup, work },
+      state: initialState(work),
+      readySinceMs: schedule.nowMs,
+    }
+    schedule.open(attempt, false)
+    running.countStart(attempt)
+    if (takesSlot(attempt)) this.sharing.noteSlotTaken(running, worker)
+  }
 }
 
-interface Placement {
-  claimant: Claimant
-  job: LiveJob
-  worker: WorkerRecord
-  choice: Choice
+function planWork({ spec, epoch, numbers, planning }: Job, totalSlots: number): Work {
+  return {
+    phase: 'plan',
+    program: programOf(spec),
+    inputs: spec.inputs,
+    files: spec.files,
+    slots: planning?.slots ?? totalSlots,
+    epoch,
+    knownSteps: Object.keys(numbers),
+    stepsReached: planning?.stepsReached ?? 0,
+  }
 }
 
-function start(board: Board, term: number, { claimant, job, worker, choice }: Placement): void {
-  const id = attemptId(job.id, choice.task, term, ++board.serial)
-  const attempt = board.open({ id, job, worker, task: choice.task, backup: choice.backup })
-  attempt.assignment = assign(job, id, choice, worker, board.roster)
-  job.noteStart(attempt)
-  if (!takesSlot(attempt)) return
-  claimant.servedSerial = board.serial
-  board.shares.kept.use(worker, claimant)
+function recordWork(job: Job, step: Step, task: TaskRef): Work {
+  const { splits, reducers } = step.plan
+  const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
+  const trace = needsTrace(job, task)
+  const keepsCopy = isCheckpoint(step) && task.phase === lastPhase(step)
+  if (task.phase === 'reduce')
+    return { phase: 'reduce', reducers, skip, trace, isCheckpoint: keepsCopy, maps: splits.length }
+
+  const split = splits[task.index]
+  return {
+    phase: 'map',
+    reducers,
+    skip,
+    trace,
+    isCheckpoint: keepsCopy,
+    split,
+    files: ('pieces' in split ? split.pieces : []).map((piece) => {
+      const file = job.spec.files[piece.file]
+      return [piece.file, sourceOf(file).narrow?.(file, piece) ?? file]
+    }),
+    parts: partsFor(job, step, task.index),
+  }
+}
+
+function partsFor(job: Job, { plan: { reads, broadcasts } }: Step, map: number): PartPlace[] {
+  return makersFor(job, { reads: reads[map] ?? [], broadcasts }).map(([ref, task]) => {
+    const { attempt, output } = taskOf(job, task).winner as Winner
+    const { bytes, holders, checkpoint } = output as TaskOutput
+    if (holders.length > 0) return { ref, bytes, held: { task, attempt, peer: holders[0].peer } }
+    return { ref, bytes, checkpoint: checkpoint && { step: task.step, stored: checkpoint } }
+  })
 }

@@ -2,15 +2,14 @@ import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, messageOf } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
-import type { Story } from '../history/chronicle.ts'
-import { Stopwatch } from '../history/stopwatch.ts'
-import { rootOf } from '../pipeline/state.ts'
+import type { OutputTarget } from '../files/sink.ts'
+import { sinkOf } from '../files/sinks.ts'
+import { SpanRecorder } from '../history/recorder.ts'
+import type { TimelineReport } from '../history/timeline.ts'
 import type { Orders, Report } from '../protocol.ts'
-import { outletOf } from '../publish/outlets.ts'
 import type { ReplicatedState } from '../state.ts'
-import type { JobEvent, TableCommand, Verdict } from '../table/commands.ts'
-import { type Job, winnersOf } from '../table/job.ts'
-import type { JobId, OutputTarget } from '../table/spec.ts'
+import type { JobEvent, TableCommand, Effects } from '../table/commands.ts'
+import type { JobId } from '../table/spec.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
 import { Ticker } from '../ticker.ts'
 import { Master } from './master.ts'
@@ -24,7 +23,7 @@ export interface MasterHost {
   state: ReplicatedState
   fleet: Fleet
   /** Resolves once the entry is applied. It rejects when the lease is lost. */
-  propose(command: TableCommand): Promise<Verdict>
+  propose(command: TableCommand): Promise<Effects>
   /** Resolves if this peer is still the master. */
   confirm(): Promise<unknown>
   send(peer: string, orders: Orders): void
@@ -39,18 +38,18 @@ function cautiousEpochMs(): number {
 /** Does the I/O of one master's term. */
 export class MasterDriver {
   private readonly master: Master
-  private readonly stopwatch: Stopwatch
+  private readonly recorder: SpanRecorder
   private readonly ticker = new Ticker(TICK_MS, () =>
     this.handle({ type: 'tick', epochMs: cautiousEpochMs() }),
   )
   /** Emits a job's id once it has ended and tidied up. */
   private readonly endings = new EventEmitter().setMaxListeners(0)
   private flushing?: NodeJS.Immediate
-  private readonly reign = new AbortController()
+  private readonly deposed = new AbortController()
 
   constructor(private readonly host: MasterHost) {
-    this.stopwatch = new Stopwatch(host.term, Date.now)
-    this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.stopwatch)
+    this.recorder = new SpanRecorder(host.term, Date.now)
+    this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.recorder)
     this.membersChanged()
   }
 
@@ -66,28 +65,28 @@ export class MasterDriver {
     return this.master.summary(id)
   }
 
-  story({ id, reduces }: JobSummary): Story | undefined {
-    return this.host.state.history.story(id, this.stopwatch.unlogged(id), reduces.total)
+  timeline({ id, reduces }: JobSummary): TimelineReport | undefined {
+    return this.host.state.history.timeline(id, this.recorder.unlogged(id), reduces.total)
   }
 
   busySlots(): Map<string, number> {
-    return this.stopwatch.busySlots()
+    return this.recorder.busySlots()
   }
 
   async confirm(): Promise<void> {
     await this.host.confirm()
-    this.checkReign()
+    this.checkTerm()
   }
 
-  async propose(job: JobId, event: JobEvent): Promise<Verdict> {
+  async propose(job: JobId, event: JobEvent): Promise<Effects> {
     // A later term on this same peer must not take this one's proposals for its own.
-    this.checkReign()
-    const command = { ...event, job, atMs: Date.now(), timings: this.stopwatch.take(event) }
-    const verdict = await this.host.propose(command)
-    this.checkReign()
-    this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, verdict })
-    if (this.isOver(rootOf(job))) this.endings.emit(rootOf(job))
-    return verdict
+    this.checkTerm()
+    const command = { ...event, job, atMs: Date.now(), timings: this.recorder.take(event) }
+    const effects = await this.host.propose(command)
+    this.checkTerm()
+    this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, effects })
+    if (this.isOver(job)) this.endings.emit(job)
+    return effects
   }
 
   async untilOver(id: JobId, limitMs: number): Promise<void> {
@@ -96,13 +95,13 @@ export class MasterDriver {
   }
 
   stop(): void {
-    this.reign.abort()
+    this.deposed.abort()
     this.ticker.stop()
     clearImmediate(this.flushing)
   }
 
   private handle(event: MasterEvent): void {
-    if (this.reign.signal.aborted) return
+    if (this.deposed.signal.aborted) return
     this.master.handle(event)
     // Everything that arrives in one turn of the event loop is answered together.
     this.flushing ??= setImmediate(() => {
@@ -118,18 +117,18 @@ export class MasterDriver {
       case 'send':
         return this.host.send(instruction.peer, instruction.orders)
       case 'propose':
-        return this.insist(instruction.job, instruction.event)
+        return this.proposeUntilTaken(instruction.job, instruction.event)
       case 'publish':
-        return this.insist(instruction.job.spec.id, await this.publish(instruction.job))
+        return this.proposeUntilTaken(instruction.job, await this.publish(instruction))
       case 'clear':
         await this.clear(instruction.output)
-        return this.insist(instruction.job, { type: 'cleared' })
+        return this.proposeUntilTaken(instruction.job, { type: 'cleared' })
     }
   }
 
-  private async publish(job: Job): Promise<JobEvent> {
+  private async publish({ output, shares }: MasterInstruction & { type: 'publish' }): Promise<JobEvent> {
     try {
-      await outletOf(job.spec.output).publish(winnersOf(job), this.reign.signal)
+      await sinkOf(output).staging?.publish(shares, this.deposed.signal)
       return { type: 'published' }
     } catch (error) {
       return { type: 'aborted', error: `the output could not be published: ${messageOf(error)}` }
@@ -138,14 +137,14 @@ export class MasterDriver {
 
   private async clear(output: OutputTarget): Promise<void> {
     try {
-      await outletOf(output).clear()
+      await sinkOf(output).staging?.clear()
     } catch (error) {
       this.host.warn(`cannot remove what was gathered for ${output.path}: ${messageOf(error)}`)
     }
   }
 
   /** The master waits for each of its entries, so one that a full log refuses is offered again. */
-  private async insist(job: JobId, event: JobEvent): Promise<void> {
+  private async proposeUntilTaken(job: JobId, event: JobEvent): Promise<void> {
     for (;;) {
       try {
         await this.propose(job, event)
@@ -165,7 +164,7 @@ export class MasterDriver {
     return ended !== undefined && isOver(ended)
   }
 
-  private checkReign(): void {
-    if (this.reign.signal.aborted) throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
+  private checkTerm(): void {
+    if (this.deposed.signal.aborted) throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
   }
 }

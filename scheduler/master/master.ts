@@ -1,60 +1,92 @@
-import { rootOf } from '../pipeline/state.ts'
-import type { TableCommand, Verdict } from '../table/commands.ts'
+// The master is a few parts around one schedule. Each owns its state, and this file passes events to them:
+//
+//   placement    which task a worker runs next       recovery      what was lost, and when to give up
+//   sharing      which job gets a slot               planners      steps asked for, and their results
+//   dispatch     starts attempts by those two        map-statuses  where reduces find the maps' outputs
+//   reports      reads what workers say              orders        writes what they are told
+
+import assert from 'node:assert'
+import { isInPlace } from '../files/sink.ts'
+import type { CommandOf, Effects, JobEvent, TableCommand } from '../table/commands.ts'
+import { canPublish, outputShares, taskOf } from '../table/job.ts'
+import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
-import { Board, type Witness } from './board.ts'
-import { findStragglers } from './choose.ts'
-import { clearIfDue, closeIfDone } from './closing.ts'
-import { buryWorker, holdersOf } from './deaths.ts'
-import { dispatch } from './dispatch.ts'
-import { followFamily } from './family.ts'
-import { holdingsOf } from './orders.ts'
-import { type Fleet, type MasterEvent, type MasterInstruction, TICK_MS } from './ports.ts'
-import { summarizeRunning } from './progress.ts'
-import { takeReport } from './reports.ts'
-import type { WorkerRecord } from './roster.ts'
-import { settle } from './verdicts.ts'
+import { validateJob } from '../table/validate.ts'
+import { Dispatcher } from './dispatch.ts'
+import { MapStatusSender } from './map-statuses.ts'
+import { OrderWriter } from './orders.ts'
+import { Placement } from './placement.ts'
+import { Planners } from './planners.ts'
+import { type Fleet, type MasterEvent, type MasterInstruction, type Propose, TICK_MS } from './ports.ts'
+import { Recovery } from './recovery.ts'
+import { ReportReader } from './reports.ts'
+import type { RunningJob } from './running-job.ts'
+import { type AttemptListener, Schedule } from './schedule.ts'
+import { Sharing } from './sharing.ts'
+import type { WorkerRecord } from './workers.ts'
 
 /** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
 const ROLL_CALL_MS = 2000
 const HOUSEKEEPING_MS = 2000
 const REVIEW_MS_A_WORKER = 0.5
+/** How long output waits in the store to be fetched. */
+const FETCH_DEADLINE_MS = 7 * 24 * 3_600_000
 
 /** One term of one master. Events go in through `handle`, and `flush` gives what is to be done. */
 export class Master {
-  private readonly board: Board
+  private readonly schedule: Schedule
+  private readonly placement: Placement
+  private readonly sharing: Sharing
+  private readonly recovery: Recovery
+  private readonly planners: Planners
+  private readonly mapStatuses: MapStatusSender
+  private readonly dispatcher: Dispatcher
+  private readonly orders: OrderWriter
+  private readonly reports: ReportReader
+
+  private readonly instructions: MasterInstruction[] = []
   private readonly clearing = new Set<JobId>()
-  private rollCallOver = false
+  private isRollCallOver = false
   private reviewedAtMs = 0
   private housekeepingAtMs = 0
 
   constructor(
-    private readonly self: string,
+    self: string,
     private readonly term: number,
     private readonly table: Table,
     private readonly fleet: Fleet,
-    witness?: Witness,
+    listener?: AttemptListener,
   ) {
-    this.board = new Board(fleet, witness)
-    for (const job of table.running()) followFamily(this.board, job.spec.id, job)
-    for (const { job } of this.board.jobs.values())
-      for (const holder of holdersOf(job)) this.board.roster.enrol(holder)
-    this.buryTheGone()
+    const propose: Propose = (job, event) => this.propose(job, event)
+    const schedule = new Schedule(listener)
+    this.schedule = schedule
+    this.placement = new Placement(schedule, fleet)
+    this.sharing = new Sharing(schedule)
+    this.recovery = new Recovery(schedule, this.placement, fleet, propose)
+    this.planners = new Planners(schedule, propose)
+    this.mapStatuses = new MapStatusSender(schedule)
+    this.dispatcher = new Dispatcher(term, schedule, this.placement, this.sharing)
+    this.orders = new OrderWriter({ master: self, term }, schedule, this.mapStatuses, this.planners)
+    const { placement, sharing, recovery, planners, mapStatuses, orders } = this
+    this.reports = new ReportReader({ schedule, placement, sharing, recovery, planners, mapStatuses, orders, propose })
+
+    for (const job of table.running()) schedule.follow(job.spec.id, job)
+    recovery.enrolHolders()
+    this.loseGoneWorkers()
   }
 
   handle(event: MasterEvent): void {
     switch (event.type) {
       case 'report':
-        if (event.report.term === this.term && !this.fleet.isGone(event.report.worker)) {
-          takeReport(this.board, event.report)
-        }
+        if (event.report.term === this.term && !this.fleet.isGone(event.report.worker)) this.reports.read(event.report)
         break
       case 'applied':
-        this.applied(event.command, event.verdict)
+        this.applied(event.command, event.effects)
         break
       case 'members':
-        this.buryTheGone()
+        this.loseGoneWorkers()
         break
       case 'tick':
         this.tick(event.epochMs)
@@ -62,93 +94,162 @@ export class Master {
   }
 
   flush(): MasterInstruction[] {
-    const { board } = this
-    for (const live of board.jobs.values()) closeIfDone(board, live)
-    this.rollCallOver ||= board.nowMs >= ROLL_CALL_MS || this.haveAllReported()
-    if (this.rollCallOver) dispatch(board, this.term)
-
-    const jobs = [...board.jobs.keys()]
-    for (const worker of board.waveWindow.admitted()) this.sendOrders(worker, jobs)
-    for (const worker of board.roster.stale) this.sendOrders(worker, jobs)
-    return board.instructions.splice(0)
+    for (const job of this.schedule.jobs.values()) this.closeIfDone(job)
+    this.isRollCallOver ||= this.schedule.nowMs >= ROLL_CALL_MS || this.haveAllReported()
+    if (this.isRollCallOver) this.dispatcher.dispatch()
+    return [...this.instructions.splice(0), ...this.orders.write()]
   }
 
   summary(id: JobId): JobSummary | undefined {
-    const live = this.board.jobs.get(id)
-    return live && !live.job.step ? summarizeRunning(live, this.board) : this.table.summary(id)
+    const job = this.schedule.jobs.get(id)
+    return job ? { ...job.summary(), waitingFor: this.recovery.explain(job) } : this.table.summary(id)
   }
 
-  private sendOrders(worker: WorkerRecord, jobs: JobId[]): void {
-    const { board } = this
-    const serial = ++board.serial
-    const orders = {
-      master: this.self,
-      term: this.term,
-      serial,
-      run: worker.id.run,
-      jobs,
-      reportMs: board.roster.reportMs,
-      ...holdingsOf(worker),
-      feeds: board.waveWindow.feedsFor(worker, serial),
-    }
-    worker.noteOrders(serial, board.nowMs)
-    board.roster.stale.delete(worker)
-    board.instructions.push({ type: 'send', peer: worker.id.peer, orders })
+  /** Throws if the table or the schedule breaks a rule. It holds whenever the master has heard of every applied entry. */
+  validate(): void {
+    const jobs = [...this.table.running()]
+    assert.deepEqual(new Set(this.schedule.jobs.keys()), new Set(jobs.map(({ spec }) => spec.id)))
+    for (const job of jobs) validateJob(job)
+    this.schedule.validate()
   }
 
-  private applied(command: TableCommand, verdict: Verdict): void {
-    const { board } = this
+  private propose(job: JobId, event: JobEvent): void {
+    // These may end the job, and its figures with it. Completions and requests are too many to pay for that.
+    if (event.type !== 'completed' && event.type !== 'asked') this.logStarts(job)
+    this.instructions.push({ type: 'propose', job, event })
+  }
+
+  private logStarts(job: JobId): void {
+    const starts = this.schedule.jobs.get(job)?.takeStarts()
+    if (starts?.length) this.instructions.push({ type: 'propose', job, event: { type: 'started', starts } })
+  }
+
+  private applied(command: TableCommand, { reopened = [] }: Effects): void {
+    const { schedule } = this
     const job = this.table.job(command.job)
-    const live = board.jobs.get(command.job)
+    const before = schedule.jobs.get(command.job)
     if (command.type === 'cleared') this.clearing.delete(command.job)
-    if (job && live) settle(board, live, command, verdict)
-    if (Boolean(job) === Boolean(live) && !verdict.reshaped) return
-    const id = rootOf(command.job)
-    const root = this.table.job(id)
-    followFamily(board, id, root)
-    if (!root) this.clearEnded(command.atMs)
+    if (job && before) this.acknowledge(before, command)
+    schedule.follow(command.job, job, reopened)
+
+    const running = schedule.jobs.get(command.job)
+    if (!running) {
+      if (before) this.clearEnded(command.atMs)
+      return
+    }
+    this.planners.follow(running)
+    if (command.type === 'lost') {
+      this.placement.forgetParts(running)
+      for (const step of running.steps.values()) this.mapStatuses.announce(step, true)
+    }
+    if (running.closing === 'proposed' && (command.type === 'publishing' || command.type === 'lost'))
+      running.closing = undefined
+  }
+
+  /** Closes the attempts whose endings the log now has. */
+  private acknowledge(job: RunningJob, command: TableCommand): void {
+    const close = (task: TaskRef, id: AttemptId): void => {
+      const attempt = job.tasksOf(task)?.attempts.get(id)
+      if (attempt) this.schedule.close(attempt)
+    }
+    switch (command.type) {
+      case 'planned':
+        close(PLANNER, command.attempt)
+        break
+      case 'completed':
+        close(command.task, command.winner.attempt)
+        this.noteWinner(job, command)
+        break
+      case 'failed':
+        close(command.task, command.attempt)
+        break
+      case 'lost':
+        for (const { task, attempt } of command.losses) close(task, attempt)
+        break
+      case 'started':
+        for (const [step] of command.starts) job.forgetFigures(step)
+    }
+  }
+
+  private noteWinner(job: RunningJob, { task, winner }: CommandOf<'completed'>): void {
+    if (taskOf(job.job, task).winner?.attempt !== winner.attempt) return
+    this.recovery.checkHolders(job.job, task, winner)
+    const step = job.steps.get(task.step)
+    const tasks = job.tasksOf(task)
+    if (!step || !tasks) return
+    tasks.refresh(task.index)
+    for (const loser of tasks.attemptsOf(task.index)) {
+      this.placement.noteLoser(loser, winner)
+      this.schedule.close(loser)
+    }
+    if (task.phase !== 'map' || step.step.plan.reducers === 0) return
+    this.mapStatuses.announce(step, false)
+    // The first finished map lets reduces start to pull, and the last gives them work.
+    if (step.step.done.map === 1 || !step.awaitsMaps) this.schedule.workers.offerWorkToAll()
+  }
+
+  /** The moves from a job's last task to its end. Any master can take them up at any point. */
+  private closeIfDone(running: RunningJob): void {
+    const { id, job } = running
+    if (job.isPublishing) {
+      if (running.closing === 'moving files') return
+      this.instructions.push({ type: 'publish', job: id, output: job.spec.output, shares: outputShares(job) })
+      running.closing = 'moving files'
+    } else if (!running.closing && canPublish(job)) {
+      const losses = this.recovery.lostShares(job)
+      this.propose(id, losses.length > 0 ? { type: 'lost', losses } : { type: 'publishing' })
+      running.closing = 'proposed'
+    }
+  }
+
+  /** Removes what ended jobs have left: in their staging places at once, and unfetched output after its time. */
+  private clearEnded(epochMs: number): void {
+    for (const { id, cleared, output, endedAt = 0 } of this.table.ended()) {
+      if (cleared || this.clearing.has(id)) continue
+      if (isInPlace(output)) this.instructions.push({ type: 'clear', job: id, output })
+      else if (epochMs - endedAt >= FETCH_DEADLINE_MS) this.propose(id, { type: 'cleared' })
+      else continue
+      this.clearing.add(id)
+    }
   }
 
   private tick(epochMs: number): void {
-    const { board } = this
-    const { roster } = board
-    board.nowMs += TICK_MS
+    this.schedule.advance(TICK_MS)
+    const { workers, jobs, nowMs } = this.schedule
     // The rest looks at every worker, so a large cluster has it done less often.
-    if (board.nowMs - this.reviewedAtMs < roster.size * REVIEW_MS_A_WORKER) return
-    this.reviewedAtMs = board.nowMs
-    for (const worker of [...roster.all()]) {
-      if (worker.isSilent(board.nowMs)) buryWorker(board, worker, 'stopped answering')
-      else if (worker.needsResend(board.nowMs, roster.reportMs)) roster.stale.add(worker)
+    if (nowMs - this.reviewedAtMs < workers.size * REVIEW_MS_A_WORKER) return
+    this.reviewedAtMs = nowMs
+    for (const worker of [...workers.all()]) {
+      if (worker.isSilent(nowMs)) this.loseWorker(worker, 'stopped answering')
+      else if (worker.needsResend(nowMs, workers.reportMs)) workers.outdated.add(worker)
     }
-    for (const live of board.jobs.values()) {
-      board.logStarts(live.id)
-      live.advance(board.nowMs)
-      live.stragglers = findStragglers(live, roster, board.nowMs)
+    for (const job of jobs.values()) {
+      this.logStarts(job.id)
+      this.recovery.review(job)
+      this.placement.review(job)
     }
-    if (board.jobs.size > 0) roster.wakeAll()
-    if (board.nowMs < this.housekeepingAtMs) return
-    this.housekeepingAtMs = board.nowMs + HOUSEKEEPING_MS
-    for (const live of board.jobs.values()) live.relocate()
+    if (jobs.size > 0) workers.offerWorkToAll()
+    if (nowMs < this.housekeepingAtMs) return
+    this.housekeepingAtMs = nowMs + HOUSEKEEPING_MS
+    for (const job of jobs.values()) this.placement.relocate(job)
     this.clearEnded(epochMs)
   }
 
-  private clearEnded(epochMs: number): void {
-    for (const summary of this.table.ended()) {
-      if (!this.clearing.has(summary.id) && clearIfDue(this.board, summary, epochMs))
-        this.clearing.add(summary.id)
-    }
+  private loseGoneWorkers(): void {
+    for (const worker of [...this.schedule.workers.all()])
+      if (this.fleet.isGone(worker.id)) this.loseWorker(worker, 'is gone')
   }
 
-  private buryTheGone(): void {
-    for (const worker of [...this.board.roster.all()]) {
-      if (this.fleet.isGone(worker.id)) buryWorker(this.board, worker, 'is gone')
-    }
+  private loseWorker(worker: WorkerRecord, fate: string): void {
+    this.mapStatuses.forget(worker)
+    this.recovery.loseWorker(worker, fate)
   }
 
   private haveAllReported(): boolean {
-    const heard = new Set([...this.board.roster.all()].filter((w) => w.reachable).map((w) => w.id.peer))
+    const { workers } = this.schedule
+    const heard = new Set([...workers.all()].filter(({ reachable }) => reachable).map(({ id }) => id.peer))
     const isComplete = this.fleet.alive().every((peer) => heard.has(peer))
-    if (isComplete) this.board.roster.wakeAll()
+    if (isComplete) workers.offerWorkToAll()
     return isComplete
   }
 }

@@ -1,20 +1,27 @@
 // What clients ask of the master. Every call is safe to repeat.
 
-import { unwrap } from '../../storage/index.ts'
+import { MAX_FILES, type Namespace, unwrap } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
-import { excessOf } from '../limits.ts'
-import { outletOf } from '../publish/outlets.ts'
+import { sinkOf } from '../files/sinks.ts'
+import { type JobFile, sourceOfPattern } from '../files/source.ts'
+import { bytesOf, excessOf } from '../protocol.ts'
 import type { ReplicatedState } from '../state.ts'
 import type { JobEvent } from '../table/commands.ts'
-import { isInPlace, isJobId, type JobId } from '../table/spec.ts'
+import { isJobId, type JobId, type JobSpec } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { MasterDriver } from './driver.ts'
-import { checkNames, type Paths, resolvePaths, type Submission } from './submission.ts'
 
 /** How long `watch` waits for a job to end, and so how often a client sees its progress. */
 const WATCH_MS = 200
 /** A list of jobs has to fit in one message. */
 const SKIPPED_RECORDS_LISTED = 10
+
+/** A job as a client sends it. Input that the client did not upload is still a pattern. */
+export interface Submission extends Omit<JobSpec, 'files'> {
+  sources: (JobFile | string)[]
+}
+
+type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'>
 
 type Call<Request = { id: JobId }, Reply = JobSummary> = (
   request: Request,
@@ -64,17 +71,17 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       await master.confirm()
       if (master.summary(id)) return known(id)
       const spec = { ...submission, files: await resolvePaths({ ...submission, sources }, namespace) }
-      const excess = excessOf(spec)
+      const excess = excessOf(bytesOf(spec))
       if (excess)
         throw new SchedulerError(
           'USAGE',
           `the list of input files takes ${excess}; join some, or shorten their paths`,
         )
-      const outlet = isInPlace(output) ? outletOf(output) : undefined
-      await outlet?.open()
+      const { staging } = sinkOf(output)
+      await staging?.open()
       const { refusal } = await master.propose(id, { type: 'submitted', spec })
       if (refusal) {
-        await outlet?.clear()
+        await staging?.clear()
         unwrap(refusal)
       }
       return known(id)
@@ -101,4 +108,27 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     cancel: ({ id }) => commit(id, { type: 'cancelled' }),
     fetched: ({ id }) => commit(id, { type: 'cleared' }),
   }
+}
+
+/** Peers make paths of these names, and remove what is at them. */
+function checkNames({ id, sideFiles, output: { staging } }: Omit<Submission, 'sources'>): void {
+  const isPlain = (name: string): boolean => /^(?!\.\.?$)[^/\0]+$/.test(name)
+  const check = (isSound: boolean, name: string, what: string): void => {
+    if (!isSound) throw new SchedulerError('USAGE', `${JSON.stringify(name)} cannot be the name of ${what}`)
+  }
+  check(isJobId(id), id, 'a job')
+  for (const [name] of sideFiles) check(isPlain(name), name, 'a side file')
+  if (staging) check(isPlain(staging) && staging.startsWith('.mrpeer-'), staging, 'a staging folder')
+}
+
+/** Fixes which files, and which version of each, the job will read, and checks that it may write. */
+async function resolvePaths({ sources, output, inputs }: Paths, namespace: Namespace): Promise<JobFile[]> {
+  const lists: JobFile[][] = []
+  for (const source of sources)
+    lists.push(typeof source === 'string' ? await sourceOfPattern(source).list(source, namespace) : [source])
+  const files = lists.flat()
+  if (files.length > MAX_FILES)
+    throw new SchedulerError('USAGE', `the input is ${files.length} files, and a job takes ${MAX_FILES}; join some`)
+  await sinkOf(output).check(files, inputs, namespace)
+  return files
 }

@@ -1,38 +1,46 @@
-import type { Failure, Plan, Turn } from '../../jobs/index.ts'
+// The entries that the log holds about jobs.
+
+import type { Failure, StepId } from '../../jobs/index.ts'
 import type { Refusal } from '../../storage/index.ts'
 import type { Timings } from '../history/span.ts'
-import type { TurnBasis } from '../pipeline/steps.ts'
+import type { AttemptId, TaskRef } from './names.ts'
 import type { JobId, JobSpec } from './spec.ts'
-import type { AttemptId, TaskRef, Winner } from './task.ts'
+import type { PlannedStep, Starts } from './step.ts'
+import type { Winner } from './task.ts'
 
 interface AboutAttempt {
   task: TaskRef
   attempt: AttemptId
 }
 
+/** An attempt that was running, one holder of a finished attempt's output, or else all that it made. */
 export interface Loss extends AboutAttempt {
   reason: string
+  /** The peer that no longer serves the output. */
+  holder?: string
+  /** The holder dropped it to stay within its budget, which is not counted against the task. */
+  isEviction?: true
 }
 
-export interface Starts {
-  maps: number
-  reduces: number
-  backups: number
+interface FromPlanner {
+  attempt: AttemptId
+  epoch: number
+  /** Those that the table has already are passed over. */
+  steps: PlannedStep[]
 }
 
 export type JobEvent =
   | { type: 'submitted'; spec: JobSpec }
   /** Only for the figures: dispatch does not wait for it. */
-  | { type: 'started'; starts: Starts }
-  | ({ type: 'planned'; plan: Plan } & AboutAttempt)
-  | ({ type: 'turned'; turn: Turn; basis: TurnBasis; peer: string } & AboutAttempt)
-  /** What a finished step wrote to the store has been lost. */
-  | { type: 'unwritten'; step: number; era: number; reason: string }
+  | { type: 'started'; starts: [step: number, Starts][] }
+  /** The planner waits for these steps. `stepsAsked` counts all that its attempt has asked for. */
+  | ({ type: 'asked'; peer: string; slots: number; stepsAsked: number } & FromPlanner)
+  /** The planner has ended, and the job consists of the `used` steps. */
+  | ({ type: 'planned'; used: StepId[]; returned?: string } & FromPlanner)
   | { type: 'completed'; task: TaskRef; winner: Winner; backup: boolean }
   | ({ type: 'failed'; failure: Failure } & AboutAttempt)
-  /** Running attempts, or the output of finished ones. */
   | { type: 'lost'; losses: Loss[] }
-  /** Fixes the winners. Output bound for the store appears with this very entry. A step ends with it. */
+  /** Fixes the winners. Output bound for the store appears with this very entry. */
   | { type: 'publishing' }
   | { type: 'published' }
   | { type: 'aborted'; error: string }
@@ -40,17 +48,18 @@ export type JobEvent =
   /** Nothing of an ended job is left, in its staging folder or waiting to be fetched. */
   | { type: 'cleared' }
 
-/** An entry of the replicated log. It carries its time, because the table has no clock. */
+/** It carries its time, because the table has no clock. */
 export type TableCommand = JobEvent & {
   job: JobId
   atMs: number
   timings?: Timings
 }
 
-export interface Verdict {
+export type CommandOf<Type extends JobEvent['type']> = TableCommand & { type: Type }
+
+/** What came of an entry. */
+export interface Effects {
   refusal?: Refusal
-  /** Finished tasks that have to run again. */
+  /** Tasks that were done, and are not any more. */
   reopened?: TaskRef[]
-  /** Other jobs of the same pipeline may have changed. */
-  reshaped?: true
 }

@@ -1,146 +1,202 @@
-import { BUILT_IN_COUNTER_PREFIX, type Counters, MAX_COUNTERS, type Plan } from '../../jobs/index.ts'
-import { newPipeline, type Pipeline, type Step } from '../pipeline/state.ts'
-import type { Starts, TableCommand, Verdict } from './commands.ts'
-import { addStamp, type MapOutput, removeStamp, stampOf } from './map-version.ts'
+// A job in the task table: a planner, and the graph of steps that it has asked for.
+
+import type { PartRef, StepId } from '../../jobs/index.ts'
+import type { OutputShare } from '../files/sink.ts'
+import { type AttemptId, STEP_PHASES, type TaskRef } from './names.ts'
 import type { JobSpec } from './spec.ts'
-import { hasEnded, type Phase, type Task, type TaskRef, troubleOf, type Winner } from './task.ts'
+import {
+  createStep,
+  digestResult,
+  isComplete,
+  isPhaseDone,
+  lastPhase,
+  type PlannedStep,
+  type Step,
+  taskIn,
+  winnersOf,
+} from './step.ts'
+import { newTask, setStatus, type Task, type Winner } from './task.ts'
 
 /** A job that has not ended, as plain data, so that a snapshot is the thing itself. */
 export interface Job {
   spec: JobSpec
   submittedAt: number
-  stage: 'planning' | 'running' | 'publishing' | 'resting' | 'dropped'
-  plan?: Plan
-  tasks: Record<Phase, Task[]>
-  done: Record<Phase, number>
-  starts: Starts
-  backupsWon: number
-  skippedRecords: number
+  planner: Task
+  /** Grows when a result that the planner may have heard is taken back. Its attempts of earlier epochs are void. */
+  epoch: number
+  /** Absent until the planner has asked for a step. */
+  planning?: Planning
+  /** What the planner returned, as JSON. */
+  returned?: string
+  /** Every step that it has had, at its number less one. */
+  steps: Step[]
+  /** The numbers of those that are not discarded, and of those that are running. */
+  numbers: Record<StepId, number>
+  running: number[]
   /** Of the user's own counters. */
   counterNames: string[]
-  /** Every map output accepted or lost. It only grows, so a reducer's place in it holds across masters. */
-  feed: MapOutput[]
-  mapVersion: number
-  pipeline?: Pipeline
-  step?: Step
+  /** The winners are fixed, and a master may already have moved their files into place. */
+  isPublishing: boolean
+}
+
+export interface Planning {
+  /** The latest attempt that asked for a step, and where it ran. */
+  attempt: AttemptId
+  peer: string
+  /** What the steps that this attempt asked for have handed to it. */
+  noteBytes: number
+  /** The cluster's size as the first attempt saw it. Later ones are told the same, so that they make the same steps. */
+  slots: number
+  /** The most steps that one attempt has asked for. */
+  stepsReached: number
 }
 
 export function createJob(spec: JobSpec, submittedAt: number): Job {
   return {
     spec,
     submittedAt,
-    stage: 'planning',
-    tasks: { plan: [{ done: false }], map: [], reduce: [] },
-    done: { plan: 0, map: 0, reduce: 0 },
-    starts: { maps: 0, reduces: 0, backups: 0 },
-    backupsWon: 0,
-    skippedRecords: 0,
+    planner: newTask(),
+    epoch: 0,
+    steps: [],
+    numbers: {},
+    running: [],
     counterNames: [],
-    feed: [],
-    mapVersion: 0,
-    ...(spec.isPipeline && { pipeline: newPipeline() }),
+    isPublishing: false,
   }
 }
 
-export function taskOf(job: Job, { phase, index }: TaskRef): Task {
-  return job.tasks[phase][index]
+export function stepAt(job: Job, number: number): Step {
+  return job.steps[number - 1]
 }
 
-export function isPhaseDone(job: Job, phase: Phase): boolean {
-  return job.done[phase] === job.tasks[phase].length
+export function findStep(job: Job, id: StepId): Step | undefined {
+  return Object.hasOwn(job.numbers, id) ? stepAt(job, job.numbers[id]) : undefined
 }
 
-/** The phase that writes the job's parts. */
-export function lastPhase(job: Job): Phase {
-  return job.tasks.reduce.length > 0 ? 'reduce' : 'map'
+export function liveSteps(job: Job): Step[] {
+  return job.steps.filter(({ state }) => state !== 'discarded')
 }
 
-export function winnersOf(job: Job): Winner[] {
-  if (job.pipeline) return job.pipeline.steps.flatMap(({ step }) => step.record?.writers ?? [])
-  return [...job.tasks.map, ...job.tasks.reduce].flatMap((task) => task.winner ?? [])
+export function taskOf(job: Job, ref: TaskRef): Task {
+  return ref.phase === 'plan' ? job.planner : taskIn(stepAt(job, ref.step), ref)
 }
 
-/** The maps and reduces that count as done, each with its winner. */
-export function finishedTasks(job: Job): { task: TaskRef; winner: Winner }[] {
-  return (['map', 'reduce'] as const).flatMap((phase) =>
-    job.tasks[phase].flatMap(({ done, winner }, index) =>
-      done && winner ? [{ task: { phase, index }, winner }] : [],
-    ),
-  )
+/** The maps and reduces whose winners count. */
+export function* finishedTasks(job: Job): Iterable<{ task: TaskRef; winner: Winner }> {
+  for (const { number, tasks } of liveSteps(job)) {
+    for (const phase of STEP_PHASES) {
+      for (const [index, { status, winner }] of tasks[phase].entries())
+        if (status !== 'pending' && winner) yield { task: { step: number, phase, index }, winner }
+    }
+  }
 }
 
-/** Once every reduce is done, a lost map matters only if its side outputs went with it. */
 export function canPublish(job: Job): boolean {
-  return (
-    job.stage === 'running' &&
-    isPhaseDone(job, lastPhase(job)) &&
-    (isPhaseDone(job, 'map') ||
-      job.tasks.map.every((task) => task.done || task.winner?.files.length === 0)) &&
-    job.tasks.reduce.every((task) => task.winner?.mapVersion === job.mapVersion)
+  return job.planner.status === 'done' && job.running.length === 0
+}
+
+export function outputShares(job: Job): OutputShare[] {
+  return liveSteps(job)
+    .flatMap(winnersOf)
+    .filter(({ files }) => files.length > 0)
+}
+
+/** Each of these parts, and each part of the broadcast steps, with the task that makes it. */
+export function makersFor(job: Job, { reads, broadcasts }: { reads: PartRef[]; broadcasts: StepId[] }): [PartRef, TaskRef][] {
+  const whole = broadcasts.flatMap((step) => {
+    const source = findStep(job, step) as Step
+    return source.tasks[lastPhase(source)].map((_, part) => ({ step, part }))
+  })
+  return [...reads, ...whole].map((ref) => {
+    const source = findStep(job, ref.step) as Step
+    return [ref, { step: source.number, phase: lastPhase(source), index: ref.part }]
+  })
+}
+
+/** Its maps wait while a step that they read is running. */
+export function awaitsSources(job: Job, { sources }: Step): boolean {
+  return sources.some((source) => stepAt(job, source).state === 'running')
+}
+
+/** Gives nothing if the plan reads a part that the job does not have. */
+export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId): Step | undefined {
+  const sources = new Set<Step>()
+  for (const { step, part } of [...plan.reads.flat(), ...plan.broadcasts.map((step) => ({ step, part: -1 }))]) {
+    const source = findStep(job, step)
+    if (!source || part >= source.tasks[lastPhase(source)].length) return undefined
+    sources.add(source)
+  }
+  const step = createStep(job.steps.length + 1, plan, [...sources], askedBy)
+  job.steps.push(step)
+  job.numbers[plan.id] = step.number
+  job.running.push(step.number)
+  finishIfComplete(job, step)
+  return step
+}
+
+/**
+ * A step that was made again may come back different, as random data would. Then nothing that was made from
+ * the old result or decided on it may stay: the steps that read it go, and the planner starts over.
+ */
+export function finishIfComplete(job: Job, step: Step): void {
+  if (!isComplete(step)) return
+  const before = step.resultDigest
+  step.resultDigest = digestResult(step)
+  setState(job, step, 'finished')
+  if (before === undefined || before === step.resultDigest) return
+
+  const tainted = new Set([step.number])
+  for (const later of liveSteps(job)) {
+    if (!later.sources.some((source) => tainted.has(source))) continue
+    tainted.add(later.number)
+    setState(job, later, 'discarded')
+  }
+  job.epoch++
+  job.returned = undefined
+  if (job.planner.status === 'done') setStatus(job.planner, 'pending')
+}
+
+/** Keeps the steps that the planner's last attempt used, and discards those that only earlier ones asked for. */
+export function finishPlanning(job: Job, used: StepId[], returned: string | undefined): void {
+  const kept = new Set(used.map((id) => job.numbers[id]))
+  // From the last, since a step reads only earlier ones.
+  for (const step of liveSteps(job).reverse()) {
+    if (kept.has(step.number)) for (const source of step.sources) kept.add(source)
+    else setState(job, step, 'discarded')
+  }
+  job.returned = returned
+  setStatus(job.planner, 'done')
+}
+
+/**
+ * The one way in which lost data comes back: every step that lacks a part which a running step has yet to
+ * read runs again, and so on up the lineage.
+ */
+export function wakeSources(job: Job): void {
+  // The list grows as it is walked.
+  for (const number of job.running) {
+    const reader = stepAt(job, number)
+    for (const source of reader.sources.map((each) => stepAt(job, each)))
+      if (source.state === 'finished' && isMissed(source, reader)) setState(job, source, 'running')
+  }
+}
+
+export function isMissed(source: Step, reader: Step): boolean {
+  if (isPhaseDone(source, lastPhase(source)) || isPhaseDone(reader, 'map')) return false
+  const { id } = source.plan
+  if (reader.plan.broadcasts.includes(id)) return true
+  const makers = source.tasks[lastPhase(source)]
+  return reader.plan.reads.some(
+    (parts, map) =>
+      reader.tasks.map[map].status !== 'done' &&
+      parts.some(({ step, part }) => step === id && makers[part].status !== 'done'),
   )
 }
 
-export function acceptPlan(job: Job, plan: Plan): void {
-  const newTasks = (length: number): Task[] => Array.from({ length }, () => ({ done: false }))
-  job.stage = 'running'
-  job.plan = plan
-  job.tasks.map = newTasks(plan.splits.length)
-  job.tasks.reduce = newTasks(plan.reducers)
-  job.tasks.plan[0].done = true
-  job.done.plan = 1
-}
-
-/** The first completion in the log wins, unless it read a version of a map that has been replaced. */
-export function isAcceptable(job: Job, ref: TaskRef, winner: Winner): boolean {
-  const task = taskOf(job, ref)
-  if (task.done || hasEnded(task, winner.attempt)) return false
-  return ref.phase !== 'reduce' || winner.mapVersion === job.mapVersion
-}
-
-/** Each attempt keeps to the limit, but together they might not. Gives the job's error, if any. */
-export function admitCounters(job: Job, counters: Counters): string | undefined {
-  const names = counters.map(([name]) => name).filter((name) => !name.startsWith(BUILT_IN_COUNTER_PREFIX))
-  if (names.length > 0) job.counterNames = [...new Set([...job.counterNames, ...names])]
-  if (job.counterNames.length <= MAX_COUNTERS) return undefined
-  return `The job has more than the ${MAX_COUNTERS} counters that it may; to count by key, emit and combine`
-}
-
-export function acceptWinner(job: Job, command: TableCommand & { type: 'completed' }): Verdict {
-  const { task: ref, winner } = command
-  const task = taskOf(job, ref)
-  const replaced = task.winner
-  task.winner = winner
-  task.done = true
-  job.done[ref.phase]++
-  if (command.backup) job.backupsWon++
-  if (winner.digest === undefined) return {}
-
-  const output = outputOf(ref, winner)
-  job.feed.push(output)
-  job.mapVersion = addStamp(job.mapVersion, output.stamp)
-  if (replaced?.digest === undefined) return {}
-
-  job.mapVersion = removeStamp(job.mapVersion, outputOf(ref, replaced).stamp)
-  return replaced.digest === winner.digest ? {} : { reopened: reopenReduces(job) }
-}
-
-export function reopen(job: Job, ref: TaskRef): void {
-  const task = taskOf(job, ref)
-  task.done = false
-  job.done[ref.phase]--
-  if (!task.winner) return
-  troubleOf(task).ended.push(task.winner.attempt)
-  if (task.winner.digest !== undefined) job.feed.push({ ...outputOf(ref, task.winner), lost: true })
-}
-
-function outputOf({ index }: TaskRef, { attempt, worker, digest = '' }: Winner): MapOutput {
-  return { map: index, attempt, peer: worker.peer, stamp: stampOf(index, digest) }
-}
-
-function reopenReduces(job: Job): TaskRef[] {
-  const stale = job.tasks.reduce.flatMap((task, index): TaskRef[] =>
-    task.done ? [{ phase: 'reduce', index }] : [],
-  )
-  for (const ref of stale) reopen(job, ref)
-  return stale
+export function setState(job: Job, step: Step, state: Step['state']): void {
+  if (step.state === state) return
+  if (step.state === 'running') job.running.splice(job.running.indexOf(step.number), 1)
+  if (state === 'running') job.running.push(step.number)
+  if (state === 'discarded') delete job.numbers[step.plan.id]
+  step.state = state
 }

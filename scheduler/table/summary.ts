@@ -1,7 +1,14 @@
+// A job as its user sees it: one set of figures, which add up those of its steps.
+
 import type { BadRecord, Counters } from '../../jobs/index.ts'
-import { type Job, winnersOf } from './job.ts'
-import { isInPlace, type JobId, type OutputTarget } from './spec.ts'
-import { type Phase, taskName } from './task.ts'
+import { isInPlace, type OutputTarget } from '../files/sink.ts'
+import { type Job, liveSteps } from './job.ts'
+import { STEP_PHASES, type StepPhase, taskName } from './names.ts'
+import type { JobId } from './spec.ts'
+import { lastPhase, type Step, winnersOf } from './step.ts'
+
+/** A summary is sent five times a second, and is kept for a thousand jobs. */
+const STEPS_LISTED = 30
 
 export type EndState = 'succeeded' | 'failed' | 'cancelled'
 
@@ -20,8 +27,10 @@ export interface StepSummary {
   /** From 1. */
   number: number
   name: string
-  /** A step is `remaking` when it runs again for parts that were lost. */
-  state: 'running' | 'remaking' | 'done'
+  /** The `file:line` of the user's code that made it. */
+  source: string
+  /** A step is `remaking` when it runs again for parts that were lost, and `stopped` if its job ended before it. */
+  state: 'running' | 'remaking' | 'done' | 'failed' | 'stopped'
   checkpoint: boolean
   maps: PhaseSummary
   reduces: PhaseSummary
@@ -37,8 +46,17 @@ export interface PipelineSummary {
   returned?: string
 }
 
-/** A job as its user sees it, and all that the table keeps once it has ended. */
-export interface JobSummary {
+/** What a job and each of its steps are measured by. */
+export interface Figures {
+  maps: PhaseSummary
+  reduces: PhaseSummary
+  backups: { started: number; won: number }
+  counters: Counters
+  skipped: SkippedRecord[]
+}
+
+/** It is also all that the table keeps of a job that has ended. */
+export interface JobSummary extends Figures {
   id: JobId
   name: string
   state: 'queued' | 'running' | EndState
@@ -46,81 +64,134 @@ export interface JobSummary {
   /** Why a job that has not ended cannot go on for now. */
   waitingFor?: string
   output: OutputTarget
-  /** An ended job has left nothing at its outlet, and nothing to fetch. */
+  /** An ended job has left nothing in its staging place, and nothing to fetch. */
   cleared: boolean
   submittedAt: number
   endedAt?: number
-  maps: PhaseSummary
-  reduces: PhaseSummary
-  backups: { started: number; won: number }
-  counters: Counters
-  skipped: SkippedRecord[]
   pipeline?: PipelineSummary
 }
 
-/** What the log knows of a job. The master adds what is running. */
-export function summarize(job: Job, counters: Counters = finalCounters(job)): JobSummary {
-  const skipped = job.skippedRecords > 0 ? skippedRecords(job) : []
+/** The master passes a `figuresOf` that counts in what is running. */
+export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedFigures): JobSummary {
+  const { spec, submittedAt } = job
+  const steps = liveSteps(job)
+  const all = steps.map((step) => figuresOf(step))
+  const counters = new Map<string, number>()
+  for (const figures of all) addCounters(counters, figures.counters)
   return {
-    id: job.spec.id,
-    name: job.spec.name,
-    state: job.stage === 'planning' ? 'queued' : 'running',
-    output: job.spec.output,
+    id: spec.id,
+    name: spec.name,
+    state: job.steps.length > 0 ? 'running' : 'queued',
+    output: spec.output,
     cleared: false,
-    submittedAt: job.submittedAt,
-    maps: summarizePhase(job, 'map', job.starts.maps),
-    reduces: summarizePhase(job, 'reduce', job.starts.reduces),
-    backups: { started: Math.max(job.starts.backups, job.backupsWon), won: job.backupsWon },
+    submittedAt,
+    maps: addPhases(all.map(({ maps }) => maps)),
+    reduces: addPhases(all.map(({ reduces }) => reduces)),
+    backups: {
+      started: total(all, ({ backups }) => backups.started),
+      won: total(all, ({ backups }) => backups.won),
+    },
+    counters: [...counters],
+    skipped: all.flatMap(({ skipped }) => skipped),
+    ...(spec.awaitsSteps && { pipeline: listSteps(job, steps, all) }),
+  }
+}
+
+/** `culprit` is the step that made the job fail, if one did. */
+export function summarizeEnded(job: Job, state: EndState, endedAt: number, error?: string, culprit?: Step): JobSummary {
+  const summary = { ...summarize(job), state, endedAt, error }
+  if (state === 'succeeded') for (const phase of [summary.maps, summary.reduces]) phase.progress = 1
+  for (const step of summary.pipeline?.steps ?? []) {
+    if (step.number === culprit?.number) step.state = 'failed'
+    else if (step.state !== 'done') step.state = 'stopped'
+  }
+  return summary
+}
+
+/** It has ended, and its staging place has been cleared. */
+export function isOver({ endedAt, output, cleared }: JobSummary): boolean {
+  return endedAt !== undefined && (cleared || !isInPlace(output))
+}
+
+/** What the log knows of a step. */
+export function loggedFigures(step: Step, counters: Counters = sumCounters(step)): Figures {
+  const { starts, backupsWon } = step
+  const skipped = step.skippedRecords > 0 ? skippedRecords(step) : []
+  return {
+    maps: summarizePhase(step, 'map', starts.maps),
+    reduces: summarizePhase(step, 'reduce', starts.reduces),
+    backups: { started: Math.max(starts.backups, backupsWon), won: backupsWon },
     counters: skipped.length > 0 ? [...counters, ['mrpeer.skipped.records', skipped.length]] : counters,
     skipped,
   }
 }
 
-export function summarizeEnded(
-  last: JobSummary,
-  state: EndState,
-  endedAt: number,
-  error?: string,
-): JobSummary {
-  const summary = { ...last, state, endedAt, error }
-  if (state === 'succeeded') {
-    // Maps lost after the last reduce had read them were done as far as the output goes.
-    summary.maps = { ...summary.maps, done: summary.maps.total, progress: 1 }
-    summary.reduces.progress = 1
-  }
-  return summary
-}
-
-export function addCounters(totals: Map<string, number>, counters: Counters, sign: 1 | -1 = 1): void {
+export function addCounters(totals: Map<string, number>, counters: Iterable<Counters[number]>, sign: 1 | -1 = 1): void {
   for (const [name, value] of counters) totals.set(name, (totals.get(name) ?? 0) + sign * value)
 }
 
 /** Summed in task order, so that even fractions come out the same however the tasks ran. */
-function finalCounters(job: Job): Counters {
+function sumCounters(step: Step): Counters {
   const totals = new Map<string, number>()
-  for (const winner of job.pipeline ? [] : winnersOf(job)) addCounters(totals, winner.counters)
+  for (const winner of winnersOf(step)) addCounters(totals, winner.counters)
   return [...totals]
 }
 
-function summarizePhase(job: Job, phase: Phase, started: number): PhaseSummary {
-  const total = job.tasks[phase].length
-  const done = job.done[phase]
+function summarizePhase(step: Step, phase: StepPhase, started: number): PhaseSummary {
+  const { length } = step.tasks[phase]
+  // What a finished step has lost since then matters only once something needs it.
+  const done = step.state === 'finished' ? length : step.done[phase]
   // A master may die between starting an attempt and logging that it did.
-  return { total, done, running: 0, attempts: Math.max(started, done), progress: total && done / total }
+  return { total: length, done, running: 0, attempts: Math.max(started, done), progress: length && done / length }
 }
 
-function skippedRecords(job: Job): SkippedRecord[] {
-  return (['map', 'reduce'] as const).flatMap((phase) =>
-    job.tasks[phase].flatMap(({ trouble, winner }, index) =>
+function skippedRecords({ number, plan, tasks }: Step): SkippedRecord[] {
+  return STEP_PHASES.flatMap((phase) =>
+    tasks[phase].flatMap(({ trouble, winner }, index) =>
       (trouble?.skipped.slice(0, winner?.skipped) ?? []).map(({ id: _, ...record }) => ({
-        task: taskName({ phase, index }),
+        task: (plan.label ? `step ${number} ` : '') + taskName({ phase, index }),
         ...record,
       })),
     ),
   )
 }
 
-/** It has ended, and its outlet has been cleared. */
-export function isOver({ endedAt, output, cleared }: JobSummary): boolean {
-  return endedAt !== undefined && (cleared || !isInPlace(output))
+function listSteps(job: Job, steps: Step[], figures: Figures[]): PipelineSummary {
+  // Those at work come first for a place, and then the latest.
+  const isAtWork = (at: number): number => Number(steps[at].state === 'running')
+  const listed = [...steps.keys()].sort((a, b) => isAtWork(a) - isAtWork(b)).slice(-STEPS_LISTED)
+  return {
+    peer: job.planning?.peer,
+    totalSteps: steps.length,
+    steps: listed.sort((a, b) => a - b).map((at) => summarizeStep(steps[at], figures[at])),
+    returned: job.returned,
+  }
+}
+
+function summarizeStep(step: Step, { maps, reduces }: Figures): StepSummary {
+  const { number, plan, state, resultDigest, tasks } = step
+  return {
+    number,
+    name: plan.label?.name ?? '',
+    source: plan.label?.source ?? '',
+    state: state === 'finished' ? 'done' : resultDigest ? 'remaking' : 'running',
+    checkpoint: Boolean(resultDigest && tasks[lastPhase(step)][0]?.winner?.output?.checkpoint),
+    maps,
+    reduces,
+  }
+}
+
+function addPhases(phases: PhaseSummary[]): PhaseSummary {
+  const tasks = total(phases, (phase) => phase.total)
+  return {
+    total: tasks,
+    done: total(phases, ({ done }) => done),
+    running: total(phases, ({ running }) => running),
+    attempts: total(phases, ({ attempts }) => attempts),
+    progress: tasks && total(phases, (phase) => phase.progress * phase.total) / tasks,
+  }
+}
+
+function total<Item>(items: Item[], amountOf: (item: Item) => number): number {
+  return items.reduce((sum, item) => sum + amountOf(item), 0)
 }

@@ -1,31 +1,30 @@
-import type { Namespace } from '../../storage/index.ts'
-import { wakeSources } from '../pipeline/lineage.ts'
-import { packSteps, unpackSteps } from '../pipeline/snapshot.ts'
-import { isPipelineJob, isStepJob, type PipelineJob, rootOf, stepOfJob } from '../pipeline/state.ts'
-import { acceptTurn, admitNote, finishStep, redoStep } from '../pipeline/steps.ts'
-import { summarizePipeline } from '../pipeline/summary.ts'
-import type { Loss, TableCommand, Verdict } from './commands.ts'
+import type { NamedFiles, Namespace, StoredFile } from '../../storage/index.ts'
+import { isInPlace } from '../files/sink.ts'
+import { pinnedBy } from '../files/source.ts'
+import type { CommandOf, Effects, Loss, TableCommand } from './commands.ts'
 import {
-  acceptPlan,
-  acceptWinner,
-  admitCounters,
+  addStep,
   canPublish,
   createJob,
-  isAcceptable,
+  findStep,
+  finishIfComplete,
+  finishPlanning,
   type Job,
-  reopen,
+  outputShares,
+  setState,
+  stepAt,
   taskOf,
+  wakeSources,
 } from './job.ts'
-import { claimStore, holdProduct, publishInStore, refusal } from './output.ts'
-import { chargeFailure, chargeLoss } from './retries.ts'
-import { isInPlace, type JobId, type JobSpec } from './spec.ts'
+import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgivePlanner } from './limits.ts'
+import type { TaskRef } from './names.ts'
+import { Registry } from './registry.ts'
+import type { JobId, JobSpec } from './spec.ts'
+import { acceptWinner, dropHolder, isStale, type Step, voidWinner } from './step.ts'
 import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
-import { hasEnded, type TaskRef, troubleOf } from './task.ts'
+import { awaits, endAttempt, type Winner } from './task.ts'
 
-const SNAPSHOT_VERSION = 1
-const MAX_RUNNING_JOBS = 1000
-const REMEMBERED_JOBS = 1000
-const MAX_UNFETCHED_OUTPUTS = 5000
+const SNAPSHOT_VERSION = 2
 
 export interface TableSnapshot {
   version: number
@@ -33,236 +32,227 @@ export interface TableSnapshot {
   ended: JobSummary[]
 }
 
-type Command<Type> = TableCommand & { type: Type }
-
 /** The replicated task table: what any master must know to go on. Every entry is safe to repeat. */
 export class Table {
   private jobs = new Map<JobId, Job>()
-  private history = new Map<JobId, JobSummary>()
+  private readonly registry: Registry
 
-  /** The namespace changes within the table's own entries, so that output and state never disagree. */
-  constructor(private readonly namespace: Namespace) {}
+  constructor(private readonly namespace: Namespace) {
+    this.registry = new Registry(namespace)
+  }
 
-  /** A submitted job, or a step that has not been dropped. */
+  /** A job that has not ended. */
   job(id: JobId): Job | undefined {
-    const step = stepOfJob(id)
-    if (step === undefined) return this.jobs.get(id)
-    const job = this.jobs.get(rootOf(id))?.pipeline?.steps[step]
-    return job?.spec.id === id && job.stage !== 'dropped' ? job : undefined
+    return this.jobs.get(id)
   }
 
   running(): Iterable<Job> {
     return this.jobs.values()
   }
 
-  ended(): Iterable<JobSummary> {
-    return this.history.values()
+  ended(): JobSummary[] {
+    return this.registry.ended()
   }
 
   ids(): JobId[] {
-    return [...this.history.keys(), ...this.jobs.keys()]
+    return [...this.ended().map(({ id }) => id), ...this.jobs.keys()]
   }
 
   summary(id: JobId): JobSummary | undefined {
     const job = this.jobs.get(id)
-    return job ? summarizeWhole(job) : this.history.get(id)
+    return job ? summarize(job) : this.registry.summary(id)
   }
 
-  apply(command: TableCommand): Verdict {
-    if (command.type === 'submitted') return this.submit(command.spec, command.atMs)
-    if (command.type === 'cleared') return this.clear(command.job)
-    const job = this.job(command.job)
-    if (!job) return {}
-    if (this.rootOf(job).stage === 'publishing') return this.applyWhilePublishing(job, command)
-    // Nothing may replace a part that later steps can be reading.
-    if (job.stage === 'resting' && command.type !== 'lost' && command.type !== 'started') return {}
-    const verdict = this.advance(job, command)
-    const pipeline = verdict.reopened?.length && job.step && this.jobs.get(rootOf(command.job))?.pipeline
-    if (!pipeline) return verdict
-    wakeSources(pipeline)
-    return { ...verdict, reshaped: true }
+  apply(command: TableCommand): Effects {
+    const job = this.jobs.get(command.job)
+    // Once the winners are fixed, only the outcome of publishing can change the job.
+    const open = job?.isPublishing ? undefined : job
+    switch (command.type) {
+      case 'submitted':
+        return this.submit(command.spec, command.atMs)
+      case 'started':
+        if (open) countStarts(open, command)
+        return {}
+      case 'asked':
+      case 'planned':
+        if (open) this.plan(open, command)
+        return {}
+      case 'completed':
+        return open ? this.complete(open, command) : {}
+      case 'failed':
+        if (open) this.fail(open, command)
+        return {}
+      case 'lost':
+        return open ? this.lose(open, command) : {}
+      case 'publishing':
+        if (open && canPublish(open)) this.publish(open, command.atMs)
+        return {}
+      case 'published':
+        if (job?.isPublishing) this.end(job, 'succeeded', command.atMs)
+        return {}
+      case 'aborted':
+        if (job) this.end(job, 'failed', command.atMs, command.error)
+        return {}
+      case 'cancelled':
+        if (open) this.end(open, 'cancelled', command.atMs)
+        return {}
+      case 'cleared':
+        this.registry.clear(command.job)
+        return {}
+      default:
+        // A voter that passed over it would differ from the others from here on.
+        throw new Error(`the task table does not know the entry "${(command as TableCommand).type}"`)
+    }
   }
 
   snapshot(): TableSnapshot {
-    return {
-      version: SNAPSHOT_VERSION,
-      running: [...this.jobs.values()].map(packSteps),
-      ended: [...this.history.values()],
-    }
+    return { version: SNAPSHOT_VERSION, running: [...this.jobs.values()], ended: this.ended() }
   }
 
   restore(snapshot: TableSnapshot | undefined): void {
     if (snapshot && snapshot.version !== SNAPSHOT_VERSION) {
       throw new Error(`the task table has format ${snapshot.version}; upgrade mrpeer`)
     }
-    this.jobs = new Map(snapshot?.running.map((job) => [job.spec.id, unpackSteps(job)]))
-    this.history = new Map(snapshot?.ended.map((summary) => [summary.id, summary]))
+    this.jobs = new Map(snapshot?.running.map((job) => [job.spec.id, job]))
+    this.registry.restore(snapshot?.ended ?? [])
   }
 
-  private submit(spec: JobSpec, atMs: number): Verdict {
-    if (this.jobs.has(spec.id) || this.history.has(spec.id)) return {}
-    if (this.jobs.size >= MAX_RUNNING_JOBS) {
-      return refusal('FAILED', `${MAX_RUNNING_JOBS} jobs are running; wait for some, or cancel them`)
-    }
-    if (spec.output.kind === 'fetch' && !this.hasRoomForUnfetched()) {
-      return refusal(
-        'FAILED',
-        `${MAX_UNFETCHED_OUTPUTS} outputs wait to be fetched; fetch some with mrpeer wait, or remove them from mr:/_results`,
-      )
-    }
-    const verdict = claimStore(this.namespace, spec, [...this.jobs.values()])
-    if (!verdict.refusal) this.jobs.set(spec.id, createJob(spec, atMs))
-    return verdict
-  }
-
-  /** A job is remembered for as long as its output waits, so these have a bound of their own. */
-  private hasRoomForUnfetched(): boolean {
-    const unfetched = (): JobSummary[] =>
-      [...this.history.values()].filter(({ cleared, output }) => !cleared && output.kind === 'fetch')
-    if (unfetched().length < MAX_UNFETCHED_OUTPUTS) return true
-    for (const { id, output } of unfetched()) if (!this.namespace.list(output.path).ok) this.clear(id)
-    return unfetched().length < MAX_UNFETCHED_OUTPUTS
-  }
-
-  private advance(job: Job, command: TableCommand): Verdict {
-    switch (command.type) {
-      case 'started':
-        job.starts.maps += command.starts.maps
-        job.starts.reduces += command.starts.reduces
-        job.starts.backups += command.starts.backups
-        return {}
-      case 'planned':
-        if (job.stage === 'planning') acceptPlan(job, command.plan)
-        return {}
-      case 'turned':
-        if (isPipelineJob(job)) acceptTurn(job, command.basis, command.turn, command.peer)
-        return { reshaped: true }
-      case 'unwritten':
-        if (!isPipelineJob(job) || job.pipeline.era !== command.era) return {}
-        return this.reshape(
-          job.pipeline.steps[command.step],
-          redoStep(job, command.step, command.reason),
-          command.atMs,
-        )
-      case 'completed':
-        return this.complete(job, command)
-      case 'failed':
-        if (!this.endAttempt(job, command)) return {}
-        return this.failIf(job, chargeFailure(job, command.task, command.failure), command.atMs)
-      case 'lost':
-        return this.lose(job, command.losses, command.atMs)
-      case 'publishing':
-        return canPublish(job) ? this.publish(job, command.atMs) : {}
-      case 'aborted':
-        return this.end(job, 'failed', command.atMs, command.error)
-      case 'cancelled':
-        return this.end(job, 'cancelled', command.atMs)
-      default:
-        return {}
-    }
-  }
-
-  /** The winners are fixed, and a master may already have moved their files into place. */
-  private applyWhilePublishing(job: Job, command: TableCommand): Verdict {
-    if (job.step) return {}
-    if (command.type === 'published') return this.end(job, 'succeeded', command.atMs)
-    if (command.type === 'aborted') return this.end(job, 'failed', command.atMs, command.error)
+  private submit(spec: JobSpec, atMs: number): Effects {
+    if (this.jobs.has(spec.id) || this.registry.summary(spec.id)) return {}
+    const reads = pinnedBy([spec.bundle, ...spec.sideFiles.map(([, file]) => file), ...spec.files])
+    const running = [...this.jobs.values()].map((job) => job.spec)
+    const refusal = this.registry.admit(spec, reads, running)
+    if (refusal) return { refusal }
+    this.jobs.set(spec.id, createJob(spec, atMs))
     return {}
   }
 
-  private complete(job: Job, command: Command<'completed'>): Verdict {
-    const { task, winner } = command
-    if (!isAcceptable(job, task, winner)) {
-      const loss = {
-        task,
-        attempt: winner.attempt,
-        reason: 'a map that it had read ran again with other output',
+  private plan(job: Job, command: CommandOf<'asked' | 'planned'>): void {
+    const { attempt, epoch, steps, atMs } = command
+    if (epoch !== job.epoch || !awaits(job.planner, attempt)) return
+    if (command.type === 'asked') notePlanning(job, command)
+    for (const plan of steps) {
+      if (findStep(job, plan.id)) continue
+      if (!addStep(job, plan, attempt)) {
+        this.end(job, 'failed', atMs, 'The planner asked for a step that reads a part which the job does not have')
+        return
       }
-      return this.endAttempt(job, loss) ? this.failIf(job, chargeLoss(job, loss), command.atMs) : {}
+      this.namespace.hold(job.spec.owner, pinnedBy(plan.values.map(([, file]) => file)))
     }
-    const root = this.rootOf(job)
-    const replaced = taskOf(job, task).winner
-    const error =
-      admitCounters(root, winner.counters) ??
-      (isStepJob(job) ? admitNote((root as PipelineJob).pipeline, job, winner, replaced) : undefined)
-    if (error) return this.end(job, 'failed', command.atMs, error)
-    holdProduct(this.namespace, job, winner, replaced)
-    return acceptWinner(job, command)
+    if (command.type === 'planned') {
+      endAttempt(job.planner, attempt)
+      finishPlanning(job, command.used, command.returned)
+    }
+    wakeSources(job)
   }
 
-  private lose(job: Job, losses: Loss[], atMs: number): Verdict {
-    const reopened: TaskRef[] = []
-    for (const loss of losses) {
-      const task = taskOf(job, loss.task)
-      if (task.done && task.winner?.attempt === loss.attempt) {
-        reopen(job, loss.task)
-        reopened.push(loss.task)
-      } else if (!this.endAttempt(job, loss)) {
-        continue
-      }
-      const error = chargeLoss(job, loss)
-      if (error) return this.end(job, 'failed', atMs, error)
+  /** The first completion in the log wins. */
+  private complete(job: Job, { task: ref, winner, backup, atMs }: CommandOf<'completed'>): Effects {
+    const step = stepAt(job, ref.step)
+    const task = taskOf(job, ref)
+    // A finished step takes no winner, since later steps may be reading the parts that it has.
+    if (step.state !== 'running' || !awaits(task, winner.attempt)) return {}
+    if (isStale(step, ref, winner)) {
+      const reason = 'a map that it had read ran again with other output'
+      this.loseAttempt(job, { task: ref, attempt: winner.attempt, reason }, atMs)
+      return {}
     }
+    const replaced = task.winner
+    const error = admitCounters(job, winner.counters) ?? admitNote(job, step, winner, replaced)
+    if (this.failIf(job, error, step, atMs)) return {}
+
+    // What waits in the store to be published is repaired meanwhile, like any file.
+    const stored = storedBy(winner)
+    if (stored.length > 0) this.namespace.hold(job.spec.owner, stored)
+    if (replaced) this.namespace.release(job.spec.owner, storedBy(replaced))
+    if (backup) step.backupsWon++
+    const reopened = acceptWinner(step, ref, winner)
+    finishIfComplete(job, step)
+    this.failIf(job, admitEpoch(job), step, atMs)
     return { reopened }
   }
 
-  /** True once for each attempt of a task that is not done: only then does its ending count. */
-  private endAttempt(job: Job, { task: ref, attempt }: Omit<Loss, 'reason'>): boolean {
-    const task = taskOf(job, ref)
-    if (task.done || hasEnded(task, attempt)) return false
-    troubleOf(task).ended.push(attempt)
+  private fail(job: Job, { task: ref, attempt, failure, atMs }: CommandOf<'failed'>): void {
+    if (isRunnable(job, ref) && endAttempt(taskOf(job, ref), attempt))
+      this.failIf(job, chargeFailure(job, ref, failure), stepAt(job, ref.step), atMs)
+  }
+
+  private lose(job: Job, { losses, atMs }: CommandOf<'lost'>): Effects {
+    const reopened: TaskRef[] = []
+    for (const loss of losses) {
+      if (taskOf(job, loss.task).winner?.attempt === loss.attempt) {
+        if (this.loseProduct(job, loss, atMs)) reopened.push(loss.task)
+      } else if (loss.holder === undefined) {
+        this.loseAttempt(job, loss, atMs)
+      }
+      if (!this.jobs.has(job.spec.id)) return {}
+    }
+    wakeSources(job)
+    return { reopened }
+  }
+
+  private loseAttempt(job: Job, loss: Loss, atMs: number): void {
+    if (isRunnable(job, loss.task) && endAttempt(taskOf(job, loss.task), loss.attempt))
+      this.failIf(job, chargeLoss(job, loss), stepAt(job, loss.task.step), atMs)
+  }
+
+  /** Says whether the task is no longer done. */
+  private loseProduct(job: Job, loss: Loss, atMs: number): boolean {
+    const { task, holder, isEviction } = loss
+    const step = stepAt(job, task.step)
+    if (step.state === 'discarded') return false
+    if (!(holder === undefined ? voidWinner(step, task) : dropHolder(step, task, holder))) return false
+    if (holder === undefined) setState(job, step, 'running')
+    if (!isEviction) this.failIf(job, chargeLoss(job, loss), step, atMs)
     return true
   }
 
-  private publish(job: Job, atMs: number): Verdict {
-    if (isStepJob(job)) return this.reshape(job, finishStep(this.rootOf(job) as PipelineJob, job), atMs)
+  private publish(job: Job, atMs: number): void {
     if (isInPlace(job.spec.output)) {
-      job.stage = 'publishing'
-      return {}
+      job.isPublishing = true
+      return
     }
-    const error = publishInStore(this.namespace, job)
-    return this.end(job, error ? 'failed' : 'succeeded', atMs, error)
+    const files = outputShares(job).flatMap((share) => share.files.map(({ name, stored }) => [name, stored]))
+    const error = this.registry.publish(job.spec, files as NamedFiles)
+    this.end(job, error ? 'failed' : 'succeeded', atMs, error)
   }
 
-  private failIf(job: Job, error: string | undefined, atMs: number): Verdict {
-    return error ? this.end(job, 'failed', atMs, error) : {}
+  /** `culprit` is undefined for the planner. */
+  private failIf(job: Job, error: string | undefined, culprit: Step | undefined, atMs: number): boolean {
+    if (error === undefined) return false
+    const label = culprit?.plan.label
+    this.end(job, 'failed', atMs, label ? `Step ${culprit.number} (${label.name}): ${error}` : error, culprit)
+    return true
   }
 
-  private reshape(step: Job, error: string | undefined, atMs: number): Verdict {
-    return { ...this.failIf(step, error, atMs), reshaped: true }
-  }
-
-  private rootOf(job: Job): Job {
-    return this.jobs.get(rootOf(job.spec.id)) ?? job
-  }
-
-  private end(job: Job, state: EndState, atMs: number, error?: string): Verdict {
-    if (isStepJob(job)) {
-      const { step, name } = job.step.outline
-      return this.end(this.rootOf(job), state, atMs, error && `Step ${step + 1} (${name}): ${error}`)
-    }
-    const { id, owner, output } = job.spec
-    const leavesSomething = isInPlace(output) || (output.kind === 'fetch' && state === 'succeeded')
-    this.namespace.close(owner)
-    this.jobs.delete(id)
-    this.history.set(id, {
-      ...summarizeEnded(summarizeWhole(job), state, atMs, error),
-      cleared: !leavesSomething,
-    })
-    const forgettable = [...this.history.values()].filter(({ cleared }) => cleared)
-    for (const old of forgettable.slice(0, -REMEMBERED_JOBS)) this.history.delete(old.id)
-    return {}
-  }
-
-  private clear(id: JobId): Verdict {
-    const summary = this.history.get(id)
-    if (!summary || summary.cleared) return {}
-    if (summary.output.kind === 'fetch') this.namespace.remove(summary.output.path)
-    this.history.set(id, { ...summary, cleared: true })
-    return {}
+  private end(job: Job, state: EndState, atMs: number, error?: string, culprit?: Step): void {
+    this.jobs.delete(job.spec.id)
+    this.registry.end(job.spec, summarizeEnded(job, state, atMs, error, culprit))
   }
 }
 
-function summarizeWhole(job: Job): JobSummary {
-  return isPipelineJob(job) ? summarizePipeline(job, (each) => summarize(each)) : summarize(job)
+function countStarts(job: Job, command: CommandOf<'started'>): void {
+  for (const [number, { maps, reduces, backups }] of command.starts) {
+    const { starts } = stepAt(job, number)
+    starts.maps += maps
+    starts.reduces += reduces
+    starts.backups += backups
+  }
+}
+
+function notePlanning(job: Job, { attempt, peer, slots, stepsAsked }: CommandOf<'asked'>): void {
+  job.planning ??= { attempt, peer, slots, noteBytes: 0, stepsReached: 0 }
+  if (job.planning.attempt !== attempt) Object.assign(job.planning, { attempt, peer, noteBytes: 0 })
+  if (stepsAsked <= job.planning.stepsReached) return
+  job.planning.stepsReached = stepsAsked
+  forgivePlanner(job)
+}
+
+/** What becomes of an attempt whose step has finished or gone meanwhile is no one's concern. */
+function isRunnable(job: Job, { step, phase }: TaskRef): boolean {
+  return phase === 'plan' || stepAt(job, step).state === 'running'
+}
+
+function storedBy({ files, output }: Winner): StoredFile[] {
+  return [...files.map(({ stored }) => stored), output?.checkpoint].filter((file) => file !== undefined)
 }

@@ -1,47 +1,46 @@
-import type { BadRecord, Counters, Entries } from '../../jobs/index.ts'
-import type { PendingObject, StoredFile } from '../../storage/index.ts'
-import { rootOf, stepOfJob } from '../pipeline/state.ts'
+// One task as the log knows it. Attempts that are still running are the master's soft state, and are not here.
 
-/** A job has one plan task, which cuts the splits, then M map tasks and R reduce tasks. */
-export type Phase = 'plan' | 'map' | 'reduce'
-export const PHASES: readonly Phase[] = ['plan', 'map', 'reduce']
+import assert from 'node:assert'
+import type { BadRecord, Counters } from '../../jobs/index.ts'
+import type { StoredFile } from '../../storage/index.ts'
+import type { OutputFile } from '../files/sink.ts'
+import type { AttemptId } from './names.ts'
 
-export interface TaskRef {
-  phase: Phase
-  index: number
-}
-
-export type AttemptId = string
-
-/** One life of one peer. Map output does not outlive the process that made it. */
+/** One life of one peer. What a worker holds does not outlive its process. */
 export interface WorkerId {
   peer: string
   run: string
 }
 
-/** What a finished map or reduce attempt leaves behind. */
+/** What a task leaves for other tasks: a map's regions for the reduces, or a step's part for later steps. */
+export interface TaskOutput {
+  /** Equal for equal bytes. */
+  digest: string
+  bytes: number
+  /** The workers that can serve it. */
+  holders: WorkerId[]
+  /** A copy in the store, which is read once no holder is left. */
+  checkpoint?: StoredFile
+}
+
+/** What a finished map or reduce attempt has made. */
 export interface Product {
   counters: Counters
-  /** Its share of the job's output by relative path. Output that is written in place has no stored file. */
-  files: Entries<StoredFile | null>
-  /** For output bound for S3, the upload of each file, which publishing completes. */
-  uploads?: PendingObject[]
-  /** Of a map's intermediate output. */
-  digest?: string
+  /** Its share of the job's output. */
+  files: OutputFile[]
+  output?: TaskOutput
   /** For a reduce, the version of all the maps that it read. */
   mapVersion?: number
-  /** What a pipeline's step keeps on the attempt's peer, and for a checkpoint in the store too. */
-  part?: { bytes: number; digest: string; stored?: StoredFile }
-  /** What it hands to the pipeline's function. */
+  /** What it hands to the planner. */
   note?: Uint8Array
   inputBytes: number
   /** How many of the task's skipped records it passed over. */
   skipped: number
 }
 
+/** The attempt whose product counts. */
 export interface Winner extends Product {
   attempt: AttemptId
-  worker: WorkerId
   runMs: number
 }
 
@@ -58,11 +57,33 @@ export interface Trouble {
   skipped: BadRecord[]
 }
 
+/**
+ * - `pending`: it has to run, since it never has, or since what it made no longer counts.
+ * - `done`: its winner counts, and its output can be fetched.
+ * - `missing`: its winner counts, but no one holds its output. It runs again only if another task needs that.
+ */
+export type TaskStatus = 'pending' | 'done' | 'missing'
+
+const NEXT_STATUSES: Record<TaskStatus, readonly TaskStatus[]> = {
+  pending: ['done'],
+  done: ['missing', 'pending'],
+  missing: ['done', 'pending'],
+}
+
 export interface Task {
-  done: boolean
+  status: TaskStatus
   /** Stays when its output is lost: reduces that have read this version may still finish on it. */
   winner?: Winner
   trouble?: Trouble
+}
+
+export function newTask(): Task {
+  return { status: 'pending' }
+}
+
+export function setStatus(task: Task, status: TaskStatus): void {
+  assert(NEXT_STATUSES[task.status].includes(status), `a task cannot go from ${task.status} to ${status}`)
+  task.status = status
 }
 
 export function troubleOf(task: Task): Trouble {
@@ -70,38 +91,14 @@ export function troubleOf(task: Task): Trouble {
   return task.trouble
 }
 
-export function hasEnded(task: Task, attempt: AttemptId): boolean {
-  return task.trouble?.ended.includes(attempt) ?? false
+/** Whether news of this attempt can still change the task. */
+export function awaits(task: Task, attempt: AttemptId): boolean {
+  return task.status !== 'done' && !task.trouble?.ended.includes(attempt)
 }
 
-/** Its peer holds something that dies with it. */
-export function isHeld({ digest, part }: Product): boolean {
-  return digest !== undefined || part !== undefined
-}
-
-export function taskName({ phase, index }: TaskRef): string {
-  return phase === 'plan' ? 'planning' : `${phase} ${index}`
-}
-
-/** No two masters share a term, so no two attempts share a name. */
-export function attemptId(job: string, { phase, index }: TaskRef, term: number, serial: number): AttemptId {
-  return `${job}-${phase}-${index}-${term}.${serial}`
-}
-
-export function jobOfAttempt(attempt: AttemptId): string {
-  return attempt.slice(0, attempt.indexOf('-'))
-}
-
-export function submittedJobOf(attempt: AttemptId): string {
-  return rootOf(jobOfAttempt(attempt))
-}
-
-export function taskOfAttempt(attempt: AttemptId): TaskRef {
-  const [, phase, index] = attempt.split('-')
-  return { phase: phase as Phase, index: Number(index) }
-}
-
-export function taskNameOfAttempt(attempt: AttemptId): string {
-  const step = stepOfJob(jobOfAttempt(attempt))
-  return (step === undefined ? '' : `step ${step + 1} `) + taskName(taskOfAttempt(attempt))
+/** True once for each attempt that the task awaits, so that a repeated ending is not charged twice. */
+export function endAttempt(task: Task, attempt: AttemptId): boolean {
+  if (!awaits(task, attempt)) return false
+  troubleOf(task).ended.push(attempt)
+  return true
 }

@@ -3,7 +3,7 @@ import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { ignoring } from '../../storage/index.ts'
 import { isJobId, type JobId } from '../table/spec.ts'
-import { type AttemptId, taskNameOfAttempt } from '../table/task.ts'
+import { type AttemptId, taskNameOfAttempt } from '../table/names.ts'
 
 const KEPT_JOBS = 100
 const JOB_BYTES = 16 * 1024 * 1024

@@ -1,22 +1,24 @@
-// Tells trouble that another peer would be spared, which loses an attempt, from trouble that awaits every peer.
+// Says how an attempt ends when something goes wrong around it. Trouble that another peer would be spared makes it
+// `lost`, which is free. Trouble that every peer would meet makes it `failed`, which is charged to the task.
 
 import { access, constants, statfs } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { codeOf, messageOf, S3Error } from '../../storage/index.ts'
+import { messageOf, S3Error } from '../../storage/index.ts'
+import { Blocked, NoRoom } from '../errors.ts'
+import type { OutputTarget } from '../files/sink.ts'
+import { type JobFile, pathOf } from '../files/source.ts'
 import type { Ending } from '../protocol.ts'
-import type { JobFile, OutputTarget } from '../table/spec.ts'
 import type { Tools } from './ports.ts'
-import { Blocked } from './reading.ts'
 
 const FULL_BELOW_BYTES = 2 ** 20
 const DISK_FULL = /\b(ENOSPC|EDQUOT)\b/
 
-/** Trying again elsewhere will not help for long, so it is charged to the task, whose job then soon fails. */
-class NoRoom extends Error {
-  override readonly name = 'NoRoom'
+/** A step's plan does not fit in a message. */
+export class TooLarge extends Error {
+  override readonly name = 'TooLarge'
 }
 
-export interface Scene {
+export interface Surroundings {
   tools: Tools
   inputs: JobFile[]
   output: OutputTarget
@@ -24,18 +26,13 @@ export interface Scene {
 
 export function endingOf(error: unknown): Ending {
   if (error instanceof NoRoom) return charged(error.message)
-  if (error instanceof S3Error && error.remedy === 'none')
+  if (error instanceof TooLarge || (error instanceof S3Error && error.remedy === 'none'))
     return { status: 'failed', failure: { message: error.message, records: [], permanent: true } }
   return { status: error instanceof Blocked ? 'blocked' : 'lost', reason: messageOf(error) }
 }
 
-/** The store has already tried every peer when it says that there is no room. */
-export function rethrowFromStore(error: unknown): never {
-  throw codeOf(error) === 'DISK' ? new NoRoom(messageOf(error)) : error
-}
-
 /** It must be asked before the attempt's files are removed, which makes room again. */
-export async function reconsider(ending: Ending, { tools, inputs, output }: Scene): Promise<Ending> {
+export async function reconsider(ending: Ending, { tools, inputs, output }: Surroundings): Promise<Ending> {
   if (ending.status === 'failed') {
     const path = await missingOnlyHere(inputs, tools)
     return path
@@ -56,8 +53,9 @@ function charged(message: string): Ending {
 
 async function missingOnlyHere(inputs: JobFile[], { peer }: Tools): Promise<string | undefined> {
   for (const input of inputs) {
-    if (!('local' in input) || (await isReadable(input.local.path))) continue
-    return (await peer?.othersCanRead(input.local.path)) ? input.local.path : undefined
+    const path = pathOf(input)
+    if (!path || (await isReadable(path))) continue
+    return (await peer?.othersCanRead(path)) ? path : undefined
   }
   return undefined
 }

@@ -1,20 +1,21 @@
+import { statfsSync } from 'node:fs'
+import type { StepId, StepResult } from '../../jobs/index.ts'
 import { messageOf } from '../../storage/index.ts'
-import { rootOf } from '../pipeline/state.ts'
-import type { BriefedAssignment, Orders, Report } from '../protocol.ts'
-import type { MapOutput } from '../table/map-version.ts'
-import type { JobId, Program } from '../table/spec.ts'
-import type { AttemptId, WorkerId } from '../table/task.ts'
+import type { Orders, Report } from '../protocol.ts'
+import type { AttemptId } from '../table/names.ts'
+import type { JobId } from '../table/spec.ts'
 import { Ticker } from '../ticker.ts'
 import { Execution } from './execution.ts'
 import { JobFolder } from './job-folder.ts'
-import type { Tools } from './ports.ts'
-import { type Reign, WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerInstruction } from './worker.ts'
+import type { BriefedAssignment, Tools } from './ports.ts'
+import { type MasterId, WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerInstruction } from './worker.ts'
 
 /** Time enough to answer the last orders, or to reach a new master. */
 const IDLE_AFTER_TICKS = 25
+/** Of the disk that is free when the worker starts. */
+const KEPT_SHARE = 0.5
 
 export interface WorkerHost extends Tools {
-  id: WorkerId
   slots: number
   send(peer: string, report: Report): void
 }
@@ -24,6 +25,8 @@ interface Running {
   execution: Execution
   stop: AbortController
   ended: Promise<void>
+  /** For each step that a planner waits for, the function that hands it the result. */
+  awaited: Map<StepId, (result: StepResult) => void>
 }
 
 /** Does a worker's I/O: runs its attempts and carries its messages. */
@@ -37,11 +40,11 @@ export class WorkerDriver {
   private stopped = false
 
   constructor(private readonly host: WorkerHost) {
-    this.worker = new Worker(host.id, host.slots)
+    this.worker = new Worker(host.id, host.slots, keepBytesIn(host.scratchDir))
   }
 
-  follow(reign: Reign): void {
-    this.handle({ type: 'master', ...reign })
+  follow(master: MasterId): void {
+    this.handle({ type: 'master', ...master })
   }
 
   receive(orders: Orders): void {
@@ -74,41 +77,48 @@ export class WorkerDriver {
         this.host.send(instruction.peer, instruction.report)
         break
       case 'start':
-        this.start(instruction.assignment, instruction.feed)
+        this.start(instruction.assignment)
         break
       case 'stop':
         this.running.get(instruction.attempt)?.stop.abort()
         break
-      case 'fed':
-        for (const { execution } of this.runningOf(instruction.job)) execution.feedGrew()
+      case 'wake':
+        for (const { execution } of this.runningOf(instruction.job)) execution.wake()
+        break
+      case 'answer': {
+        const awaited = this.running.get(instruction.attempt)?.awaited
+        awaited?.get(instruction.step)?.(instruction.result)
+        awaited?.delete(instruction.step)
+        break
+      }
+      case 'evict':
+        this.folders.get(instruction.job)?.evict(instruction.attempts).catch((error) => this.warnOfLitter(error))
         break
       case 'forget':
         void this.forget(instruction.job)
     }
   }
 
-  private start(assignment: BriefedAssignment, feed: readonly MapOutput[]): void {
-    const { attempt, program } = assignment
-    const folder = this.folderOf(program)
+  private start(assignment: BriefedAssignment): void {
+    const { attempt, job, program } = assignment
+    const folder = this.folders.get(job) ?? new JobFolder(program, this.host)
+    this.folders.set(job, folder)
     const stop = new AbortController()
+    const awaited: Running['awaited'] = new Map()
     const execution = new Execution(assignment, folder, this.host, {
       signal: stop.signal,
-      feed,
       update: (state) => this.handle({ type: 'update', attempt, state }),
+      request: (request) =>
+        new Promise((resolve) => {
+          awaited.set(request.id, resolve)
+          this.handle({ type: 'request', attempt, request })
+        }),
     })
     const ended = execution
       .run()
       .catch((error) => this.warnOfLitter(error))
       .finally(() => this.running.delete(attempt))
-    this.running.set(attempt, { job: program.id, execution, stop, ended })
-  }
-
-  private folderOf(program: Program): JobFolder {
-    const id = rootOf(program.id)
-    const pipeline = id === program.id ? undefined : this.folderOf({ ...program, id })
-    const folder = this.folders.get(program.id) ?? new JobFolder(program, this.host, pipeline)
-    this.folders.set(program.id, folder)
-    return folder
+    this.running.set(attempt, { job, execution, stop, ended, awaited })
   }
 
   private async forget(job: JobId): Promise<void> {
@@ -127,4 +137,9 @@ export class WorkerDriver {
   private warnOfLitter(error: unknown): void {
     this.host.warn(`cannot remove scratch files: ${messageOf(error)}`)
   }
+}
+
+function keepBytesIn(scratchDir: string): number {
+  const { bavail, bsize } = statfsSync(scratchDir)
+  return Number(process.env.MRPEER_KEEP_MB) * 2 ** 20 || bavail * bsize * KEPT_SHARE
 }

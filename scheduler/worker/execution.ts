@@ -1,44 +1,51 @@
 import { mkdir, rm } from 'node:fs/promises'
-import { join } from 'node:path'
 import {
   type Counters,
-  type InputFile,
+  type Entries,
+  type MapOutputFile,
   type Outcome,
   type PartRef,
   type Results,
   type Segment,
+  type StepRequest,
+  type StepResult,
   sizeOf,
   type Task,
 } from '../../jobs/index.ts'
-import { BLOCK_BYTES } from '../../storage/index.ts'
-import { excessOf } from '../limits.ts'
-import { rootOf } from '../pipeline/state.ts'
-import type { BriefedAssignment, Ending, Work } from '../protocol.ts'
-import { addStamp } from '../table/map-version.ts'
-import type { JobFile } from '../table/spec.ts'
-import { isHeld, type Product } from '../table/task.ts'
-import { endingOf, reconsider } from './blame.ts'
-import { Delivery } from './delivery.ts'
+import { BLOCK_BYTES, messageOf, type StoredFile } from '../../storage/index.ts'
+import type { Sink } from '../files/sink.ts'
+import { sinkOf } from '../files/sinks.ts'
+import { forTask, type ProgramFile, pinnedBy } from '../files/source.ts'
+import {
+  bytesOf,
+  type Ending,
+  excessOf,
+  type HeldOutput,
+  type MapWork,
+  type PlanWork,
+  type ReduceWork,
+} from '../protocol.ts'
+import { addStamp, type MapStatus } from '../table/step.ts'
+import type { Product, TaskOutput } from '../table/task.ts'
+import { endingOf, reconsider, TooLarge } from './blame.ts'
+import { Inputs, Unfetchable } from './inputs.ts'
 import type { JobFolder } from './job-folder.ts'
-import { fetchParts, Starved } from './parts.ts'
-import type { Controls, Tools } from './ports.ts'
-import { Puller } from './puller.ts'
-import { Pulls } from './pulls.ts'
-import { StagedInput } from './reading.ts'
+import type { BriefedAssignment, Controls, Tools } from './ports.ts'
 
-type WorkOf<Phase> = Work & { phase: Phase }
 type Unfinished = Exclude<Outcome<unknown>, { status: 'done' }>
 
 /** One attempt on this worker, from its assignment to its ending. */
 export class Execution {
-  /** Holds a map's output, and so outlives a map that finishes. */
+  /** Holds the attempt's task output, and so outlives an attempt that leaves one. */
   private readonly scratchDir: string
   /** What came from other peers, or from S3. */
   private readonly inputDir: string
-  private readonly delivery: Delivery
-  private readonly inputs: Map<number, JobFile>
-  private readonly input: StagedInput
-  private puller?: Puller
+  /** Where it writes its share of the job's output. */
+  private readonly outputDir: string
+  private readonly sink: Sink
+  private readonly inputs: Inputs
+  /** Ends the task when the worker's own part of it fails, with that error as the reason. */
+  private readonly failure = new AbortController()
 
   constructor(
     private readonly assignment: BriefedAssignment,
@@ -46,45 +53,40 @@ export class Execution {
     private readonly tools: Tools,
     private readonly controls: Controls,
   ) {
-    const { attempt, work } = assignment
-    this.scratchDir = join(folder.dir, attempt)
+    const { attempt, job, work, program } = assignment
+    this.sink = sinkOf(program.output)
+    this.scratchDir = folder.attemptDir(attempt)
     this.inputDir = `${this.scratchDir}.in`
-    this.delivery = new Delivery(assignment, this.scratchDir, tools, controls.signal)
+    this.outputDir = this.sink.attemptDir?.(attempt) ?? `${this.scratchDir}.out`
     const files = work.phase === 'plan' ? work.files.entries() : work.phase === 'map' ? work.files : []
-    this.inputs = new Map(files)
-    this.input = new StagedInput(this.inputs, tools.store, this.inputDir, controls.signal)
+    this.inputs = new Inputs(job, new Map(files), this.inputDir, tools, controls.signal)
   }
 
   /** Reports its ending, then tidies up. */
   async run(): Promise<void> {
     const { tools, inputs, assignment } = this
-    const scene = { tools, inputs: [...inputs.values()], output: assignment.program.output }
-    const ending = await reconsider(
-      await this.work().catch(
-        (error): Ending =>
-          error instanceof Starved ? { status: 'starved', makers: error.makers } : endingOf(error),
-      ),
-      scene,
-    )
+    const ending = await reconsider(await this.work().catch((error) => this.endingOf(error)), {
+      tools,
+      inputs: [...inputs.files.values()],
+      output: assignment.program.output,
+    })
     this.controls.update({ ending })
-    await this.input.close()
+    await inputs.close()
 
     const product = ending.status === 'completed' ? ending.product : undefined
     const litter = this.fetchesInput ? [this.inputDir] : []
-    if (!product || !isHeld(product)) litter.push(this.scratchDir)
-    if (!product || (product.files.length > 0 && !this.delivery.leavesFiles))
-      litter.push(this.delivery.outputDir)
+    if (!product?.output) litter.push(this.scratchDir)
+    if (!product || (product.files.length > 0 && !this.sink.attemptDir)) litter.push(this.outputDir)
     await Promise.all(litter.map((dir) => rm(dir, { recursive: true, force: true, maxRetries: 3 })))
   }
 
-  feedGrew(): void {
-    this.puller?.wake()
+  wake(): void {
+    this.inputs.wake()
   }
 
   private get fetchesInput(): boolean {
     const { work } = this.assignment
-    if (work.phase === 'reduce' || (work.phase === 'map' && work.step?.parts.length)) return true
-    return [...this.inputs.values()].some((file) => !('local' in file))
+    return work.phase === 'reduce' || (work.phase === 'map' && work.parts.length > 0) || this.inputs.stagesFiles
   }
 
   private async work(): Promise<Ending> {
@@ -95,67 +97,77 @@ export class Execution {
     return work.phase === 'map' ? this.map(work) : this.reduce(work)
   }
 
-  private async plan({ inputs, files, slots, turn }: WorkOf<'plan'>): Promise<Ending> {
-    const blockBytes = files.some((file) => 'stored' in file) ? BLOCK_BYTES : undefined
-    const task = { ...(await this.basics()), inputs, files: files.map(inputFile), slots, blockBytes }
-    if (!turn) {
-      const outcome = await this.runTask({ ...task, kind: 'plan' })
-      return outcome.status === 'done'
-        ? unlessTooLarge({ status: 'planned', plan: outcome.result })
-        : this.unfinished(outcome)
-    }
-    const { basis, ...asking } = turn
-    const { setting, results = [] } = this.assignment.journal ?? {}
-    const request = { ...asking, setting, results, asked: basis.asked }
-    const outcome = await this.runTask({ ...task, kind: 'turn', request })
-    return outcome.status === 'done'
-      ? unlessTooLarge({ status: 'turned', turn: outcome.result, basis })
-      : this.unfinished(outcome)
+  private async plan({ inputs, files, slots, knownSteps, stepsReached }: PlanWork): Promise<Ending> {
+    const outcome = await this.runTask({
+      ...(await this.basics()),
+      kind: 'plan',
+      inputs,
+      files: files.map(forTask),
+      slots,
+      blockBytes: pinnedBy(files).length > 0 ? BLOCK_BYTES : undefined,
+      knownSteps,
+      stepsReached,
+    })
+    if (outcome.status !== 'done') return this.unfinished(outcome)
+    const steps = outcome.result.steps.map((plan) => ({ ...plan, values: [] }))
+    checkSize(bytesOf(steps))
+    return { ...outcome.result, status: 'planned', steps }
   }
 
-  private async map(work: WorkOf<'map'>): Promise<Ending> {
-    const { program, boundaries } = this.assignment
-    const { split } = work
-    const places = work.step?.parts ?? []
+  private async runStep({ id, plan: bare, values }: StepRequest): Promise<StepResult> {
+    if (!bare) return this.controls.request({ id, bytes: 0 })
+    try {
+      const shared: Entries<ProgramFile> = []
+      for (const [hash, path] of values) shared.push([hash, await this.folder.shareValue(hash, path)])
+      const plan = { ...bare, values: shared }
+      return this.controls.request({ id, plan, bytes: checkSize(bytesOf(plan)) })
+    } catch (error) {
+      this.failure.abort(error)
+      throw error
+    }
+  }
+
+  private async map(work: MapWork): Promise<Ending> {
+    const { split, parts: places } = work
     const inputBytes = places.reduce((sum, { bytes }) => sum + bytes, sizeOf(split))
     this.controls.update({ inputBytes })
-    const request = { pipeline: rootOf(program.id), places, dir: this.inputDir }
-    const parts = places.length > 0 ? await fetchParts(request, this.tools, this.controls.signal) : []
-    const files = Object.fromEntries(work.files.map(([index, file]) => [index, inputFile(file)]))
+    const segments = places.length > 0 ? await this.inputs.parts(places) : []
     const outcome = await this.runTask({
-      ...(await this.recordBasics(work, parts)),
+      ...(await this.recordBasics(work)),
       kind: 'map',
       split,
-      files,
-      boundaries,
+      files: Object.fromEntries(work.files.map(([index, file]) => [index, forTask(file)])),
+      parts: places.map(({ ref }, at): [PartRef, Segment] => [ref, segments[at]]),
+      boundaries: this.assignment.briefing?.boundaries ?? [],
     })
     const damaged = outcome.status === 'lost' && places[outcome.damagedSegment ?? -1]?.held
-    if (damaged) throw new Starved([damaged.attempt])
+    if (damaged) throw new Unfetchable([damaged])
     if (outcome.status !== 'done') return this.unfinished(outcome)
 
-    const locality: Counters = [['mrpeer.map.tasks.local', this.input.wasLocal ? 1 : 0]]
+    const locality: Counters = [['mrpeer.map.tasks.local', this.inputs.wasLocal ? 1 : 0]]
     const result = { ...outcome.result, counters: [...outcome.result.counters, ...locality] }
     return this.completed(work, result, { inputBytes })
   }
 
-  private async reduce(work: WorkOf<'reduce'>): Promise<Ending> {
-    const { program, task } = this.assignment
-    const { feed, signal, update } = this.controls
-    const request = { job: program.id, partition: task.index, dir: this.inputDir }
-    this.puller = new Puller(new Pulls(feed, work.maps), {
-      fetch: (peer, attempts, fetching) => this.tools.shuffle.fetch({ ...request, peer, attempts }, fetching),
-      complain: (unfetchable) => update({ unfetchable }),
+  private async reduce(work: ReduceWork): Promise<Ending> {
+    const { task, mapStatuses } = this.assignment
+    const { update } = this.controls
+    const heldAt = ({ map, attempt, peer }: MapStatus): HeldOutput => ({
+      task: { step: task.step, phase: 'map', index: map },
+      attempt,
+      peer,
+    })
+    const regions = await this.inputs.pull(mapStatuses, work.maps, task.index, {
+      complain: (unfetchable) => update({ unfetchable: unfetchable.map(heldAt) }),
       onPulled: (bytes) => update({ progress: { fraction: 0, counters: [['mrpeer.shuffle.bytes', bytes]] } }),
     })
-    const regions = await this.puller.pull(signal)
     const segments = regions.map((region) => region.data)
     const inputBytes = segments.reduce((sum, segment) => sum + segment.length, 0)
     update({ fetching: false, unfetchable: [], inputBytes })
 
     const outcome = await this.runTask({ ...(await this.recordBasics(work)), kind: 'reduce', segments })
-    if (outcome.status === 'lost' && outcome.damagedSegment !== undefined) {
-      update({ unfetchable: [regions[outcome.damagedSegment].output] })
-    }
+    if (outcome.status === 'lost' && outcome.damagedSegment !== undefined)
+      throw new Unfetchable([heldAt(regions[outcome.damagedSegment].output)], outcome.reason)
     if (outcome.status !== 'done') return this.unfinished(outcome)
     const mapVersion = regions.reduce((version, region) => addStamp(version, region.output.stamp), 0)
     return this.completed(work, outcome.result, { inputBytes, mapVersion })
@@ -163,77 +175,83 @@ export class Execution {
 
   private async basics(): Promise<Omit<Task & { kind: 'describe' }, 'kind'>> {
     const { attempt, program } = this.assignment
-    return {
-      ...(await this.folder.install()),
-      attempt,
-      options: program.options,
-      scratchDir: this.scratchDir,
-    }
+    return { ...(await this.folder.install()), attempt, options: program.options, scratchDir: this.scratchDir }
   }
 
-  private async recordBasics(
-    { reducers, skip, trace, step }: WorkOf<'map' | 'reduce'>,
-    segments: Segment[] = [],
-  ): Promise<Omit<Task & { kind: 'reduce' }, 'kind' | 'segments'>> {
-    const { task, journal } = this.assignment
-    const basics = {
-      ...(await this.basics()),
-      index: task.index,
-      outputDir: this.delivery.outputDir,
-      reducers,
-      skip,
-      trace,
-    }
-    if (!step || !journal?.setting) return basics
-    const results = journal.results.slice(0, step.askedAfter)
-    const parts = step.parts.map((place, at): [PartRef, Segment] => [place, segments[at]])
-    return {
-      ...basics,
-      step: { outline: step.outline, journal: { setting: journal.setting, results }, parts },
-    }
+  private async recordBasics({ reducers, skip, trace }: MapWork | ReduceWork): Promise<Omit<Task & { kind: 'reduce' }, 'kind' | 'segments'>> {
+    const { task, briefing } = this.assignment
+    const { operators, values: files } = briefing as NonNullable<typeof briefing>
+    const values: Entries<string> = []
+    for (const [hash, file] of files) values.push([hash, await this.folder.value(hash, file)])
+    const step = { number: task.step, operators, values }
+    return { ...(await this.basics()), index: task.index, outputDir: this.outputDir, reducers, skip, trace, step }
   }
 
   private runTask<T extends Task>(task: T): Promise<Outcome<Results[T['kind']]>> {
-    const { attempt, program } = this.assignment
+    const { attempt, job } = this.assignment
+    const { signal, update } = this.controls
     return this.tools.runner.run(task, {
-      signal: this.controls.signal,
-      stage: (file, position, length) => this.input.stage(file, position, length),
-      onProgress: (progress) => this.controls.update({ progress }),
-      onLog: (stream, text) => this.tools.onLog(rootOf(program.id), attempt, stream, text),
+      // Only a planner's task can be ended from here, and joining signals is too dear for every small map.
+      signal: task.kind === 'plan' ? AbortSignal.any([signal, this.failure.signal]) : signal,
+      stage: (file, position, length) => this.inputs.stage(file, position, length),
+      runStep: (request) => this.runStep(request),
+      onProgress: (progress) => update({ progress }),
+      onLog: (stream, text) => this.tools.onLog(job, attempt, stream, text),
     })
   }
 
   private unfinished(outcome: Unfinished): Ending {
-    if (this.input.setback) throw this.input.setback
+    if (this.inputs.readError) throw this.inputs.readError
     return outcome.status === 'failed' ? outcome : { status: 'lost', reason: outcome.reason }
   }
 
+  private endingOf(error: unknown): Ending {
+    if (error instanceof Unfetchable) this.controls.update({ unfetchable: error.outputs })
+    return endingOf(error)
+  }
+
   private async completed(
-    { skip, step }: WorkOf<'map' | 'reduce'>,
-    { counters, files, output, part, note }: Results['map'],
+    { skip, isCheckpoint }: MapWork | ReduceWork,
+    { counters, files, output, note }: Results['map'],
     particulars: Pick<Product, 'inputBytes' | 'mapVersion'>,
   ): Promise<Ending> {
-    const { delivery } = this
+    const context = { store: this.tools.store, owner: this.assignment.program.owner, signal: this.controls.signal }
     const product: Product = {
       ...particulars,
-      ...(output && delivery.regions(output)),
-      ...(part && (await delivery.part(part, step?.isCheckpoint ?? false))),
+      ...(output && { output: await this.serve(output, isCheckpoint) }),
       ...(note && { note }),
-      ...(await delivery.files(files)),
+      files: files.length > 0 ? await this.sink.deliver(this.outputDir, files, context) : [],
       counters,
       skipped: skip.length,
     }
     return { status: 'completed', product }
   }
+
+  private async serve({ path, regionBytes, digest }: MapOutputFile, isCheckpoint: boolean): Promise<TaskOutput> {
+    const { attempt, job } = this.assignment
+    const { id, shuffle, peer } = this.tools
+    shuffle.register({ job, attempt, path, regionBytes })
+    const output = { digest, bytes: regionBytes.reduce((sum, bytes) => sum + bytes, 0), holders: [id] }
+    const checkpoint = isCheckpoint && peer && (await this.writeCheckpoint(path))
+    return checkpoint ? { ...output, checkpoint } : output
+  }
+
+  /** A checkpoint only saves time, so the step goes on without one. */
+  private async writeCheckpoint(path: string): Promise<StoredFile | undefined> {
+    const { attempt, program } = this.assignment
+    const { signal } = this.controls
+    try {
+      return (await this.tools.store.write(program.owner, [path], signal))[0]
+    } catch (error) {
+      signal.throwIfAborted()
+      this.tools.warn(`cannot write the checkpoint of ${attempt}: ${messageOf(error)}`)
+      return undefined
+    }
+  }
 }
 
-function unlessTooLarge(ending: Ending): Ending {
-  const excess = excessOf(ending)
-  if (!excess) return ending
-  const message = `The job's splits take ${excess}; make fewer of them, with a larger --split-size`
-  return { status: 'failed', failure: { message, records: [], permanent: true } }
-}
-
-function inputFile(file: JobFile): InputFile {
-  return 'local' in file ? file : { name: file.name, size: file.size }
+function checkSize(planBytes: number): number {
+  const excess = excessOf(planBytes)
+  if (excess) throw new TooLarge(`The job's splits take ${excess}; make fewer of them, with a larger --split-size`)
+  return planBytes
 }

@@ -1,72 +1,117 @@
-import { mkdir, readdir, rm } from 'node:fs/promises'
+import { mkdir, readdir, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Entries } from '../../jobs/index.ts'
 import { ignoring } from '../../storage/index.ts'
-import type { FileSource, Program } from '../table/spec.ts'
+import { rethrowFromStore } from '../files/sinks.ts'
+import { inFolder, inStore, type ProgramFile, whileReading } from '../files/source.ts'
+import type { AttemptId } from '../table/names.ts'
+import type { Program } from '../table/spec.ts'
 import type { Tools } from './ports.ts'
-import { whileReading } from './reading.ts'
 
 interface LocalProgram {
   bundlePath: string
   sideFiles: Entries<string>
 }
 
-/** All that a worker keeps of one job: its code, its side files, and its attempts' folders. */
+const VALUE_NAME = 'a value that the step uses'
+
+/** All that a worker keeps of one job: its code, its side files, its steps' large values, and its attempts' folders. */
 export class JobFolder {
   readonly dir: string
   private readonly removed = new AbortController()
-  private installing?: Promise<LocalProgram>
+  private readonly programs = new Fetches<LocalProgram>()
+  private readonly valuePaths = new Fetches<string>()
+  private readonly sharedValues = new Fetches<ProgramFile>()
 
   constructor(
     private readonly program: Program,
     private readonly tools: Tools,
-    /** A step has its code and side files from its pipeline's folder. */
-    private readonly pipeline?: JobFolder,
   ) {
     this.dir = join(tools.scratchDir, program.id)
   }
 
-  /** Fetches the code and the side files once for all attempts, or again after a failure. */
-  install(): Promise<LocalProgram> {
-    this.installing ??= this.fetchProgram().catch((error) => {
-      this.installing = undefined
-      throw error
-    })
-    return this.installing
+  attemptDir(attempt: AttemptId): string {
+    return join(this.dir, attempt)
   }
 
+  install(): Promise<LocalProgram> {
+    return this.programs.once('', () => this.fetchProgram())
+  }
+
+  /** The path of a step's large value. */
+  value(hash: string, file: ProgramFile): Promise<string> {
+    return this.valuePaths.once(hash, () => this.localPath(file, VALUE_NAME, this.valuePath(hash)))
+  }
+
+  /** Takes a large value that a planner has written at `path`, and puts it where every peer can read it. */
+  shareValue(hash: string, path: string): Promise<ProgramFile> {
+    return this.sharedValues.once(hash, async () => {
+      const { peer, store } = this.tools
+      const own = await this.valuePaths.once(hash, async () => {
+        await rename(path, this.valuePath(hash))
+        return this.valuePath(hash)
+      })
+      if (!peer) return inFolder(VALUE_NAME, own)
+      const [stored] = await store.write(this.program.owner, [own], this.removed.signal).catch(rethrowFromStore)
+      return inStore(VALUE_NAME, stored)
+    })
+  }
+
+  async evict(attempts: AttemptId[]): Promise<void> {
+    this.tools.shuffle.release(this.program.id, attempts)
+    await this.removeEach(attempts)
+  }
+
+  /** `attempts` settle once those that were running have stopped. */
   async remove(attempts: Promise<unknown>[]): Promise<void> {
     this.removed.abort()
     await Promise.allSettled(attempts)
     this.tools.shuffle.forget(this.program.id)
-    // One attempt's at a time, or thousands of calls would queue ahead of the log's syncs.
-    for (const name of (await readdir(this.dir).catch(ignoring('ENOENT'))) ?? []) {
-      await rm(join(this.dir, name), { recursive: true, force: true, maxRetries: 3 })
-    }
+    await this.removeEach((await readdir(this.dir).catch(ignoring('ENOENT'))) ?? [])
     await rm(this.dir, { recursive: true, force: true })
   }
 
+  /** One at a time, or thousands of calls would queue ahead of the log's syncs. */
+  private async removeEach(names: string[]): Promise<void> {
+    for (const name of names) await rm(join(this.dir, name), { recursive: true, force: true, maxRetries: 3 })
+  }
+
   private async fetchProgram(): Promise<LocalProgram> {
-    if (this.pipeline) {
-      await mkdir(this.dir, { recursive: true })
-      return this.pipeline.install()
-    }
     const filesDir = join(this.dir, 'files')
     await rm(filesDir, { recursive: true, force: true })
     await mkdir(filesDir, { recursive: true })
     const sideFiles: Entries<string> = []
-    for (const [name, source] of this.program.sideFiles) {
-      sideFiles.push([name, await this.localPath(source, `the side file ${name}`, join(filesDir, name))])
-    }
+    for (const [name, file] of this.program.sideFiles)
+      sideFiles.push([name, await this.localPath(file, `the side file ${name}`, join(filesDir, name))])
     return {
       bundlePath: await this.localPath(this.program.bundle, "the job's code", join(this.dir, 'job.js')),
       sideFiles,
     }
   }
 
-  private async localPath(source: FileSource, name: string, path: string): Promise<string> {
-    if ('local' in source) return source.local.path
-    await whileReading(name, this.tools.store.download(source.stored, path, this.removed.signal))
+  private valuePath(hash: string): string {
+    return join(this.dir, `value-${hash}`)
+  }
+
+  private async localPath(file: ProgramFile, name: string, path: string): Promise<string> {
+    if (file.source === 'folder') return file.path
+    await whileReading(name, this.tools.store.download(file.stored, path, this.removed.signal))
     return path
+  }
+}
+
+/** Work that is done once for all attempts, or again after it has failed. */
+class Fetches<Value> {
+  private readonly started = new Map<string, Promise<Value>>()
+
+  once(key: string, fetch: () => Promise<Value>): Promise<Value> {
+    const fetching =
+      this.started.get(key) ??
+      fetch().catch((error) => {
+        this.started.delete(key)
+        throw error
+      })
+    this.started.set(key, fetching)
+    return fetching
   }
 }

@@ -1,18 +1,20 @@
-import type { TaskRunner } from '../../jobs/index.ts'
-import type { Shuffle, Store } from '../../storage/index.ts'
-import type { AttemptState } from '../protocol.ts'
-import type { MapOutput } from '../table/map-version.ts'
-import type { JobId } from '../table/spec.ts'
-import type { AttemptId } from '../table/task.ts'
+// What an attempt is given on its worker.
 
-export type WorkerStore = Pick<Store, 'write' | 'download' | 'stage'>
+import type { StepId, StepResult, TaskRunner } from '../../jobs/index.ts'
+import type { Shuffle, Store } from '../../storage/index.ts'
+import type { Assignment, AttemptState, Briefing } from '../protocol.ts'
+import type { AttemptId } from '../table/names.ts'
+import type { JobId, Program } from '../table/spec.ts'
+import type { MapStatus, PlannedStep } from '../table/step.ts'
+import type { WorkerId } from '../table/task.ts'
 
 /** What a worker runs attempts with. */
 export interface Tools {
+  id: WorkerId
   /** Absent where there is no cluster. */
   peer?: { name: string; othersCanRead(path: string): Promise<boolean> }
   runner: TaskRunner
-  store: WorkerStore
+  store: Pick<Store, 'write' | 'download' | 'stage'>
   shuffle: Shuffle
   /** An empty folder that is the worker's alone. */
   scratchDir: string
@@ -20,9 +22,26 @@ export interface Tools {
   warn(message: string): void
 }
 
+/** An assignment with what its worker knows of the job and the step. */
+export interface BriefedAssignment extends Assignment {
+  program: Program
+  /** Absent for a planner. */
+  briefing?: Omit<Briefing, 'boundaries'> & { boundaries: Uint8Array[] }
+  /** It grows as the step's maps finish. */
+  mapStatuses: readonly MapStatus[]
+}
+
+/** A step that a planner asks for, and the size of its plan. */
+export interface Request {
+  id: StepId
+  plan?: PlannedStep
+  bytes: number
+}
+
 /** An attempt's ties to the worker that holds it. */
 export interface Controls {
   signal: AbortSignal
-  feed: readonly MapOutput[]
   update(state: Partial<AttemptState>): void
+  /** It never settles if the attempt is stopped first. */
+  request(request: Request): Promise<StepResult>
 }

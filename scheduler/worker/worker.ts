@@ -1,27 +1,32 @@
 import assert from 'node:assert'
-import type { StepResult } from '../../jobs/index.ts'
-import { type Briefing, unpackBriefing } from '../briefing.ts'
-import { type JournalUpdate, updated } from '../pipeline/journal-copy.ts'
-import { rootOf } from '../pipeline/state.ts'
+import type { StepId, StepResult } from '../../jobs/index.ts'
 import {
+  type Answer,
   type Assignment,
   type AttemptReport,
   type AttemptState,
-  type BriefedAssignment,
+  type Eviction,
   initialState,
+  MAX_DESCRIPTION_BYTES,
+  type MapStatusBatch,
   type Orders,
   type Report,
+  unpackBatch,
+  unpackBoundaries,
 } from '../protocol.ts'
-import type { MapOutput } from '../table/map-version.ts'
+import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
-import { type AttemptId, jobOfAttempt, type WorkerId } from '../table/task.ts'
-import { unpackWave, type Wave } from '../wave.ts'
+import type { MapStatus } from '../table/step.ts'
+import type { WorkerId } from '../table/task.ts'
+import { KeptOutputs } from './kept-outputs.ts'
+import type { BriefedAssignment, Request } from './ports.ts'
 
 export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
 const IDLE_REPORT_MS = 3000
 
-export interface Reign {
+/** One term of one master of one cluster. */
+export interface MasterId {
   cluster: string
   master: string
   term: number
@@ -29,43 +34,58 @@ export interface Reign {
 
 export type WorkerEvent =
   | { type: 'tick' }
-  | ({ type: 'master' } & Reign)
+  | ({ type: 'master' } & MasterId)
   | { type: 'orders'; orders: Orders }
   | { type: 'update'; attempt: AttemptId; state: Partial<AttemptState> }
+  | { type: 'request'; attempt: AttemptId; request: Request }
 
 export type WorkerInstruction =
   | { type: 'send'; peer: string; report: Report }
-  | { type: 'start'; assignment: BriefedAssignment; feed: readonly MapOutput[] }
+  | { type: 'start'; assignment: BriefedAssignment }
   | { type: 'stop'; attempt: AttemptId }
-  /** The job's feed has grown. */
-  | { type: 'fed'; job: JobId }
-  /** The job has ended: delete its map output and its files. */
+  /** The job's reduces have new map statuses to read. */
+  | { type: 'wake'; job: JobId }
+  | { type: 'answer'; attempt: AttemptId; step: StepId; result: StepResult }
+  | { type: 'evict'; job: JobId; attempts: AttemptId[] }
+  /** The job has ended: delete its task outputs and its files. */
   | { type: 'forget'; job: JobId }
 
-interface HeldJob {
-  feed: MapOutput[]
-  briefing?: Briefing
-  /** A pipeline's. */
-  results?: StepResult[]
+interface HeldAttempt {
+  report: AttemptReport
+  /** Its output is a part of its step, and not a map's for the reduces. */
+  makesPart: boolean
+  /** What a planner waits for. */
+  requests?: Map<StepId, Request>
+}
+
+interface HeldStep {
+  briefing?: BriefedAssignment['briefing']
+  mapStatuses: MapStatus[]
 }
 
 /** A worker's side of the protocol. It goes on through elections, and holds each result until told. */
 export class Worker {
-  private readonly attempts = new Map<AttemptId, AttemptReport>()
-  /** It has one for each job of which it holds anything. */
-  private readonly jobs = new Map<JobId, HeldJob>()
+  private readonly attempts = new Map<AttemptId, HeldAttempt>()
+  /** Each job of which it holds anything, with those of its running steps that it has had a task of. */
+  private readonly jobs = new Map<JobId, Map<number, HeldStep>>()
+  private readonly kept: KeptOutputs
   private readonly instructions: WorkerInstruction[] = []
-  private following?: Reign & { obeyed: number }
+  private evicted: Eviction[] = []
+  private following?: MasterId & { obeyed: number }
   private serial = 0
   private quietMs = 0
   private reportMs = WORKER_TICK_MS
   private hasNews = false
   private owesAnswer = false
 
+  /** `keepBytes` is its budget for task outputs that no running step needs. */
   constructor(
     private readonly id: WorkerId,
     private readonly slots: number,
-  ) {}
+    keepBytes = Number.POSITIVE_INFINITY,
+  ) {
+    this.kept = new KeptOutputs(keepBytes)
+  }
 
   handle(event: WorkerEvent): void {
     switch (event.type) {
@@ -83,6 +103,9 @@ export class Worker {
         break
       case 'update':
         this.update(event.attempt, event.state)
+        break
+      case 'request':
+        this.request(event.attempt, event.request)
     }
   }
 
@@ -95,24 +118,28 @@ export class Worker {
         serial: ++this.serial,
         obeyed,
         slots: this.slots,
-        attempts: [...this.attempts.values()],
-        feeds: [...this.jobs].map(([job, { feed }]) => [job, feed.length]),
+        attempts: [...this.attempts.values()].map(reportOf),
+        mapStatuses: [...this.jobs].flatMap(([job, steps]) =>
+          [...steps].map(([step, { mapStatuses }]): [JobId, number, number] => [job, step, mapStatuses.length]),
+        ),
+        evicted: this.evicted,
       }
       // First, so that the master does not wait for the worker's own chores.
       this.instructions.unshift({ type: 'send', peer: master, report })
       this.hasNews = this.owesAnswer = false
       this.quietMs = 0
+      this.evicted = []
     }
     return this.instructions.splice(0)
   }
 
-  private follow({ cluster, master, term }: Reign): void {
+  private follow({ cluster, master, term }: MasterId): void {
     const before = this.following
     if (cluster === before?.cluster && master === before.master && term === before.term) return
     if (cluster !== before?.cluster) {
-      // A takeover may have lost entries that are in these feeds, and put others in their places.
+      // A takeover may have lost entries that these attempts and steps came from, and put others in their places.
       this.keepOnly([])
-      for (const job of this.jobs.keys()) this.jobs.set(job, { feed: [] })
+      for (const steps of this.jobs.values()) steps.clear()
     }
     this.following = { cluster, master, term, obeyed: 0 }
     this.hasNews = true
@@ -126,73 +153,130 @@ export class Worker {
     }
   }
 
-  /** Only a master that has heard this worker's report gives it orders, so they omit nothing by ignorance. */
+  /** A master gives orders only once it has had this worker's report, so what they leave out is not wanted. */
   private obey(orders: Orders): void {
     const { following } = this
     if (orders.master !== following?.master || orders.term !== following.term) return
     if (orders.run !== this.id.run || orders.serial <= following.obeyed) return
-    // The master gives no work, and no further wave, until it hears. Other orders are answered in passing.
-    this.hasNews ||= following.obeyed === 0 || orders.feeds.length > 0
+    // The master gives no work, and no further statuses, until it hears. Other orders are answered in passing.
+    this.hasNews ||= following.obeyed === 0 || orders.mapStatuses.length > 0
     following.obeyed = orders.serial
     this.owesAnswer = true
     this.reportMs = orders.reportMs
 
     this.keepOnly(orders.attempts)
-    for (const job of this.jobs.keys()) {
-      if (orders.jobs.includes(job)) continue
+    this.dropUnused(orders)
+    for (const { job, step, batches } of orders.mapStatuses) this.addStatuses(job, step, batches)
+    for (const briefing of orders.briefings) {
+      const boundaries = unpackBoundaries(briefing.boundaries)
+      this.stepOf(briefing.program.id, briefing.step).briefing = { ...briefing, boundaries }
+    }
+    for (const assignment of orders.assignments) if (!this.attempts.has(assignment.attempt)) this.start(assignment)
+    for (const answer of orders.answers) this.answer(answer)
+  }
+
+  private dropUnused({ jobs }: Orders): void {
+    const held = jobs.filter(({ id }) => this.jobs.has(id))
+    for (const [job, steps] of this.jobs) {
+      const running = held.find(({ id }) => id === job)?.running
+      for (const step of steps.keys()) if (!running?.includes(step)) steps.delete(step)
+      if (running) continue
       this.jobs.delete(job)
+      this.kept.forget(job)
       this.instructions.push({ type: 'forget', job })
     }
-    for (const { job, waves } of orders.feeds) this.extendFeed(job, waves)
-    for (const packed of orders.briefings) this.heldOf(packed.program.id).briefing = unpackBriefing(packed)
-    for (const assignment of orders.assignments)
-      if (!this.attempts.has(assignment.attempt)) this.start(assignment)
+    const evicted = this.kept.evict(held)
+    for (const job of new Set(evicted.map((output) => output.job))) {
+      const attempts = evicted.flatMap((output) => (output.job === job ? output.attempt : []))
+      this.instructions.push({ type: 'evict', job, attempts })
+      this.hasNews = true
+    }
+    this.evicted = this.evicted.concat(evicted)
   }
 
   private start(assignment: Assignment): void {
-    const { attempt, task, backup } = assignment
-    const job = jobOfAttempt(attempt)
-    const { briefing, feed } = this.heldOf(job)
+    const { attempt, job, task, backup, work } = assignment
+    const report = { attempt, job, task, backup, ...initialState(work) }
+    if (work.phase === 'plan') {
+      this.stepsOf(job)
+      this.attempts.set(attempt, { report, makesPart: false, requests: new Map() })
+      this.instructions.push({ type: 'start', assignment: { ...assignment, program: work.program, mapStatuses: [] } })
+      return
+    }
+    const { briefing, mapStatuses } = this.stepOf(job, task.step)
     assert(briefing, 'an assignment came before its briefing')
-    this.attempts.set(attempt, { attempt, job, task, backup, ...initialState(task) })
-    const journal = assignment.journal && this.wholeJournal(rootOf(job), assignment.journal)
-    this.instructions.push({ type: 'start', assignment: { ...assignment, ...briefing, journal }, feed })
-  }
-
-  private wholeJournal(pipeline: JobId, update: JournalUpdate): JournalUpdate {
-    const held = this.heldOf(pipeline)
-    const journal = updated(held.results ?? [], update)
-    held.results = journal.results
-    return journal
+    this.attempts.set(attempt, { report, makesPart: work.phase === 'reduce' || work.reducers === 0 })
+    this.instructions.push({ type: 'start', assignment: { ...assignment, program: briefing.program, briefing, mapStatuses } })
   }
 
   private update(attempt: AttemptId, state: Partial<AttemptState>): void {
     const held = this.attempts.get(attempt)
-    if (!held || held.ending) return
-    this.attempts.set(attempt, { ...held, ...state })
+    if (!held || held.report.ending) return
+    held.report = { ...held.report, ...state }
+    const { job, task, ending } = held.report
+    if (ending?.status === 'completed' && ending.product.output)
+      this.kept.add({ job, task, attempt }, ending.product.output.bytes, held.makesPart)
     // Progress can wait for the next tick, and a completion for the maps that are queued.
-    const isUrgent = state.ending?.status === 'completed' ? !this.hasQueue : state.ending !== undefined
+    const isUrgent = ending?.status === 'completed' ? !this.hasQueue : ending !== undefined
     this.hasNews ||= isUrgent || state.unfetchable !== undefined
+  }
+
+  private request(attempt: AttemptId, request: Request): void {
+    const held = this.attempts.get(attempt)
+    const planner = held?.report.planner
+    if (!held || !planner || held.report.ending) return
+    held.requests?.set(request.id, request)
+    held.report = { ...held.report, planner: { ...planner, stepsAsked: planner.stepsAsked + 1 } }
+    this.hasNews = true
+  }
+
+  private answer({ attempt, step, result }: Answer): void {
+    const requests = this.attempts.get(attempt)?.requests
+    if (!requests?.has(step)) return
+    if (result) {
+      requests.delete(step)
+      this.instructions.push({ type: 'answer', attempt, step, result })
+    } else {
+      requests.set(step, { id: step, bytes: 0 })
+    }
   }
 
   private get hasQueue(): boolean {
     let maps = 0
-    for (const { task, ending } of this.attempts.values()) if (task.phase === 'map' && !ending) maps++
+    for (const { report } of this.attempts.values()) if (report.task.phase === 'map' && !report.ending) maps++
     return maps > this.slots
   }
 
-  private extendFeed(job: JobId, waves: Wave[]): void {
-    const { feed } = this.heldOf(job)
-    for (const wave of waves) {
-      if (wave.from > feed.length || wave.to <= feed.length) continue
-      for (const output of unpackWave(wave).slice(feed.length - wave.from)) feed.push(output)
+  private addStatuses(job: JobId, step: number, batches: MapStatusBatch[]): void {
+    const { mapStatuses } = this.stepOf(job, step)
+    for (const batch of batches) {
+      if (batch.from > mapStatuses.length || batch.to <= mapStatuses.length) continue
+      for (const status of unpackBatch(batch).slice(mapStatuses.length - batch.from)) mapStatuses.push(status)
     }
-    this.instructions.push({ type: 'fed', job })
+    this.instructions.push({ type: 'wake', job })
   }
 
-  private heldOf(job: JobId): HeldJob {
-    const held = this.jobs.get(job) ?? { feed: [] }
-    this.jobs.set(job, held)
-    return held
+  private stepsOf(job: JobId): Map<number, HeldStep> {
+    const steps = this.jobs.get(job) ?? new Map()
+    this.jobs.set(job, steps)
+    return steps
   }
+
+  private stepOf(job: JobId, number: number): HeldStep {
+    const steps = this.stepsOf(job)
+    const step = steps.get(number) ?? { mapStatuses: [] }
+    steps.set(number, step)
+    return step
+  }
+}
+
+/** Requests whose plans would not fit in the message wait until the log has the plans before them. */
+function reportOf({ report, requests }: HeldAttempt): AttemptReport {
+  if (!report.planner || !requests || report.ending) return report
+  let bytes = 0
+  const fitting = [...requests.values()].filter((request) => {
+    bytes += request.bytes
+    return request.bytes === 0 || bytes <= MAX_DESCRIPTION_BYTES
+  })
+  return { ...report, planner: { ...report.planner, requests: fitting.map(({ id, plan }) => ({ id, plan })) } }
 }

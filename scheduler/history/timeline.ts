@@ -1,0 +1,145 @@
+import type { Loss } from '../table/commands.ts'
+import type { AttemptId } from '../table/names.ts'
+import type { Winner } from '../table/task.ts'
+import { addFlow, emptyFlow, type Flow } from './flow.ts'
+import { type Partitions, summarizePartitions } from './partitions.ts'
+import { coarsen, type TimelineBar, type AttemptSpan, type Unlogged } from './span.ts'
+
+const MOST_BARS = 2000
+const FIRST_GRAIN_MS = 50
+const REASON_LENGTH = 2000
+const ORPHANED = 'no peer has reported it since the failover'
+
+/** How a job ran. Its size does not depend on the job's. */
+export interface TimelineReport {
+  /** Set if this peer missed the job's beginning, and knows nothing from before this time. */
+  partialSinceMs?: number
+  bars: TimelineBar[]
+  /** The attempts for which there was no room, even joined. */
+  omitted: number
+  flow: Flow
+  partitions?: Partitions
+}
+
+/** What the log has told of one job's attempts. */
+export class JobTimeline {
+  /** Attempts that ran when a master was lost, and that no later master has taken over. */
+  readonly orphans = new Map<AttemptId, AttemptSpan>()
+  private readonly running = new Map<AttemptId, AttemptSpan>()
+  private bars: TimelineBar[] = []
+  private grainMs = FIRST_GRAIN_MS
+  private omitted = 0
+  private readonly flow: Flow
+  private readonly partitionBytes = new Map<number, number>()
+
+  constructor(
+    private readonly sinceMs: number,
+    private readonly isWhole: boolean,
+  ) {
+    this.flow = emptyFlow(sinceMs)
+  }
+
+  begin(span: AttemptSpan): void {
+    this.running.set(span.attempt, this.withStart(span))
+    this.orphans.delete(span.attempt)
+  }
+
+  /** There is a new master, which has yet to say which of the running attempts it has taken over. */
+  orphan(endMs: number): void {
+    for (const [attempt, span] of this.running) this.orphans.set(attempt, { ...span, endMs })
+    this.running.clear()
+  }
+
+  /** The job has ended, and whatever still ran with it. */
+  close(endMs: number): void {
+    for (const span of this.running.values()) this.add({ ...span, endMs }, 'stopped')
+  }
+
+  add(span: AttemptSpan, outcome: TimelineBar['outcome'], reason?: string): void {
+    if (this.bars.length >= MOST_BARS) this.makeRoom(span.endMs)
+    this.bars.push(barOf(this.withStart(span), outcome, reason))
+    this.running.delete(span.attempt)
+    this.orphans.delete(span.attempt)
+  }
+
+  addWinner(span: AttemptSpan, { counters, runMs, inputBytes }: Winner): void {
+    const { task } = span
+    const { startMs, endMs } = this.withStart(span)
+    const readyMs = task.phase === 'reduce' ? Math.max(startMs, endMs - runMs) : startMs
+    this.add(span, 'done')
+    addFlow(this.flow, counters, { startMs, readyMs, endMs })
+    if (task.phase === 'reduce') this.partitionBytes.set(task.index, inputBytes)
+  }
+
+  /** Marks the attempts as lost, or their outputs. Gives the peers of those that were still running. */
+  markLost(losses: Loss[]): string[] {
+    const reasons = new Map(losses.map(({ attempt, reason }) => [attempt, reason]))
+    const peers: string[] = []
+    for (const bar of this.bars) {
+      const reason = reasons.get(bar.attempt)
+      if (reason === undefined || (bar.outcome !== 'stopped' && bar.outcome !== 'done')) continue
+      if (bar.outcome === 'stopped') peers.push(bar.peer)
+      if (bar.count > 1) continue
+      bar.outcome = bar.outcome === 'done' ? 'undone' : 'lost'
+      bar.reason = reason.slice(0, REASON_LENGTH)
+    }
+    return peers
+  }
+
+  report(unlogged: Unlogged[], reducers: number): TimelineReport {
+    const bars = new Map<AttemptId, TimelineBar>()
+    const flow = structuredClone(this.flow)
+    const sizes = new Map(this.partitionBytes)
+    for (const bar of this.bars) bars.set(bar.attempt, { ...bar })
+    for (const span of this.orphans.values()) bars.set(span.attempt, barOf(span, 'lost', ORPHANED))
+    for (const { span: seen, running } of unlogged) {
+      const span = this.withStart(seen)
+      bars.set(span.attempt, barOf(span, running ? 'running' : 'stopped'))
+      if (!running) continue
+      addFlow(flow, running.counters, { ...span, readyMs: span.startMs })
+      const { phase, index } = span.task
+      if (phase === 'reduce' && running.inputBytes > 0) sizes.set(index, running.inputBytes)
+    }
+    const shown = [...bars.values()].slice(0, 2 * MOST_BARS)
+    markReruns(shown, [...this.orphans.values()])
+    return {
+      partialSinceMs: this.isWhole ? undefined : this.sinceMs,
+      bars: shown,
+      omitted: this.omitted + bars.size - shown.length,
+      flow,
+      partitions: summarizePartitions(sizes, reducers),
+    }
+  }
+
+  /** A master that adopts an attempt cannot tell when it began, but the log may have. */
+  private withStart(span: AttemptSpan): AttemptSpan {
+    const begun = span.adopted && (this.running.get(span.attempt) ?? this.orphans.get(span.attempt))
+    return begun ? { ...begun, endMs: span.endMs } : span
+  }
+
+  /** Frees half, so that the work of doing so is spread over many attempts. */
+  private makeRoom(nowMs: number): void {
+    const room = MOST_BARS / 2
+    this.bars = coarsen(this.bars, this.grainMs)
+    while (this.bars.length > room && this.grainMs < nowMs - this.sinceMs) {
+      this.grainMs *= 2
+      this.bars = coarsen(this.bars, this.grainMs)
+    }
+    for (const { count } of this.bars.splice(0, this.bars.length - room)) this.omitted += count
+  }
+}
+
+/** A new master cannot tell that a task had been tried, if the attempt went down with the old one. */
+function markReruns(bars: TimelineBar[], orphans: AttemptSpan[]): void {
+  if (orphans.length === 0) return
+  const taskOf = ({ task }: AttemptSpan): string => `${task.step} ${task.phase} ${task.index}`
+  const triedAtMs = new Map(orphans.map((orphan) => [taskOf(orphan), orphan.startMs]))
+  for (const bar of bars) {
+    const isLater = bar.startMs > (triedAtMs.get(taskOf(bar)) ?? bar.startMs)
+    if (isLater && bar.kind === 'first' && bar.count === 1) bar.kind = 'rerun'
+  }
+}
+
+function barOf(span: AttemptSpan, outcome: TimelineBar['outcome'], reason?: string): TimelineBar {
+  return { ...span, outcome, count: 1, reason: reason?.slice(0, REASON_LENGTH) }
+}

@@ -1,0 +1,92 @@
+// `mrpeer run`: the cluster's own master and worker, in one process, on a log that is only memory.
+
+import type { Outcome, Results, Task, TaskHost, TaskRunner } from '../jobs/index.ts'
+import { Shuffle, unwrap } from '../storage/index.ts'
+import { MasterDriver } from './master/driver.ts'
+import type { Fleet } from './master/ports.ts'
+import { type JobService, jobService } from './master/service.ts'
+import { ReplicatedState } from './state.ts'
+import { WorkerDriver } from './worker/driver.ts'
+import type { Tools } from './worker/ports.ts'
+
+const SELF = 'local'
+const TERM = 1
+
+const ALONE: Fleet = {
+  alive: () => [SELF],
+  isGone: () => false,
+  zoneOf: () => undefined,
+  nameOf: () => 'this machine',
+  holders: () => [],
+  isLost: () => false,
+}
+
+export interface LocalOptions extends Pick<Tools, 'scratchDir' | 'onLog' | 'warn'> {
+  runner: TaskRunner
+  slots: number
+}
+
+export class LocalCluster {
+  readonly jobs: JobService
+  private readonly master: MasterDriver
+  private readonly worker: WorkerDriver
+  private readonly state = new ReplicatedState()
+
+  constructor(options: LocalOptions) {
+    this.master = new MasterDriver({
+      id: SELF,
+      term: TERM,
+      state: this.state,
+      fleet: ALONE,
+      propose: async (command) => this.state.table.apply(command),
+      confirm: async () => {},
+      send: (_, orders) => this.worker.receive(orders),
+      warn: options.warn,
+    })
+    this.jobs = jobService(this.master, this.state)
+    this.worker = new WorkerDriver({
+      ...options,
+      id: { peer: SELF, run: SELF },
+      store: { write: needsCluster, download: needsCluster, stage: needsCluster },
+      shuffle: new Shuffle({ id: SELF, peer: needsCluster }),
+      send: (_, report) => this.master.receive(report),
+    })
+    this.worker.follow({ cluster: SELF, master: SELF, term: TERM })
+  }
+
+  /** Every job has an owner in the namespace, even one that stores nothing. */
+  openOwner(request: string): string {
+    return String(unwrap(this.state.namespace.apply({ type: 'open', request, era: '0' })))
+  }
+
+  async stop(): Promise<void> {
+    this.master.stop()
+    await this.worker.stop()
+  }
+}
+
+function needsCluster(): never {
+  throw new Error('a local run has no store and no other peers')
+}
+
+/** A runner whose plans keep only the chosen splits, to debug a job on the part of its input that fails. */
+export function onlyMaps(runner: TaskRunner, chosen: number[]): TaskRunner {
+  async function plan(task: Task & { kind: 'plan' }, host: TaskHost): Promise<Outcome<Results['plan']>> {
+    const outcome = await runner.run(task, host)
+    if (outcome.status !== 'done') return outcome
+    const [step] = outcome.result.steps
+    const absent = chosen.find((index) => index >= step.splits.length)
+    if (absent !== undefined) {
+      const message = `There is no map ${absent}: the job has ${step.splits.length}, numbered from 0`
+      return { status: 'failed', failure: { message, records: [], permanent: true } }
+    }
+    const splits = step.splits.filter((_, index) => chosen.includes(index))
+    return { status: 'done', result: { ...outcome.result, steps: [{ ...step, splits }] } }
+  }
+
+  return {
+    run: <T extends Task>(task: T, host: TaskHost) =>
+      (task.kind === 'plan' ? plan(task, host) : runner.run(task, host)) as Promise<Outcome<Results[T['kind']]>>,
+    close: () => runner.close(),
+  }
+}

@@ -1,0 +1,82 @@
+// The master's side of the talk with a job's planner: the steps that it asks for go to the log, and their results go back.
+
+import type { StepId } from '../../jobs/index.ts'
+import type { Answer } from '../protocol.ts'
+import { findStep } from '../table/job.ts'
+import { resultOf } from '../table/step.ts'
+import type { Propose } from './ports.ts'
+import type { RunningJob } from './running-job.ts'
+import type { Schedule } from './schedule.ts'
+import type { Attempt } from './task-set.ts'
+import type { WorkerRecord } from './workers.ts'
+
+/** What has been done about one request. */
+interface Handling {
+  isProposed?: true
+  /** The orders that last said that the log has the plan, and those that last had the result. */
+  acceptedIn?: number
+  answeredIn?: number
+}
+
+export class Planners {
+  private readonly handlings = new WeakMap<Attempt, Map<StepId, Handling>>()
+
+  constructor(
+    private readonly schedule: Schedule,
+    private readonly propose: Propose,
+  ) {}
+
+  /** To be called with each report of a planner's attempt. */
+  noteRequests(attempt: Attempt): void {
+    const { id, job, worker, state } = attempt
+    if (!state.planner) return
+    const { epoch, slots, stepsAsked, requests } = state.planner
+    const before = this.handlings.get(attempt)
+    const handlings = new Map(requests.map((request): [StepId, Handling] => [request.id, before?.get(request.id) ?? {}]))
+    this.handlings.set(attempt, handlings)
+
+    const steps = requests.flatMap(({ id, plan }) => (plan && !findStep(job, id) && !handlings.get(id)?.isProposed ? [plan] : []))
+    for (const step of steps) handlings.set(step.id, { isProposed: true })
+    if (steps.length > 0)
+      this.propose(job.spec.id, { type: 'asked', attempt: id, epoch, steps, peer: worker.peer, slots, stepsAsked })
+    this.touchIfDue(attempt)
+  }
+
+  /** To be called when the table has changed the job. */
+  follow(job: RunningJob): void {
+    for (const attempt of job.planner.attemptsOf(0)) this.touchIfDue(attempt)
+  }
+
+  answersFor(worker: WorkerRecord, serial: number): Answer[] {
+    const answers: Answer[] = []
+    for (const attempt of worker.attempts.values()) {
+      for (const [id, handling] of this.due(attempt, worker)) {
+        const step = findStep(attempt.job, id)
+        const result = step?.state === 'finished' ? resultOf(step) : undefined
+        handling[result ? 'answeredIn' : 'acceptedIn'] = serial
+        answers.push({ attempt: attempt.id, step: id, result })
+      }
+    }
+    return answers
+  }
+
+  private touchIfDue(attempt: Attempt): void {
+    const worker = this.schedule.workers.get(attempt.worker)
+    if (worker && this.due(attempt, worker).length > 0) this.schedule.workers.outdated.add(worker)
+  }
+
+  /** A result may be large, so an answer is repeated only once the worker has shown that it went missing. */
+  private due(attempt: Attempt, { obeyed }: WorkerRecord): [StepId, Handling][] {
+    const { job, state } = attempt
+    // A planner of an earlier epoch has heard results that were taken back, and must not mix them with the new.
+    if (state.planner?.epoch !== job.epoch || state.ending) return []
+    return state.planner.requests.flatMap(({ id, plan }): [StepId, Handling][] => {
+      const step = findStep(job, id)
+      const handling = this.handlings.get(attempt)?.get(id)
+      if (!step || !handling) return []
+      const { answeredIn = 0, acceptedIn = 0 } = handling
+      const isDue = step.state === 'finished' ? answeredIn <= obeyed : plan !== undefined && acceptedIn <= obeyed
+      return isDue ? [[id, handling]] : []
+    })
+  }
+}

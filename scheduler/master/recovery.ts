@@ -1,0 +1,231 @@
+// What the master does about trouble that is not the job's fault. It only tells the log what has been lost;
+// the table then works out which tasks have to run again (`wakeSources` in table/job.ts).
+
+import type { Eviction, HeldOutput } from '../protocol.ts'
+import type { Loss } from '../table/commands.ts'
+import { finishedTasks, type Job, makersFor, taskOf } from '../table/job.ts'
+import type { TaskRef } from '../table/names.ts'
+import type { Task, Winner } from '../table/task.ts'
+import type { Placement } from './placement.ts'
+import type { Fleet, Propose } from './ports.ts'
+import type { RunningJob } from './running-job.ts'
+import type { Schedule } from './schedule.ts'
+import type { Attempt } from './task-set.ts'
+import type { WorkerRecord } from './workers.ts'
+
+const BLOCKED_RETRY_MS = 3000
+/** How long a job waits for peers to bring back input that has no copy within reach. */
+const BLOCKED_DEADLINE_MS = 10 * 60_000
+/** An attempt that ran for longer than this was at work, and not merely looking for a copy. */
+const LONGEST_SEARCH_MS = 30_000
+/** With the back-offs between them, about half a minute. */
+const LOSSES_IN_A_ROW = 8
+/** When moving the maps has not helped a reduce this often, the fault is likelier to be with its own peer. */
+const MOST_COMPLAINTS = 2
+
+/** A task whose input had no copy within reach. */
+interface Blockage {
+  task: TaskRef
+  reason: string
+  waitedMs: number
+  /** Until then the task is held back. */
+  retryAtMs?: number
+}
+
+/** What holds one job up. */
+interface Setbacks {
+  blockages: Map<Task, Blockage>
+  /** By worker, since the job's last completion anywhere. */
+  losses: Map<WorkerRecord, number>
+  stall?: string
+}
+
+export class Recovery {
+  private readonly setbacks = new WeakMap<RunningJob, Setbacks>()
+  /** How many times an attempt has had outputs given up because it could not fetch them. */
+  private readonly complaints = new WeakMap<Attempt, number>()
+  /** The holders whose loss has been proposed on another attempt's word. */
+  private readonly doubted = new WeakMap<Winner, Set<string>>()
+
+  constructor(
+    private readonly schedule: Schedule,
+    private readonly placement: Placement,
+    private readonly fleet: Fleet,
+    private readonly propose: Propose,
+  ) {}
+
+  /** A new master must notice the death of a worker that holds outputs, though it may never hear from it. */
+  enrolHolders(): void {
+    for (const { job } of this.schedule.jobs.values()) {
+      for (const { winner } of finishedTasks(job))
+        for (const holder of winner.output?.holders ?? []) this.schedule.workers.enrol(holder)
+    }
+  }
+
+  /** A worker takes with it its running attempts and the outputs that it held. What it wrote of the job's output is safe. */
+  loseWorker(worker: WorkerRecord, fate: string): void {
+    const { peer, run } = worker.id
+    const reason = `${this.fleet.nameOf(peer)} ${fate}`
+    this.schedule.workers.remove(worker)
+    for (const attempt of worker.attempts.values()) if (!attempt.state.ending) this.lose(attempt, reason)
+    for (const { job } of this.schedule.jobs.values()) {
+      const held = [...finishedTasks(job)].filter(({ winner }) => winner.output?.holders.some((id) => id.run === run))
+      this.proposeLosses(job, held.map(({ task, winner }) => ({ task, attempt: winner.attempt, holder: peer, reason })))
+    }
+  }
+
+  /** A holder may have died while the completion was on its way to the log. */
+  checkHolders(job: Job, task: TaskRef, { attempt, output }: Winner): void {
+    const gone = output?.holders.filter((holder) => !this.schedule.workers.get(holder)) ?? []
+    this.proposeLosses(
+      job,
+      gone.map(({ peer }) => ({ task, attempt, holder: peer, reason: `${this.fleet.nameOf(peer)} is gone` })),
+    )
+  }
+
+  noteEvictions({ id: { peer } }: WorkerRecord, evictions: Eviction[]): void {
+    for (const id of new Set(evictions.map(({ job }) => job))) {
+      const job = this.schedule.jobs.get(id)?.job
+      if (!job) continue
+      const reason = `${this.fleet.nameOf(peer)} dropped its output to save room`
+      const ofJob = evictions.filter((eviction) => eviction.job === id)
+      this.proposeLosses(job, ofJob.map(({ task, attempt }) => ({ task, attempt, holder: peer, reason, isEviction: true })))
+    }
+  }
+
+  /**
+   * The holders that an attempt cannot fetch from are given up. A reduce then waits to hear where the maps have run
+   * again. A map was told its parts' places once and for all, so it is given up with them.
+   */
+  noteUnfetchable(attempt: Attempt): void {
+    const { id, job, task, worker, state } = attempt
+    const complaints = this.complaints.get(attempt) ?? 0
+    const losses = state.unfetchable.flatMap((output) => this.doubt(attempt, output) ?? [])
+    if (task.phase === 'map' && complaints === 0) {
+      this.placement.avoid(taskOf(job, task), worker.peer)
+      // It is closed only once the log has this, or its task would at once be sent after the same parts.
+      losses.push({ task, attempt: id, reason: `${this.fleet.nameOf(worker.peer)} could not fetch a part of an earlier step` })
+    }
+    if (losses.length === 0) return
+    this.complaints.set(attempt, complaints + 1)
+    this.proposeLosses(job, losses)
+    if (task.phase === 'map' || state.ending || complaints < MOST_COMPLAINTS) return
+    this.placement.avoid(taskOf(job, task), worker.peer)
+    this.lose(attempt, `${this.fleet.nameOf(worker.peer)} cannot fetch from its peers`)
+  }
+
+  /** The worker says that the attempt failed for a reason of the peer's own, such as a full disk. */
+  noteLost(attempt: Attempt, worker: WorkerRecord, cause: string): void {
+    const running = this.schedule.jobOf(attempt)
+    const reason = `on ${this.fleet.nameOf(worker.id.peer)}: ${cause}`
+    this.placement.avoid(taskOf(attempt.job, attempt.task), worker.id.peer)
+    worker.backOff(this.schedule.nowMs)
+    this.lose(attempt, reason)
+
+    // The bound on each task's losses is not enough: disks that are all full would go through every task first.
+    const setbacks = this.setbacksOf(running)
+    setbacks.losses.set(worker, (setbacks.losses.get(worker) ?? 0) + 1)
+    const reachable = [...this.schedule.workers.all()].filter((other) => other.reachable)
+    const fewest = reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
+    if (fewest > 1) setbacks.stall = `attempts keep being lost, the last ${reason}`
+    if (fewest >= LOSSES_IN_A_ROW)
+      this.propose(running.id, { type: 'aborted', error: `No peer can run the job's tasks: ${setbacks.stall}` })
+  }
+
+  noteBlocked(attempt: Attempt, reason: string): void {
+    const { nowMs } = this.schedule
+    const { job, task, worker, readySinceMs } = attempt
+    const tasks = this.schedule.tasksOf(attempt)
+    const { blockages } = this.setbacksOf(this.schedule.jobOf(attempt))
+    const key = taskOf(job, task)
+    const searchMs = Math.min(nowMs - readySinceMs, LONGEST_SEARCH_MS)
+    const waitedMs = (blockages.get(key)?.waitedMs ?? 0) + searchMs + BLOCKED_RETRY_MS
+    blockages.set(key, { task, reason, waitedMs, retryAtMs: nowMs + BLOCKED_RETRY_MS })
+    this.placement.avoid(key, worker.peer)
+    tasks.holdBack(task.index, true)
+    // Beside a blocked backup, the first attempt may have all that it needs.
+    if (waitedMs >= BLOCKED_DEADLINE_MS && tasks.attemptsOf(task.index).length === 1) this.stopWaiting(attempt, reason)
+    this.schedule.close(attempt)
+  }
+
+  noteSuccess(attempt: Attempt, worker: WorkerRecord): void {
+    worker.noteSuccess()
+    const setbacks = this.setbacks.get(this.schedule.jobOf(attempt))
+    if (!setbacks) return
+    setbacks.losses.clear()
+    setbacks.stall = undefined
+    setbacks.blockages.delete(taskOf(attempt.job, attempt.task))
+  }
+
+  /** Lets blocked tasks try again when their time has come. */
+  review(job: RunningJob): void {
+    const blockages = this.setbacks.get(job)?.blockages
+    for (const [key, blockage] of blockages ?? []) {
+      const tasks = job.tasksOf(blockage.task)
+      if (!tasks || key.status === 'done') blockages?.delete(key)
+      else if (this.schedule.nowMs >= (blockage.retryAtMs ?? Number.POSITIVE_INFINITY)) {
+        blockage.retryAtMs = undefined
+        tasks.holdBack(blockage.task.index, false)
+      }
+    }
+  }
+
+  /** Why the job cannot go on for now, if it cannot. */
+  explain(job: RunningJob): string | undefined {
+    const setbacks = this.setbacks.get(job)
+    for (const { task, reason } of setbacks?.blockages.values() ?? []) {
+      const attempts = job.tasksOf(task)?.attemptsOf(task.index)
+      if (attempts?.every(({ state }) => state.progress.fraction === 0)) return reason
+    }
+    return setbacks?.stall
+  }
+
+  /** The winners whose share of the job's output the store has lost while it waited to be published. */
+  lostShares(job: Job): Loss[] {
+    return [...finishedTasks(job)].flatMap(({ task, winner: { attempt, files } }) => {
+      const lost = files.find(({ stored }) => stored && this.fleet.isLost(stored))
+      return lost ? [{ task, attempt, reason: `every copy of ${lost.name} was lost` }] : []
+    })
+  }
+
+  /** The task is queued again at once: only the count of its losses waits for the log. */
+  private lose(attempt: Attempt, reason: string): void {
+    this.proposeLosses(attempt.job, [{ task: attempt.task, attempt: attempt.id, reason }])
+    this.schedule.close(attempt)
+  }
+
+  private doubt({ job, worker }: Attempt, { task: ref, attempt, peer }: HeldOutput): Loss | undefined {
+    const task = taskOf(job, ref)
+    const { status, winner } = task
+    if (status !== 'done' || winner?.attempt !== attempt || this.doubted.get(winner)?.has(peer)) return undefined
+    this.doubted.set(winner, (this.doubted.get(winner) ?? new Set()).add(peer))
+    // Where the link between the two is at fault, a third peer is the one that both can reach.
+    for (const each of [peer, worker.peer]) this.placement.avoid(task, each)
+    const reason = `${this.fleet.nameOf(worker.peer)} could not fetch its output from ${this.fleet.nameOf(peer)}`
+    return { task: ref, attempt, holder: peer, reason }
+  }
+
+  /** Input that never comes back ends the job, but a checkpoint can be made again. */
+  private stopWaiting(attempt: Attempt, cause: string): void {
+    const { job, step, task } = attempt
+    const reason = `${cause}, and none came back in ${BLOCKED_DEADLINE_MS / 60_000} minutes`
+    const parts = step && task.phase === 'map' && { ...step.plan, reads: step.plan.reads[task.index] ?? [] }
+    const losses = (parts ? makersFor(job, parts) : []).flatMap(([, maker]): Loss[] => {
+      const { attempt, output } = taskOf(job, maker).winner as Winner
+      const isLost = output?.holders.length === 0 && output.checkpoint && this.fleet.isLost(output.checkpoint)
+      return isLost ? [{ task: maker, attempt, reason }] : []
+    })
+    if (losses.length > 0) this.proposeLosses(job, losses)
+    else this.propose(job.spec.id, { type: 'aborted', error: reason })
+  }
+
+  private proposeLosses({ spec }: Job, losses: Loss[]): void {
+    if (losses.length > 0) this.propose(spec.id, { type: 'lost', losses })
+  }
+
+  private setbacksOf(job: RunningJob): Setbacks {
+    const setbacks = this.setbacks.get(job) ?? { blockages: new Map(), losses: new Map() }
+    this.setbacks.set(job, setbacks)
+    return setbacks
+  }
+}

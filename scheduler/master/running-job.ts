@@ -1,0 +1,154 @@
+// The master's soft state for a job and its running steps. Any master can make it anew from the table.
+
+import { awaitsSources, type Job } from '../table/job.ts'
+import type { StepPhase, TaskRef } from '../table/names.ts'
+import type { JobId } from '../table/spec.ts'
+import { isPhaseDone, type Starts, type Step } from '../table/step.ts'
+import { addCounters, type Figures, type JobSummary, loggedFigures, summarize } from '../table/summary.ts'
+import { type Attempt, TaskSet, takesSlot } from './task-set.ts'
+
+/** A step from when it starts to run until it finishes. One that runs again gets another. */
+export class RunningStep {
+  readonly map: TaskSet
+  readonly reduce: TaskSet
+
+  constructor(
+    readonly job: Job,
+    readonly step: Step,
+  ) {
+    this.map = new TaskSet(step.tasks.map)
+    this.reduce = new TaskSet(step.tasks.reduce)
+  }
+
+  get attempts(): Attempt[] {
+    return [...this.map.attempts.values(), ...this.reduce.attempts.values()]
+  }
+
+  get awaitsMaps(): boolean {
+    return !isPhaseDone(this.step, 'map')
+  }
+
+  get awaitsSources(): boolean {
+    return awaitsSources(this.job, this.step)
+  }
+
+  /** How many of its attempts take a slot. */
+  get slots(): number {
+    const { map, reduce } = this
+    return map.activeAttempts + reduce.activeAttempts - (this.awaitsMaps ? reduce.fetching.size : 0)
+  }
+
+  /** The phase that has tasks which wait only for a slot. */
+  get duePhase(): StepPhase | undefined {
+    if (!this.awaitsMaps) return this.reduce.queued.size > 0 ? 'reduce' : undefined
+    return this.map.queued.size > 0 && this.wantsMaps && !this.awaitsSources ? 'map' : undefined
+  }
+
+  /** The log's figures, with the leading attempt of each running task counted in. */
+  figures(): Figures {
+    const counters = new Map(this.map.counters)
+    addCounters(counters, this.reduce.counters)
+    const figures = loggedFigures(this.step, [])
+    for (const [tasks, phase] of [[this.map, figures.maps], [this.reduce, figures.reduces]] as const) {
+      for (const attempt of tasks.attempts.values()) {
+        const { task, state } = attempt
+        phase.running++
+        if (attempt !== leaderOf(tasks.attemptsOf(task.index))) continue
+        phase.progress += state.progress.fraction / phase.total
+        // A task that runs again is still counted by its earlier winner.
+        if (!tasks.tasks[task.index].winner) addCounters(counters, state.progress.counters)
+      }
+      phase.attempts = Math.max(phase.attempts, phase.done + phase.running)
+    }
+    return { ...figures, counters: [...counters, ...figures.counters] }
+  }
+
+  /** A lost map is not run again while every unfinished reduce has all that it needs. */
+  private get wantsMaps(): boolean {
+    return isPhaseDone(this.step, 'reduce') || this.reduce.queued.size > 0 || this.reduce.fetching.size > 0
+  }
+}
+
+export class RunningJob {
+  readonly planner: TaskSet
+  readonly steps = new Map<number, RunningStep>()
+  /** The steps that finished last, the oldest first. */
+  readonly latestFinished: Step[] = []
+  /** The move toward the job's end that is under way. */
+  closing?: 'proposed' | 'moving files'
+  private readonly starts = new Map<number, Starts>()
+  /** Adding up a step's tasks for each summary would make a long loop ever slower. */
+  private readonly finishedFigures = new Map<number, Figures>()
+
+  constructor(readonly job: Job) {
+    this.planner = new TaskSet([job.planner])
+  }
+
+  get id(): JobId {
+    return this.job.spec.id
+  }
+
+  get priority(): number {
+    return this.job.spec.priority
+  }
+
+  get attempts(): Attempt[] {
+    return [...this.planner.attempts.values(), ...[...this.steps.values()].flatMap((step) => step.attempts)]
+  }
+
+  /** How many of its attempts take a slot. */
+  get slots(): number {
+    let slots = this.planner.attemptsOf(0).filter(takesSlot).length
+    for (const step of this.steps.values()) slots += step.slots
+    return slots
+  }
+
+  /** Some task waits only for a slot. */
+  get hasWork(): boolean {
+    if (this.planner.queued.size > 0) return true
+    for (const step of this.steps.values()) if (step.duePhase) return true
+    return false
+  }
+
+  /** Absent if the task's step is not running. */
+  tasksOf({ step, phase }: TaskRef): TaskSet | undefined {
+    return phase === 'plan' ? this.planner : this.steps.get(step)?.[phase]
+  }
+
+  countStart({ task, backup }: Attempt): void {
+    if (task.phase === 'plan') return
+    const starts = this.starts.get(task.step) ?? { maps: 0, reduces: 0, backups: 0 }
+    starts[task.phase === 'map' ? 'maps' : 'reduces']++
+    if (backup) starts.backups++
+    this.starts.set(task.step, starts)
+  }
+
+  /** The attempts started since the last call, for the log. */
+  takeStarts(): [step: number, Starts][] {
+    const starts = [...this.starts]
+    this.starts.clear()
+    return starts
+  }
+
+  /** To be called when the table may have changed a step's figures. */
+  forgetFigures(step: number): void {
+    this.finishedFigures.delete(step)
+  }
+
+  summary(): JobSummary {
+    const summary = summarize(this.job, (step) => this.figuresOf(step))
+    return this.planner.attempts.size > 0 ? { ...summary, state: 'running' } : summary
+  }
+
+  private figuresOf(step: Step): Figures {
+    const running = this.steps.get(step.number)
+    if (running) return running.figures()
+    const figures = this.finishedFigures.get(step.number) ?? loggedFigures(step)
+    this.finishedFigures.set(step.number, figures)
+    return figures
+  }
+}
+
+function leaderOf(attempts: readonly Attempt[]): Attempt {
+  return attempts.reduce((a, b) => (b.state.progress.fraction > a.state.progress.fraction ? b : a))
+}

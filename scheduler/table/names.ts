@@ -1,0 +1,39 @@
+// How tasks and attempts are referred to, and what people see them called. The status page uses this file too.
+
+/** A job has one planner, and each of its steps has M map tasks and R reduce tasks. */
+export type Phase = 'plan' | StepPhase
+export type StepPhase = 'map' | 'reduce'
+export const STEP_PHASES: readonly StepPhase[] = ['map', 'reduce']
+
+export interface TaskRef {
+  /** From 1. The planner belongs to no step, and has 0. */
+  step: number
+  phase: Phase
+  index: number
+}
+
+export const PLANNER: TaskRef = { step: 0, phase: 'plan', index: 0 }
+
+/** It spells out its task for whoever meets it in a log, a file name or `ctx.attempt`. No decision is read from it. */
+export type AttemptId = string
+
+export function taskName({ phase, index }: Pick<TaskRef, 'phase' | 'index'>): string {
+  return phase === 'plan' ? 'planning' : `${phase} ${index}`
+}
+
+/** No two masters share a term, so no two attempts share an id. `step` is left out where users see no steps. */
+export function attemptId(
+  job: string,
+  { step, phase, index }: Omit<TaskRef, 'step'> & { step?: number },
+  term: number,
+  serial: number,
+): AttemptId {
+  return `${job}${step ? `.${step}` : ''}-${phase}-${index}-${term}.${serial}`
+}
+
+/** For showing an attempt of which only the id is left, as with its log file. */
+export function taskNameOfAttempt(attempt: AttemptId): string {
+  const [job, phase, index] = attempt.split('-')
+  const [, step] = job.split('.')
+  return (step ? `step ${step} ` : '') + taskName({ phase: phase as Phase, index: Number(index) })
+}

@@ -1,0 +1,95 @@
+// Which jobs there are, and their dealings with the store: what a job reads is pinned when it is admitted, and
+// what it writes appears at once when it ends. Both happen within the table's own entries, so they never disagree.
+
+import { type NamedFiles, type Namespace, type Refusal, type StoredFile, SUCCESS_FILE } from '../../storage/index.ts'
+import { isInPlace, isWithin, type OutputTarget } from '../files/sink.ts'
+import type { JobId, JobSpec } from './spec.ts'
+import type { JobSummary } from './summary.ts'
+
+const MAX_RUNNING_JOBS = 1000
+const REMEMBERED_JOBS = 1000
+const MAX_UNFETCHED_OUTPUTS = 5000
+
+/** What it takes to admit a job and to end it. */
+export type Claim = Pick<JobSpec, 'id' | 'owner' | 'output'>
+
+/** The jobs that have ended, and the rules for beginning and ending one. */
+export class Registry {
+  private summaries = new Map<JobId, JobSummary>()
+
+  constructor(private readonly namespace: Namespace) {}
+
+  ended(): JobSummary[] {
+    return [...this.summaries.values()]
+  }
+
+  summary(id: JobId): JobSummary | undefined {
+    return this.summaries.get(id)
+  }
+
+  restore(ended: JobSummary[]): void {
+    this.summaries = new Map(ended.map((summary) => [summary.id, summary]))
+  }
+
+  /** Makes the upload the job's, pins the files that it reads, and reserves its output path; or says why not. */
+  admit({ owner, output }: Claim, reads: StoredFile[], running: Claim[]): Refusal | undefined {
+    const { namespace } = this
+    if (running.length >= MAX_RUNNING_JOBS)
+      return refuse('FAILED', `${MAX_RUNNING_JOBS} jobs are running; wait for some, or cancel them`)
+    if (output.kind === 'fetch' && !this.hasRoomForUnfetched()) {
+      return refuse(
+        'FAILED',
+        `${MAX_UNFETCHED_OUTPUTS} outputs wait to be fetched; fetch some with mrpeer wait, or remove them from mr:/_results`,
+      )
+    }
+    const rival = isInPlace(output) && running.find((other) => overlap(other.output, output))
+    if (rival) return refuse('EXISTS', `job ${rival.id} is writing ${rival.output.name}; wait for it or use another path`)
+    // A takeover can commit an upload that the old cluster had replaced with another, under the same owner's number.
+    if (running.some((other) => other.owner === owner))
+      return refuse('FAILED', 'the upload was lost in a takeover; submit the job again')
+
+    const held = namespace.hold(owner, reads)
+    const claimed = held.ok && !isInPlace(output) ? namespace.reserve(owner, output.path, output.overwrite) : held
+    if (!claimed.ok) return claimed
+    namespace.keep(owner)
+    return undefined
+  }
+
+  /** For output that is bound for the store. Gives the job's error, if the store refuses. */
+  publish({ owner, output }: Claim, files: NamedFiles): string | undefined {
+    const published = this.namespace.publish(owner, output.path, [...files, [SUCCESS_FILE, { size: 0, extents: [] }]])
+    return published.ok ? undefined : `the output could not be published: ${published.message}`
+  }
+
+  end({ id, owner, output }: Claim, summary: JobSummary): void {
+    const leavesSomething = isInPlace(output) || (output.kind === 'fetch' && summary.state === 'succeeded')
+    this.namespace.close(owner)
+    this.summaries.set(id, { ...summary, cleared: !leavesSomething })
+    const forgettable = this.ended().filter(({ cleared }) => cleared)
+    for (const old of forgettable.slice(0, -REMEMBERED_JOBS)) this.summaries.delete(old.id)
+  }
+
+  clear(id: JobId): void {
+    const summary = this.summaries.get(id)
+    if (!summary || summary.cleared) return
+    if (summary.output.kind === 'fetch') this.namespace.remove(summary.output.path)
+    this.summaries.set(id, { ...summary, cleared: true })
+  }
+
+  /** A job is remembered for as long as its output waits, so these have a bound of their own. */
+  private hasRoomForUnfetched(): boolean {
+    const unfetched = (): JobSummary[] =>
+      this.ended().filter(({ cleared, output }) => !cleared && output.kind === 'fetch')
+    if (unfetched().length < MAX_UNFETCHED_OUTPUTS) return true
+    for (const { id, output } of unfetched()) if (!this.namespace.list(output.path).ok) this.clear(id)
+    return unfetched().length < MAX_UNFETCHED_OUTPUTS
+  }
+}
+
+function refuse(code: Refusal['code'], message: string): Refusal {
+  return { ok: false, code, message }
+}
+
+function overlap(a: OutputTarget, b: OutputTarget): boolean {
+  return a.kind === b.kind && (isWithin(a.path, b.path) || isWithin(b.path, a.path))
+}
