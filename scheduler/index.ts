@@ -1,9 +1,16 @@
 export { checkVacant } from './files/folder-sink.ts'
 export { isInPlace, type OutputTarget } from './files/sink.ts'
-export { type FolderFile, forTask, inFolder, inStore, listFolderFiles, type ProgramFile } from './files/source.ts'
+export {
+  type FolderFile,
+  forTask,
+  inFolder,
+  inStore,
+  listFolderFiles,
+  type ProgramFile,
+} from './files/source.ts'
 export type { LostWork } from './history/history.ts'
 export type { TimelineBar } from './history/span.ts'
-export type { TimelineReport } from './history/timeline.ts'
+export type { Story } from './history/timeline.ts'
 export { LocalCluster, onlyMaps } from './local.ts'
 export { MasterDriver } from './master/driver.ts'
 export type { Fleet } from './master/ports.ts'

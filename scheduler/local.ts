@@ -86,7 +86,9 @@ export function onlyMaps(runner: TaskRunner, chosen: number[]): TaskRunner {
 
   return {
     run: <T extends Task>(task: T, host: TaskHost) =>
-      (task.kind === 'plan' ? plan(task, host) : runner.run(task, host)) as Promise<Outcome<Results[T['kind']]>>,
+      (task.kind === 'plan' ? plan(task, host) : runner.run(task, host)) as Promise<
+        Outcome<Results[T['kind']]>
+      >,
     close: () => runner.close(),
   }
 }

@@ -193,7 +193,10 @@ export function initialState(work: Work): AttemptState {
     progress: { fraction: 0, counters: [] },
     inputBytes: 0,
     unfetchable: [],
-    planner: work.phase === 'plan' ? { epoch: work.epoch, slots: work.slots, stepsAsked: 0, requests: [] } : undefined,
+    planner:
+      work.phase === 'plan'
+        ? { epoch: work.epoch, slots: work.slots, stepsAsked: 0, requests: [] }
+        : undefined,
     ending: undefined,
   }
 }

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises'
 import { availableParallelism, tmpdir } from 'node:os'
 import { type InputFile, TaskPool } from '../../jobs/index.ts'
-import { listJobFiles } from '../../scheduler/index.ts'
+import { forTask, listFolderFiles } from '../../scheduler/index.ts'
 import { makeOwnFolder, parseLocation } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import { askJob, draftJob } from './draft.ts'
@@ -40,6 +40,6 @@ export async function explainJob(job: string, options: JobOptions, signal: Abort
 
 async function filesOf(pattern: string): Promise<InputFile[]> {
   return parseLocation(pattern).kind === 'local'
-    ? listJobFiles(pattern)
+    ? (await listFolderFiles(pattern)).map(forTask)
     : [{ name: pattern, size: ASSUMED_BYTES }]
 }

@@ -3,10 +3,11 @@ import { availableParallelism, tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { TaskPool, type TaskRunner } from '../../jobs/index.ts'
 import {
-  type FileSource,
+  inFolder,
   type JobSummary,
   LocalCluster,
   onlyMaps,
+  type ProgramFile,
   type Submission,
 } from '../../scheduler/index.ts'
 import { type Location, makeOwnFolder, ownName, parseLocation, removeOrphans } from '../../storage/index.ts'
@@ -100,10 +101,10 @@ class LocalClient implements Client {
   }
 
   /** A copy, so that every task sees the same side file however the original is edited. */
-  private async snapshotOf([name, path]: [string, string]): Promise<[string, FileSource]> {
+  private async snapshotOf([name, path]: [string, string]): Promise<[string, ProgramFile]> {
     const copy = join(await mkdtemp(join(this.workDir, 'side-')), name)
     await copyFile(path, copy, constants.COPYFILE_FICLONE)
-    return [name, inPlace(copy)]
+    return [name, inFolder(name, copy)]
   }
 
   private async prepare(job: string, options: JobOptions & Watchers): Promise<Submission> {
@@ -119,6 +120,11 @@ class LocalClient implements Client {
       this.runner,
       signal,
     )
+    if (this.options.onlyMaps && settings.awaitsSteps)
+      throw new MrpeerError(
+        'USAGE',
+        '--only-maps picks the maps of a job, and a pipeline has many; leave it out',
+      )
     for (const pattern of patterns) withoutCluster(pattern)
     if (kind === 'folder') {
       checkSpared({ path, name: output, overwrite }, outputsHolding(ingredients))
@@ -128,7 +134,7 @@ class LocalClient implements Client {
       ...settings,
       backupTasks: settings.backupTasks && !this.options.sequential,
       owner: this.cluster.openOwner(settings.id),
-      bundle: inPlace(bundlePath),
+      bundle: inFolder(job, bundlePath),
       sideFiles: await Promise.all(sideFiles.map((file) => this.snapshotOf(file))),
       sources: patterns,
       output: { kind, path, name: output, overwrite, staging: ownName(settings.id) },
@@ -141,10 +147,6 @@ function withoutCluster(text: string): Location {
   if (location.kind === 'store')
     throw new MrpeerError('USAGE', `${text} is in a cluster's store; use mrpeer submit`)
   return location
-}
-
-function inPlace(path: string): FileSource {
-  return { local: { path, modifiedMs: 0 } }
 }
 
 function warmPool(slots: number): TaskRunner {

@@ -5,10 +5,11 @@ import { hostname, tmpdir } from 'node:os'
 import type { TaskRunner } from '../../jobs/index.ts'
 import {
   checkVacant,
-  type FileSource,
-  type LocalJobFile,
-  listJobFiles,
+  type FolderFile,
+  inStore,
+  listFolderFiles,
   type OutputTarget,
+  type ProgramFile,
 } from '../../scheduler/index.ts'
 import { makeOwnFolder, parseLocation, type StoreClient, type StoredFile } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
@@ -52,7 +53,7 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
 
   // The input comes first, so that its first block is all input.
   const paths = [
-    ...inputs.map(({ local }) => local.path),
+    ...inputs.map(({ path }) => path),
     draft.bundlePath,
     ...draft.sideFiles.map(([, path]) => path),
   ]
@@ -61,18 +62,13 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
     onBytes: (doneBytes, totalBytes) => onTransfer?.({ direction: 'upload', doneBytes, totalBytes }),
   })
   const stored = upload.files.values()
-  const next = (): FileSource & { size: number } => {
-    const file = stored.next().value as StoredFile
-    return { stored: file, size: file.size }
-  }
+  const next = (name: string): ProgramFile => inStore(name, stored.next().value as StoredFile)
   const submission = {
     ...draft.settings,
     owner: upload.owner,
-    sources: sources.map((source) =>
-      typeof source === 'string' ? source : { name: source.name, ...next() },
-    ),
-    bundle: next(),
-    sideFiles: draft.sideFiles.map(([name]): [string, FileSource] => [name, next()]),
+    sources: sources.map((source) => (typeof source === 'string' ? source : next(source.name))),
+    bundle: next(draft.settings.name),
+    sideFiles: draft.sideFiles.map(([name]): [string, ProgramFile] => [name, next(name)]),
     output,
   }
   try {
@@ -91,12 +87,12 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
 }
 
 /** Checks the output against all of the job that is on this machine, and gives what a later fetch must spare. */
-async function spareInput(output: OutputTarget, draft: Draft, uploads: LocalJobFile[]): Promise<string[]> {
+async function spareInput(output: OutputTarget, draft: Draft, uploads: FolderFile[]): Promise<string[]> {
   const shared = draft.patterns.filter((pattern) => parseLocation(pattern).kind === 'shared')
   // This machine need not mount what the peers do.
-  const mounted = await Promise.all(shared.map((pattern) => listJobFiles(pattern).catch(() => [])))
+  const mounted = await Promise.all(shared.map((pattern) => listFolderFiles(pattern).catch(() => [])))
   const inputs = [...uploads, ...mounted.flat()]
-  const spared = outputsHolding([...draft.ingredients, ...inputs.map(({ local }) => local.path)])
+  const spared = outputsHolding([...draft.ingredients, ...inputs.map(({ path }) => path)])
   const path = output.kind === 'folder' ? output.path : output.destination?.path
   if (output.destination) await checkVacant({ ...output, path: output.destination.path }, inputs)
   if (path) checkSpared({ ...output, path }, spared)
@@ -104,10 +100,10 @@ async function spareInput(output: OutputTarget, draft: Draft, uploads: LocalJobF
 }
 
 /** Input on this machine as files to upload, and any other as the pattern for the master to resolve. */
-async function listSources(patterns: string[]): Promise<(LocalJobFile | string)[]> {
+async function listSources(patterns: string[]): Promise<(FolderFile | string)[]> {
   const lists = await Promise.all(
     patterns.map(async (pattern) =>
-      parseLocation(pattern).kind === 'local' ? listJobFiles(pattern) : [pattern],
+      parseLocation(pattern).kind === 'local' ? listFolderFiles(pattern) : [pattern],
     ),
   )
   return lists.flat()

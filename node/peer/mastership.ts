@@ -1,11 +1,11 @@
 import type { Logger } from '../../election/index.ts'
 import {
+  type Effects,
   type Fleet,
   type JobService,
   jobService,
   MasterDriver,
   type ReplicatedState,
-  type Verdict,
 } from '../../scheduler/index.ts'
 import { type CommandResult, StoreMaster } from '../../storage/index.ts'
 import type { Inquiries } from './inquiries.ts'
@@ -44,7 +44,7 @@ export class Mastership {
       term,
       state,
       fleet: fleetOf(cluster, this.store),
-      propose: (table) => cluster.propose({ table }) as Promise<Verdict>,
+      propose: (jobs) => cluster.propose({ jobs }) as Promise<Effects>,
       send: (peer, orders) => links.send(peer, 'orders', orders),
       confirm,
       warn,

@@ -1,7 +1,14 @@
 // The sink for each kind of output. Those for the store and S3 are thin, since storage/ does their work.
 
 import { join } from 'node:path'
-import { codeOf, messageOf, type PendingObject, parseLocation, S3Output, unwrap } from '../../storage/index.ts'
+import {
+  codeOf,
+  messageOf,
+  type PendingObject,
+  parseLocation,
+  S3Output,
+  unwrap,
+} from '../../storage/index.ts'
 import { NoRoom } from '../errors.ts'
 import { folderSink } from './folder-sink.ts'
 import { isWithin, type OutputTarget, overwritesInput, type Sink, stagingNameOf } from './sink.ts'

@@ -98,7 +98,10 @@ const store: Source<StoreFile> = {
     const first = Math.max(1, Math.floor(start / BLOCK_BYTES))
     const last = Math.ceil((end + MAX_RECORD_BYTES) / BLOCK_BYTES) + 1
     const gap: Extent[] = first > 1 ? [{ block: '', offset: 0, length: (first - 1) * BLOCK_BYTES }] : []
-    return { ...file, stored: { size, extents: [...extents.slice(0, 1), ...gap, ...extents.slice(first, last)] } }
+    return {
+      ...file,
+      stored: { size, extents: [...extents.slice(0, 1), ...gap, ...extents.slice(first, last)] },
+    }
   },
 }
 

@@ -1,9 +1,9 @@
-import type { TableCommand, Effects } from '../table/commands.ts'
+import type { Effects, TableCommand } from '../table/commands.ts'
 import { taskOf } from '../table/job.ts'
 import type { JobId } from '../table/spec.ts'
 import type { Table } from '../table/table.ts'
-import { JobTimeline, type TimelineReport } from './timeline.ts'
 import type { AttemptSpan, Timings, Unlogged } from './span.ts'
+import { JobTimeline, type Story } from './timeline.ts'
 
 const ENDED_JOBS_KEPT = 20
 const LOSSES_KEPT = 500
@@ -41,7 +41,7 @@ export class History {
     if (!this.table.job(job)) this.timelines.get(job)?.close(atMs)
   }
 
-  timeline(id: JobId, unlogged: Unlogged[], reducers: number): TimelineReport | undefined {
+  story(id: JobId, unlogged: Unlogged[], reducers: number): Story | undefined {
     return this.timelines.get(id)?.report(unlogged, reducers)
   }
 
@@ -88,9 +88,11 @@ export class History {
 
   private noteLosses({ job: id, losses, atMs }: TableCommand & { type: 'lost' }, effects: Effects): void {
     const mishaps = losses.filter(({ isEviction }) => !isEviction)
-    for (const peer of this.timelines.get(id)?.markLost(mishaps) ?? []) this.lostOn(peer, atMs).runningAttempts++
+    for (const peer of this.timelines.get(id)?.markLost(mishaps) ?? [])
+      this.lostOn(peer, atMs).runningAttempts++
     const reopened = new Set(effects.reopened)
-    for (const { task, holder } of mishaps) if (holder && reopened.has(task)) this.lostOn(holder, atMs).finishedMaps++
+    for (const { task, holder } of mishaps)
+      if (holder && reopened.has(task)) this.lostOn(holder, atMs).finishedMaps++
   }
 
   private lostOn(peer: string, atMs: number): LostWork {

@@ -26,7 +26,16 @@ export class SpanRecorder implements AttemptListener {
     const kind = attempt.backup ? 'backup' : isRerun ? 'rerun' : 'first'
     const startMs = this.epochMs()
     const peer = attempt.worker.peer
-    const span: AttemptSpan = { attempt: attempt.id, job: attempt.job.spec.id, task: attempt.task, peer, kind, startMs, endMs: startMs, adopted }
+    const span: AttemptSpan = {
+      attempt: attempt.id,
+      job: attempt.job.spec.id,
+      task: attempt.task,
+      peer,
+      kind,
+      startMs,
+      endMs: startMs,
+      adopted,
+    }
     this.running.set(attempt.id, { span, attempt })
     this.untold.add(span)
   }
@@ -53,9 +62,7 @@ export class SpanRecorder implements AttemptListener {
       span: { ...span, endMs },
       running: { counters: state.progress.counters, inputBytes: state.inputBytes },
     }))
-    return [...this.stopped.map((span) => ({ span })), ...running].filter(
-      ({ span }) => span.job === job,
-    )
+    return [...this.stopped.map((span) => ({ span })), ...running].filter(({ span }) => span.job === job)
   }
 
   /** How many attempts each peer runs, leaving out those that hold no slot. */

@@ -24,7 +24,7 @@ export interface Timings {
 }
 
 /** A bar of a job's timeline: one attempt, or `count` alike, of which `attempt` is the first. */
-export interface TimelineBar extends AttemptSpan {
+export interface TimelineBar extends Omit<AttemptSpan, 'job' | 'task'>, TaskRef {
   /** An attempt is `stopped` when another wins or takes its slot or its job ends, and `undone` when its output is lost. */
   outcome: 'running' | 'done' | 'failed' | 'lost' | 'undone' | 'stopped'
   count: number
@@ -36,7 +36,7 @@ export interface TimelineBar extends AttemptSpan {
 export function coarsen(bars: TimelineBar[], grainMs: number): TimelineBar[] {
   const groups = new Map<string, TimelineBar>()
   for (const bar of bars) {
-    const key = `${Math.floor(bar.endMs / grainMs)} ${bar.peer} ${bar.task.phase} ${bar.kind} ${bar.outcome}`
+    const key = `${Math.floor(bar.endMs / grainMs)} ${bar.peer} ${bar.phase} ${bar.kind} ${bar.outcome}`
     const group = groups.get(key)
     if (group) {
       group.startMs = Math.min(group.startMs, bar.startMs)

@@ -1,9 +1,9 @@
 import type { Loss } from '../table/commands.ts'
-import type { AttemptId } from '../table/names.ts'
+import type { AttemptId, TaskRef } from '../table/names.ts'
 import type { Winner } from '../table/task.ts'
 import { addFlow, emptyFlow, type Flow } from './flow.ts'
 import { type Partitions, summarizePartitions } from './partitions.ts'
-import { coarsen, type TimelineBar, type AttemptSpan, type Unlogged } from './span.ts'
+import { type AttemptSpan, coarsen, type TimelineBar, type Unlogged } from './span.ts'
 
 const MOST_BARS = 2000
 const FIRST_GRAIN_MS = 50
@@ -11,10 +11,10 @@ const REASON_LENGTH = 2000
 const ORPHANED = 'no peer has reported it since the failover'
 
 /** How a job ran. Its size does not depend on the job's. */
-export interface TimelineReport {
+export interface Story {
   /** Set if this peer missed the job's beginning, and knows nothing from before this time. */
   partialSinceMs?: number
-  bars: TimelineBar[]
+  spans: TimelineBar[]
   /** The attempts for which there was no room, even joined. */
   omitted: number
   flow: Flow
@@ -26,7 +26,7 @@ export class JobTimeline {
   /** Attempts that ran when a master was lost, and that no later master has taken over. */
   readonly orphans = new Map<AttemptId, AttemptSpan>()
   private readonly running = new Map<AttemptId, AttemptSpan>()
-  private bars: TimelineBar[] = []
+  private spans: TimelineBar[] = []
   private grainMs = FIRST_GRAIN_MS
   private omitted = 0
   private readonly flow: Flow
@@ -56,8 +56,8 @@ export class JobTimeline {
   }
 
   add(span: AttemptSpan, outcome: TimelineBar['outcome'], reason?: string): void {
-    if (this.bars.length >= MOST_BARS) this.makeRoom(span.endMs)
-    this.bars.push(barOf(this.withStart(span), outcome, reason))
+    if (this.spans.length >= MOST_BARS) this.makeRoom(span.endMs)
+    this.spans.push(toBar(this.withStart(span), outcome, reason))
     this.running.delete(span.attempt)
     this.orphans.delete(span.attempt)
   }
@@ -75,7 +75,7 @@ export class JobTimeline {
   markLost(losses: Loss[]): string[] {
     const reasons = new Map(losses.map(({ attempt, reason }) => [attempt, reason]))
     const peers: string[] = []
-    for (const bar of this.bars) {
+    for (const bar of this.spans) {
       const reason = reasons.get(bar.attempt)
       if (reason === undefined || (bar.outcome !== 'stopped' && bar.outcome !== 'done')) continue
       if (bar.outcome === 'stopped') peers.push(bar.peer)
@@ -86,26 +86,26 @@ export class JobTimeline {
     return peers
   }
 
-  report(unlogged: Unlogged[], reducers: number): TimelineReport {
-    const bars = new Map<AttemptId, TimelineBar>()
+  report(unlogged: Unlogged[], reducers: number): Story {
+    const spans = new Map<AttemptId, TimelineBar>()
     const flow = structuredClone(this.flow)
     const sizes = new Map(this.partitionBytes)
-    for (const bar of this.bars) bars.set(bar.attempt, { ...bar })
-    for (const span of this.orphans.values()) bars.set(span.attempt, barOf(span, 'lost', ORPHANED))
+    for (const bar of this.spans) spans.set(bar.attempt, { ...bar })
+    for (const span of this.orphans.values()) spans.set(span.attempt, toBar(span, 'lost', ORPHANED))
     for (const { span: seen, running } of unlogged) {
       const span = this.withStart(seen)
-      bars.set(span.attempt, barOf(span, running ? 'running' : 'stopped'))
+      spans.set(span.attempt, toBar(span, running ? 'running' : 'stopped'))
       if (!running) continue
       addFlow(flow, running.counters, { ...span, readyMs: span.startMs })
       const { phase, index } = span.task
       if (phase === 'reduce' && running.inputBytes > 0) sizes.set(index, running.inputBytes)
     }
-    const shown = [...bars.values()].slice(0, 2 * MOST_BARS)
+    const shown = [...spans.values()].slice(0, 2 * MOST_BARS)
     markReruns(shown, [...this.orphans.values()])
     return {
       partialSinceMs: this.isWhole ? undefined : this.sinceMs,
-      bars: shown,
-      omitted: this.omitted + bars.size - shown.length,
+      spans: shown,
+      omitted: this.omitted + spans.size - shown.length,
       flow,
       partitions: summarizePartitions(sizes, reducers),
     }
@@ -120,26 +120,30 @@ export class JobTimeline {
   /** Frees half, so that the work of doing so is spread over many attempts. */
   private makeRoom(nowMs: number): void {
     const room = MOST_BARS / 2
-    this.bars = coarsen(this.bars, this.grainMs)
-    while (this.bars.length > room && this.grainMs < nowMs - this.sinceMs) {
+    this.spans = coarsen(this.spans, this.grainMs)
+    while (this.spans.length > room && this.grainMs < nowMs - this.sinceMs) {
       this.grainMs *= 2
-      this.bars = coarsen(this.bars, this.grainMs)
+      this.spans = coarsen(this.spans, this.grainMs)
     }
-    for (const { count } of this.bars.splice(0, this.bars.length - room)) this.omitted += count
+    for (const { count } of this.spans.splice(0, this.spans.length - room)) this.omitted += count
   }
 }
 
 /** A new master cannot tell that a task had been tried, if the attempt went down with the old one. */
-function markReruns(bars: TimelineBar[], orphans: AttemptSpan[]): void {
+function markReruns(spans: TimelineBar[], orphans: AttemptSpan[]): void {
   if (orphans.length === 0) return
-  const taskOf = ({ task }: AttemptSpan): string => `${task.step} ${task.phase} ${task.index}`
-  const triedAtMs = new Map(orphans.map((orphan) => [taskOf(orphan), orphan.startMs]))
-  for (const bar of bars) {
+  const taskOf = ({ step, phase, index }: TaskRef): string => `${step} ${phase} ${index}`
+  const triedAtMs = new Map(orphans.map((orphan) => [taskOf(orphan.task), orphan.startMs]))
+  for (const bar of spans) {
     const isLater = bar.startMs > (triedAtMs.get(taskOf(bar)) ?? bar.startMs)
     if (isLater && bar.kind === 'first' && bar.count === 1) bar.kind = 'rerun'
   }
 }
 
-function barOf(span: AttemptSpan, outcome: TimelineBar['outcome'], reason?: string): TimelineBar {
-  return { ...span, outcome, count: 1, reason: reason?.slice(0, REASON_LENGTH) }
+function toBar(
+  { job: _, task, ...span }: AttemptSpan,
+  outcome: TimelineBar['outcome'],
+  reason?: string,
+): TimelineBar {
+  return { ...span, ...task, outcome, count: 1, reason: reason?.slice(0, REASON_LENGTH) }
 }

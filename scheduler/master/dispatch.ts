@@ -66,7 +66,8 @@ export class Dispatcher {
     for (const job of jobs) {
       for (const victim of sharing.victimsFor(job, holders)) {
         const worker = schedule.workers.get(victim.worker)
-        const choice = worker?.takesWork(schedule.nowMs) && this.placement.dueTask(job, worker)
+        if (!worker?.takesWork(schedule.nowMs)) continue
+        const choice = this.placement.dueTask(job, worker)
         if (!choice) continue
         schedule.close(victim)
         sharing.notePreemption(job)
@@ -79,7 +80,12 @@ export class Dispatcher {
     const { schedule } = this
     const { job } = running
     const step = task.phase === 'plan' ? undefined : stepAt(job, task.step)
-    const id = attemptId(running.id, { ...task, step: step?.plan.label && task.step }, this.term, schedule.nextSerial())
+    const id = attemptId(
+      running.id,
+      { ...task, step: step?.plan.label && task.step },
+      this.term,
+      schedule.nextSerial(),
+    )
     const work = step ? recordWork(job, step, task) : planWork(job, schedule.workers.totalSlots())
     const attempt: Attempt = {
       id,

@@ -5,10 +5,10 @@ import { SchedulerError } from '../errors.ts'
 import type { OutputTarget } from '../files/sink.ts'
 import { sinkOf } from '../files/sinks.ts'
 import { SpanRecorder } from '../history/recorder.ts'
-import type { TimelineReport } from '../history/timeline.ts'
+import type { Story } from '../history/timeline.ts'
 import type { Orders, Report } from '../protocol.ts'
 import type { ReplicatedState } from '../state.ts'
-import type { JobEvent, TableCommand, Effects } from '../table/commands.ts'
+import type { Effects, JobEvent, TableCommand } from '../table/commands.ts'
 import type { JobId } from '../table/spec.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
 import { Ticker } from '../ticker.ts'
@@ -65,8 +65,8 @@ export class MasterDriver {
     return this.master.summary(id)
   }
 
-  timeline({ id, reduces }: JobSummary): TimelineReport | undefined {
-    return this.host.state.history.timeline(id, this.recorder.unlogged(id), reduces.total)
+  story({ id, reduces }: JobSummary): Story | undefined {
+    return this.host.state.history.story(id, this.recorder.unlogged(id), reduces.total)
   }
 
   busySlots(): Map<string, number> {
@@ -165,6 +165,7 @@ export class MasterDriver {
   }
 
   private checkTerm(): void {
-    if (this.deposed.signal.aborted) throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
+    if (this.deposed.signal.aborted)
+      throw new SchedulerError('NOT_MASTER', 'this peer is no longer the master')
   }
 }

@@ -133,7 +133,8 @@ export class MapStatusSender {
     const behind: RunningStep[] = []
     for (const attempt of worker.attempts.values()) {
       const step = attempt.state.fetching && this.schedule.jobOf(attempt).steps.get(attempt.task.step)
-      if (step && !behind.includes(step) && this.cursorOf(worker, step) < this.releasesOf(step).count) behind.push(step)
+      if (step && !behind.includes(step) && this.cursorOf(worker, step) < this.releasesOf(step).count)
+        behind.push(step)
     }
     return behind
   }

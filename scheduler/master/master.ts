@@ -70,7 +70,16 @@ export class Master {
     this.dispatcher = new Dispatcher(term, schedule, this.placement, this.sharing)
     this.orders = new OrderWriter({ master: self, term }, schedule, this.mapStatuses, this.planners)
     const { placement, sharing, recovery, planners, mapStatuses, orders } = this
-    this.reports = new ReportReader({ schedule, placement, sharing, recovery, planners, mapStatuses, orders, propose })
+    this.reports = new ReportReader({
+      schedule,
+      placement,
+      sharing,
+      recovery,
+      planners,
+      mapStatuses,
+      orders,
+      propose,
+    })
 
     for (const job of table.running()) schedule.follow(job.spec.id, job)
     recovery.enrolHolders()
@@ -80,7 +89,8 @@ export class Master {
   handle(event: MasterEvent): void {
     switch (event.type) {
       case 'report':
-        if (event.report.term === this.term && !this.fleet.isGone(event.report.worker)) this.reports.read(event.report)
+        if (event.report.term === this.term && !this.fleet.isGone(event.report.worker))
+          this.reports.read(event.report)
         break
       case 'applied':
         this.applied(event.command, event.effects)

@@ -57,7 +57,9 @@ export class OrderWriter {
       run: worker.id.run,
       attempts: attempts.map((attempt) => attempt.id),
       assignments: unreported.flatMap((attempt) => attempt.assignment ?? []),
-      briefings: [...steps].filter((step) => !this.briefed.get(worker)?.has(step)).map((step) => this.briefingOf(step)),
+      briefings: [...steps]
+        .filter((step) => !this.briefed.get(worker)?.has(step))
+        .map((step) => this.briefingOf(step)),
       jobs,
       mapStatuses: this.mapStatuses.batchesFor(worker, serial),
       answers: this.planners.answersFor(worker, serial),

@@ -52,7 +52,8 @@ export class Placement {
   forBusyWorker(job: RunningJob, worker: WorkerRecord, isAlone: boolean): Choice | undefined {
     return firstOf(
       job,
-      (step) => this.earlyReduce(job, step, worker) ?? (isAlone ? this.queuedMap(job, step, worker) : undefined),
+      (step) =>
+        this.earlyReduce(job, step, worker) ?? (isAlone ? this.queuedMap(job, step, worker) : undefined),
     )
   }
 
@@ -88,7 +89,8 @@ export class Placement {
 
   /** Looks again for the blocks of which no holder was known. */
   relocate(job: RunningJob): void {
-    for (const { map } of job.steps.values()) if (this.localities.get(map)?.isIncomplete) this.localities.delete(map)
+    for (const { map } of job.steps.values())
+      if (this.localities.get(map)?.isIncomplete) this.localities.delete(map)
   }
 
   /** The parts that its maps read have moved. */
@@ -104,7 +106,12 @@ export class Placement {
     return !job.job.spec.awaitsSteps || rivals.length < PLANNERS_A_SLOT * worker.slots
   }
 
-  private pick(job: RunningJob, step: RunningStep, phase: StepPhase, worker: WorkerRecord): Choice | undefined {
+  private pick(
+    job: RunningJob,
+    step: RunningStep,
+    phase: StepPhase,
+    worker: WorkerRecord,
+  ): Choice | undefined {
     const tasks = step[phase]
     if (this.isSlow(job, worker.id.peer) && !this.hasBacklog(job, tasks)) return undefined
     const refOf = (index: number): TaskRef => ({ step: step.step.number, phase, index })
@@ -139,7 +146,8 @@ export class Placement {
    */
   private queuedMap(job: RunningJob, step: RunningStep, worker: WorkerRecord): Choice | undefined {
     const places = QUEUED_MAPS_A_SLOT * worker.slots
-    if (!step.map.durations.areBrief || -worker.freeSlots >= places || step.duePhase !== 'map') return undefined
+    if (!step.map.durations.areBrief || -worker.freeSlots >= places || step.duePhase !== 'map')
+      return undefined
     const isNearEnd = step.map.queued.size <= BACKLOG_ROUNDS * places * this.schedule.workers.size
     return isNearEnd ? undefined : this.pick(job, step, 'map', worker)
   }
@@ -150,7 +158,8 @@ export class Placement {
       const { task } = straggler
       const tasks = step[task.phase as StepPhase]
       if (tasks.attemptsOf(task.index).at(-1) !== straggler || tasks.isHeldBack(task.index)) return false
-      if (tasks.tasks[task.index].status === 'done' || (task.phase === 'map' && step.awaitsSources)) return false
+      if (tasks.tasks[task.index].status === 'done' || (task.phase === 'map' && step.awaitsSources))
+        return false
       if (this.schedule.workers.size === 1) return true
       return straggler.worker.run !== worker.id.run && !this.avoids(job, task, worker)
     })
@@ -177,7 +186,9 @@ export class Placement {
       if (rivals.at(-1) === attempt && rivals.length < MOST_ATTEMPTS_AT_ONCE && rivals.every(isLate))
         stragglers.push(attempt)
     }
-    return stragglers.sort((a, b) => a.state.progress.fraction - b.state.progress.fraction).slice(0, Math.max(0, room))
+    return stragglers
+      .sort((a, b) => a.state.progress.fraction - b.state.progress.fraction)
+      .slice(0, Math.max(0, room))
   }
 
   /** After trouble on a peer, a task goes to another, for as long as there is one to go to. */
@@ -194,7 +205,9 @@ export class Placement {
   /** A slow peer helps only while the others have rounds of work left, or it would be the last to finish. */
   private hasBacklog(job: RunningJob, tasks: TaskSet): boolean {
     const { workers, nowMs } = this.schedule
-    const fastSlots = workers.totalSlots((worker) => worker.takesWork(nowMs) && !this.isSlow(job, worker.id.peer))
+    const fastSlots = workers.totalSlots(
+      (worker) => worker.takesWork(nowMs) && !this.isSlow(job, worker.id.peer),
+    )
     return tasks.queued.size > BACKLOG_ROUNDS * fastSlots
   }
 

@@ -32,13 +32,25 @@ export class Planners {
     if (!state.planner) return
     const { epoch, slots, stepsAsked, requests } = state.planner
     const before = this.handlings.get(attempt)
-    const handlings = new Map(requests.map((request): [StepId, Handling] => [request.id, before?.get(request.id) ?? {}]))
+    const handlings = new Map(
+      requests.map((request): [StepId, Handling] => [request.id, before?.get(request.id) ?? {}]),
+    )
     this.handlings.set(attempt, handlings)
 
-    const steps = requests.flatMap(({ id, plan }) => (plan && !findStep(job, id) && !handlings.get(id)?.isProposed ? [plan] : []))
+    const steps = requests.flatMap(({ id, plan }) =>
+      plan && !findStep(job, id) && !handlings.get(id)?.isProposed ? [plan] : [],
+    )
     for (const step of steps) handlings.set(step.id, { isProposed: true })
     if (steps.length > 0)
-      this.propose(job.spec.id, { type: 'asked', attempt: id, epoch, steps, peer: worker.peer, slots, stepsAsked })
+      this.propose(job.spec.id, {
+        type: 'asked',
+        attempt: id,
+        epoch,
+        steps,
+        peer: worker.peer,
+        slots,
+        stepsAsked,
+      })
     this.touchIfDue(attempt)
   }
 
@@ -75,7 +87,8 @@ export class Planners {
       const handling = this.handlings.get(attempt)?.get(id)
       if (!step || !handling) return []
       const { answeredIn = 0, acceptedIn = 0 } = handling
-      const isDue = step.state === 'finished' ? answeredIn <= obeyed : plan !== undefined && acceptedIn <= obeyed
+      const isDue =
+        step.state === 'finished' ? answeredIn <= obeyed : plan !== undefined && acceptedIn <= obeyed
       return isDue ? [[id, handling]] : []
     })
   }

@@ -69,8 +69,13 @@ export class Recovery {
     this.schedule.workers.remove(worker)
     for (const attempt of worker.attempts.values()) if (!attempt.state.ending) this.lose(attempt, reason)
     for (const { job } of this.schedule.jobs.values()) {
-      const held = [...finishedTasks(job)].filter(({ winner }) => winner.output?.holders.some((id) => id.run === run))
-      this.proposeLosses(job, held.map(({ task, winner }) => ({ task, attempt: winner.attempt, holder: peer, reason })))
+      const held = [...finishedTasks(job)].filter(({ winner }) =>
+        winner.output?.holders.some((id) => id.run === run),
+      )
+      this.proposeLosses(
+        job,
+        held.map(({ task, winner }) => ({ task, attempt: winner.attempt, holder: peer, reason })),
+      )
     }
   }
 
@@ -89,7 +94,10 @@ export class Recovery {
       if (!job) continue
       const reason = `${this.fleet.nameOf(peer)} dropped its output to save room`
       const ofJob = evictions.filter((eviction) => eviction.job === id)
-      this.proposeLosses(job, ofJob.map(({ task, attempt }) => ({ task, attempt, holder: peer, reason, isEviction: true })))
+      this.proposeLosses(
+        job,
+        ofJob.map(({ task, attempt }) => ({ task, attempt, holder: peer, reason, isEviction: true })),
+      )
     }
   }
 
@@ -104,7 +112,11 @@ export class Recovery {
     if (task.phase === 'map' && complaints === 0) {
       this.placement.avoid(taskOf(job, task), worker.peer)
       // It is closed only once the log has this, or its task would at once be sent after the same parts.
-      losses.push({ task, attempt: id, reason: `${this.fleet.nameOf(worker.peer)} could not fetch a part of an earlier step` })
+      losses.push({
+        task,
+        attempt: id,
+        reason: `${this.fleet.nameOf(worker.peer)} could not fetch a part of an earlier step`,
+      })
     }
     if (losses.length === 0) return
     this.complaints.set(attempt, complaints + 1)
@@ -126,10 +138,14 @@ export class Recovery {
     const setbacks = this.setbacksOf(running)
     setbacks.losses.set(worker, (setbacks.losses.get(worker) ?? 0) + 1)
     const reachable = [...this.schedule.workers.all()].filter((other) => other.reachable)
-    const fewest = reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
+    const fewest =
+      reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
     if (fewest > 1) setbacks.stall = `attempts keep being lost, the last ${reason}`
     if (fewest >= LOSSES_IN_A_ROW)
-      this.propose(running.id, { type: 'aborted', error: `No peer can run the job's tasks: ${setbacks.stall}` })
+      this.propose(running.id, {
+        type: 'aborted',
+        error: `No peer can run the job's tasks: ${setbacks.stall}`,
+      })
   }
 
   noteBlocked(attempt: Attempt, reason: string): void {
@@ -144,7 +160,8 @@ export class Recovery {
     this.placement.avoid(key, worker.peer)
     tasks.holdBack(task.index, true)
     // Beside a blocked backup, the first attempt may have all that it needs.
-    if (waitedMs >= BLOCKED_DEADLINE_MS && tasks.attemptsOf(task.index).length === 1) this.stopWaiting(attempt, reason)
+    if (waitedMs >= BLOCKED_DEADLINE_MS && tasks.attemptsOf(task.index).length === 1)
+      this.stopWaiting(attempt, reason)
     this.schedule.close(attempt)
   }
 
@@ -197,7 +214,8 @@ export class Recovery {
   private doubt({ job, worker }: Attempt, { task: ref, attempt, peer }: HeldOutput): Loss | undefined {
     const task = taskOf(job, ref)
     const { status, winner } = task
-    if (status !== 'done' || winner?.attempt !== attempt || this.doubted.get(winner)?.has(peer)) return undefined
+    if (status !== 'done' || winner?.attempt !== attempt || this.doubted.get(winner)?.has(peer))
+      return undefined
     this.doubted.set(winner, (this.doubted.get(winner) ?? new Set()).add(peer))
     // Where the link between the two is at fault, a third peer is the one that both can reach.
     for (const each of [peer, worker.peer]) this.placement.avoid(task, each)

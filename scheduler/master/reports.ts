@@ -64,7 +64,20 @@ export class ReportReader {
     const step = planner ? undefined : stepAt(job, task.step)
     // Its ending, if it has one, is then taken as news.
     const state = { ...stateOf(held), ending: undefined }
-    schedule.open({ id, job, step, task, backup, worker: worker.id, assignment: undefined, state, readySinceMs: schedule.nowMs }, true)
+    schedule.open(
+      {
+        id,
+        job,
+        step,
+        task,
+        backup,
+        worker: worker.id,
+        assignment: undefined,
+        state,
+        readySinceMs: schedule.nowMs,
+      },
+      true,
+    )
   }
 
   private update(attempt: Attempt, worker: WorkerRecord, held: AttemptReport): void {
@@ -78,7 +91,8 @@ export class ReportReader {
     if (planner && !ending) planners.noteRequests(attempt)
     if (unfetchable.length > 0) recovery.noteUnfetchable(attempt)
     // Recovery has already given up a map that cannot fetch its parts, however it ended.
-    if (ending && !(unfetchable.length > 0 && attempt.task.phase === 'map')) this.takeEnding(attempt, worker, ending)
+    if (ending && !(unfetchable.length > 0 && attempt.task.phase === 'map'))
+      this.takeEnding(attempt, worker, ending)
   }
 
   /** A plan, a completion or a failure stays in the schedule, and so with its worker, until the log has it. */
@@ -88,7 +102,14 @@ export class ReportReader {
     switch (ending.status) {
       case 'planned': {
         const { steps, used, returned } = ending
-        propose(job.spec.id, { type: 'planned', attempt: id, epoch: state.planner?.epoch ?? 0, steps, used, returned })
+        propose(job.spec.id, {
+          type: 'planned',
+          attempt: id,
+          epoch: state.planner?.epoch ?? 0,
+          steps,
+          used,
+          returned,
+        })
         break
       }
       case 'completed': {
@@ -111,6 +132,13 @@ export class ReportReader {
   }
 }
 
-function stateOf({ fetching, progress, inputBytes, unfetchable, planner, ending }: AttemptReport): Attempt['state'] {
+function stateOf({
+  fetching,
+  progress,
+  inputBytes,
+  unfetchable,
+  planner,
+  ending,
+}: AttemptReport): Attempt['state'] {
   return { fetching, progress, inputBytes, unfetchable, planner, ending }
 }

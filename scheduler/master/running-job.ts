@@ -49,7 +49,10 @@ export class RunningStep {
     const counters = new Map(this.map.counters)
     addCounters(counters, this.reduce.counters)
     const figures = loggedFigures(this.step, [])
-    for (const [tasks, phase] of [[this.map, figures.maps], [this.reduce, figures.reduces]] as const) {
+    for (const [tasks, phase] of [
+      [this.map, figures.maps],
+      [this.reduce, figures.reduces],
+    ] as const) {
       for (const attempt of tasks.attempts.values()) {
         const { task, state } = attempt
         phase.running++

@@ -95,8 +95,13 @@ export class Schedule {
     const attempts = new Set<Attempt>()
     for (const running of this.running.values()) {
       const { id, job, planner, steps } = running
-      assert.deepEqual(new Set(steps.keys()), new Set(job.running), `job ${id} runs other steps than the table says`)
-      for (const tasks of [planner, ...[...steps.values()].flatMap(({ map, reduce }) => [map, reduce])]) tasks.validate()
+      assert.deepEqual(
+        new Set(steps.keys()),
+        new Set(job.running),
+        `job ${id} runs other steps than the table says`,
+      )
+      for (const tasks of [planner, ...[...steps.values()].flatMap(({ map, reduce }) => [map, reduce])])
+        tasks.validate()
       for (const attempt of running.attempts) {
         const worker = this.workers.get(attempt.worker)
         // The ending of a dead worker's attempt still goes to the log.
@@ -105,7 +110,8 @@ export class Schedule {
       }
     }
     for (const worker of this.workers.all())
-      for (const attempt of worker.attempts.values()) assert(attempts.has(attempt), `no task has ${attempt.id}`)
+      for (const attempt of worker.attempts.values())
+        assert(attempts.has(attempt), `no task has ${attempt.id}`)
   }
 
   private begin(job: Job): RunningJob {
@@ -133,7 +139,9 @@ export class Schedule {
 
   private followSteps(running: RunningJob): void {
     const { job, steps, latestFinished } = running
-    for (const [number, { step, attempts }] of [...steps].filter(([, each]) => each.step.state !== 'running')) {
+    for (const [number, { step, attempts }] of [...steps].filter(
+      ([, each]) => each.step.state !== 'running',
+    )) {
       for (const attempt of attempts) this.close(attempt)
       steps.delete(number)
       running.forgetFigures(number)

@@ -128,7 +128,10 @@ async function resolvePaths({ sources, output, inputs }: Paths, namespace: Names
     lists.push(typeof source === 'string' ? await sourceOfPattern(source).list(source, namespace) : [source])
   const files = lists.flat()
   if (files.length > MAX_FILES)
-    throw new SchedulerError('USAGE', `the input is ${files.length} files, and a job takes ${MAX_FILES}; join some`)
+    throw new SchedulerError(
+      'USAGE',
+      `the input is ${files.length} files, and a job takes ${MAX_FILES}; join some`,
+    )
   await sinkOf(output).check(files, inputs, namespace)
   return files
 }

@@ -56,7 +56,12 @@ export class Sharing {
   /** The highest priority first; among equals, the one with the fewest slots, then the one served longest ago. */
   byClaim(): RunningJob[] {
     const jobs = [...this.schedule.jobs.values()]
-    const claims = jobs.map((job) => ({ job, slots: job.slots, share: this.shareOf(job), isOwed: this.isOwedSlot(job) }))
+    const claims = jobs.map((job) => ({
+      job,
+      slots: job.slots,
+      share: this.shareOf(job),
+      isOwed: this.isOwedSlot(job),
+    }))
     claims.sort(
       (a, b) =>
         Number(b.isOwed) - Number(a.isOwed) ||
@@ -81,7 +86,8 @@ export class Sharing {
       return attempt.state.ending && owner !== job && owner.priority >= job.priority && !owner.hasWork
     })
     const reserved = this.reservationsOn(worker).filter(
-      ({ job: owner }) => owner.priority > job.priority || (owner.priority === job.priority && owner.slots < job.slots),
+      ({ job: owner }) =>
+        owner.priority > job.priority || (owner.priority === job.priority && owner.slots < job.slots),
     )
     return freeSlots > Math.max(awaitingLog.length, reserved.length)
   }
@@ -98,7 +104,8 @@ export class Sharing {
     const { nowMs, jobs } = this.schedule
     const job = this.schedule.jobOf(attempt)
     const share = this.shareOf(job)
-    const expectsMore = share.preemptedAtMs !== undefined || job.planner.attemptsOf(0).some(({ state }) => !state.ending)
+    const expectsMore =
+      share.preemptedAtMs !== undefined || job.planner.attemptsOf(0).some(({ state }) => !state.ending)
     if (expectsMore && jobs.size > 1)
       this.reservations.set(worker, [...this.reservationsOn(worker), { job, untilMs: nowMs + RESERVED_MS }])
     if (share.hasGrant) this.pausesUntilMs.push(nowMs + PAUSE_FACTOR * (nowMs - attempt.readySinceMs))
@@ -132,11 +139,15 @@ export class Sharing {
   /** The attempts whose slots a job may take now, the best to take first. Each is chosen once the last is dealt with. */
   *victimsFor(taker: RunningJob, holders: RunningJob[]): Generator<Attempt> {
     const share = this.shareOf(taker)
-    const rivals = taker.hasWork ? holders.filter((holder) => this.mayTake(taker, holder, holder.slots <= 1)) : []
+    const rivals = taker.hasWork
+      ? holders.filter((holder) => this.mayTake(taker, holder, holder.slots <= 1))
+      : []
     share.waitingSinceMs = rivals.length > 0 ? (share.waitingSinceMs ?? this.schedule.nowMs) : undefined
     let donors = rivals.filter((rival) => this.hasWaitedOut(taker, rival)).map(donorOf)
     while (taker.hasWork) {
-      donors = donors.filter((donor) => donor.attempts.length > 0 && this.mayTake(taker, donor.job, isLast(donor)))
+      donors = donors.filter(
+        (donor) => donor.attempts.length > 0 && this.mayTake(taker, donor.job, isLast(donor)),
+      )
       const victim = donors.sort(byDispensability)[0]?.attempts.pop()
       if (!victim) return
       yield victim
@@ -149,7 +160,9 @@ export class Sharing {
    */
   private mayTake(taker: RunningJob, holder: RunningJob, isLastAttempt: boolean): boolean {
     if (holder.priority === taker.priority) return !isLastAttempt && holder.slots > taker.slots + 1
-    return holder.priority < taker.priority && (!isLastAttempt || (taker.slots === 0 && !this.hasGrant(holder)))
+    return (
+      holder.priority < taker.priority && (!isLastAttempt || (taker.slots === 0 && !this.hasGrant(holder)))
+    )
   }
 
   private hasWaitedOut(taker: RunningJob, holder: RunningJob): boolean {

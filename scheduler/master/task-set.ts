@@ -135,13 +135,24 @@ export class TaskSet {
     for (const [index, state] of this.states.entries()) {
       assert.equal(state, this.dueState(index), `task ${index} is in the wrong state`)
       assert.equal(this.queued.has(index), state === 'queued', `task ${index} is queued wrongly`)
-      assert.equal(this.counted[index], this.tasks[index].winner, `task ${index} is counted by another winner`)
+      assert.equal(
+        this.counted[index],
+        this.tasks[index].winner,
+        `task ${index} is counted by another winner`,
+      )
     }
     const attempts = [...this.attempts.values()]
-    const count = (holds: (state: AttemptState) => unknown): number => attempts.filter(({ state }) => holds(state)).length
+    const count = (holds: (state: AttemptState) => unknown): number =>
+      attempts.filter(({ state }) => holds(state)).length
     assert.equal([...this.attemptsByTask.values()].flat().length, attempts.length)
-    assert.equal(this.ended.size, count(({ ending }) => ending))
-    assert.equal(this.fetching.size, count(({ ending, fetching }) => fetching && !ending))
+    assert.equal(
+      this.ended.size,
+      count(({ ending }) => ending),
+    )
+    assert.equal(
+      this.fetching.size,
+      count(({ ending, fetching }) => fetching && !ending),
+    )
   }
 
   private dueState(index: number): TaskState {

@@ -102,7 +102,10 @@ export function outputShares(job: Job): OutputShare[] {
 }
 
 /** Each of these parts, and each part of the broadcast steps, with the task that makes it. */
-export function makersFor(job: Job, { reads, broadcasts }: { reads: PartRef[]; broadcasts: StepId[] }): [PartRef, TaskRef][] {
+export function makersFor(
+  job: Job,
+  { reads, broadcasts }: { reads: PartRef[]; broadcasts: StepId[] },
+): [PartRef, TaskRef][] {
   const whole = broadcasts.flatMap((step) => {
     const source = findStep(job, step) as Step
     return source.tasks[lastPhase(source)].map((_, part) => ({ step, part }))
@@ -121,7 +124,10 @@ export function awaitsSources(job: Job, { sources }: Step): boolean {
 /** Gives nothing if the plan reads a part that the job does not have. */
 export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId): Step | undefined {
   const sources = new Set<Step>()
-  for (const { step, part } of [...plan.reads.flat(), ...plan.broadcasts.map((step) => ({ step, part: -1 }))]) {
+  for (const { step, part } of [
+    ...plan.reads.flat(),
+    ...plan.broadcasts.map((step) => ({ step, part: -1 })),
+  ]) {
     const source = findStep(job, step)
     if (!source || part >= source.tasks[lastPhase(source)].length) return undefined
     sources.add(source)

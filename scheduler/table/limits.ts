@@ -87,7 +87,12 @@ export function admitCounters(job: Job, counters: Counters): string | undefined 
  * Notes are counted as they come, so that a step of many tasks cannot fill the log before the planner sees it.
  * Those for the planner's earlier attempts are not, since the present one may have no use for them.
  */
-export function admitNote({ planning }: Job, step: Step, winner: Winner, replaced?: Winner): string | undefined {
+export function admitNote(
+  { planning }: Job,
+  step: Step,
+  winner: Winner,
+  replaced?: Winner,
+): string | undefined {
   if (!planning) return undefined
   const addedBytes = (winner.note?.length ?? 0) - (replaced?.note?.length ?? 0)
   step.noteBytes += addedBytes

@@ -1,7 +1,13 @@
 // Which jobs there are, and their dealings with the store: what a job reads is pinned when it is admitted, and
 // what it writes appears at once when it ends. Both happen within the table's own entries, so they never disagree.
 
-import { type NamedFiles, type Namespace, type Refusal, type StoredFile, SUCCESS_FILE } from '../../storage/index.ts'
+import {
+  type NamedFiles,
+  type Namespace,
+  type Refusal,
+  type StoredFile,
+  SUCCESS_FILE,
+} from '../../storage/index.ts'
 import { isInPlace, isWithin, type OutputTarget } from '../files/sink.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import type { JobSummary } from './summary.ts'
@@ -43,13 +49,18 @@ export class Registry {
       )
     }
     const rival = isInPlace(output) && running.find((other) => overlap(other.output, output))
-    if (rival) return refuse('EXISTS', `job ${rival.id} is writing ${rival.output.name}; wait for it or use another path`)
+    if (rival)
+      return refuse(
+        'EXISTS',
+        `job ${rival.id} is writing ${rival.output.name}; wait for it or use another path`,
+      )
     // A takeover can commit an upload that the old cluster had replaced with another, under the same owner's number.
     if (running.some((other) => other.owner === owner))
       return refuse('FAILED', 'the upload was lost in a takeover; submit the job again')
 
     const held = namespace.hold(owner, reads)
-    const claimed = held.ok && !isInPlace(output) ? namespace.reserve(owner, output.path, output.overwrite) : held
+    const claimed =
+      held.ok && !isInPlace(output) ? namespace.reserve(owner, output.path, output.overwrite) : held
     if (!claimed.ok) return claimed
     namespace.keep(owner)
     return undefined
@@ -57,7 +68,10 @@ export class Registry {
 
   /** For output that is bound for the store. Gives the job's error, if the store refuses. */
   publish({ owner, output }: Claim, files: NamedFiles): string | undefined {
-    const published = this.namespace.publish(owner, output.path, [...files, [SUCCESS_FILE, { size: 0, extents: [] }]])
+    const published = this.namespace.publish(owner, output.path, [
+      ...files,
+      [SUCCESS_FILE, { size: 0, extents: [] }],
+    ])
     return published.ok ? undefined : `the output could not be published: ${published.message}`
   }
 

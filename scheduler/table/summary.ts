@@ -98,7 +98,13 @@ export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedF
 }
 
 /** `culprit` is the step that made the job fail, if one did. */
-export function summarizeEnded(job: Job, state: EndState, endedAt: number, error?: string, culprit?: Step): JobSummary {
+export function summarizeEnded(
+  job: Job,
+  state: EndState,
+  endedAt: number,
+  error?: string,
+  culprit?: Step,
+): JobSummary {
   const summary = { ...summarize(job), state, endedAt, error }
   if (state === 'succeeded') for (const phase of [summary.maps, summary.reduces]) phase.progress = 1
   for (const step of summary.pipeline?.steps ?? []) {
@@ -126,7 +132,11 @@ export function loggedFigures(step: Step, counters: Counters = sumCounters(step)
   }
 }
 
-export function addCounters(totals: Map<string, number>, counters: Iterable<Counters[number]>, sign: 1 | -1 = 1): void {
+export function addCounters(
+  totals: Map<string, number>,
+  counters: Iterable<Counters[number]>,
+  sign: 1 | -1 = 1,
+): void {
   for (const [name, value] of counters) totals.set(name, (totals.get(name) ?? 0) + sign * value)
 }
 
@@ -142,7 +152,13 @@ function summarizePhase(step: Step, phase: StepPhase, started: number): PhaseSum
   // What a finished step has lost since then matters only once something needs it.
   const done = step.state === 'finished' ? length : step.done[phase]
   // A master may die between starting an attempt and logging that it did.
-  return { total: length, done, running: 0, attempts: Math.max(started, done), progress: length && done / length }
+  return {
+    total: length,
+    done,
+    running: 0,
+    attempts: Math.max(started, done),
+    progress: length && done / length,
+  }
 }
 
 function skippedRecords({ number, plan, tasks }: Step): SkippedRecord[] {

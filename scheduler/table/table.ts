@@ -134,7 +134,12 @@ export class Table {
     for (const plan of steps) {
       if (findStep(job, plan.id)) continue
       if (!addStep(job, plan, attempt)) {
-        this.end(job, 'failed', atMs, 'The planner asked for a step that reads a part which the job does not have')
+        this.end(
+          job,
+          'failed',
+          atMs,
+          'The planner asked for a step that reads a part which the job does not have',
+        )
         return
       }
       this.namespace.hold(job.spec.owner, pinnedBy(plan.values.map(([, file]) => file)))

@@ -8,9 +8,14 @@ import { addStamp, isComplete, lastPhase, type Step, stampOf } from './step.ts'
 export function validateJob(job: Job): void {
   const steps = liveSteps(job)
   const running = steps.filter(({ state }) => state === 'running').map(({ number }) => number)
-  assert.deepEqual(job.running.toSorted((a, b) => a - b), running, 'the list of running steps is wrong')
+  assert.deepEqual(
+    job.running.toSorted((a, b) => a - b),
+    running,
+    'the list of running steps is wrong',
+  )
   assert.equal(Object.keys(job.numbers).length, steps.length, 'a discarded step can still be found')
-  if (job.isPublishing) assert(job.planner.status === 'done' && running.length === 0, 'it publishes too early')
+  if (job.isPublishing)
+    assert(job.planner.status === 'done' && running.length === 0, 'it publishes too early')
 
   for (const step of steps) {
     const name = `step ${step.number} of job ${job.spec.id}`
@@ -38,10 +43,13 @@ function validateTasks(step: Step, name: string): void {
       const { output, mapVersion } = winner
       const isWithinReach = !output || output.holders.length > 0 || output.checkpoint !== undefined
       assert.equal(status === 'done', isWithinReach, `a task of ${name} is wrongly ${status}`)
-      if (phase === 'reduce') assert.equal(mapVersion, step.mapVersion, `${name} counts a reduce of other maps`)
+      if (phase === 'reduce')
+        assert.equal(mapVersion, step.mapVersion, `${name} counts a reduce of other maps`)
     }
   }
   if (lastPhase(step) === 'map') return
-  const stamps = step.tasks.map.map(({ winner }, map) => (winner?.output ? stampOf(map, winner.output.digest) : 0))
+  const stamps = step.tasks.map.map(({ winner }, map) =>
+    winner?.output ? stampOf(map, winner.output.digest) : 0,
+  )
   assert.equal(step.mapVersion, stamps.reduce(addStamp, 0), `${name} has the wrong version of its maps`)
 }

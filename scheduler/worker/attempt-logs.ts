@@ -2,8 +2,8 @@ import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:f
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { ignoring } from '../../storage/index.ts'
-import { isJobId, type JobId } from '../table/spec.ts'
 import { type AttemptId, taskNameOfAttempt } from '../table/names.ts'
+import { isJobId, type JobId } from '../table/spec.ts'
 
 const KEPT_JOBS = 100
 const JOB_BYTES = 16 * 1024 * 1024

@@ -92,7 +92,10 @@ export class WorkerDriver {
         break
       }
       case 'evict':
-        this.folders.get(instruction.job)?.evict(instruction.attempts).catch((error) => this.warnOfLitter(error))
+        this.folders
+          .get(instruction.job)
+          ?.evict(instruction.attempts)
+          .catch((error) => this.warnOfLitter(error))
         break
       case 'forget':
         void this.forget(instruction.job)

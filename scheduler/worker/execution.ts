@@ -86,7 +86,9 @@ export class Execution {
 
   private get fetchesInput(): boolean {
     const { work } = this.assignment
-    return work.phase === 'reduce' || (work.phase === 'map' && work.parts.length > 0) || this.inputs.stagesFiles
+    return (
+      work.phase === 'reduce' || (work.phase === 'map' && work.parts.length > 0) || this.inputs.stagesFiles
+    )
   }
 
   private async work(): Promise<Ending> {
@@ -175,16 +177,33 @@ export class Execution {
 
   private async basics(): Promise<Omit<Task & { kind: 'describe' }, 'kind'>> {
     const { attempt, program } = this.assignment
-    return { ...(await this.folder.install()), attempt, options: program.options, scratchDir: this.scratchDir }
+    return {
+      ...(await this.folder.install()),
+      attempt,
+      options: program.options,
+      scratchDir: this.scratchDir,
+    }
   }
 
-  private async recordBasics({ reducers, skip, trace }: MapWork | ReduceWork): Promise<Omit<Task & { kind: 'reduce' }, 'kind' | 'segments'>> {
+  private async recordBasics({
+    reducers,
+    skip,
+    trace,
+  }: MapWork | ReduceWork): Promise<Omit<Task & { kind: 'reduce' }, 'kind' | 'segments'>> {
     const { task, briefing } = this.assignment
     const { operators, values: files } = briefing as NonNullable<typeof briefing>
     const values: Entries<string> = []
     for (const [hash, file] of files) values.push([hash, await this.folder.value(hash, file)])
     const step = { number: task.step, operators, values }
-    return { ...(await this.basics()), index: task.index, outputDir: this.outputDir, reducers, skip, trace, step }
+    return {
+      ...(await this.basics()),
+      index: task.index,
+      outputDir: this.outputDir,
+      reducers,
+      skip,
+      trace,
+      step,
+    }
   }
 
   private runTask<T extends Task>(task: T): Promise<Outcome<Results[T['kind']]>> {
@@ -215,7 +234,11 @@ export class Execution {
     { counters, files, output, note }: Results['map'],
     particulars: Pick<Product, 'inputBytes' | 'mapVersion'>,
   ): Promise<Ending> {
-    const context = { store: this.tools.store, owner: this.assignment.program.owner, signal: this.controls.signal }
+    const context = {
+      store: this.tools.store,
+      owner: this.assignment.program.owner,
+      signal: this.controls.signal,
+    }
     const product: Product = {
       ...particulars,
       ...(output && { output: await this.serve(output, isCheckpoint) }),
@@ -227,7 +250,10 @@ export class Execution {
     return { status: 'completed', product }
   }
 
-  private async serve({ path, regionBytes, digest }: MapOutputFile, isCheckpoint: boolean): Promise<TaskOutput> {
+  private async serve(
+    { path, regionBytes, digest }: MapOutputFile,
+    isCheckpoint: boolean,
+  ): Promise<TaskOutput> {
     const { attempt, job } = this.assignment
     const { id, shuffle, peer } = this.tools
     shuffle.register({ job, attempt, path, regionBytes })
@@ -252,6 +278,7 @@ export class Execution {
 
 function checkSize(planBytes: number): number {
   const excess = excessOf(planBytes)
-  if (excess) throw new TooLarge(`The job's splits take ${excess}; make fewer of them, with a larger --split-size`)
+  if (excess)
+    throw new TooLarge(`The job's splits take ${excess}; make fewer of them, with a larger --split-size`)
   return planBytes
 }

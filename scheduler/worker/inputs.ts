@@ -15,7 +15,10 @@ import { Puller, type PullerHost, Pulls, type Region } from './pulls.ts'
 export class Unfetchable extends Error {
   override readonly name = 'Unfetchable'
 
-  constructor(readonly outputs: HeldOutput[], message = 'a part of an earlier step is out of reach') {
+  constructor(
+    readonly outputs: HeldOutput[],
+    message = 'a part of an earlier step is out of reach',
+  ) {
     super(message)
   }
 }

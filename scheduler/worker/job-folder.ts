@@ -52,7 +52,9 @@ export class JobFolder {
         return this.valuePath(hash)
       })
       if (!peer) return inFolder(VALUE_NAME, own)
-      const [stored] = await store.write(this.program.owner, [own], this.removed.signal).catch(rethrowFromStore)
+      const [stored] = await store
+        .write(this.program.owner, [own], this.removed.signal)
+        .catch(rethrowFromStore)
       return inStore(VALUE_NAME, stored)
     })
   }

@@ -120,7 +120,11 @@ export class Worker {
         slots: this.slots,
         attempts: [...this.attempts.values()].map(reportOf),
         mapStatuses: [...this.jobs].flatMap(([job, steps]) =>
-          [...steps].map(([step, { mapStatuses }]): [JobId, number, number] => [job, step, mapStatuses.length]),
+          [...steps].map(([step, { mapStatuses }]): [JobId, number, number] => [
+            job,
+            step,
+            mapStatuses.length,
+          ]),
         ),
         evicted: this.evicted,
       }
@@ -171,7 +175,8 @@ export class Worker {
       const boundaries = unpackBoundaries(briefing.boundaries)
       this.stepOf(briefing.program.id, briefing.step).briefing = { ...briefing, boundaries }
     }
-    for (const assignment of orders.assignments) if (!this.attempts.has(assignment.attempt)) this.start(assignment)
+    for (const assignment of orders.assignments)
+      if (!this.attempts.has(assignment.attempt)) this.start(assignment)
     for (const answer of orders.answers) this.answer(answer)
   }
 
@@ -200,13 +205,19 @@ export class Worker {
     if (work.phase === 'plan') {
       this.stepsOf(job)
       this.attempts.set(attempt, { report, makesPart: false, requests: new Map() })
-      this.instructions.push({ type: 'start', assignment: { ...assignment, program: work.program, mapStatuses: [] } })
+      this.instructions.push({
+        type: 'start',
+        assignment: { ...assignment, program: work.program, mapStatuses: [] },
+      })
       return
     }
     const { briefing, mapStatuses } = this.stepOf(job, task.step)
     assert(briefing, 'an assignment came before its briefing')
     this.attempts.set(attempt, { report, makesPart: work.phase === 'reduce' || work.reducers === 0 })
-    this.instructions.push({ type: 'start', assignment: { ...assignment, program: briefing.program, briefing, mapStatuses } })
+    this.instructions.push({
+      type: 'start',
+      assignment: { ...assignment, program: briefing.program, briefing, mapStatuses },
+    })
   }
 
   private update(attempt: AttemptId, state: Partial<AttemptState>): void {
@@ -278,5 +289,8 @@ function reportOf({ report, requests }: HeldAttempt): AttemptReport {
     bytes += request.bytes
     return request.bytes === 0 || bytes <= MAX_DESCRIPTION_BYTES
   })
-  return { ...report, planner: { ...report.planner, requests: fitting.map(({ id, plan }) => ({ id, plan })) } }
+  return {
+    ...report,
+    planner: { ...report.planner, requests: fitting.map(({ id, plan }) => ({ id, plan })) },
+  }
 }

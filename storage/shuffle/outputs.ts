@@ -15,7 +15,7 @@ export interface RegionFile {
   regionBytes: number[]
 }
 
-/** The finished maps' files on this peer. */
+/** The finished tasks' outputs on this peer. */
 export class MapOutputs {
   private readonly jobs = new Map<string, Map<string, { path: string; offsets: Float64Array }>>()
 
@@ -23,6 +23,10 @@ export class MapOutputs {
     const offsets = new Float64Array(regionBytes.length + 1)
     for (const [i, length] of regionBytes.entries()) offsets[i + 1] = offsets[i] + length
     this.jobs.set(job, (this.jobs.get(job) ?? new Map()).set(attempt, { path, offsets }))
+  }
+
+  release(job: string, attempts: string[]): void {
+    for (const attempt of attempts) this.jobs.get(job)?.delete(attempt)
   }
 
   forget(job: string): void {

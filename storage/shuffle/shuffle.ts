@@ -40,6 +40,11 @@ export class Shuffle {
     this.outputs.register(output)
   }
 
+  /** Stops serving these attempts' outputs. */
+  release(job: string, attempts: string[]): void {
+    this.outputs.release(job, attempts)
+  }
+
   forget(job: string): void {
     this.outputs.forget(job)
   }

@@ -1,5 +1,5 @@
 import type { Master, Member } from '../../../election/index.ts'
-import type { Cost } from '../../../scheduler/index.ts'
+import type { LostWork } from '../../../scheduler/index.ts'
 import type { ClusterEvent } from '../views.ts'
 
 const EVENTS_KEPT = 100
@@ -43,10 +43,10 @@ export class EventLog {
   }
 
   /** Each cost is laid at the nearest departure of its peer. */
-  withCosts(costs: Cost[]): ClusterEvent[] {
+  withLostWork(losses: LostWork[]): ClusterEvent[] {
     const events = this.events.map((event) => ({ ...event })).sort((a, b) => a.atMs - b.atMs)
     const departures = events.filter(({ kind }) => DEPARTURES.has(kind))
-    for (const { peer, atMs, runningAttempts, finishedMaps } of costs) {
+    for (const { peer, atMs, runningAttempts, finishedMaps } of losses) {
       const distance = (event: ClusterEvent): number => Math.abs(event.atMs - atMs)
       const [cause] = departures
         .filter((event) => event.peer === peer && distance(event) < COST_WINDOW_MS)

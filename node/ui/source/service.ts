@@ -68,7 +68,7 @@ function keepEventLog({ cluster, state }: Wiring): () => ClusterHistory {
   return () => ({
     witness: addressOf(cluster.id),
     sinceMs,
-    events: eventLog.withCosts(state.history.costs()),
+    events: eventLog.withLostWork(state.history.lostWork()),
   })
 }
 

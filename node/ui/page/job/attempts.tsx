@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Span, Story } from '../../../../scheduler/index.ts'
-import { taskNameOfAttempt } from '../../../../scheduler/table/task.ts'
+import type { Story, TimelineBar } from '../../../../scheduler/index.ts'
+import { taskNameOfAttempt } from '../../../../scheduler/table/names.ts'
 import type { Overview } from '../../views.ts'
 import { counted, formatDuration, formatTime } from '../format.ts'
 import { Panel, Remark } from '../parts.tsx'
@@ -19,8 +19,8 @@ const LEGEND = {
   failed: 'failed',
   stopped: 'stopped',
 }
-const KINDS: Record<Span['kind'], string> = { first: '', backup: 'backup, ', rerun: 'rerun, ' }
-const OUTCOMES: Record<Span['outcome'], string> = {
+const KINDS: Record<TimelineBar['kind'], string> = { first: '', backup: 'backup, ', rerun: 'rerun, ' }
+const OUTCOMES: Record<TimelineBar['outcome'], string> = {
   running: 'running',
   done: 'done',
   failed: 'failed',
@@ -51,7 +51,7 @@ export function Attempts({ story, period, overview, onTask }: AttemptsProps): VN
     </span>
   )
 
-  function choose(span: Span): void {
+  function choose(span: TimelineBar): void {
     setAttempt(span.attempt)
     onTask(span.count > 1 ? '' : taskNameOfAttempt(span.attempt))
   }
@@ -75,7 +75,7 @@ export function Attempts({ story, period, overview, onTask }: AttemptsProps): VN
   )
 }
 
-function Chosen({ span, address = span.peer }: { span: Span; address?: string }): VNode {
+function Chosen({ span, address = span.peer }: { span: TimelineBar; address?: string }): VNode {
   const { count, phase, kind, outcome, startMs, endMs, adopted, reason } = span
   return (
     <div class="chosen" aria-live="polite">

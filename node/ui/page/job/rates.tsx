@@ -28,14 +28,14 @@ function Rate({ stage, flow, period }: RatesProps & { stage: (typeof STAGES)[num
   const steps = flow[stage]
   const peak = Math.max(0, ...steps)
   const total = steps.reduce((sum, bytes) => sum + bytes, 0)
-  const x = (step: number): number => fractionAt(period, flow.startMs + step * flow.stepMs)
+  const x = (step: number): number => fractionAt(period, flow.startMs + step * flow.bucketMs)
   const outline = steps.map((bytes, step) => `V${1 - bytes / (peak || 1)}H${x(step + 1)}`).join('')
   return (
     <div class={`rate ${stage}`}>
       <div>
         <b>{stage}</b>
         <small>{formatBytes(total)}</small>
-        <small>peak {formatBytes((peak * 1000) / flow.stepMs)}/s</small>
+        <small>peak {formatBytes((peak * 1000) / flow.bucketMs)}/s</small>
       </div>
       <svg viewBox="0 -0.05 1 1.05" preserveAspectRatio="none" role="img" aria-label={`The ${stage} rate`}>
         <path d={`M${x(0)} 1${outline}V1`} />

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
-import type { Span } from '../../../../scheduler/index.ts'
-import { taskNameOfAttempt } from '../../../../scheduler/table/task.ts'
+import type { TimelineBar } from '../../../../scheduler/index.ts'
+import { taskNameOfAttempt } from '../../../../scheduler/table/names.ts'
 import type { ClusterEvent, Overview } from '../../views.ts'
 import { percent } from '../format.ts'
 import { Badge } from '../parts.tsx'
@@ -11,11 +11,11 @@ const ROW_PX = 16
 const TALLEST_LANE_PX = 96
 
 interface TimelineProps {
-  spans: Span[]
+  spans: TimelineBar[]
   period: Period
   overview: Overview
-  chosen?: Span
-  onChoose(span: Span): void
+  chosen?: TimelineBar
+  onChoose(span: TimelineBar): void
 }
 
 export function Timeline(props: TimelineProps): VNode {
@@ -113,12 +113,16 @@ function PeerLane(props: TimelineProps & { lane: Lane; events: ClusterEvent[] })
 }
 
 /** Left and right go along a row; up and down go to what began nearest in time. */
-function neighbour(rows: Span[][], from: Span | undefined, key: string): Span | undefined {
+function neighbour(
+  rows: TimelineBar[][],
+  from: TimelineBar | undefined,
+  key: string,
+): TimelineBar | undefined {
   if (!key.startsWith('Arrow')) return undefined
   if (!from) return rows[0]?.[0]
   const at = rows.findIndex((row) => row.includes(from))
   const step = key === 'ArrowLeft' || key === 'ArrowUp' ? -1 : 1
   if (key === 'ArrowLeft' || key === 'ArrowRight') return rows[at][rows[at].indexOf(from) + step]
-  const distance = ({ startMs }: Span): number => Math.abs(startMs - from.startMs)
+  const distance = ({ startMs }: TimelineBar): number => Math.abs(startMs - from.startMs)
   return rows[at + step]?.reduce((a, b) => (distance(b) < distance(a) ? b : a))
 }
