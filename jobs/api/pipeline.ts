@@ -10,7 +10,10 @@ type Pairs<K, V> = Dataset<readonly [K, V]>
 /** A job's `reduce` may emit anything, so its pairs are typed as those of a `pairs` file are. */
 type JobOutput = Dataset<RecordOf<'pairs'>>
 
-/** The second argument of a function that is called for each item. */
+/**
+ * The second argument of a function that is called for each item. Reading `file` or `offset` is an error after a
+ * shuffle, a cache, a join or `p.from`, where an item comes from no one file.
+ */
 export type ItemContext = Pick<Context, 'count' | 'file' | 'offset' | 'sideFile'>
 
 /** Items spread over the cluster. Nothing runs until a method that gives a promise is called. */
@@ -60,14 +63,14 @@ export interface Pipeline {
   /** The records of the input, or of those of its files that the path, name or glob `from` picks. */
   read<Format extends FileSpec = 'lines'>(format?: Format, from?: string): Dataset<RecordOf<Format>>
   read<Item, Split>(reader: Reader<Item, Split>): Dataset<Item>
-  /** Items that the function itself holds, shared among `parts` tasks. */
+  /** Items that the function itself holds, as they are now, shared among `parts` tasks. */
   from<T extends Inferred>(items: Iterable<T>, parts?: number): Dataset<T>
   /** Runs a job on the input, in the job's own format. The result is the pairs that it would write. */
   run<Input extends InputSpec, K extends Key, V, Item, Split>(
     job: JobDefinition<Input, K, V, Item, Split>,
     from?: string,
   ): JobOutput
-  /** Records a value that would differ on a replay, such as the time or a random number. */
+  /** Calls `make` in a task and records what it gives, so the value stays the same if the function is run again. */
   once<T>(make: () => T | Promise<T>): Promise<T>
   /** The local path of a `--file`. */
   sideFile(name: string): string

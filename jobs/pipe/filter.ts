@@ -62,6 +62,7 @@ export class Filter {
     const attempt: Attempt = new FilterAttempt(task, job, {
       reportDue: reporter.reportDue,
       stage: () => Promise.reject(new Error('A filter has no input files')),
+      runStep: () => Promise.reject(new Error('A filter has no cluster')),
       onProgress() {
         reporter.counters(attempt.tally.users)
         reporter.status(`mrpeer pipe ${phase}`)

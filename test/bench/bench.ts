@@ -8,7 +8,7 @@ import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
 import { external, large } from './large.ts'
 import { kills, speedup, straggler } from './paper.ts'
-import { fusion, pagerank } from './pipelines.ts'
+import { fusion, pagerank, steps } from './pipelines.ts'
 import { priority } from './priority.ts'
 import { rates } from './rates.ts'
 import { scale } from './scale.ts'
@@ -28,6 +28,7 @@ const SUITES = {
   speedup,
   fusion,
   pagerank,
+  steps,
   priority,
   rates,
   scale,

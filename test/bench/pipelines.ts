@@ -1,4 +1,4 @@
-// Word count as a pipeline against the plain job, and PageRank against Spark.
+// Word count as a pipeline against the plain job, PageRank against Spark, and what one step costs.
 
 import { execFileSync } from 'node:child_process'
 import { Random } from '../../node/cli/gen/random.ts'
@@ -29,6 +29,31 @@ export async function fusion({ mib = 512, runs = 3 }) {
       ['A job', secondsOf(plain), 1, peakOf(plain)],
       ['A pipeline', secondsOf(fused), secondsOf(fused) / secondsOf(plain), peakOf(fused)],
     ],
+  )
+}
+
+/** The loop is timed from within the function, which leaves out the start of the command and the collect. */
+export async function steps({ runs = 3 }) {
+  const loop = (params) =>
+    inSandbox(async (box) => {
+      const options = Object.entries(params).flatMap(([name, value]) => ['-p', `${name}=${value}`])
+      const { seconds } = await measureCommand(box, ['run', jobFile('steps'), '-o', 'out', ...options])
+      return { seconds, loopSeconds: Number(box.parts('out')) / 1000 }
+    })
+  const cases = [
+    ['100 steps', { steps: 100 }],
+    ['1,000 steps', { steps: 1000 }],
+    ['100 steps after a collect of 600,000 pairs', { steps: 100, pairs: 600_000 }],
+  ]
+  const rows = []
+  for (const [name, params] of cases) {
+    const measured = await repeat(runs, () => loop(params))
+    rows.push([name, secondsOf(measured), median(measured.map(({ loopSeconds }) => loopSeconds))])
+  }
+  printTable(
+    `A loop of small steps, median of ${runs}`,
+    ['Pipeline', 'Whole process, s', 'The loop, s', '÷ the first loop'],
+    rows.map((row) => [...row, row[2] / rows[0][2]]),
   )
 }
 

@@ -2,34 +2,10 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { follow, INSTRUCTIONS, seedPairs } from './script.ts'
-import { pipelines } from './support.ts'
+import { Model, pipelines } from './support.ts'
 
 const { runFile, read } = pipelines()
 const text = JSON.stringify
-
-/** A dataset as plainly as it can be written. */
-class Model {
-  constructor(items) {
-    this.items = items
-  }
-  map = (f) => new Model(this.items.map(f))
-  filter = (f) => new Model(this.items.filter(f))
-  flatMap = (f) => new Model(this.items.flatMap(f))
-  mapValues = (f) => this.map(([key, value]) => [key, f(value)])
-  valuesOf = (key) => this.items.filter((pair) => text(pair[0]) === text(key)).map((pair) => pair[1])
-  distinct = () => new Model([...new Map(this.items.map((item) => [text(item), item])).values()])
-  groupByKey = () =>
-    this.map(([key]) => key)
-      .distinct()
-      .map((key) => [key, this.valuesOf(key)])
-  reduceByKey = (f) => this.groupByKey().mapValues((values) => structuredClone(values).reduce(f))
-  sortBy = () => this
-  cache = () => this
-  union = (other) => new Model([...this.items, ...other.items])
-  join = (other) => this.flatMap(([key, a]) => other.valuesOf(key).map((b) => [key, [a, b]]))
-  leftJoin = (other) =>
-    this.join(other).union(this.filter(([key]) => other.valuesOf(key).length === 0).mapValues((a) => [a]))
-}
 
 it('gives what arrays would, however the operations are put together', async () => {
   const instruction = fc.tuple(fc.constantFrom(...Object.keys(INSTRUCTIONS)), fc.nat(1), fc.nat(9))

@@ -34,3 +34,30 @@ export function pipelines() {
 
   return { box, run, runFile, returned, read: (output, format) => client.read(box.path(output), format) }
 }
+
+const text = JSON.stringify
+
+/** A dataset as plainly as it can be written. */
+export class Model {
+  constructor(items) {
+    this.items = items
+  }
+  map = (f) => new Model(this.items.map((item) => f(item)))
+  filter = (f) => new Model(this.items.filter(f))
+  flatMap = (f) => new Model(this.items.flatMap(f))
+  mapValues = (f) => this.map(([key, value]) => [key, f(value)])
+  valuesOf = (key) => this.items.filter((pair) => text(pair[0]) === text(key)).map((pair) => pair[1])
+  distinct = () => new Model([...new Map(this.items.map((item) => [text(item), item])).values()])
+  groupByKey = () =>
+    this.map(([key]) => key)
+      .distinct()
+      .map((key) => [key, this.valuesOf(key)])
+  reduceByKey = (f) => this.groupByKey().mapValues((values) => structuredClone(values).reduce(f))
+  reduce = (f) => (this.items.length > 0 ? this.items.reduce(f) : undefined)
+  sortBy = () => this
+  cache = () => this
+  union = (other) => new Model([...this.items, ...other.items])
+  join = (other) => this.flatMap(([key, a]) => other.valuesOf(key).map((b) => [key, [a, b]]))
+  leftJoin = (other) =>
+    this.join(other).union(this.filter(([key]) => other.valuesOf(key).length === 0).mapValues((a) => [a]))
+}
