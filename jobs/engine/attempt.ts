@@ -71,7 +71,7 @@ export class Attempt {
     if (this.fault) throw this.fault
   }
 
-  /** For the engine's own work inside a call of the user's, which the record in hand did not cause. */
+  /** Runs the engine's own work, such as a spill, within a user's call. The current record is not blamed for it. */
   aside(work: () => void): void {
     try {
       if (this.trace) this.trace.without(work)

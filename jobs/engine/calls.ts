@@ -43,7 +43,7 @@ export class Calls {
       await body()
       if (this.firstError) throw this.firstError
       await this.hook('teardown')
-      // A promise that the job dropped gets its turn to fail before the attempt is called a success.
+      // A promise that the job dropped gets a chance to fail before the attempt is called a success.
       await setImmediate()
       this.wiring.emitter = { emit: () => this.refuseLateEmit() }
       await awaitLooseEnds(pendingBefore, this.attempt.output)
@@ -87,7 +87,7 @@ export class Calls {
     return undefined
   }
 
-  /** It does not throw, since the callback that emitted is not one whose errors anything awaits. */
+  /** It stops the attempt and does not throw, since nothing awaits the callback that emitted. */
   private refuseLateEmit(): void {
     const wayOut = 'await all of its work; forEach and callbacks are not awaited, for…of and promises can be'
     this.attempt.stop(new Refusal(`${this.ctx.phase} emitted after it had returned: ${wayOut}`))

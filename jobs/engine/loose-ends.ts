@@ -4,10 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from './faults.ts'
 import type { OutputFolder } from './output/folder.ts'
 
-/** A job may leave a pool or an interval open for good, so the wait for nothing has to end. */
+/** A job may leave a pool or an interval open for good, so this is the longest wait while nothing happens. */
 const PATIENCE_MS = 1000
 const POLL_MS = 20
-/** More than polling itself costs. A compressor in front of a file shows in no other way. */
+/** CPU time above what polling costs shows that a stream is still at work, such as a compressor before a file. */
 const BUSY_CPU_MICROS = 2000
 const FILE_WORK = /^(FSReq|CloseReq|FileHandleCloseReq)/
 const OTHER_WORK = /^(Timeout|Immediate|TCP|Connect|GetAddrInfo|Process)/

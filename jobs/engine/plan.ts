@@ -64,7 +64,7 @@ export function chooseSplitBytes(
   const rounds = job.combine && totalBytes / task.slots >= MIN_BYTES_FOR_ONE_ROUND ? 1 : MAP_ROUNDS
   const sharedBytes = Math.max(totalBytes / (task.slots * rounds), MIN_SPLIT_BYTES)
   let bytes = Math.min(fitsBytes, sharedBytes)
-  // A whole share of a block, so that no split straddles two peers.
+  // A whole share of a block, so that no split spans blocks on two peers.
   if (task.blockBytes)
     bytes = task.blockBytes / 2 ** Math.max(0, Math.round(Math.log2(task.blockBytes / bytes)))
   // Rounded up, so that files of nearly one size leave no slivers.

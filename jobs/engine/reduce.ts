@@ -65,7 +65,7 @@ class Reducer implements CallSeries {
     return this.attempt.job.reduce?.(this.groups.key(), this.groups.values(), this.calls.ctx)
   }
 
-  /** By the key and not its place, which changes if a map that is not deterministic runs again. */
+  /** The id comes from the key and not its position, which changes if a map that is not deterministic runs again. */
   suspect(): Suspect {
     const bytes = this.groups.encodedKey()
     const id =

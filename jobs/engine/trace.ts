@@ -1,4 +1,4 @@
-// The note on disk of the record in hand. It outlives the process, so the pool can name the record
+// A file that names the record being processed. It outlives the process, so the pool can name the record
 // after an exit, a segfault, a full heap or a hang.
 
 import { closeSync, existsSync, openSync, readFileSync, writeSync } from 'node:fs'

@@ -4,13 +4,22 @@ import './default-flags.ts'
 import { writeFileSync } from 'node:fs'
 import { Writable } from 'node:stream'
 import { setImmediate } from 'node:timers/promises'
+import { Worker } from 'node:worker_threads'
 import type { EngineHost } from '../engine/attempt.ts'
 import { JobError } from '../engine/faults.ts'
 import { runTask } from '../engine/run-task.ts'
 import type { Task } from '../task.ts'
 import { optimiseLessEagerly } from './compiler.ts'
-import type { HostCall, Reply, ToChild, ToParent } from './messages.ts'
-import { startSentinel } from './sentinel.ts'
+import { type HostCall, REPORT_INTERVAL_MS, type Reply, type ToChild, type ToParent } from './messages.ts'
+
+// A process leads its own group, so the kill reaches whatever the job has started.
+const SENTINEL_SOURCE = `
+  const { reportDue, parentPid, intervalMs } = require('node:worker_threads').workerData
+  setInterval(() => {
+    if (process.ppid !== parentPid) process.kill(-process.pid, 'SIGKILL')
+    Atomics.store(reportDue, 0, 1)
+  }, intervalMs)
+`
 
 if (!process.send) throw new Error('This program is started by mrpeer, to run tasks')
 const send: (message: ToParent) => void = process.send.bind(process)
@@ -25,7 +34,7 @@ const calls = new Map<number, (reply: Reply) => void>()
 let callCount = 0
 let onStall: (() => void) | undefined
 let isMuted = false
-/** It holds for every attempt, since one that changes it is this process's last. */
+/** Taken once: an attempt that changes the footprint is the last that this process runs. */
 let firstFootprint: string | undefined
 let interrupt: ((error: unknown) => void) | undefined
 
@@ -100,6 +109,18 @@ function holdChannel(): void {
 function watchForStall(listener: (() => void) | undefined): void {
   onStall = listener
   holdChannel()
+}
+
+/**
+ * Starts a second thread, which keeps going even while the job's code is in an endless loop. It ends this process
+ * when its parent is gone, and sets the returned flag each time a report is due.
+ */
+function startSentinel(parentPid: number): Int32Array {
+  const reportDue = new Int32Array(new SharedArrayBuffer(4))
+  const workerData = { reportDue, parentPid, intervalMs: REPORT_INTERVAL_MS }
+  new Worker(SENTINEL_SOURCE, { eval: true, workerData, execArgv: [], env: {} }).unref()
+  process.on('disconnect', () => process.kill(-process.pid, 'SIGKILL'))
+  return reportDue
 }
 
 /** Node queues what it writes to a pipe, which a busy loop would pile up and a crash would lose. */

@@ -32,7 +32,7 @@ export class TaskPool implements TaskRunner {
   warm(count = this.options.slots): void {
     for (const timer of [...this.idle.values()].slice(-count)) timer.refresh()
     const wanted = Math.min(count, this.options.slots)
-    while (!this.isClosed && this.slotProcesses < wanted) this.rest(this.start())
+    while (!this.isClosed && this.slotProcesses < wanted) this.markIdle(this.start())
   }
 
   async run<T extends Task>(task: T, host: TaskHost): Promise<Outcome<Results[T['kind']]>> {
@@ -74,14 +74,14 @@ export class TaskPool implements TaskRunner {
   private async runOnce(task: Task, host: TaskHost): Promise<AttemptEnd['outcome']> {
     host.signal.throwIfAborted()
     const child = [...this.idle.keys()].pop() ?? this.start()
-    this.wake(child)
+    this.markBusy(child)
     const runStep: TaskHost['runStep'] = (request) => {
       this.replace(child)
       return host.runStep(request)
     }
     const { outcome, isClean } = await supervise(child, task, { ...host, runStep })
     this.planners.delete(child)
-    if (isClean && !host.signal.aborted && this.processes.has(child)) this.rest(child)
+    if (isClean && !host.signal.aborted && this.processes.has(child)) this.markIdle(child)
     else await this.retire(child)
     host.signal.throwIfAborted()
     return outcome
@@ -109,20 +109,20 @@ export class TaskPool implements TaskRunner {
     return child
   }
 
-  private rest(child: TaskProcess): void {
+  private markIdle(child: TaskProcess): void {
     this.idle.set(
       child,
       setTimeout(() => void this.retire(child), IDLE_MS),
     )
   }
 
-  private wake(child: TaskProcess): void {
+  private markBusy(child: TaskProcess): void {
     clearTimeout(this.idle.get(child))
     this.idle.delete(child)
   }
 
   private retire(child: TaskProcess): Promise<void> {
-    this.wake(child)
+    this.markBusy(child)
     return child.dispose()
   }
 }

@@ -1,7 +1,7 @@
 const CHECKS = 8
 
 /**
- * Barks after a stretch of silence. It counts checks and not time, so that when this process is frozen
+ * Calls `onTimeout` after a stretch of silence. It counts checks and not time, so that when this process is frozen
  * and wakes, the reports that piled up are read before any task is blamed.
  */
 export class Watchdog {
@@ -9,10 +9,10 @@ export class Watchdog {
   private waits = 0
   private readonly timer: NodeJS.Timeout
 
-  constructor(timeoutMs: number, bark: () => void) {
+  constructor(timeoutMs: number, onTimeout: () => void) {
     this.timer = setInterval(
       () => {
-        if (this.waits === 0 && ++this.silentChecks > CHECKS) bark()
+        if (this.waits === 0 && ++this.silentChecks > CHECKS) onTimeout()
       },
       Math.min(timeoutMs / CHECKS, 2 ** 31 - 1),
     )

@@ -10,7 +10,6 @@ import { Calls } from '../calls.ts'
 import type { Emitter } from '../context.ts'
 import { accessTo, Mapper } from '../map.ts'
 import { groupEnd } from '../shuffle/pair.ts'
-import { beginAhead } from './begin-ahead.ts'
 
 const MAX_WINDOWS = 16_384
 const MIN_WINDOW_BYTES = 1024
@@ -67,11 +66,34 @@ export async function sampleKeys(request: Request, attempt: Attempt): Promise<Sa
   return sample
 }
 
-/** A probe of a file that lies elsewhere is mostly a wait. */
+/** A probe of a remote file mostly waits for the network, so several are read at once. */
 function readsAtOnce({ files }: PlanTask, windows: Split[]): number {
   if (files.every((file) => file.local)) return 1
   const largestBytes = windows.reduce((most, window) => Math.max(most, sizeOf(window)), 1)
   return Math.min(Math.ceil(MAX_BYTES_AT_ONCE / largestBytes), MAX_READS_AT_ONCE)
+}
+
+/** Gives the streams in order, each with its first item already asked for while those before it were read. */
+function* beginAhead<Item>(streams: AsyncGenerator<Item>[], count: number): Generator<AsyncIterable<Item>> {
+  const begun: AsyncIterable<Item>[] = []
+  for (const stream of streams) if (begun.push(begin(stream)) === count) yield* begun.splice(0, 1)
+  yield* begun
+}
+
+function begin<Item>(stream: AsyncGenerator<Item>): AsyncIterable<Item> {
+  const first = stream.next()
+  // A failure is thrown later, when the stream is read.
+  first.catch(() => {})
+  return (async function* () {
+    try {
+      const { done, value } = await first
+      if (done) return
+      yield value
+      yield* stream
+    } finally {
+      await stream.return(undefined)
+    }
+  })()
 }
 
 /** Maps ever fewer of the records as they go by, each standing for more. Returns the bytes read. */

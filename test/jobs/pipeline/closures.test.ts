@@ -56,7 +56,7 @@ describe('a value that differs in every process is the same in every task', () =
   const NOW = 'Date.now() + Math.random()'
 
   it.each([
-    ['in a template', `const t = ${NOW}`, "() => `run='${t}'`"],
+    ['in a template', `const t = ${NOW}`, `() => \`run='\${t}'\``],
     ['through this', `const o = { t: ${NOW}, stamp() { return () => this.t } }`, 'o.stamp()'],
     ['behind a helper', `const noise = { list: [${NOW}] }; const get = () => noise.list[0]`, '() => get()'],
     ['in a method', `const t = ${NOW}; const rules = { get: () => t }`, '() => rules.get()'],

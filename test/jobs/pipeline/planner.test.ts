@@ -57,7 +57,8 @@ describe("a pipeline's function", () => {
     const client = await box.local(options)
     const job = box.write(
       'alone.ts',
-      'export default { pipeline: (p) => Promise.all([p.from([1, 1], 2).distinct().count(), p.once(() => 2)]) }',
+      `import { definePipeline } from 'mrpeer'
+       export default definePipeline((p) => Promise.all([p.from([1, 1], 2).distinct().count(), p.once(() => 2)]))`,
     )
     const report = await client.run(job, { output: box.path(`alone-${tallies++}`) })
     expect(report.error ?? report.pipeline.returned).toBe('[1,2]')

@@ -139,6 +139,18 @@ test('planning gets past a sampled record that ends the process, if records may 
   expect((await (await driver(fields, { skipBadRecords: 1 })).plan()).reducers).toBe(2)
 })
 
+test('a planner holds no slot while it waits, and is not timed out', async () => {
+  const pipeline = `import { definePipeline } from 'mrpeer'\nexport default definePipeline((p) => p.once(() => 1))`
+  const bundle = await space.bundle(space.write('pipeline.ts', pipeline))
+  const runStep = async () => {
+    // This needs the pool's only slot, and takes longer than the planner may be silent.
+    expect((await attempt('await new Promise((resolve) => setTimeout(resolve, 1500))')).status).toBe('done')
+    return { partBytes: [], notes: [] }
+  }
+  const job = new Driver(pool, space, bundle, [], { taskTimeoutMs: 1000 })
+  expect((await job.finish(job.planTask(), quietHost({ runStep }))).used).toHaveLength(1)
+})
+
 test('an idle process is released after 30 s, counted from the last warming', async () => {
   const pid = async () => (await attempt('console.log(process.pid)')).stdout
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
