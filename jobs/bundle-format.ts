@@ -1,8 +1,18 @@
-// A job's bundle is a script that starts with BUNDLE_HEADER, and whose value is a JobModule.
+// A job's bundle is a script that starts with a header, and whose value is a JobModule.
 //
 // It is a function and not an ES module because a module can be neither run again nor unloaded, and
 // each attempt needs fresh module state. The function is async, so top-level await still works.
 
 export const BUNDLE_HEADER = '// mrpeer job 1\n'
+/** A pipeline's bundle also has a table of its functions, on its last line. */
+export const PIPELINE_HEADER = '// mrpeer job 2\n'
 
-export type JobModule = (require: NodeJS.Require, deliver: (exports: object) => void) => Promise<void>
+export const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
+export const TABLE_MARK = '\n//# functions='
+
+/** Only the instrumented form of a pipeline's script uses `hooks`. */
+export type JobModule = (
+  require: NodeJS.Require,
+  deliver: (exports: object) => void,
+  hooks?: object,
+) => Promise<void>

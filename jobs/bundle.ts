@@ -1,22 +1,98 @@
 // Makes one script of a job file and all that it imports.
 
-import { statSync } from 'node:fs'
+import { realpathSync, statSync } from 'node:fs'
 import { createRequire, isBuiltin } from 'node:module'
-import { dirname, parse, resolve } from 'node:path'
+import { dirname, parse, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { BuildFailure, Message, Plugin } from 'esbuild'
-import { BUNDLE_HEADER } from './bundle-format.ts'
+import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from 'esbuild'
+import { BUNDLE_HEADER, PIPELINE_HEADER, SOURCE_MAP_MARK, TABLE_MARK } from './bundle-format.ts'
+import { type Author, HOOKS } from './closures/table.ts'
+import { asBuffer } from './codec/byte-reader.ts'
 
 const MAX_ERRORS_SHOWN = 5
+const PIPELINE_MAKER = 'definePipeline'
+
+/** Nothing can read or set a private member from outside its class, so esbuild keeps them in WeakMaps instead. */
+const WITHOUT_PRIVATE_MEMBERS = Object.fromEntries(
+  ['field', 'method', 'accessor', 'static-field', 'static-method', 'static-accessor', 'brand-check'].map(
+    (feature) => [`class-private-${feature}`, false],
+  ),
+)
 
 export async function bundleJob(path: string, { apiPath }: { apiPath: string }): Promise<Uint8Array> {
   const file = resolve(path)
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw usage(`There is no job file at ${path}`)
+  const { outputFiles } = await build(file, apiPath, {
+    banner: { js: `${BUNDLE_HEADER}(async (require, __deliver) => {` },
+  })
+  const [{ contents }] = outputFiles
+  return mayBePipeline(asBuffer(contents)) ? bundlePipeline(file, apiPath) : contents
+}
+
+/**
+ * Tree shaking drops `definePipeline` unless the job uses it or takes the API whole, as `require` does. To tell
+ * those apart, some file other than the API must name it. A plain job that is taken for a pipeline still runs
+ * as one, and a pipeline that is taken for a plain job is refused when it starts.
+ */
+function mayBePipeline(bundle: Buffer): boolean {
+  if (!bundle.includes(PIPELINE_MAKER)) return false
+  const encoded = bundle.toString('latin1', bundle.lastIndexOf(SOURCE_MAP_MARK) + SOURCE_MAP_MARK.length)
+  const { sourcesContent }: { sourcesContent: (string | null)[] } = JSON.parse(
+    Buffer.from(encoded, 'base64').toString(),
+  )
+  return sourcesContent.some(
+    (text) => text?.includes(PIPELINE_MAKER) && !text.includes(`function ${PIPELINE_MAKER}(`),
+  )
+}
+
+async function bundlePipeline(file: string, apiPath: string): Promise<Uint8Array> {
+  const [{ outputFiles, metafile }, { analyse }] = await Promise.all([
+    build(file, apiPath, {
+      banner: { js: `${PIPELINE_HEADER}(async (require, __deliver, ${HOOKS}) => {` },
+      supported: WITHOUT_PRIVATE_MEMBERS,
+      metafile: true,
+    }),
+    import('./closures/analysis/analyse.ts'),
+  ])
+  const [{ text }] = outputFiles
+  const authorOf = authorsFor(file, apiPath)
+  const authors = new Map(Object.keys(metafile?.inputs ?? {}).map((name) => [name, authorOf(name)]))
+  return Buffer.from(`${text}${TABLE_MARK}${JSON.stringify(analyse(text, authors))}\n`)
+}
+
+/** Tells whose a module is, given esbuild's name for it. The package that the job file lies in is the job's own. */
+function authorsFor(file: string, apiPath: string): (name: string) => Author {
+  const { root } = parse(file)
+  const ownPackage = packageOf(realpathSync(file))
+  const api = realpathSync(apiPath)
+  return (name) => {
+    if (name === '<stdin>' || name.startsWith('builtin:')) return 'bundler'
+    const path = resolve(root, name)
+    const inPackage = packageOf(path)
+    return path === api || path === resolve(apiPath) || (inPackage && inPackage !== ownPackage)
+      ? 'package'
+      : 'job'
+  }
+}
+
+/** The folder of the installed package that a file is part of, or '' if it is in none. */
+function packageOf(path: string): string {
+  const folders = dirname(path).split(sep)
+  const at = folders.lastIndexOf('node_modules')
+  return at < 0 ? '' : folders.slice(0, at + (folders[at + 1]?.startsWith('@') ? 3 : 2)).join(sep)
+}
+
+async function build(
+  file: string,
+  apiPath: string,
+  options: BuildOptions,
+): Promise<BuildResult<{ write: false }>> {
   // Loaded late, since built-in jobs do without it, and not by `import`, which takes twice as long.
-  const { build }: typeof import('esbuild') = createRequire(import.meta.url)('esbuild')
+  const esbuild: typeof import('esbuild') = createRequire(import.meta.url)('esbuild')
   const { root } = parse(file)
   try {
-    const { outputFiles } = await build({
+    return await esbuild.build({
+      ...options,
       stdin: {
         contents: `import * as job from ${JSON.stringify(file)}; __deliver(job)`,
         resolveDir: root,
@@ -25,7 +101,6 @@ export async function bundleJob(path: string, { apiPath }: { apiPath: string }):
       format: 'esm',
       platform: 'node',
       target: 'node20',
-      banner: { js: `${BUNDLE_HEADER}(async (require, __deliver) => {` },
       footer: { js: '})' },
       define: locationOf(file),
       plugins: [imports(apiPath)],
@@ -37,7 +112,6 @@ export async function bundleJob(path: string, { apiPath }: { apiPath: string }):
       write: false,
       logLevel: 'silent',
     })
-    return outputFiles[0].contents
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>
     if (!errors) throw error

@@ -1,25 +1,25 @@
 // Runs a job's bundle, and traces its stack frames back to the user's own files.
 
 import { readFileSync } from 'node:fs'
-import { createRequire, SourceMap } from 'node:module'
+import { createRequire } from 'node:module'
 import { resolve } from 'node:path'
-import { runInThisContext } from 'node:vm'
-import { BUNDLE_HEADER, type JobModule } from '../bundle-format.ts'
+import { BUNDLE_HEADER, type JobModule, PIPELINE_HEADER } from '../bundle-format.ts'
 import type { Decoder, Encoder } from '../closures/contract.ts'
+import { loadDecoder, loadEncoder, type RunModules } from '../closures/load.ts'
+import { type Frame, Script } from '../closures/script.ts'
 import { JobError, Refusal } from './faults.ts'
 
-const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
-const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
 /** Frames in the copy of the API that every bundle carries. */
 const API_FILE = /(dist[\\/]api\.js|jobs[\\/]api[\\/]index\.ts)$/
 const MAX_FRAMES = 20
 
 /** Running the same function again gives fresh state, yet keeps the code that V8 has optimised. */
-let lastCompiled: { path: string; source: string; run: JobModule } | undefined
+let lastScript: Script | undefined
 
 export class JobBundle {
   private readonly path: string
   private source = ''
+  private script?: Script
 
   constructor(path: string) {
     this.path = resolve(path)
@@ -30,60 +30,81 @@ export class JobBundle {
     return this.source
   }
 
+  /** Whether it has what `loadEncoder` and `loadDecoder` need. Its default export may still be a plain job. */
+  get carriesClosures(): boolean {
+    return this.read().startsWith(PIPELINE_HEADER)
+  }
+
   /** Runs the job's modules afresh, and returns the default export. */
   async load(): Promise<unknown> {
-    if (!this.read().startsWith(BUNDLE_HEADER)) {
-      throw new Refusal('The job was bundled by another version of mrpeer; submit it with this one')
-    }
-    let exported: unknown
-    try {
-      await this.compile()(createRequire(this.path), (exports) => {
-        exported = Object(exports).default
-      })
-    } catch (error) {
-      throw new JobError('The job file failed to load', error)
-    }
-    // CommonJS that a compiler made of an ES module has its default one level down.
-    return Object(exported).default ?? exported
+    const script = this.open()
+    return runModules(() => script.plain(), createRequire(this.path))
   }
 
   /** Runs a pipeline's modules afresh, for the planner. */
   async loadEncoder(): Promise<Encoder> {
-    throw new Refusal('This bundle cannot encode closures')
+    return loadEncoder(...this.openPipeline())
   }
 
   /** Runs a pipeline's modules afresh, for a task. */
   async loadDecoder(): Promise<Decoder> {
-    throw new Refusal('This bundle cannot decode closures')
-  }
-
-  private compile(): JobModule {
-    const { path, source } = this
-    if (lastCompiled?.path !== path || lastCompiled.source !== source) {
-      lastCompiled = { path, source, run: runInThisContext(source, { filename: path }) }
-    }
-    return lastCompiled.run
+    return loadDecoder(...this.openPipeline())
   }
 
   /** The frames of a stack that lie in the user's code. */
   framesOf(error: Error): string[] {
-    const frames = String(error.stack)
-      .split('\n')
-      .map((line) => FRAME.exec(line))
-      .filter((frame) => frame?.[2] === this.path) as RegExpExecArray[]
-    if (frames.length === 0) return []
-    const encoded = this.source.slice(this.source.lastIndexOf(SOURCE_MAP_MARK) + SOURCE_MAP_MARK.length)
-    const sourceMap = new SourceMap(JSON.parse(Buffer.from(encoded, 'base64').toString()))
-    return frames.flatMap((frame) => originalFrame(frame, sourceMap)).slice(0, MAX_FRAMES)
+    const { script } = this
+    if (!script) return []
+    return script
+      .framesOf(String(error.stack))
+      .flatMap((frame) => originalFrame(frame, script))
+      .slice(0, MAX_FRAMES)
+  }
+
+  private open(): Script {
+    const { path } = this
+    if (!this.read().startsWith(BUNDLE_HEADER) && !this.carriesClosures) {
+      throw new Refusal('The job was bundled by another version of mrpeer; submit it with this one')
+    }
+    if (lastScript?.path !== path || lastScript.source !== this.source)
+      lastScript = new Script(path, this.source)
+    this.script ??= lastScript
+    return this.script
+  }
+
+  private openPipeline(): [Script, RunModules] {
+    const script = this.open()
+    if (!this.carriesClosures) {
+      throw new Refusal(
+        'The pipeline was bundled by an older version of mrpeer, or was not made by definePipeline; submit it again',
+      )
+    }
+    return [script, (require, registry) => runModules(() => script.instrumented(), require, registry)]
   }
 }
 
-function originalFrame([, name, , line, column]: string[], sourceMap: SourceMap): string[] {
-  const entry = sourceMap.findEntry(Number(line) - 1, Number(column) - 1)
-  if (!('originalSource' in entry) || !entry.originalSource) return []
-  const file = `/${decodeURIComponent(entry.originalSource.replace(/%(?![\dA-F]{2})/gi, '%25'))}`
-  if (API_FILE.test(file) || file === '/<stdin>') return []
-  const place = `${file}:${entry.originalLine + 1}:${entry.originalColumn + 1}`
+async function runModules(
+  compile: () => JobModule,
+  require: NodeJS.Require,
+  hooks?: object,
+): Promise<unknown> {
+  let exported: unknown
+  const deliver = (exports: object): void => {
+    exported = Object(exports).default
+  }
+  try {
+    await compile()(require, deliver, hooks)
+  } catch (error) {
+    throw new JobError('The job file failed to load', error)
+  }
+  // CommonJS that a compiler made of an ES module has its default one level down.
+  return Object(exported).default ?? exported
+}
+
+function originalFrame({ functionName: name, position }: Frame, script: Script): string[] {
+  const original = script.placeOf(position)
+  if (!original || API_FILE.test(original.file) || original.file === '/<stdin>') return []
+  const place = `${original.file}:${original.line}:${original.column}`
   // A module's top level runs in a function that is named by its path.
   const isNamed = name && !name.includes('/')
   return [`    at ${isNamed ? `${name.replace(/\bObject\./, '')} (${place})` : place}`]

@@ -46,7 +46,7 @@ test('a file without a default export, or that throws as it loads, says so', asy
 })
 
 test('a bundle of an unknown version is refused', async () => {
-  await expect(driverOf(space.write('bundle.js', '// mrpeer job 2\n'), 'a\n').text()).rejects.toThrow(
+  await expect(driverOf(space.write('bundle.js', '// mrpeer job 99\n'), 'a\n').text()).rejects.toThrow(
     'another version',
   )
 })

@@ -1,0 +1,35 @@
+// Makes the table of a pipeline's script. Only this folder needs the parser, and only the bundler loads it.
+
+import { type ArrowFunctionExpression, type Comment, type ExpressionStatement, parse } from 'acorn'
+import { analyze } from 'eslint-scope'
+import type { Author, Table } from '../table.ts'
+import { instrument } from './instrument.ts'
+import { Sites } from './sites.ts'
+import type { Path } from './syntax.ts'
+
+/** `authors` has the name of each module, as esbuild writes it in a comment above the module's code. */
+export function analyse(script: string, authors: Map<string, Author>): Table {
+  const comments: Comment[] = []
+  const program = parse(script, { ecmaVersion: 'latest', ranges: true, onComment: comments })
+  const modules: Table['modules'] = []
+  for (const { start, value } of comments) {
+    const author = authors.get(value.slice(1))
+    if (author) modules.push([start, author])
+  }
+  // Optimistic, because a function that calls eval is refused, and those around it need not be.
+  const scopes = analyze(program as Parameters<typeof analyze>[0], {
+    ecmaVersion: 2022,
+    optimistic: true,
+    ignoreEval: true,
+  })
+  const wrapper = {
+    node: (program.body[0] as ExpressionStatement).expression,
+  } as Path<ArrowFunctionExpression>
+  const found = new Sites(wrapper, scopes, modules)
+  return {
+    variables: found.variables,
+    sites: found.sites,
+    instrumentation: instrument(wrapper, script, found),
+    modules,
+  }
+}

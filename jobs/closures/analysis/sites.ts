@@ -1,0 +1,270 @@
+// Finds each function of a script, what it uses from outside itself, and how to compile it alone.
+
+import type { AnyNode, Class, Function as FunctionNode, Identifier, Node } from 'acorn'
+import type { Variable as Binding, Reference, Scope, ScopeManager } from 'eslint-scope'
+import { authorAt, type Capture, HOOKS, type Site, type Table, type Variable } from '../table.ts'
+import {
+  childrenOf,
+  isCallee,
+  isDottedName,
+  isMethod,
+  isPlainRead,
+  isShorthand,
+  keyTakenFrom,
+  type Path,
+} from './syntax.ts'
+
+const GLOBAL_OBJECT = ['globalThis', 'global']
+const CONSTRUCTIONS = ['ObjectExpression', 'ArrayExpression', 'NewExpression']
+
+/** Which sites a node is part of. */
+interface Surroundings {
+  sites: Site[]
+  /** The arrows among them that take `this` from outside themselves. */
+  arrows: Site[]
+  /** The method that gives `super` its meaning. */
+  method?: Site
+  inWith?: boolean
+}
+
+// eslint-scope types its nodes as ESTree's, which lack the positions that acorn gives them.
+const located = (node: object): Node => node as Node
+
+export class Sites {
+  readonly sites: Site[] = []
+  readonly variables: Variable[] = []
+  /** The index of the site that each function or class is. */
+  readonly siteIds = new Map<Node, number>()
+  private readonly variableIds = new Map<Binding | string, number>()
+  private readonly references = new Map<Node, Reference>()
+  private readonly strict = new Set<Node>()
+  private readonly top: Scope
+
+  /** `wrapper` is the function whose body is the top level of all the modules. */
+  constructor(
+    wrapper: Path<FunctionNode & AnyNode>,
+    scopes: ScopeManager,
+    private readonly modules: Table['modules'],
+  ) {
+    for (const scope of scopes.scopes) {
+      if (scope.isStrict) this.strict.add(located(scope.block))
+      for (const reference of scope.references) this.references.set(located(reference.identifier), reference)
+    }
+    this.top = scopes.scopes.find(({ block }) => located(block) === wrapper.node) as Scope
+    for (const binding of this.top.variables) if (binding.name !== HOOKS) this.idOf(binding)
+    this.visitChildren(wrapper, { sites: [], arrows: [] })
+    for (const { edits } of this.sites) edits.sort((a, b) => a[0] - b[0])
+  }
+
+  isGlobal(node: AnyNode, name: string): boolean {
+    return node.type === 'Identifier' && node.name === name && this.references.get(node)?.resolved === null
+  }
+
+  private visitChildren(path: Path, around: Surroundings): void {
+    for (const child of childrenOf(path)) this.visit(child, around)
+  }
+
+  private visit(path: Path, around: Surroundings): void {
+    const { node } = path
+    switch (node.type) {
+      case 'FunctionDeclaration':
+      case 'FunctionExpression':
+      case 'ArrowFunctionExpression':
+        this.visitFunction(path, node, around)
+        break
+      case 'ClassDeclaration':
+      case 'ClassExpression':
+        this.visitClass(path, node, around)
+        break
+      case 'Identifier':
+        this.visitName(path, node, around)
+        break
+      case 'ThisExpression':
+        this.borrow(path, 'this', around)
+        break
+      case 'MetaProperty':
+        this.borrow(path, 'new.target', around)
+        break
+      case 'Super':
+        this.visitSuper(path, around)
+        break
+      case 'WithStatement':
+        for (const site of around.sites) site.obstacle = 'uses a with statement'
+        this.visitChildren(path, { ...around, inWith: true })
+        break
+      case 'Property':
+        // The key of a shorthand may be the very node that is its value.
+        if (node.shorthand) this.visit({ node: node.value, parent: path }, around)
+        else this.visitChildren(path, around)
+        break
+      default:
+        this.visitChildren(path, around)
+    }
+  }
+
+  private open(node: Node, form: Site['form'], { inWith }: Surroundings): Site {
+    const { start, end } = node
+    const author = authorAt(this.modules, start)
+    const site: Site = {
+      form,
+      start,
+      end,
+      author,
+      strict: this.strict.has(node),
+      captures: [],
+      globals: [],
+      edits: [],
+    }
+    if (inWith) site.obstacle = 'is inside a with statement'
+    this.siteIds.set(node, this.sites.push(site) - 1)
+    return site
+  }
+
+  private visitFunction(path: Path, node: FunctionNode, around: Surroundings): void {
+    const form = node.type === 'ArrowFunctionExpression' ? 'arrow' : isMethod(path) ? 'method' : 'function'
+    const site = this.open(node, form, around)
+    const { start, id } = node
+    if (form === 'method')
+      site.edits.push([start, start, `${node.async ? 'async ' : ''}${node.generator ? '*' : ''}method`])
+    // As an expression it would bind its own name, and hide the variable, which may have been set since.
+    if (id && node.type === 'FunctionDeclaration') site.edits.push([id.start, id.end, ''])
+    const sites = [...around.sites, site]
+    if (form === 'arrow') this.visitChildren(path, { ...around, sites, arrows: [...around.arrows, site] })
+    else this.visitChildren(path, { ...around, sites, arrows: [], method: site })
+  }
+
+  /** A class's site is only what makes an instance. Its methods and static fields travel as properties. */
+  private visitClass(path: Path, node: Class, around: Surroundings): void {
+    const site = this.open(node, 'class', around)
+    const inStatic = { ...around, arrows: [], method: undefined }
+    const inInstance = { ...inStatic, sites: [...around.sites, site] }
+    if (node.superClass) {
+      this.visit({ node: node.superClass, parent: path }, around)
+      site.edits.push([node.start, node.body.start, `class ${node.id?.name ?? ''} extends null `])
+    }
+    let keyCount = 0
+    for (const member of node.body.body) {
+      const parent = { node: member, parent: path }
+      if (member.type === 'StaticBlock') {
+        site.edits.push([member.start, member.end, ''])
+        this.visitChildren(parent, inStatic)
+        continue
+      }
+      const { key, value } = member
+      const isField = member.type === 'PropertyDefinition'
+      const makesInstance = isField ? !member.static : member.kind === 'constructor'
+      if (member.computed) this.visit({ node: key, parent }, around)
+      if (!makesInstance) site.edits.push([member.start, member.end, ''])
+      else if (member.computed) {
+        site.edits.push([key.start, key.end, `${HOOKS}[${keyCount++}]`])
+        if (!isDottedName(key)) site.obstacle = 'computes the name of a field in place'
+      }
+      if (!value) continue
+      if (makesInstance && !isField) this.visitChildren({ node: value, parent }, inInstance)
+      else this.visit({ node: value, parent }, makesInstance ? inInstance : inStatic)
+    }
+  }
+
+  private visitName(path: Path, node: Identifier, { sites }: Surroundings): void {
+    const binding = this.references.get(node)?.resolved
+    if (binding === undefined) return
+    if (binding === null) {
+      const name = (GLOBAL_OBJECT.includes(node.name) && (keyTakenFrom(path) ?? 'globalThis')) || node.name
+      for (const site of sites) {
+        if (!site.globals.includes(name)) site.globals.push(name)
+        if (node.name === 'eval' && isCallee(path)) site.obstacle = 'calls eval'
+      }
+      return
+    }
+    const scope = located(binding.scope.block)
+    for (const site of sites) {
+      if (site.start <= scope.start && scope.end <= site.end) continue
+      const id = this.idOf(binding)
+      const { boxed, local = node.name } = this.variables[id]
+      capture(site, id, boxed ? undefined : keyReadFrom(path))
+      if (!boxed && local === node.name) continue
+      const read = boxed ? `${local}.value` : local
+      const text = isShorthand(path) ? `${node.name}: ${read}` : isCallee(path) ? `(0, ${read})` : read
+      site.edits.push([node.start, node.end, text])
+    }
+  }
+
+  /** An arrow's copy gets the method that it calls through `super` as a variable. */
+  private visitSuper(path: Path, around: Surroundings): void {
+    if (around.method) around.method.usesSuper = true
+    const key = keyTakenFrom(path)
+    const { start, end } = path.parent.node
+    for (const arrow of around.arrows) {
+      if (key === undefined || !isCallee(path.parent)) {
+        arrow.obstacle = 'is an arrow that uses super other than to call a method'
+        continue
+      }
+      const method = this.captureBorrowed(arrow, `super[${JSON.stringify(key)}]`, start)
+      arrow.edits.push([start, end, `${method}.bind(${this.captureBorrowed(arrow, 'this', start)})`])
+    }
+  }
+
+  /** Makes a variable of something that arrows take from the function around them. */
+  private borrow(path: Path, name: string, { arrows }: Surroundings): void {
+    const { start, end } = path.node
+    for (const arrow of arrows)
+      arrow.edits.push([start, end, this.captureBorrowed(arrow, name, start, keyReadFrom(path))])
+  }
+
+  private captureBorrowed(arrow: Site, name: string, position: number, key?: string): string {
+    const id = this.intern(`${arrow.start} ${name}`, (local) => ({
+      name,
+      local,
+      position,
+      author: arrow.author,
+    }))
+    capture(arrow, id, key)
+    return this.variables[id].local as string
+  }
+
+  private idOf(binding: Binding): number {
+    return this.intern(binding, (local) => {
+      const { name, scope, references, defs } = binding
+      const position = located(binding.identifiers[0] ?? scope.block).start
+      const variable: Variable = { name, position, author: authorAt(this.modules, position) }
+      const writes = references.filter((reference) => reference.isWrite())
+      const innerWrites = writes.filter(({ from }) => from.variableScope !== scope.variableScope)
+      const isConstant =
+        scope.functionExpressionScope || (defs[0]?.parent as { kind?: string })?.kind === 'const'
+      if (name === 'arguments') variable.local = local
+      if (scope === this.top) variable.topLevel = true
+      if (innerWrites.length > 0 && !isConstant) variable.boxed = true
+      if (innerWrites.some((write) => followsRead(write, references))) variable.lazy = true
+      if (writes.some(({ writeExpr }) => CONSTRUCTIONS.includes(String(writeExpr?.type))))
+        variable.constructed = true
+      return variable
+    })
+  }
+
+  private intern(key: Binding | string, make: (freshName: string) => Variable): number {
+    const { variableIds, variables } = this
+    if (!variableIds.has(key)) variableIds.set(key, variables.push(make(`${HOOKS}${variables.length}`)) - 1)
+    return variableIds.get(key) as number
+  }
+}
+
+function followsRead(write: Reference, references: Reference[]): boolean {
+  const { from, identifier } = write
+  const first = references.find((other) => other.from.variableScope === from.variableScope) as Reference
+  return first.isRead() && located(first.identifier).start <= located(identifier).start
+}
+
+function keyReadFrom(path: Path): string | undefined {
+  const key = keyTakenFrom(path)
+  return key !== undefined && isPlainRead(path.parent) ? key : undefined
+}
+
+function capture(site: Site, variable: number, key: string | undefined): void {
+  let found: Capture | undefined = site.captures.find((each) => each.variable === variable)
+  if (!found) {
+    found = { variable, keys: [] }
+    site.captures.push(found)
+  }
+  if (key === undefined) found.keys = undefined
+  else if (found.keys && !found.keys.includes(key)) found.keys.push(key)
+}

@@ -1,0 +1,170 @@
+// The job's objects as they were when its modules had loaded. A task loads the same modules, so it has a
+// twin of each, which it finds by the same path from a top-level variable.
+
+import { EventEmitter } from 'node:events'
+import { forEachEdge, type Slot, snapshot } from './edges.ts'
+import { type Cell, type Contents, type Heap, isObject } from './heap.ts'
+import type { Host } from './host.ts'
+import type { Closure } from './registry.ts'
+
+/** A top-level variable's index or a global's name, and then the edges that lead from it. */
+export type Path = [root: number | string, ...edges: [Slot, string | number][]]
+
+interface Entry {
+  parent: Entry | undefined
+  slot: Slot | undefined
+  at: string | number
+  /** Kept only for what packages hold, which goes by reference unless it has changed. */
+  contents?: Contents
+}
+
+/** A boxed variable that existed when the modules had loaded. */
+export interface Slotted {
+  /** A closure that uses it, unless it is a top-level variable. */
+  holder: object | undefined
+  id: number
+  value: unknown
+  inPackage: boolean
+}
+
+export class Baseline {
+  private readonly entries = new Map<unknown, Entry>()
+  private readonly variables: Slotted[] = []
+  /** What the job's top level built stays the job's own, even if it gave it to a package. */
+  private readonly constructed = new Set<unknown>()
+  /** The memory of a WebAssembly instance, of which a copy would no longer be the instance's. */
+  private readonly attached = new Set<unknown>()
+
+  constructor(
+    private readonly heap: Heap,
+    private readonly host: Host,
+  ) {
+    const { topLevel, table } = heap.registry
+    const own: [unknown, number | string][] = []
+    const packaged: [unknown, number][] = []
+    table.variables.forEach((variable, id) => {
+      if (!variable.topLevel) return
+      const value = heap.read(topLevel, id)
+      const inPackage = variable.author !== 'job'
+      if (!inPackage && variable.constructed && isObject(value)) this.constructed.add(value)
+      if (variable.boxed) this.variables.push({ holder: undefined, id, value, inPackage })
+      ;(inPackage ? packaged : own).push([value, id])
+    })
+    for (const key of host.globalsFor())
+      if (typeof key === 'string') own.push([Reflect.get(globalThis, key), key])
+    this.walk(packaged, true)
+    this.walk(own, false)
+  }
+
+  has(value: unknown): boolean {
+    return this.entries.has(value)
+  }
+
+  /** What an object held, if it is a package's. */
+  packaged(value: unknown): Contents | undefined {
+    return this.entries.get(value)?.contents
+  }
+
+  isAttached(value: unknown): boolean {
+    return this.attached.has(value)
+  }
+
+  /** Whether a value is the job's own, so that a package's twin of it is not the one that a step uses. */
+  isOwn(value: unknown): boolean {
+    return (
+      this.constructed.has(value) || this.heap.registry.closures.get(value as object)?.site.author === 'job'
+    )
+  }
+
+  /** Whether a package or Node, and not the job, decides what an object holds. */
+  isPackageMade({ closure, prototype }: Contents): boolean {
+    if (closure) return closure.site.author === 'package'
+    for (let link = prototype; link; link = Object.getPrototypeOf(link)) {
+      if (link === EventEmitter.prototype || this.packaged(link)) return true
+      const { value: type } = Object.getOwnPropertyDescriptor(link, 'constructor') ?? {}
+      if (type) return this.heap.registry.closures.get(type)?.site.author === 'package'
+    }
+    return false
+  }
+
+  pathOf(value: unknown): Path {
+    const edges: [Slot, string | number][] = []
+    let entry = this.entries.get(value) as Entry
+    for (; entry.parent; entry = entry.parent) edges.push([entry.slot as Slot, entry.at])
+    return [entry.at, ...edges.reverse()]
+  }
+
+  /** To be called within `Heap.withCells`. */
+  cells(): Map<Cell, Slotted> {
+    const { registry } = this.heap
+    const cells = new Map<Cell, Slotted>()
+    for (const variable of this.variables) {
+      const { holder, id } = variable
+      const cell = this.heap.cellOf(registry.accessorOf(holder && registry.closures.get(holder), id), id)
+      if (!cells.has(cell)) cells.set(cell, variable)
+    }
+    return cells
+  }
+
+  private walk(roots: [unknown, number | string][], inPackage: boolean): void {
+    const queue: [object, Entry][] = []
+    const add = (
+      value: unknown,
+      parent: Entry | undefined,
+      slot: Slot | undefined,
+      at: string | number,
+    ): void => {
+      if (!isObject(value) && typeof value !== 'symbol') return
+      if (this.entries.has(value) || this.host.paths.has(value) || (inPackage && this.isOwn(value))) return
+      const entry = { parent, slot, at }
+      this.entries.set(value, entry)
+      if (isObject(value)) queue.push([value, entry])
+    }
+    for (const [value, root] of roots) add(value, undefined, undefined, root)
+    for (const [value, entry] of queue) {
+      const contents = this.heap.contentsOf(value)
+      if (contents.kind === 'opaque' && !contents.closure)
+        for (const part of contents.items) this.attached.add(part)
+      if (inPackage)
+        entry.contents = this.attached.has(value) ? { ...contents, kind: 'opaque' } : snapshot(contents)
+      if (contents.closure) this.addVariables(value, contents.closure, contents.items, inPackage)
+      forEachEdge(contents, (child, slot, at) => add(child, entry, slot, at))
+    }
+  }
+
+  private addVariables(
+    holder: object,
+    { site }: Closure,
+    values: readonly unknown[],
+    inPackage: boolean,
+  ): void {
+    site.captures.forEach(({ variable: id }, at) => {
+      const { boxed, topLevel } = this.heap.registry.table.variables[id]
+      if (boxed && !topLevel) this.variables.push({ holder, id, value: values[at], inPackage })
+    })
+  }
+}
+
+/** Finds twins in a task. */
+export class PathFinder {
+  private readonly contents = new Map<object, Contents>()
+
+  constructor(private readonly heap: Heap) {}
+
+  /** Gives `undefined` if the modules made nothing there this time. */
+  find([root, ...edges]: Path): unknown {
+    const { heap } = this
+    let value =
+      typeof root === 'string' ? Reflect.get(globalThis, root) : heap.read(heap.registry.topLevel, root)
+    for (const [wantedSlot, wantedAt] of edges) {
+      if (!isObject(value)) return undefined
+      const contents = this.contents.get(value) ?? heap.contentsOf(value)
+      this.contents.set(value, contents)
+      value = undefined
+      forEachEdge(contents, (child, slot, at) => {
+        if (slot === wantedSlot && at === wantedAt) value = child
+      })
+    }
+    return value
+  }
+}

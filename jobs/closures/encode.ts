@@ -1,0 +1,474 @@
+// Writes a graph of values, functions included, as bytes. wire.ts has the layout.
+
+import { ByteWriter } from '../codec/byte-writer.ts'
+import { Refusal } from '../engine/faults.ts'
+import type { Slotted } from './baseline.ts'
+import type { Aliases, Encoded, EncodeOptions } from './contract.ts'
+import { differenceOf, forEachEdge, globalStep, type Trail } from './edges.ts'
+import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
+import { KIND_NAMES, type KindName } from './kinds.ts'
+import type { Planner } from './planner.ts'
+import { cannotTravel, isSurelyUsed, packageStateRefusal, patchRefusal } from './refusals.ts'
+import type { Closure } from './registry.ts'
+import type { Site } from './table.ts'
+import { Flag, Has, packBlobs, Record, Value, writeSized } from './wire.ts'
+
+const DEFAULT_LARGE_BYTES = 32 * 1024
+/** A collection of this many items gets a segment. A narrower one may hold a large value beside one that changes. */
+const SEGMENT_WIDTH = 32
+/** A segment keeps these to itself. Anything else has an identity that the rest of the step may share. */
+const DATA = new Set<Contents['kind']>(KIND_NAMES.slice(0, KIND_NAMES.indexOf('bound')))
+const KIND_IDS = new Map(KIND_NAMES.map((name, id) => [name, id]))
+
+type Step = Trail['step']
+
+/** An object that has been created and is yet to be filled. */
+interface Unfilled extends Trail {
+  value: object
+  /** As `ids` has it. */
+  id: number
+  contents: Contents
+}
+
+class Stream {
+  readonly writer = new ByteWriter()
+  /** The records that remain to be written. */
+  readonly pending: (Unfilled | (() => void))[] = []
+  /** The values that a segment has had from the main stream. */
+  readonly outer = new Map<unknown, number>()
+  firstId = 0
+}
+
+export function encode(planner: Planner, root: unknown, options: EncodeOptions): Encoded {
+  const patch = planner.host.findPatch()
+  if (patch) throw patchRefusal(patch)
+  return planner.heap.withCells(() => new Encoding(planner, options).run(root))
+}
+
+class Encoding {
+  private readonly main = new Stream()
+  private segment?: Stream
+  private readonly segments: Uint8Array[] = []
+  /** What the main stream created counts from 0 up, and what segments created from ~0 down. */
+  private readonly ids = new Map<unknown, number>()
+  private mainCount = 0
+  private segmentCount = 0
+  /** Objects of which only some properties have been asked for so far, with their keys. */
+  private readonly partial = new Map<unknown, Set<PropertyKey>>()
+  private readonly inspected = new Set<unknown>()
+  private readonly globals = new Set<PropertyKey>()
+  /** The trails at which a walk entered the changed state of a package. */
+  private readonly packageChanges = new Set<Trail>()
+  private readonly baselineCells: Map<Cell, Slotted>
+  private readonly aliases: Aliases
+  private readonly largeBytes: number
+
+  constructor(
+    private readonly planner: Planner,
+    private readonly options: EncodeOptions,
+  ) {
+    this.baselineCells = planner.baseline.cells()
+    // The longest first, since one path may start with another.
+    this.aliases = (options.aliases ?? [])
+      .filter(([, path]) => path)
+      .sort((a, b) => b[1].length - a[1].length)
+    this.largeBytes = options.largeBytes ?? DEFAULT_LARGE_BYTES
+  }
+
+  run(root: unknown): Encoded {
+    const { main } = this
+    this.value(main, root, undefined, undefined)
+    for (const variable of this.planner.host.changedEnvironment()) {
+      main.writer.writeByte(Record.environment)
+      for (const text of variable) this.value(main, text, undefined, undefined)
+    }
+    this.drain(main)
+    return packBlobs([main.writer.written(), ...this.segments], this.largeBytes)
+  }
+
+  private drain(stream: Stream): void {
+    for (const next of stream.pending) {
+      if (typeof next === 'function') next()
+      else this.fill(stream, Record.fill, next)
+    }
+    stream.writer.writeByte(Record.end)
+  }
+
+  // Values
+
+  private value(stream: Stream, value: unknown, parent: Trail | undefined, step: Step): void {
+    const { writer } = stream
+    if (typeof value === 'number') {
+      const isInteger = Object.is(value >>> 0, value)
+      writer.writeByte(isInteger ? Value.integer : Value.float)
+      if (isInteger) writer.writeVarint(value)
+      // A NaN's bits depend on how it came about.
+      else writer.writeFloat64(Number.isNaN(value) ? Number.NaN : value)
+    } else if (typeof value === 'string') {
+      if (value.length < this.largeBytes || this.segment) this.string(writer, value)
+      else this.inSegment((segment) => this.string(segment.writer, value))
+    } else if (typeof value === 'bigint') this.tagged(writer, Value.bigint, value.toString())
+    else if (isObject(value) || typeof value === 'symbol') this.reference(stream, value, parent, step)
+    else writer.writeByte(Value[String(value) as 'undefined' | 'null' | 'false' | 'true'])
+  }
+
+  private tagged(writer: ByteWriter, tag: number, text: string): void {
+    writer.writeByte(tag)
+    writeSized(writer, text)
+  }
+
+  private string(writer: ByteWriter, text: string): void {
+    for (const [name, path] of this.aliases) {
+      if (!text.includes(path)) continue
+      const pieces = text.split(path)
+      this.tagged(writer, Value.aliased, name)
+      writer.writeVarint(pieces.length)
+      for (const piece of pieces) this.string(writer, piece)
+      return
+    }
+    this.tagged(writer, Value.string, text)
+  }
+
+  private reference(stream: Stream, value: object | symbol, parent: Trail | undefined, step: Step): void {
+    const id = this.ids.get(value)
+    if (id === undefined) this.create(stream, value, parent, step)
+    else if (stream !== this.main && ~id < stream.firstId) this.outer(stream, value, parent, step)
+    else {
+      this.seen(stream, id)
+      if (this.partial.size === 0 || !this.partial.delete(value)) return
+      const object = value as object
+      this.main.pending.push({
+        parent,
+        step,
+        value: object,
+        id,
+        contents: this.planner.heap.contentsOf(object),
+      })
+    }
+  }
+
+  private seen({ writer, firstId }: Stream, id: number): void {
+    writer.writeByte(id >= 0 ? Value.seen : Value.seenInSegment)
+    writer.writeVarint(id >= 0 ? id : ~id - firstId)
+  }
+
+  private outer(segment: Stream, value: unknown, parent: Trail | undefined, step: Step): void {
+    const index = segment.outer.get(value)
+    segment.writer.writeByte(index === undefined ? Value.outer : Value.seenOuter)
+    if (index !== undefined) segment.writer.writeVarint(index)
+    else {
+      segment.outer.set(value, segment.outer.size)
+      this.value(this.main, value, parent, step)
+    }
+  }
+
+  private inSegment(write: (segment: Stream) => void): void {
+    const segment = new Stream()
+    segment.firstId = this.segmentCount
+    this.segment = segment
+    this.main.writer.writeByte(Value.segment)
+    write(segment)
+    this.drain(segment)
+    this.segments.push(segment.writer.written())
+    this.segment = undefined
+  }
+
+  private create(stream: Stream, value: object | symbol, parent: Trail | undefined, step: Step): void {
+    const { planner } = this
+    const token = isObject(value) ? this.options.externals?.(value) : undefined
+    const isNamed = token !== undefined || planner.host.paths.has(value) || planner.baseline.packaged(value)
+    const contents = isObject(value) && !isNamed ? planner.heap.contentsOf(value) : undefined
+    const isCopied = contents && contents.kind !== 'opaque' && !planner.isMadeAnew(value as object, contents)
+    if (stream !== this.main && !(isCopied && DATA.has(contents.kind)))
+      this.outer(stream, value, parent, step)
+    else if (!isCopied) this.refer(value, token, contents, { parent, step })
+    else {
+      const unfilled = { parent, step, value: value as object, id: 0, contents }
+      if (this.segment || !this.isWide(contents)) this.copy(stream, unfilled)
+      else this.inSegment((segment) => this.copy(segment, unfilled))
+    }
+  }
+
+  private isWide({ kind, items, properties, bytes }: Contents): boolean {
+    const isLong =
+      items.length + properties.length >= SEGMENT_WIDTH || (bytes?.length ?? 0) >= this.largeBytes
+    return isLong && DATA.has(kind)
+  }
+
+  private copy(stream: Stream, unfilled: Unfilled): void {
+    const { writer } = stream
+    const { kind, seed, items, closure } = unfilled.contents
+    writer.writeByte(closure ? Value.closure : Value.object)
+    if (closure)
+      writeSized(writer, JSON.stringify(items.flatMap((item, at) => (item === UNINITIALISED ? [at] : []))))
+    else writer.writeByte(KIND_IDS.get(kind as KindName) as number)
+    writer.writeVarint(seed.length)
+    for (const part of seed) this.value(stream, part, unfilled, undefined)
+    unfilled.id = stream === this.main ? this.mainCount++ : ~this.segmentCount++
+    this.ids.set(unfilled.value, unfilled.id)
+    stream.pending.push(unfilled)
+    // Nobody has parsed its code, which may name any global.
+    if (kind === 'compiled') this.sendGlobals(undefined, unfilled)
+  }
+
+  /** Writes a value that is not copied. */
+  private refer(value: object | symbol, token: unknown, contents: Contents | undefined, trail: Trail): void {
+    const { baseline, host, heap, script } = this.planner
+    const { writer, pending } = this.main
+    const hostPath = host.paths.get(value)
+    const registered = typeof value === 'symbol' ? Symbol.keyFor(value) : undefined
+    if (token !== undefined) this.tagged(writer, Value.external, JSON.stringify(token))
+    else if (registered !== undefined) this.tagged(writer, Value.registeredSymbol, registered)
+    else if (hostPath) this.tagged(writer, Value.host, JSON.stringify(hostPath))
+    else if (baseline.has(value)) {
+      const siteId = heap.registry.closures.get(value as object)?.siteId
+      this.tagged(writer, Value.twin, JSON.stringify([baseline.pathOf(value), typeof value, siteId ?? null]))
+    } else if (typeof value === 'symbol') {
+      writer.writeByte(Value.symbol)
+      this.value(this.main, value.description, undefined, undefined)
+    } else {
+      const message = cannotTravel(value, contents as Contents, trail, script)
+      if (isSurelyUsed(value, trail)) throw new Refusal(message)
+      this.tagged(writer, Value.standIn, message)
+      writer.writeByte(Number(typeof value === 'function'))
+    }
+    this.ids.set(value, this.mainCount++)
+    if (!isObject(value)) return
+    if (baseline.packaged(value)) this.inspect(value, trail)
+    else pending.push(() => this.weakEntries(value, trail))
+    if (value === globalThis) this.sendGlobals(undefined, trail)
+  }
+
+  // Records
+
+  private fill(stream: Stream, record: number, unfilled: Unfilled): void {
+    const { writer } = stream
+    const { kind, prototype, items, bytes, properties, weak, extensible, closure } = unfilled.contents
+    const isUsual =
+      record === Record.fill &&
+      prototype === (kind === 'array' ? Array.prototype : kind === 'object' && Object.prototype)
+    const hasPrototype = !isUsual && kind !== 'proxy'
+    if (bytes) this.checkBytes(unfilled)
+    writer.writeByte(record)
+    this.seen(stream, unfilled.id)
+    writer.writeByte(KIND_IDS.get(kind as KindName) ?? 0)
+    writer.writeByte(
+      (hasPrototype ? Has.prototype : 0) |
+        (bytes ? Has.bytes : 0) |
+        (properties.length > 0 ? Has.properties : 0) |
+        (weak.length > 0 ? Has.weak : 0) |
+        (extensible ? 0 : Has.noExtensions),
+    )
+    if (hasPrototype) this.value(stream, prototype, unfilled, undefined)
+    if (!closure) this.list(stream, items, unfilled, kind === 'array')
+    else if (record === Record.fill) this.captures(closure, unfilled)
+    else writer.writeVarint(0)
+    if (bytes) {
+      writer.writeVarint(bytes.length)
+      writer.write(bytes)
+    }
+    if (properties.length > 0) writer.writeVarint(properties.length)
+    for (const property of properties) this.property(stream, property, unfilled, property.key)
+    if (weak.length > 0) this.list(stream, weak, { parent: unfilled, step: '#private' }, false)
+  }
+
+  private list(stream: Stream, values: readonly unknown[], parent: Trail, isIndexed: boolean): void {
+    stream.writer.writeVarint(values.length)
+    for (let at = 0; at < values.length; at++)
+      this.value(stream, values[at], parent, isIndexed ? at : undefined)
+  }
+
+  private property(stream: Stream, property: Property, parent: Trail, step: Step): void {
+    const isAccessor = !('value' in property)
+    stream.writer.writeByte(
+      (property.writable ? Flag.writable : 0) |
+        (property.enumerable ? Flag.enumerable : 0) |
+        (property.configurable ? Flag.configurable : 0) |
+        (isAccessor ? Flag.accessor : 0),
+    )
+    this.value(stream, property.key, parent, undefined)
+    this.value(stream, isAccessor ? property.get : property.value, parent, step)
+    if (isAccessor) this.value(stream, property.set, parent, step)
+  }
+
+  private weakEntries(key: object, trail: Trail): void {
+    const { heap, baseline } = this.planner
+    const entries = heap.weakEntriesOf(key)
+    if (entries.length === 0 || baseline.has(key)) return
+    this.main.writer.writeByte(Record.weakEntries)
+    this.value(this.main, key, undefined, undefined)
+    this.list(this.main, entries, trail, false)
+  }
+
+  // Variables
+
+  private captures(closure: Closure, unfilled: Unfilled): void {
+    const { main, planner } = this
+    const { heap, script } = planner
+    const { captures } = closure.site
+    main.writer.writeVarint(captures.length)
+    captures.forEach(({ variable: id, keys }, at) => {
+      const variable = script.table.variables[id]
+      const value = unfilled.contents.items[at]
+      const trail = { parent: unfilled, step: variable }
+      const picked = planner.pick(value, keys, this.options.externals)
+      if (value === UNINITIALISED) main.writer.writeByte(Value.undefined)
+      else if (variable.boxed) this.box(heap.cellOf(heap.registry.accessorOf(closure, id), id), trail)
+      else if (picked) this.part(value as object, picked, trail)
+      else this.value(main, value, unfilled, variable)
+    })
+    this.sendGlobals(closure.site, unfilled)
+  }
+
+  /** Writes an object that has only these properties, unless something else asks for more of it. */
+  private part(value: object, properties: Property[], trail: Trail): void {
+    const { writer, pending } = this.main
+    const known = this.ids.get(value)
+    if (known !== undefined) this.seen(this.main, known)
+    else {
+      for (const byte of [Value.object, KIND_IDS.get('object') as number, 0]) writer.writeByte(byte)
+      this.ids.set(value, this.mainCount++)
+      this.partial.set(value, new Set())
+    }
+    const sent = this.partial.get(value)
+    for (const property of properties) {
+      if (!sent || sent.has(property.key)) continue
+      sent.add(property.key)
+      pending.push(() => {
+        writer.writeByte(Record.property)
+        this.seen(this.main, this.ids.get(value) as number)
+        this.property(this.main, { ...property, configurable: true }, trail, property.key)
+      })
+    }
+  }
+
+  private box(cell: Cell, trail: Trail): void {
+    const { writer } = this.main
+    const known = this.ids.get(cell)
+    const original = this.baselineCells.get(cell)
+    if (known !== undefined) {
+      this.seen(this.main, known)
+      return
+    }
+    const isTwin = original && (original.inPackage || this.isRemadeOnUse(cell, original))
+    if (isTwin) {
+      const { holder, id } = original
+      this.tagged(
+        writer,
+        Value.twinBox,
+        JSON.stringify([id, holder ? this.planner.baseline.pathOf(holder) : null]),
+      )
+    } else writer.writeByte(Value.box)
+    this.ids.set(cell, this.mainCount++)
+    if (!isTwin) this.assign(cell, trail)
+    else if (original.inPackage) this.inspectCell(cell, original, trail)
+  }
+
+  /** Whether the variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */
+  private isRemadeOnUse({ id, value }: Cell, original: Slotted): boolean {
+    const { planner } = this
+    const isFilled = planner.script.table.variables[id].lazy && !original.value
+    return Boolean(isFilled) && planner.reachesOpaque(value, this.options.externals)
+  }
+
+  private assign(cell: Cell, trail: Trail): void {
+    this.main.pending.push(() => {
+      this.main.writer.writeByte(Record.assign)
+      this.box(cell, trail)
+      this.value(this.main, cell.value, trail, undefined)
+    })
+  }
+
+  private sendGlobals(site: Site | undefined, parent: Trail): void {
+    for (const key of this.planner.host.globalsFor(site)) {
+      const property = Reflect.getOwnPropertyDescriptor(globalThis, key)
+      if (!property || this.globals.has(key)) continue
+      this.globals.add(key)
+      this.main.pending.push(() => {
+        this.main.writer.writeByte(Record.global)
+        this.main.writer.writeByte(Value.undefined)
+        this.property(this.main, { ...property, key }, parent, site ? globalStep(key, site.start) : key)
+      })
+    }
+  }
+
+  // Packages
+
+  /** Looks through all that a package's object leads to, and sends whatever has changed since it loaded. */
+  private inspect(value: unknown, trail: Trail): void {
+    const { baseline, heap } = this.planner
+    const before = baseline.packaged(value)
+    if (value === globalThis) this.sendGlobals(undefined, trail)
+    if (!before || before.kind === 'opaque' || this.inspected.has(value)) return
+    this.inspected.add(value)
+    this.main.pending.push(() => {
+      const contents = heap.contentsOf(value as object)
+      let holdsOwn = false
+      forEachEdge(contents, (child, slot, at) => {
+        if (!isObject(child) || (contents.closure && slot === 'item')) return
+        holdsOwn ||= baseline.isOwn(child)
+        this.inspect(child, { parent: trail, step: typeof at === 'string' ? at : undefined })
+      })
+      if (contents.closure) this.inspectCaptures(contents.closure, before.items, contents.items, trail)
+      if (differenceOf(before, contents) !== false || (holdsOwn && contents.extensible))
+        this.patch(value as object, contents, trail)
+    })
+  }
+
+  private inspectCaptures(
+    closure: Closure,
+    before: readonly unknown[],
+    now: readonly unknown[],
+    parent: Trail,
+  ): void {
+    const { heap, script } = this.planner
+    closure.site.captures.forEach(({ variable: id }, at) => {
+      const trail = { parent, step: script.table.variables[id] }
+      const cell = trail.step.boxed && heap.cellOf(heap.registry.accessorOf(closure, id), id)
+      const original = cell && this.baselineCells.get(cell)
+      if (cell && original) this.inspectCell(cell, original, trail)
+      else if (Object.is(before[at], now[at])) this.inspect(now[at], trail)
+      else throw packageStateRefusal(trail, script, 'it belongs to a function that had not yet returned')
+    })
+    this.sendGlobals(closure.site, parent)
+  }
+
+  private inspectCell(cell: Cell, original: Slotted, trail: Trail): void {
+    if (this.inspected.has(cell)) return
+    this.inspected.add(cell)
+    if (Object.is(cell.value, original.value) && !this.planner.baseline.isOwn(cell.value))
+      this.inspect(cell.value, trail)
+    else if (!this.isRemadeOnUse(cell, original)) {
+      this.packageChanges.add(trail)
+      this.assign(cell, trail)
+    }
+  }
+
+  private patch(value: object, contents: Contents, trail: Trail): void {
+    const { main } = this
+    if (contents.kind === 'searchParams')
+      throw packageStateRefusal(trail, this.planner.script, 'it cannot be set in place')
+    if (!this.ids.has(value)) {
+      main.writer.writeByte(Record.mention)
+      this.value(main, value, trail.parent, trail.step)
+    }
+    const unfilled = { ...trail, value, id: this.ids.get(value) as number, contents }
+    this.packageChanges.add(unfilled)
+    this.fill(main, Record.patch, unfilled)
+  }
+
+  /** Makers of ids keep random bytes in stock, and tasks that each had a copy would all give the same ids. */
+  private checkBytes(unfilled: Unfilled): void {
+    const { baseline, script } = this.planner
+    if (baseline.has(unfilled.value) && !baseline.packaged(unfilled.value)) return
+    for (let link: Trail | undefined = unfilled; link; link = link.parent) {
+      if (this.packageChanges.has(link))
+        throw packageStateRefusal(
+          unfilled,
+          script,
+          'its bytes may be random ones that no two tasks should share',
+        )
+      if (typeof link.step === 'object' && link.step.author === 'job') return
+    }
+  }
+}

@@ -1,0 +1,84 @@
+// What the planner knows of a job that it has loaded, and the rules on what travels that watching and
+// encoding share.
+
+import { EventEmitter } from 'node:events'
+import { types } from 'node:util'
+import { Baseline } from './baseline.ts'
+import type { TokenOf } from './contract.ts'
+import { forEachEdge } from './edges.ts'
+import { type Contents, type Heap, isObject, type Property } from './heap.ts'
+import type { Host } from './host.ts'
+import type { Script } from './script.ts'
+
+export class Planner {
+  readonly baseline: Baseline
+  /** Objects that the last search found to lead to nothing opaque. */
+  private harmless = new WeakSet<object>()
+
+  /** The job's modules have just loaded. */
+  constructor(
+    readonly script: Script,
+    readonly heap: Heap,
+    readonly host: Host,
+  ) {
+    host.loaded()
+    this.baseline = new Baseline(heap, host)
+  }
+
+  /** The job's code may have run since the last walk. */
+  startWalk(): void {
+    this.harmless = new WeakSet()
+  }
+
+  /**
+   * Whether a task uses its own twin of a top-level value. A package's object with something opaque inside,
+   * such as a client with a socket, is made anew as a whole, because the socket's listeners belong to the twin.
+   */
+  isMadeAnew(value: object, contents: Contents): boolean {
+    const { baseline } = this
+    if (!baseline.has(value)) return false
+    if (contents.kind === 'opaque' || baseline.isAttached(value)) return true
+    return !baseline.packaged(value) && baseline.isPackageMade(contents) && this.reachesOpaque(value)
+  }
+
+  /** A package's emitter counts as opaque: a pool or a log file is one, even when it holds only numbers. */
+  reachesOpaque(root: unknown, externals?: TokenOf): boolean {
+    const { baseline, heap, host } = this
+    const reached = new Set<object>()
+    const add = (value: unknown): void => {
+      if (!isObject(value) || this.harmless.has(value) || host.paths.has(value) || baseline.packaged(value))
+        return
+      if (heap.registry.closures.get(value)?.site.author !== 'job' && externals?.(value) === undefined)
+        reached.add(value)
+    }
+    add(root)
+    for (const value of reached) {
+      const contents = heap.contentsOf(value)
+      if (contents.kind === 'opaque' && typeof value !== 'function') return true
+      if (heap.baseOf(contents.prototype) === EventEmitter.prototype && baseline.isPackageMade(contents))
+        return true
+      forEachEdge(contents, add)
+    }
+    for (const value of reached) this.harmless.add(value)
+    return false
+  }
+
+  /** The properties that a function reads of an object, if it can do without the rest of the object. */
+  pick(value: unknown, keys: string[] | undefined, externals?: TokenOf): Property[] | undefined {
+    if (!keys || typeof value !== 'object' || value === null || types.isProxy(value)) return undefined
+    const { baseline, heap, host } = this
+    if (host.paths.has(value) || baseline.packaged(value) || externals?.(value) !== undefined)
+      return undefined
+    if (Array.isArray(value)) return undefined
+    const picked: Property[] = []
+    for (const key of keys) {
+      const property = Reflect.getOwnPropertyDescriptor(value, key)
+      // Any other getter may read the rest through `this`.
+      const isArrow = property?.get && heap.registry.closures.get(property.get)?.site.form === 'arrow'
+      if (!property || !('value' in property || isArrow)) return undefined
+      picked.push({ ...property, key })
+    }
+    const contents = heap.contentsOf(value)
+    return contents.kind === 'object' && !this.isMadeAnew(value, contents) ? picked : undefined
+  }
+}

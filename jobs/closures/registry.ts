@@ -1,0 +1,144 @@
+// Hears from the instrumented script of what JavaScript hides: the variables of a closure, the parts of a
+// bound function or a proxy, and the entries of a WeakMap, which is also where private fields are kept.
+
+import { METHOD_MARK, type Site, type Table } from './table.ts'
+
+/** Reads the variable of this index, or sets that of the index `~id`. */
+export type Accessor = (id: number, value?: unknown) => unknown
+
+export interface Closure {
+  siteId: number
+  site: Site
+  access: Accessor
+  /** The object that a method was written in. */
+  home?: object
+  /** The computed names of a class's fields. */
+  fieldKeys?: unknown[]
+}
+
+/** How to make an object again: `seed` is what the kind's `create` takes. */
+export interface Recipe {
+  kind: 'bound' | 'proxy' | 'compiled' | 'intl' | 'member' | 'weakMap' | 'weakSet'
+  seed: unknown[]
+}
+
+type Maker = new (...args: unknown[]) => Record<string, unknown>
+
+export class Registry {
+  /** A task turns it off once its modules have loaded. */
+  on = true
+  topLevel: Accessor = () => undefined
+  readonly closures = new WeakMap<object, Closure>()
+  readonly recipes = new WeakMap<object, Recipe>()
+  /** The WeakMaps and WeakSets to which each object has been added. */
+  readonly weakHolders = new WeakMap<object, Set<object>>()
+
+  constructor(readonly table: Table) {}
+
+  accessorOf(closure: Closure | undefined, id: number): Accessor {
+    return !closure || this.table.variables[id].topLevel ? this.topLevel : closure.access
+  }
+
+  closure<T extends object>(made: T, siteId: number, access: Accessor | false): T {
+    if (access) this.add(made, { siteId, site: this.table.sites[siteId], access })
+    return made
+  }
+
+  methods<T extends object>(home: T, access: Accessor | false): T {
+    if (!access) return home
+    for (const key of Reflect.ownKeys(home)) {
+      const { value, get, set } = Reflect.getOwnPropertyDescriptor(home, key) as PropertyDescriptor
+      for (const method of [value, get, set]) {
+        if (typeof method !== 'function' || this.closures.has(method)) continue
+        const text = Function.prototype.toString.call(method)
+        const mark = text.lastIndexOf(METHOD_MARK)
+        const siteId = mark < 0 ? Number.NaN : Number(text.slice(mark + METHOD_MARK.length, -'*/}'.length))
+        if (siteId >= 0) this.add(method, { siteId, site: this.table.sites[siteId], access, home })
+      }
+    }
+    return home
+  }
+
+  class(made: { prototype: object }, siteId: number, access: Accessor, fieldKeys: unknown[]): void {
+    this.add(made, { siteId, site: this.table.sites[siteId], access, fieldKeys })
+    this.record(made.prototype, 'member', [made, 'prototype'])
+    this.methods(made, access)
+    this.methods(made.prototype, access)
+  }
+
+  bind(target: { bind(...args: unknown[]): object }): (...args: unknown[]) => object {
+    const isStandard = target.bind === Function.prototype.bind
+    return (...args) => {
+      const bound = target.bind(...args)
+      return isStandard ? this.record(bound, 'bound', [target, ...args]) : bound
+    }
+  }
+
+  readonly Proxy = this.recording(Proxy, (made, args) => this.record(made, 'proxy', args))
+  readonly Function = this.recording(Function, (made, args) =>
+    this.record(made, 'compiled', args.map(String)),
+  )
+  readonly WeakMap = this.weakCollection(WeakMap, 'weakMap', 'set')
+  readonly WeakSet = this.weakCollection(WeakSet, 'weakSet', 'add')
+
+  readonly Intl = new Proxy(Intl, {
+    get: (target, name: string) => {
+      const member = Reflect.get(target, name)
+      return member?.prototype
+        ? this.recording(member, (made, args) => this.recordIntl(made, name, args))
+        : member
+    },
+  })
+
+  private add(made: object, closure: Closure): void {
+    if (!this.closures.has(made)) this.closures.set(made, closure)
+  }
+
+  private record<T extends object>(made: T, kind: Recipe['kind'], seed: unknown[]): T {
+    if (this.on) this.recipes.set(made, { kind, seed })
+    return made
+  }
+
+  /** A stand-in for a constructor, which tells of each thing that it makes. */
+  private recording(maker: object, tell: (made: Record<string, unknown>, args: unknown[]) => void): object {
+    const make = (target: object, args: unknown[]): object => {
+      const made = new (target as Maker)(...args)
+      if (this.on) tell(made, args)
+      return made
+    }
+    return new Proxy(maker, { construct: make, apply: (target, _, args) => make(target, args) })
+  }
+
+  /** The locale and the time zone are fixed here, so that all tasks agree whatever their peer's defaults. */
+  private recordIntl(made: Record<string, unknown>, name: string, [locale, options]: unknown[]): void {
+    const resolved = (made as Partial<Intl.DateTimeFormat>).resolvedOptions?.()
+    const args = [resolved?.locale ?? String(locale), { ...Object(options), timeZone: resolved?.timeZone }]
+    this.record(made, 'intl', [name, JSON.stringify(args)])
+    // These are functions that the object makes once and binds to itself, to be passed around.
+    for (const key of ['compare', 'format']) {
+      const isBound = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(made), key)?.get
+      if (isBound) this.record(made[key] as object, 'member', [made, key])
+    }
+  }
+
+  private weakCollection(
+    base: WeakMapConstructor | WeakSetConstructor,
+    kind: Recipe['kind'],
+    method: string,
+  ): object {
+    const registry = this
+    const put = Reflect.get(base.prototype, method)
+    return class extends (base as unknown as Maker) {
+      constructor(entries?: unknown) {
+        super(entries)
+        registry.record(this, kind, [])
+      }
+
+      [method](key: object, value: unknown): unknown {
+        put.call(this, key, value)
+        if (registry.on) registry.weakHolders.set(key, (registry.weakHolders.get(key) ?? new Set()).add(this))
+        return this
+      }
+    }
+  }
+}

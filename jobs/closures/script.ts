@@ -1,0 +1,169 @@
+// Compiles a bundle's script, whole or a function at a time, and traces positions back to the user's files.
+
+import { SourceMap } from 'node:module'
+import { runInThisContext } from 'node:vm'
+import { type JobModule, SOURCE_MAP_MARK, TABLE_MARK } from '../bundle-format.ts'
+import { applyEdits, authorAt, type Edit, HOOKS, positionBeforeEdits, type Table } from './table.ts'
+
+const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
+/** Enough to pass the frames of the engine and of a package that lie above the user's own. */
+const CALL_SITE_DEPTH = 50
+
+export interface Place {
+  file: string
+  line: number
+  column: number
+  /** The name that stands there, if the bundler changed it. */
+  name?: string
+}
+
+export interface Frame {
+  functionName?: string
+  position: number
+}
+
+/** Makes one closure. `bind` takes the values of its site's captures, a box for each that is boxed. */
+export type Factory = () => [bind: (values: unknown[]) => void, make: (fieldKeys: unknown[]) => object]
+
+/** Text that was compiled: a prefix, and then a stretch of the script with edits. */
+interface Excerpt {
+  text: string
+  prefixLength: number
+  start: number
+  edits: Edit[]
+  lineStarts?: number[]
+}
+
+export class Script {
+  /** By the file name that V8 was given for each. */
+  private readonly excerpts = new Map<string, Excerpt>()
+  private readonly factories = new Map<string, Factory>()
+  private readonly callSites = new Map<string, string>()
+  private readonly cache: {
+    plain?: JobModule
+    instrumented?: JobModule
+    table?: Table
+    sourceMap?: SourceMap
+    lineStarts?: number[]
+  } = {}
+
+  constructor(
+    readonly path: string,
+    readonly source: string,
+  ) {}
+
+  get table(): Table {
+    this.cache.table ??= JSON.parse(this.lineAfter(TABLE_MARK)) as Table
+    return this.cache.table
+  }
+
+  plain(): JobModule {
+    this.cache.plain ??= this.compile<JobModule>(this.path, 0, this.source.length, [])
+    return this.cache.plain
+  }
+
+  instrumented(): JobModule {
+    const end = (): number => this.source.lastIndexOf(SOURCE_MAP_MARK)
+    this.cache.instrumented ??= this.compile<JobModule>(
+      `${this.path}#all`,
+      0,
+      end(),
+      this.table.instrumentation,
+    )
+    return this.cache.instrumented
+  }
+
+  /** `uninitialised` has the indexes of the captures that throw when they are read, as they would in place. */
+  factory(siteId: number, uninitialised: number[]): Factory {
+    const filename = `${this.path}#${[siteId, ...uninitialised].join('-')}`
+    if (!this.factories.has(filename)) {
+      const { variables, sites } = this.table
+      const { form, start, end, edits, strict, captures } = sites[siteId]
+      const names = captures.map(({ variable }) => variables[variable].local ?? variables[variable].name)
+      const [open, close] = form === 'method' ? '{}' : '()'
+      const declare = (late: boolean): string =>
+        names.map((name, at) => (uninitialised.includes(at) === late ? `let ${name};` : '')).join('')
+      const assignments = names.map((name, at) =>
+        uninitialised.includes(at) ? '' : `${name} = ${HOOKS}[${at}];`,
+      )
+      const bind = `(${HOOKS}) => { ${assignments.join('')} }`
+      const prefix = `() => { ${declare(false)} return [${bind}, (${HOOKS}) => { ${strict ? "'use strict';" : ''} return ${open}`
+      const suffix = `${close} }]; ${declare(true)} }`
+      this.factories.set(filename, this.compile(filename, start, end, edits, prefix, suffix))
+    }
+    return this.factories.get(filename) as Factory
+  }
+
+  /** The frames of a stack that lie in this script. */
+  framesOf(stack: string): Frame[] {
+    return stack.split('\n').flatMap((line) => this.frameOf(line) ?? [])
+  }
+
+  callSite(): string {
+    const { stackTraceLimit } = Error
+    Error.stackTraceLimit = CALL_SITE_DEPTH
+    const { stack = '' } = new Error()
+    Error.stackTraceLimit = stackTraceLimit
+    for (const line of stack.split('\n')) {
+      if (!this.callSites.has(line)) {
+        const frame = this.frameOf(line)
+        const isOwn = frame && authorAt(this.table.modules, frame.position) === 'job'
+        this.callSites.set(line, isOwn ? this.lineOf(frame.position) : '')
+      }
+      const callSite = this.callSites.get(line)
+      if (callSite) return callSite
+    }
+    return ''
+  }
+
+  /** As `file:line`. */
+  lineOf(position: number): string {
+    const place = this.placeOf(position)
+    return place ? `${place.file}:${place.line}` : 'an unknown line'
+  }
+
+  placeOf(position: number): Place | undefined {
+    const { cache } = this
+    cache.lineStarts ??= lineStartsOf(this.source)
+    cache.sourceMap ??= new SourceMap(
+      JSON.parse(Buffer.from(this.lineAfter(SOURCE_MAP_MARK), 'base64').toString()),
+    )
+    const line = cache.lineStarts.findLastIndex((start) => start <= position)
+    const entry = cache.sourceMap.findEntry(line, position - cache.lineStarts[line])
+    if (!('originalSource' in entry) || !entry.originalSource) return undefined
+    const file = `/${decodeURIComponent(entry.originalSource.replace(/%(?![\dA-F]{2})/gi, '%25'))}`
+    const { name } = entry as { name?: string }
+    return { file, line: entry.originalLine + 1, column: entry.originalColumn + 1, name }
+  }
+
+  private frameOf(text: string): Frame | undefined {
+    const [, functionName, filename, line, column] = FRAME.exec(text) ?? []
+    const excerpt = this.excerpts.get(filename)
+    if (!excerpt) return undefined
+    excerpt.lineStarts ??= lineStartsOf(excerpt.text)
+    const offset = excerpt.lineStarts[Number(line) - 1] + Number(column) - 1 - excerpt.prefixLength
+    return { functionName, position: positionBeforeEdits(offset, excerpt.start, excerpt.edits) }
+  }
+
+  private compile<T>(
+    filename: string,
+    start: number,
+    end: number,
+    edits: Edit[],
+    prefix = '',
+    suffix = '',
+  ): T {
+    const text = prefix + applyEdits(this.source, start, end, edits) + suffix
+    this.excerpts.set(filename, { text, prefixLength: prefix.length, start, edits })
+    return runInThisContext(text, { filename })
+  }
+
+  private lineAfter(mark: string): string {
+    const start = this.source.lastIndexOf(mark) + mark.length
+    return this.source.slice(start, this.source.indexOf('\n', start))
+  }
+}
+
+function lineStartsOf(text: string): number[] {
+  return [0, ...Array.from(text.matchAll(/\r\n|[\n\r\u2028\u2029]/g), (end) => end.index + end[0].length)]
+}

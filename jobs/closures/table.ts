@@ -1,0 +1,88 @@
+// What the bundler learns of a pipeline's script, and ships with it. Positions are offsets in the script.
+
+/** The name by which the instrumented script knows its `Registry`. */
+export const HOOKS = '$mrpeer'
+/** Ends the text of each instrumented method, followed by the number of its site and the end of a comment. */
+export const METHOD_MARK = `/*${HOOKS}:`
+
+/** Replaces a stretch of the script, which may be empty. */
+export type Edit = [start: number, end: number, text: string]
+
+/** The API counts as a package. The bundler writes the helpers that join modules together. */
+export type Author = 'job' | 'package' | 'bundler'
+
+/** A variable that some function uses from outside itself. An arrow's `this` and `arguments` count too. */
+export interface Variable {
+  /** How the script reads it. */
+  name: string
+  /** What a copy of the function calls it, if that is not `name`. */
+  local?: string
+  position: number
+  author: Author
+  topLevel?: true
+  /** A function assigns it, so the copies of all functions that use it must share it, in a box. */
+  boxed?: true
+  /** A function reads it and then assigns it, as in `pool ??= connect()`. */
+  lazy?: true
+  /** It is given a literal or a `new` object, which is thus the work of its author. */
+  constructed?: true
+}
+
+export interface Capture {
+  /** An index in `Table.variables`. */
+  variable: number
+  /** Present if the function does nothing with the variable but read these properties of it. */
+  keys?: string[]
+}
+
+/** A function or a class as it is written, of which a program may make many closures. */
+export interface Site {
+  form: 'function' | 'arrow' | 'method' | 'class'
+  start: number
+  end: number
+  author: Author
+  strict: boolean
+  captures: Capture[]
+  /** The globals that it names. `globalThis` is among them only if it is used as a whole. */
+  globals: string[]
+  /** Make of its text an expression that can be compiled alone. */
+  edits: Edit[]
+  usesSuper?: true
+  /** Why it cannot be compiled alone. */
+  obstacle?: string
+}
+
+export interface Table {
+  variables: Variable[]
+  sites: Site[]
+  /** Make the script tell the registry of each function that it creates. */
+  instrumentation: Edit[]
+  /** Where each module's code starts, in order. */
+  modules: [start: number, author: Author][]
+}
+
+export function authorAt(modules: Table['modules'], position: number): Author {
+  return modules.findLast(([start]) => start <= position)?.[1] ?? 'bundler'
+}
+
+/** The stretch of the script from `start` to `end`, with edits that are in order and do not overlap. */
+export function applyEdits(script: string, start: number, end: number, edits: Edit[]): string {
+  let text = ''
+  let at = start
+  for (const [from, to, replacement] of edits) {
+    text += script.slice(at, from) + replacement
+    at = to
+  }
+  return text + script.slice(at, end)
+}
+
+/** Where in the script an offset in the result of `applyEdits` came from. */
+export function positionBeforeEdits(offset: number, start: number, edits: Edit[]): number {
+  let position = start + offset
+  for (const [from, to, replacement] of edits) {
+    if (position < from) break
+    if (position < from + replacement.length) return from
+    position += to - from - replacement.length
+  }
+  return position
+}
