@@ -5,6 +5,8 @@ import { execSync } from 'node:child_process'
 import { existsSync, readdirSync, realpathSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 
+// _PACOTE_NO_PREPARE_ is private to npm, which sets it for that inner install. The user's npm cannot be pinned,
+// so test/full/package.test.ts installs from git, globally too, and fails if this changes.
 const { _PACOTE_NO_PREPARE_, INIT_CWD, npm_config_global_prefix } = process.env
 const isHere = (path) => existsSync(path) && realpathSync(path) === process.cwd()
 

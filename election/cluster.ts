@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { Claims } from './disk/claims.ts'
 import { LogFile } from './disk/log-file.ts'
-import { ElectionError, notMaster } from './errors.ts'
+import { ElectionError, notMaster, UnreadableLogError } from './errors.ts'
 import type { Effect, Event, Request } from './events.ts'
 import type { Message, Rumour } from './messages.ts'
 import { Participant } from './participant.ts'
@@ -78,16 +78,21 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     const claims = home && new Claims(home.dir)
     const homeId = (await claims?.identify(self.host)) ?? null
     const { file, saved } = await LogFile.open(dir, log)
-    const participant = new Participant({
-      saved,
-      self,
-      join,
-      home: home && { id: homeId, addresses: () => home.addresses() },
-      machine,
-      seed: randomUUID(),
-      epochMs: Date.now(),
-    })
-    return new Cluster(options, participant, file, claims)
+    try {
+      const participant = new Participant({
+        saved,
+        self,
+        join,
+        home: home && { id: homeId, addresses: () => home.addresses() },
+        machine,
+        seed: randomUUID(),
+        epochMs: Date.now(),
+      })
+      return new Cluster(options, participant, file, claims)
+    } catch (error) {
+      await file.close()
+      throw explain(error, file.path)
+    }
   }
 
   get id(): string {
@@ -276,7 +281,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     try {
       action()
     } catch (error) {
-      this.fail(error as Error)
+      this.fail(explain(error, this.file.path))
     }
   }
 
@@ -294,4 +299,13 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     await Promise.all(this.diskWork)
     await this.file.close()
   }
+}
+
+/** Adds the file and the way out to an `UnreadableLogError`. Any other error is returned as it is. */
+function explain(error: unknown, logPath: string): Error {
+  if (!(error instanceof UnreadableLogError)) return error as Error
+  const text =
+    `This mrpeer cannot apply ${error.message} of the log that it keeps in ${logPath}. ` +
+    'A later version probably wrote it: upgrade mrpeer, then start the peer again. Its folder is intact.'
+  return new ElectionError('FAILED', text, { cause: error })
 }

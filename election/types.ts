@@ -1,7 +1,8 @@
 /** What the log replicates. It runs on the voters only, and must be deterministic. */
 export interface StateMachine<Command, Result> {
+  /** It throws only for a command that it cannot understand. That stops the peer, and so does a throw in `restore`. */
   apply(command: Command): Result
-  /** The whole state as plain data. It is encoded at once, so it may share objects with the machine. */
+  /** The whole state as plain data. No command is applied until it is encoded, so it need not be a copy. */
   snapshot(): unknown
   /** `undefined` stands for the empty state. */
   restore(snapshot: unknown | undefined): void

@@ -1,4 +1,5 @@
 import { codec, piecesOf } from '../codec.ts'
+import { UnreadableLogError } from '../errors.ts'
 import type { Sizes } from '../settings.ts'
 import type { StateMachine } from '../types.ts'
 import { type Entry, type EntryContent, sizeOf } from './entries.ts'
@@ -48,18 +49,29 @@ export class Applier<Command, Result> {
       const entry = this.log.at(++this.applied)
       this.bytesSinceSnapshot += sizeOf(entry)
       if ('bytes' in entry) this.parts.push(entry.bytes)
-      if (entry.kind === 'command')
-        onResult(entry, this.machine.apply(codec.unpack(Buffer.concat(this.parts))))
+      if (entry.kind === 'command') onResult(entry, this.applyCommand(entry.index))
       // A new master's first entry thus drops the parts of a command that its predecessor left unfinished.
       if (entry.kind !== 'part') this.parts = []
     }
     this.compactIfDue()
   }
 
+  private applyCommand(index: number): Result {
+    try {
+      return this.machine.apply(codec.unpack(Buffer.concat(this.parts)))
+    } catch (error) {
+      throw new UnreadableLogError(`entry ${index}`, error)
+    }
+  }
+
   private restore(): void {
     const { index, data } = this.log.snapshot
-    // A copy, since the machine may keep and change the bytes that it is given.
-    this.machine.restore(data.length > 0 ? codec.unpack(Buffer.from(data)) : undefined)
+    try {
+      // A copy, since the machine may keep and change the bytes that it is given.
+      this.machine.restore(data.length > 0 ? codec.unpack(Buffer.from(data)) : undefined)
+    } catch (error) {
+      throw new UnreadableLogError(`the snapshot at entry ${index}`, error)
+    }
     this.applied = index
     this.bytesSinceSnapshot = 0
     this.parts = []

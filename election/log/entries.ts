@@ -1,3 +1,5 @@
+import { UnreadableLogError } from '../errors.ts'
+
 export interface Position {
   index: number
   term: number
@@ -26,7 +28,14 @@ export interface Snapshot extends Position {
   data: Uint8Array
 }
 
+const KNOWN_KINDS: Record<Entry['kind'], true> = { empty: true, voters: true, part: true, command: true }
 const ENTRY_OVERHEAD_BYTES = 64
+
+/** For an entry from the disk or from a master, either of which may be of a later version. */
+export function checkKind({ index, kind }: Entry): void {
+  if (Object.hasOwn(KNOWN_KINDS, kind)) return
+  throw new UnreadableLogError(`entry ${index}`, `its kind, "${kind}", is unknown`)
+}
 
 export function sizeOf(entry: Entry): number {
   return ENTRY_OVERHEAD_BYTES + ('bytes' in entry ? entry.bytes.length : 0)

@@ -1,5 +1,5 @@
 import assert from 'node:assert'
-import { type Configuration, type Entry, type Position, type Snapshot, sizeOf } from './entries.ts'
+import { type Configuration, checkKind, type Entry, type Position, type Snapshot, sizeOf } from './entries.ts'
 import type { Persister } from './persister.ts'
 import type { Saved } from './saved.ts'
 
@@ -108,6 +108,8 @@ export class Log {
   }
 
   private push(entry: Entry): void {
+    // Checked before it is stored or acknowledged, since some kinds take effect before they are committed.
+    checkKind(entry)
     this.entries.push(entry)
     if (entry.kind === 'voters') this.configurations.push({ ...positionOf(entry), ...entry.voters })
   }

@@ -96,7 +96,7 @@ export class Gateway {
           notice = message
           answeredAtMs = nowMs
           unreachable.clear()
-        } else if (codeOf(error) === 'UNREACHABLE' || codeOf(error) === 'WRONG_KEY') {
+        } else if (codeOf(error) === 'UNREACHABLE' || isMismatch(error)) {
           unreachable.add(address)
         } else {
           throw error
@@ -132,9 +132,14 @@ export class Gateway {
   }
 }
 
+/** A peer is there, but this client cannot talk to it. The error's message says what to change. */
+function isMismatch(error: unknown): error is Error {
+  return codeOf(error) === 'WRONG_KEY' || codeOf(error) === 'WRONG_VERSION'
+}
+
 export function noCluster(addresses: string[], errors: unknown[]): MrpeerError {
-  const wrongKey = errors.find((error) => codeOf(error) === 'WRONG_KEY') as Error | undefined
-  if (wrongKey) return new MrpeerError('NO_CLUSTER', wrongKey.message)
+  const mismatch = errors.find(isMismatch)
+  if (mismatch) return new MrpeerError('NO_CLUSTER', mismatch.message)
   const way = 'start one with mrpeer up 3, or name a running peer with --peer'
   if (addresses.length === 0) return new MrpeerError('NO_CLUSTER', `No cluster runs on this machine: ${way}`)
   return new MrpeerError('NO_CLUSTER', `No cluster answers at ${addresses.join(', ')}: ${way}`)

@@ -1,8 +1,9 @@
-import type { Connection, Libp2p } from '@libp2p/interface'
+import { type Connection, InvalidPeerIdError, type Libp2p, UnsupportedProtocolError } from '@libp2p/interface'
 import { codeOf } from '../errors.ts'
 import { parseAddress } from './address.ts'
-import { networkError } from './errors.ts'
+import { networkError, wrongVersion } from './errors.ts'
 import { DIAL_TIMEOUT_MS, toMultiaddr } from './host.ts'
+import { handshakeFailureOf } from './libp2p-internals.ts'
 import { WIRE_PROTOCOL } from './protocol.ts'
 import { Wire } from './wire.ts'
 
@@ -15,8 +16,6 @@ const REASONS = new Map([
   ['EAI_AGAIN', 'the name does not resolve'],
   ['EHOSTUNREACH', 'there is no route to it'],
   ['ENETUNREACH', 'there is no route to it'],
-  ['UnsupportedProtocolError', 'it runs another version of mrpeer'],
-  ['EncryptionFailedError', 'it hung up, or is not an mrpeer peer'],
 ])
 
 /** Opens a new connection, even beside one that is open. */
@@ -34,14 +33,21 @@ export async function dialWire(host: Libp2p, address: string): Promise<Wire> {
 }
 
 function explain(error: Error, address: string, timedOut: boolean): Error {
-  if (/dial self/i.test(error.message)) return DIALLED_SELF
-  // It spoke Noise as far as its first encrypted message, which another key's prologue makes unreadable.
-  if (error.name === 'EncryptionFailedError' && /decrypt|authenticate|invalid tag/i.test(error.message)) {
+  // We dial by address and expect no particular id, so the only id that libp2p can object to is our own.
+  if (error instanceof InvalidPeerIdError) return DIALLED_SELF
+  if (error instanceof UnsupportedProtocolError) return wrongVersion(address)
+  const handshake = handshakeFailureOf(error)
+  // The cluster key is part of Noise's prologue, so with another key the first encrypted message is unreadable.
+  if (handshake === 'undecryptable') {
     return networkError(
       'WRONG_KEY',
       `The peer at ${address} holds another cluster key: run "mrpeer key" there and set MRPEER_KEY here`,
     )
   }
-  const reason = timedOut ? 'it does not answer' : (REASONS.get(codeOf(error) ?? error.name) ?? error.message)
+  const reason = timedOut
+    ? 'it does not answer'
+    : handshake
+      ? 'it hung up, or is not an mrpeer peer'
+      : (REASONS.get(codeOf(error) ?? '') ?? error.message)
   return networkError('UNREACHABLE', `Cannot reach ${address}: ${reason}`)
 }

@@ -6,10 +6,16 @@ export interface Failure {
   code?: string
 }
 
-type NetworkErrorCode = 'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_CLUSTER' | 'ADDRESS_IN_USE' | 'FAILED'
+type NetworkErrorCode =
+  'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_VERSION' | 'WRONG_CLUSTER' | 'ADDRESS_IN_USE' | 'FAILED'
 
 export function networkError(code: NetworkErrorCode, message: string): Error {
   return fromFailure({ code, message })
+}
+
+export function wrongVersion(address: string): Error {
+  const way = 'install the same version on every peer and client'
+  return networkError('WRONG_VERSION', `The peer at ${address} runs another version of mrpeer: ${way}`)
 }
 
 export function toFailure(error: unknown): Failure {

@@ -1,16 +1,17 @@
 import './polyfill.ts'
 import { createHmac } from 'node:crypto'
 import { lookup } from 'node:dns/promises'
-import { isIP } from 'node:net'
+import { once } from 'node:events'
+import { createServer, isIP } from 'node:net'
 import type { Connection, Libp2p, MultiaddrConnection, PeerId, ServiceMap } from '@libp2p/interface'
 import { noise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { yamux } from '@libp2p/yamux'
 import { type Multiaddr, multiaddr } from '@multiformats/multiaddr'
 import { createLibp2p, type ServiceFactoryMap } from 'libp2p'
-import { MrpeerError } from '../errors.ts'
+import { codeOf, MrpeerError } from '../errors.ts'
 import { type Address, formatAddress, parseAddress } from './address.ts'
-import { networkError, toFailure } from './errors.ts'
+import { networkError } from './errors.ts'
 import { handshakeLimiter, MAX_HANDSHAKES } from './handshake-limiter.ts'
 import { gatherWrites } from './libp2p-internals.ts'
 
@@ -85,8 +86,7 @@ export async function startListening(host: Libp2p, listen: string): Promise<stri
   try {
     await host.start()
   } catch (error) {
-    // libp2p keeps only the text of the socket's error.
-    const code = /\bE[A-Z]{4,}\b/.exec(toFailure(error).message)?.[0]
+    const code = await whyNotBound(parseAddress(listen))
     if (code === 'EADDRINUSE') {
       throw networkError(
         'ADDRESS_IN_USE',
@@ -101,6 +101,19 @@ export async function startListening(host: Libp2p, listen: string): Promise<stri
     .getComponents()
     .find(({ name }) => name === 'tcp')?.value
   return formatAddress({ host: parseAddress(listen).host, port: Number(port) })
+}
+
+/** libp2p drops the code of the socket's error, so this binds the address once more to learn it. */
+async function whyNotBound(address: Address): Promise<string | undefined> {
+  const server = createServer((socket) => socket.destroy())
+  try {
+    await once(server.listen(address), 'listening')
+    await once(server.close(), 'close')
+    // Whoever had the port has just let go of it.
+    return 'EADDRINUSE'
+  } catch (error) {
+    return codeOf(error)
+  }
 }
 
 export function toMultiaddr({ host, port }: Address): Multiaddr {

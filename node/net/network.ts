@@ -4,7 +4,7 @@ import type { Connection, Libp2p, Stream } from '@libp2p/interface'
 import { Callee } from './callee.ts'
 import { Caller, type Endpoint } from './caller.ts'
 import { DIALLED_SELF, dialWire } from './dial.ts'
-import { ignore, networkError } from './errors.ts'
+import { ignore, networkError, wrongVersion } from './errors.ts'
 import { encode } from './frames.ts'
 import type { Gossip } from './gossip.ts'
 import { abortAll, createHost, MAX_STREAMS, startListening } from './host.ts'
@@ -13,7 +13,7 @@ import { Lifetime } from './lifetime.ts'
 import { Link } from './link.ts'
 import { Loopback } from './loopback.ts'
 import { fromPayload, release, toPayload } from './payload.ts'
-import { BODY_PROTOCOL, type Frame, GOSSIP_TOPIC, WIRE_PROTOCOL } from './protocol.ts'
+import { BODY_PROTOCOL, FORMER_WIRE_PROTOCOL, type Frame, GOSSIP_TOPIC, WIRE_PROTOCOL } from './protocol.ts'
 import { Wire } from './wire.ts'
 
 /** How long `stop` waits for a peer that does not confirm what was sent to it. */
@@ -202,6 +202,17 @@ export class Network {
     }
     await this.#host.handle(WIRE_PROTOCOL, onWire, { maxInboundStreams: 1 })
     await this.#host.handle(BODY_PROTOCOL, onBody, { maxInboundStreams: MAX_STREAMS })
+    await this.#host.handle(FORMER_WIRE_PROTOCOL, (stream, connection) =>
+      this.#refuseCalls(stream, connection),
+    )
+  }
+
+  /** If its protocol were simply missing, an older client would tell its user that no cluster is running. */
+  #refuseCalls(stream: Stream, connection: Connection): void {
+    const wire = this.#track(new Wire(connection, stream, 'the caller'))
+    // WRONG_KEY is the only code whose message such a client shows.
+    const failure = { code: 'WRONG_KEY', message: wrongVersion(this.#address).message }
+    wire.listen((frame) => frame[0] === 'call' && wire.send(['error', frame[1], failure]))
   }
 
   #track(wire: Wire): Wire {

@@ -1,12 +1,16 @@
 import type { Failure } from './errors.ts'
 
 /** The stream that stays open for the life of a connection. It carries `Frame`s. */
-export const WIRE_PROTOCOL = '/mrpeer/wire/2'
+export const WIRE_PROTOCOL = '/mrpeer/wire/3'
+
+/** Answered only with an error that tells the caller to upgrade. */
+export const FORMER_WIRE_PROTOCOL = '/mrpeer/wire/2'
 
 /** A stream for one body, always opened by the caller, who may not be listening. A `BodyHeader` leads. */
 export const BODY_PROTOCOL = '/mrpeer/body/1'
 
-export const GOSSIP_TOPIC = '/mrpeer/gossip/1'
+/** Its version rises with the wire's, or peers that refuse each other's calls would still exchange rumours. */
+export const GOSSIP_TOPIC = '/mrpeer/gossip/2'
 
 export interface Target {
   service: string

@@ -96,7 +96,9 @@ function newMasterChange(): AbortController {
 }
 
 export function meansNoMaster(error: unknown): boolean {
-  return ['NOT_MASTER', 'UNREACHABLE', 'WRONG_KEY', 'WRONG_CLUSTER'].includes(codeOf(error) ?? '')
+  return ['NOT_MASTER', 'UNREACHABLE', 'WRONG_KEY', 'WRONG_VERSION', 'WRONG_CLUSTER'].includes(
+    codeOf(error) ?? '',
+  )
 }
 
 export function codedError(code: string, message: string): Error {

@@ -75,6 +75,8 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
     http,
     { dir: folder.dir, scratchDir, slots },
   )
+  // A fault may already have ended it. The caller learns of that from `ended`, below.
+  peer.ended.catch(() => {})
   optimiseLessEagerly()
   await folder.announce(address)
   log.info(
@@ -108,6 +110,8 @@ async function run(
   const { cluster, links, log } = wiring
   const ending = Promise.withResolvers<void>()
   cluster.on('fatal', ending.reject)
+  // The log is replayed while the rest starts. A fault in it waits for `ended`, and must not count as unhandled.
+  ending.promise.catch(() => {})
   network.onMessage<Message>('election', (message) => cluster.receive(message))
   network.onGossip<Rumour>((rumour) => cluster.hear(rumour))
   network.onConnectionLost((address) => cluster.connectionLost(address))

@@ -1,6 +1,7 @@
 import type { Stats } from 'node:fs'
 import { readdir, realpath, stat } from 'node:fs/promises'
 import { join } from 'node:path'
+import { pMapIterable } from 'p-map'
 import { codeOf, messageOf, StorageError } from '../errors.ts'
 import { MAX_FILES } from '../files.ts'
 import { appendPath, type Selector } from './selection.ts'
@@ -45,12 +46,12 @@ export async function walk(start: string, selector: Selector, startTaken: boolea
       .map((name) => appendPath(below, name))
       .map((path) => ({ path, selection: selector(path, taken) }))
       .filter(({ selection }) => selection !== 'skip')
-    for (let first = 0; first < children.length; first += STATS_AT_ONCE) {
-      const batch = children.slice(first, first + STATS_AT_ONCE)
-      const stats = await Promise.all(batch.map(({ path }) => statIfThere(join(start, path))))
-      for (const [i, { path, selection }] of batch.entries())
-        await visit(path, stats[i], selection === 'take')
-    }
+    const measured = pMapIterable(
+      children,
+      async (child) => ({ ...child, stats: await statIfThere(join(start, child.path)) }),
+      { concurrency: STATS_AT_ONCE },
+    )
+    for await (const { path, stats, selection } of measured) await visit(path, stats, selection === 'take')
     ancestors.delete(folder)
   }
 

@@ -176,7 +176,7 @@ export class Namespace {
 
   restore(snapshot: NamespaceSnapshot | undefined): void {
     if (snapshot && snapshot.version !== SNAPSHOT_VERSION) {
-      throw new StorageError('FAILED', `the namespace has format ${snapshot.version}; upgrade mrpeer`)
+      throw new StorageError('FAILED', `the namespace has format ${snapshot.version}`)
     }
     const files = snapshot?.files ?? []
     this.root = unwrap(buildTree(files)) as Folder
@@ -209,7 +209,8 @@ export class Namespace {
       case 'trim':
         return accept(++this.trims)
       default:
-        return refuse('FAILED', 'the store does not know this command; upgrade mrpeer')
+        // A refusal would leave this voter with other files than a voter that knows the command.
+        throw new StorageError('FAILED', `the store has no command "${(command as NamespaceCommand).type}"`)
     }
   }
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Peers } from '../blocks/peers.ts'
 import { codeOf, messageOf } from '../errors.ts'
 import type { StoredFile } from '../files.ts'
-import type { NamespaceCommand } from '../namespace/commands.ts'
+import { type NamespaceCommand, wellFormed } from '../namespace/commands.ts'
 import type { PathEntry } from '../namespace/namespace.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
@@ -97,7 +97,7 @@ export class StoreMaster {
     const { namespace } = host
     const era = createHash('sha256').update(host.clusterId).digest('hex').slice(0, 12)
     const commit = async (command: NamespaceCommand): Promise<Record<string, never>> => {
-      unwrap(await host.propose(command))
+      unwrap(await host.propose(wellFormed(command)))
       return {}
     }
     return {
@@ -106,7 +106,7 @@ export class StoreMaster {
           await host.confirm()
           unwrap(namespace.canPut(put.path, put.overwrite))
         }
-        return { owner: unwrap(await host.propose({ type: 'open', request, era })) as string }
+        return { owner: unwrap(await host.propose(wellFormed({ type: 'open', request, era }))) as string }
       },
       renew: async ({ owner }) => {
         await host.confirm()
@@ -114,6 +114,7 @@ export class StoreMaster {
         return { open: namespace.uploads().includes(owner) }
       },
       abandon: ({ owner }) => commit({ type: 'abandon', owner }),
+      // `type` comes last, so that a client cannot name a command of its own.
       put: (request) => commit({ ...request, type: 'put' }),
       remove: (request) => commit({ ...request, type: 'remove' }),
       list: async ({ path }) => {

@@ -19,6 +19,8 @@ export async function connect(): Promise<Connection> {
   // The SDK is bundled, so its notice about future versions is none of the user's business.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true'
   const { config } = new S3()
+  // This is internal to @smithy/core, which package.json therefore pins. No public call tells whether the
+  // environment or a profile names an endpoint. test/storage/s3/settings.test.ts fails if it changes.
   const endpoint = await config.serviceConfiguredEndpoint?.()
   // With a limit, the wait for a free socket would count as time spent connecting.
   const agent = { maxSockets: Number.POSITIVE_INFINITY }

@@ -37,36 +37,38 @@ const BUSY = /^(RequestTimeout|SlowDown|InternalError|OperationAborted|Condition
 /** The server's own words are left out where they may quote the access key. */
 export function explain(cause: unknown, verb: string, name: string, server: string): S3Error {
   const error = cause as SdkError
+  // The SDK puts in `name` the code that the server sent, and has no class for most of those codes.
+  const awsCode = error.name
   const status = error.$metadata?.httpStatusCode
   const fail = (code: StorageCode, remedy: Remedy, reason: string): S3Error =>
     new S3Error(code, `cannot ${verb} ${name}: ${reason}`, remedy, status)
   const misconfigured = (reason: string): S3Error => fail('USAGE', 'another peer', `${reason} ${WHERE}`)
 
-  if (/^(Credentials|Token)ProviderError$/.test(error.name)) {
+  if (/^(Credentials|Token)ProviderError$/.test(awsCode)) {
     return misconfigured(
       `no AWS credentials (${firstLine(error)}); set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE,`,
     )
   }
   if (status === undefined) {
-    const isNetwork = codeOf(error) !== undefined || error.name === 'TimeoutError'
+    const isNetwork = codeOf(error) !== undefined || awsCode === 'TimeoutError'
     if (!isNetwork) return misconfigured(`${firstLine(error)}; check the AWS settings`)
     const reason = `no answer from ${server} (${codeOf(error) ?? 'timed out'})`
     return fail('FAILED', 'time', `${reason}; check the network, and AWS_ENDPOINT_URL ${WHERE}`)
   }
-  if (BAD_CREDENTIALS.test(error.name))
-    return misconfigured(`${server} does not accept the credentials (${error.name}); correct them`)
-  if (WRONG_REGION.test(error.name) || status === 301) {
+  if (BAD_CREDENTIALS.test(awsCode))
+    return misconfigured(`${server} does not accept the credentials (${awsCode}); correct them`)
+  if (WRONG_REGION.test(awsCode) || status === 301) {
     const region = error.Region ?? error.$response?.headers?.['x-amz-bucket-region'] ?? "the bucket's region"
-    return misconfigured(`the region is wrong (${error.name}); set AWS_REGION to ${region}`)
+    return misconfigured(`the region is wrong (${awsCode}); set AWS_REGION to ${region}`)
   }
-  if (error.name === 'NoSuchBucket') {
+  if (awsCode === 'NoSuchBucket') {
     const reason = `${server} has no bucket ${addressOf(name).Bucket}; check its name, or create it`
     return new S3Error('NOT_FOUND', `cannot ${verb} ${name}: ${reason}`, 'another peer')
   }
-  if (error.name === 'InvalidObjectState') return fail('FAILED', 'none', 'it is archived; restore it first')
-  const answer = `${server} answered ${status} (${error.name}: ${firstLine(error)})`
+  if (awsCode === 'InvalidObjectState') return fail('FAILED', 'none', 'it is archived; restore it first')
+  const answer = `${server} answered ${status} (${awsCode}: ${firstLine(error)})`
   if (status === 403) return misconfigured(`${answer}; check the permissions of the credentials`)
-  const isBusy = (status >= 500 && status !== 501) || status === 429 || BUSY.test(error.name)
+  const isBusy = (status >= 500 && status !== 501) || status === 429 || BUSY.test(awsCode)
   return fail('FAILED', isBusy ? 'time' : 'another peer', answer)
 }
 

@@ -1,5 +1,5 @@
+import pTimeout from 'p-timeout'
 import type { Inventory } from '../blocks/inventory.ts'
-import { waitAtMost } from '../concurrency.ts'
 import type { StoreHost } from '../services.ts'
 
 /** An empty report finds out whether the master still knows this peer's blocks. */
@@ -31,7 +31,7 @@ export class Reporter {
     const reported = new Promise<void>((resolve) => this.waiters.push(resolve))
     if (this.sending) this.due = true
     else void this.send()
-    return waitAtMost(FLUSH_WAIT_MS, reported)
+    return pTimeout(reported, { milliseconds: FLUSH_WAIT_MS, message: false })
   }
 
   /** A report on its way to a frozen master would hold up the first one to the next. */

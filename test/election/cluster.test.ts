@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { mkdtemp, open, rm } from 'node:fs/promises'
+import { mkdtemp, open, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pack, unpack } from 'msgpackr'
@@ -40,14 +40,14 @@ function transportOf(self: string): Transport {
   }
 }
 
-async function start(address: string): Promise<Peer> {
+async function start(address: string, machine = new Tally()): Promise<Peer> {
   const peer = await Cluster.open({
     dir: join(home, address),
     self: { address, host: 'host', zone: '', pid: process.pid, slots: 1 },
     join: [],
     home: { dir: home, addresses: () => [...online.keys()] },
     transport: transportOf(address),
-    machine: new Tally(),
+    machine,
     log,
   })
   online.set(address, peer)
@@ -69,7 +69,7 @@ async function master(margin = 0): Promise<Peer> {
 }
 
 test('peers started together elect a master, and a successor that has its log', async () => {
-  const peers = await Promise.all([...'abcde'].map(start))
+  const peers = await Promise.all([...'abcde'].map((address) => start(address)))
   const first = await master(2)
   expect(await Promise.all(['x', 'y', 'z'].map((command) => first.propose(command)))).toEqual([1, 2, 3])
   await first.confirm()
@@ -99,7 +99,7 @@ test('commands of many megabytes reach a late peer, and survive a restart of all
   await second.stop()
   unplug(second)
 
-  const again = await Promise.all([...'ab'].map(start))
+  const again = await Promise.all([...'ab'].map((address) => start(address)))
   expect(again.map(({ id, clusterId }) => [id, clusterId])).toEqual(
     [first, second].map(({ id }) => [id, first.clusterId]),
   )
@@ -107,7 +107,7 @@ test('commands of many megabytes reach a late peer, and survive a restart of all
 })
 
 test('a retired peer is out of the voters, and its folder starts a new peer', async () => {
-  await Promise.all([...'ab'].map(start))
+  await Promise.all([...'ab'].map((address) => start(address)))
   const retiree = await master(1)
   await retiree.retire()
   unplug(retiree)
@@ -128,4 +128,47 @@ test('a failed sync stops the peer, and acknowledges nothing', async () => {
   await expect(peer.propose('y')).rejects.toMatchObject({ code: 'NOT_MASTER' })
   expect((await fatal)[0].message).toMatch(/election\.log: EIO/)
   expect(peer.leading).toBe(false)
+})
+
+/** The machine of an older version, which does not know one command. */
+class OlderTally extends Tally {
+  apply(command: string): number {
+    if (command === 'novel') throw new Error('no such command')
+    return super.apply(command)
+  }
+}
+
+test('a standby stops at a command that it does not know, and applies it once it is upgraded', async () => {
+  await Promise.all([...'ab'].map((address) => start(address)))
+  const first = await master()
+  const machine = new OlderTally()
+  const older = await start('c', machine)
+  await expect.poll(() => first.voters()).toHaveLength(3)
+
+  const fatal = once(older, 'fatal')
+  await Promise.all(['x', 'novel', 'y'].map((command) => first.propose(command)))
+  expect((await fatal)[0].message).toMatch(/entry \d+ \(no such command\).*c.election\.log.*upgrade mrpeer/)
+  expect(machine.count).toBe(1)
+  await older.stop()
+  unplug(older)
+
+  const upgraded = new Tally()
+  expect((await start('c', upgraded)).id).toBe(older.id)
+  await expect.poll(() => upgraded.count).toBe(3)
+})
+
+test('a standby that is sent an entry of an unknown kind stops without storing it', async () => {
+  await Promise.all([...'ab'].map((address) => start(address)))
+  const first = await master(1)
+  const standby = [...online.values()].find((peer) => peer !== first) as Peer
+  const receive = standby.receive.bind(standby)
+  standby.receive = (message) => {
+    for (const entry of message.body.entries ?? []) entry.kind = 'novel'
+    receive(message)
+  }
+  const fatal = once(standby, 'fatal')
+  first.propose('x').catch(() => {})
+  expect((await fatal)[0].message).toMatch(/"novel", is unknown.*upgrade mrpeer/)
+  await standby.stop()
+  expect(await readFile(join(home, addressOf(standby), 'election.log'), 'latin1')).not.toContain('novel')
 })

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { crc32 } from 'node:zlib'
 import fc from 'fast-check'
+import { Packr } from 'msgpackr'
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
 import { Claims } from '../../election/disk/claims.ts'
 import { LogFile } from '../../election/disk/log-file.ts'
@@ -32,6 +33,16 @@ async function reopen(...appended: Entry[][]) {
     await file.write({ type: 'amend', hardState: { cluster, term: 2 }, entries })
   await file.close()
   return saved
+}
+
+/** Spelled out here, so that it stays as version 1 wrote it whatever becomes of the writer. */
+function version1File(writes: object[]): Buffer {
+  const word = (value: number) => Buffer.from(Uint32Array.of(value).buffer)
+  const mark = Buffer.from('the mark')
+  const header = Buffer.concat([Buffer.from('mrpeerlg'), word(1), mark])
+  const records = writes.map((write) => new Packr({ useRecords: false }).pack(write))
+  const framed = records.flatMap((data) => [word(data.length), word(crc32(data)), data, mark])
+  return Buffer.concat([header, word(crc32(header)), ...framed])
 }
 
 describe('the log file', () => {
@@ -80,6 +91,41 @@ describe('the log file', () => {
     expect(log.error).toHaveBeenCalledWith(expect.stringContaining(path))
     const aside = (await readdir(dir)).find((name) => name.includes('aside'))
     expect(await readFile(join(dir, `${aside}`))).toEqual(damaged)
+  })
+
+  test('of version 1 is read whole, and rewritten as version 2', async () => {
+    const facts = {
+      id: 'old',
+      cluster,
+      promise: null,
+      seal: null,
+      addresses: ['a:1'],
+      term: 1,
+      vote: 'old',
+      commit: 1,
+    }
+    const start = { index: 1, term: 1 }
+    const snapshot = {
+      ...start,
+      configuration: { ...start, ids: ['old'], pairHome: null },
+      data: Buffer.of(7),
+    }
+    await writeFile(
+      path,
+      version1File([
+        { type: 'replace', saved: { facts, snapshot, entries: [entry(2)] }, setAside: false },
+        { type: 'amend', facts: { term: 2, vote: 'other' }, entries: [entry(3, 2)] },
+      ]),
+    )
+    const expected = {
+      hardState: { ...facts, term: 2, vote: 'other' },
+      snapshot,
+      entries: [entry(2), entry(3, 2)],
+    }
+    expect(await reopen()).toEqual(expected)
+    expect((await readFile(path)).readUInt32LE(8)).toBe(2)
+    expect(await readdir(dir)).toEqual(['election.log'])
+    expect(await reopen()).toEqual(expected)
   })
 
   test('of an unknown version is refused untouched', async () => {

@@ -27,6 +27,8 @@ const HEADERS = {
 export class StatusServer {
   /** Until it is set, the server says that it is starting. */
   views?: ViewService
+  /** Where it listens, with the port that it got. */
+  address = ''
   private readonly listener = createListener((socket) => this.admit(socket))
   private readonly http = createServer({ maxHeaderSize: MOST_HEAD_BYTES })
   /** Oldest first. */
@@ -48,13 +50,10 @@ export class StatusServer {
       const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)
       throw new MrpeerError('USAGE', `Cannot serve HTTP on ${address}: ${cause}. Name another with --http.`)
     }
+    const { address: host, port } = self.listener.address() as AddressInfo
+    self.address = formatAddress({ host, port })
     self.isOnLoopback = /^(127\.|\[::1\])/.test(self.address)
     return self
-  }
-
-  get address(): string {
-    const { address: host, port } = this.listener.address() as AddressInfo
-    return formatAddress({ host, port })
   }
 
   close(): void {

@@ -1,6 +1,7 @@
-// Ways to keep those who watch from taking much of a peer's time.
+// Limits on how much of a peer's time the status page and the metrics can take.
 
 import { setTimeout as sleep } from 'node:timers/promises'
+import pLimit from 'p-limit'
 
 /** Shares one answer among all who ask while it is being made, and for `freshMs()` after. */
 export function cached<Value>(make: () => Promise<Value>, freshMs: () => number): () => Promise<Value> {
@@ -17,20 +18,21 @@ export function cached<Value>(make: () => Promise<Value>, freshMs: () => number)
   }
 }
 
-/** For work that grows with the user's data: one call at a time, each followed by a rest as long as it took. */
+/** For work that grows with the user's data: one call at a time, each followed by a pause as long as it took. */
 export function throttled<Request, Reply>(
   work: (request: Request) => Promise<Reply>,
 ): (request: Request, signal?: AbortSignal) => Promise<Reply> {
-  let free: Promise<unknown> = Promise.resolve()
-  return (request, signal) => {
-    let startedAtMs = 0
-    const reply = free.then(() => {
-      startedAtMs = performance.now()
+  const oneAtATime = pLimit(1)
+  let pauseEndsMs = 0
+  return (request, signal) =>
+    oneAtATime(async () => {
+      const pauseMs = pauseEndsMs - performance.now()
+      if (pauseMs > 0) await sleep(pauseMs, undefined, { ref: false })
       signal?.throwIfAborted()
-      return work(request)
+      const startMs = performance.now()
+      return work(request).finally(() => {
+        const endMs = performance.now()
+        pauseEndsMs = endMs + (endMs - startMs)
+      })
     })
-    const rest = (): Promise<void> => sleep(performance.now() - startedAtMs, undefined, { ref: false })
-    free = reply.then(rest, rest)
-    return reply
-  }
 }

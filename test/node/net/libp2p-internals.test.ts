@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { connect, createServer, Socket } from 'node:net'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { parseAddress } from '../../../node/net/address.ts'
 import { digest, source } from './fixtures.ts'
 import { startClient, startPeer } from './helpers.ts'
 
@@ -69,4 +70,28 @@ test('only a long body costs a second connection', async () => {
     expect(await digest(echo.body)).toBe(await digest(source(1, length).body))
     expect(counts.connections).toBe(connections)
   }
+})
+
+test('a connection that sends more than a handshake before one is cut off', async () => {
+  const peer = await startPeer()
+  const line = (text) => `${String.fromCharCode(text.length + 1)}${text}\n`
+  const socket = connect(parseAddress(peer.address)).on('error', () => {})
+  let answers = ''
+  socket.on('data', (bytes) => {
+    answers += bytes
+  })
+  // Without the limit, libp2p answers each of these offers with "na".
+  socket.write(line('/multistream/1.0.0') + line('/a').repeat(1000))
+  await new Promise((resolve) => socket.on('close', resolve))
+  expect(answers).not.toContain('na\n')
+})
+
+test('a handshake that cannot be decrypted is told from one that is broken off', async () => {
+  const [peer, client] = await Promise.all([startPeer(), startClient({ key: new Uint8Array(32) })])
+  const rude = createServer((socket) => socket.on('error', () => {}).once('data', () => socket.end('?')))
+  await once(rude.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void rude.close())
+  const call = (address) => client.remote(address, 'sample').echo(1)
+  await expect(call(peer.address)).rejects.toMatchObject({ code: 'WRONG_KEY' })
+  await expect(call(`127.0.0.1:${rude.address().port}`)).rejects.toThrow('it hung up')
 })

@@ -122,6 +122,10 @@ test('an owner that a takeover lost is never issued again, and its blocks are no
   expect(survivor.isGarbage(`${lost}-b`)).toBe(false)
 })
 
+test('an unknown command throws, so that its voter stops', () => {
+  expect(() => new Namespace().apply({ type: 'link', request: 'r' })).toThrow('no command "link"')
+})
+
 test('a snapshot of an unknown version is refused untouched', () => {
   const ns = new Namespace()
   put(ns, '/a')
