@@ -11,10 +11,13 @@ const RECOVERY_PER_TICK = 0.005
  */
 export class Clock {
   nowMs = 0
-  /** For people to read: nothing is decided by it. */
+  /** The wall clock. It is shown to people and reveals late ticks, but no deadline is measured by it. */
   epochMs: number
   private slowness = 0
-  /** The earliest time to come that anything has asked about since the last tick. */
+  /**
+   * The nearest future deadline that `reached` was asked about since the last tick. The peer may sleep until
+   * then.
+   */
   private awaitedMs = 0
 
   constructor(epochMs: number) {
@@ -29,12 +32,15 @@ export class Clock {
     this.awaitedMs = Number.POSITIVE_INFINITY
   }
 
-  /** How many ticks will pass before one that something awaits. A starved peer has none to spare. */
+  /** How many ticks can be slept through before the nearest deadline. None while ticks have been coming late. */
   get spareTicks(): number {
     return this.slowness > 0 ? 0 : Math.max(0, Math.ceil((this.awaitedMs - this.nowMs) / TICK_MS) - 1)
   }
 
-  /** When to stop waiting for another peer. Late ticks stretch it: what starves us may starve them. */
+  /**
+   * When to stop waiting for another peer. Late ticks stretch the wait, since the load that delays this peer
+   * may be delaying the other too.
+   */
   deadline(timeoutMs: number): number {
     return this.nowMs + timeoutMs * (1 + this.slowness)
   }

@@ -9,7 +9,10 @@ import { Participant } from './participant.ts'
 import { Ticker } from './ticker.ts'
 import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover } from './types.ts'
 
-/** With this many waiting, more are on their way, and each write costs every voter a sync and two messages. */
+/**
+ * With this many requests waiting, the master collects more for a few milliseconds before it writes, because
+ * each write costs every voter a sync and two messages.
+ */
 const BUSY_REQUESTS = 6
 const BUSY_DRAIN_MS = 5
 
@@ -53,7 +56,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   private drainIsDue = false
   private stopping: Promise<void> | undefined
   private closed = false
-  /** Whether anything but ticks has come since the last drain. */
+  /** Whether any event other than a tick has come since the last drain. If so, the ticker must not sleep. */
   private hasNews = true
 
   private constructor(
@@ -163,7 +166,10 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     this.handle({ type: 'connection-lost', address })
   }
 
-  /** Hands over the lease and its seat, and closes. The transport must work until this resolves. */
+  /**
+   * Hands over the lease and its place among the voters, and closes. The transport must work until this
+   * resolves.
+   */
   stop(): Promise<void> {
     const close = () => this.close()
     this.stopping ??= this.request({ type: 'leave', forGood: false }).then(close, close)
@@ -199,7 +205,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     this.scheduleDrain()
   }
 
-  /** All that one turn of the event loop brings shares a write and a message. A busy master gathers more. */
+  /** Batches the events of one iteration of the event loop, so that they share a write and a message. */
   private scheduleDrain(): void {
     if (this.drainIsDue) return
     this.drainIsDue = true

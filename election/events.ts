@@ -3,7 +3,7 @@ import type { Write } from './log/saved.ts'
 import type { Message, Rumour } from './messages.ts'
 import type { LogLevel, Member, Takeover } from './types.ts'
 
-/** Each request is answered by one `resolved` or `rejected` that bears its requestId. */
+/** Each request is answered by one `resolved` or `rejected` effect with the same `requestId`. */
 export type Request<Command> =
   | { type: 'propose'; command: Command }
   | { type: 'confirm' }

@@ -72,7 +72,7 @@ export interface Message {
   from: MemberRecord
   /** Null for whoever listens at the address. */
   to: string | null
-  /** Rides along, in case its rumour was lost. */
+  /** The sender's latest notice of the master, in case the receiver missed it in gossip. */
   notice: MasterNotice | null
   body: Body
 }

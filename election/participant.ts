@@ -52,7 +52,8 @@ export class Participant<Command, Result> {
     const { id } = saved.hardState
     const clock = new Clock(epochMs)
     const random = new Random(seed)
-    // The time makes a new run outrank the last. Where the clock went back, a refutation does.
+    // The incarnation starts at the time, so that a restarted peer outranks what was said of its last run. If
+    // the clock went back, it catches up by refuting.
     const run = { run: random.id(), incarnation: epochMs, home: home?.id ?? null }
     const view = new View({ ...self, ...run, id, state: 'alive' }, clock)
     this.id = id
@@ -123,7 +124,8 @@ export class Participant<Command, Result> {
     this.pollDeparture()
     if (this.replica) this.addressBook.remember(this.replica.voters)
     this.reportMaster()
-    // A sole voter commits by writing, so this keeps a founding that may yet be abandoned empty.
+    // Nothing is written while the seal is being claimed. A sole voter commits by writing, and a cluster that
+    // may still be abandoned must hold nothing.
     const write = this.affiliation.sealing ? undefined : context.persister.startWrite()
     if (write) outbox.emit({ type: 'write', write })
     return outbox.take()
@@ -164,7 +166,7 @@ export class Participant<Command, Result> {
     if (!replica) return
     const { from, notice, body } = message
     const { send, gossip } = this.context
-    // A peer's own rumour of its arrival could go out before anyone listens to it.
+    // We announce a new member for it, since its own rumour may have gone out before it had any listeners.
     if (this.membership.meet(from) && body.type === 'hello') gossip({ type: 'member', member: from })
     if (notice) replica.tracker.hear(notice)
     if ('term' in body) replica.lease.receive(from.id, body)

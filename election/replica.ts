@@ -8,7 +8,7 @@ import type { Saved } from './log/saved.ts'
 import type { StateMachine } from './types.ts'
 import { Reconfigurer } from './voters/reconfigurer.ts'
 
-/** A peer's part in one cluster's lease and log. On a peer that is no voter, only the tracker is in use. */
+/** A peer's part in one cluster's lease and log. A peer that is not a voter uses only the tracker. */
 export class Replica<Command, Result> {
   readonly log: Log
   readonly lease: Lease
@@ -27,7 +27,10 @@ export class Replica<Command, Result> {
     this.reconfigurer = new Reconfigurer(context, this.log)
   }
 
-  /** Defined while this peer leads. One that is leaving takes no more, so that a standby can catch up. */
+  /**
+   * Defined while this peer leads. A master that is leaving takes no more requests, so that a standby can
+   * catch up and succeed it.
+   */
   get requests(): Requests<Command, Result> | undefined {
     const isLeading = this.pending?.leader === this.lease.leader && this.context.view.self.state !== 'left'
     return isLeading ? this.pending : undefined
@@ -37,7 +40,9 @@ export class Replica<Command, Result> {
     return this.tracker.notice?.voterStatus.voters ?? this.log.committedConfiguration.ids
   }
 
-  /** Until a master says otherwise, by naming voters later than any that this peer knows of. */
+  /**
+   * True until a master announces voters that leave this peer out and are no older than those in its own log.
+   */
   get mayBeVoter(): boolean {
     return this.voters.includes(this.context.id) || this.lease.mayCampaign()
   }

@@ -7,7 +7,7 @@ export const HEARTBEAT_MS = 600
 export const LEASE_MS = 2000
 /** The gap between standbys' campaigns. It should exceed a round trip, or they split the vote. */
 export const STAGGER_MS = 100
-/** The longest wait between campaigns: what a peer without a majority costs, against how soon it recovers. */
+/** The longest wait between campaigns. Longer makes a peer without a majority cheaper, and slower to recover. */
 export const MAX_RETRY_MS = 1000
 
 /** Each peer probes one other this often, whatever the size of the cluster. */
@@ -16,7 +16,7 @@ export const PROBE_INTERVAL_MS = 2000
 export const SEARCH_INTERVAL_MS = 400
 /** How long a probe waits for its answer, and then as long again for an answer through others. */
 export const PROBE_TIMEOUT_MS = 500
-/** How long a silent peer has to refute. Shorter reruns its tasks sooner, but may bury a peer that only paused. */
+/** How long a silent peer has to refute. Shorter reruns its tasks sooner, but may declare a paused peer dead. */
 export const SUSPICION_MS = 5000
 /** The same for a peer that cannot be dialled, which a pause does not explain. */
 export const UNREACHABLE_SUSPICION_MS = 600

@@ -1,9 +1,12 @@
 import { TICK_MS } from './settings.ts'
 
-/** A stall that falls within a sleep goes unnoticed, so sleeps are short. */
+/** A stall of the process goes unnoticed if it falls within a sleep, so sleeps are kept short. */
 const MOST_SKIPPED_TICKS = 5
 
-/** Gives ticks. It can sleep through some and give them late, since waking is most of an idle peer's cost. */
+/**
+ * Calls `tick` every `TICK_MS`. Waking is most of what an idle peer costs, so it can sleep through ticks in
+ * which nothing is due, and deliver them when it wakes.
+ */
 export class Ticker {
   private readonly tick: (epochMs: number) => void
   private timer: NodeJS.Timeout | undefined
@@ -15,13 +18,16 @@ export class Ticker {
     this.wakeIn(TICK_MS)
   }
 
-  /** For just after a tick, when nothing falls due in so many more. */
+  /** Sleeps through the next ticks. Call it just after a tick, when nothing is due in that many more. */
   skip(ticks: number): void {
     this.skippedTicks = Math.min(ticks, MOST_SKIPPED_TICKS)
     if (this.skippedTicks > 0) this.wakeIn((this.skippedTicks + 1) * TICK_MS)
   }
 
-  /** Ends a sleep, so that the event that follows meets the time that it would have met without one. */
+  /**
+   * Ends a sleep and delivers the ticks that have passed, so that the next event is handled at the right
+   * time.
+   */
   wakeEarly(): void {
     if (this.skippedTicks === 0) return
     const sleptMs = performance.now() - this.lastTick.atMs

@@ -1,3 +1,5 @@
+// Small collections keyed by name, which several parts of the store use.
+
 /** Counts names, and forgets those that fall to zero. */
 export class Counts {
   private readonly counts: Map<string, number>
@@ -54,7 +56,7 @@ export class Cooldowns {
     return this.untilMs.has(name)
   }
 
-  /** True if any rest has ended. */
+  /** True if any cooldown has ended. */
   advance(nowMs: number): boolean {
     const before = this.untilMs.size
     for (const [name, untilMs] of this.untilMs) if (untilMs <= nowMs) this.untilMs.delete(name)

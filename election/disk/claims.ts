@@ -8,7 +8,10 @@ const NETWORK_FILE_SYSTEMS = [
   0x6969, 0x517b, 0xfe534d42, 0xff534d42, 0x65735546, 0x01021997, 0x00c36400, 0x5346414f, 0x0bd00bd0,
 ]
 
-/** Files in a home that only one peer can create, and that are never deleted. */
+/**
+ * Breaks ties between the peers of one home. A claim is a file that only one of them can create, and it is
+ * never deleted, so all of them see the same winner for ever.
+ */
 export class Claims {
   private readonly dir: string
 
@@ -20,7 +23,7 @@ export class Claims {
   async claim(name: string, value: string): Promise<string> {
     const path = join(this.dir, name)
     const draft = `${path}.${randomUUID()}`
-    // A link appears with its content, where an exclusive open would be empty for a moment.
+    // A hard link appears with its content. A file created by an exclusive open would be empty for a moment.
     await writeSynced(draft, value)
     try {
       await link(draft, path)
@@ -33,7 +36,10 @@ export class Claims {
     return readFile(path, 'utf8')
   }
 
-  /** Creates the folder and names it. A copy gets another name; a network disk, which cannot break ties, none. */
+  /**
+   * Creates the folder, and returns an id that only peers using this very folder get: a copy of it has
+   * another. Null on a network file system, where exclusive creation cannot be trusted.
+   */
   async identify(host: string): Promise<string | null> {
     await mkdir(this.dir, { recursive: true })
     if (NETWORK_FILE_SYSTEMS.includes((await statfs(this.dir)).type)) return null

@@ -37,7 +37,7 @@ export class LogFile {
     await handle.appendFile(mark)
   }
 
-  /** Whoever starts on the folder next is a new peer. */
+  /** Moves the file aside, so that the next start on this folder makes a peer with a new id. */
   async retire(): Promise<void> {
     await this.close()
     await rename(this.path, this.asidePath())
@@ -75,7 +75,10 @@ export class LogFile {
     return saved
   }
 
-  /** Of a damaged log, only the way back to the cluster is kept. */
+  /**
+   * Starts a log under a new id. From a damaged log it keeps only the cluster's id and addresses, to rejoin
+   * by.
+   */
   private async startAfresh(damaged?: Saved): Promise<Saved> {
     const known = damaged && { cluster: damaged.hardState.cluster, addresses: damaged.hardState.addresses }
     const saved = blank(randomBytes(6).toString('hex'), known)

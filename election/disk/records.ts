@@ -74,7 +74,7 @@ export function scan(file: Buffer): Scan {
     if (!mark.equals(file.subarray(offset, offset + mark.length))) break
     offset += mark.length
   }
-  // A file gets its name only once its first record is synced, so that one is never torn.
+  // The file is renamed into place after its first record is synced, so a bad first record is always damage.
   if (records.length === 0 || file.includes(mark, offset)) return { state: 'damaged', records }
   return { state: 'sound', version, records, mark, endBytes }
 }

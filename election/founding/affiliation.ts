@@ -28,7 +28,7 @@ export class Affiliation<Command, Result> {
   constructor(parts: AffiliationParts<Command, Result>, saved: Saved) {
     this.parts = parts
     this.enter(saved)
-    // The others may have abandoned this founding while the peer was down.
+    // While this peer was down, the others may have abandoned the cluster that it founded. The seal tells.
     this.seal()
   }
 
@@ -48,13 +48,16 @@ export class Affiliation<Command, Result> {
     } else if (cluster.id !== this.cluster?.id) {
       this.meetOtherCluster(cluster, message)
     } else if (to === null || to === context.id) {
-      // Anything else is for an earlier peer at this address.
+      // A message with another `to` was meant for an earlier peer at this address, and is dropped.
       return this.replica
     }
     return undefined
   }
 
-  /** Call before the cluster is first used. */
+  /**
+   * Claims the seal of a cluster that this peer founded in a home (see `HomeFounding`). Call before its first
+   * use.
+   */
   seal(): void {
     const { persister, emit } = this.parts.context
     if (persister.hardState.seal === null || this.sealing) return
@@ -114,7 +117,10 @@ export class Affiliation<Command, Result> {
     })
   }
 
-  /** Falls silent until it is stored: a peer that forgot its cluster in a restart could found a second. */
+  /**
+   * Moves to another cluster. The peer sends nothing until the move is on disk: if a restart made it forget a
+   * cluster that others had heard of, it could found a second one.
+   */
   private change(saved: Saved, then?: () => void): void {
     const { persister } = this.parts.context
     persister.dropWaiting()

@@ -7,9 +7,9 @@ const ABANDONED = 'abandoned'
 const GREETING_MS = 1000
 
 /**
- * Founding by peers that share a home: the first to claim it founds. The founder seals its claim
- * before it stores a command or admits a peer. If it dies before that, the others abandon its
- * cluster, which holds nothing, and make the next claim.
+ * Founding without --join, by peers that share a home. Whoever first claims `founder-N` founds the cluster.
+ * Before it stores a command or admits a peer, it claims that founding's seal as "in use". If it dies first,
+ * the others claim the seal as "abandoned", which loses nothing, and compete for `founder-N+1`.
  */
 export class HomeFounding {
   private readonly context: Context

@@ -39,12 +39,13 @@ export class JoinListFounding {
     return isFounder ? { type: 'promise-me', dialled, list: this.list.join() } : { type: 'hello', dialled }
   }
 
-  /** One promise each, or two lists that overlap could found two clusters. */
+  /** A peer supports only one founder. Otherwise two --join lists that overlap could found two clusters. */
   promise(founder: string, list: string): void {
     const { persister } = this.context
     const given = persister.hardState.promise
     if (given?.founder === founder) return
-    // A wiped folder may change who is lowest. The earlier founder is on the same list, so it must agree too.
+    // A wiped peer gets a new id, which may change who is lowest. Moving the promise is then safe, because
+    // the earlier founder is on the same list and the new one needs its promise too.
     if (!given || (given.list === list && this.ids()?.[0] === founder))
       persister.update({ promise: { founder, list } })
   }

@@ -52,14 +52,15 @@ export class Newcomer {
   receive({ cluster, from, body }: Message): void {
     const { persister, sendTo } = this.context
     if (cluster) {
-      // The cluster still calls at this address, so this folder was wiped, or its welcome was lost.
+      // A cluster sends to this address, so this folder was wiped or a welcome was lost. Ask to be let in.
       sendTo(from.address, { type: 'hello', dialled: from.address })
     } else if (body.type === 'present') {
       this.byHome?.passOver(body.dialled)
       const voters = this.byJoinList.hear(body.dialled, { id: from.id, promisedTo: body.promisedTo })
       if (voters) this.found(voters, null)
     } else if (body.type === 'hello' || body.type === 'promise-me') {
-      // A bare start may found by its claim at any moment, so it promises nothing.
+      // A peer without --join may win its home's claim at any moment, so it cannot promise to another
+      // founder.
       if (body.type === 'promise-me' && !this.byHome) this.byJoinList.promise(from.id, body.list)
       const promisedTo = persister.hardState.promise?.founder ?? null
       persister.afterSync(() => sendTo(from.address, { type: 'present', dialled: body.dialled, promisedTo }))

@@ -17,7 +17,10 @@ export function surveyAnswerOf(peer: SurveyedReplica): SurveyAnswer {
   return { last: peer?.log.last ?? { index: 0, term: 0 }, hasMaster: peer?.lease.hasMaster ?? false }
 }
 
-/** An operator's takeover: look for a master and for the best log, then have its holder found anew. */
+/**
+ * `mrpeer takeover`. It asks every peer in reach whether it has a master and where its log ends. If none has
+ * a master, the peer with the most up-to-date log founds a new cluster from that log.
+ */
 export class TakeoverSurvey {
   private readonly context: Context
   private readonly requestId: number
@@ -36,7 +39,7 @@ export class TakeoverSurvey {
   }
 
   hear(id: string, { last, hasMaster }: SurveyAnswer): void {
-    // A promise to a master that has just died takes a lease to run out.
+    // Only late answers count, since a peer believes in a dead master until the lease has run out.
     if (this.context.clock.reached(this.decideAtMs - HEARTBEAT_MS)) this.sawMaster ||= hasMaster
     // The choice is final once made: two peers that both took over would found two clusters.
     if (this.context.clock.reached(this.decideAtMs)) return

@@ -14,7 +14,7 @@ interface FollowerState {
   connected: boolean
 }
 
-/** One master's term: it renews the lease, replicates the log and decides what is committed. */
+/** Raft's leader, for one term: it renews the lease, replicates the log and decides what is committed. */
 export class Leader {
   readonly term: number
   /** A peer that gets the log without being a voter. */
@@ -38,7 +38,10 @@ export class Leader {
     this.append([first])
   }
 
-  /** Until an entry of its own is committed, a master does not know how much of its log is. */
+  /**
+   * Whether an entry of this term is committed. Until then, a master does not know how much of its log is
+   * committed.
+   */
   get established(): boolean {
     return this.log.commit >= this.firstIndex
   }
@@ -52,7 +55,9 @@ export class Leader {
     )
   }
 
-  /** A majority still took this peer for the master when this round of heartbeats reached them. */
+  /**
+   * The latest round of heartbeats that a majority has answered. When it was sent, there was no later master.
+   */
   get confirmedRound(): number {
     return this.reachedByVoters(this.round, (progress) => progress.round)
   }
@@ -63,7 +68,7 @@ export class Leader {
     return this.round + 1
   }
 
-  /** Gives the index of the last. */
+  /** Returns the index of the last entry that it appended. */
   append(contents: EntryContent[]): number {
     const first = this.log.last.index + 1
     this.log.append(
@@ -120,7 +125,8 @@ export class Leader {
 
   advanceCommit(): void {
     const index = this.reachedByVoters(this.syncedIndex, (progress) => progress.match)
-    // An older term's entry may yet be overwritten, though a majority has it. It commits along with ours.
+    // An entry of an older term can still be overwritten even though a majority has it (Raft, figure 8). It
+    // is committed only together with an entry of this term.
     if (index < this.firstIndex) return
     const wasCommitted = this.log.configurationIsCommitted
     this.log.commitTo(index)

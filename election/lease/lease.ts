@@ -7,7 +7,7 @@ import { LEASE_MS, MAX_RETRY_MS, STAGGER_MS } from '../settings.ts'
 import { Campaign } from './campaign.ts'
 import { Leader } from './leader.ts'
 
-/** Raft's election: whom this peer follows, whom it votes for, and when it stands itself. */
+/** Raft's election: whom this peer follows, whom it votes for, and when it campaigns itself. */
 export class Lease {
   /** Set while this peer is the master. */
   leader: Leader | undefined
@@ -16,7 +16,10 @@ export class Lease {
   private readonly context: Context
   private readonly log: Log
   private readonly follower: Follower
-  /** To elect no one but this master for a while. It keeps elections rare; safety does not rest on it. */
+  /**
+   * This peer's promise to elect nobody but this master for a while. It keeps elections rare, and safety does
+   * not depend on it.
+   */
   private promise: { to: string; endsMs: number } | undefined
   private preVote: Campaign | undefined
   private vote: Campaign | undefined
@@ -80,7 +83,8 @@ export class Lease {
   loseContact(id: string): void {
     this.leader?.disconnect(id)
     const isPartner = this.log.configuration.ids.includes(id) && pairClaim(this.context, this.log)
-    // The master of a pair need not wait out its lease to claim the right to go on alone.
+    // The master of a pair steps down at once, so that it can claim the right to go on alone without waiting
+    // for its lease to run out.
     if (this.leader && isPartner) this.stepDown()
     if (this.promise?.to !== id) return
     this.campaignAfter(0)
@@ -133,7 +137,8 @@ export class Lease {
     // A master with a shorter log than a majority's could lack a committed entry.
     const granted = isFree && askedInTerm >= this.term && comparePositions(last, this.log.last) >= 0
     if (granted && type === 'vote') persister.update({ vote: from })
-    // Giving way avoids a split vote. Only once to a pre-vote, or a peer that cannot hear would block us all.
+    // Delaying our own campaign avoids a split vote. A pre-vote delays it only once, or a peer that can send
+    // but not receive would keep everyone from campaigning.
     if (granted && (type === 'vote' || !this.hasGivenWay)) {
       this.hasGivenWay = true
       this.campaignAfter(3 * STAGGER_MS)
@@ -155,7 +160,10 @@ export class Lease {
     else if (this.preVote?.won) this.startVote()
   }
 
-  /** A voter whose removal is not committed still stands: it may be the only one whose log can win. */
+  /**
+   * A voter whose removal is not yet committed still campaigns, since its log may be the only one that can
+   * win.
+   */
   mayCampaign(): boolean {
     const { configuration, committedConfiguration } = this.log
     if (configuration.index <= this.excludedAt) return false
@@ -205,7 +213,10 @@ export class Lease {
     this.leader = new Leader(this.context, this.log, first)
   }
 
-  /** Standbys take turns, in the order of the voters, so that the first usually wins unopposed. */
+  /**
+   * Standbys campaign one after another, in the order of the voters, so that the first usually wins
+   * unopposed.
+   */
   private campaignAfter(delayMs: number): void {
     const { id, clock, view } = this.context
     const isRival = (voter: string) => voter === id || (voter !== this.promise?.to && view.isAlive(voter))
@@ -219,8 +230,8 @@ export class Lease {
 }
 
 /**
- * The claim that lets this voter go on without its partner, if there is one to make. Whatever a pair
- * commits is on both, so either has it all, and the home lets only one of them win.
+ * The name of the claim that lets one voter of a pair go on alone, if this peer is in a pair. That is safe
+ * because every committed entry is on both voters, and their home lets only one of them win the claim.
  */
 function pairClaim({ id, persister, view }: Context, log: Log): string | undefined {
   const { ids, pairHome, index } = log.configuration

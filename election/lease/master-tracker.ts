@@ -7,7 +7,7 @@ import type { Master } from '../types.ts'
 import { majorityOf } from '../voters/quorum.ts'
 import type { Leader } from './leader.ts'
 
-/** The latest notice that this peer has heard or made. */
+/** Tracks who the master is, by the latest notice that this peer has received or, as the master, published. */
 export class MasterTracker {
   notice: MasterNotice | null = null
   private readonly context: Context
@@ -34,7 +34,7 @@ export class MasterTracker {
     if (!this.notice || compareNotices(notice, this.notice) > 0) this.notice = notice
   }
 
-  /** Keeps the notice true of this peer, which is the master if there is a `leader`. */
+  /** Publishes a new notice when this peer becomes the master, its voters' status changes, or it steps down. */
   update(log: Log, leader: Leader | undefined): void {
     const { id, clock } = this.context
     const { notice } = this

@@ -6,13 +6,13 @@ import type { Entry } from '../log/entries.ts'
 import { MAX_UNCOMMITTED_BYTES } from '../settings.ts'
 import type { Leader } from './leader.ts'
 
-/** The proposals and confirmations that callers await from one leader. */
+/** The proposals and confirmations that callers are waiting for, during one term as the master. */
 export class Requests<Command, Result> {
   readonly leader: Leader
   private readonly context: Context<Result>
   /** By the index of the command's last entry. */
   private readonly proposals = new Map<number, { requestId: number; bytes: number }>()
-  /** The round of heartbeats that each requestId awaits, in ascending order. */
+  /** By request id: the round of heartbeats that a majority must answer. The rounds are in ascending order. */
   private readonly confirmations = new Map<number, number>()
   private uncommittedBytes = 0
 

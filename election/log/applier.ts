@@ -42,7 +42,8 @@ export class Applier<Command, Result> {
 
   catchUp(onResult: (entry: Entry, result: Result) => void): void {
     if (this.applied < this.log.snapshot.index) this.restore()
-    // The draft shares objects with the machine, so entries wait for it.
+    // The snapshot being encoded shares objects with the machine, so no entry is applied until it is
+    // finished.
     this.extendDraft()
     if (this.draft) return
     while (this.applied < this.log.commit) {
@@ -50,7 +51,8 @@ export class Applier<Command, Result> {
       this.bytesSinceSnapshot += sizeOf(entry)
       if ('bytes' in entry) this.parts.push(entry.bytes)
       if (entry.kind === 'command') onResult(entry, this.applyCommand(entry.index))
-      // A new master's first entry thus drops the parts of a command that its predecessor left unfinished.
+      // Any other entry ends a run of parts. So a new master's first entry discards the parts of a command
+      // that its predecessor left unfinished.
       if (entry.kind !== 'part') this.parts = []
     }
     this.compactIfDue()

@@ -19,7 +19,8 @@ export class Follower {
 
   heartbeat({ round, commit, match }: Heartbeat, syncing: boolean): ToMaster {
     const { log } = this
-    // Only a disk that lied, or a log that was cut by hand, takes back what it acknowledged.
+    // We lack entries that we acknowledged, so the disk lost synced data or someone cut the file. The master
+    // must send them again.
     const lostEntries = match.index > log.commit && !log.has(match)
     // Past `match`, our entries may not be the master's.
     if (!lostEntries) log.commitTo(Math.min(commit, match.index))

@@ -8,7 +8,10 @@ export class Log {
   snapshot: Snapshot
   commit: number
   private readonly persister: Persister
-  /** The position just before `entries`. It trails the snapshot, so a standby a little behind needs none. */
+  /**
+   * The position just before `entries`. It stays one snapshot behind, so that a standby that lags a little
+   * can catch up from entries instead of downloading a snapshot.
+   */
   private base: Position
   private entries: Entry[] = []
   /** The snapshot's, then one for each later change. */

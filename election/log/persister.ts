@@ -42,7 +42,7 @@ export class Persister {
     else action()
   }
 
-  /** What was held back for one cluster must not be done in the name of another. */
+  /** Forgets the actions that wait for a sync. When the peer changes cluster, they belong to the old one. */
   dropWaiting(): void {
     this.awaitingNext = []
     this.awaitingCurrent &&= []

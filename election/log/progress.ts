@@ -35,7 +35,10 @@ export class Progress {
     }
   }
 
-  /** A duplicate answer changes nothing, or each would start a stream of duplicates of its own. */
+  /**
+   * A duplicate answer must change nothing. If it caused a message, that would be answered too, and so on for
+   * ever.
+   */
   hear(answer: ToMaster): void {
     switch (answer.type) {
       case 'appended':
@@ -57,7 +60,8 @@ export class Progress {
         this.round = Math.max(this.round, answer.round)
         this.commit = answer.commit
         if (answer.lostEntries) this.match = 0
-        // A later heartbeat overtook the message, so it is lost. A timer would flood a slow link or disk.
+        // The follower answered a later heartbeat and is not syncing, so our message was lost: send it again.
+        // Resending on a timer instead would flood a slow link or disk.
         if (!answer.syncing && answer.round > (this.sentInRound ?? 0)) this.sentInRound = undefined
     }
   }

@@ -6,7 +6,7 @@ export interface ClusterIdentity {
   ancestors: string[]
 }
 
-/** What a peer keeps on disk besides its log. */
+/** Raft's term, vote and commit index, and all else that a peer keeps on disk besides its log. */
 export interface HardState {
   id: string
   cluster: ClusterIdentity | null
@@ -53,7 +53,7 @@ export function afterWrite(saved: Saved, write: Write): Saved {
 
 const MAX_ANCESTORS = 8
 
-/** The disk of a new cluster's founder: whatever log it has, then an entry that names the first voters. */
+/** What a new cluster's founder stores: whatever log it has, then an entry that names the first voters. */
 export function firstLog(saved: Saved, clusterId: string, voters: string[], seal: string | null): Saved {
   const parent = saved.hardState.cluster
   const ancestors = parent ? [parent.id, ...parent.ancestors].slice(0, MAX_ANCESTORS) : []
@@ -71,7 +71,10 @@ export function firstLog(saved: Saved, clusterId: string, voters: string[], seal
   return { hardState, snapshot, entries: [...entries, entry] }
 }
 
-/** Were the parent's voters left in the log, peers that had copied only its start could elect a second master. */
+/**
+ * Removes the old cluster's voters from the log. Otherwise peers that had copied only the start of it would
+ * take those for the voters, and could elect a second master.
+ */
 function withoutVoters({ snapshot, entries }: Saved): Omit<Saved, 'hardState'> {
   const blankOut = ({ index, term }: Entry): Entry => ({ index, term, kind: 'empty' })
   return {

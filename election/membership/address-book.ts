@@ -22,7 +22,10 @@ export class AddressBook {
     this.hints = hints
   }
 
-  /** Stores the addresses, the voters' first, when one of those that matter most is new. */
+  /**
+   * Stores the members' addresses, the voters' first. It writes only when one that it would keep is not yet
+   * stored.
+   */
   remember(voters: string[]): void {
     const { view, persister } = this.context
     if (view.revision === this.remembered.revision && voters === this.remembered.voters) return

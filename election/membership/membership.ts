@@ -5,9 +5,11 @@ import { Prober } from './prober.ts'
 import { Suspicions } from './suspicions.ts'
 import { isLive, type MemberRecord, supersedes } from './view.ts'
 
-/** Views are swapped more rarely as they grow, so a peer's traffic does not grow with the cluster. */
+/**
+ * Whole views are exchanged less often as they grow, so that a peer's traffic does not grow with the cluster.
+ */
 const SWAP_MS_PER_MEMBER = 200
-/** How many new acquaintances are pinged at once, so that a small cluster needs no gossip to form. */
+/** How many newly heard-of members are pinged at once, so that a small cluster needs no gossip to form. */
 const INTRODUCTIONS = 8
 
 /** Keeps the view: who is alive, suspect, dead or gone. */
@@ -32,7 +34,10 @@ export class Membership {
     )
   }
 
-  /** Takes in news of a member, and says whether it was news. */
+  /**
+   * Records what is said of a member, and returns whether it changed the view. What is wrongly said of this
+   * peer is refuted.
+   */
   learn(member: MemberRecord): boolean {
     const { id, view } = this.context
     if (member.id === id) {
@@ -48,7 +53,7 @@ export class Membership {
     return true
   }
 
-  /** A message came from the member. If we hold it for dead, a ping lets it refute. */
+  /** A message came from the member. If we think that it is dead, a ping tells it so and lets it refute that. */
   meet(member: MemberRecord): boolean {
     const isNews = this.learn(member)
     if (this.context.view.get(member.id)?.state === 'dead') this.prober.probe(member.id)
@@ -90,7 +95,8 @@ export class Membership {
       case 'ping': {
         this.learn(body.you)
         const you = view.get(from.id) ?? from
-        // Not by the view, whose address is stale if the peer moved and its clock went back. `you` tells it so.
+        // Sent to the sender's own address. The view's is stale if the peer moved and its clock went back,
+        // and then `you` shows it the stale record to refute.
         sendTo(from.address, { type: 'pong', you, onBehalfOf: body.onBehalfOf, digest: view.digest })
         break
       }
@@ -127,7 +133,8 @@ export class Membership {
     const strangers = members.filter((member) => isLive(member) && !view.get(member.id))
     for (const member of members) {
       const known = view.get(member.id)
-      // When a partition heals, each side holds the other for dead. They get the chance to refute.
+      // When a partition heals, each side thinks that the other is dead. A member that we know as live is
+      // only suspected, which gives it the chance to refute.
       const isDoubtful = member.state === 'dead' && known !== undefined && isLive(known)
       if (!isDoubtful) this.learn(member)
       else if (this.learn({ ...member, state: 'suspect' })) this.prober.probe(member.id)

@@ -11,7 +11,9 @@ interface Probe {
   askedOthers: boolean
 }
 
-/** SWIM's failure detector: ping a member, then ask others to, so that one bad link condemns no one. */
+/**
+ * SWIM's failure detector: ping a member, then ask others to, so that one bad link does not get it suspected.
+ */
 export class Prober {
   private readonly context: Context
   private readonly onSilence: (member: MemberRecord) => void

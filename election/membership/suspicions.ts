@@ -18,7 +18,10 @@ export class Suspicions {
     this.context = context
   }
 
-  /** Waits longer than the accuser, whose verdict or the refutation should come first. */
+  /**
+   * Waits twice as long as the peer whose probe failed, since its announcement or the refutation should come
+   * first.
+   */
   suspectedByOthers(id: string): void {
     this.start(id, 2 * SUSPICION_MS, false)
   }

@@ -11,7 +11,10 @@ export interface MemberRecord extends Member {
 
 /** Within one incarnation, worse news wins. */
 const PRECEDENCE: Record<MemberState, number> = { alive: 0, suspect: 1, dead: 2, left: 3 }
-/** The departed are passed on for much less time than they are kept, or peers would remind each other forever. */
+/**
+ * Dead and departed members are shared for much less time than they are kept. Otherwise a peer that had
+ * forgotten one would learn of it again from another, for ever.
+ */
 const SHARE_DEPARTED_MS = 10 * 60_000
 const KEEP_DEPARTED_MS = 24 * 3_600_000
 

@@ -20,7 +20,7 @@ export interface VoterChange {
   voters?: Voters
 }
 
-/** The next step towards the voters that the cluster should have. It adds or removes one at most. */
+/** The next change towards the voters that the cluster should have. It adds or removes one voter at most. */
 export function nextChange(cluster: ClusterState): VoterChange {
   const { voters, isReady } = cluster
   const live = cluster.members.filter(isLive)
@@ -28,7 +28,8 @@ export function nextChange(cluster: ClusterState): VoterChange {
   // A change that no majority can commit would stop the cluster for good.
   if (!isMajority(ids, isReady)) return { learner }
   if (ids !== voters.ids) {
-    // While a pair stands, either may go on alone, so both must hear that it is over before any other change.
+    // Either voter of a pair may go on alone, so both must learn that the pair has ended before any other
+    // change.
     if (voters.pairHome === null) return { learner, voters: { ids, pairHome: null } }
     return { learner, voters: voters.ids.every(isReady) ? { ids: voters.ids, pairHome: null } : undefined }
   }
@@ -46,7 +47,8 @@ function nextMembers(cluster: ClusterState, live: Peer[]): { learner?: string; i
 
   const gone = ids.filter((id) => id !== master && !liveVoters.some((peer) => peer.id === id))
   const someoneLeft = members.some(({ id, state }) => state === 'left' && gone.includes(id))
-  // The dead third of three keeps its seat until there is a use for it: if it returns, it can help.
+  // One dead voter of three is kept until it can be replaced or the other two can form a pair. Until then
+  // removing it gains nothing, and if it returns it can vote.
   if (gone.length > 0 && (ids.length > 3 || someoneLeft || spares.length > 0 || sharedHome(live) !== null)) {
     // One that is leaving goes last, since its vote may be needed to remove the dead.
     return without(gone.find((id) => !isReady(id)) ?? gone[0])

@@ -28,7 +28,10 @@ class Interrupted extends Error {
   }
 }
 
-/** `npm run` passes on a Ctrl-C that the terminal has already delivered, and that is no second one. */
+/**
+ * `npm run` forwards a Ctrl-C that the terminal has already delivered. A repeat within this time is that
+ * echo.
+ */
 const ECHO_MS = 1000
 
 /**

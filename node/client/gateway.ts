@@ -7,7 +7,10 @@ const RETRY_MS = 250
 /** How often the list of peers to turn to is renewed while calls are being made. */
 const RELEARN_MS = 5000
 const MOST_ADDRESSES = 32
-/** A handshake with each peer would be much of a short command's time, so one is tried alone for this long. */
+/**
+ * The first peer is tried alone for this long, since a handshake with each would be much of a short command's
+ * time.
+ */
 const HEAD_START_MS = 250
 
 export interface Patience {

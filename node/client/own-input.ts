@@ -1,4 +1,5 @@
-// Keeps --overwrite from what a job was made of. The master sees only the input that is read in place.
+// Keeps --overwrite from deleting a job's own input, code or side files. The client must check this, since
+// the master sees the paths only of input that is read in place.
 
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, sep } from 'node:path'
@@ -17,7 +18,7 @@ export function outputsHolding(paths: string[]): string[] {
   return [...folders].filter((folder) => existsSync(join(folder, SUCCESS_FILE)))
 }
 
-/** Too many folders give way to their parents, each with a last slash that stands for all that is below it. */
+/** Shortens a long list by replacing folders with their parents. A trailing slash means all that is below. */
 export function abridged(folders: string[]): string[] {
   if (folders.length <= MOST_FOLDERS) return folders
   return abridged([...new Set(folders.map((folder) => join(dirname(folder), sep)))])

@@ -75,7 +75,10 @@ function readKey(path: string, source: string): Uint8Array {
   return parseKey(text, source)
 }
 
-/** A link appears whole and never replaces, so peers that start together all read the first one's key. */
+/**
+ * A hard link appears with its content and never replaces a file, so peers that start together get the same
+ * key.
+ */
 function createKey(path: string): void {
   mkdirSync(dirname(path), PRIVATE_FOLDER)
   const draft = `${path}.${randomUUID()}`

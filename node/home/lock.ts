@@ -5,8 +5,9 @@ import { connect, createServer, type Server } from 'node:net'
 import { basename, dirname, join } from 'node:path'
 import { codeOf } from '../errors.ts'
 
-// A beacon is a listening Unix socket, and so proof that its process lives. The kernel puts it out at any
-// death, children do not inherit it, and unlike a port or a pid it means the same in every namespace.
+// A beacon is a listening Unix socket, which proves that its process is alive. The kernel closes it however
+// the process dies, children do not inherit it, and unlike a port or a pid it means the same in every
+// namespace.
 
 /** The least of the systems' limits. A longer path would be cut short without an error. */
 const MAX_SOCKET_PATH_BYTES = 103
@@ -46,7 +47,7 @@ async function withShortPath<T>(path: string, use: (shortPath: string) => Promis
   }
 }
 
-/** Each round is lost only to a rival that took the lock and then died. */
+/** A round is repeated only if a rival took the lock and then died. */
 const MAX_ROUNDS = 16
 
 export interface Lock {
@@ -56,9 +57,9 @@ export interface Lock {
 }
 
 /**
- * Takes `dir`'s lock, unless a living process has it. The lock is a folder with its holder's beacon in it.
- * A rename onto a folder succeeds only while that is empty, so one claimant wins. And beacons' names never
- * recur, so one who clears a dead holder's beacon late cannot clear a living one's.
+ * Takes `dir`'s lock, unless a living process has it. The lock is a folder that holds its holder's beacon. A
+ * rename onto a folder succeeds only while that folder is empty, so exactly one claimant wins. Beacons have
+ * unique names, so a slow claimant that deletes a dead holder's beacon cannot hit a living holder's.
  */
 export async function tryLock(dir: string): Promise<Lock | undefined> {
   const name = randomBytes(8).toString('hex')

@@ -17,7 +17,7 @@ interface PeerRecord extends RunningPeer {
   beacon: string
 }
 
-/** Records a peer in the home for as long as `beacon` is lit. */
+/** Records a peer in the home. The record counts for as long as `beacon` is open. */
 export async function recordPeer(peer: RunningPeer, beacon: string): Promise<void> {
   const path = recordPath(beacon)
   const record: PeerRecord = { version: VERSION, ...peer, beacon }

@@ -1,6 +1,6 @@
 import { codeOf } from '../errors.ts'
 
-/** What is left of an error after the network. */
+/** An error as it crosses the network. Its class is lost, so the receiver tells errors apart by `code`. */
 export interface Failure {
   message: string
   code?: string
@@ -30,5 +30,5 @@ export function fromFailure({ message, code }: Failure): Error {
   return Object.assign(new Error(message), { code })
 }
 
-/** For a failure that nobody is left to hear of, or that reaches its owner by another way. */
+/** For a failure that nobody is waiting for, or that is reported in another way. */
 export function ignore(): void {}

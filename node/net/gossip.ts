@@ -10,7 +10,10 @@ const MAX_GOSSIP_BYTES = 2 ** 20
 
 export type GossipServices = { identify: Identify; pubsub: GossipSub }
 
-/** Each wakes an idle peer. News is pushed as it comes, and only the mending of the mesh waits. */
+/**
+ * Gossipsub's timers are slowed, since each wakes an idle peer. Messages are still pushed at once, and only
+ * the repair of the mesh waits.
+ */
 const MESH_UPKEEP_MS = 2000
 const SCORE_DECAY_MS = 60_000
 
@@ -18,7 +21,7 @@ export function gossipServices(): ServiceFactoryMap<GossipServices> {
   return {
     identify: identify(),
     pubsub: gossipsub({
-      // The key has already vouched for every sender.
+      // Nothing is signed, since only holders of the cluster key can connect.
       globalSignaturePolicy: 'StrictNoSign',
       allowPublishToZeroTopicPeers: true,
       ignoreDuplicatePublishError: true,
@@ -41,8 +44,8 @@ export class Gossip {
   }
 
   async publish(message: unknown): Promise<void> {
-    // A message's id is its hash. So when a thousand peers tell of one death at once, each hears it once,
-    // and the second lets the same news be told again later.
+    // A message's id is its hash, so when a thousand peers announce one death at once, each peer hears it
+    // once. The time in seconds is included so that the same news can be announced again later.
     const data = encode([Math.floor(Date.now() / 1000), message])
     if (data.length > MAX_GOSSIP_BYTES) {
       throw networkError('FAILED', `Gossip of ${data.length} bytes is over the limit of 1 MiB`)

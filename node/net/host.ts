@@ -49,7 +49,7 @@ export async function createHost<Services extends ServiceMap>(
         },
       }),
     ],
-    // It aborts a connection on one late ping. Watchdog does its job.
+    // libp2p's monitor aborts a connection after one late ping. Our `Watchdog` replaces it.
     connectionMonitor: { enabled: false },
     connectionGater: {
       ...handshakeLimiter(),

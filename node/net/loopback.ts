@@ -16,7 +16,7 @@ export class Loopback implements Endpoint {
 
   send(encodedMessage: Uint8Array): void {
     const [, channel, message] = decode<['message', string, unknown]>(encodedMessage)
-    // Never within the sender's own turn, whose state may be half changed.
+    // Delivered later, because the sender may be halfway through changing its state.
     setImmediate(() => this.#inbox.deliver(channel, message))
   }
 

@@ -1,5 +1,6 @@
-// Each byte sent or received leaves several in dead buffers. V8 lets 32 MiB of them gather, takes that for a
-// growing heap, and marks the whole heap many times a second. Frequent minor collections cost far less.
+// Network traffic leaves many dead buffers behind. V8 lets 32 MiB of them pile up, mistakes that for a
+// growing heap, and then marks the whole heap many times a second. Asking for frequent minor collections
+// costs far less.
 
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'

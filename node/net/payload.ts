@@ -47,8 +47,9 @@ const STOPPED_EARLY = new Error('The reader closed the body before its end')
 const DONE: IteratorResult<Uint8Array> = { done: true, value: undefined }
 
 /**
- * A body that is fetched when it is first read, and that ends `life` when its reader is done. It is not a
- * generator, whose `return` waits for a pending chunk and whose next read after a failure is a clean end.
+ * A body that is fetched when it is first read, and that ends `life` when its reader is done. A generator
+ * would not do: its `return` waits for a pending chunk, and after a failure its next read looks like a clean
+ * end.
  */
 export function incomingBody(life: Lifetime, fetch: (life: Lifetime) => Promise<Body>): Body {
   let chunks: Promise<AsyncIterator<Uint8Array>> | undefined

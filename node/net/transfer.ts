@@ -11,7 +11,7 @@ const END_OF_CHUNKS = new Uint8Array(0)
 
 /**
  * One body on a stream of its own: its chunks, an empty frame, then a trailer, which is null or the sender's
- * failure. A killed sender's stream ends as cleanly as any other, so only the trailer makes a body whole.
+ * failure. A killed sender's stream ends as cleanly as any other, so a body without a trailer is incomplete.
  */
 export class Transfer {
   readonly frames: AsyncGenerator<Uint8Array>

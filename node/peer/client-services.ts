@@ -1,4 +1,4 @@
-// A peer's face to clients. It keeps no state, so a client can go on through any other peer.
+// What a peer serves to clients. It keeps no state, so a client can go on through any other peer.
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { AttemptLogs, JobService } from '../../scheduler/index.ts'
@@ -12,7 +12,10 @@ import type { StatusService } from './master-role.ts'
 import type { Reachability } from './reachability.ts'
 import { statusWithoutMaster, whyNoMaster } from './status.ts'
 
-/** Longer than an election, so that a client hears only of one that is not going to end. */
+/**
+ * Longer than an election takes, so that a client is told of a missing master only when none is being
+ * elected.
+ */
 const MASTERLESS_MS = 3000
 const STATUS_WAIT_MS = 3000
 const CHECK_MS = 500
@@ -91,7 +94,10 @@ function failingWithoutMaster<Service>(service: Service, parts: ClientServicePar
   })
 }
 
-/** Others may tell of a master that this peer is cut off from, so knowing of one is not enough. */
+/**
+ * Resolves once no master has answered for a while. Knowing of one is not enough, since gossip may tell of a
+ * master that this peer is cut off from.
+ */
 async function untilMasterless(
   { cluster, inquiries }: ClientServiceParts,
   signal: AbortSignal,

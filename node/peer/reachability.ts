@@ -1,4 +1,5 @@
-// Why a peer cannot join. Its greetings get no reply when they fail, so it asks in calls, which do.
+// Finds out why a peer cannot join. The election's messages fail silently, so this makes calls, which report
+// errors.
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from '../../election/index.ts'

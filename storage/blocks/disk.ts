@@ -79,7 +79,7 @@ export class BlockDisk {
     }
   }
 
-  /** Reads the extent through and gives its length, or undefined if this disk cannot vouch for it. */
+  /** Reads and checks the whole extent, and returns its length. Undefined if the copy is missing or damaged. */
   async verify(block: string, offset = 0, length = BLOCK_BYTES): Promise<number | undefined> {
     let verified = 0
     try {
@@ -96,7 +96,10 @@ export class BlockDisk {
     await rm(path, { force: true })
   }
 
-  /** A damaged copy stays until it is remade: its other chunks may be the last ones left. */
+  /**
+   * Records what a failed read says about the copy. A damaged one is kept until the block is copied afresh,
+   * because its other chunks may be the last sound ones.
+   */
   private async diagnose(block: string, error: unknown): Promise<StorageError> {
     const message = `cannot read ${this.pathOf(block)}: ${messageOf(error)}`
     const code = codeOf(error)
@@ -109,7 +112,7 @@ export class BlockDisk {
     return new StorageError('DAMAGED', message)
   }
 
-  /** One file that has vanished suggests a wiped folder. */
+  /** When one block file has vanished the whole folder may have been wiped, so all of them are checked. */
   private async forgetMissing(): Promise<void> {
     const expected = this.inventory.blocks()
     const present = new Set(await readdir(this.dir).catch(() => []))

@@ -41,8 +41,9 @@ export class Inventory {
   }
 
   /**
-   * A late order from an earlier trim or master could delete a copy that a later trim counted on.
-   * A restart forgets the tickets, so an order meant for an earlier run is refused as well.
+   * A ticket is a fencing token from the log. An order with an older one is refused, since it could delete a
+   * copy that a later trim counted on. A restart forgets the tickets, so an order for an earlier run is
+   * refused too.
    */
   mayTrim(ticket: number, run: string): boolean {
     return run === this.run && ticket >= this.lastTicketKept

@@ -9,7 +9,10 @@ interface OpenCall {
   close(): void
 }
 
-/** Calls to other peers that end as soon as the peer is declared dead: a frozen one breaks no connection. */
+/**
+ * Calls to other peers, each aborted when its peer is declared dead. A frozen peer keeps its connections
+ * open, so the call would not fail by itself.
+ */
 export class Peers {
   private members = new Map<string, Member>()
   private readonly links = new Map<AbortController, { id: string; run?: string }>()

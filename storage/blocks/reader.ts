@@ -46,7 +46,7 @@ export class BlockReader {
     }
   }
 
-  /** The same from the given holders alone, with no waiting. */
+  /** Like `read`, but only from the given holders, and without asking the master or waiting. */
   async *readFrom(holders: string[], extent: Extent, signal?: AbortSignal): Bytes {
     const rest: UnreadExtent = { ...extent }
     // Copies that are damaged in different places make a whole one between them.

@@ -6,7 +6,7 @@ import type { BlockService, Bytes, Member } from '../services.ts'
 import type { Peers } from './peers.ts'
 import { COPIES, choosePeers, isLive } from './placement.ts'
 
-/** How long a peer's failure is held against it. */
+/** How long a peer that failed is avoided as a target. */
 const FAILURE_MEMORY_MS = 5000
 /** How long a write waits for a silent peer to answer or to be declared dead. */
 const PATIENCE_MS = 10_000
@@ -41,7 +41,7 @@ export class BlockWriter {
     private readonly peers: Peers,
   ) {}
 
-  /** After `UNAVAILABLE` the block may be sent again, and will take another way. */
+  /** After `UNAVAILABLE` the block may be sent again. The peer that failed is then avoided. */
   async write(
     { block, length, body }: BlockWrite,
     signal?: AbortSignal,
@@ -81,7 +81,7 @@ export class BlockWriter {
         throw new StorageError('UNAVAILABLE', `peer ${first.id} died with the only copy`)
       const owed = this.targets(block, holders)
       if (owed.length === 0) return
-      // These go first, since a relay needs another holder to go through.
+      // Targets that can be reached directly go first, since a relay needs another holder to go through.
       const direct = owed.filter(({ id }) => !this.needsRelay(id))
       const targets = direct.length > 0 ? direct : owed
       if (targets.some(({ id }) => this.failureOf(id))) await sleep(RETRY_MS, undefined, { signal })

@@ -9,8 +9,10 @@ import { parseRelative } from '../namespace/paths.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { Bytes } from '../services.ts'
 
-/** Cuts `body` into the files, beside `target`, and then moves them into its place all at once.
- * They are synced, since the cluster may now delete the only other copies. */
+/**
+ * Cuts `body` into the files, beside `target`, and then moves them into its place all at once. They are
+ * synced, since the cluster may then delete the only other copies.
+ */
 export async function save(
   files: NamedFiles,
   body: Bytes,

@@ -1,4 +1,5 @@
-// Hidden folders for work under way, named for their process, so that what a killed one left can be told.
+// Hidden folders for work under way. Each is named for its host and process, so that one left by a killed
+// process can be recognised and removed.
 
 import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
@@ -24,7 +25,7 @@ export async function removeOrphans(parent: string): Promise<void> {
   }
 }
 
-/** It is the own name of a process on this machine that has ended. */
+/** Whether `ownName` gave this name to a process on this machine that has since ended. */
 export function isOrphan(name: string): boolean {
   const [, host, pid] = OWN_NAME.exec(name) ?? []
   return host === hostname() && !isRunning(Number(pid))

@@ -8,7 +8,7 @@ export type Selector = (path: string, folderTaken: boolean) => Selection
 
 export const readFolder: Selector = (path) => (isHidden(lastName(path)) ? 'skip' : 'take')
 
-/** The folder where a glob's walk begins, and how to selector what is below. Undefined for a plain path. */
+/** The folder where a glob's walk begins, and the selector for what is below it. Undefined for a plain path. */
 export function splitGlob(pattern: string): { base: string; selector: Selector } | undefined {
   const names = pattern.split('/')
   const first = names.findIndex((name) => /[*?[{]/.test(name))
@@ -19,7 +19,8 @@ export function splitGlob(pattern: string): { base: string; selector: Selector }
   // A wildcard passes over `_SUCCESS` and dot files, unless the pattern spells their first character.
   const askedFor = globs.filter(isHidden).map(matcher)
   const maxDepth = globs.includes('**') ? Number.POSITIVE_INFINITY : globs.length
-  // Up to the first that may span levels, each glob rules out the folders of its own level.
+  // Each of the pattern's names can rule out folders at its own depth, up to the first that may match several
+  // levels.
   const spanning = globs.findIndex((glob) => /\*\*|\{/.test(glob))
   const levels = globs.slice(0, spanning < 0 ? undefined : spanning).map(matcher)
 

@@ -15,8 +15,9 @@ export interface OwnersSnapshot {
 }
 
 /**
- * Owners are numbered within an era, so "closed" is "issued and not open" and needs no list. A takeover
- * starts a new era: an id from a commit that it lost is never issued again, and never counts as closed.
+ * Owners are numbered within an era, which is one cluster id. So "closed" means "issued and not open", and
+ * needs no list. A takeover may lose commits, so it starts a new era: an id that a lost commit issued is
+ * never issued again and never counts as closed, and its blocks are not taken for garbage.
  */
 export class Owners {
   readonly open = new Map<string, Owner>()

@@ -6,7 +6,7 @@ export interface Refusal {
   message: string
 }
 
-/** Plain data, since a replicated state machine may not throw. */
+/** A refusal is returned and not thrown, since a throw from the replicated state machine stops the peer. */
 export type Result<Value = null> = { ok: true; value: Value } | Refusal
 
 export const DONE: Result = { ok: true, value: null }

@@ -57,7 +57,7 @@ export class Copier {
     if (outcome !== 'no source') return
     const salvaging = this.locations.holders(block).length === 0
     this.cooldowns.start(block, nowMs + RETRY_MS)
-    // Apart from the block's own rest, so that a sound copy that comes back is used at once.
+    // A cooldown separate from the block's own, so that a sound copy that comes back is used at once.
     if (salvaging) this.cooldowns.start(`salvage ${block}`, nowMs + SALVAGE_RETRY_MS)
   }
 

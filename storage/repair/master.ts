@@ -12,13 +12,16 @@ import { carryOut } from './orders.ts'
 import { Repair } from './repair.ts'
 
 const TICK_MS = 200
-/** Once nothing has changed for a while, since waking is most of what an idle master costs. */
+/**
+ * The tick once nothing has changed for a while. It is slower, since waking is most of what an idle master
+ * costs.
+ */
 const IDLE_TICK_MS = 1000
 /** A listing waits this long for the peers' reports to a new master, rather than show too few copies. */
 const SETTLE_WAIT_MS = 2000
 const SETTLE_POLL_MS = 20
 
-/** The store's share of one mastership: make one on winning the lease, and stop it on losing it. */
+/** The store's part of the master: make one on winning the lease, and stop it on losing it. */
 export class StoreMaster {
   readonly service: StoreMasterService
   private readonly repair: Repair
@@ -86,7 +89,7 @@ export class StoreMaster {
     if (!this.stopped) this.start(this.repair.finished(order, outcome, performance.now()))
   }
 
-  /** A full disk fails in the same way every few seconds. */
+  /** Leaves out repeats, since a full disk fails in the same way every few seconds. */
   private warn(message: string): void {
     if (!this.stopped && message !== this.lastWarning) this.host.warn(message)
     this.lastWarning = message

@@ -17,7 +17,10 @@ export interface CollectOrder {
   damaged: string[]
 }
 
-/** To be logged; then each keeper verifies its copy under the entry's ticket; only then the surplus goes. */
+/**
+ * Removes surplus copies. The trim is logged, which gives it a ticket. Each keeper then verifies its copy
+ * under that ticket, and only after that are the surplus copies deleted.
+ */
 export interface TrimOrder {
   type: 'trim'
   trims: { block: string; keepers: string[]; surplus: Pick<Member, 'id' | 'run'>[] }[]

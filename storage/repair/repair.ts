@@ -19,7 +19,7 @@ const TRIM_RETRY_MS = 30_000
 const COLLECT_RETRY_MS = 1000
 const IDLE_AFTER_MS = 5000
 
-/** One mastership's care of the blocks: reports and ticks in, orders out. Pure. */
+/** Decides which blocks to copy, trim and collect during one term: reports and ticks in, orders out. Pure. */
 export class Repair {
   readonly locations = new Locations()
   readonly expiry = new UploadExpiry()

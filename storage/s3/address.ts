@@ -1,3 +1,5 @@
+// How objects and uploads in S3 are named.
+
 import { StorageError } from '../errors.ts'
 
 export const S3_SCHEME = 's3://'

@@ -1,5 +1,6 @@
-// A job's hold on the prefix that it writes is an open upload that is never completed. So no reader sees it,
-// and anyone can end it, which is how the job's stragglers, deposed masters and rivals are shut out.
+// A job claims its output prefix with a multipart upload that is never completed. No reader sees it, and
+// anyone can abort it. Every writer checks that the claim is still open, so aborting it shuts out the job's
+// late attempts, its deposed masters, or a rival job.
 
 import { StorageError } from '../errors.ts'
 import { isOrphan } from '../external/own-folders.ts'
@@ -30,7 +31,9 @@ export class Claim {
   readonly success: string
   /** The upload that is open from before the job starts until it has ended. */
   readonly name: string
-  /** A second one, which says that the prefix was found fit to be replaced, and that this may have begun. */
+  /**
+   * A second upload. It records that the prefix was found safe to replace, and that replacing may have begun.
+   */
   readonly publishing: string
 
   constructor({ path, overwrite, staging }: PrefixTarget) {
@@ -85,7 +88,7 @@ export async function checkVacant(claim: Claim, uploads: OpenUpload[]): Promise<
   if (isObject || !isOutput) throw notReplaced(path, "a job's output")
 }
 
-/** Nothing in S3 tells a job that was killed from one that runs, so `overwrite` goes ahead of either. */
+/** S3 cannot tell a killed job's claim from a running job's, so `overwrite` overrides both. */
 export function checkUnclaimed(claim: Claim, uploads: OpenUpload[]): void {
   const rival = claim.liveRivalAmong(uploads)
   if (!rival || claim.overwrite) return

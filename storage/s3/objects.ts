@@ -53,12 +53,12 @@ export async function* objectsIn(folder: string): AsyncGenerator<ObjectVersion> 
   for await (const { objects } of listPages(folder, 'deep')) yield* objects.filter(isFile)
 }
 
-/** Consoles and Hadoop show that a folder exists with an empty object. */
+/** False for the empty objects with which consoles and Hadoop mark a folder. */
 export function isFile({ name, size }: ObjectVersion): boolean {
   return size > 0 || !(name.endsWith('/') || name.endsWith('_$folder$'))
 }
 
-/** Never a byte of another version. */
+/** Fails if the object has changed, so that a read never mixes two versions. */
 export async function readRange(
   { name, etag }: ObjectVersion,
   start: number,
@@ -95,7 +95,10 @@ export async function* readObject(object: ObjectVersion): AsyncGenerator<Uint8Ar
     yield await readRange(object, start, Math.min(start + RANGE_BYTES, object.size))
 }
 
-/** Only that version, on a server that can tell: whoever asks may have slept while another was written. */
+/**
+ * Deletes only that version, if the server supports If-Match. The caller may have been paused while another
+ * job wrote a new one.
+ */
 export async function removeObject({ name, etag }: ObjectVersion): Promise<void> {
   const remove = (IfMatch?: string): Promise<unknown> =>
     request('remove', name, (s3) => s3.deleteObject({ ...addressOf(name), IfMatch }))

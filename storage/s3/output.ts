@@ -10,7 +10,10 @@ import { REQUESTS_AT_ONCE, retrying } from './request.ts'
 import { abortUploads, listUploads, openUpload, sendFile, uploadsOf } from './uploads.ts'
 
 const FILES_AT_ONCE = 2
-/** All of the job's work is at stake, and maybe the output that it replaces. */
+/**
+ * Publishing retries for long, since giving up loses all of the job's work, and perhaps the output that it
+ * replaces.
+ */
 const PUBLISHING_PATIENCE_MS = 5 * 60_000
 
 /** Output under a prefix. Files are uploaded to their final keys, and stay unseen until those uploads are completed. */
@@ -44,14 +47,15 @@ export class S3Output {
     const send = async (name: string, sending: AbortSignal): Promise<PendingObject> => {
       const upload = await retrying(() => openUpload(claim.folder + name, claim.job), sending)
       opened.push(upload)
-      // After it is opened: either the job's end finds this upload, or this finds that the job has ended.
+      // The claim is checked after the upload is opened. So either the job's clean-up finds this upload, or
+      // this check finds that the job has ended, and no upload is left open.
       await retrying(() => claim.checkHeld(), sending)
       return { uploadId: upload.uploadId, etags: await sendFile(upload, join(dir, name), sending) }
     }
     try {
       return await mapConcurrently(names, FILES_AT_ONCE, send, signal)
     } catch (error) {
-      // What cannot be aborted now is, when the job ends.
+      // Uploads that cannot be aborted now are aborted when the job ends.
       await abortUploads(opened).catch(() => {})
       throw error
     }
@@ -78,7 +82,8 @@ export class S3Output {
   private async abortLeftovers(): Promise<void> {
     const { claim } = this
     const leftovers = (await listUploads(claim.folder)).filter((upload) => !claim.showsPublishing(upload))
-    // A listing of many pages may show a new job's uploads and miss its claim, which a second one cannot.
+    // A listing of several pages may show a new job's uploads and miss its claim. A second listing will show
+    // the claim.
     if (leftovers.length > 0 && !claim.liveRivalAmong(await listUploads(claim.folder)))
       await abortUploads(leftovers)
   }

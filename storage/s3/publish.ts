@@ -1,5 +1,6 @@
-// Every step may be repeated by a later master. A deposed one may wake into any, so each acts on what it saw
-// before it last found the job unfinished, and only on those very uploads and versions.
+// Publishes a job's output in S3. A later master may repeat any of this, and a deposed master may resume in
+// the middle of it. So each change first lists what it will touch, then checks that the job is still
+// unfinished, and then touches only the uploads and versions that it listed.
 
 import { mapConcurrently } from '../concurrency.ts'
 import { taken } from '../external/vacancy.ts'
@@ -50,7 +51,10 @@ export class Publication {
     await this.openIfHeld(claim.publishing)
   }
 
-  /** Of two jobs that end each other's claims and then look at their own, at most one goes on. */
+  /**
+   * Aborts rival claims and leftover uploads. Each job checks its own claim after aborting the others', so of
+   * two that do this at once, at most one goes on.
+   */
   private async shutOutOthers(): Promise<void> {
     const { claim } = this
     const rivals = claim.rivalsAmong(await listUploads(claim.folder))
@@ -80,14 +84,17 @@ export class Publication {
     if (!(await this.isWritten(winner.name))) throw lost(winner.name)
   }
 
-  /** It is an upload, so that it can be aborted, and names the job, so that no other output's has its ETag. */
+  /**
+   * _SUCCESS is written as an upload, so that a deposed master's can be aborted. It holds the job's id, so
+   * that its ETag differs from that of any other output's.
+   */
   private async writeSuccess(): Promise<void> {
     const { success, job } = this.claim
     const upload = await this.openIfHeld(success)
     const text = `${JSON.stringify({ version: SUCCESS_VERSION, job })}\n`
     const etag = await sendPart(upload, 0, Buffer.from(text)).catch(ignoringStatus(404))
     if (etag) await completeUpload(upload, [etag])
-    // Another master of this job takes it for a loser's.
+    // Another master of this job may have aborted the upload as a leftover. Trying again settles it.
     if (!(await this.isWritten(success)))
       throw new S3Error('FAILED', `the upload of ${success} was aborted`, 'time')
   }

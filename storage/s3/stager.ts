@@ -6,7 +6,7 @@ import type { ObjectVersion } from './address.ts'
 import { RANGE_BYTES, readRange } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
 
-/** Fewer bytes would come no sooner. */
+/** A smaller request would take just as long. */
 const MIN_RANGE_BYTES = 64 * 1024
 /** An object up to this size is fetched whole. */
 const SMALL_BYTES = 2 ** 20
@@ -25,7 +25,7 @@ interface Window {
 
 /**
  * Gives one attempt the bytes of its objects as stretches of files. While the task works on one range, the
- * rest of what it asked for is on its way, and so are the next small objects of a task that reads them in turn.
+ * rest of what it asked for is being fetched, and so are the next small objects if it reads them in order.
  */
 export class ObjectStager {
   private readonly windows = new Map<number, Set<Window>>()
@@ -86,7 +86,7 @@ export class ObjectStager {
     const ready = readRange(object, start, end, this.closing.signal).then((bytes) =>
       onDisk(path, writeFile(path, bytes)),
     )
-    // Its failure is for whoever asks for it, if anyone does.
+    // A failed read-ahead is reported only if the task asks for those bytes.
     ready.catch(() => {})
     const window = { index, start, end, path, ready }
     windows.add(window)

@@ -50,7 +50,8 @@ export function blockService(
 
     async verify({ block, ticket = 0 }) {
       inventory.keepFor(ticket)
-      // The inventory forgets a copy before its file goes, so it alone knows of a deletion under way.
+      // A copy leaves the inventory before its file is deleted, so a readable file may still be on its way
+      // out.
       const sound = (await disk.verify(block)) !== undefined && inventory.stateOf(block) === 'sound'
       if (!sound) await reporter.flush()
       return { sound }

@@ -8,7 +8,9 @@ import type { StoreGateway, StoreHost } from '../services.ts'
 const SETTLE_POLL_MS = 100
 const SETTLE_POLLS = 50
 
-/** A client's one door to the store. It keeps no state, so the client may change to another peer's. */
+/**
+ * What a peer serves to the store's clients. It keeps no state, so a client may go on through any other peer.
+ */
 export function gateway(
   host: StoreHost,
   peers: Peers,

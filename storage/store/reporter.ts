@@ -34,7 +34,10 @@ export class Reporter {
     return pTimeout(reported, { milliseconds: FLUSH_WAIT_MS, message: false })
   }
 
-  /** A report on its way to a frozen master would hold up the first one to the next. */
+  /**
+   * Aborts the report under way. If the old master is frozen, it would hold up the first report to the new
+   * one.
+   */
   masterChanged(): void {
     this.sending?.abort()
     this.wake()

@@ -35,7 +35,7 @@ export class BackgroundPeer {
     return this.#child.pid
   }
 
-  /** Throws its last words if it has ended. */
+  /** If the peer has ended, throws an error with the last lines of its log. */
   checkAlive(): void {
     if (this.#spawnError) throw this.#spawnError
     const ending = this.#child.signalCode ?? this.#child.exitCode

@@ -43,7 +43,7 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
       bytes = await generate(folder, { kind, bytes: size, seed }, signal)
       if (bytes === 0)
         throw new MrpeerError('USAGE', `No line fits in ${size} bytes: give a size such as 64m`)
-      // As a job's output has, and so that --overwrite will replace it.
+      // This marks the folder as output, which --overwrite may replace.
       await writeFile(join(folder, SUCCESS_FILE), '')
       await publish(folder)
     } finally {

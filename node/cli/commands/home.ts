@@ -7,7 +7,7 @@ import type { ReportFlags } from './flags.ts'
 
 const POLL_MS = 20
 const HANDOVER_TIMEOUT_MS = 30_000
-/** From giving up its folder to its exit. A process that nobody reaps would seem to run for ever. */
+/** How long to wait for a peer to exit once it has released its folder. A zombie would seem to run for ever. */
 const EXIT_TIMEOUT_MS = 300
 
 export async function key(flags: ReportFlags): Promise<void> {
@@ -19,7 +19,8 @@ export async function down(flags: ReportFlags): Promise<void> {
   const peers = await runningPeers()
   // A frozen peer must wake to hear its signal, and to take over from the others.
   for (const { pid } of peers) signal(pid, 'SIGCONT')
-  // Each gives up its vote as it goes, so the last is the only voter. That must be the first that a start takes.
+  // Each peer gives up its vote as it stops, so the last to stop is the only voter. That must be the peer of
+  // the first folder, since the next `mrpeer start` takes that one.
   for (const peer of peers.toReversed()) await stop(peer)
   await until(async () => !peers.some(({ pid }) => signal(pid, 0)), EXIT_TIMEOUT_MS)
   printResult({ stopped: peers }, flags, () =>

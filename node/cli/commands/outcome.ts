@@ -4,7 +4,7 @@ import { note, printResult } from '../terminal.ts'
 import { renderJob } from '../view/job.ts'
 import type { ReportFlags } from './flags.ts'
 
-/** The last word of `run`, `submit` and `wait`. */
+/** Prints how the job ended and sets the exit code, for `run`, `submit` and `wait`. */
 export function reportOutcome(job: JobReport, flags: ReportFlags): void {
   printResult(job, flags, () => renderJob(job, Date.now()))
   if (job.state === 'succeeded') return

@@ -11,7 +11,8 @@ import { type JobFlags, toJobOptions } from './flags.ts'
 export async function pipe(phase: Phase, job: string, flags: JobFlags): Promise<void> {
   const filter = new Filter(phase)
   const workDir = await mkdtemp(join(tmpdir(), 'mrpeer-pipe-'))
-  // As early as can be, since a filter is often ended by a signal.
+  // The filter calls this as soon as it has loaded the job, since it is often ended by a signal, which skips
+  // `finally`.
   const removeWorkDir = (): Promise<void> => rm(workDir, { recursive: true, force: true })
   process.on('exit', refuseEarlyExit)
   try {

@@ -17,7 +17,7 @@ interface StreamingFlags extends ClusterFlags {
   slots?: number
 }
 
-/** Hadoop's. It exits with 1 for a bad command and for a job that fails. */
+/** Hadoop Streaming's exit codes. It exits with 1 both for a bad command and for a job that fails. */
 const EXIT_CODES: Record<ErrorCode, number> = { USAGE: 1, FAILED: 1, NOT_FOUND: 5, EXISTS: 4, NO_CLUSTER: 5 }
 
 export async function streaming(words: string[], flags: StreamingFlags): Promise<void> {

@@ -23,7 +23,10 @@ const HEADERS = {
   'cross-origin-resource-policy': 'same-origin',
 }
 
-/** The read-only HTTP face of a peer, or of `mrpeer ui`. It shares a thread with the lease, so all is bounded. */
+/**
+ * The read-only HTTP server of a peer, or of `mrpeer ui`. It shares a thread with the lease's heartbeats, so
+ * the number of connections and requests is bounded.
+ */
 export class StatusServer {
   /** Until it is set, the server says that it is starting. */
   views?: ViewService
@@ -38,7 +41,7 @@ export class StatusServer {
 
   private constructor(private readonly token: string) {
     this.http.on('request', (request, response) => this.respond(request, response))
-    // Such as a process that is out of file descriptors, which must not end the peer.
+    // A failed accept, as when the process is out of file descriptors, must not end the peer.
     this.listener.on('error', () => {})
   }
 
@@ -61,7 +64,7 @@ export class StatusServer {
     for (const socket of this.sockets) socket.destroy()
   }
 
-  /** The oldest makes way, or a few idle connections could keep out the health check. */
+  /** At the limit the oldest connection is closed. Otherwise idle connections could keep out a health check. */
   private admit(socket: Socket): void {
     this.http.emit('connection', firstRequestOf(socket))
     socket.setTimeout(SILENCE_MS, () => socket.destroy())

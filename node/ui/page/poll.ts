@@ -6,7 +6,7 @@ const ANSWER_MS = 5000
 
 export const TOKEN = new URLSearchParams(location.search).get('token') ?? ''
 
-/** And not by way of `mrpeer ui` or a proxy. */
+/** Whether the page comes straight from this peer, and not through `mrpeer ui` or a proxy. */
 export function servesPage(peer: PeerView | undefined): boolean {
   return peer?.vitals?.http.endsWith(`:${location.port}`) ?? false
 }

@@ -3,10 +3,13 @@ import type { Cost } from '../../../scheduler/index.ts'
 import type { ClusterEvent } from '../views.ts'
 
 const EVENTS_KEPT = 100
-/** The peers that a newcomer hears of at first were there before it, and have not just joined. */
+/**
+ * Members that a peer hears of this soon after its first master were already there, so they get no "joined"
+ * event.
+ */
 const INTRODUCTIONS_MS = 500
 const NOTICE_MS = 2000
-/** Work is given up a little before or after its peer is. */
+/** Lost work is attributed to a departure of its peer within this time, before or after. */
 const COST_WINDOW_MS = 30_000
 const DEPARTURES = new Set<ClusterEvent['kind']>(['died', 'left', 'restarted'])
 
@@ -42,7 +45,7 @@ export class EventLog {
     else if (nowMs >= this.introducedAtMs) note('joined')
   }
 
-  /** Each cost is laid at the nearest departure of its peer. */
+  /** The events in order, with each loss of work added to the nearest departure of its peer. */
   withCosts(costs: Cost[]): ClusterEvent[] {
     const events = this.events.map((event) => ({ ...event })).sort((a, b) => a.atMs - b.atMs)
     const departures = events.filter(({ kind }) => DEPARTURES.has(kind))
@@ -59,7 +62,10 @@ export class EventLog {
     return events
   }
 
-  /** A master's successor is often elected before anyone has doubted that it lives. */
+  /**
+   * A dead master's successor is often elected before the death is noticed. The death is then dated just
+   * before the election, so that the list shows the cause first.
+   */
   private departureMs(id: string, noticedMs: number): number {
     const [former, latest] = this.events.filter(({ kind }) => kind === 'elected').slice(-2)
     const wasSucceeded = former?.peer === id && latest && noticedMs - latest.atMs < NOTICE_MS
