@@ -1,5 +1,5 @@
 import assert from 'node:assert'
-import { type Configuration, type Entry, type Position, type Snapshot, sizeOf } from './entries.ts'
+import { type Configuration, checkKind, type Entry, type Position, type Snapshot, sizeOf } from './entries.ts'
 import type { Persister } from './persister.ts'
 import type { Saved } from './saved.ts'
 
@@ -8,7 +8,10 @@ export class Log {
   snapshot: Snapshot
   commit: number
   private readonly persister: Persister
-  /** The position just before `entries`. It trails the snapshot, so a standby a little behind needs none. */
+  /**
+   * The position just before `entries`. It stays one snapshot behind, so that a standby that lags a little
+   * can catch up from entries instead of downloading a snapshot.
+   */
   private base: Position
   private entries: Entry[] = []
   /** The snapshot's, then one for each later change. */
@@ -108,6 +111,8 @@ export class Log {
   }
 
   private push(entry: Entry): void {
+    // Checked before it is stored or acknowledged, since some kinds take effect before they are committed.
+    checkKind(entry)
     this.entries.push(entry)
     if (entry.kind === 'voters') this.configurations.push({ ...positionOf(entry), ...entry.voters })
   }

@@ -1,15 +1,21 @@
 import { codeOf } from '../errors.ts'
 
-/** What is left of an error after the network. */
+/** An error as it crosses the network. Its class is lost, so the receiver tells errors apart by `code`. */
 export interface Failure {
   message: string
   code?: string
 }
 
-type NetworkErrorCode = 'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_CLUSTER' | 'ADDRESS_IN_USE' | 'FAILED'
+type NetworkErrorCode =
+  'UNREACHABLE' | 'WRONG_KEY' | 'WRONG_VERSION' | 'WRONG_CLUSTER' | 'ADDRESS_IN_USE' | 'FAILED'
 
 export function networkError(code: NetworkErrorCode, message: string): Error {
   return fromFailure({ code, message })
+}
+
+export function wrongVersion(address: string): Error {
+  const way = 'install the same version on every peer and client'
+  return networkError('WRONG_VERSION', `The peer at ${address} runs another version of mrpeer: ${way}`)
 }
 
 export function toFailure(error: unknown): Failure {
@@ -24,5 +30,5 @@ export function fromFailure({ message, code }: Failure): Error {
   return Object.assign(new Error(message), { code })
 }
 
-/** For a failure that nobody is left to hear of, or that reaches its owner by another way. */
+/** For a failure that nobody is waiting for, or that is reported in another way. */
 export function ignore(): void {}

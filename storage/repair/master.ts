@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Peers } from '../blocks/peers.ts'
 import { codeOf, messageOf } from '../errors.ts'
 import type { StoredFile } from '../files.ts'
-import type { NamespaceCommand } from '../namespace/commands.ts'
+import { type NamespaceCommand, wellFormed } from '../namespace/commands.ts'
 import type { PathEntry } from '../namespace/namespace.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
@@ -12,13 +12,16 @@ import { carryOut } from './orders.ts'
 import { Repair } from './repair.ts'
 
 const TICK_MS = 200
-/** Once nothing has changed for a while, since waking is most of what an idle master costs. */
+/**
+ * The tick once nothing has changed for a while. It is slower, since waking is most of what an idle master
+ * costs.
+ */
 const IDLE_TICK_MS = 1000
 /** A listing waits this long for the peers' reports to a new master, rather than show too few copies. */
 const SETTLE_WAIT_MS = 2000
 const SETTLE_POLL_MS = 20
 
-/** The store's share of one mastership: make one on winning the lease, and stop it on losing it. */
+/** The store's part of the master: make one on winning the lease, and stop it on losing it. */
 export class StoreMaster {
   readonly service: StoreMasterService
   private readonly repair: Repair
@@ -86,7 +89,7 @@ export class StoreMaster {
     if (!this.stopped) this.start(this.repair.finished(order, outcome, performance.now()))
   }
 
-  /** A full disk fails in the same way every few seconds. */
+  /** Leaves out repeats, since a full disk fails in the same way every few seconds. */
   private warn(message: string): void {
     if (!this.stopped && message !== this.lastWarning) this.host.warn(message)
     this.lastWarning = message
@@ -97,7 +100,7 @@ export class StoreMaster {
     const { namespace } = host
     const era = createHash('sha256').update(host.clusterId).digest('hex').slice(0, 12)
     const commit = async (command: NamespaceCommand): Promise<Record<string, never>> => {
-      unwrap(await host.propose(command))
+      unwrap(await host.propose(wellFormed(command)))
       return {}
     }
     return {
@@ -106,7 +109,7 @@ export class StoreMaster {
           await host.confirm()
           unwrap(namespace.canPut(put.path, put.overwrite))
         }
-        return { owner: unwrap(await host.propose({ type: 'open', request, era })) as string }
+        return { owner: unwrap(await host.propose(wellFormed({ type: 'open', request, era }))) as string }
       },
       renew: async ({ owner }) => {
         await host.confirm()
@@ -114,6 +117,7 @@ export class StoreMaster {
         return { open: namespace.uploads().includes(owner) }
       },
       abandon: ({ owner }) => commit({ type: 'abandon', owner }),
+      // `type` comes last, so that a client cannot name a command of its own.
       put: (request) => commit({ ...request, type: 'put' }),
       remove: (request) => commit({ ...request, type: 'remove' }),
       list: async ({ path }) => {
