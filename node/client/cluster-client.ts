@@ -3,7 +3,7 @@ import type { TaskPool } from '../../jobs/index.ts'
 import { checkVacant, isInPlace, type JobSummary } from '../../scheduler/index.ts'
 import { parseLocation, StoreClient } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
-import { type Gateway, STEADFAST } from './gateway.ts'
+import { type Gateway, THROUGH_RESTARTS } from './gateway.ts'
 import { checkSpared } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
@@ -63,7 +63,11 @@ export class ClusterClient implements Client {
   async wait(id: string, options: WaitOptions = {}): Promise<JobReport> {
     const { signal, onNotice } = options
     const ask = (method: 'job' | 'watch' | 'fetched'): Promise<JobSummary> =>
-      this.gateway.call(({ jobs }) => jobs[method]({ id }, signal), { signal, onNotice, patience: STEADFAST })
+      this.gateway.call(({ jobs }) => jobs[method]({ id }, signal), {
+        signal,
+        onNotice,
+        patience: THROUGH_RESTARTS,
+      })
 
     const destination = destinationOf(await ask('job'), options)
     if (destination) await checkVacant(destination)

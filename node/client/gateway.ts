@@ -28,9 +28,9 @@ export interface CallOptions {
 
 const BRIEF: Patience = { unreachableMs: 2000, masterlessMs: 3000 }
 /** For a request whose outcome the user must learn. */
-export const RESOLUTE: Patience = { unreachableMs: 30_000, masterlessMs: 30_000 }
+export const UNTIL_ANSWERED: Patience = { unreachableMs: 30_000, masterlessMs: 30_000 }
 /** A job may outlive a restart of every peer, and whoever waits for it should too. */
-export const STEADFAST: Patience = { unreachableMs: 30_000, masterlessMs: Number.POSITIVE_INFINITY }
+export const THROUGH_RESTARTS: Patience = { unreachableMs: 30_000, masterlessMs: Number.POSITIVE_INFINITY }
 
 /** The client's way into the cluster: one peer at a time, and the next when that one fails. */
 export class Gateway {

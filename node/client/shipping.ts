@@ -14,7 +14,7 @@ import {
 import { makeOwnFolder, parseLocation, type StoreClient, type StoredFile } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
-import { type Gateway, RESOLUTE } from './gateway.ts'
+import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
 import { abridged, checkSpared, outputsHolding } from './own-input.ts'
 import type { JobOptions, Watchers } from './types.ts'
 
@@ -73,7 +73,7 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
   }
   try {
     // Not abortable: were it cut short, the job might run with no one knowing its id.
-    await gateway.call(({ jobs }) => jobs.submit(submission), { onNotice, patience: RESOLUTE })
+    await gateway.call(({ jobs }) => jobs.submit(submission), { onNotice, patience: UNTIL_ANSWERED })
     upload.handOver()
   } catch (error) {
     await upload.abandon()

@@ -1,3 +1,4 @@
+import { basename } from 'node:path'
 import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
 import { formatDuration, plural, table } from './format.ts'
@@ -77,11 +78,12 @@ function section(title: string, lines: string[]): string[] {
 
 function stepLines({ steps, totalSteps }: JobReport['pipeline'] = { steps: [], totalSteps: 0 }): string[] {
   const shown = steps.filter(({ state }, at) => state !== 'done' || at >= steps.length - MAX_STEPS_SHOWN)
-  const rows = shown.map(({ number, name, state, checkpoint, maps, reduces }) => [
+  const rows = shown.map(({ number, name, source, state, checkpoint, maps, reduces }) => [
     number,
     checkpoint ? 'checkpoint' : state,
     `${maps.done}/${maps.total} maps`,
     reduces.total > 0 ? `${reduces.done}/${reduces.total} reduces` : '',
+    basename(source),
     name,
   ])
   return [

@@ -10,10 +10,12 @@ export function Steps({ steps, totalSteps, returned }: PipelineSummary): VNode {
         <Remark>The function has asked for none yet.</Remark>
       ) : (
         <Table kind="steps" heads={['Step', 'Does', 'State', 'Maps', 'Reduces']}>
-          {steps.map(({ number, name, state, checkpoint, maps, reduces }) => (
+          {steps.map(({ number, name, source, state, checkpoint, maps, reduces }) => (
             <tr key={number}>
               <td>{number}</td>
-              <td>{name}</td>
+              <td>
+                {name} <small title={source}>{source.slice(source.lastIndexOf('/') + 1)}</small>
+              </td>
               <td>
                 <Badge>{state}</Badge> {checkpoint && <small>checkpoint</small>}
               </td>
