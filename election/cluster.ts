@@ -2,14 +2,17 @@ import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { Claims } from './disk/claims.ts'
 import { LogFile } from './disk/log-file.ts'
-import { ElectionError, notMaster } from './errors.ts'
+import { ElectionError, notMaster, UnreadableLogError } from './errors.ts'
 import type { Effect, Event, Request } from './events.ts'
 import type { Message, Rumour } from './messages.ts'
 import { Participant } from './participant.ts'
 import { Ticker } from './ticker.ts'
 import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover } from './types.ts'
 
-/** With this many waiting, more are on their way, and each write costs every voter a sync and two messages. */
+/**
+ * With this many requests waiting, the master collects more for a few milliseconds before it writes, because
+ * each write costs every voter a sync and two messages.
+ */
 const BUSY_REQUESTS = 6
 const BUSY_DRAIN_MS = 5
 
@@ -53,7 +56,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   private drainIsDue = false
   private stopping: Promise<void> | undefined
   private closed = false
-  /** Whether anything but ticks has come since the last drain. */
+  /** Whether any event other than a tick has come since the last drain. If so, the ticker must not sleep. */
   private hasNews = true
 
   private constructor(
@@ -78,16 +81,21 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     const claims = home && new Claims(home.dir)
     const homeId = (await claims?.identify(self.host)) ?? null
     const { file, saved } = await LogFile.open(dir, log)
-    const participant = new Participant({
-      saved,
-      self,
-      join,
-      home: home && { id: homeId, addresses: () => home.addresses() },
-      machine,
-      seed: randomUUID(),
-      epochMs: Date.now(),
-    })
-    return new Cluster(options, participant, file, claims)
+    try {
+      const participant = new Participant({
+        saved,
+        self,
+        join,
+        home: home && { id: homeId, addresses: () => home.addresses() },
+        machine,
+        seed: randomUUID(),
+        epochMs: Date.now(),
+      })
+      return new Cluster(options, participant, file, claims)
+    } catch (error) {
+      await file.close()
+      throw explain(error, file.path)
+    }
   }
 
   get id(): string {
@@ -158,7 +166,10 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     this.handle({ type: 'connection-lost', address })
   }
 
-  /** Hands over the lease and its seat, and closes. The transport must work until this resolves. */
+  /**
+   * Hands over the lease and its place among the voters, and closes. The transport must work until this
+   * resolves.
+   */
   stop(): Promise<void> {
     const close = () => this.close()
     this.stopping ??= this.request({ type: 'leave', forGood: false }).then(close, close)
@@ -194,7 +205,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     this.scheduleDrain()
   }
 
-  /** All that one turn of the event loop brings shares a write and a message. A busy master gathers more. */
+  /** Batches the events of one iteration of the event loop, so that they share a write and a message. */
   private scheduleDrain(): void {
     if (this.drainIsDue) return
     this.drainIsDue = true
@@ -276,7 +287,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     try {
       action()
     } catch (error) {
-      this.fail(error as Error)
+      this.fail(explain(error, this.file.path))
     }
   }
 
@@ -294,4 +305,13 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     await Promise.all(this.diskWork)
     await this.file.close()
   }
+}
+
+/** Adds the file and the way out to an `UnreadableLogError`. Any other error is returned as it is. */
+function explain(error: unknown, logPath: string): Error {
+  if (!(error instanceof UnreadableLogError)) return error as Error
+  const text =
+    `This mrpeer cannot apply ${error.message} of the log that it keeps in ${logPath}. ` +
+    'A later version probably wrote it: upgrade mrpeer, then start the peer again. Its folder is intact.'
+  return new ElectionError('FAILED', text, { cause: error })
 }

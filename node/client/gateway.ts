@@ -7,7 +7,10 @@ const RETRY_MS = 250
 /** How often the list of peers to turn to is renewed while calls are being made. */
 const RELEARN_MS = 5000
 const MOST_ADDRESSES = 32
-/** A handshake with each peer would be much of a short command's time, so one is tried alone for this long. */
+/**
+ * The first peer is tried alone for this long, since a handshake with each would be much of a short command's
+ * time.
+ */
 const HEAD_START_MS = 250
 
 export interface Patience {
@@ -25,9 +28,9 @@ export interface CallOptions {
 
 const BRIEF: Patience = { unreachableMs: 2000, masterlessMs: 3000 }
 /** For a request whose outcome the user must learn. */
-export const RESOLUTE: Patience = { unreachableMs: 30_000, masterlessMs: 30_000 }
+export const UNTIL_ANSWERED: Patience = { unreachableMs: 30_000, masterlessMs: 30_000 }
 /** A job may outlive a restart of every peer, and whoever waits for it should too. */
-export const STEADFAST: Patience = { unreachableMs: 30_000, masterlessMs: Number.POSITIVE_INFINITY }
+export const THROUGH_RESTARTS: Patience = { unreachableMs: 30_000, masterlessMs: Number.POSITIVE_INFINITY }
 
 /** The client's way into the cluster: one peer at a time, and the next when that one fails. */
 export class Gateway {
@@ -96,7 +99,7 @@ export class Gateway {
           notice = message
           answeredAtMs = nowMs
           unreachable.clear()
-        } else if (codeOf(error) === 'UNREACHABLE' || codeOf(error) === 'WRONG_KEY') {
+        } else if (codeOf(error) === 'UNREACHABLE' || isMismatch(error)) {
           unreachable.add(address)
         } else {
           throw error
@@ -132,9 +135,14 @@ export class Gateway {
   }
 }
 
+/** A peer is there, but this client cannot talk to it. The error's message says what to change. */
+function isMismatch(error: unknown): error is Error {
+  return codeOf(error) === 'WRONG_KEY' || codeOf(error) === 'WRONG_VERSION'
+}
+
 export function noCluster(addresses: string[], errors: unknown[]): MrpeerError {
-  const wrongKey = errors.find((error) => codeOf(error) === 'WRONG_KEY') as Error | undefined
-  if (wrongKey) return new MrpeerError('NO_CLUSTER', wrongKey.message)
+  const mismatch = errors.find(isMismatch)
+  if (mismatch) return new MrpeerError('NO_CLUSTER', mismatch.message)
   const way = 'start one with mrpeer up 3, or name a running peer with --peer'
   if (addresses.length === 0) return new MrpeerError('NO_CLUSTER', `No cluster runs on this machine: ${way}`)
   return new MrpeerError('NO_CLUSTER', `No cluster answers at ${addresses.join(', ')}: ${way}`)

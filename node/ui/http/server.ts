@@ -23,10 +23,15 @@ const HEADERS = {
   'cross-origin-resource-policy': 'same-origin',
 }
 
-/** The read-only HTTP face of a peer, or of `mrpeer ui`. It shares a thread with the lease, so all is bounded. */
+/**
+ * The read-only HTTP server of a peer, or of `mrpeer ui`. It shares a thread with the lease's heartbeats, so
+ * the number of connections and requests is bounded.
+ */
 export class StatusServer {
   /** Until it is set, the server says that it is starting. */
   views?: ViewService
+  /** Where it listens, with the port that it got. */
+  address = ''
   private readonly listener = createListener((socket) => this.admit(socket))
   private readonly http = createServer({ maxHeaderSize: MOST_HEAD_BYTES })
   /** Oldest first. */
@@ -36,7 +41,7 @@ export class StatusServer {
 
   private constructor(private readonly token: string) {
     this.http.on('request', (request, response) => this.respond(request, response))
-    // Such as a process that is out of file descriptors, which must not end the peer.
+    // A failed accept, as when the process is out of file descriptors, must not end the peer.
     this.listener.on('error', () => {})
   }
 
@@ -48,13 +53,10 @@ export class StatusServer {
       const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)
       throw new MrpeerError('USAGE', `Cannot serve HTTP on ${address}: ${cause}. Name another with --http.`)
     }
+    const { address: host, port } = self.listener.address() as AddressInfo
+    self.address = formatAddress({ host, port })
     self.isOnLoopback = /^(127\.|\[::1\])/.test(self.address)
     return self
-  }
-
-  get address(): string {
-    const { address: host, port } = this.listener.address() as AddressInfo
-    return formatAddress({ host, port })
   }
 
   close(): void {
@@ -62,7 +64,7 @@ export class StatusServer {
     for (const socket of this.sockets) socket.destroy()
   }
 
-  /** The oldest makes way, or a few idle connections could keep out the health check. */
+  /** At the limit the oldest connection is closed. Otherwise idle connections could keep out a health check. */
   private admit(socket: Socket): void {
     this.http.emit('connection', firstRequestOf(socket))
     socket.setTimeout(SILENCE_MS, () => socket.destroy())
