@@ -46,6 +46,8 @@ export interface Encoder {
   encode(root: unknown, options?: EncodeOptions): Encoded
   /** The `file:line` of the nearest caller in the job's own code, or '' if there is none. */
   callSite(): string
+  /** The `file:line` of an error's nearest frame in the bundle, unless that frame is a package's. */
+  siteOf(error: Error): string | undefined
 }
 
 /** The job's modules, loaded to run one step. */

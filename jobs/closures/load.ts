@@ -30,6 +30,7 @@ export async function loadEncoder(script: Script, run: RunModules): Promise<Enco
       return encode(planner, root, options)
     },
     callSite: () => script.callSite(),
+    siteOf: (error) => script.siteOf(error),
   }
 }
 

@@ -116,6 +116,13 @@ export class Script {
     return ''
   }
 
+  siteOf(error: Error): string | undefined {
+    const [frame] = this.framesOf(String(error.stack))
+    return frame && authorAt(this.table.modules, frame.position) === 'job'
+      ? this.lineOf(frame.position)
+      : undefined
+  }
+
   /** As `file:line`. */
   lineOf(position: number): string {
     const place = this.placeOf(position)

@@ -1,12 +1,14 @@
 // The engine's one entry point: loads a job's bundle, and gives the task to the front end for what it holds.
 
 import { isPipeline } from '../api/pipeline.ts'
+import type { Encoder } from '../closures/contract.ts'
+import { show } from '../codec/index.ts'
 import { readsFiles } from '../formats/index.ts'
 import { fromBundle } from '../streaming/spec.ts'
 import type { Outcome, Results, Task } from '../task.ts'
 import { Attempt, type EngineHost } from './attempt.ts'
 import { checkJob, type Job } from './definition.ts'
-import { outcomeOf } from './faults.ts'
+import { outcomeOf, Refusal } from './faults.ts'
 import { type Begin, explainOneStep, type FrontEnd, planOfOneStep } from './front-end.ts'
 import { JobBundle } from './job-bundle.ts'
 import { runMap } from './map.ts'
@@ -39,18 +41,27 @@ export async function runTask(
 }
 
 /** Streaming and pipelines are imported late, since every task process pays for what it starts with. */
-async function loadFrontEnd(bundle: JobBundle, { options }: Task): Promise<FrontEnd> {
+async function loadFrontEnd(bundle: JobBundle, task: Task): Promise<FrontEnd> {
+  const { reducers } = task.options
   const streaming = fromBundle(bundle.read())
   if (streaming) {
     const { streamingFrontEnd } = await import('../streaming/front-end.ts')
-    return streamingFrontEnd(streaming, bundle.read(), options.reducers)
+    return streamingFrontEnd(streaming, bundle.read(), reducers)
   }
-  const definition = await bundle.load()
-  if (isPipeline(definition)) {
-    const { pipelineFrontEnd } = await import('../pipeline/front-end.ts')
-    return pipelineFrontEnd(bundle)
-  }
-  return plainFrontEnd(checkJob(definition, options.reducers), bundle.read())
+  // Only a pipeline's steps have operators.
+  if ('step' in task && task.step.operators.length > 0) return loadPipeline(bundle)
+
+  const mayPlanPipeline = bundle.carriesClosures && (task.kind === 'plan' || task.kind === 'explain')
+  const encoder = mayPlanPipeline ? await bundle.loadEncoder() : undefined
+  const definition = encoder ? encoder.definition : await bundle.load()
+  if (!isPipeline(definition)) return plainFrontEnd(checkJob(definition, reducers), bundle.read())
+  if (typeof definition.pipeline !== 'function')
+    throw new Refusal(`definePipeline takes a function, not ${show(definition.pipeline)}`)
+  return loadPipeline(bundle, encoder)
+}
+
+async function loadPipeline(bundle: JobBundle, encoder?: Encoder): Promise<FrontEnd> {
+  return (await import('../pipeline/front-end.ts')).pipelineFrontEnd(bundle, encoder)
 }
 
 function plainFrontEnd(job: Job, bundle: string): FrontEnd {

@@ -1,40 +1,32 @@
 // The engine's way into a pipeline. Its function runs only in the planner; tasks decode their step.
 
 import { readFileSync } from 'node:fs'
-import type { PipelineDefinition } from '../api/pipeline.ts'
-import { show } from '../codec/index.ts'
+import type { Encoder } from '../closures/contract.ts'
 import type { Job } from '../engine/definition.ts'
-import { Refusal } from '../engine/faults.ts'
+import type { Refusal } from '../engine/faults.ts'
 import type { Begin, FrontEnd } from '../engine/front-end.ts'
 import type { JobBundle } from '../engine/job-bundle.ts'
 import type { MapTask, ReduceTask } from '../task.ts'
 import { standInsFor } from './datasets/handle.ts'
 import { explain } from './planner/explain.ts'
 import { planPipeline } from './planner/plan-task.ts'
-import type { Program } from './planner/planner.ts'
 import { type Operators, unpackOperators } from './step.ts'
 import { StepTask } from './tasks/step-task.ts'
 
 /** The planner's attempt calls no job's functions. */
 const NO_JOB: Job = { input: 'lines', output: 'text', map() {} }
 
-export function pipelineFrontEnd(bundle: JobBundle): FrontEnd {
+/** `loaded` is given if the job's modules have run already, so that they do not run twice. */
+export function pipelineFrontEnd(bundle: JobBundle, loaded?: Encoder): FrontEnd {
+  const encoder = async (): Promise<Encoder> => loaded ?? bundle.loadEncoder()
   return {
     describe: () => ({ readsFiles: true, awaitsSteps: true }),
-    explain: async (task, begin) => explain(await loadProgram(bundle), task, begin(NO_JOB)),
-    plan: async (task, begin) => planPipeline(await loadProgram(bundle), task, begin(NO_JOB)),
+    explain: async (task, begin) => explain(await encoder(), task, begin(NO_JOB)),
+    plan: async (task, begin) => planPipeline(await encoder(), task, begin(NO_JOB)),
     map: async (task, begin) =>
       (await loadStep(bundle, task, begin)).map(task, unpackOperators(task.step.operators).branchMaps),
     reduce: async (task, begin) => (await loadStep(bundle, task, begin)).reduce(task),
   }
-}
-
-async function loadProgram(bundle: JobBundle): Promise<Program> {
-  const encoder = await bundle.loadEncoder()
-  const definition = encoder.definition as PipelineDefinition
-  if (typeof definition.pipeline !== 'function')
-    throw new Refusal(`definePipeline takes a function, not ${show(definition.pipeline)}`)
-  return { pipeline: (p) => definition.pipeline(p), encoder, siteOf: (error) => bundle.siteOf(error) }
 }
 
 async function loadStep(bundle: JobBundle, task: MapTask | ReduceTask, begin: Begin): Promise<StepTask> {

@@ -4,11 +4,16 @@
 import { viewOf } from '../../codec/index.ts'
 import type { Job } from '../definition.ts'
 import { compareBytes } from '../shuffle/pair.ts'
-import type { Sampled } from './sample.ts'
 
 const TIES = 256
 /** Odd, so that it visits every tie, and near 256 over the golden ratio, so that it spreads them early. */
 const TIE_STEP = 159
+
+/** A key, and how many of the job's keys it stands for, in proportion. */
+export interface Sampled {
+  key: Buffer
+  weight: number
+}
 
 /** Gives up to `reducers - 1` boundaries; with too few distinct keys, the last parts are empty. */
 export function chooseBoundaries(

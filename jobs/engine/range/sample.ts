@@ -10,6 +10,7 @@ import { Calls } from '../calls.ts'
 import type { Emitter } from '../context.ts'
 import { accessTo, Mapper } from '../map.ts'
 import { groupEnd } from '../shuffle/pair.ts'
+import type { Sampled } from './boundaries.ts'
 
 const MAX_WINDOWS = 16_384
 const MIN_WINDOW_BYTES = 1024
@@ -23,12 +24,6 @@ const MAX_READS_AT_ONCE = 16
 const MAX_BYTES_AT_ONCE = 64 * 2 ** 20
 /** A boundary need not be a whole key, and every map task is sent all of them. */
 const MAX_KEY_BYTES = 1024
-
-/** A key, and how many of the job's keys it stands for, in proportion. */
-export interface Sampled {
-  key: Buffer
-  weight: number
-}
 
 interface Request {
   task: PlanTask

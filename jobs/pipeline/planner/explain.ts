@@ -1,23 +1,24 @@
 // `mrpeer explain`: runs the function without running its steps, and says what they would be.
 
+import type { Encoder } from '../../closures/contract.ts'
 import type { Attempt } from '../../engine/attempt.ts'
 import { JobError } from '../../engine/faults.ts'
 import { phaseLine } from '../../engine/front-end.ts'
 import type { StepId } from '../../plan.ts'
 import type { ExplainTask } from '../../task.ts'
 import { bytesOf, type Input, isJoin, nameOf, type Operation, type Step } from '../step.ts'
-import { Planner, type Program } from './planner.ts'
+import { Planner } from './planner.ts'
 
 const MAX_STEPS_SHOWN = 100
 
 /** Ends the function once enough of it has been seen. */
 class TooManySteps extends Error {}
 
-export async function explain(program: Program, task: ExplainTask, attempt: Attempt): Promise<string[]> {
+export async function explain(encoder: Encoder, task: ExplainTask, attempt: Attempt): Promise<string[]> {
   const numbers = new Map<StepId, number>()
   const lines: string[] = []
   let isGuess = false
-  const planner = new Planner(program, task, attempt, async (id, step) => {
+  const planner = new Planner(encoder, task, attempt, async (id, step) => {
     if (numbers.size === MAX_STEPS_SHOWN) throw new TooManySteps()
     numbers.set(id, numbers.size + 1)
     lines.push(`Step ${numbers.size}, from ${step.site}`, ...linesOf(step, numbers))

@@ -2,7 +2,7 @@
 
 import { writeFileSync } from 'node:fs'
 import PQueue from 'p-queue'
-import type { Encoded } from '../../closures/contract.ts'
+import type { Encoded, Encoder } from '../../closures/contract.ts'
 import type { Attempt } from '../../engine/attempt.ts'
 import { JobError, Loss, Refusal } from '../../engine/faults.ts'
 import { toJson } from '../../formats/index.ts'
@@ -10,15 +10,15 @@ import type { Entries, Plan, StepId, StepResult } from '../../plan.ts'
 import type { PlanTask } from '../../task.ts'
 import type { Step } from '../step.ts'
 import { divideStep } from './divide.ts'
-import { Planner, type Program } from './planner.ts'
+import { Planner } from './planner.ts'
 
 /** It is part of every report of the job. */
 const MAX_RETURNED_LENGTH = 16 * 1024
 const MIN_REQUESTS_IN_FLIGHT = 64
 
-export async function planPipeline(program: Program, task: PlanTask, attempt: Attempt): Promise<Plan> {
+export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: Attempt): Promise<Plan> {
   const requests = new Requests(task, attempt)
-  const planner = new Planner(program, task, attempt, (...step) => requests.submit(...step))
+  const planner = new Planner(encoder, task, attempt, (...step) => requests.submit(...step))
   const value = await planner.callFunction().finally(() => requests.close())
   if (planner.used.length === 0)
     throw new Refusal(

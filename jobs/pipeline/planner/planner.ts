@@ -1,6 +1,6 @@
 // Calls a pipeline's function, once, and turns what it asks of its datasets into steps with ids.
 
-import type { Pipeline } from '../../api/index.ts'
+import type { Pipeline, PipelineDefinition } from '../../api/pipeline.ts'
 import type { Encoded, Encoder, TokenOf, Watch } from '../../closures/contract.ts'
 import { show } from '../../codec/index.ts'
 import type { Attempt } from '../../engine/attempt.ts'
@@ -16,14 +16,6 @@ import { pickFiles } from './divide.ts'
 import { Unawaited } from './unawaited.ts'
 
 const FOLDER_NAME = /^(?![_.]|part-\d)[\p{L}\p{N}_.,=+@ -]{0,100}$/u
-
-/** A pipeline's code, loaded. */
-export interface Program {
-  pipeline(p: Pipeline): unknown
-  encoder: Encoder
-  /** The `file:line` at which an error was made, if that is the job's own code and not a package's. */
-  siteOf(error: Error): string | undefined
-}
 
 /** Has a step run, or pretends to. */
 type Submit = (id: StepId, step: Step, encoded: Encoded) => Promise<StepResult>
@@ -47,7 +39,7 @@ export class Planner implements Planning {
   private isOver = false
 
   constructor(
-    private readonly program: Program,
+    private readonly encoder: Encoder,
     private readonly task: PlanTask | ExplainTask,
     private readonly attempt: Attempt,
     private readonly submit: Submit,
@@ -59,7 +51,7 @@ export class Planner implements Planning {
     this.memoryBytes = options.memoryBytes
     this.handle = handleFor(this, task, (from) => this.sizeOfRead(from))
     this.externals = tokensFor(this.handle)
-    this.unawaited = new Unawaited(program.siteOf, (refusal) => this.fail(refusal))
+    this.unawaited = new Unawaited(encoder.siteOf, (refusal) => this.fail(refusal))
   }
 
   /** Gives what the function returns. */
@@ -72,7 +64,7 @@ export class Planner implements Planning {
     })
     const call = async (): Promise<unknown> => {
       try {
-        return await this.program.pipeline(this.handle)
+        return await (this.encoder.definition as PipelineDefinition).pipeline(this.handle)
       } catch (error) {
         throw new RepeatableError("The pipeline's function failed", error)
       }
@@ -88,16 +80,16 @@ export class Planner implements Planning {
   }
 
   callSite(): string {
-    return this.program.encoder.callSite()
+    return this.encoder.callSite()
   }
 
   watch(holder: object, given: unknown, method: string): void {
     if (typeof given === 'string') return
-    this.watches.set(holder, this.program.encoder.watch(given, method, { externals: this.externals }))
+    this.watches.set(holder, this.encoder.watch(given, method, { externals: this.externals }))
   }
 
   remember(value: unknown): () => boolean {
-    const watch = this.program.encoder.watch(value, 'from', { externals: this.externals })
+    const watch = this.encoder.watch(value, 'from', { externals: this.externals })
     return () => {
       try {
         watch.check()
@@ -144,7 +136,7 @@ export class Planner implements Planning {
     // Spreading an input reads the items of `p.from`, which are behind a getter.
     const plainFlow = flow.map(({ input, operations }) => ({ input: { ...input }, operations }))
     const operators: Operators = { flow: plainFlow, aggregation, destination }
-    return this.program.encoder.encode(operators, { externals: this.externals, aliases: this.task.sideFiles })
+    return this.encoder.encode(operators, { externals: this.externals, aliases: this.task.sideFiles })
   }
 
   /** Equal steps are numbered, so that two calls of `p.once(() => Math.random())` give two values. */

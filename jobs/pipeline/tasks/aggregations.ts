@@ -2,8 +2,8 @@
 
 import { type Context, sum } from '../../api/index.ts'
 import { ByteWriter, encodeKey, type Key } from '../../codec/index.ts'
-import { chooseBoundaries } from '../../engine/range/boundaries.ts'
-import { Reservoir, type Sampled } from '../../engine/range/sample.ts'
+import { chooseBoundaries, type Sampled } from '../../engine/range/boundaries.ts'
+import { Reservoir } from '../../engine/range/sample.ts'
 import type { Combine } from '../../engine/shuffle/combine.ts'
 import type { Aggregation, KeyOf, StepJob } from '../step.ts'
 import { recoded } from './clone.ts'
