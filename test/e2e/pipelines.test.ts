@@ -101,6 +101,33 @@ describe('a pipeline outlives', () => {
   })
 })
 
+describe('on a cluster', () => {
+  it("a closure has p, its own peer's side files and large values", async () => {
+    const box = sandbox()
+    await box.startCluster(3)
+    box.write(
+      'far.ts',
+      `import { readFileSync } from 'node:fs'
+       import { setTimeout as sleep } from 'node:timers/promises'
+       import { defineJob, definePipeline } from 'mrpeer'
+       export default definePipeline(async (p) => {
+         const path = p.sideFile('side')
+         const table = Array.from({ length: 100_000 }, (_, n) => n * 2)
+         const slowly = defineJob({ async map(item, ctx) { await sleep(300); ctx.emit(item) }, reducers: 0 })
+         const seen = (at) => p.from(Array(9).fill(at), 9)
+           .map((n, ctx) => [p.params.who, p.inputs.length, readFileSync(path, 'utf8'), table[n],
+             path === ctx.sideFile('side') && path === p.sideFile('side'), process.ppid])
+           .through(slowly).map(([row]) => row).collect()
+         return [...(await seen(99_999)), ...(await seen(99_999))]
+       })`,
+    )
+    const args = ['submit', 'far.ts', box.write('in', 'x'), '--file', box.write('side', 's'), '-p', 'who=me']
+    const rows = JSON.parse((await box.ok([...args, '-o', 'out', '--json'])).json().pipeline.returned)
+    expect(rows.map((row) => row.slice(0, -1))).toEqual(Array(18).fill(['me', 1, 's', 199_998, true]))
+    expect(new Set(rows.map((row) => row.at(-1))).size).toBeGreaterThan(1)
+  })
+})
+
 describe('the command', () => {
   it('runs independent branches side by side, and shows and explains the steps', async () => {
     const box = sandbox()
@@ -112,13 +139,14 @@ describe('the command', () => {
        export default definePipeline((p) =>
          Promise.all([p.from([['a', 'b']]).map(meet).collect(), p.from([['b', 'a']]).map(meet).distinct().count()]))`,
     )
-    expect((await box.ok(['explain', 'meet.ts', '--reducers', 2])).stdout).toMatchInlineSnapshot(`
-      "Step 1
+    const explained = await box.ok(['explain', 'meet.ts', '--reducers', 2])
+    expect(explained.stdout.replace(/\S*(?=meet\.ts)/g, '')).toMatchInlineSnapshot(`
+      "Step 1, from meet.ts:5
         map     from → map → collect → to the function
-      Step 2
+      Step 2, from meet.ts:5
         map     from → map
         reduce  distinct, in 2 parts → kept on the peers
-      Step 3
+      Step 3, from meet.ts:5
         map     step 2
         reduce  count, in one part → to the function
       What goes to the function was taken to be empty; with real data it may ask for other steps.

@@ -174,22 +174,23 @@ describe('a pipeline', () => {
     ['a fold', 'totals.map(([key, n]) => [key, n + 1]).reduceByKey(sum)'],
     ['a join', 'fixed.join(totals).map(([key, [, n]]) => [key, n + 1]).reduceByKey(sum)'],
     ['a cache', 'totals.mapValues((n) => n + 1).cache()'],
-  ])("deletes the earlier rounds of %s's loop as it goes", async (_, next) => {
-    const [count, folders] = await returned(
-      `const fixed = p.from([[1, 1]]).groupByKey()
-       let totals = p.from([[1, 0]])
-       for (let round = 0; round < 30; round++) totals = ${next}
-       const [[, count]] = await totals.collect()
-       const scratch = await p.once(() => readdirSync(dirname(dirname(p.sideFile('mark')))))
-       return [count, scratch.filter((name) => /^\\w+\\.\\d+\\./.test(name)).length]`,
-      {
-        top: `import { readdirSync } from 'node:fs'\nimport { dirname } from 'node:path'`,
-        files: [box.write('mark', '')],
-      },
+  ])("gives the right answer from %s's loop, however little the peer may keep", async (_, next) => {
+    box.write(
+      'loop.ts',
+      `import { definePipeline, sum } from 'mrpeer'
+       export default definePipeline(async (p) => {
+         const fixed = p.from([[1, 1]]).groupByKey()
+         let totals = p.from([[1, 0]])
+         const early = (totals = totals.cache())
+         for (let round = 0; round < 30; round++) totals = ${next}
+         return [await totals.collect(), await early.collect()]
+       })`,
     )
-    expect(count).toBe(30)
-    expect(folders).toBeGreaterThan(0)
-    expect(folders).toBeLessThan(15)
+    const env = { MRPEER_KEEP_MB: String(100 / 2 ** 20) }
+    const report = (await box.ok(['run', 'loop.ts', '-o', 'loop', '--overwrite', '--json'], { env })).json()
+    expect(JSON.parse(report.pipeline.returned)).toEqual([[[1, 30]], [[1, 0]]])
+    // The first part was dropped long before its second use, and so was made again.
+    expect(report.maps.attempts).toBeGreaterThan(report.maps.total)
   })
 })
 

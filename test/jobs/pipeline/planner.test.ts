@@ -105,7 +105,7 @@ describe('after its process is killed, the function', () => {
 })
 
 describe('work that the function did not await', () => {
-  const runAfterAStep = (code) => run(`const d = p.from([1]); await d.count()\n${code}`, { top: TOP })
+  const runAfterAStep = (code) => run(`const d = p.from([1]); await d.count();\n${code}`, { top: TOP })
 
   it.each([
     ['d.write()', /returned before the write at .*:5 had finished/],
