@@ -116,6 +116,7 @@ describe('work that the function did not await', () => {
     ['[1].forEach(async () => { await sleep(3_600_000); await d.write() })', /before the work at .*:5/],
     [`fs.readFile(${file}, () => d.write())`, /had returned when it began the write at .*:5/],
     ['setTimeout(() => d.write(), 1500)', /had returned when it began the write at .*:5/],
+    [`require('node:child_process').execFile(process.execPath, ['-v'], () => d.write())`, /began the write/],
     ['setImmediate(() => d.write())', /had returned when it began the write/],
     ['setTimeout(() => setTimeout(() => d.write(), 10), 10)', /had returned when it began the timer/],
     [
@@ -149,6 +150,20 @@ describe('work that the function did not await', () => {
   ])('is not: %s', async (code) => {
     expect(await runAfterAStep(`${code}\nreturn 1`)).toMatchObject({ state: 'succeeded', returned: 1 })
   })
+
+  it.each(['setTimeout(() => d.write(), 300)', 'sleep(300).then(() => d.write())'])(
+    'fails it when tasks run in one process too: %s',
+    async (code) => {
+      const client = await box.local({ sequential: true })
+      const job = box.write(
+        'alone.ts',
+        `import { definePipeline } from 'mrpeer'; ${TOP}
+         export default definePipeline(async (p) => { const d = p.from([1]); await d.count(); ${code} })`,
+      )
+      const { error } = await client.run(job, { output: box.path(`alone-${tallies++}`) })
+      expect(error).toContain('for…of or Promise.all')
+    },
+  )
 
   it("is not a package's own timer or loop", async () => {
     box.write(
