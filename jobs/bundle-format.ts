@@ -10,6 +10,11 @@ export const PIPELINE_HEADER = '// mrpeer job 2\n'
 export const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
 export const TABLE_MARK = '\n//# functions='
 
+/** The path of one of the source map's sources, which are URLs from the root that may hold a bare `%`. */
+export function fileOfSource(source: string): string {
+  return `/${decodeURIComponent(source.replace(/%(?![\dA-F]{2})/gi, '%25'))}`
+}
+
 /** Only the instrumented form of a pipeline's script uses `hooks`. */
 export type JobModule = (
   require: NodeJS.Require,

@@ -1,11 +1,11 @@
 // Makes one script of a job file and all that it imports.
 
 import { realpathSync, statSync } from 'node:fs'
-import { createRequire, isBuiltin } from 'node:module'
+import { createRequire, isBuiltin, type SourceMapPayload } from 'node:module'
 import { dirname, parse, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from 'esbuild'
-import { BUNDLE_HEADER, PIPELINE_HEADER, SOURCE_MAP_MARK, TABLE_MARK } from './bundle-format.ts'
+import { BUNDLE_HEADER, fileOfSource, PIPELINE_HEADER, SOURCE_MAP_MARK, TABLE_MARK } from './bundle-format.ts'
 import { type Author, HOOKS } from './closures/table.ts'
 import { asBuffer } from './codec/byte-reader.ts'
 
@@ -26,7 +26,7 @@ export async function bundleJob(path: string, { apiPath }: { apiPath: string }):
     banner: { js: `${BUNDLE_HEADER}(async (require, __deliver) => {` },
   })
   const [{ contents }] = outputFiles
-  return mayBePipeline(asBuffer(contents)) ? bundlePipeline(file, apiPath) : contents
+  return mayBePipeline(asBuffer(contents), apiPath) ? bundlePipeline(file, apiPath) : contents
 }
 
 /**
@@ -34,14 +34,14 @@ export async function bundleJob(path: string, { apiPath }: { apiPath: string }):
  * those apart, some file other than the API must name it. A plain job that is taken for a pipeline still runs
  * as one, and a pipeline that is taken for a plain job is refused when it starts.
  */
-function mayBePipeline(bundle: Buffer): boolean {
+function mayBePipeline(bundle: Buffer, apiPath: string): boolean {
   if (!bundle.includes(PIPELINE_MAKER)) return false
   const encoded = bundle.toString('latin1', bundle.lastIndexOf(SOURCE_MAP_MARK) + SOURCE_MAP_MARK.length)
-  const { sourcesContent }: { sourcesContent: (string | null)[] } = JSON.parse(
-    Buffer.from(encoded, 'base64').toString(),
-  )
-  return sourcesContent.some(
-    (text) => text?.includes(PIPELINE_MAKER) && !text.includes(`function ${PIPELINE_MAKER}(`),
+  const { sources, sourcesContent }: SourceMapPayload = JSON.parse(Buffer.from(encoded, 'base64').toString())
+  const apiFolder = dirname(resolve(apiPath))
+  return sources.some(
+    (source, at) =>
+      sourcesContent[at]?.includes(PIPELINE_MAKER) && dirname(fileOfSource(source)) !== apiFolder,
   )
 }
 

@@ -146,6 +146,8 @@ class Decoding {
         if (kind === 'bound') seed[0] = this.standIns.get(seed[0]) ?? seed[0]
         return KINDS[kind].create(...seed)
       }
+      case Value.flatArray:
+        return this.list(stream)
       case Value.closure:
         return this.closure(JSON.parse(readSized(reader)), this.list(stream))
       case Value.symbol:

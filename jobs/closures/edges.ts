@@ -67,6 +67,12 @@ export interface Trail {
   step: Variable | PropertyKey | undefined
 }
 
+/** An object, and how a walk came to it. */
+export interface Reached extends Trail {
+  value: object
+  contents: Contents
+}
+
 export function stepsOf(trail: Trail | undefined): Trail['step'][] {
   const steps: Trail['step'][] = []
   for (let link = trail; link; link = link.parent) steps.push(link.step)

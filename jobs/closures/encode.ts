@@ -4,11 +4,12 @@ import { ByteWriter } from '../codec/byte-writer.ts'
 import { Refusal } from '../engine/faults.ts'
 import type { Slotted } from './baseline.ts'
 import type { Aliases, Encoded, EncodeOptions } from './contract.ts'
-import { differenceOf, forEachEdge, globalStep, type Trail } from './edges.ts'
+import { globalStep, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
 import { KIND_NAMES, type KindName } from './kinds.ts'
+import { PackageChanges } from './packages.ts'
 import type { Planner } from './planner.ts'
-import { cannotTravel, isSurelyUsed, packageStateRefusal, patchRefusal } from './refusals.ts'
+import { cannotTravel, isSurelyUsed, patchRefusal } from './refusals.ts'
 import type { Closure } from './registry.ts'
 import type { Site } from './table.ts'
 import { Flag, Has, packBlobs, Record, Value, writeSized } from './wire.ts'
@@ -23,11 +24,9 @@ const KIND_IDS = new Map(KIND_NAMES.map((name, id) => [name, id]))
 type Step = Trail['step']
 
 /** An object that has been created and is yet to be filled. */
-interface Unfilled extends Trail {
-  value: object
+interface Unfilled extends Reached {
   /** As `ids` has it. */
   id: number
-  contents: Contents
 }
 
 class Stream {
@@ -45,6 +44,11 @@ export function encode(planner: Planner, root: unknown, options: EncodeOptions):
   return planner.heap.withCells(() => new Encoding(planner, options).run(root))
 }
 
+function isFlatArray({ kind, prototype, items, properties, weak }: Contents): boolean {
+  if (kind !== 'array' || prototype !== Array.prototype || properties.length + weak.length > 0) return false
+  return !items.some((item) => isObject(item) || typeof item === 'symbol')
+}
+
 class Encoding {
   private readonly main = new Stream()
   private segment?: Stream
@@ -55,10 +59,8 @@ class Encoding {
   private segmentCount = 0
   /** Objects of which only some properties have been asked for so far, with their keys. */
   private readonly partial = new Map<unknown, Set<PropertyKey>>()
-  private readonly inspected = new Set<unknown>()
   private readonly globals = new Set<PropertyKey>()
-  /** The trails at which a walk entered the changed state of a package. */
-  private readonly packageChanges = new Set<Trail>()
+  private readonly packages: PackageChanges
   private readonly baselineCells: Map<Cell, Slotted>
   private readonly aliases: Aliases
   private readonly largeBytes: number
@@ -68,6 +70,12 @@ class Encoding {
     private readonly options: EncodeOptions,
   ) {
     this.baselineCells = planner.baseline.cells()
+    this.packages = new PackageChanges(planner, this.baselineCells, {
+      defer: (search) => this.main.pending.push(search),
+      patch: (changed) => this.patch(changed),
+      assign: (cell, trail) => this.assign(cell, trail),
+      sendGlobals: (site, trail) => this.sendGlobals(site, trail),
+    })
     // The longest first, since one path may start with another.
     this.aliases = (options.aliases ?? [])
       .filter(([, path]) => path)
@@ -198,15 +206,15 @@ class Encoding {
   private copy(stream: Stream, unfilled: Unfilled): void {
     const { writer } = stream
     const { kind, seed, items, closure } = unfilled.contents
-    writer.writeByte(closure ? Value.closure : Value.object)
+    const isFlat = isFlatArray(unfilled.contents)
+    writer.writeByte(isFlat ? Value.flatArray : closure ? Value.closure : Value.object)
     if (closure)
       writeSized(writer, JSON.stringify(items.flatMap((item, at) => (item === UNINITIALISED ? [at] : []))))
-    else writer.writeByte(KIND_IDS.get(kind as KindName) as number)
-    writer.writeVarint(seed.length)
-    for (const part of seed) this.value(stream, part, unfilled, undefined)
+    else if (!isFlat) writer.writeByte(KIND_IDS.get(kind as KindName) as number)
+    this.list(stream, isFlat ? items : seed, unfilled, false)
     unfilled.id = stream === this.main ? this.mainCount++ : ~this.segmentCount++
     this.ids.set(unfilled.value, unfilled.id)
-    stream.pending.push(unfilled)
+    if (!isFlat) stream.pending.push(unfilled)
     // Nobody has parsed its code, which may name any global.
     if (kind === 'compiled') this.sendGlobals(undefined, unfilled)
   }
@@ -220,7 +228,8 @@ class Encoding {
     if (token !== undefined) this.tagged(writer, Value.external, JSON.stringify(token))
     else if (registered !== undefined) this.tagged(writer, Value.registeredSymbol, registered)
     else if (hostPath) this.tagged(writer, Value.host, JSON.stringify(hostPath))
-    else if (baseline.has(value)) {
+    // The twin of the job's own function would not see the planner's variables.
+    else if (baseline.has(value) && contents?.closure?.site.author !== 'job') {
       const siteId = heap.registry.closures.get(value as object)?.siteId
       this.tagged(writer, Value.twin, JSON.stringify([baseline.pathOf(value), typeof value, siteId ?? null]))
     } else if (typeof value === 'symbol') {
@@ -234,7 +243,7 @@ class Encoding {
     }
     this.ids.set(value, this.mainCount++)
     if (!isObject(value)) return
-    if (baseline.packaged(value)) this.inspect(value, trail)
+    if (baseline.packaged(value)) this.packages.inspect(value, trail)
     else pending.push(() => this.weakEntries(value, trail))
     if (value === globalThis) this.sendGlobals(undefined, trail)
   }
@@ -248,7 +257,7 @@ class Encoding {
       record === Record.fill &&
       prototype === (kind === 'array' ? Array.prototype : kind === 'object' && Object.prototype)
     const hasPrototype = !isUsual && kind !== 'proxy'
-    if (bytes) this.checkBytes(unfilled)
+    if (bytes) this.packages.checkBytes(unfilled)
     writer.writeByte(record)
     this.seen(stream, unfilled.id)
     writer.writeByte(KIND_IDS.get(kind as KindName) ?? 0)
@@ -350,7 +359,7 @@ class Encoding {
       this.seen(this.main, known)
       return
     }
-    const isTwin = original && (original.inPackage || this.isRemadeOnUse(cell, original))
+    const isTwin = original && (original.inPackage || this.planner.isRemadeOnUse(cell, original))
     if (isTwin) {
       const { holder, id } = original
       this.tagged(
@@ -361,21 +370,14 @@ class Encoding {
     } else writer.writeByte(Value.box)
     this.ids.set(cell, this.mainCount++)
     if (!isTwin) this.assign(cell, trail)
-    else if (original.inPackage) this.inspectCell(cell, original, trail)
-  }
-
-  /** Whether the variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */
-  private isRemadeOnUse({ id, value }: Cell, original: Slotted): boolean {
-    const { planner } = this
-    const isFilled = planner.script.table.variables[id].lazy && !original.value
-    return Boolean(isFilled) && planner.reachesOpaque(value, this.options.externals)
+    else if (original.inPackage) this.packages.inspectCell(cell, original, trail)
   }
 
   private assign(cell: Cell, trail: Trail): void {
     this.main.pending.push(() => {
       this.main.writer.writeByte(Record.assign)
       this.box(cell, trail)
-      this.value(this.main, cell.value, trail, undefined)
+      this.value(this.main, cell.value, trail.parent, trail.step)
     })
   }
 
@@ -392,83 +394,12 @@ class Encoding {
     }
   }
 
-  // Packages
-
-  /** Looks through all that a package's object leads to, and sends whatever has changed since it loaded. */
-  private inspect(value: unknown, trail: Trail): void {
-    const { baseline, heap } = this.planner
-    const before = baseline.packaged(value)
-    if (value === globalThis) this.sendGlobals(undefined, trail)
-    if (!before || before.kind === 'opaque' || this.inspected.has(value)) return
-    this.inspected.add(value)
-    this.main.pending.push(() => {
-      const contents = heap.contentsOf(value as object)
-      let holdsOwn = false
-      forEachEdge(contents, (child, slot, at) => {
-        if (!isObject(child) || (contents.closure && slot === 'item')) return
-        holdsOwn ||= baseline.isOwn(child)
-        this.inspect(child, { parent: trail, step: typeof at === 'string' ? at : undefined })
-      })
-      if (contents.closure) this.inspectCaptures(contents.closure, before.items, contents.items, trail)
-      if (differenceOf(before, contents) !== false || (holdsOwn && contents.extensible))
-        this.patch(value as object, contents, trail)
-    })
-  }
-
-  private inspectCaptures(
-    closure: Closure,
-    before: readonly unknown[],
-    now: readonly unknown[],
-    parent: Trail,
-  ): void {
-    const { heap, script } = this.planner
-    closure.site.captures.forEach(({ variable: id }, at) => {
-      const trail = { parent, step: script.table.variables[id] }
-      const cell = trail.step.boxed && heap.cellOf(heap.registry.accessorOf(closure, id), id)
-      const original = cell && this.baselineCells.get(cell)
-      if (cell && original) this.inspectCell(cell, original, trail)
-      else if (Object.is(before[at], now[at])) this.inspect(now[at], trail)
-      else throw packageStateRefusal(trail, script, 'it belongs to a function that had not yet returned')
-    })
-    this.sendGlobals(closure.site, parent)
-  }
-
-  private inspectCell(cell: Cell, original: Slotted, trail: Trail): void {
-    if (this.inspected.has(cell)) return
-    this.inspected.add(cell)
-    if (Object.is(cell.value, original.value) && !this.planner.baseline.isOwn(cell.value))
-      this.inspect(cell.value, trail)
-    else if (!this.isRemadeOnUse(cell, original)) {
-      this.packageChanges.add(trail)
-      this.assign(cell, trail)
-    }
-  }
-
-  private patch(value: object, contents: Contents, trail: Trail): void {
-    const { main } = this
-    if (contents.kind === 'searchParams')
-      throw packageStateRefusal(trail, this.planner.script, 'it cannot be set in place')
-    if (!this.ids.has(value)) {
+  private patch(changed: Reached): void {
+    const { main, ids } = this
+    if (!ids.has(changed.value)) {
       main.writer.writeByte(Record.mention)
-      this.value(main, value, trail.parent, trail.step)
+      this.value(main, changed.value, changed.parent, changed.step)
     }
-    const unfilled = { ...trail, value, id: this.ids.get(value) as number, contents }
-    this.packageChanges.add(unfilled)
-    this.fill(main, Record.patch, unfilled)
-  }
-
-  /** Makers of ids keep random bytes in stock, and tasks that each had a copy would all give the same ids. */
-  private checkBytes(unfilled: Unfilled): void {
-    const { baseline, script } = this.planner
-    if (baseline.has(unfilled.value) && !baseline.packaged(unfilled.value)) return
-    for (let link: Trail | undefined = unfilled; link; link = link.parent) {
-      if (this.packageChanges.has(link))
-        throw packageStateRefusal(
-          unfilled,
-          script,
-          'its bytes may be random ones that no two tasks should share',
-        )
-      if (typeof link.step === 'object' && link.step.author === 'job') return
-    }
+    this.fill(main, Record.patch, { ...changed, id: ids.get(changed.value) as number })
   }
 }

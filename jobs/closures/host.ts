@@ -29,6 +29,15 @@ function descriptorsOf(value: object): Descriptors {
   return new Map(Reflect.ownKeys(value).map((key) => [key, Reflect.getOwnPropertyDescriptor(value, key)]))
 }
 
+/** Some of Node's getters throw unless it was started with a flag, as that of `localStorage` does. */
+function tryGet(holder: object, key: string): unknown {
+  try {
+    return Reflect.get(holder, key)
+  } catch {
+    return undefined
+  }
+}
+
 export function resolveHostPath([root, name, ...keys]: HostPath, require: NodeJS.Require): unknown {
   const start = root === 'module' ? require(name) : Reflect.get(root === 'global' ? globalThis : HIDDEN, name)
   return keys.reduce((holder, key) => holder?.[key], start)
@@ -47,7 +56,7 @@ export class Host {
     const named = registry.table.sites.flatMap(({ globals }) => globals)
     const names = [...new Set([...standardGlobals, ...NODE_GLOBALS, ...named.sort()])]
     this.index([
-      ...names.map((name): [unknown, HostPath] => [Reflect.get(globalThis, name), ['global', name]]),
+      ...names.map((name): [unknown, HostPath] => [tryGet(globalThis, name), ['global', name]]),
       ...Object.entries(HIDDEN).map(([name, value]): [unknown, HostPath] => [value, ['hidden', name]]),
     ])
     this.globalsBefore = descriptorsOf(globalThis)
@@ -128,7 +137,7 @@ export class Host {
         const isLazyPart = get && enumerable && isRoot && path[0] === 'module'
         // Node's own bookkeeping leads to whatever else the process has loaded.
         if (!key.startsWith('_') && key !== 'mainModule')
-          queue.push([isLazyPart ? get.call(value) : member, [...path, key]])
+          queue.push([isLazyPart ? tryGet(value, key) : member, [...path, key]])
       }
     }
   }

@@ -3,10 +3,10 @@
 
 import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
-import { Baseline } from './baseline.ts'
+import { Baseline, type Slotted } from './baseline.ts'
 import type { TokenOf } from './contract.ts'
 import { forEachEdge } from './edges.ts'
-import { type Contents, type Heap, isObject, type Property } from './heap.ts'
+import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
 import type { Host } from './host.ts'
 import type { Script } from './script.ts'
 
@@ -39,6 +39,11 @@ export class Planner {
     if (!baseline.has(value)) return false
     if (contents.kind === 'opaque' || baseline.isAttached(value)) return true
     return !baseline.packaged(value) && baseline.isPackageMade(contents) && this.reachesOpaque(value)
+  }
+
+  /** Whether a variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */
+  isRemadeOnUse({ id, value }: Cell, original: Slotted): boolean {
+    return Boolean(this.script.table.variables[id].lazy) && !original.value && this.reachesOpaque(value)
   }
 
   /** A package's emitter counts as opaque: a pool or a log file is one, even when it holds only numbers. */

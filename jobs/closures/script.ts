@@ -2,7 +2,7 @@
 
 import { SourceMap } from 'node:module'
 import { runInThisContext } from 'node:vm'
-import { type JobModule, SOURCE_MAP_MARK, TABLE_MARK } from '../bundle-format.ts'
+import { fileOfSource, type JobModule, SOURCE_MAP_MARK, TABLE_MARK } from '../bundle-format.ts'
 import { applyEdits, authorAt, type Edit, HOOKS, positionBeforeEdits, type Table } from './table.ts'
 
 const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
@@ -131,7 +131,7 @@ export class Script {
     const line = cache.lineStarts.findLastIndex((start) => start <= position)
     const entry = cache.sourceMap.findEntry(line, position - cache.lineStarts[line])
     if (!('originalSource' in entry) || !entry.originalSource) return undefined
-    const file = `/${decodeURIComponent(entry.originalSource.replace(/%(?![\dA-F]{2})/gi, '%25'))}`
+    const file = fileOfSource(entry.originalSource)
     const { name } = entry as { name?: string }
     return { file, line: entry.originalLine + 1, column: entry.originalColumn + 1, name }
   }

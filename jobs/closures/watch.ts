@@ -10,19 +10,15 @@ import {
   globalStep,
   isSameProperty,
   isVariable,
+  type Reached,
   snapshot,
   stepsOf,
   type Trail,
 } from './edges.ts'
-import { type Contents, isObject, UNINITIALISED } from './heap.ts'
+import { isObject, UNINITIALISED } from './heap.ts'
 import type { Planner } from './planner.ts'
 import type { Closure } from './registry.ts'
 import type { Site } from './table.ts'
-
-interface Seen extends Trail {
-  value: object
-  contents: Contents
-}
 
 /** One property that is watched, of an object that is not watched as a whole. */
 interface SeenProperty extends Trail {
@@ -32,7 +28,7 @@ interface SeenProperty extends Trail {
 }
 
 export class Watcher implements Watch {
-  private readonly objects: Seen[] = []
+  private readonly objects: Reached[] = []
   private readonly properties: SeenProperty[] = []
   private environment?: Map<string, string | undefined>
 
@@ -98,7 +94,7 @@ export class Watcher implements Watch {
     this.objects.push({ parent, step, value, contents: snapshot(contents) })
   }
 
-  private addCaptures(object: Seen, site: Site, seen: Set<object>): void {
+  private addCaptures(object: Reached, site: Site, seen: Set<object>): void {
     const { planner } = this
     site.captures.forEach(({ variable: id, keys }, at) => {
       const value = object.contents.items[at]
@@ -131,7 +127,7 @@ export class Watcher implements Watch {
     this.add(property?.get ?? property?.value, parent, step, seen)
   }
 
-  private checkCaptures(object: Seen, { site }: Closure, values: readonly unknown[]): void {
+  private checkCaptures(object: Reached, { site }: Closure, values: readonly unknown[]): void {
     site.captures.forEach(({ variable }, at) => {
       const before = object.contents.items[at]
       // Such a variable had yet to be given its first value.

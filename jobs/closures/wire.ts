@@ -44,6 +44,8 @@ export const Value = {
   /** A boxed variable: a new one, or one that the task's own modules made. */
   box: 22,
   twinBox: 23,
+  /** An array of primitives, such as a pair. It can be part of no cycle, so it comes whole and needs no record. */
+  flatArray: 24,
 } as const
 
 export const Record = {

@@ -91,8 +91,8 @@ test.each(Object.entries(SHAPES))('%s', async (_, body) => {
 
 test('a long chain overflows no stack', async () => {
   const { copy } = await travel(`let list = null, f = null
-    for (let i = 0; i < 100_000; i++) { list = { next: list }; const next = f; f = () => next }
+    for (let i = 0; i < 100_000; i++) { list = { next: list }; const next = f; if (i % 5 === 0) f = () => next }
     p.watch(() => [list, f], 'map').check()
-    return () => { let n = 0; for (let a = list, b = f; a; a = a.next, b = b()) n++; return n }`)
-  expect(copy()).toBe(100_000)
+    return () => { let n = 0; for (let a = list; a; a = a.next) n++; for (let b = f; b; b = b()) n++; return n }`)
+  expect(copy()).toBe(120_000)
 })

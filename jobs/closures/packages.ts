@@ -1,0 +1,96 @@
+// A package goes by reference, yet the pipeline's function may have configured it. So all that a step can
+// reach of a package is compared with the baseline, and what has changed is sent along.
+
+import type { Slotted } from './baseline.ts'
+import { differenceOf, forEachEdge, isVariable, type Reached, type Trail } from './edges.ts'
+import { type Cell, type Contents, isObject } from './heap.ts'
+import type { Planner } from './planner.ts'
+import { packageStateRefusal } from './refusals.ts'
+import type { Closure } from './registry.ts'
+import type { Site } from './table.ts'
+
+export interface ChangeSink {
+  /** Runs a piece of the search later, so that it never recurses. */
+  defer(search: () => void): void
+  patch(changed: Reached): void
+  assign(cell: Cell, trail: Trail): void
+  sendGlobals(site: Site | undefined, trail: Trail): void
+}
+
+export class PackageChanges {
+  private readonly inspected = new Set<unknown>()
+  /** The objects and variables that have been found changed, as trails and their steps have them. */
+  private readonly changed = new Set<unknown>()
+
+  constructor(
+    private readonly planner: Planner,
+    private readonly originals: Map<Cell, Slotted>,
+    private readonly sink: ChangeSink,
+  ) {}
+
+  inspect(value: unknown, trail: Trail): void {
+    const before = this.planner.baseline.packaged(value)
+    if (value === globalThis) this.sink.sendGlobals(undefined, trail)
+    if (!before || before.kind === 'opaque' || this.inspected.has(value)) return
+    this.inspected.add(value)
+    this.sink.defer(() => this.compare(value as object, before, trail))
+  }
+
+  inspectCell(cell: Cell, original: Slotted, trail: Trail): void {
+    if (this.inspected.has(cell)) return
+    this.inspected.add(cell)
+    const { planner } = this
+    if (Object.is(cell.value, original.value) && !planner.baseline.isOwn(cell.value))
+      this.inspect(cell.value, trail)
+    else if (!planner.isRemadeOnUse(cell, original)) {
+      this.changed.add(trail.step)
+      this.sink.assign(cell, trail)
+    }
+  }
+
+  /** Makers of ids keep random bytes in stock, and tasks that each had a copy would all give the same ids. */
+  checkBytes(bytes: Reached): void {
+    const { baseline, script } = this.planner
+    if (baseline.has(bytes.value) && !baseline.packaged(bytes.value)) return
+    for (let link: Trail | undefined = bytes; link; link = link.parent) {
+      if (this.changed.has((link as Reached).value) || this.changed.has(link.step)) {
+        throw packageStateRefusal(
+          bytes,
+          script,
+          'its bytes may be random ones that no two tasks should share',
+        )
+      }
+      if (isVariable(link.step) && link.step.author === 'job') return
+    }
+  }
+
+  private compare(value: object, before: Contents, trail: Trail): void {
+    const { baseline, heap, script } = this.planner
+    const contents = heap.contentsOf(value)
+    let holdsOwn = false
+    forEachEdge(contents, (child, slot, at) => {
+      if (!isObject(child) || (contents.closure && slot === 'item')) return
+      holdsOwn ||= baseline.isOwn(child)
+      this.inspect(child, { parent: trail, step: typeof at === 'string' ? at : undefined })
+    })
+    if (contents.closure) this.compareCaptures(contents.closure, before, contents, trail)
+    if (differenceOf(before, contents) === false && !(holdsOwn && contents.extensible)) return
+    if (contents.kind === 'searchParams')
+      throw packageStateRefusal(trail, script, 'it cannot be set in place')
+    this.changed.add(value)
+    this.sink.patch({ parent: trail.parent, step: trail.step, value, contents })
+  }
+
+  private compareCaptures(closure: Closure, before: Contents, now: Contents, parent: Trail): void {
+    const { heap, script } = this.planner
+    closure.site.captures.forEach(({ variable: id }, at) => {
+      const trail = { parent, step: script.table.variables[id] }
+      const cell = trail.step.boxed && heap.cellOf(heap.registry.accessorOf(closure, id), id)
+      const original = cell && this.originals.get(cell)
+      if (cell && original) this.inspectCell(cell, original, trail)
+      else if (Object.is(before.items[at], now.items[at])) this.inspect(now.items[at], trail)
+      else throw packageStateRefusal(trail, script, 'it belongs to a function that had not yet returned')
+    })
+    this.sink.sendGlobals(closure.site, parent)
+  }
+}
