@@ -37,7 +37,7 @@ export type ProgramFile = FolderFile | StoreFile
 
 /** What an attempt lends to the sources that it reads. */
 export interface ReadContext {
-  store: Pick<Store, 'stage'>
+  store: Pick<Store, 'stage' | 'download'>
   /** An existing folder for what is fetched. */
   dir: string
   signal: AbortSignal
@@ -57,6 +57,8 @@ export interface Source<File extends JobFile = JobFile> {
   inPlace?(file: File): InputFile['local']
   /** For files that are not read in place. They are given by their index among the job's. */
   open?(files: Map<number, File>, context: ReadContext): SourceReader
+  /** Copies the whole of a file that is not read in place to `path`. */
+  download?(file: File, path: string, context: Omit<ReadContext, 'dir'>): Promise<void>
   /** The blocks that must not be collected while the job runs. */
   pinned?(file: File): StoredFile
   /** How many of the piece's bytes each block holds, so that its map can go to a peer that has them. */
@@ -81,6 +83,8 @@ const store: Source<StoreFile> = {
       return whileReading(name, context.store.stage(stored, position, length, context.dir, context.signal))
     },
   }),
+
+  download: ({ stored }, path, context) => context.store.download(stored, path, context.signal),
 
   pinned: ({ stored }) => stored,
 
@@ -132,6 +136,18 @@ export function sourceOf({ source }: JobFile): Source {
 export function sourceOfPattern(pattern: string): Source {
   const { kind } = parseLocation(pattern)
   return SOURCES[kind === 'local' || kind === 'shared' ? 'folder' : kind]
+}
+
+/** Gives a path at which this machine has the whole file: where it lies, or else `path`. `name` is for errors. */
+export async function bringHere(
+  file: ProgramFile,
+  name: string,
+  path: string,
+  context: Omit<ReadContext, 'dir'>,
+): Promise<string> {
+  const download = sourceOf(file).download?.(file, path, context)
+  if (download) await whileReading(name, download)
+  return pathOf(file) ?? path
 }
 
 export function pinnedBy(files: JobFile[]): StoredFile[] {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type { Entries } from '../../jobs/index.ts'
 import { ignoring } from '../../storage/index.ts'
 import { rethrowFromStore } from '../files/sinks.ts'
-import { inFolder, inStore, type ProgramFile, whileReading } from '../files/source.ts'
+import { bringHere, inFolder, inStore, type ProgramFile } from '../files/source.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { Program } from '../table/spec.ts'
 import type { Tools } from './ports.ts'
@@ -95,10 +95,8 @@ export class JobFolder {
     return join(this.dir, `value-${hash}`)
   }
 
-  private async localPath(file: ProgramFile, name: string, path: string): Promise<string> {
-    if (file.source === 'folder') return file.path
-    await whileReading(name, this.tools.store.download(file.stored, path, this.removed.signal))
-    return path
+  private localPath(file: ProgramFile, name: string, path: string): Promise<string> {
+    return bringHere(file, name, path, { store: this.tools.store, signal: this.removed.signal })
   }
 }
 
