@@ -9,6 +9,7 @@
 // - sockets, intervals and the housekeeping of packages are left alone.
 
 import { AsyncResource, createHook, executionAsyncResource } from 'node:async_hooks'
+import { spawn } from 'node:child_process'
 import { setImmediate } from 'node:timers/promises'
 import { promiseHooks } from 'node:v8'
 import { Refusal } from '../../engine/faults.ts'
@@ -22,8 +23,9 @@ const REQUESTS = new Set([
   'TCPCONNECTWRAP',
   'HTTPCLIENTREQUEST',
 ])
+const CHILD = 'child process'
 /** These may last for as long as a package likes, so only the user's own are waited for. */
-const WAITS: Record<string, string> = { Timeout: 'timer', Immediate: 'timer', PROCESSWRAP: 'child process' }
+const WAITS: Record<string, string> = { Timeout: 'timer', Immediate: 'timer', PROCESSWRAP: CHILD }
 const WAY_OUT =
   'Await all of its work: forEach and callbacks are not awaited, so use for…of or Promise.all, ' +
   'and clear a timer that is no longer needed'
@@ -52,8 +54,9 @@ export class Unawaited {
   private readonly stopPromiseHooks: () => void
   private readonly hook = createHook({
     init: (id, type, _trigger, resource) => this.onResource(id, type, resource),
-    before: (id) => this.onFired(id),
-    destroy: (id) => this.onFired(id),
+    // A child's pipe calls back many times. It stops holding the event loop when it closes, and so counts no more.
+    before: (id) => (this.waits.get(id)?.noun === CHILD ? this.onChange?.() : this.onFinished(id)),
+    destroy: (id) => this.onFinished(id),
   })
 
   constructor(
@@ -92,7 +95,7 @@ export class Unawaited {
 
   action<Result>(description: string, work: () => Promise<Result>): Promise<Result> {
     if (this.hasReturned) {
-      this.fail(new Refusal(`The pipeline's function had returned when it began ${description}. ${WAY_OUT}`))
+      this.refuseLate(description)
       return new Promise(() => {})
     }
     const action = work().finally(() => {
@@ -134,10 +137,8 @@ export class Unawaited {
   private async drain(): Promise<void> {
     // A timer that has been cleared is reported in the next iteration of the event loop.
     await setImmediate()
-    for (const { noun, site } of this.usersWaits())
-      process.stderr.write(
-        `The pipeline's function has returned, and the job waits for the ${noun} from ${site}\n`,
-      )
+    for (const wait of new Set(this.usersWaits()))
+      process.stderr.write(`The pipeline's function has returned, and the job waits for ${wait}\n`)
     while (this.actions.size + this.requests.size + this.usersWaits().length > 0) {
       await new Promise<void>((resolve) => {
         this.onChange = resolve
@@ -146,11 +147,14 @@ export class Unawaited {
     }
   }
 
-  private usersWaits(): { noun: string; site: string }[] {
-    return [...this.waits.values()].flatMap(({ noun, origin, resource }) => {
-      const site = resource.hasRef() && this.siteOf(origin)
-      return site ? { noun, site } : []
-    })
+  private usersWaits(): string[] {
+    return [...this.waits.values()].flatMap((wait) => this.describe(wait) ?? [])
+  }
+
+  /** Gives nothing for a wait that is a package's, or that would not keep Node itself from exiting. */
+  private describe({ noun, origin, resource }: Wait): string | undefined {
+    const site = resource.hasRef() && this.siteOf(origin)
+    return site ? `the ${noun} at ${site}` : undefined
   }
 
   private onResource(id: number, type: string, resource: object): void {
@@ -158,22 +162,20 @@ export class Unawaited {
     if (type === 'Timeout' && isWithin(setInterval)) return
     this.owned.add(resource)
     if (REQUESTS.has(type)) this.requests.add(id)
-    if (!Object.hasOwn(WAITS, type)) return
-    const wait = { noun: WAITS[type], origin: new Error(), resource: resource as Wait['resource'] }
+    // A child's callback comes only once its pipes have closed too.
+    const noun = type === 'PIPEWRAP' && isWithin(spawn) ? CHILD : WAITS[type]
+    if (!noun) return
+    const wait = { noun, origin: new Error(), resource: resource as Wait['resource'] }
     this.waits.set(id, wait)
     // Timers that set timers could go on for ever, so only those from before the return are waited for.
-    if (this.hasReturned) queueMicrotask(() => this.refuseLate(wait))
+    if (this.hasReturned) queueMicrotask(() => this.refuseLate(this.describe(wait)))
   }
 
-  private refuseLate({ noun, origin, resource }: Wait): void {
-    const site = resource.hasRef() && this.siteOf(origin)
-    if (site)
-      this.fail(
-        new Refusal(`The pipeline's function had returned when it began the ${noun} at ${site}. ${WAY_OUT}`),
-      )
+  private refuseLate(work: string | undefined): void {
+    if (work) this.fail(new Refusal(`The pipeline's function had returned when it began ${work}. ${WAY_OUT}`))
   }
 
-  private onFired(id: number): void {
+  private onFinished(id: number): void {
     if (this.requests.delete(id) || this.waits.delete(id)) this.onChange?.()
   }
 

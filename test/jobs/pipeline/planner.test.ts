@@ -136,6 +136,8 @@ describe('work that the function did not await', () => {
   it.each([
     'setInterval(() => {}, 3_600_000)',
     `setInterval(async () => { await readFile(${file}); await sleep(5) }, 1); await d.count()`,
+    `setInterval(() => {}, 3_600_000)
+     require('node:child_process').spawn(process.execPath, ['-e', 'setInterval(() => {}, 1000)']).kill()`,
     'setTimeout(() => {}, 3_600_000).unref()',
     'clearTimeout(setTimeout(() => {}, 3_600_000))',
     `const server = createServer().listen(0, '127.0.0.1'); await once(server, 'listening')
