@@ -1,4 +1,4 @@
-/** Below this length a loop is quicker than a call into the runtime. */
+/** Below this length a loop is quicker than a call into the runtime. A multiple of four. */
 const SHORT_TEXT = 28
 const SHORT_BYTES = 24
 const LONE_SURROGATE = /(\p{Surrogate})/u
@@ -9,6 +9,27 @@ export function isWellFormed(text: string): boolean {
 
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+}
+
+/**
+ * Copies a text if it is short and ASCII, and says whether it was. In either case it may overwrite up to
+ * SHORT_TEXT bytes. It takes four characters at a time, so that the CPU mispredicts the loop's end less often.
+ */
+export function copyShortAscii(text: string, view: DataView, at: number): boolean {
+  const count = text.length
+  if (count > SHORT_TEXT) return false
+  let allBits = 0
+  for (let i = 0; i < count; i += 4) {
+    // An index past the end becomes 0, without a branch.
+    const over = i - count
+    const a = text.charCodeAt(i)
+    const b = text.charCodeAt((i + 1) & ((over + 1) >> 31))
+    const c = text.charCodeAt((i + 2) & ((over + 2) >> 31))
+    const d = text.charCodeAt((i + 3) & ((over + 3) >> 31))
+    view.setInt32(at + i, a | (b << 8) | (c << 16) | (d << 24), true)
+    allBits |= a | b | c | d
+  }
+  return allBits < 0x80
 }
 
 /** A buffer that grows. Set `length` to take bytes back; `bytes` and `view` change when it grows. */
@@ -82,25 +103,19 @@ export class ByteWriter {
       view.setInt32(to + 8, source.getInt32(from + 8, true), true)
       view.setInt32(to + 12, source.getInt32(from + 12, true), true)
     }
-    for (; from + 4 <= end; from += 4, to += 4) view.setInt32(to, source.getInt32(from, true), true)
-    while (from < end) view.setUint8(to++, source.getUint8(from++))
-    this.length = to
+    for (; from + 4 < end; from += 4, to += 4) view.setInt32(to, source.getInt32(from, true), true)
+    this.length += end - start
+    // The last four bytes go together, even if some of them have been copied already.
+    if (end - start >= 4) view.setInt32(this.length - 4, source.getInt32(end - 4, true), true)
+    else while (from < end) view.setUint8(to++, source.getUint8(from++))
   }
 
   /** UTF-8, but a lone surrogate keeps its own three bytes (WTF-8), so that no two strings become one. */
   writeText(text: string): void {
-    const count = text.length
-    if (count <= SHORT_TEXT) {
-      this.reserve(count)
-      const { bytes, length } = this
-      let allBits = 0
-      for (let i = 0; i < count; i++) {
-        const unit = text.charCodeAt(i)
-        bytes[length + i] = unit
-        allBits |= unit
-      }
-      if (allBits < 0x80) {
-        this.length = length + count
+    if (text.length <= SHORT_TEXT) {
+      this.reserve(SHORT_TEXT)
+      if (copyShortAscii(text, this.view, this.length)) {
+        this.length += text.length
         return
       }
       if (this.writeBasic(text)) return

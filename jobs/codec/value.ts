@@ -14,7 +14,7 @@ const FALSE = 2
 const TRUE = 3
 /** Followed by eight little-endian bytes, so a combiner can change it in place. */
 export const FLOAT = 4
-const VARINT = 5
+export const VARINT = 5
 const BIGINT = 6
 const ARRAY = 9
 const OBJECT = 10

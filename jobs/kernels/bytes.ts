@@ -53,3 +53,12 @@ export function prefetch(addresses: usize, end: usize, step: u32, offset: u32): 
   for (let at = addresses; at < end; at += step) touched ^= load<u8>(load<u32>(at) + offset)
   store<u32>(SINK, touched)
 }
+
+/** The same, for spans that may straddle two cache lines. */
+export function prefetchSpans(addresses: usize, end: usize, step: u32, bytes: u32): void {
+  let touched: u32 = 0
+  for (let at = addresses; at < end; at += step) {
+    touched ^= load<u8>(load<u32>(at)) ^ load<u8>(load<u32>(at) + bytes)
+  }
+  store<u32>(SINK, touched)
+}

@@ -1,12 +1,28 @@
-// The sizes that the kernels and engine/shuffle must agree on. Both compilers read this file, so it has no types.
+// Where things lie in the arena, the memory that the kernels share with engine/shuffle. In order, it holds
+// the kernels' own data, the combining table, the pairs, and scratch space. Both compilers read this file,
+// so it has no type annotations.
 
-/** A pair in the arena starts with its key's length (4 bytes), its value's (4) and its partition (2). */
+/** The kernels' own data fits in WebAssembly's first page. */
+export const TABLE_START = 65536
+/** The kernels work on sixteen bytes at a time, and so touch a little past the end of what they are given. */
+export const OVERRUN_BYTES = 256
+
+/** A pair is a header, a key and a value. The header has these fields, of 32, 32 and 16 bits. */
+export const KEY_BYTES_AT = 0
+export const VALUE_BYTES_AT = 4
+export const PARTITION_AT = 8
 export const HEADER_BYTES = 10
-/** What is sorted in a pair's stead: its address, and four bytes of its key. */
+
+/** The sort moves entries and not pairs. An entry is a pair's address and four bytes of its key. */
 export const ENTRY_BYTES = 8
-/** The stretch of sorted entries whose pairs are brought into the cache together. */
+/** The pairs of this many bytes of entries are brought into the cache together. */
 export const PREFETCH_BYTES = 64 * ENTRY_BYTES
-/** A slot of the combining table: a key's stamp, and its pair's address. */
+
+/** A slot of the combining table is a key's hash and its pair's address. */
 export const SLOT_BYTES = 8
-/** The most keys that one lookup takes. */
-export const BATCH_KEYS = 512
+/** The most pairs that one lookup takes. */
+export const BATCH_PAIRS = 512
+/** The value of each pair in the table: a tag and a float. */
+export const NUMBER_BYTES = 9
+/** A lookup reports a key that it already had by two addresses: the stored pair's and the new value's. */
+export const REPEAT_BYTES = 8

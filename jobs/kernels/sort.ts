@@ -6,6 +6,7 @@ import { isAfter, prefetch } from './bytes'
 import { ENTRY_BYTES } from './layout'
 import { keyBytesOf, keyOf, partitionOf, valueBytesOf } from './pair'
 
+const SETTLED_ENTRIES: u32 = 1024
 const MAX_BY_COMPARISON: u32 = 4
 const MAX_BY_INSERTION: u32 = 48
 /** For each of a prefix's four bytes, a count for each of its values. */
@@ -23,13 +24,23 @@ export function distribute(first: usize, end: usize, cursors: usize, depth: u32)
 }
 
 /**
- * Sorts entries whose keys agree before `depth`, and whose prefixes are those at `depth`. `spare` has room
- * for as many again. Its end is a stack of the ties to be settled, since long keys would overflow recursion.
- * A tie takes less room there than its entries would, so the stack never meets the stretch being sorted.
+ * Finishes the sort of the next few entries, which `sortByPrefix` has ordered by their prefixes at `depth`.
+ * Returns where it stopped. Taking a few at a time leaves their pairs in the cache for the caller.
  */
-export function sort(start: usize, end: usize, depth: u32, spare: usize): void {
+export function settleNext(start: usize, end: usize, depth: u32, spare: usize): usize {
+  let stop = min(start + SETTLED_ENTRIES * ENTRY_BYTES, end)
+  while (stop < end && prefixOf(stop) === prefixOf(stop - ENTRY_BYTES)) stop += ENTRY_BYTES
+  settleTies(start, stop, depth, spare)
+  return stop
+}
+
+/**
+ * `spare` has room for a copy of the entries. Its end is a stack of the ties to be settled, since long keys
+ * would overflow recursion. A tie takes less room on the stack than its entries would in the copy, so the
+ * two never meet.
+ */
+function settleTies(start: usize, end: usize, depth: u32, spare: usize): void {
   const bottom = spare + (end - start)
-  sortByPrefix(start, end, spare)
   let top = pushTies(start, end, depth + 4, bottom)
   while (top < bottom) {
     const tieStart = load<u32>(top)
@@ -82,7 +93,8 @@ function sortByComparison(start: usize, end: usize): void {
   }
 }
 
-function sortByPrefix(start: usize, end: usize, spare: usize): void {
+/** `spare` has room for a copy of the entries. */
+export function sortByPrefix(start: usize, end: usize, spare: usize): void {
   if (end - start <= MAX_BY_INSERTION * ENTRY_BYTES) sortByInsertion(start, end)
   else sortByDigits(start, end, spare)
 }

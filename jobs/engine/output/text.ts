@@ -15,6 +15,7 @@ import type { Pair } from '../shuffle/pair.ts'
 
 const TAB = 0x09
 const LF = 0x0a
+const POWERS_OF_TEN = Int32Array.from({ length: 10 }, (_, power) => 10 ** power)
 
 const isBare = (tag: number): boolean => tag === STRING || tag === BYTES || tag === BUFFER
 
@@ -26,9 +27,15 @@ export function writeText(pair: Pair, out: ByteWriter): void {
   if (hasValue) {
     out.writeByte(TAB)
     if (isBare(bytes[keyEnd])) copyField(pair, keyEnd, valueEnd, true, out)
-    else writeField(pair.value(), pair, out)
+    else writeValue(pair, out)
   }
   out.writeByte(LF)
+}
+
+function writeValue(pair: Pair, out: ByteWriter): void {
+  const value = pair.value()
+  if (typeof value === 'number') writeNumber(value, out)
+  else writeField(value, pair, out)
 }
 
 function writeKeyFields(pair: Pair, out: ByteWriter): void {
@@ -59,11 +66,13 @@ function writeNumber(value: number, out: ByteWriter): void {
     return
   }
   out.reserve(10)
-  let end = out.length + 1
-  for (let power = 10; power <= value; power *= 10) end++
-  for (let at = end - 1, rest = value | 0; at >= out.length; at--, rest = (rest / 10) | 0) {
-    out.bytes[at] = 0x30 + (rest % 10)
-  }
+  const { bytes, length: start } = out
+  const whole = value | 0
+  // A number of this many bits has either `fewest` digits or one more.
+  const fewest = ((32 - Math.clz32(whole | 1)) * 1233) >> 12
+  const end = start + fewest + ((POWERS_OF_TEN[fewest] - 1 - (whole | 1)) >>> 31)
+  for (let at = end - 1, rest = whole; at >= start; at--, rest = (rest / 10) | 0)
+    bytes[at] = 0x30 + (rest % 10)
   out.length = end
 }
 
@@ -72,20 +81,24 @@ function copyField(pair: Pair, start: number, end: number, allowsTab: boolean, o
   out.reserve(end - start)
   const source = pair.view
   const { view, length: first } = out
-  let from = start + 1
-  let to = first
+  const from = start + 1
+  const count = end - from
   let unusual = 0
-  for (; from + 4 <= end; from += 4, to += 4) {
-    const word = source.getInt32(from, true)
-    view.setInt32(to, word, true)
-    unusual |= word | (word - 0x0b0b_0b0b)
+  if (count < 4) {
+    for (let i = 0; i < count; i++) {
+      const byte = source.getUint8(from + i)
+      view.setUint8(first + i, byte)
+      unusual |= byte | (byte - 0x0b)
+    }
+  } else {
+    // The last four bytes go first, so that no loop over single bytes is needed.
+    for (let i = count - 4, next = 0; next < count; i = next, next += 4) {
+      const word = source.getInt32(from + i, true)
+      view.setInt32(first + i, word, true)
+      unusual |= word | (word - 0x0b0b_0b0b)
+    }
   }
-  for (; from < end; from++, to++) {
-    const byte = source.getUint8(from)
-    view.setUint8(to, byte)
-    unusual |= byte | (byte - 0x0b)
-  }
-  out.length = to
+  out.length = first + count
   if (unusual & 0x8080_8080) checkField(pair, out, first, pair.bytes[start], allowsTab)
 }
 

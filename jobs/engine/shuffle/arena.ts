@@ -1,26 +1,24 @@
-// The memory that a map's pairs share with the WebAssembly kernels, whose source is in jobs/kernels.
-// In order, it holds the kernels' own data, the combining table, the pairs, and whatever is in hand.
+// The memory that a map's pairs share with the WebAssembly kernels. jobs/kernels/layout.ts describes it.
 
 import { readFileSync } from 'node:fs'
 import { ByteWriter } from '../../codec/index.ts'
+import { OVERRUN_BYTES } from '../../kernels/layout.ts'
 import { checkPairSize } from './pair.ts'
 
 const PAGE_BYTES = 64 * 1024
-/** The kernels' own data fits in the first page. */
-export const TABLE_START = PAGE_BYTES
-/** The kernels work in chunks, and so touch a little past the end of what they are given. */
-const OVERRUN_BYTES = 256
 /** Addresses have 32 bits. Only a pair that is far over its limit could use them up. */
 const MAX_BYTES = 3 * 2 ** 30
 
 /** Every argument is an address or a count. */
 interface Kernels {
-  PLACES: { value: number }
-  resetTable(start: number, bytes: number): void
+  REPEATS: { value: number }
+  resetTable(bytes: number): void
   growTable(spare: number): void
-  lookUp(keys: number, bounds: number, count: number, valueBytes: number, arenaEnd: number): number
+  lookUp(batch: number, bounds: number, count: number, arenaEnd: number): number
+  repeatsEnd(): number
   distribute(first: number, end: number, cursors: number, depth: number): void
-  sort(start: number, end: number, depth: number, spare: number): void
+  sortByPrefix(start: number, end: number, spare: number): void
+  settleNext(start: number, end: number, depth: number, spare: number): number
   gather(start: number, end: number, body: number, room: number): number
   gatheredEnd(): number
   warm(start: number, end: number): void

@@ -20,6 +20,7 @@ export class Collector implements Emitter {
   /** Values other than numbers are folded later, when sorting has brought them together. */
   private readonly table: CombineTable | undefined
   private readonly spills: MapOutputFile[] = []
+  private readonly isGrouped: boolean
   private begunAt = 0
 
   constructor(
@@ -27,7 +28,8 @@ export class Collector implements Emitter {
     private readonly partitions: number,
     partitioner: Partitioner,
   ) {
-    const { combine } = attempt.job
+    const { combine, groupBy } = attempt.job
+    this.isGrouped = groupBy !== undefined
     const tableBytes = combine ? tableBytesFor(attempt.memoryBytes) : 0
     this.buffer = new SortBuffer(attempt.memoryBytes, tableBytes, partitions, partitioner)
     this.table = combine && new CombineTable(this.buffer, combine, tableBytes)
@@ -35,7 +37,7 @@ export class Collector implements Emitter {
 
   emit(key: unknown, value: unknown): void {
     const { table, attempt } = this
-    if (attempt.job.groupBy !== undefined) checkGroupable(key, attempt.job)
+    if (this.isGrouped) checkGroupable(key, attempt.job)
     if (table === undefined || typeof value !== 'number' || Number.isNaN(value)) this.store(key, value)
     else if (table.add(key, value)) this.flushTable(table)
     attempt.tally.mapRecordsOut++

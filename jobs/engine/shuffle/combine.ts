@@ -1,6 +1,6 @@
 import { ByteWriter, encodeValue, type Key, show } from '../../codec/index.ts'
 import { JobError } from '../faults.ts'
-import { checkPairSize, compareBytes, Pair, type PairSource } from './pair.ts'
+import { areEqual, checkPairSize, Pair, type PairSource } from './pair.ts'
 
 export type Combine = ((a: unknown, b: unknown) => unknown) & { numbersOnly?: boolean }
 
@@ -40,9 +40,7 @@ export class CombinedPairs implements PairSource {
     const ahead = this.source.next()
     const { view, keyEnd } = this.pair
     this.ahead = ahead
-    return ahead && compareBytes(ahead.view, ahead.keyStart, ahead.keyEnd, view, 0, keyEnd) === 0
-      ? ahead
-      : undefined
+    return ahead && areEqual(ahead.view, ahead.keyStart, ahead.keyEnd, view, 0, keyEnd) ? ahead : undefined
   }
 
   private fold(pair: Pair, second: Pair): Pair {

@@ -1,7 +1,7 @@
 import { ByteWriter, decodeKey, type Key } from '../../codec/index.ts'
 import type { Attempt } from '../attempt.ts'
 import { Refusal } from '../faults.ts'
-import { compareBytes, groupEnd, type Pair, type PairSource } from './pair.ts'
+import { areEqual, groupEnd, type Pair, type PairSource } from './pair.ts'
 
 /** Walks sorted pairs a key at a time. As a source, it gives the pairs of the key in hand. */
 export class Groups implements PairSource {
@@ -40,10 +40,7 @@ export class Groups implements PairSource {
       return first
     }
     const pair = this.source.next()
-    if (
-      pair &&
-      compareBytes(pair.view, pair.keyStart, this.endOf(pair), current.view, 0, current.length) === 0
-    ) {
+    if (pair && areEqual(pair.view, pair.keyStart, this.endOf(pair), current.view, 0, current.length)) {
       return pair
     }
     this.first = pair

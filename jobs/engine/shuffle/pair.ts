@@ -9,6 +9,7 @@ import {
   FLOAT,
   type Key,
   prefixEnd,
+  VARINT,
   viewOf,
 } from '../../codec/index.ts'
 import { MAX_PAIR_BYTES } from '../../limits.ts'
@@ -39,9 +40,20 @@ export class Pair {
   }
 
   value(): unknown {
-    const isFloat = this.valueEnd > this.keyEnd && this.bytes[this.keyEnd] === FLOAT
-    if (isFloat) return this.view.getFloat64(this.keyEnd + 1, true)
-    return decodeValue(this.bytes, this.keyEnd, this.valueEnd)
+    const { bytes, keyEnd, valueEnd } = this
+    if (valueEnd === keyEnd) return undefined
+    // Numbers are most of what jobs emit, and need no ByteReader.
+    if (bytes[keyEnd] === FLOAT) return this.view.getFloat64(keyEnd + 1, true)
+    if (bytes[keyEnd] === VARINT) {
+      let whole = 0
+      for (let at = keyEnd + 1, shift = 0; at < valueEnd && shift <= 28; at++, shift += 7) {
+        whole |= (bytes[at] & 0x7f) << shift
+        if (bytes[at] >= 0x80) continue
+        if (at + 1 === valueEnd) return whole >>> 0
+        break
+      }
+    }
+    return decodeValue(bytes, keyEnd, valueEnd)
   }
 }
 
@@ -103,6 +115,24 @@ export function compareBytes(
   return aEnd - aStart - (bEnd - bStart)
 }
 
+/** Neighbours in sorted order share their first bytes, so this looks at the last ones first. */
+export function areEqual(
+  a: DataView,
+  aStart: number,
+  aEnd: number,
+  b: DataView,
+  bStart: number,
+  bEnd: number,
+): boolean {
+  const count = aEnd - aStart
+  if (count < 4 || bEnd - bStart < 4) return compareBytes(a, aStart, aEnd, b, bStart, bEnd) === 0
+  let differences = (count ^ (bEnd - bStart)) | (a.getInt32(aEnd - 4, true) ^ b.getInt32(bEnd - 4, true))
+  for (let i = 0; differences === 0 && i + 4 < count; i += 4) {
+    differences = a.getInt32(aStart + i, true) ^ b.getInt32(bStart + i, true)
+  }
+  return differences === 0
+}
+
 /** The four bytes at `start`, with zeros past `end`, as a signed integer that sorts as they do. */
 export function prefixAt(view: DataView, start: number, end: number): number {
   if (start + 4 <= end) return view.getInt32(start) ^ 0x8000_0000
@@ -120,7 +150,8 @@ export function hashBytes(view: DataView, start: number, end: number): number {
     hash ^= hash >>> 15
   }
   let tail = 0
-  for (; i < end; i++) tail = (tail << 8) | view.getUint8(i)
+  if (i > start) tail = view.getInt32(end - 4) & ((1 << (8 * (end - i))) - 1)
+  else for (; i < end; i++) tail = (tail << 8) | view.getUint8(i)
   hash = Math.imul(hash ^ tail, 0x85eb_ca6b)
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2_ae35)
   return hash ^ (hash >>> 16)

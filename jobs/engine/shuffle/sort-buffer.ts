@@ -1,8 +1,16 @@
 // Holds a map's pairs end to end in the arena, until they are sorted and spilled.
 
 import type { ByteWriter } from '../../codec/index.ts'
-import { ENTRY_BYTES, HEADER_BYTES, PREFETCH_BYTES } from '../../kernels/layout.ts'
-import { Arena, TABLE_START } from './arena.ts'
+import {
+  ENTRY_BYTES,
+  HEADER_BYTES,
+  KEY_BYTES_AT,
+  PARTITION_AT,
+  PREFETCH_BYTES,
+  TABLE_START,
+  VALUE_BYTES_AT,
+} from '../../kernels/layout.ts'
+import { Arena } from './arena.ts'
 import { checkPairSize, Pair, type PairSource } from './pair.ts'
 import type { Partitioner } from './partition.ts'
 import { FRAME_BYTES } from './run-writer.ts'
@@ -48,9 +56,9 @@ export class SortBuffer {
     const keyStart = offset + HEADER_BYTES
     checkPairSize(valueEnd - keyStart)
     const partition = this.partitioner(this.pair.point(arena, keyStart, keyEnd, valueEnd))
-    arena.view.setInt32(offset, keyEnd - keyStart, true)
-    arena.view.setInt32(offset + 4, valueEnd - keyEnd, true)
-    arena.view.setUint16(offset + 8, partition, true)
+    arena.view.setInt32(offset + KEY_BYTES_AT, keyEnd - keyStart, true)
+    arena.view.setInt32(offset + VALUE_BYTES_AT, valueEnd - keyEnd, true)
+    arena.view.setUint16(offset + PARTITION_AT, partition, true)
     this.partitionCounts[partition]++
     this.tags |= 1 << arena.bytes[keyStart]
     this.count++
@@ -68,8 +76,8 @@ export class SortBuffer {
     this.distribute(start, spare, depth)
     for (const count of partitionCounts) {
       const end = start + count * ENTRY_BYTES
-      arena.kernels.sort(start, end, depth, spare)
-      yield new SortedPairs(arena, start, end, spare)
+      arena.kernels.sortByPrefix(start, end, spare)
+      yield new SortedPairs(arena, start, end, depth, spare)
       start = end
     }
     partitionCounts.fill(0)
@@ -88,36 +96,54 @@ export class SortBuffer {
   }
 }
 
+/** The pairs of one partition. Its entries are in order of their prefixes, and ties are settled on the way. */
 class SortedPairs implements PairSource {
   private readonly pair = new Pair()
+  /** The entries before this are in their final order. */
+  private settled: number
 
   constructor(
     private readonly arena: Arena,
     private entry: number,
     private readonly end: number,
+    private readonly depth: number,
     private readonly spare: number,
-  ) {}
+  ) {
+    this.settled = entry
+  }
 
   next(): Pair | undefined {
-    if (this.entry === this.end) return undefined
+    if (!this.hasSettled()) return undefined
     const { arena } = this
     if (this.entry % PREFETCH_BYTES === 0) {
-      arena.kernels.warm(this.entry, Math.min(this.entry + PREFETCH_BYTES, this.end))
+      arena.kernels.warm(this.entry, Math.min(this.entry + PREFETCH_BYTES, this.settled))
     }
     const offset = arena.view.getInt32(this.entry, true)
     this.entry += ENTRY_BYTES
-    const keyEnd = offset + HEADER_BYTES + arena.view.getInt32(offset, true)
+    const keyEnd = offset + HEADER_BYTES + arena.view.getInt32(offset + KEY_BYTES_AT, true)
     return this.pair.point(
       arena,
       offset + HEADER_BYTES,
       keyEnd,
-      keyEnd + arena.view.getInt32(offset + 4, true),
+      keyEnd + arena.view.getInt32(offset + VALUE_BYTES_AT, true),
     )
   }
 
   gather(body: ByteWriter): void {
     const { kernels, bytes } = this.arena
-    this.entry = kernels.gather(this.entry, this.end, this.spare, FRAME_BYTES) >>> 0
-    body.write(bytes.subarray(this.spare, kernels.gatheredEnd() >>> 0))
+    const limit = body.length + FRAME_BYTES
+    while (body.length < limit && this.hasSettled()) {
+      this.entry = kernels.gather(this.entry, this.settled, this.spare, limit - body.length) >>> 0
+      body.write(bytes.subarray(this.spare, kernels.gatheredEnd() >>> 0))
+      if (this.entry < this.settled) return
+    }
+  }
+
+  /** Settles more entries if none is ready. False when all have been taken. */
+  private hasSettled(): boolean {
+    if (this.entry < this.settled) return true
+    if (this.entry === this.end) return false
+    this.settled = this.arena.kernels.settleNext(this.entry, this.end, this.depth, this.spare) >>> 0
+    return true
   }
 }
