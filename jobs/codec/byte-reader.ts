@@ -53,7 +53,7 @@ export function isSurrogateAt(bytes: Uint8Array, at: number): boolean {
   return bytes[at] === 0xed && bytes[at + 1] >= 0xa0
 }
 
-/** Up to this length a loop is quicker than a call into the runtime. Each length has its list, to be reused. */
+/** Up to this length a loop is quicker than a call into the runtime. Each length has an array to reuse. */
 const SHORT_TEXTS = Array.from({ length: 29 }, (_, length) => Array<number>(length).fill(0))
 
 /** The inverse of `ByteWriter.writeText`. */

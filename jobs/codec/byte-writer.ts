@@ -87,7 +87,7 @@ export class ByteWriter {
     this.length = length + count
   }
 
-  /** Copies a stretch without making an object for it, which would cost more than most copies. */
+  /** Copies a short range without making a subarray, which would cost more than the copy. */
   writeRange(source: DataView, start: number, end: number): void {
     if (end - start > 256) {
       this.write(new Uint8Array(source.buffer, source.byteOffset + start, end - start))

@@ -4,7 +4,7 @@
 
 import { asBuffer, ByteReader, copyOf, floatBytes, malformed, readText } from './byte-reader.ts'
 import type { ByteWriter } from './byte-writer.ts'
-import { kindOf, MAX_NESTING, tooDeep } from './refusals.ts'
+import { kindOf, MAX_NESTING, tooDeep } from './messages.ts'
 
 export type Key = null | boolean | number | bigint | string | Uint8Array | readonly Key[]
 

@@ -6,7 +6,7 @@ import { types } from 'node:util'
 import { asBuffer, ByteReader, copyOf, malformed, readText } from './byte-reader.ts'
 import type { ByteWriter } from './byte-writer.ts'
 import { BYTES, STRING } from './key.ts'
-import { kindOf, MAX_NESTING, tooDeep } from './refusals.ts'
+import { kindOf, MAX_NESTING, tooDeep } from './messages.ts'
 
 const UNDEFINED = 0
 const NULL = 1
@@ -22,9 +22,9 @@ const BARE_OBJECT = 11
 const DATE = 12
 const MAP = 13
 const SET = 14
-/** Laid out as BYTES is. */
+/** Has the same layout as BYTES. */
 export const BUFFER = 15
-/** The first of a tag for each of TYPED_ARRAYS. */
+/** A typed array's tag is this plus its type's index in TYPED_ARRAYS. */
 const TYPED_ARRAY = 16
 
 const TYPED_ARRAYS = [
@@ -62,7 +62,7 @@ function writeValue(value: unknown, writer: ByteWriter, depth: number): void {
     if (depth > 0) writer.writeUint32(value.length)
     writer.write(value)
   } else if (typeof value === 'object') writeObject(value, writer, depth)
-  else throw refusal(value)
+  else throw unencodable(value)
 }
 
 function writeNumber(value: number, writer: ByteWriter): void {
@@ -113,14 +113,14 @@ function writeList(tag: number, elements: unknown[], writer: ByteWriter, depth: 
 
 function writeTypedArray(value: object, writer: ByteWriter): void {
   const kind = TYPED_ARRAYS.findIndex((type) => Object.getPrototypeOf(value) === type.prototype)
-  if (kind < 0) throw refusal(value)
+  if (kind < 0) throw unencodable(value)
   const { buffer, byteOffset, byteLength } = value as ArrayBufferView
   writer.writeByte(TYPED_ARRAY + kind)
   writer.writeUint32(byteLength)
   writer.write(new Uint8Array(buffer, byteOffset, byteLength))
 }
 
-function refusal(value: unknown): Error {
+function unencodable(value: unknown): Error {
   return new TypeError(
     `A value cannot hold ${kindOf(value)}: use keys, plain objects, arrays, Dates, Maps, Sets and typed arrays`,
   )

@@ -20,8 +20,8 @@ export function missingColumn(file: string, name: string, names: string[], among
 }
 
 /**
- * The prototype of a file's rows. Columns are a row's own properties, so only a read that would
- * give `undefined` gets this far, and the others pay nothing.
+ * The prototype of a file's rows. Columns are a row's own properties, so this proxy is reached only
+ * by a read that would otherwise give `undefined`. Reading a real column costs nothing extra.
  */
 export function missingColumnGuard(file: string, names: string[], among = ''): object {
   const byFoldedName = new Map<string, string | undefined>()

@@ -1,4 +1,4 @@
-// The line between the engine and the formats.
+// The interfaces between the engine and the formats.
 
 import type { InputFile, Segment } from '../task.ts'
 

@@ -1,4 +1,4 @@
-// From what a job says to the format that reads one of its files.
+// Chooses the format that reads a file, from the job's `input`.
 
 import { checkFileSpec } from './check.ts'
 import type { FormatContext } from './contract.ts'
@@ -6,14 +6,23 @@ import { csvFormat } from './csv/read.ts'
 import { fixedFormat } from './fixed.ts'
 import type { FileFormat, IndexedFormat } from './format.ts'
 import { pairs } from './pairs/read.ts'
-import { parquetFormat } from './parquet.ts'
-import type { FileSpec, InputSpec, Reader } from './spec.ts'
-import { bytes } from './text/bytes.ts'
+import type { FileSpec, InputSpec, ParquetOptions, Reader } from './spec.ts'
 import { jsonl } from './text/jsonl.ts'
-import { lines } from './text/lines.ts'
-import { wholeFile } from './text/whole-file.ts'
+import { bytes, lines, wholeFile } from './text/lines.ts'
 
 export type FileInput = Exclude<InputSpec, Reader>
+
+/** Built as a file of its own and loaded on demand, so that other jobs never parse its decoders. */
+const loadParquet = () => import('./parquet/read.ts')
+
+function parquetFormat(options: ParquetOptions): IndexedFormat {
+  return {
+    cuts: async (source, splitBytes) => (await loadParquet()).cutAtRowGroups(source, splitBytes, options),
+    async *batches(source, piece) {
+      yield* (await loadParquet()).readRowGroups(source, piece, options)
+    },
+  }
+}
 
 const NAMED: Record<string, FileFormat | IndexedFormat> = {
   lines,

@@ -29,11 +29,11 @@ export interface OpenPiece<Layout> extends OpenFile {
  * finish a record, but not before its start, which would be in another block of the store.
  */
 export interface FileFormat<Layout = unknown> {
-  /** A file is never cut. */
+  /** Set if a file is one record, and so is never cut. */
   whole?: boolean
   /** The cursor starts at the multiple of this that is at or before the piece's start. */
   pageBytes?: number
-  /** Planning reads the file to its last cut, and not only its top. */
+  /** Set if planning reads the file up to its last cut, and not only its first bytes. */
   scans?: boolean
   /** What a piece that starts at each cut must know about the bytes before it. */
   layouts?(file: OpenFile, cuts: number[]): Promise<Layout[]>

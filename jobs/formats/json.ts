@@ -1,4 +1,4 @@
-// JSON that loses nothing: what it cannot hold is an error.
+// Writes JSON, and throws on a value that JSON.stringify would silently drop or change.
 
 import { types } from 'node:util'
 

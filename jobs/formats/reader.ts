@@ -1,4 +1,4 @@
-// Drives the user's own reader.
+// Runs a job's own reader: an `input` with `splits` and `read`.
 
 import type { Split } from '../task.ts'
 import type { FormatContext, RecordBatch } from './contract.ts'

@@ -1,20 +1,20 @@
 // The bytes of one input file, whether it is on this machine, staged from elsewhere, or gzipped.
 
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
-import { pipeline, Readable } from 'node:stream'
+import { pipeline, Readable, type Transform } from 'node:stream'
 import { createGunzip } from 'node:zlib'
 import type { InputFile } from '../task.ts'
 import type { InputAccess } from './contract.ts'
 import { InputError } from './errors.ts'
 
-/** Just under the size at which V8 takes a string for a large object, which makes reading half as slow again. */
+/** Just under the size at which V8 puts a string in its large-object space, where reading takes 50% longer. */
 const CHUNK_BYTES = 120 * 1024
 const MAX_STAGE_BYTES = 32 * 2 ** 20
-/** The first look past a piece's end, which is usually for the rest of one record. */
+/** The size of the first read past a piece's end, which usually needs only the rest of one record. */
 const OVERRUN_BYTES = 4096
 
 /** An open file, of which `length` bytes at `offset` are the next bytes of the input. */
-interface Stretch {
+interface FileRange {
   fd: number
   offset: number
   length: number
@@ -22,6 +22,24 @@ interface Stretch {
 
 export function isGzip(file: { name: string }): boolean {
   return /\.gz$/i.test(file.name)
+}
+
+/** Passes chunks through one of zlib's streams, and reports bad data as a fault of the file `name`. */
+export async function* decompress(
+  chunks: AsyncIterable<Buffer>,
+  stream: Transform,
+  name: string,
+  format: 'gzip' | 'deflate',
+): AsyncGenerator<Buffer> {
+  try {
+    // An error on either side comes out of the iteration, so the callback has nothing to do.
+    yield* pipeline(Readable.from(chunks, { objectMode: false }), stream, () => {})
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException
+    if (!code?.startsWith('Z_')) throw error
+    const fault = code === 'Z_BUF_ERROR' ? `is a truncated ${format} file` : `is damaged or is not ${format}`
+    throw new InputError(`${name} ${fault} (${message}); fetch it again or leave it out`)
+  }
 }
 
 export class Source {
@@ -86,7 +104,7 @@ export class Source {
     }
   }
 
-  private async open(position: number, length: number): Promise<Stretch> {
+  private async open(position: number, length: number): Promise<FileRange> {
     const { local } = this.file
     if (!local) {
       const segment = await this.access.stage(this.index, position, length)
@@ -112,18 +130,9 @@ export class Source {
 
   private async *unpacked(): AsyncGenerator<Buffer> {
     if (this.size === 0) return
-    const packed = Readable.from(this.stored(0, this.size), { objectMode: false })
     const gunzip = createGunzip({ chunkSize: CHUNK_BYTES })
-    try {
-      // An error on either side comes out of the iteration, so the callback has nothing to do.
-      yield* pipeline(packed, gunzip, () => {})
-    } catch (error) {
-      const { code, message } = error as NodeJS.ErrnoException
-      if (!code?.startsWith('Z_')) throw error
-      const fault = code === 'Z_BUF_ERROR' ? 'is a truncated gzip file' : 'is damaged or is not gzip'
-      throw new InputError(`${this.name} ${fault} (${message}); fetch it again or leave it out`)
-    }
-    // Node takes a zero after a member for padding and stops there, whatever follows.
+    yield* decompress(this.stored(0, this.size), gunzip, this.name, 'gzip')
+    // Node treats a zero byte after a gzip member as padding, and ignores whatever follows it.
     for await (const chunk of this.stored(gunzip.bytesWritten, this.size)) {
       if (!chunk.some(Boolean)) continue
       throw new InputError(

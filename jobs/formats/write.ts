@@ -1,4 +1,4 @@
-// From what a job says to the writer of one part.
+// Opens the writer of one part, from the job's `output`.
 
 import { types } from 'node:util'
 import type { ByteSink, FormatContext, PairWriter } from './contract.ts'

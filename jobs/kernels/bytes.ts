@@ -1,4 +1,4 @@
-// Bytes, sixteen at a time. A loop over single bytes would end where the CPU does not expect it to.
+// Works on sixteen bytes at a time, since the CPU would mispredict the end of a loop over single bytes.
 // These may read, and `copy` may write, up to fifteen bytes past the end.
 
 /** The sixteen bytes at `start`, with zeros after the first `count`. */

@@ -29,7 +29,7 @@ export function gatheredEnd(): usize {
   return bodyEnd
 }
 
-/** Pairs tend to be of a size, so the first tells how far to read into each. */
+/** Brings the entries' pairs into the cache. Pairs tend to be alike in size, so the first stands for all. */
 export function warm(start: usize, end: usize): void {
   const first = pairOf(start)
   const last = min<u32>(HEADER_BYTES + keyBytesOf(first) + valueBytesOf(first), 192)

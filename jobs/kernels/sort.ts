@@ -1,6 +1,6 @@
 // Sorts pairs by key without moving them. It works on entries, each a pair's address and four bytes of its
-// key: entries are ordered by those, and each run that ties goes on to its next four. So a pair's own
-// bytes, which are a cache miss away, are read once for each four that it takes to tell it apart.
+// key: the prefix. Entries are sorted by prefix, and then each group that ties is sorted by its next four
+// bytes. So a pair itself, which is likely a cache miss, is read only once for each four bytes compared.
 
 import { isAfter, prefetch } from './bytes'
 import { ENTRY_BYTES } from './layout'
@@ -67,7 +67,7 @@ function pushTies(start: usize, end: usize, nextDepth: u32, stack: usize): usize
   return top
 }
 
-/** Keys that have all ended can differ only in trailing zeros, so their lengths settle it. */
+/** Returns false if every key has ended. They then differ only in trailing zeros, so lengths serve as prefixes. */
 function loadPrefixes(start: usize, end: usize, depth: u32): bool {
   let longest: u32 = 0
   for (let entry = start; entry < end; entry += ENTRY_BYTES) {

@@ -48,7 +48,7 @@ export class Combiner implements Emitter {
     this.buffer.commit(offset, keyStart + keyEnd, arena.length)
   }
 
-  /** Apart, since a function that makes a closure pays for it on every call. */
+  /** A method of its own, since V8 allocates a closure's scope on every call of the function that holds it. */
   private aside(work: 'fold' | 'drain'): void {
     this.attempt.aside(() => this[work]())
   }

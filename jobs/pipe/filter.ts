@@ -9,11 +9,11 @@ import { JobBundle } from '../engine/job-bundle.ts'
 import { OutputFolder } from '../engine/output/folder.ts'
 import { SpecError } from '../formats/errors.ts'
 import type { Task } from '../task.ts'
+import { checkFilterable } from './checks.ts'
 import { hadoop } from './hadoop.ts'
 import { mapStdin, reduceStdin } from './phases.ts'
-import { checkFilterable } from './refusals.ts'
 import { Reporter } from './reporter.ts'
-import { ReaderLeft } from './stdio.ts'
+import { BrokenPipe } from './stdio.ts'
 
 export type Phase = 'map' | 'reduce'
 type FilterTask = Pick<Task, 'bundlePath' | 'options' | 'sideFiles'>
@@ -49,7 +49,7 @@ export class Filter {
       await this.perform(task, job)
     }
     await Promise.race([interrupted, perform()]).catch((error) => {
-      if (error instanceof ReaderLeft) return
+      if (error instanceof BrokenPipe) return
       const outcome = outcomeOf(error, (thrown) => bundle.framesOf(thrown))
       const message = outcome.status === 'failed' ? outcome.failure.message : (error as Error).message
       throw Object.assign(new Error(message), { code: error instanceof SpecError ? 'USAGE' : 'FAILED' })

@@ -2,9 +2,9 @@
 //
 //     MARK key TAB value            or, with groupBy,            MARK group TAB rest-of-key TAB value
 //
-// A field is the codec's bytes. One that is too low to print becomes LOW and two hex digits, and one that is
-// too high HIGH and two. Those two bound the bytes that stand for themselves, so order is kept, and a tab sorts
-// below them all, so a key comes before any that it starts.
+// A field is the codec's bytes. A byte between LOW and HIGH stands for itself. A lower one is written as LOW
+// and two hex digits, and a higher one as HIGH and two, which keeps their order. A tab sorts below all of
+// these, so a key comes before any longer key that starts with it.
 
 import { ByteWriter, FLOAT } from '../codec/index.ts'
 import { groupEnd, Pair } from '../engine/shuffle/pair.ts'
@@ -54,7 +54,7 @@ export class LineParser {
     this.keyFields = groupBy === undefined ? 1 : 2
   }
 
-  /** Nothing, for a line that `writeLine` did not write. */
+  /** Returns undefined for a line that `writeLine` did not write. */
   parse(line: Buffer, start: number, end: number): Pair | undefined {
     if (line[start] !== MARK[0] || line[start + 1] !== MARK[1]) return undefined
     const { decoded, keyFields } = this
@@ -74,7 +74,7 @@ export class LineParser {
         bytes[length++] = escaped
       }
     }
-    // A pair reads a float in place, and does not look for its end.
+    // `Pair.value` reads a float without checking its length, so that is checked here.
     const isCut = length > keyEnd && bytes[keyEnd] === FLOAT && length - keyEnd !== FLOAT_BYTES
     return tabs === keyFields && keyEnd > 0 && !isCut
       ? this.pair.point(decoded, 0, keyEnd, length)

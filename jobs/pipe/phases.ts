@@ -8,10 +8,10 @@ import { BufferedOutput, type Destination, type Transcoder } from '../engine/out
 import { reducePairs } from '../engine/reduce.ts'
 import { checkGroupable } from '../engine/shuffle/collector.ts'
 import { streamBatches } from '../formats/stream.ts'
+import { inputFormat } from './checks.ts'
 import { Combiner } from './combiner.ts'
 import { hadoop } from './hadoop.ts'
 import { writeLine } from './line.ts'
-import { inputFormat } from './refusals.ts'
 import { SortedLines } from './sorted-lines.ts'
 import { readStdin, writeStdout } from './stdio.ts'
 

@@ -14,7 +14,7 @@ export class Reporter {
   private readonly reported = new Map<string, number>()
   private isInLine = false
 
-  /** Takes the job's stdout too, where a `console.log` would land among the pairs. */
+  /** Sends the job's stdout to stderr too, or a `console.log` would land among the pairs. */
   captureOutput(): void {
     const stream = new Writable({
       write: (chunk, _encoding, done) => {
@@ -26,7 +26,7 @@ export class Reporter {
     Object.defineProperties(process, { stdout: property, stderr: property })
   }
 
-  /** In a thread, since a synchronous job never lets a timer run in this one. */
+  /** The timer runs in another thread, since a synchronous job would never let it fire in this one. */
   startClock(): void {
     const code = `const { workerData } = require('node:worker_threads')
       setInterval(() => workerData.fill(1), ${REPORT_INTERVAL_MS})`

@@ -52,7 +52,7 @@ export class SortedLines implements PairSource {
     }
   }
 
-  /** Reads on until a whole line is in hand. Its chunks are joined once, so a long one takes linear time. */
+  /** Reads on until a whole line is buffered. Its chunks are joined once, so a long one takes linear time. */
   private findLineEnd(): number {
     const at = this.bytes.indexOf(LF, this.position)
     if (at >= 0) return at

@@ -1,5 +1,5 @@
 // The standard streams, read and written without the event loop. `emit` and a key's values do not wait, so
-// only blocking holds a job back to the pace of its neighbours in the pipeline.
+// blocking is the only way to keep a job from running ahead of the commands that it is piped to.
 
 import { readSync, writeSync } from 'node:fs'
 import { Refusal } from '../engine/faults.ts'
@@ -13,7 +13,7 @@ const FIRST_PAUSE_MS = 0.05
 const LONGEST_PAUSE_MS = 20
 const neverSet = new Int32Array(new SharedArrayBuffer(4))
 
-/** Node makes a pipe non-blocking as soon as anything looks at its stream. */
+/** Retries on EAGAIN, since Node makes a pipe non-blocking as soon as any code touches its stream object. */
 function blocking(transfer: () => number): number {
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     try {
@@ -29,19 +29,19 @@ export function writeAll(fd: number, bytes: Uint8Array): void {
   for (let done = 0; done < bytes.length; ) done += blocking(() => writeSync(fd, bytes, done))
 }
 
-/** What reads stdout has gone, as `head` does once it has seen enough. */
-export class ReaderLeft extends Error {}
+/** The reader of stdout has exited, as `head` does once it has seen enough. */
+export class BrokenPipe extends Error {}
 
 export function writeStdout(bytes: Uint8Array): void {
   try {
     writeAll(STDOUT, bytes)
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException
-    throw code === 'EPIPE' ? new ReaderLeft() : new Refusal(`Cannot write to stdout: ${message}`)
+    throw code === 'EPIPE' ? new BrokenPipe() : new Refusal(`Cannot write to stdout: ${message}`)
   }
 }
 
-/** In chunks that the caller may keep. */
+/** Yields chunks that the caller may keep. */
 export function* readStdin(): Generator<Buffer, undefined> {
   for (let chunk = readChunk(); chunk.length > 0; chunk = readChunk()) yield chunk
 }

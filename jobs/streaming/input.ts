@@ -1,17 +1,14 @@
 // The records of one split, as the lines that its mapper reads.
 
-import { pipeline, Readable } from 'node:stream'
 import { createInflate } from 'node:zlib'
 import type { Attempt } from '../engine/attempt.ts'
 import { accessTo } from '../engine/map.ts'
 import { Cursor } from '../formats/cursor.ts'
 import type { OpenFile } from '../formats/format.ts'
 import { InputError } from '../formats/index.ts'
-import { refusePairs } from '../formats/pairs/read.ts'
-import { refuseParquet } from '../formats/signature.ts'
-import { Source } from '../formats/source.ts'
+import { refuseNotText, refusePairs, refuseParquet, SIGNATURE_BYTES } from '../formats/signature.ts'
+import { decompress, Source } from '../formats/source.ts'
 import { encodingShownBy } from '../formats/text/charset.ts'
-import { refuseNotText, TOP_BYTES } from '../formats/text/not-text.ts'
 import type { MapTask, Piece } from '../task.ts'
 import { type Blocks, countLines, latin1, wholeLines } from './lines.ts'
 
@@ -60,28 +57,29 @@ async function* delimited(chunks: Blocks, delimiter: string): AsyncGenerator<Cou
   if (isInRecord) yield [Buffer.from(`${undecided}\n`, 'latin1'), 1]
 }
 
-/** From the border that follows the piece's start to the one that follows its end. */
+/** The bytes of the piece's records: from the first record border past its start to the first past its end. */
 async function* ownBytes(source: Source, piece: Piece, delimiter: string): AsyncGenerator<Buffer> {
   const start = piece.start > 0 ? await borderAfter(source, piece.start, piece.end, delimiter) : 0
   if (start === Infinity) return
   const end =
     piece.end < source.size ? await borderAfter(source, piece.end, source.size, delimiter) : Infinity
   const stored = source.chunks(start, Math.min(end, source.size))
-  const cursor = new Cursor(isDeflated(source) ? inflated(stored, source.name) : stored, start)
+  const chunks = isDeflated(source) ? decompress(stored, createInflate(), source.name, 'deflate') : stored
+  const cursor = new Cursor(chunks, start)
   try {
-    if (start === 0) await passTop({ name: source.name, encoding: source.encoding, cursor })
+    if (start === 0) await checkTop({ name: source.name, encoding: source.encoding, cursor })
     while (cursor.offset < end && (await cursor.peek(1)).length > 0) yield cursor.advance(end - cursor.offset)
   } finally {
     await cursor.close()
   }
 }
 
-/** Drops a BOM, and refuses what a script would take for lines and make nonsense of. */
-async function passTop(file: OpenFile): Promise<void> {
+/** Drops a byte order mark, and refuses files that are not lines of UTF-8, which a script would misread. */
+async function checkTop(file: OpenFile): Promise<void> {
   const { name, cursor } = file
   await refusePairs(file)
   await refuseParquet(file, 'a script reads lines, so write it out as text with a job first')
-  const top = await cursor.peek(TOP_BYTES)
+  const top = await cursor.peek(SIGNATURE_BYTES)
   refuseNotText(name, top)
   const { encoding = 'utf-8', markBytes } = encodingShownBy(top)
   if (encoding !== 'utf-8')
@@ -90,8 +88,9 @@ async function passTop(file: OpenFile): Promise<void> {
 }
 
 /**
- * The end of the first delimiter past `from` that no other overlaps from the left, or Infinity if there is
- * none by `limit`. Only such a one surely ends a record: of three LFs, the last two are no "\n\n".
+ * The end of the first delimiter past `from` that does not overlap an earlier one, or Infinity if there is
+ * none before `limit`. An overlapping match may not end a record: if the delimiter is two LFs and the file
+ * has three, the first two end the record and the third starts the next.
  */
 async function borderAfter(source: Source, from: number, limit: number, delimiter: string): Promise<number> {
   const reach = delimiter.length - 1
@@ -108,14 +107,4 @@ async function borderAfter(source: Source, from: number, limit: number, delimite
     if (textStart >= limit) break
   }
   return Infinity
-}
-
-async function* inflated(chunks: AsyncGenerator<Buffer>, name: string): AsyncGenerator<Buffer> {
-  try {
-    yield* pipeline(Readable.from(chunks, { objectMode: false }), createInflate(), () => {})
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException
-    if (!code?.startsWith('Z_')) throw error
-    throw new InputError(`${name} is damaged or is not deflated (${message}); fetch it again or leave it out`)
-  }
 }

@@ -1,5 +1,5 @@
 // Lines move in blocks: whole lines end to end, each with its LF. A block is searched as a latin1 string,
-// a character to a byte, since that stays inside V8 where each search of a Buffer is a call out of it.
+// which has one character for each byte. That is quicker, since every search of a Buffer is a call out of V8.
 
 import { ByteWriter, viewOf } from '../codec/index.ts'
 import { Refusal } from '../engine/faults.ts'
@@ -10,10 +10,10 @@ export type Blocks = AsyncIterable<Buffer> | Iterable<Buffer>
 
 export const LF = 0x0a
 const CR = 0x0d
-/** What is made of pairs is handed on in blocks of about the size of a pipe. */
+/** Lines that are made from pairs are passed on in blocks of about a pipe's capacity. */
 export const BLOCK_BYTES = 64 * 1024
 
-/** A text's UTF-8, a character to a byte. */
+/** A text's UTF-8 bytes, as a string with one character for each. */
 export function latin1(text: string): string {
   return Buffer.from(text).toString('latin1')
 }
@@ -65,7 +65,7 @@ export interface TextPair {
   readonly valueEnd: number
 }
 
-/** Walks a block, and is the pair of each line in turn. */
+/** Steps through a block. After each `advance`, its fields give the key and value of one line. */
 export class CutLines implements TextPair {
   readonly view: DataView
   keyStart = 0
@@ -75,7 +75,7 @@ export class CutLines implements TextPair {
   private readonly text: string
   private readonly separator: string
   private readonly fields: number
-  /** A search may end many lines ahead, and is not made again until the walk has passed that place. */
+  /** A search may find a separator many lines ahead. Remembering it avoids searching those lines again. */
   private nextSeparator = -1
 
   constructor(

@@ -59,7 +59,7 @@ export interface StreamingJob {
   shipped: Shipped[]
   /** The folder that relative input paths were typed in. */
   clientDir: string
-  /** By their present names. */
+  /** Under their current Hadoop names, even if they were given by Hadoop 1's. */
   properties: Entries<string>
   environment: Entries<string>
   reporterPrefix: string
@@ -72,7 +72,7 @@ export function toBundle(job: StreamingJob): string {
   return HEADER + JSON.stringify(job)
 }
 
-/** Nothing, for a bundle of any other kind or version. */
+/** Returns undefined for a bundle of any other kind or version. */
 export function fromBundle(source: string): StreamingJob | undefined {
   return source.startsWith(HEADER) ? JSON.parse(source.slice(HEADER.length)) : undefined
 }

@@ -10,28 +10,28 @@ import { aggregatedLines, aggregatePartly } from './aggregate/aggregate.ts'
 import { readPiece } from './input.ts'
 import { type Blocks, rejoined } from './lines.ts'
 import { writePart } from './part.ts'
+import { ScriptContext } from './script/context.ts'
 import { pieceOf } from './script/environment.ts'
 import { Script } from './script/script.ts'
-import { Workplace } from './script/workplace.ts'
 import { linesOf, Sorter } from './shuffle/pairs.ts'
 import type { Cut, StreamingJob } from './spec.ts'
 
 export async function streamMap(job: StreamingJob, task: MapTask, attempt: Attempt): Promise<Results['map']> {
   const { tally } = attempt
-  const place = await Workplace.open(job, task, attempt)
-  const { lines, cut } = mapped(job, task, place)
+  const context = await ScriptContext.open(job, task, attempt)
+  const { lines, cut } = mapped(job, task, context)
   if (task.reducers === 0) {
     await writePart(rejoined(lines, cut, job.output.joiner), task.index, job.output, attempt)
     tally.mapRecordsOut = tally.outputRecords
-    return finish(place)
+    return finish(context)
   }
 
   const combines = job.combiner !== undefined || job.reducer === 'aggregate'
   const sorter = new Sorter(job, combines ? 1 : task.reducers, attempt)
   await sorter.addLines(lines, cut)
   tally.mapRecordsOut = sorter.count
-  const output = combines ? await combined(sorter.finish(), job, task, place) : sorter.finish()
-  return { ...(await finish(place)), output }
+  const output = combines ? await combined(sorter.finish(), job, task, context) : sorter.finish()
+  return { ...(await finish(context)), output }
 }
 
 export async function streamReduce(
@@ -40,25 +40,25 @@ export async function streamReduce(
   attempt: Attempt,
 ): Promise<Results['reduce']> {
   const { tally } = attempt
-  const place = await Workplace.open(job, task, attempt)
+  const context = await ScriptContext.open(job, task, attempt)
   const segments = task.segments.map((segment, index) => ({ ...segment, index }))
   for (const { length } of segments) tally.shuffleBytes += length
   const { pairs, fraction } = mergeSegments(segments, attempt)
   attempt.fraction = fraction
-  // Hadoop drops whatever a reducer writes when it has no input, and many write a line of nonsense then.
-  await writePart(tally.shuffleBytes > 0 ? reduced(pairs, job, place) : [], task.index, job.output, attempt)
-  return finish(place)
+  // Hadoop drops whatever a reducer writes when it has no input, and many scripts print a bogus last line then.
+  await writePart(tally.shuffleBytes > 0 ? reduced(pairs, job, context) : [], task.index, job.output, attempt)
+  return finish(context)
 }
 
-function mapped(job: StreamingJob, task: MapTask, place: Workplace): { lines: Blocks; cut: Cut } {
-  const { attempt } = place
+function mapped(job: StreamingJob, task: MapTask, context: ScriptContext): { lines: Blocks; cut: Cut } {
+  const { attempt } = context
   const { mapper, inputCut, map } = job
   const piece = pieceOf(task)
   attempt.fraction = () => attempt.tally.mapBytesIn / Math.max(piece.end - piece.start, 1)
   const records = readPiece(task, piece, job.delimiter, attempt)
   if (!mapper) return { lines: records, cut: inputCut ?? map.cut }
   const input = inputCut ? rejoined(records, inputCut, map.joiner) : records
-  return { lines: new Script('mapper', mapper, place).run(input), cut: map.cut }
+  return { lines: new Script('mapper', mapper, context).run(input), cut: map.cut }
 }
 
 /** One combiner sees all of a map's output, where Hadoop starts one for each partition of each spill. */
@@ -66,14 +66,14 @@ async function combined(
   { path, regionBytes: [length] }: MapOutputFile,
   job: StreamingJob,
   task: MapTask,
-  place: Workplace,
+  context: ScriptContext,
 ): Promise<MapOutputFile> {
-  const { attempt } = place
+  const { attempt } = context
   const { pairs } = mergeSegments([{ path, offset: 0, length }], attempt)
   const sorter = new Sorter(job, task.reducers, attempt)
   if (!job.combiner) aggregatePartly(pairs, sorter)
   else if (length > 0) {
-    const lines = new Script('combiner', job.combiner, place).run(linesOf(pairs, job.reduce.joiner))
+    const lines = new Script('combiner', job.combiner, context).run(linesOf(pairs, job.reduce.joiner))
     await sorter.addLines(lines, job.reduce.cut)
   }
   attempt.tally.spilledBytes += length
@@ -81,18 +81,18 @@ async function combined(
   return sorter.finish()
 }
 
-function reduced(pairs: PairSource, job: StreamingJob, place: Workplace): Blocks {
+function reduced(pairs: PairSource, job: StreamingJob, context: ScriptContext): Blocks {
   const { reducer, reduce, output } = job
   if (!reducer) return linesOf(pairs, output.joiner)
   if (reducer === 'aggregate') return aggregatedLines(pairs, output.joiner)
-  const lines = new Script('reducer', reducer, place).run(linesOf(pairs, reduce.joiner))
+  const lines = new Script('reducer', reducer, context).run(linesOf(pairs, reduce.joiner))
   return rejoined(lines, reduce.cut, output.joiner)
 }
 
-async function finish(place: Workplace): Promise<Results['reduce']> {
-  const { tally, output } = place.attempt
-  place.checkSharedFiles()
-  await place.clear()
+async function finish(context: ScriptContext): Promise<Results['reduce']> {
+  const { tally, output } = context.attempt
+  context.checkSharedFiles()
+  await context.clear()
   const files = output.files()
   const stray = readdirSync(output.path()).find((name) => !files.includes(name))
   if (stray)

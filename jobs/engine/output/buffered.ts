@@ -1,4 +1,4 @@
-// Pairs into the bytes of an output format, which leave in batches.
+// Turns pairs into the bytes of an output format, and writes those in batches.
 
 import { ByteWriter } from '../../codec/index.ts'
 import { type ByteSink, type FormatContext, openWriter, type PairWriter } from '../../formats/index.ts'

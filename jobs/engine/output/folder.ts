@@ -15,7 +15,7 @@ export class OutputFolder extends LazyFolder {
     return this.pathOf(name)
   }
 
-  /** The name of one that this process holds open, if any. */
+  /** The name of a side output that this process holds open, if any. */
   openSideOutput(): string | undefined {
     if (this.sideOutputs.size === 0) return undefined
     const open = new Set(readdirSync('/dev/fd').map((fd) => identityOf(`/dev/fd/${fd}`)))

@@ -76,7 +76,7 @@ function writeNumber(value: number, out: ByteWriter): void {
   out.length = end
 }
 
-/** Copies what follows the tag at `start`. Only a field with a control or non-ASCII byte is looked at twice. */
+/** Copies what follows the tag at `start`. Only a field with a control or non-ASCII byte needs `checkField`. */
 function copyField(pair: Pair, start: number, end: number, allowsTab: boolean, out: ByteWriter): void {
   out.reserve(end - start)
   const source = pair.view

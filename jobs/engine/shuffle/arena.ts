@@ -6,7 +6,7 @@ import { OVERRUN_BYTES } from '../../kernels/layout.ts'
 import { checkPairSize } from './pair.ts'
 
 const PAGE_BYTES = 64 * 1024
-/** Addresses have 32 bits. Only a pair that is far over its limit could use them up. */
+/** Addresses have 32 bits. Only a pair far over the limit on pairs could make the arena this large. */
 const MAX_BYTES = 3 * 2 ** 30
 
 /** Every argument is an address or a count. */
@@ -37,16 +37,16 @@ declare const WebAssembly: {
 }
 
 let compiled: object | undefined
-/** Kept from task to task: fresh pages cost a fault each, and old ones would wait for the collector. */
-let spare: Arena | undefined
+/** Reused by the next task. A new arena costs a fault for each page, and only a GC would free the old one. */
+let released: Arena | undefined
 
 export class Arena extends ByteWriter {
   readonly kernels: Kernels
 
   static take(capacity: number): Arena {
     const pages = Math.ceil(capacity / PAGE_BYTES)
-    const kept = spare
-    spare = undefined
+    const kept = released
+    released = undefined
     if (kept?.memory.buffer.byteLength === pages * PAGE_BYTES) return kept
     return new Arena(allocate(pages))
   }
@@ -57,14 +57,14 @@ export class Arena extends ByteWriter {
     this.kernels = new WebAssembly.Instance(compiled, { env: { memory } }).exports
   }
 
-  /** Finds room after the pairs, aligned, which is good until the next is written. Returns its address. */
+  /** Returns the address of aligned scratch space after the pairs. Writing the next pair overwrites it. */
   borrow(bytes: number): number {
     this.reserve(bytes + 8)
     return Math.ceil(this.length / 8) * 8
   }
 
   release(): void {
-    spare = this
+    released = this
   }
 
   protected override enlarged(count: number): Buffer {

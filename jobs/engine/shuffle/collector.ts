@@ -102,7 +102,7 @@ export class Collector implements Emitter {
     if (usedBytes >= attempt.memoryBytes || table?.isFull) this.spillAside()
   }
 
-  /** Apart, since a function that makes a closure pays for it on every call. */
+  /** A method of its own, since V8 allocates a closure's scope on every call of the function that holds it. */
   private spillAside(): void {
     this.attempt.aside(() => this.spill())
   }
@@ -141,7 +141,7 @@ export function checkGroupable(key: unknown, { groupBy }: Job): void {
   throw new TypeError(`With groupBy: ${groupBy}, a key is an array at least that long, not ${show(key)}`)
 }
 
-/** Has `sum` and its kin throw now, where the record is known, even if the key never comes again. */
+/** Makes `sum`, `min` and `max` refuse a value now, while its record is known, even if its key never repeats. */
 export function checkCombinable(value: unknown, job: Job): void {
   const combine: Combine | undefined = job.combine
   if (combine?.numbersOnly) combine(value, value)

@@ -4,7 +4,7 @@ import { areEqual, checkPairSize, Pair, type PairSource } from './pair.ts'
 
 export type Combine = ((a: unknown, b: unknown) => unknown) & { numbersOnly?: boolean }
 
-/** Before the last fold, a value that grows, such as a Set, is cut off here so that memory stays bounded. */
+/** Until the last fold, a value that grows, such as a Set, is folded in pieces of this size, to bound memory. */
 export const PARTIAL_FOLD_BYTES = 256 * 1024
 
 export function combineFailed(key: Key, error: unknown): JobError {
@@ -35,7 +35,7 @@ export class CombinedPairs implements PairSource {
     return second && pair.valueEnd - pair.keyEnd < this.limitBytes ? this.fold(pair, second) : pair
   }
 
-  /** Moves on, and returns the pair if it has the key in hand. */
+  /** Moves on, and returns the pair if it has the current key. */
   private advance(): Pair | undefined {
     const ahead = this.source.next()
     const { view, keyEnd } = this.pair

@@ -3,9 +3,9 @@ import type { Attempt } from '../attempt.ts'
 import { Refusal } from '../faults.ts'
 import { areEqual, groupEnd, type Pair, type PairSource } from './pair.ts'
 
-/** Walks sorted pairs a key at a time. As a source, it gives the pairs of the key in hand. */
+/** Walks sorted pairs a key at a time. As a source, it gives the pairs of the current key. */
 export class Groups implements PairSource {
-  /** Changes with the key, so that values kept from an earlier one can tell. */
+  /** Changes with each key, so that an iterator kept from an earlier key can tell that it is stale. */
   serial = 0
   private readonly current = new ByteWriter()
   /** The first pair of a group, read and not yet given out. */
@@ -84,7 +84,7 @@ class ValueStream implements Iterable<unknown> {
   }
 }
 
-// Taken for an array, it would quietly give undefined, and so a wrong result.
+// Code that mistakes the stream for an array would get undefined for these, and a wrong result with no error.
 for (const name of [
   'length',
   'size',

@@ -17,7 +17,7 @@ export function mergeSegments(all: Run[], attempt: Attempt): { pairs: PairSource
   const runs = all.filter((run) => run.length > 0)
   const interim = new Set<Run>()
   while (runs.length > fanIn) {
-    // No more than it takes to get down to one last merge, since these bytes are written twice.
+    // Merges only as many runs as it takes to leave one final merge, since their bytes are written twice.
     const taken = runs.splice(0, Math.min(fanIn, runs.length - fanIn + 1))
     const merged = mergeToFile(taken, attempt)
     for (const run of taken) if (interim.delete(run)) rmSync(run.path)

@@ -1,4 +1,4 @@
-// Encoded pairs as they move through the engine: never objects, only places in a buffer.
+// Encoded pairs as they move through the engine: as offsets into a buffer, with no object for each.
 
 import {
   ByteWriter,
@@ -61,7 +61,7 @@ export class PairEncoder {
   private readonly encoded = new ByteWriter()
   private readonly pair = new Pair()
 
-  /** The pair is good until the next call. */
+  /** The pair is valid until the next call. */
   encode(key: unknown, value: unknown): Pair {
     const { encoded } = this
     encoded.length = 0
@@ -73,7 +73,7 @@ export class PairEncoder {
   }
 }
 
-/** Pairs in key order. Each is good only until the next is asked for. */
+/** Pairs in key order. Each is valid only until the next is asked for. */
 export interface PairSource {
   next(): Pair | undefined
   /** Takes the next pairs in bulk: as many as fit in a frame, which may be none. */
@@ -141,7 +141,7 @@ export function prefixAt(view: DataView, start: number, end: number): number {
   return prefix
 }
 
-/** It decides partitions, so a change would split a key between peers of different versions. */
+/** It must never change, or peers of different versions would send one key to different partitions. */
 export function hashBytes(view: DataView, start: number, end: number): number {
   let hash = end - start
   let i = start

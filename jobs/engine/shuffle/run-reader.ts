@@ -19,7 +19,7 @@ export interface Run extends Segment {
 
 export class RunReader implements PairSource {
   readBytes = 0
-  /** The body of the frame in hand, and the header of the next. */
+  /** The body of the current frame, and the header of the next. */
   private readonly frame: ByteWriter
   private readonly pair = new Pair()
   private fd = -1
@@ -70,7 +70,7 @@ export class RunReader implements PairSource {
       return true
     } catch (error) {
       const { message, code } = error as NodeJS.ErrnoException
-      // Running out of descriptors says nothing against the file.
+      // Running out of descriptors does not mean that the file is damaged.
       const index = code === 'EMFILE' || code === 'ENFILE' ? undefined : this.run.index
       return this.attempt.abort(new Loss(`Map output in ${this.run.path} cannot be read: ${message}`, index))
     }

@@ -22,7 +22,7 @@ export class RunWriter {
   private readonly writer = new ByteWriter(WRITE_BYTES + 2 * FRAME_BYTES)
   private readonly regionBytes: number[] = []
   private readonly hash = createHash('sha256')
-  /** Where the body of the frame in hand begins. Its header is filled in when it ends. */
+  /** Where the body of the current frame begins. Its header is filled in when it ends. */
   private bodyStart = 0
   private frames = 0
   private bytesInRegion = 0
@@ -64,7 +64,7 @@ export class RunWriter {
     const body = writer.bytes.subarray(bodyStart, writer.length)
     writer.view.setUint8(start, FRAME_VERSION)
     writer.view.setUint32(start + 1, body.length, true)
-    // Seeded with its place, so that a frame that is missing or repeated shows too.
+    // The checksum is seeded with the frame's number, so it also catches a missing or repeated frame.
     writer.view.setUint32(start + 5, crc32(body, this.frames++), true)
     this.hash.update(writer.bytes.subarray(start, bodyStart))
     this.bytesInRegion += writer.length - start

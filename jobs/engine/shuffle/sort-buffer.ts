@@ -39,7 +39,7 @@ export class SortBuffer {
     this.partitionCounts = new Int32Array(partitions)
   }
 
-  /** The sort needs an entry and a spare for each pair. */
+  /** For each pair, the sort needs an entry and room for a copy of it. */
   get usedBytes(): number {
     return this.arena.length - this.start + this.count * 2 * ENTRY_BYTES
   }
@@ -67,7 +67,7 @@ export class SortBuffer {
   /** Yields each partition's pairs in order, and leaves the buffer empty. */
   *drain(): Generator<PairSource> {
     const { arena, partitionCounts } = this
-    // The entries and their spares lie in the arena too, after the pairs, so memory has one bound.
+    // The entries and their copies lie in the arena too, after the pairs, so that `--memory` covers them.
     const entryBytes = this.count * ENTRY_BYTES
     let start = arena.borrow(2 * entryBytes + partitionCounts.byteLength + 2 * FRAME_BYTES)
     const spare = start + entryBytes

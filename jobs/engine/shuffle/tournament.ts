@@ -58,7 +58,7 @@ export class Tournament implements PairSource {
     this.prefixes[2 * source + 1] = head ? prefixAt(head.view, head.keyStart + 4, head.keyEnd) : AFTER_ALL
   }
 
-  /** Equal keys go by source, so that the order of a key's values is the same in every attempt. */
+  /** Of equal keys the earlier source wins, so that the order of a key's values is the same in every attempt. */
   private beats(a: number, b: number): boolean {
     const { prefixes } = this
     if (prefixes[2 * a] !== prefixes[2 * b]) return prefixes[2 * a] < prefixes[2 * b]

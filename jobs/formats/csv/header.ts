@@ -7,7 +7,7 @@ import { filledWidth, isRegular, type Sample, type SampleRow } from './sample.ts
 const isNumber = (field: string): boolean => /^[-+]?\d[\d.,]*$/.test(field)
 const excerpt = ({ text }: SampleRow): string => JSON.stringify(text.slice(0, 80))
 
-/** A column without a name is `column_3`. One whose name repeats is `name_1`, `name_2`: neither is `name`. */
+/** An unnamed third column becomes `column_3`. Two columns called `name` become `name_1` and `name_2`. */
 function distinctNames(cells: string[]): string[] {
   const counts = new Map<string, number>()
   for (const cell of cells) counts.set(cell, (counts.get(cell) ?? 0) + 1)
@@ -44,7 +44,7 @@ function rivalHeader({ preamble, rows }: Sample): SampleRow | undefined {
   return below.length > wider && isRegular(below) && below.some(hasNumber) ? rows[wider] : undefined
 }
 
-/** Years, and columns that are numbered in turn, are the numbers that people do put in a header. */
+/** A number suggests data, unless it is a year or one of a run such as 1, 2, 3, which headers do have. */
 function looksLikeData(cells: string[], body: SampleRow[]): boolean {
   if (cells.every(isNumber)) return true
   return cells.some((cell, at) => {

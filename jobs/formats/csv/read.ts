@@ -1,18 +1,18 @@
 // CSV input. Whether a line break ends a row depends on every quote before it, so planning scans a
 // large file once and tells each piece where its first row is.
 
+import { listNames, missingColumnGuard } from '../columns.ts'
 import { type FileFormat, type OpenFile, type OpenPiece, type Records, where } from '../format.ts'
 import type { CsvOptions, CsvRow } from '../spec.ts'
 import { TextFile } from '../text/text-file.ts'
-import { rowParser } from './record.ts'
 import { RowJoiner } from './rows.ts'
-import { isBlank } from './syntax.ts'
+import { isBlank, splitFields, withoutLineEnd } from './syntax.ts'
 import { readTable, type Table } from './table.ts'
 import { endsWithTotals, unclearTotals } from './totals.ts'
 
 interface Layout {
   table?: Table
-  /** Where the piece's first row starts, or without a scan, the file's. */
+  /** Where the piece's first row starts. If planning did not scan the file, where the file's first row does. */
   firstRow: number
 }
 
@@ -68,6 +68,30 @@ async function* readRows(piece: OpenPiece<Layout>, options: CsvOptions): AsyncGe
       count: filled.count - Number(hasTotals),
       record: (index) => parse(filled.record(index)),
     }
+  }
+}
+
+function checkWidth(fields: string[], { names, maxFields }: Table): void {
+  const fits = fields.length > names.length && fields.length <= maxFields
+  if (fits && fields.slice(names.length).every((field) => field.trim() === '')) return
+  throw new Error(
+    `the row has ${fields.length} field(s) for ${names.length} column(s): ${listNames(names)}; use csv({ ragged: true }) ` +
+      'to take such rows, or csv({ skipLines, delimiter }) if those are not the columns',
+  )
+}
+
+/** Makes the objects that `map` sees. */
+function rowParser(file: string, table: Table, ragged: boolean): (text: string) => CsvRow {
+  const { names, dialect } = table
+  const guard = missingColumnGuard(file, names)
+  // Each copy already has every column as its own property, so even one named `__proto__` can be assigned.
+  const blank = Object.fromEntries(names.map((name) => [name, '']))
+  return (text) => {
+    const fields = splitFields(withoutLineEnd(text), dialect)
+    if (fields.length !== names.length && !ragged) checkWidth(fields, table)
+    const row = { ...blank }
+    for (let index = 0; index < names.length; index++) row[names[index]] = fields[index] ?? ''
+    return Object.setPrototypeOf(row, guard)
   }
 }
 

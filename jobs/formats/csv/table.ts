@@ -14,7 +14,7 @@ const SAMPLE_LINES = 1000
 
 export interface Table extends Columns {
   dialect: Dialect
-  /** As typed, to know it again where files have been joined end to end. */
+  /** The header row's text, so that its repeats are dropped where files were joined end to end. */
   header?: string
 }
 

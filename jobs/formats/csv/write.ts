@@ -64,7 +64,7 @@ export class CsvWriter implements PairWriter {
       ])
     const valueFields = isNamed(value) ? this.namedFields(value, keyFields, columns) : fieldsOf(value)
     const fields = [...keyFields, ...valueFields]
-    // Among keys that fill a column, null is an empty field.
+    // A null key has no field, unless the columns have one for the key. Then that field is empty.
     if (key === null && fields.length === columns.length - 1) fields.unshift(null)
     if (fields.length !== columns.length) {
       throw new TypeError(
@@ -81,7 +81,7 @@ export class CsvWriter implements PairWriter {
     return columns
   }
 
-  /** Properties go to the columns of their names, or where the columns rename them, in their order. */
+  /** Each property goes to the column of its name. If the columns rename the properties, they go by position. */
   private namedFields(value: Named, keyFields: unknown[], columns: readonly string[]): unknown[] {
     const rest = columns.slice(keyFields.length)
     const repeatsKey = (name: string): boolean =>

@@ -7,7 +7,7 @@ import { InputError } from '../errors.ts'
 export const MAGIC = Buffer.from('\x89MRPAIR', 'latin1')
 const VERSION = 1
 
-/** Every page is this long but the last, which is shorter, so a file cut at a page's end is noticed. */
+/** Every page is this long except the last, which is shorter. That reveals a file cut off at a page's end. */
 export const PAGE_BYTES = 16 * 1024
 
 const VERSION_AT = 7

@@ -1,11 +1,11 @@
-// A record belongs to the piece that holds its first byte.
+// Reads a `pairs` file. A record belongs to the piece that holds its first byte.
 
 import { decodeKey, decodeValue } from '../../codec/index.ts'
-import { InputError, MAX_RECORD_BYTES } from '../errors.ts'
+import { MAX_RECORD_BYTES } from '../errors.ts'
 import type { FileFormat, OpenFile, Records } from '../format.ts'
-import { damaged, hasMagic, LENGTHS_BYTES, MAGIC, PAGE_BYTES, type Page, parsePage } from './page.ts'
+import { damaged, LENGTHS_BYTES, PAGE_BYTES, type Page, parsePage } from './page.ts'
 
-type Pair = [key: unknown, value: unknown]
+type KeyValue = [key: unknown, value: unknown]
 
 async function nextPage({ name, cursor }: OpenFile): Promise<Page> {
   const { offset } = cursor
@@ -18,7 +18,7 @@ function recordLength(bytes: Buffer, at: number): number {
   return LENGTHS_BYTES + bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4)
 }
 
-function decodePair(bytes: Buffer, at: number): Pair {
+function decodePair(bytes: Buffer, at: number): KeyValue {
   const keyEnd = at + LENGTHS_BYTES + bytes.readUInt32LE(at)
   return [
     decodeKey(bytes, at + LENGTHS_BYTES, keyEnd),
@@ -30,18 +30,22 @@ function decodePair(bytes: Buffer, at: number): Pair {
 function wholeRecords(
   { body, offset, continued }: Page,
   owns: (offset: number) => boolean,
-): [Records<Pair>, next: number] {
+): [Records<KeyValue>, next: number] {
   const starts: number[] = []
   let next = continued
   for (; next + recordLength(body, next) <= body.length; next += recordLength(body, next)) {
     if (owns(offset + next)) starts.push(next)
   }
-  const record = (index: number): Pair => decodePair(body, starts[index])
+  const record = (index: number): KeyValue => decodePair(body, starts[index])
   return [{ count: starts.length, record, offset: (index) => offset + starts[index] }, next]
 }
 
-/** A record that starts at `at` and runs on. Memory follows the pages read, never a length in the file. */
-async function spanningRecord(file: OpenFile, first: Page, at: number): Promise<[Records<Pair>, last: Page]> {
+/** A record that starts at `at` and ends in a later page. A damaged length cannot make it allocate more. */
+async function spanningRecord(
+  file: OpenFile,
+  first: Page,
+  at: number,
+): Promise<[Records<KeyValue>, last: Page]> {
   const offset = first.offset + at
   const parts = [first.body.subarray(at)]
   let length = parts[0].length
@@ -75,10 +79,4 @@ export const pairs: FileFormat = {
       else page = await nextPage(piece)
     }
   },
-}
-
-/** Any other format would make nonsense of a `pairs` file without noticing. */
-export async function refusePairs({ name, cursor }: OpenFile): Promise<void> {
-  if (!hasMagic(await cursor.peek(MAGIC.length))) return
-  throw new InputError(`${name} was written with output: 'pairs'; read it with input: 'pairs'`)
 }

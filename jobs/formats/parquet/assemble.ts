@@ -20,7 +20,7 @@ export class Assembler {
   struct(fields: SchemaTree[], depth: Depth = { definition: 0, repetition: 0 }): Read<object> {
     const names = fields.map(({ element }) => element.name)
     const reads = fields.map((field) => this.field(field, depth))
-    // Copies of it already own every field, so that even `__proto__` is assigned like any other.
+    // Each copy already has every field as its own property, so even one named `__proto__` can be assigned.
     const blank: Record<string, unknown> = Object.fromEntries(names.map((name) => [name, null]))
     return () => {
       const struct = { ...blank }

@@ -3,7 +3,7 @@
 import { type FileMetaData, parquetMetadata } from 'hyparquet'
 import { InputError } from '../errors.ts'
 import type { Source } from '../source.ts'
-import { damaged, mebibytes } from './faults.ts'
+import { damaged, mebibytes } from './errors.ts'
 
 const MAGIC = 'PAR1'
 const ENCRYPTED_MAGIC = 'PARE'
@@ -28,7 +28,7 @@ function parse(file: string, footer: Buffer): FileMetaData {
   }
 }
 
-/** Where the last thing that the metadata knows of ends. */
+/** The end of the last byte range that the metadata refers to. */
 function describedBytes({ row_groups }: FileMetaData): number {
   const ends = row_groups
     .flatMap(({ columns }) => columns)

@@ -1,15 +1,15 @@
 import type { ParquetOptions } from '../spec.ts'
 import { getMaxDefinitionLevel } from './decoders.ts'
-import { damaged, unreadableColumn } from './faults.ts'
+import { damaged, unreadableColumn } from './errors.ts'
 import { type Page, readPages } from './pages.ts'
 import type { Chunk } from './table.ts'
 import { type Convert, converterFor, NotText } from './values.ts'
 
 const NO_PAGE: Page = { count: 0, definitionLevels: [], repetitionLevels: [], dataPage: [] }
 
-/** A place among the entries of one column of plain values, in one row group. */
+/** A cursor over the entries of one leaf column in one row group. */
 export class Leaf {
-  /** The levels of the entry in hand. Past the last entry, both are 0. */
+  /** The levels of the current entry. Past the last entry, both are 0. */
   definition = 0
   repetition = 0
   private readonly path: string[]
@@ -19,7 +19,7 @@ export class Leaf {
   private page = NO_PAGE
   private entry = 0
   private value = 0
-  /** The dictionary's values that have been converted, unless a job could change them. */
+  /** Caches the dictionary's converted values. Objects are not cached, since a job could change them. */
   private readonly known: unknown[] = []
 
   constructor(
@@ -33,7 +33,7 @@ export class Leaf {
     this.maxDefinition = getMaxDefinitionLevel(chunk.path)
     this.convert = converterFor(element, options)
     this.pages = readPages(file, chunk, bytes)
-    this.turnPage()
+    this.nextPage()
     this.readLevels()
   }
 
@@ -50,7 +50,7 @@ export class Leaf {
   /** Passes over an entry that stands for a null or an empty list. */
   skip(): void {
     if (this.page === NO_PAGE) throw this.fault(new Error('it ends before its row group'))
-    if (++this.entry === this.page.count) this.turnPage()
+    if (++this.entry === this.page.count) this.nextPage()
     this.readLevels()
   }
 
@@ -80,7 +80,7 @@ export class Leaf {
     this.repetition = repetitionLevels.length > 0 ? repetitionLevels[this.entry] : 0
   }
 
-  private turnPage(): void {
+  private nextPage(): void {
     try {
       this.page = this.pages.next().value ?? NO_PAGE
     } catch (error) {

@@ -4,8 +4,8 @@
 import { crc32 } from 'node:zlib'
 import type { DataReader, PageHeader } from 'hyparquet'
 import { viewOf } from '../../codec/index.ts'
-import { CODECS } from './codecs.ts'
 import {
+  CODECS,
   DEFAULT_PARSERS,
   decompressPage,
   parquetHeader,
@@ -13,7 +13,7 @@ import {
   readDataPageV2,
   readPlain,
 } from './decoders.ts'
-import { mebibytes, unreadableColumn } from './faults.ts'
+import { mebibytes, unreadableColumn } from './errors.ts'
 import type { Chunk } from './table.ts'
 
 const MAX_PAGE_BYTES = 2 ** 30
@@ -24,9 +24,9 @@ const MAX_DICTIONARY_VALUES = 2 ** 24
 type Decoder = Parameters<typeof readDataPage>[2]
 
 export interface Page {
-  /** Of its entries: one for each value, null or empty list. */
+  /** The number of entries: one for each value, null or empty list. */
   count: number
-  /** For each entry, how many of the optional or repeated nodes above it are there. Empty if none can lack. */
+  /** For each entry, how many optional or repeated nodes on its path are present. Empty if there are none. */
   definitionLevels: ArrayLike<number>
   /** For each entry, the depth of the list that it continues, or 0 for a new row. Empty outside lists. */
   repetitionLevels: ArrayLike<number>

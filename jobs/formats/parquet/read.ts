@@ -1,4 +1,4 @@
-// Parquet input. A row group belongs to the piece that holds the first byte that is read of it.
+// Parquet input. A row group belongs to the piece in which its first chosen column starts.
 
 import type { SchemaTree } from 'hyparquet'
 import type { Piece } from '../../task.ts'

@@ -11,11 +11,11 @@ import { missingColumn } from '../columns.ts'
 import { InputError } from '../errors.ts'
 import type { Source } from '../source.ts'
 import type { ParquetOptions } from '../spec.ts'
-import { CODECS } from './codecs.ts'
-import { damaged, mebibytes, unreadableColumn } from './faults.ts'
+import { CODECS } from './decoders.ts'
+import { damaged, mebibytes, unreadableColumn } from './errors.ts'
 import { readMetadata } from './footer.ts'
 
-/** Of the chosen columns of one row group, as stored. A task holds them all, and unpacks a page of each. */
+/** The limit on a row group's chosen columns, as stored. A task holds them all, and unpacks a page of each. */
 const MAX_GROUP_BYTES = 2 ** 30
 
 /** The schema's nodes from its root down to a column of plain values. */

@@ -1,4 +1,4 @@
-// Dates and times as ISO 8601 text. A Date would drop what is finer than a millisecond, and is no key.
+// Dates and times as ISO 8601 text. A Date would drop what is finer than a millisecond, and cannot be a key.
 
 import type { TimeUnit } from 'hyparquet'
 

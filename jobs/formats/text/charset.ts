@@ -3,9 +3,9 @@
 import { isAscii, isUtf8, transcode } from 'node:buffer'
 import { TextDecoder } from 'node:util'
 import { InputError, SpecError } from '../errors.ts'
-import { refuseNotText } from './not-text.ts'
+import { refuseNotText } from '../signature.ts'
 
-/** Each byte order mark, before any other that it starts with. */
+/** The byte order marks. UTF-32's come first, since one of them starts with UTF-16's. */
 const MARKS = Object.entries({
   'utf-32le': Buffer.of(0xff, 0xfe, 0, 0),
   'utf-32be': Buffer.of(0, 0, 0xfe, 0xff),

@@ -1,8 +1,13 @@
-import { InputError } from '../errors.ts'
+// The plain formats: 'lines', 'bytes' and 'file'.
+
+import { InputError, MAX_RECORD_BYTES, recordTooLarge } from '../errors.ts'
 import type { FileFormat, OpenPiece, Records } from '../format.ts'
+import { type Block, LineEnd, lineBlocks, skipPartialLine } from './blocks.ts'
+import { Charset } from './charset.ts'
 import { type Newline, newlineOf, readTop, TextFile } from './text-file.ts'
 
 const CR = 13
+const LF = new LineEnd(Buffer.from('\n'))
 
 export async function* readLines(piece: OpenPiece<Newline>): AsyncGenerator<Records<string>> {
   const newline = piece.layout ?? newlineOf(await readTop(piece))
@@ -35,4 +40,40 @@ export const lines: FileFormat<Newline> = {
     return cuts.map(() => newline)
   },
   read: readLines,
+}
+
+function byteLinesOf({ bytes, offset }: Block): Records<Uint8Array> {
+  // A string is quicker to search than a Buffer, whose every search is a call out of V8.
+  const text = bytes.toString('latin1')
+  const starts = [0]
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1)
+  if (!text.endsWith('\n')) starts.push(text.length + 1)
+  const { buffer, byteOffset } = bytes
+  return {
+    count: starts.length - 1,
+    record: (index) =>
+      new Uint8Array(buffer, byteOffset + starts[index], starts[index + 1] - starts[index] - 1),
+    offset: (index) => offset + starts[index],
+  }
+}
+
+/** Lines exactly as they are stored. */
+export const bytes: FileFormat = {
+  async *read(piece) {
+    if (piece.start > 0 && !(await skipPartialLine(piece, LF, piece.end))) return
+    for await (const block of lineBlocks(piece, LF, piece.end)) yield byteLinesOf(block)
+  },
+}
+
+/** One record a file: all of its text. */
+export const wholeFile: FileFormat = {
+  whole: true,
+  async *read({ name, encoding, cursor }) {
+    const bytes = await cursor.take(MAX_RECORD_BYTES + 1)
+    if (bytes.length > MAX_RECORD_BYTES) throw recordTooLarge(name, 0, `read the file as 'lines'`)
+    const charset = new Charset(name, encoding)
+    const markBytes = charset.checkTop(bytes)
+    const text = charset.decode(bytes.subarray(markBytes), markBytes)
+    yield { count: 1, record: () => text, offset: () => 0 }
+  },
 }

@@ -46,7 +46,7 @@ export async function readTop({ name, encoding, cursor }: OpenFile): Promise<str
   return charset.preview(top)
 }
 
-/** CR ends lines only where there is no LF to do it. A last LF, which editors add, does not count. */
+/** Lines end with CR only in a file that has no LF. A final LF, which editors add, is ignored. */
 export function newlineOf(top: string): Newline {
   const body = top.trimEnd()
   return !body.includes('\n') && body.includes('\r') ? '\r' : '\n'
@@ -75,7 +75,7 @@ export class TextFile {
     return block.bytes.length > 0 ? this.decode(block) : undefined
   }
 
-  /** An offset before which an ASCII character does not come again, or nothing at the end of the file. */
+  /** A lower bound on the offset where an ASCII character next occurs, or undefined at the end of the file. */
   async earliestOffsetOf(character: string): Promise<number | undefined> {
     const { cursor } = this.file
     const ahead = await cursor.peek(1)

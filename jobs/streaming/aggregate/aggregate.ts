@@ -9,7 +9,7 @@ import { AGGREGATORS, type Aggregator } from './aggregators.ts'
 
 const BY_LOWER_CASE = new Map(Object.entries(AGGREGATORS).map(([name, make]) => [name.toLowerCase(), make]))
 
-/** The combiner's half. */
+/** Acts as the combiner: adds each key's partial results to the sorter. */
 export function aggregatePartly(pairs: PairSource, sorter: Sorter): void {
   for (const [key, aggregator] of folded(pairs)) {
     for (const value of aggregator.partials?.() ?? [aggregator.report()]) {

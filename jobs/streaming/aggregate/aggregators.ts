@@ -1,12 +1,14 @@
-// The functions of Hadoop's aggregate package. Values are strings of a character to a byte.
+// The functions of Hadoop's aggregate package. They read and write numbers as Java does.
+// A value is a latin1 string: one character for each of its bytes.
 
-import { formatDouble, parseDouble, parseLong } from './java-numbers.ts'
+const LONG = /^[+-]?\d+$/
+const DOUBLE = /^([+-]?(?:NaN|Infinity|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?))[dDfF]?$/
 
 export interface Aggregator {
-  /** Is given each distinct value once. Throws a RangeError that says what the value should have been. */
+  /** Called once for each distinct value. On a bad one, throws a RangeError that says what was expected. */
   add(value: string, times: number): void
   report(): string
-  /** Values that stand for all that were added, if the report alone does not. */
+  /** What a combiner must pass on, if the report alone is not enough for the reducer. */
   partials?(): string[]
 }
 
@@ -86,4 +88,24 @@ function describe(sorted: number[]): string {
   const deviation = Math.sqrt(sorted.reduce((sum, count) => sum + (count - mean) ** 2, 0) / length)
   const spread = [sorted[0], sorted[length >> 1], sorted[length - 1]]
   return [length, ...spread, formatDouble(mean), formatDouble(deviation)].join('\t')
+}
+
+function parseLong(text: string): bigint {
+  const value = LONG.test(text) ? BigInt(text) : undefined
+  if (value === undefined || value !== BigInt.asIntN(64, value)) throw new RangeError('a 64-bit whole number')
+  return value
+}
+
+function parseDouble(text: string): number {
+  const [, number] = DOUBLE.exec(text.trim()) ?? []
+  if (number === undefined) throw new RangeError('a number')
+  return Number(number)
+}
+
+function formatDouble(value: number): string {
+  if (!Number.isFinite(value)) return String(value)
+  const size = Math.abs(value)
+  const isPlain = size === 0 || (size >= 1e-3 && size < 1e7)
+  const [digits, exponent] = isPlain ? [String(value)] : value.toExponential().split('e')
+  return `${digits}${digits.includes('.') ? '' : '.0'}${isPlain ? '' : `E${Number(exponent)}`}`
 }

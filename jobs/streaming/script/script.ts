@@ -4,18 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Explained } from '../../engine/faults.ts'
 import { type Blocks, wholeLines } from '../lines.ts'
 import type { Argv } from '../spec.ts'
-import { Reporter } from './reporter.ts'
+import type { ScriptContext } from './context.ts'
 import { checkShebang, whyMissing } from './shebang.ts'
+import { StderrReader } from './stderr.ts'
 import { type Subprocess, startSubprocess } from './subprocess.ts'
-import type { Workplace } from './workplace.ts'
 
 const CHECK_MS = 100
-/** Only something that has left the script's process group can keep its stderr open this long. */
+/** How long to wait for stderr to close. Only a process that left the script's group can hold it open longer. */
 const STRAY_MS = 1000
 
 export class Script {
   private readonly title: string
-  private readonly reporter: Reporter
+  private readonly stderr: StderrReader
   private child!: Subprocess
   private fault: unknown
   /** Counted in checks and not by the clock, so that time spent sorting is not held against the script. */
@@ -26,11 +26,11 @@ export class Script {
   constructor(
     role: 'mapper' | 'combiner' | 'reducer',
     private readonly argv: Argv,
-    private readonly place: Workplace,
+    private readonly context: ScriptContext,
   ) {
     const command = argv.map((word) => (word.includes(' ') ? `'${word}'` : word)).join(' ')
-    this.title = `The ${role} \`${command}\`, given ${place.subject},`
-    this.reporter = new Reporter(place.job.reporterPrefix, place.attempt.tally)
+    this.title = `The ${role} \`${command}\`, given ${context.subject},`
+    this.stderr = new StderrReader(context.job.reporterPrefix, context.attempt.tally)
   }
 
   /** Yields what it writes, and throws at the end if it failed. */
@@ -38,7 +38,7 @@ export class Script {
     const child = await this.start()
     const checks = setInterval(() => this.check(), CHECK_MS)
     const fed = this.feed(input).catch((error) => this.fail(error))
-    const heard = this.listen().catch((error) => this.fail(error))
+    const stderrRead = this.readStderr().catch((error) => this.fail(error))
     const exited = this.outcome()
     try {
       yield* wholeLines(this.output(), `${this.title} wrote output that`)
@@ -48,19 +48,19 @@ export class Script {
       await child.kill()
       child.stdin.destroy()
       child.stdout.destroy()
-      await Promise.race([heard, sleep(STRAY_MS, undefined, { ref: false })])
+      await Promise.race([stderrRead, sleep(STRAY_MS, undefined, { ref: false })])
       child.stderr.destroy()
       await Promise.all([fed, exited])
-      this.reporter.end()
+      this.stderr.end()
     }
     const ending = await exited
     if (this.fault || ending) throw this.fault ?? this.failure(ending)
   }
 
   private async start(): Promise<Subprocess> {
-    const { dir: cwd, env, attempt } = this.place
+    const { dir: cwd, env, attempt } = this.context
     const [program, ...args] = this.argv
-    const file = this.place.locate(program)
+    const file = this.context.locate(program)
     if (file) checkShebang(program, file)
     try {
       this.child = await startSubprocess([file ?? program, ...args], { cwd, env }, attempt.scratchPath())
@@ -97,10 +97,10 @@ export class Script {
     }
   }
 
-  private async listen(): Promise<void> {
+  private async readStderr(): Promise<void> {
     try {
       for await (const text of this.child.stderr.setEncoding('utf8')) {
-        this.reporter.write(text)
+        this.stderr.write(text)
         this.idleChecks = 0
       }
     } catch (error) {
@@ -109,9 +109,9 @@ export class Script {
   }
 
   private check(): void {
-    const { timeoutMs } = this.place.job
+    const { timeoutMs } = this.context.job
     try {
-      this.place.attempt.tick()
+      this.context.attempt.tick()
       if (!this.awaitsInput && timeoutMs > 0 && ++this.idleChecks * CHECK_MS > timeoutMs) throw this.stalled()
     } catch (error) {
       this.fail(error)
@@ -125,7 +125,7 @@ export class Script {
   }
 
   private stalled(): Error {
-    const time = `${this.place.job.timeoutMs / 1000} s`
+    const time = `${this.context.job.timeoutMs / 1000} s`
     return this.failure(
       this.hasExited
         ? `has exited, but something that it started has kept its stdout open and silent for ${time}`
@@ -133,17 +133,17 @@ export class Script {
     )
   }
 
-  /** How it failed, or '' if it did not. What a failed script left running is not waited for. */
+  /** How the script failed, or '' if it did not. Whatever a failed script left running is killed. */
   private async outcome(): Promise<string> {
     const [code, signal] = await this.child.exited
     this.hasExited = true
-    if (!signal && (code === 0 || this.place.job.ignoresExitCode)) return ''
+    if (!signal && (code === 0 || this.context.job.ignoresExitCode)) return ''
     await this.child.kill()
     return signal ? `was killed by ${signal}` : `exited with code ${code}`
   }
 
   private failure(what: string): Error {
-    const lines = this.reporter.lastLines().map((line) => `\n    ${line}`)
+    const lines = this.stderr.lastLines().map((line) => `\n    ${line}`)
     return new Explained(
       `${this.title} ${what}${lines.length > 0 ? `. Its stderr ends:${lines.join('')}` : ''}`,
     )

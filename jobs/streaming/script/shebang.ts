@@ -1,11 +1,11 @@
-// A script's first line. The system's own complaints about a bad one name the wrong cause.
+// Checks a script's #! line, since the system's own errors for a bad one name the wrong cause.
 
 import { closeSync, openSync, readSync } from 'node:fs'
 import { show } from '../../codec/index.ts'
 import { Refusal } from '../../engine/faults.ts'
 
 const MAX_LINE_BYTES = 256
-/** With no #! line a file is given to the shell, which these are surely not for. */
+/** A file with no #! line is run by the shell, which is a mistake for a file with one of these endings. */
 const NOT_SHELL = /\.(py|pl|rb|r|php|awk|[cm]?js)$/i
 
 function firstLineOf(path: string): string {
@@ -30,7 +30,7 @@ export function checkShebang(program: string, file: string): void {
     )
 }
 
-/** A missing interpreter is reported as a missing program is. */
+/** The system gives ENOENT both for a missing program and for a missing interpreter. */
 export function whyMissing(program: string, file: string | undefined): string {
   if (!file) return `${program} is neither on the PATH nor among the job's files; ship it with -files`
   const line = firstLineOf(file)

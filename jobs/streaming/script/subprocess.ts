@@ -9,10 +9,11 @@ import { promisify } from 'node:util'
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants
 const STREAMS = ['stdin', 'stdout', 'stderr']
-const KNOCK_MS = 20
+const UNBLOCK_MS = 20
 /**
- * A task process serves many attempts, so a script has a process group of its own. This kills that group
- * when its stdin closes: once the script is done, or when the task process dies, however it does.
+ * A task process serves many attempts, so a script has a process group of its own. This shell command reads
+ * that group's id, and kills the group when its own stdin closes. We close it when the script is done, and the
+ * system does if the task process dies.
  */
 const GUARD = 'read -r group && { read -r _; kill -s KILL -- "-$group"; }'
 
@@ -28,7 +29,7 @@ export interface Subprocess {
 type Streams = Pick<Subprocess, 'stdin' | 'stdout' | 'stderr'>
 type Start = (stdio: SpawnOptions['stdio']) => ChildProcess
 
-/** Names that begin with `pipePrefix` must be free. */
+/** It may create files whose paths begin with `pipePrefix`. */
 export async function startSubprocess(
   [program, ...args]: string[],
   options: Pick<SpawnOptions, 'cwd' | 'env'>,
@@ -61,7 +62,7 @@ async function overSockets(start: Start): Promise<Omit<Subprocess, 'kill'>> {
   return { stdin, stdout, stderr, ...(await started(child)) }
 }
 
-/** Node's own "pipes" are sockets, on which Linux refuses a script that opens /dev/stdin or /dev/stderr. */
+/** Node's own "pipes" are sockets, which Linux does not let a script reopen as /dev/stdin or /dev/stderr. */
 async function overNamedPipes(start: Start, prefix: string): Promise<Omit<Subprocess, 'kill'>> {
   const paths = STREAMS.map((name) => `${prefix}.${name}`)
   await promisify(execFile)('mkfifo', ['-m', '600', ...paths])
@@ -72,9 +73,9 @@ async function overNamedPipes(start: Start, prefix: string): Promise<Omit<Subpro
   const theirs = [input.read, output.write, errors.write]
   try {
     const { exited } = await started(start(theirs))
-    // To open a named pipe is to wait for a writer, and ours may have finished already.
-    const knocking = setInterval(() => knock(paths[0]), KNOCK_MS)
-    void exited.then(() => clearInterval(knocking))
+    // A script that opens /dev/stdin blocks until the pipe has a writer, and we may have closed our end by then.
+    const unblocking = setInterval(() => unblockReaders(paths[0]), UNBLOCK_MS)
+    void exited.then(() => clearInterval(unblocking))
     const stdout = new Socket({ fd: output.read, writable: false })
     const stderr = new Socket({ fd: errors.read, writable: false })
     return { stdin: new Socket({ fd: input.write, readable: false }), stdout, stderr, exited }
@@ -91,7 +92,8 @@ async function started(child: ChildProcess): Promise<Pick<Subprocess, 'exited'>>
   return { exited: once(child, 'exit') as Subprocess['exited'] }
 }
 
-function knock(path: string): void {
+/** Opens the pipe for writing and closes it again, which lets a reader's `open` return. */
+function unblockReaders(path: string): void {
   try {
     closeSync(openSync(path, O_WRONLY | O_NONBLOCK))
   } catch {

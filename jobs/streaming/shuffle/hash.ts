@@ -5,7 +5,7 @@ import { FieldFinder } from './key-fields.ts'
 
 export type KeyHash = (bytes: Buffer, start: number, end: number) => number
 
-/** HashPartitioner's, or given fields, KeyFieldBasedPartitioner's. */
+/** The hash of KeyFieldBasedPartitioner if there are fields, and otherwise that of HashPartitioner. */
 export function keyHash(fields: KeyFields | undefined): KeyHash {
   if (!fields) return (bytes, start, end) => hashOn(1, bytes, start, end)
   if (fields.specs.length === 0) return (bytes, start, end) => hashText(bytes.toString('utf8', start, end))
@@ -19,7 +19,7 @@ export function keyHash(fields: KeyFields | undefined): KeyHash {
   }
   return (bytes, start, end) => {
     if (isAscii(bytes, start, end)) return hashFields(bytes, start, end)
-    // Hadoop goes by way of a string, which replaces whatever is not UTF-8.
+    // Hadoop first decodes the key to a string, which replaces any bytes that are not UTF-8.
     const mended = Buffer.from(bytes.toString('utf8', start, end))
     return hashFields(mended, 0, mended.length)
   }

@@ -1,6 +1,6 @@
-// Lines in the engine's shuffle. The engine's key is all that orders a line: its rank if there is a
-// comparator, then its key, then its value. So output is what `sort` gives, however the input was split.
-// The engine's value is only the rank's length.
+// Puts a streaming job's lines through the engine's shuffle. The engine's key holds the whole line: its rank
+// if there is a comparator, then its key, then its value. So lines come out in the order that `sort` gives,
+// however the input was split. The engine's value holds only the rank's length.
 
 import { BYTES, ByteWriter } from '../../codec/index.ts'
 import type { Attempt } from '../../engine/attempt.ts'

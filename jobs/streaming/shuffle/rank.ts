@@ -31,7 +31,7 @@ export function ranker({ separator, specs }: KeyFields): Ranker {
   }
 }
 
-/** The decimal that the bytes start with, of any length, or else zero: its sign, its size and its digits. */
+/** Writes the sign, digit count and digits of the decimal that the bytes start with. No decimal counts as zero. */
 function writeNumber(bytes: Buffer, start: number, end: number, out: ByteWriter): void {
   const hasMinus = start < end && bytes[start] === MINUS
   let first = hasMinus ? start + 1 : start
@@ -61,7 +61,7 @@ function writeCount(digits: number, out: ByteWriter): void {
   for (let shift = 24; shift >= 0; shift -= 8) out.writeByte(digits >> shift)
 }
 
-/** No rank is the start of another, so inverting its bytes reverses its order. */
+/** No rank is a prefix of another, so inverting its bytes reverses its order. */
 function invert({ bytes, length }: ByteWriter, from: number): void {
   for (let at = from; at < length; at++) bytes[at] ^= 0xff
 }

@@ -10,19 +10,19 @@ import { SHIPPED_MODE, unpackOnce } from '../archive/unpack.ts'
 import type { StreamingJob } from '../spec.ts'
 import { pieceOf, propertyVariables } from './environment.ts'
 
-export class Workplace {
+export class ScriptContext {
   readonly dir: string
   readonly env: NodeJS.ProcessEnv
-  /** What the scripts are given, for messages. */
+  /** Names the scripts' input, in messages. */
   readonly subject: string
   private readonly tempDir: string
   /** The files that other tasks use too. Their mode does not stop root from writing them. */
   private readonly shared: { name: string; source: string; modifiedMs: number }[] = []
 
-  static async open(job: StreamingJob, task: MapTask | ReduceTask, attempt: Attempt): Promise<Workplace> {
-    const place = new Workplace(job, task, attempt)
-    await place.furnish()
-    return place
+  static async open(job: StreamingJob, task: MapTask | ReduceTask, attempt: Attempt): Promise<ScriptContext> {
+    const context = new ScriptContext(job, task, attempt)
+    await context.makeFolders()
+    return context
   }
 
   private constructor(
@@ -43,7 +43,7 @@ export class Workplace {
     }
   }
 
-  private async furnish(): Promise<void> {
+  private async makeFolders(): Promise<void> {
     const { attempt } = this
     // Makes the folder, in which scripts may write side outputs.
     attempt.output.path()
@@ -72,7 +72,7 @@ export class Workplace {
       throw new Refusal(`A script wrote to ${changed.name}, which tasks share; have it write to a copy`)
   }
 
-  /** A map's scratch folder lasts as long as its output is needed, and this need not. */
+  /** Frees the space now, since a map's scratch folder is kept for as long as its output is needed. */
   async clear(): Promise<void> {
     for (const dir of [this.dir, this.tempDir]) await rm(dir, { recursive: true, force: true, maxRetries: 3 })
   }

@@ -1,4 +1,4 @@
-// What a filter cannot do, said before any input is read.
+// Refuses a job that cannot run as a filter, before any input is read.
 
 import { isPipeline } from '../api/pipeline.ts'
 import { checkJob, type Job } from '../engine/definition.ts'

@@ -1,6 +1,6 @@
 import { InputError } from '../errors.ts'
 
-/** The decoders know nothing of files, so whatever they throw is given its place here. */
+/** Adds the file and the place to a decoder's error, since the decoders know neither. */
 export function damaged(file: string, place: string, error: unknown): InputError {
   if (error instanceof InputError) return error
   const { message } = error as Error

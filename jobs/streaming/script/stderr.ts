@@ -3,14 +3,14 @@
 import type { Tally } from '../../engine/counters.ts'
 import { MAX_COUNTER_NAME_LENGTH, MAX_LOG_LENGTH } from '../../limits.ts'
 
-/** Past this only the end is kept, so that a flood costs the task process and never the peer. */
+/** Past this length only the tail is logged, so that a script's flood of output never reaches the peer. */
 const MAX_PASSED_LENGTH = MAX_LOG_LENGTH / 4
 const TAIL_LENGTH = 4096
 const MAX_LINE_LENGTH = 64 * 1024
 const SHOWN_LINES = 20
 const COUNTER = /^counter:([^,]*),([^,]*),([+-]?\d+)$/
 
-export class Reporter {
+export class StderrReader {
   private status = ''
   private partLine = ''
   private tail = ''
@@ -39,7 +39,7 @@ export class Reporter {
     return this.tail.split('\n').slice(0, -1).slice(-SHOWN_LINES)
   }
 
-  /** Takes a counter's line. A status is logged when it changes, and so is a line that cannot be understood. */
+  /** Adds a counter's line to the tally. Any other line is logged, except a status that has not changed. */
   private isForLog(line: string): boolean {
     if (!line.startsWith(this.prefix)) return true
     const report = line.slice(this.prefix.length).trim()

@@ -1,3 +1,5 @@
+// Describes keys and values in error messages.
+
 import { inspect } from 'node:util'
 
 /** How many arrays, objects, Maps and Sets may lie one inside another. */
