@@ -4,6 +4,7 @@ import {
   BUFFER,
   BYTES,
   type ByteWriter,
+  FLOAT,
   isSurrogateAt,
   isWellFormed,
   kindOf,
@@ -27,15 +28,10 @@ export function writeText(pair: Pair, out: ByteWriter): void {
   if (hasValue) {
     out.writeByte(TAB)
     if (isBare(bytes[keyEnd])) copyField(pair, keyEnd, valueEnd, true, out)
-    else writeValue(pair, out)
+    else if (bytes[keyEnd] === FLOAT) writeNumber(pair.view.getFloat64(keyEnd + 1, true), out)
+    else writeField(pair.value(), pair, out)
   }
   out.writeByte(LF)
-}
-
-function writeValue(pair: Pair, out: ByteWriter): void {
-  const value = pair.value()
-  if (typeof value === 'number') writeNumber(value, out)
-  else writeField(value, pair, out)
 }
 
 function writeKeyFields(pair: Pair, out: ByteWriter): void {

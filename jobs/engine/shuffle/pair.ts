@@ -102,15 +102,20 @@ export function compareBytes(
   bEnd: number,
 ): number {
   const shared = Math.min(aEnd - aStart, bEnd - bStart)
-  let i = 0
-  for (; i + 4 <= shared; i += 4) {
-    const x = a.getUint32(aStart + i)
-    const y = b.getUint32(bStart + i)
-    if (x !== y) return x < y ? -1 : 1
-  }
-  for (; i < shared; i++) {
-    const order = a.getUint8(aStart + i) - b.getUint8(bStart + i)
-    if (order !== 0) return order
+  if (shared < 4) {
+    for (let i = 0; i < shared; i++) {
+      const order = a.getUint8(aStart + i) - b.getUint8(bStart + i)
+      if (order !== 0) return order
+    }
+  } else {
+    for (let i = 0; i < shared; i += 4) {
+      // The last step goes back, without a branch, to end where the shorter key does.
+      const left = shared - 4 - i
+      const at = i + (left & (left >> 31))
+      const x = a.getUint32(aStart + at)
+      const y = b.getUint32(bStart + at)
+      if (x !== y) return Number(x > y) - Number(x < y)
+    }
   }
   return aEnd - aStart - (bEnd - bStart)
 }

@@ -4,7 +4,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { ByteWriter, decodeValue, viewOf } from '../../../jobs/codec/index.ts'
 import { writeText } from '../../../jobs/engine/output/text.ts'
-import { areEqual, hashBytes, Pair, PairEncoder } from '../../../jobs/engine/shuffle/pair.ts'
+import { areEqual, compareBytes, hashBytes, Pair, PairEncoder } from '../../../jobs/engine/shuffle/pair.ts'
 
 const SEEDED = { seed: 5, numRuns: 2000 }
 const fewBytes = fc.uint8Array({ min: 0, max: 1, maxLength: 14, size: 'max' })
@@ -17,12 +17,13 @@ function asText(key, value) {
   return out.written().toString()
 }
 
-test('keys are equal only if every byte is', () => {
+test('keys compare as their bytes do', () => {
   fc.assert(
     fc.property(fewBytes, fewBytes, fc.nat(), (a, other, at) => {
       const changed = a.map((byte, i) => (i === at % a.length ? byte ^ 1 : byte))
       for (const b of [a, other, changed]) {
         expect(areEqual(...padded(a), ...padded(b))).toBe(Buffer.compare(a, b) === 0)
+        expect(Math.sign(compareBytes(...padded(a), ...padded(b)))).toBe(Buffer.compare(a, b))
       }
     }),
     SEEDED,
