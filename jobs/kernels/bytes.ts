@@ -1,4 +1,4 @@
-// Bytes, sixteen at a time. A loop over single bytes would end where the CPU does not expect it to.
+// Works on sixteen bytes at a time, since the CPU would mispredict the end of a loop over single bytes.
 // These may read, and `copy` may write, up to fifteen bytes past the end.
 
 /** The sixteen bytes at `start`, with zeros after the first `count`. */
@@ -51,5 +51,14 @@ const SINK = memory.data(4)
 export function prefetch(addresses: usize, end: usize, step: u32, offset: u32): void {
   let touched: u32 = 0
   for (let at = addresses; at < end; at += step) touched ^= load<u8>(load<u32>(at) + offset)
+  store<u32>(SINK, touched)
+}
+
+/** The same, for spans that may straddle two cache lines. */
+export function prefetchSpans(addresses: usize, end: usize, step: u32, bytes: u32): void {
+  let touched: u32 = 0
+  for (let at = addresses; at < end; at += step) {
+    touched ^= load<u8>(load<u32>(at)) ^ load<u8>(load<u32>(at) + bytes)
+  }
   store<u32>(SINK, touched)
 }

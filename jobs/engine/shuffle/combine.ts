@@ -1,10 +1,10 @@
 import { ByteWriter, encodeValue, type Key, show } from '../../codec/index.ts'
 import { JobError } from '../faults.ts'
-import { checkPairSize, compareBytes, Pair, type PairSource } from './pair.ts'
+import { areEqual, checkPairSize, Pair, type PairSource } from './pair.ts'
 
 export type Combine = ((a: unknown, b: unknown) => unknown) & { numbersOnly?: boolean }
 
-/** Before the last fold, a value that grows, such as a Set, is cut off here so that memory stays bounded. */
+/** Until the last fold, a value that grows, such as a Set, is folded in pieces of this size, to bound memory. */
 export const PARTIAL_FOLD_BYTES = 256 * 1024
 
 export function combineFailed(key: Key, error: unknown): JobError {
@@ -35,14 +35,12 @@ export class CombinedPairs implements PairSource {
     return second && pair.valueEnd - pair.keyEnd < this.limitBytes ? this.fold(pair, second) : pair
   }
 
-  /** Moves on, and returns the pair if it has the key in hand. */
+  /** Moves on, and returns the pair if it has the current key. */
   private advance(): Pair | undefined {
     const ahead = this.source.next()
     const { view, keyEnd } = this.pair
     this.ahead = ahead
-    return ahead && compareBytes(ahead.view, ahead.keyStart, ahead.keyEnd, view, 0, keyEnd) === 0
-      ? ahead
-      : undefined
+    return ahead && areEqual(ahead.view, ahead.keyStart, ahead.keyEnd, view, 0, keyEnd) ? ahead : undefined
   }
 
   private fold(pair: Pair, second: Pair): Pair {

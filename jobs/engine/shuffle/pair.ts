@@ -1,4 +1,4 @@
-// Encoded pairs as they move through the engine: never objects, only places in a buffer.
+// Encoded pairs as they move through the engine: as offsets into a buffer, with no object for each.
 
 import {
   ByteWriter,
@@ -9,6 +9,7 @@ import {
   FLOAT,
   type Key,
   prefixEnd,
+  VARINT,
   viewOf,
 } from '../../codec/index.ts'
 import { MAX_PAIR_BYTES } from '../../limits.ts'
@@ -39,9 +40,20 @@ export class Pair {
   }
 
   value(): unknown {
-    const isFloat = this.valueEnd > this.keyEnd && this.bytes[this.keyEnd] === FLOAT
-    if (isFloat) return this.view.getFloat64(this.keyEnd + 1, true)
-    return decodeValue(this.bytes, this.keyEnd, this.valueEnd)
+    const { bytes, keyEnd, valueEnd } = this
+    if (valueEnd === keyEnd) return undefined
+    // Numbers are most of what jobs emit, and need no ByteReader.
+    if (bytes[keyEnd] === FLOAT) return this.view.getFloat64(keyEnd + 1, true)
+    if (bytes[keyEnd] === VARINT) {
+      let whole = 0
+      for (let at = keyEnd + 1, shift = 0; at < valueEnd && shift <= 28; at++, shift += 7) {
+        whole |= (bytes[at] & 0x7f) << shift
+        if (bytes[at] >= 0x80) continue
+        if (at + 1 === valueEnd) return whole >>> 0
+        break
+      }
+    }
+    return decodeValue(bytes, keyEnd, valueEnd)
   }
 }
 
@@ -49,7 +61,7 @@ export class PairEncoder {
   private readonly encoded = new ByteWriter()
   private readonly pair = new Pair()
 
-  /** The pair is good until the next call. */
+  /** The pair is valid until the next call. */
   encode(key: unknown, value: unknown): Pair {
     const { encoded } = this
     encoded.length = 0
@@ -61,7 +73,7 @@ export class PairEncoder {
   }
 }
 
-/** Pairs in key order. Each is good only until the next is asked for. */
+/** Pairs in key order. Each is valid only until the next is asked for. */
 export interface PairSource {
   next(): Pair | undefined
   /** Takes the next pairs in bulk: as many as fit in a frame, which may be none. */
@@ -90,17 +102,40 @@ export function compareBytes(
   bEnd: number,
 ): number {
   const shared = Math.min(aEnd - aStart, bEnd - bStart)
-  let i = 0
-  for (; i + 4 <= shared; i += 4) {
-    const x = a.getUint32(aStart + i)
-    const y = b.getUint32(bStart + i)
-    if (x !== y) return x < y ? -1 : 1
-  }
-  for (; i < shared; i++) {
-    const order = a.getUint8(aStart + i) - b.getUint8(bStart + i)
-    if (order !== 0) return order
+  if (shared < 4) {
+    for (let i = 0; i < shared; i++) {
+      const order = a.getUint8(aStart + i) - b.getUint8(bStart + i)
+      if (order !== 0) return order
+    }
+  } else {
+    for (let i = 0; i < shared; i += 4) {
+      // The last step goes back, without a branch, to end where the shorter key does.
+      const left = shared - 4 - i
+      const at = i + (left & (left >> 31))
+      const x = a.getUint32(aStart + at)
+      const y = b.getUint32(bStart + at)
+      if (x !== y) return Number(x > y) - Number(x < y)
+    }
   }
   return aEnd - aStart - (bEnd - bStart)
+}
+
+/** Neighbours in sorted order share their first bytes, so this looks at the last ones first. */
+export function areEqual(
+  a: DataView,
+  aStart: number,
+  aEnd: number,
+  b: DataView,
+  bStart: number,
+  bEnd: number,
+): boolean {
+  const count = aEnd - aStart
+  if (count < 4 || bEnd - bStart < 4) return compareBytes(a, aStart, aEnd, b, bStart, bEnd) === 0
+  let differences = (count ^ (bEnd - bStart)) | (a.getInt32(aEnd - 4, true) ^ b.getInt32(bEnd - 4, true))
+  for (let i = 0; differences === 0 && i + 4 < count; i += 4) {
+    differences = a.getInt32(aStart + i, true) ^ b.getInt32(bStart + i, true)
+  }
+  return differences === 0
 }
 
 /** The four bytes at `start`, with zeros past `end`, as a signed integer that sorts as they do. */
@@ -111,7 +146,7 @@ export function prefixAt(view: DataView, start: number, end: number): number {
   return prefix
 }
 
-/** It decides partitions, so a change would split a key between peers of different versions. */
+/** It must never change, or peers of different versions would send one key to different partitions. */
 export function hashBytes(view: DataView, start: number, end: number): number {
   let hash = end - start
   let i = start
@@ -120,7 +155,8 @@ export function hashBytes(view: DataView, start: number, end: number): number {
     hash ^= hash >>> 15
   }
   let tail = 0
-  for (; i < end; i++) tail = (tail << 8) | view.getUint8(i)
+  if (i > start) tail = view.getInt32(end - 4) & ((1 << (8 * (end - i))) - 1)
+  else for (; i < end; i++) tail = (tail << 8) | view.getUint8(i)
   hash = Math.imul(hash ^ tail, 0x85eb_ca6b)
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2_ae35)
   return hash ^ (hash >>> 16)
