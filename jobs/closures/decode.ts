@@ -343,7 +343,7 @@ class Decoding {
 function addWeakEntries(key: object, entries: unknown[]): void {
   for (let at = 0; at < entries.length; at += 2) {
     const holder = entries[at]
-    if (holder instanceof WeakMap) holder.set(key, entries[at + 1])
-    else (holder as WeakSet<object>).add(key)
+    if (holder instanceof WeakSet) holder.add(key)
+    else (holder as WeakMap<object, unknown>).set(key, entries[at + 1])
   }
 }

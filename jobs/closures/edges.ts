@@ -2,7 +2,7 @@
 
 import type { Contents, Property } from './heap.ts'
 import type { Script } from './script.ts'
-import type { Variable } from './table.ts'
+import type { Site, Variable } from './table.ts'
 
 /** Where in its holder a value is. `key` is a symbol that names a property. */
 export type Slot = 'seed' | 'prototype' | 'item' | 'key' | 'value' | 'get' | 'set' | 'weak'
@@ -88,6 +88,14 @@ export function globalStep(key: PropertyKey, position: number): Variable {
   return { name: `globalThis.${String(key)}`, position, author: 'job' }
 }
 
+function ownSiteOn(trail: Trail): Site | undefined {
+  for (let link: Trail | undefined = trail; link; link = link.parent) {
+    const site = (link as Partial<Reached>).contents?.closure?.site
+    if (site?.author === 'job') return site
+  }
+  return undefined
+}
+
 const MAX_STEPS_SHOWN = 8
 
 /** Names a value from the last of the job's own variables on its trail, as in `config.rules[2]`. */
@@ -101,7 +109,12 @@ export function describeTrail(trail: Trail, script: Script): { name: string; lin
     return typeof step === 'string' ? `.${step}` : `[${String(step)}]`
   })
   if (rest.length > MAX_STEPS_SHOWN) path.push('...')
-  if (!variable) return { name: `argument${path.join('')}` }
+  if (!variable) {
+    const site = ownSiteOn(trail)
+    return site
+      ? { name: path.join('').replace(/^ > /, ''), line: script.lineOf(site.start) }
+      : { name: `argument${path.join('')}` }
+  }
   // The bundler numbers variables that share a name, and the source map has the name as it was written.
   const written = script.placeOf(variable.position)?.name
   const name = written && variable.name.startsWith(written) ? written : variable.name

@@ -21,7 +21,7 @@ export interface Contents {
   items: readonly unknown[]
   bytes: Uint8Array | undefined
   properties: readonly Property[]
-  /** In turn, each WeakMap or WeakSet that has the object as a key, and its value there. */
+  /** In turn, each WeakMap, WeakSet or private field that has the object as a key, and its value there. */
   weak: readonly unknown[]
   extensible: boolean
   closure: Closure | undefined
@@ -121,7 +121,7 @@ export class Heap {
     // The registry's own subclass stays behind.
     if (recipe?.kind === 'weakMap') contents.prototype = WeakMap.prototype
     if (recipe?.kind === 'weakSet') contents.prototype = WeakSet.prototype
-    if (!isProxy) contents.properties = propertiesOf(value, contents.kind)
+    if (!isProxy && contents.kind !== 'privateField') contents.properties = propertiesOf(value, contents.kind)
     return contents
   }
 

@@ -4,6 +4,7 @@
 // what cannot change. `fill` then gives it its items.
 
 import { types } from 'node:util'
+import { privateField } from './private-field.ts'
 
 // biome-ignore lint/suspicious/noExplicitAny: each kind knows the types of its own object and seed.
 type Any = any
@@ -155,6 +156,7 @@ const table = {
   member: { create: (owner, key) => owner[key] },
   weakMap: { create: () => new WeakMap() },
   weakSet: { create: () => new WeakSet() },
+  privateField: { create: () => privateField() },
 } satisfies Record<string, Kind>
 
 export type KindName = keyof typeof table

@@ -1,6 +1,7 @@
 // Hears from the instrumented script of what JavaScript hides: the variables of a closure, the parts of a
 // bound function or a proxy, and the entries of a WeakMap, which is also where private fields are kept.
 
+import { privateField } from './private-field.ts'
 import { METHOD_MARK, type Site, type Table } from './table.ts'
 
 /** Reads the variable of this index, or sets that of the index `~id`. */
@@ -18,7 +19,7 @@ export interface Closure {
 
 /** How to make an object again: `seed` is what the kind's `create` takes. */
 export interface Recipe {
-  kind: 'bound' | 'proxy' | 'compiled' | 'intl' | 'member' | 'weakMap' | 'weakSet'
+  kind: 'bound' | 'proxy' | 'compiled' | 'intl' | 'member' | 'weakMap' | 'weakSet' | 'privateField'
   seed: unknown[]
 }
 
@@ -30,7 +31,7 @@ export class Registry {
   topLevel: Accessor = () => undefined
   readonly closures = new WeakMap<object, Closure>()
   readonly recipes = new WeakMap<object, Recipe>()
-  /** The WeakMaps and WeakSets to which each object has been added. */
+  /** The WeakMaps, WeakSets and private fields to which each object has been added. */
   readonly weakHolders = new WeakMap<object, Set<object>>()
 
   constructor(readonly table: Table) {}
@@ -74,6 +75,14 @@ export class Registry {
     }
   }
 
+  privateField(): object {
+    return this.record(
+      privateField((owner, field) => this.addHolder(owner, field)),
+      'privateField',
+      [],
+    )
+  }
+
   readonly Proxy = this.recording(Proxy, (made, args) => this.record(made, 'proxy', args))
   readonly Function = this.recording(Function, (made, args) =>
     this.record(made, 'compiled', args.map(String)),
@@ -92,6 +101,10 @@ export class Registry {
 
   private add(made: object, closure: Closure): void {
     if (!this.closures.has(made)) this.closures.set(made, closure)
+  }
+
+  private addHolder(key: object, holder: object): void {
+    if (this.on) this.weakHolders.set(key, (this.weakHolders.get(key) ?? new Set()).add(holder))
   }
 
   private record<T extends object>(made: T, kind: Recipe['kind'], seed: unknown[]): T {
@@ -136,7 +149,7 @@ export class Registry {
 
       [method](key: object, value: unknown): unknown {
         put.call(this, key, value)
-        if (registry.on) registry.weakHolders.set(key, (registry.weakHolders.get(key) ?? new Set()).add(this))
+        registry.addHolder(key, this)
         return this
       }
     }

@@ -125,6 +125,7 @@ class Instrumenter {
   /** Sends the making of bound functions, proxies and their like through the registry. */
   private redirect(node: CallExpression | NewExpression): Edit | undefined {
     const { callee } = node
+    if (this.found.privateMembers.has(node)) return [node.start, node.end, `${HOOKS}.privateField()`]
     if (OPAQUE_MAKERS.some((name) => this.found.isGlobal(callee, name)))
       this.insert(callee.start, `${HOOKS}.`)
     if (callee.type !== 'MemberExpression' || callee.computed || isOptional(node)) return undefined

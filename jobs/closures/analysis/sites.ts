@@ -1,6 +1,6 @@
 // Finds each function of a script, what it uses from outside itself, and how to compile it alone.
 
-import type { AnyNode, Class, Function as FunctionNode, Identifier, Node } from 'acorn'
+import type { AnyNode, CallExpression, Class, Function as FunctionNode, Identifier, Node } from 'acorn'
 import type { Variable as Binding, Reference, Scope, ScopeManager } from 'eslint-scope'
 import { authorAt, type Capture, HOOKS, type Site, type Table, type Variable } from '../table.ts'
 import {
@@ -15,6 +15,8 @@ import {
 } from './syntax.ts'
 
 const GLOBAL_OBJECT = ['globalThis', 'global']
+/** esbuild's helper. Under another name, private members would stay WeakMaps, which is only slower. */
+const ADD_PRIVATE = '__privateAdd'
 const CONSTRUCTIONS = ['ObjectExpression', 'ArrayExpression', 'NewExpression']
 
 /** Which sites a node is part of. */
@@ -35,6 +37,8 @@ export class Sites {
   readonly variables: Variable[] = []
   /** The index of the site that each function or class is. */
   readonly siteIds = new Map<Node, number>()
+  /** The `new WeakMap()` and `new WeakSet()` that esbuild wrote for private members. */
+  readonly privateMembers = new Set<Node>()
   private readonly variableIds = new Map<Binding | string, number>()
   private readonly references = new Map<Node, Reference>()
   private readonly strict = new Set<Node>()
@@ -176,6 +180,8 @@ export class Sites {
       }
       return
     }
+    if (binding.name === ADD_PRIVATE && isCallee(path))
+      this.notePrivateMember(binding, path.parent.node as CallExpression)
     const scope = located(binding.scope.block)
     for (const site of sites) {
       if (site.start <= scope.start && scope.end <= site.end) continue
@@ -186,6 +192,13 @@ export class Sites {
       const read = boxed ? `${local}.value` : local
       const text = isShorthand(path) ? `${node.name}: ${read}` : isCallee(path) ? `(0, ${read})` : read
       site.edits.push([node.start, node.end, text])
+    }
+  }
+
+  private notePrivateMember(helper: Binding, call: CallExpression): void {
+    if (this.variables[this.idOf(helper)].author !== 'bundler') return
+    for (const { writeExpr } of this.references.get(call.arguments[1])?.resolved?.references ?? []) {
+      if (writeExpr?.type === 'NewExpression') this.privateMembers.add(located(writeExpr))
     }
   }
 

@@ -178,7 +178,9 @@ describe('packages', () => {
   test('never share a stock of random bytes', async () => {
     const ids = "let stock, at = 0; exports.id = () => (stock ??= require('crypto').randomBytes(99))[at++]"
     const options = { top: "import { id } from 'ids'", files: { 'node_modules/ids/index.js': ids } }
-    await expect(travel('id(); return () => id()', options)).rejects.toThrow(/stock.*may be random/)
+    await expect(travel('id(); return () => id()', options)).rejects.toThrow(
+      /stock.* \(.*job\.ts:1\).*may be random/,
+    )
     expect((await travel('return () => id()', options)).copy()).toBeTypeOf('number')
   })
 })
