@@ -8,12 +8,12 @@
 import assert from 'node:assert'
 import { isInPlace } from '../files/sink.ts'
 import type { CommandOf, Effects, JobEvent, TableCommand } from '../table/commands.ts'
-import { canPublish, outputShares, taskOf } from '../table/job.ts'
+import { canPublish, isWinner, outputShares } from '../table/job.ts'
 import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
-import { validateJob } from '../table/validate.ts'
+import { haveSameItems, validateJob } from '../table/validate.ts'
 import { Dispatcher } from './dispatch.ts'
 import { MapStatusSender } from './map-statuses.ts'
 import { OrderWriter } from './orders.ts'
@@ -118,7 +118,8 @@ export class Master {
   /** Throws if the table or the schedule breaks a rule. It holds whenever the master has heard of every applied entry. */
   validate(): void {
     const jobs = [...this.table.running()]
-    assert.deepEqual(new Set(this.schedule.jobs.keys()), new Set(jobs.map(({ spec }) => spec.id)))
+    const followed = [...this.schedule.jobs.values()].map(({ job }) => job)
+    assert(haveSameItems(followed, jobs), 'the master runs other jobs than the table says')
     for (const job of jobs) validateJob(job)
     this.schedule.validate()
   }
@@ -182,7 +183,7 @@ export class Master {
   }
 
   private noteWinner(job: RunningJob, { task, winner }: CommandOf<'completed'>): void {
-    if (taskOf(job.job, task).winner?.attempt !== winner.attempt) return
+    if (!isWinner(job.job, task, winner.attempt)) return
     this.recovery.checkHolders(job.job, task, winner)
     const step = job.steps.get(task.step)
     const tasks = job.tasksOf(task)

@@ -17,8 +17,6 @@ const MOST_ATTEMPTS_AT_ONCE = 3
 /** A phase has a backlog while it has more queued tasks than this many for each slot. */
 const BACKLOG_ROUNDS = 3
 const QUEUED_MAPS_A_SLOT = 7
-/** A planner that waits takes no slot, but it does keep a process. */
-const PLANNERS_A_SLOT = 8
 /** A peer counts as slow for this many times as long as its slow attempt took. */
 const SLOW_MARK_FACTOR = 3
 
@@ -99,11 +97,7 @@ export class Placement {
   }
 
   private mayPlan(job: RunningJob, worker: WorkerRecord): boolean {
-    if (this.avoids(job, PLANNER, worker)) return false
-    const rivals = [...worker.attempts.values()].filter(
-      ({ step, job: { spec } }) => !step && spec.awaitsSteps && spec.priority >= job.priority,
-    )
-    return !job.job.spec.awaitsSteps || rivals.length < PLANNERS_A_SLOT * worker.slots
+    return worker.hasRoomForPlanner(job.job.spec) && !this.avoids(job, PLANNER, worker)
   }
 
   private pick(

@@ -1,6 +1,6 @@
 // The master's side of the talk with a job's planner: the steps that it asks for go to the log, and their results go back.
 
-import type { StepId } from '../../jobs/index.ts'
+import { MAX_NOTE_BYTES, type StepId } from '../../jobs/index.ts'
 import type { Answer } from '../protocol.ts'
 import { findStep } from '../table/job.ts'
 import { resultOf } from '../table/step.ts'
@@ -26,10 +26,10 @@ export class Planners {
     private readonly propose: Propose,
   ) {}
 
-  /** To be called with each report of a planner's attempt. */
-  noteRequests(attempt: Attempt): void {
+  /** To be called with each report of a planner's attempt. Says whether it asks for a step that is new. */
+  noteRequests(attempt: Attempt): boolean {
     const { id, job, worker, state } = attempt
-    if (!state.planner) return
+    if (!state.planner) return false
     const { epoch, slots, stepsAsked, requests } = state.planner
     const before = this.handlings.get(attempt)
     const handlings = new Map(
@@ -52,6 +52,7 @@ export class Planners {
         stepsAsked,
       })
     this.touchIfDue(attempt)
+    return steps.length > 0
   }
 
   /** To be called when the table has changed the job. */
@@ -59,12 +60,17 @@ export class Planners {
     for (const attempt of job.planner.attemptsOf(0)) this.touchIfDue(attempt)
   }
 
+  /** Results that would not fit in the message stay due, and go out after the worker's next report. */
   answersFor(worker: WorkerRecord, serial: number): Answer[] {
     const answers: Answer[] = []
+    let room = MAX_NOTE_BYTES
     for (const attempt of worker.attempts.values()) {
       for (const [id, handling] of this.due(attempt, worker)) {
         const step = findStep(attempt.job, id)
         const result = step?.state === 'finished' ? resultOf(step) : undefined
+        const bytes = result?.notes.reduce((sum, note) => sum + note.length, 0) ?? 0
+        if (bytes > room) continue
+        room -= bytes
         handling[result ? 'answeredIn' : 'acceptedIn'] = serial
         answers.push({ attempt: attempt.id, step: id, result })
       }

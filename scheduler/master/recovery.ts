@@ -3,7 +3,7 @@
 
 import type { Eviction, HeldOutput } from '../protocol.ts'
 import type { Loss } from '../table/commands.ts'
-import { finishedTasks, type Job, makersFor, taskOf } from '../table/job.ts'
+import { finishedTasks, isWinner, type Job, makersFor, taskOf } from '../table/job.ts'
 import type { TaskRef } from '../table/names.ts'
 import type { Task, Winner } from '../table/task.ts'
 import type { Placement } from './placement.ts'
@@ -93,7 +93,7 @@ export class Recovery {
       const job = this.schedule.jobs.get(id)?.job
       if (!job) continue
       const reason = `${this.fleet.nameOf(peer)} dropped its output to save room`
-      const ofJob = evictions.filter((eviction) => eviction.job === id)
+      const ofJob = evictions.filter((each) => each.job === id && isWinner(job, each.task, each.attempt))
       this.proposeLosses(
         job,
         ofJob.map(({ task, attempt }) => ({ task, attempt, holder: peer, reason, isEviction: true })),
@@ -174,6 +174,11 @@ export class Recovery {
     setbacks.blockages.delete(taskOf(attempt.job, attempt.task))
   }
 
+  /** A planner may run for days, so its wait for input starts afresh with each new step that it asks for. */
+  noteNewStep(planner: Attempt): void {
+    this.setbacks.get(this.schedule.jobOf(planner))?.blockages.delete(planner.job.planner)
+  }
+
   /** Lets blocked tasks try again when their time has come. */
   review(job: RunningJob): void {
     const blockages = this.setbacks.get(job)?.blockages
@@ -192,7 +197,8 @@ export class Recovery {
     const setbacks = this.setbacks.get(job)
     for (const { task, reason } of setbacks?.blockages.values() ?? []) {
       const attempts = job.tasksOf(task)?.attemptsOf(task.index)
-      if (attempts?.every(({ state }) => state.progress.fraction === 0)) return reason
+      if (attempts?.every(({ state }) => state.progress.fraction === 0 && !state.planner?.stepsAsked))
+        return reason
     }
     return setbacks?.stall
   }

@@ -88,7 +88,7 @@ export class ReportReader {
     schedule.tasksOf(attempt).update(attempt, stateOf(held))
     const { ending, planner, unfetchable } = held
     if (!wasWaiting && (ending || planner?.stepsAsked)) sharing.noteSlotLeft(attempt, worker)
-    if (planner && !ending) planners.noteRequests(attempt)
+    if (planner && !ending && planners.noteRequests(attempt)) recovery.noteNewStep(attempt)
     if (unfetchable.length > 0) recovery.noteUnfetchable(attempt)
     // Recovery has already given up a map that cannot fetch its parts, however it ended.
     if (ending && !(unfetchable.length > 0 && attempt.task.phase === 'map'))

@@ -108,7 +108,10 @@ export class RunningJob {
 
   /** Some task waits only for a slot. */
   get hasWork(): boolean {
-    if (this.planner.queued.size > 0) return true
+    return this.planner.queued.size > 0 || this.hasDueStep
+  }
+
+  get hasDueStep(): boolean {
     for (const step of this.steps.values()) if (step.duePhase) return true
     return false
   }

@@ -2,6 +2,7 @@ import assert from 'node:assert'
 import { type Job, stepAt } from '../table/job.ts'
 import type { TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
+import { haveSameItems } from '../table/validate.ts'
 import { RunningJob, RunningStep } from './running-job.ts'
 import type { Attempt, TaskSet } from './task-set.ts'
 import { Workers } from './workers.ts'
@@ -95,11 +96,7 @@ export class Schedule {
     const attempts = new Set<Attempt>()
     for (const running of this.running.values()) {
       const { id, job, planner, steps } = running
-      assert.deepEqual(
-        new Set(steps.keys()),
-        new Set(job.running),
-        `job ${id} runs other steps than the table says`,
-      )
+      assert(haveSameItems([...steps.keys()], job.running), `job ${id} runs other steps than the table says`)
       for (const tasks of [planner, ...[...steps.values()].flatMap(({ map, reduce }) => [map, reduce])])
         tasks.validate()
       for (const attempt of running.attempts) {

@@ -122,7 +122,7 @@ export class Sharing {
     const jobs = [...this.schedule.jobs.values()]
     const highest = Math.max(...jobs.map(({ priority }) => priority))
     for (const job of jobs.filter(({ slots }) => slots === 0)) {
-      if (!job.hasWork) relieve(this.shareOf(job))
+      if (!this.couldUseGrant(job)) relieve(this.shareOf(job))
       else if (job.priority < highest) this.shareOf(job).starvingSinceMs ??= nowMs
     }
     const shares = jobs.map((job) => this.shareOf(job))
@@ -170,6 +170,14 @@ export class Sharing {
     const { waitingSinceMs = nowMs, preemptedAtMs = Number.NEGATIVE_INFINITY } = this.shareOf(taker)
     const patienceMs = holder.priority < taker.priority ? LOWER_PATIENCE_MS : EQUAL_PATIENCE_MS
     return nowMs - waitingSinceMs >= patienceMs || nowMs - preemptedAtMs < IMPATIENT_MS
+  }
+
+  /** A grant lasts until it is used, so one given to a planner that has no place would be lost to all other jobs. */
+  private couldUseGrant(job: RunningJob): boolean {
+    if (job.hasDueStep) return true
+    if (job.planner.queued.size === 0) return false
+    for (const worker of this.schedule.workers.all()) if (worker.hasRoomForPlanner(job.job.spec)) return true
+    return false
   }
 
   private isOwedSlot(job: RunningJob): boolean {

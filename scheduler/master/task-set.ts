@@ -132,15 +132,13 @@ export class TaskSet {
 
   /** Throws unless all that it keeps for speed agrees with the table and the attempts. */
   validate(): void {
-    for (const [index, state] of this.states.entries()) {
-      assert.equal(state, this.dueState(index), `task ${index} is in the wrong state`)
-      assert.equal(this.queued.has(index), state === 'queued', `task ${index} is queued wrongly`)
-      assert.equal(
-        this.counted[index],
-        this.tasks[index].winner,
-        `task ${index} is counted by another winner`,
-      )
-    }
+    const wrong = this.states.findIndex(
+      (state, index) =>
+        state !== this.dueState(index) ||
+        this.queued.has(index) !== (state === 'queued') ||
+        this.counted[index] !== this.tasks[index].winner,
+    )
+    assert(wrong < 0, `task ${wrong} does not agree with the table and its attempts`)
     const attempts = [...this.attempts.values()]
     const count = (holds: (state: AttemptState) => unknown): number =>
       attempts.filter(({ state }) => holds(state)).length

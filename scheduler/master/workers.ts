@@ -1,6 +1,7 @@
 // What the master knows of its workers: what they run, whether they answer, and who is due a look.
 
 import type { AttemptId } from '../table/names.ts'
+import type { JobSpec } from '../table/spec.ts'
 import type { WorkerId } from '../table/task.ts'
 import { type Attempt, takesSlot } from './task-set.ts'
 
@@ -12,6 +13,8 @@ const REPORT_GAP_MS = 2
 const LONGEST_REPORT_MS = 4000
 const FIRST_BACKOFF_MS = 250
 const LONGEST_BACKOFF_MS = 16_000
+/** A planner that waits takes no slot, but it does keep a process. */
+const PLANNERS_A_SLOT = 8
 
 /** One life of one worker. */
 export class WorkerRecord {
@@ -39,6 +42,15 @@ export class WorkerRecord {
     let free = this.slots
     for (const attempt of this.attempts.values()) if (takesSlot(attempt)) free--
     return free
+  }
+
+  /** Each priority has places of its own: a planner that waits cannot be preempted, and would starve the others. */
+  hasRoomForPlanner({ awaitsSteps, priority }: JobSpec): boolean {
+    if (!awaitsSteps) return true
+    const rivals = [...this.attempts.values()].filter(
+      ({ step, job: { spec } }) => !step && spec.awaitsSteps && spec.priority === priority,
+    )
+    return rivals.length < PLANNERS_A_SLOT * this.slots
   }
 
   takesWork(nowMs: number): boolean {

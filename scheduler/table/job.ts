@@ -81,6 +81,11 @@ export function taskOf(job: Job, ref: TaskRef): Task {
   return ref.phase === 'plan' ? job.planner : taskIn(stepAt(job, ref.step), ref)
 }
 
+/** Unlike `taskOf`, it takes a task that the job does not have, as after a takeover that lost its step. */
+export function isWinner(job: Job, ref: TaskRef, attempt: AttemptId): boolean {
+  return ref.step <= job.steps.length && taskOf(job, ref)?.winner?.attempt === attempt
+}
+
 /** The maps and reduces whose winners count. */
 export function* finishedTasks(job: Job): Iterable<{ task: TaskRef; winner: Winner }> {
   for (const { number, tasks } of liveSteps(job)) {

@@ -9,6 +9,7 @@ import {
   findStep,
   finishIfComplete,
   finishPlanning,
+  isWinner,
   type Job,
   outputShares,
   setState,
@@ -134,17 +135,16 @@ export class Table {
     for (const plan of steps) {
       if (findStep(job, plan.id)) continue
       if (!addStep(job, plan, attempt)) {
-        this.end(
-          job,
-          'failed',
-          atMs,
-          'The planner asked for a step that reads a part which the job does not have',
-        )
+        this.end(job, 'failed', atMs, UNKNOWN_PART)
         return
       }
       this.namespace.hold(job.spec.owner, pinnedBy(plan.values.map(([, file]) => file)))
     }
     if (command.type === 'planned') {
+      if (!command.used.every((id) => findStep(job, id))) {
+        this.end(job, 'failed', atMs, UNKNOWN_STEP)
+        return
+      }
       endAttempt(job.planner, attempt)
       finishPlanning(job, command.used, command.returned)
     }
@@ -185,7 +185,7 @@ export class Table {
   private lose(job: Job, { losses, atMs }: CommandOf<'lost'>): Effects {
     const reopened: TaskRef[] = []
     for (const loss of losses) {
-      if (taskOf(job, loss.task).winner?.attempt === loss.attempt) {
+      if (isWinner(job, loss.task, loss.attempt)) {
         if (this.loseProduct(job, loss, atMs)) reopened.push(loss.task)
       } else if (loss.holder === undefined) {
         this.loseAttempt(job, loss, atMs)
@@ -235,6 +235,9 @@ export class Table {
     this.registry.end(job.spec, summarizeEnded(job, state, atMs, error, culprit))
   }
 }
+
+const UNKNOWN_PART = 'The planner asked for a step that reads a part which the job does not have'
+const UNKNOWN_STEP = 'The planner used a step that the job does not have'
 
 function countStarts(job: Job, command: CommandOf<'started'>): void {
   for (const [number, { maps, reduces, backups }] of command.starts) {

@@ -8,11 +8,7 @@ import { addStamp, isComplete, lastPhase, type Step, stampOf } from './step.ts'
 export function validateJob(job: Job): void {
   const steps = liveSteps(job)
   const running = steps.filter(({ state }) => state === 'running').map(({ number }) => number)
-  assert.deepEqual(
-    job.running.toSorted((a, b) => a - b),
-    running,
-    'the list of running steps is wrong',
-  )
+  assert(haveSameItems(job.running, running), 'the list of running steps is wrong')
   assert.equal(Object.keys(job.numbers).length, steps.length, 'a discarded step can still be found')
   if (job.isPublishing)
     assert(job.planner.status === 'done' && running.length === 0, 'it publishes too early')
@@ -52,4 +48,8 @@ function validateTasks(step: Step, name: string): void {
     winner?.output ? stampOf(map, winner.output.digest) : 0,
   )
   assert.equal(step.mapVersion, stamps.reduce(addStamp, 0), `${name} has the wrong version of its maps`)
+}
+
+export function haveSameItems<Item>(a: readonly Item[], b: readonly Item[]): boolean {
+  return a.length === b.length && a.every((item) => b.includes(item)) && b.every((item) => a.includes(item))
 }

@@ -118,7 +118,7 @@ export class Worker {
         serial: ++this.serial,
         obeyed,
         slots: this.slots,
-        attempts: [...this.attempts.values()].map(reportOf),
+        attempts: reportsOf(this.attempts.values()),
         mapStatuses: [...this.jobs].flatMap(([job, steps]) =>
           [...steps].map(([step, { mapStatuses }]): [JobId, number, number] => [
             job,
@@ -282,15 +282,15 @@ export class Worker {
 }
 
 /** Requests whose plans would not fit in the message wait until the log has the plans before them. */
-function reportOf({ report, requests }: HeldAttempt): AttemptReport {
-  if (!report.planner || !requests || report.ending) return report
+function reportsOf(attempts: Iterable<HeldAttempt>): AttemptReport[] {
   let bytes = 0
-  const fitting = [...requests.values()].filter((request) => {
+  const fits = (request: Request): boolean => {
     bytes += request.bytes
     return request.bytes === 0 || bytes <= MAX_DESCRIPTION_BYTES
-  })
-  return {
-    ...report,
-    planner: { ...report.planner, requests: fitting.map(({ id, plan }) => ({ id, plan })) },
   }
+  return Array.from(attempts, ({ report, requests }) => {
+    if (!report.planner || !requests || report.ending) return report
+    const fitting = [...requests.values()].filter(fits).map(({ id, plan }) => ({ id, plan }))
+    return { ...report, planner: { ...report.planner, requests: fitting } }
+  })
 }

@@ -15,7 +15,7 @@ import { unpackWave } from '../../scheduler/wave.ts'
 import { Pulls } from '../../scheduler/worker/pulls.ts'
 import { WORKER_TICK_MS } from '../../scheduler/worker/worker.ts'
 import { BLOCK_BYTES } from '../../storage/index.ts'
-import { JOB, specOf } from '../scheduler/stage.ts'
+import { JOB, specOf } from '../scheduler/rig.ts'
 import { Timeline } from '../sim/timeline.ts'
 import { printTable } from './measure.ts'
 

@@ -1,13 +1,13 @@
 import { expect, it } from 'vitest'
 import { ReplicatedState } from '../../scheduler/state.ts'
-import { specOf } from './stage.ts'
+import { planOf, specOf } from './rig.ts'
 
 /** Runs a job of no tasks to its end, and gives the refusal if there is one. */
 function runJob({ table, namespace }, number, kind) {
   const id = String(number).padStart(10, '0')
   const spec = specOf(namespace, { id, output: { kind, path: `/_results/${id}`, overwrite: false } })
   const { refusal } = table.apply({ type: 'submitted', job: id, spec, atMs: 0 })
-  table.apply({ type: 'planned', job: id, plan: { splits: [], reducers: 0 }, atMs: 0 })
+  table.apply({ type: 'planned', job: id, attempt: 'planner', epoch: 0, ...planOf([], 0), atMs: 0 })
   table.apply({ type: 'publishing', job: id, atMs: 0 })
   return refusal
 }

@@ -12,18 +12,20 @@ const run = (seed) => simulate(seed, (world) => new MapReduce(world)).applicatio
 
 test(`jobs, pipelines and files are right, and the cluster converges, in ${SEEDS} seeds`, async () => {
   const tally = { succeeded: 0, preempted: 0 }
-  const pipelines = []
+  const rareEvents = []
   for (let seed = 1; seed <= SEEDS; seed++) {
     const { oracle, referees } = run(seed)
     tally.succeeded += oracle.outcomes.succeeded
     for (const { preempted } of referees) tally.preempted += preempted.size
-    for (const book of oracle.books.values()) pipelines.push(book.pipelines.tally)
+    rareEvents.push(oracle.tally)
     // The runner's own messages need a turn.
     await setImmediate()
   }
   expect(tally.succeeded).toBeGreaterThan(SEEDS)
   expect(tally.preempted).toBeGreaterThan(SEEDS / 5)
-  expect(Object.keys(pipelines[0]).filter((event) => !pipelines.some((seen) => seen[event] > 0))).toEqual([])
+  expect(Object.keys(rareEvents[0]).filter((event) => !rareEvents.some((seen) => seen[event] > 0))).toEqual(
+    [],
+  )
 })
 
 test('a seed replays every block that was written', () => {

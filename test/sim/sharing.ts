@@ -4,11 +4,11 @@
 import assert from 'node:assert'
 import { Random } from '../../election/random.ts'
 import { TICK_MS } from '../../scheduler/master/ports.ts'
-import { Stage } from '../scheduler/stage.ts'
+import { Rig } from '../scheduler/rig.ts'
 
 const URGENT = 2
 const START_MS = 1000
-/** Every other job may have its turn first, and each turn is followed by a rest. */
+/** Every other job may have its grant first, and each grant is followed by a pause. */
 const PROGRESS_MS = 120_000
 
 class Contest {
@@ -20,14 +20,14 @@ class Contest {
   constructor(seed) {
     const random = new Random(`sharing ${seed}`)
     this.random = random
-    this.stage = new Stage([...'abc'].slice(random.below(3)), 1 + random.below(2))
+    this.rig = new Rig([...'abc'].slice(random.below(3)), 1 + random.below(2))
     this.stream = { atOnce: [1, 1, 8][random.below(3)], gapMs: random.below(2000), quietMs: 0 }
     for (let count = 1 + random.below(3); count > 0; count--)
       this.submit({ priority: random.below(URGENT), maps: 1 + random.below(4), taskMs: random.below(4000) })
   }
 
   submit({ priority, maps, taskMs }) {
-    const { stage, random } = this
+    const { rig, random } = this
     const id = random.id().slice(0, 10)
     const mustStart = priority === URGENT && this.urgentJobs().length === 0
     this.jobs.set(id, {
@@ -37,9 +37,9 @@ class Contest {
       reduces: random.below(3),
       taskMs,
       mustStart,
-      movedAtMs: stage.nowMs,
+      movedAtMs: rig.nowMs,
     })
-    stage.submit({ id, priority, maxAttempts: 1 })
+    rig.submit({ id, priority, maxAttempts: 1 })
   }
 
   urgentJobs() {
@@ -47,42 +47,46 @@ class Contest {
   }
 
   step() {
-    const { stage, stream, random } = this
+    const { rig, stream, random } = this
     stream.quietMs = this.urgentJobs().length < stream.atOnce ? stream.quietMs + TICK_MS : 0
     if (stream.quietMs * stream.atOnce > stream.gapMs) {
       this.submit({ priority: URGENT, maps: 1 + random.below(3), taskMs: random.below(1000) })
     }
-    for (const attempt of stage.running) if (stage.running.includes(attempt)) this.work(attempt)
+    for (const attempt of rig.running) if (rig.running.includes(attempt)) this.work(attempt)
     for (const job of this.jobs.values()) this.check(job)
-    stage.pass(TICK_MS)
+    rig.pass(TICK_MS)
   }
 
   work(attempt) {
-    const { stage, leftMs } = this
+    const { rig, leftMs } = this
     const job = this.jobs.get(attempt.job)
     if (attempt.task.phase === 'reduce' && attempt.mapVersion === undefined) {
-      if (stage.summary(job.id).maps.done < job.maps) return
-      stage.fetch(attempt)
+      if (rig.summary(job.id).maps.done < job.maps) return
+      rig.fetch(attempt)
     }
     if (job.mustStart) this.tally.timedStarts++
     job.mustStart = false
     leftMs.set(attempt, (leftMs.get(attempt) ?? job.taskMs * (0.5 + this.random.fraction())) - TICK_MS)
     if (leftMs.get(attempt) > 0) return
-    job.movedAtMs = stage.nowMs
-    if (attempt.task.phase === 'plan') stage.plan(attempt, job)
-    else stage.finish(attempt)
+    job.movedAtMs = rig.nowMs
+    if (attempt.task.phase === 'plan') rig.plan(attempt, job)
+    else rig.finish(attempt)
   }
 
   check(job) {
-    const { stage } = this
-    const waitedMs = stage.nowMs - job.movedAtMs
+    const { rig } = this
+    const waitedMs = rig.nowMs - job.movedAtMs
     assert(waitedMs < PROGRESS_MS, `job ${job.id} starves`)
-    const { roster, shares } = stage.master.board
-    // Only another's turn on the only slot may keep an urgent job waiting.
-    if (roster.totalSlots() === 1 && shares.claimants.some(({ hasTurn }) => hasTurn)) job.mustStart = false
+    const { schedule, sharing } = rig.master
+    // Only another's grant of the only slot may keep an urgent job waiting.
+    if (
+      schedule.workers.totalSlots() === 1 &&
+      [...schedule.jobs.values()].some((each) => sharing.hasGrant(each))
+    )
+      job.mustStart = false
     assert(!job.mustStart || waitedMs <= START_MS, `urgent job ${job.id} has not started`)
-    if (stage.state.table.job(job.id)) return
-    assert.equal(stage.summary(job.id).state, 'succeeded')
+    if (rig.state.table.job(job.id)) return
+    assert.equal(rig.summary(job.id).state, 'succeeded')
     this.jobs.delete(job.id)
     if (job.priority === URGENT) this.tally.urgentJobs++
   }
@@ -90,11 +94,11 @@ class Contest {
 
 export function simulateSharing(seed) {
   const contest = new Contest(seed)
-  const { stage, jobs, tally } = contest
+  const { rig, jobs, tally } = contest
   try {
     while (jobs.size > contest.urgentJobs().length) contest.step()
-    return { ...tally, preemptions: stage.referee.preempted.size }
+    return { ...tally, preemptions: rig.referee.preempted.size }
   } catch (cause) {
-    throw new Error(`Seed ${seed} failed at ${stage.nowMs} ms: ${cause.message}`, { cause })
+    throw new Error(`Seed ${seed} failed at ${rig.nowMs} ms: ${cause.message}`, { cause })
   }
 }

@@ -21,39 +21,53 @@ describe("a job's story", () => {
   })
 
   it('tells lost attempts from lost output, and charges both to their peer', () => {
-    const { history, note, stint, complete } = recorder()
+    const { history, note, span, complete } = recorder()
     note(0, { type: 'submitted' })
     complete('map', 0, 'a', 0, 10)
-    const [finished, running] = [stint('map', 0, 'a', 0, 10), stint('map', 1, 'a', 10, 20)]
-    const losses = [finished, running].map(({ attempt }) => ({ attempt, reason: 'it is gone' }))
+    const [finished, running] = [span('map', 0, 'a', 0, 10), span('map', 1, 'a', 10, 20)]
+    const losses = [finished, running].map(({ task, attempt }) => ({ task, attempt, reason: 'it is gone' }))
+    losses[0].holder = 'a'
     const timings = { term: 1, begun: [], ended: [running] }
-    note(20, { type: 'lost', losses, timings }, { reopened: [{ phase: 'map', index: 0 }] })
+    note(20, { type: 'lost', losses, timings }, { reopened: [finished.task] })
     expect(history.story(JOB, [], 0).spans.map(({ outcome }) => outcome)).toEqual(['undone', 'lost'])
-    expect(history.costs()).toEqual([{ peer: 'a', atMs: 20, runningAttempts: 1, finishedMaps: 1 }])
+    expect(history.lostWork()).toEqual([{ peer: 'a', atMs: 20, runningAttempts: 1, finishedMaps: 1 }])
+  })
+
+  it('does not show an eviction as a loss', () => {
+    const { history, note, span, complete } = recorder()
+    complete('map', 0, 'a', 0, 10)
+    const { task, attempt } = span('map', 0, 'a', 0, 10)
+    note(
+      20,
+      { type: 'lost', losses: [{ task, attempt, holder: 'a', isEviction: true }] },
+      { reopened: [task] },
+    )
+    expect(history.story(JOB, [], 0).spans).toMatchObject([{ outcome: 'done' }])
+    expect(history.lostWork()).toEqual([])
   })
 
   it('keeps the starts of adopted attempts, and loses those that went down with the master', () => {
-    const { history, note, stint } = recorder()
+    const { history, note, span } = recorder()
     note(0, { type: 'submitted' })
-    const [doomed, survivor] = [stint('map', 0, 'master', 5, 5), stint('map', 1, 'b', 7, 7)]
+    const [doomed, survivor] = [span('map', 0, 'master', 5, 5), span('map', 1, 'b', 7, 7)]
     note(100, { type: 'started', timings: { term: 1, begun: [doomed, survivor], ended: [] } })
     const adopted = { ...survivor, adopted: true, startMs: 900, endMs: 950 }
     note(1000, { type: 'started', timings: { term: 2, begun: [adopted], ended: [] } })
-    const unlogged = [{ stint: adopted, running: { counters: [], inputBytes: 0 } }]
+    const unlogged = [{ span: adopted, running: { counters: [], inputBytes: 0 } }]
     expect(history.story(JOB, unlogged, 0).spans).toMatchObject([
       { peer: 'master', outcome: 'lost', startMs: 5, endMs: 1000 },
       { peer: 'b', outcome: 'running', startMs: 7, adopted: false },
     ])
-    expect(history.costs()).toMatchObject([{ peer: 'master', runningAttempts: 1 }])
+    expect(history.lostWork()).toMatchObject([{ peer: 'master', runningAttempts: 1 }])
 
-    const again = { ...stint('map', 0, 'b', 1100, 1200), attempt: `${JOB}-map-0-2.1` }
-    expect(history.story(JOB, [{ stint: again }], 0).spans.at(-1).kind).toBe('rerun')
+    const again = { ...span('map', 0, 'b', 1100, 1200), attempt: `${JOB}-map-0-2.1` }
+    expect(history.story(JOB, [{ span: again }], 0).spans.at(-1).kind).toBe('rerun')
   })
 
   it('shows an attempt once, though its job ended before it was stopped', () => {
-    const { history, running, note, stint } = recorder()
+    const { history, running, note, span } = recorder()
     note(0, { type: 'submitted' })
-    const attempt = stint('map', 0, 'a', 5, 5)
+    const attempt = span('map', 0, 'a', 5, 5)
     note(100, { type: 'started', timings: { term: 1, begun: [attempt], ended: [] } })
     running.clear()
     note(200, { type: 'cancelled' })
@@ -87,7 +101,7 @@ it("the event log puts a master's death before its successor, with what it cost"
   see('a', 'dead', 63_000)
   see('a', 'alive', 70_000, 'second')
   const costs = [5000, 63_000].map((atMs) => ({ peer: 'a', atMs, runningAttempts: 2, finishedMaps: 3 }))
-  const events = eventLog.withCosts(costs)
+  const events = eventLog.withLostWork(costs)
   expect(events.map(({ peer, kind }) => `${peer} ${kind}`).join()).toBe(
     'a elected,b joined,a died,b elected,a returned',
   )

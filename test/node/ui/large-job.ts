@@ -4,21 +4,29 @@ export const JOB = '0123456789'
 
 /** A history beside a table of one running job, in which every completion wins. */
 export function recorder() {
-  const tasks = { plan: [], map: [], reduce: [] }
+  const tasks = { map: [], reduce: [] }
   const running = new Set([JOB])
-  const history = new History({ job: (id) => (running.has(id) ? { tasks } : undefined) })
-  const note = (atMs, event, verdict = {}) => history.note({ job: JOB, atMs, ...event }, verdict)
-  const stint = (phase, index, peer, startMs, endMs) => {
+  const history = new History({ job: (id) => (running.has(id) ? { steps: [{ tasks }] } : undefined) })
+  const note = (atMs, event, effects = {}) => history.note({ job: JOB, atMs, ...event }, effects)
+  const span = (phase, index, peer, startMs, endMs) => {
     const attempt = `${JOB}-${phase}-${index}-1.${index}`
-    return { attempt, peer, kind: 'first', adopted: false, startMs, endMs }
+    return {
+      attempt,
+      job: JOB,
+      task: { step: 1, phase, index },
+      peer,
+      kind: 'first',
+      adopted: false,
+      startMs,
+      endMs,
+    }
   }
   function complete(phase, index, peer, startMs, endMs, bytes = 1000) {
-    const ran = stint(phase, index, peer, startMs, endMs)
+    const ran = span(phase, index, peer, startMs, endMs)
     const names = phase === 'map' ? ['map.bytes.in'] : ['shuffle.bytes', 'output.bytes']
     const counters = names.map((name) => [`mrpeer.${name}`, bytes])
     const winner = {
       attempt: ran.attempt,
-      worker: { peer },
       counters,
       inputBytes: bytes,
       runMs: endMs - startMs,
@@ -26,12 +34,12 @@ export function recorder() {
     tasks[phase][index] = { winner }
     note(endMs, {
       type: 'completed',
-      task: { phase, index },
+      task: ran.task,
       winner,
       timings: { term: 1, begun: [], ended: [ran] },
     })
   }
-  return { history, running, note, stint, complete }
+  return { history, running, note, span, complete }
 }
 
 /** 99,000 maps and 1,000 reduces, of which reduce 700 is nine times the size of the rest. */

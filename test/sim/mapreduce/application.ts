@@ -1,10 +1,11 @@
 import assert from 'node:assert'
-import { jobOfAttempt } from '../../../scheduler/table/task.ts'
+import { pinnedBy } from '../../../scheduler/files/source.ts'
 import { COPIES } from '../../../storage/blocks/placement.ts'
 import { spawn } from './calls.ts'
 import { putFile, submitJob } from './clients.ts'
 import { Oracle } from './oracle.ts'
 import { SimPeer } from './peer.ts'
+import { filesKeptBy } from './pipeline-oracle.ts'
 
 /** The whole product on top of the election: jobs and files, under every fault. */
 export class MapReduce {
@@ -16,6 +17,8 @@ export class MapReduce {
   disks = new Map()
   /** One for each master that there has been. */
   referees = []
+  /** Those that have had an event since they were last validated. */
+  changedMasters = new Set()
   nextWorkMs = 0
 
   constructor(world) {
@@ -54,6 +57,13 @@ export class MapReduce {
     process.run(() => spawn((this.world.chance(0.7) ? submitJob : putFile)(process.program)))
   }
 
+  /** A step of the simulation ends with each master having heard of all that it has applied. */
+  check() {
+    if (this.changedMasters.size === 0) return
+    for (const { isOver, master } of this.changedMasters) if (!isOver) master.validate()
+    this.changedMasters.clear()
+  }
+
   isSettled() {
     return this.unsettled() === undefined
   }
@@ -71,8 +81,9 @@ export class MapReduce {
     const littered = [...table.ended()].find(({ cleared, output }) => !cleared && output.kind === 'folder')
     if (littered) return `job ${littered.id} has left its staging folder`
     for (const { program } of this.world.processes) {
-      const attempts = [...program.attempts.keys(), ...program.mapOutputs.keys()]
-      const held = [...attempts.map(jobOfAttempt), ...program.worker.jobs.keys()].find((id) => !table.job(id))
+      const things = [...program.attempts.values()].map(({ assignment }) => assignment)
+      const jobs = [...things, ...program.outputs.values()].map(({ job }) => job)
+      const held = [...jobs, ...program.worker.jobs.keys()].find((id) => !table.job(id))
       if (held) return `${program.id} still holds something of job ${held}`
     }
 
@@ -89,9 +100,8 @@ export class MapReduce {
   }
 
   /** Such a job waits, for longer than a simulation lasts. */
-  lacksInput({ spec, pipeline }) {
-    const checkpoints = pipeline?.steps.flatMap(({ step }) => step.record?.stored ?? []) ?? []
-    const files = [...[spec.bundle, ...spec.files].map(({ stored }) => stored), ...checkpoints]
+  lacksInput(job) {
+    const files = [...pinnedBy([job.spec.bundle, ...job.spec.files]), ...filesKeptBy(job)]
     return files.some(({ extents }) => this.copiesOf(extents[0].block) === 0)
   }
 

@@ -1,5 +1,6 @@
 // What users do meanwhile: upload, submit, submit again, cancel, put and remove.
 
+import { inStore } from '../../../scheduler/files/source.ts'
 import { drawScript } from './script.ts'
 
 const PIPELINE_SHARE = 0.35
@@ -27,6 +28,7 @@ export function* submitJob(peer) {
       maps: 1,
       taskMs: taskMs / 5,
       failureRate: failureRate / 4,
+      plannerTroubleRate: upTo(0.6),
     })
   }
   application.recipes.set(id, recipe)
@@ -41,11 +43,11 @@ export function* submitJob(peer) {
     id,
     owner,
     name: id,
-    isPipeline: recipe.script !== undefined,
-    bundle: { stored: bundle },
+    awaitsSteps: recipe.script !== undefined,
+    bundle: inStore('code', bundle),
     sideFiles: [],
     inputs: [],
-    files: Array.from({ length: recipe.maps }, () => ({ name: 'input', size: 1, stored: input })),
+    files: Array.from({ length: recipe.maps }, () => inStore('input', input)),
     options: { skipBadRecords: 0 },
     output: { kind: ['store', 'fetch', 'folder'][random.below(3)], path: `/out-${id}`, overwrite: false },
     backupTasks: world.chance(0.8),

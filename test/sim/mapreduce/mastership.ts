@@ -19,13 +19,16 @@ export class SimMastership {
     this.repair = new Repair(state.namespace)
     this.holders = (block) => this.repair.locations.holders(block).map(({ id }) => id)
     const fleet = fleetOf(participant, { holders: this.holders, isLost: (file) => this.repair.isLost(file) })
-    const { pipelines } = peer.application.oracle.bookOf(peer)
+    const { tally } = peer.application.oracle
     this.master = new Master(peer.id, term, state.table, fleet, {
       opened: (attempt, adopted) => {
         this.referee.opened(attempt, adopted)
-        if (!adopted) pipelines.opened(attempt)
+        if (adopted && attempt.state.planner?.stepsAsked) tally.plannersAdopted++
       },
-      dropped: (attempt) => this.referee.dropped(attempt),
+      closed: (attempt) => {
+        this.referee.closed(attempt)
+        if (!attempt.step && this.referee.preempted.has(attempt.id)) tally.plannersPreempted++
+      },
     })
     peer.application.referees.push(this.referee)
     this.membersChanged()
@@ -47,11 +50,13 @@ export class SimMastership {
 
   handle(event) {
     this.master.handle(event)
+    this.peer.application.changedMasters.add(this)
     if (this.flushIsDue) return
     this.flushIsDue = true
     this.peer.process.after(0, () => {
       this.flushIsDue = false
       if (this.isOver) return
+      this.peer.application.changedMasters.add(this)
       for (const instruction of this.referee.flush(this.master)) this.spawn(this.carryOut(instruction))
     })
   }
@@ -72,18 +77,16 @@ export class SimMastership {
     const { type, job } = instruction
     if (type === 'send') return this.calls.send(instruction.peer, 'orders', instruction.orders)
     if (type === 'propose') return yield* this.propose(job, instruction.event)
-    if (type === 'publish') this.peer.application.oracle.publishing(this.peer, job)
+    if (type === 'publish') this.peer.application.oracle.publishing(this.peer, job, instruction.shares)
     yield this.calls.sleep(4000 * this.peer.world.random.fraction() ** 2)
-    return yield* type === 'publish'
-      ? this.propose(job.spec.id, { type: 'published' })
-      : this.propose(job, { type: 'cleared' })
+    return yield* this.propose(job, { type: type === 'publish' ? 'published' : 'cleared' })
   }
 
   *propose(job, event) {
     const command = { ...event, job, atMs: this.peer.process.epochMs }
-    const { value: verdict } = yield this.calls.request({ type: 'propose', command: { table: command } })
-    if (verdict && !this.isOver) this.handle({ type: 'applied', command, verdict })
-    return verdict
+    const { value: effects } = yield this.calls.request({ type: 'propose', command: { jobs: command } })
+    if (effects && !this.isOver) this.handle({ type: 'applied', command, effects })
+    return effects
   }
 
   *changeNamespace(request) {

@@ -2,13 +2,29 @@
 
 import assert from 'node:assert'
 import { crc32 } from 'node:zlib'
-import { rootOf, stepOfJob } from '../../../scheduler/pipeline/state.ts'
-import { winnersOf } from '../../../scheduler/table/job.ts'
-import { taskName } from '../../../scheduler/table/task.ts'
+import { pinnedBy } from '../../../scheduler/files/source.ts'
+import { outputShares } from '../../../scheduler/table/job.ts'
+import { taskName } from '../../../scheduler/table/names.ts'
 import { COPIES } from '../../../storage/blocks/placement.ts'
-import { PipelineOracle } from './pipeline-oracle.ts'
+import { filesKeptBy, PipelineOracle } from './pipeline-oracle.ts'
 
 const COMPARE_EVERY = 16
+const RARE_EVENTS = [
+  'pipelinesSucceeded',
+  'plannersAdopted',
+  'plannersPreempted',
+  'plannersFailed',
+  'plannersLost',
+  'resultsReused',
+  'orphans',
+  'evictions',
+  'remade',
+  'epochs',
+  'readersDiscarded',
+  'checkpointsRead',
+  'copiesRead',
+  'valuesRead',
+]
 
 export class Oracle {
   /** What was really written to each block, and by each attempt that writes to a folder. */
@@ -19,6 +35,8 @@ export class Oracle {
   /** By cluster, since a takeover may roll the log back. */
   books = new Map()
   outcomes = { succeeded: 0, failed: 0, cancelled: 0 }
+  tally = Object.fromEntries(RARE_EVENTS.map((event) => [event, 0]))
+  pipelines = new PipelineOracle(this.tally)
 
   constructor(application) {
     this.application = application
@@ -27,8 +45,13 @@ export class Oracle {
   bookOf({ participant: { clusterId } }) {
     if (!this.books.has(clusterId)) {
       const sets = { referenced: new Set(), collected: new Set(), accepted: new Set(), ended: new Set() }
-      const pipelines = new PipelineOracle(this.application.recipes)
-      this.books.set(clusterId, { applied: 0, hashes: new Map(), published: new Map(), pipelines, ...sets })
+      this.books.set(clusterId, {
+        applied: 0,
+        hashes: new Map(),
+        published: new Map(),
+        latest: new Map(),
+        ...sets,
+      })
     }
     return this.books.get(clusterId)
   }
@@ -51,7 +74,7 @@ export class Oracle {
     for (const block of book.referenced)
       assert(!book.collected.has(block), `${block} is referenced, but was collected`)
 
-    const id = command.table && rootOf(command.table.job)
+    const id = command.jobs?.job
     const job = id && table.job(id)
     if (job) this.checkRunning(book, job, namespace)
     else if (id && table.summary(id) && !book.ended.has(id))
@@ -61,28 +84,23 @@ export class Oracle {
   checkRunning(book, job, namespace) {
     const { id, bundle, files } = job.spec
     assert(!book.ended.has(id), `job ${id} runs again after its end`)
-    if (job.pipeline) book.pipelines.checkRunning(job, namespace)
-    for (const each of job.pipeline?.steps ?? [job]) this.checkCounts(each)
-    const products = winnersOf(job).flatMap((winner) => winner.files.flatMap(([, file]) => file ?? []))
-    for (const { extents } of [bundle.stored, ...files.map(({ stored }) => stored), ...products]) {
+    if (job.spec.awaitsSteps) book.latest.set(id, this.pipelines.checkRunning(job, book.latest.get(id)))
+    this.checkCharges(job)
+    const products = outputShares(job).flatMap((share) => share.files.flatMap(({ stored }) => stored ?? []))
+    for (const { extents } of [...pinnedBy([bundle, ...files]), ...products, ...filesKeptBy(job)]) {
       assert(namespace.isReferenced(extents[0].block), `job ${id} needs a block that nothing refers to`)
     }
   }
 
-  checkCounts({ spec: { id }, tasks, done }) {
-    for (const phase of ['map', 'reduce'])
-      assert.equal(
-        done[phase],
-        tasks[phase].filter((task) => task.done).length,
-        `job ${id} miscounts its ${phase} tasks`,
-      )
-    for (const [index, { trouble }] of tasks.map.entries()) {
-      if (trouble)
-        assert(
-          trouble.failures <= this.failuresOf(id, `map ${index}`).count,
-          `a failure of job ${id} was charged twice`,
-        )
+  checkCharges({ spec: { id }, planner, steps }) {
+    const check = ({ trouble }, step, phase, index) => {
+      if (!trouble?.failures) return
+      const { count } = this.failuresOf(id, step, taskName({ phase, index }))
+      assert(trouble.failures <= count, `a failure of job ${id} was charged twice`)
     }
+    check(planner, 0, 'plan', 0)
+    for (const { number, tasks } of steps)
+      for (const [index, task] of tasks.map.entries()) check(task, number, 'map', index)
   }
 
   checkEnded(book, summary, namespace) {
@@ -90,8 +108,8 @@ export class Oracle {
     const recipe = this.application.recipes.get(id)
     book.ended.add(id)
     this.outcomes[state]++
-    const isFollowed = book.pipelines.latest.has(id)
-    if (isFollowed) book.pipelines.checkEnded(id, namespace)
+    for (const { extents } of book.latest.get(id)?.files ?? [])
+      assert(!namespace.isReferenced(extents[0].block), `a checkpoint or a value outlives pipeline ${id}`)
     const published = namespace.files(output.path)
     // After a takeover, the new cluster applies entries for jobs that its parent has published.
     const isInherited = this.books.size > 1 && !published.ok && !book.published.has(id)
@@ -105,36 +123,38 @@ export class Oracle {
     const parts = (book.published.get(id) ?? blocksOfParts(published.value)).map((name) =>
       this.contents.get(name),
     )
-    const expected = recipe.script ? book.pipelines.checkOutput(id, parts) : checkOutput(id, parts, recipe)
+    const expected = recipe.script
+      ? this.pipelines.checkOutput(summary, parts)
+      : checkOutput(id, parts, recipe)
     const counters = { maps: 0, reduces: 0, versions: 0, ...Object.fromEntries(summary.counters) }
     assert.deepEqual(counters, expected, `the counters of job ${id} are not those of its output`)
   }
 
-  checkError(id, error, { maxAttempts }) {
+  checkError(id, error, { maxAttempts, script }) {
+    if (script?.ficklePercent > 0 && error.includes('had to be done over')) return undefined
     const [, step, task] = /^(?:Step (\d+) \(\w+\): )?Gave up on (planning|\w+ \d+)/.exec(error) ?? []
     if (!task) return assert.match(error, /was lost \d+ times|No peer can run/, `job ${id} failed: ${error}`)
-    const { count } = this.failuresOf(step ? `${id}.${step}` : id, task)
+    const { count } = this.failuresOf(id, task === 'planning' ? 0 : (step ?? 1), task)
     return assert(count >= maxAttempts, `a failure of job ${id} was charged twice`)
   }
 
-  publishing(peer, job) {
+  publishing(peer, id, shares) {
     const { published } = this.bookOf(peer)
-    const winners = winnersOf(job).flatMap(({ attempt, files }) => (files.length > 0 ? [attempt] : []))
-    assert.deepEqual(published.get(job.spec.id) ?? winners, winners, 'two masters publish different winners')
-    published.set(job.spec.id, winners)
+    const winners = shares.map(({ attempt }) => attempt)
+    assert.deepEqual(published.get(id) ?? winners, winners, 'two masters publish different winners')
+    published.set(id, winners)
   }
 
   accepted(peer, id) {
     this.bookOf(peer).accepted.add(id)
   }
 
-  failed({ program, task }) {
-    this.failuresOf(program.id, taskName(task)).count++
+  failed({ job, task }) {
+    this.failuresOf(job, task.step, taskName(task)).count++
   }
 
-  /** A step keeps its failures when it is dropped, and so gets another id. */
-  failuresOf(job, task) {
-    const key = `${rootOf(job)} ${stepOfJob(job)} ${task}`
+  failuresOf(job, step, task) {
+    const key = `${job} ${step} ${task}`
     if (!this.failures.has(key)) this.failures.set(key, { count: 0 })
     return this.failures.get(key)
   }

@@ -3,7 +3,6 @@
 import { TICK_MS as ELECTION_TICK_MS } from '../../../election/settings.ts'
 import { TICK_MS as MASTER_TICK_MS } from '../../../scheduler/master/ports.ts'
 import { ReplicatedState } from '../../../scheduler/state.ts'
-import { jobOfAttempt } from '../../../scheduler/table/task.ts'
 import { WORKER_TICK_MS, Worker } from '../../../scheduler/worker/worker.ts'
 import { Calls } from './calls.ts'
 import { SimMastership } from './mastership.ts'
@@ -11,12 +10,17 @@ import { SimPipelineAttempt } from './pipeline-tasks.ts'
 import { SimStore } from './store.ts'
 import { SimAttempt } from './tasks.ts'
 
+/** A part takes about 2.7 MB. */
+const KEEP_BYTES = [0, 10e6, Number.POSITIVE_INFINITY]
+
 export class SimPeer {
   state = new ReplicatedState()
   /** How many commands the state reflects. */
   applied = 0
   attempts = new Map()
-  mapOutputs = new Map()
+  /** By attempt: the task outputs that it has made, and those of which it is the second holder. */
+  outputs = new Map()
+  copies = new Map()
   elapsedMs = 0
 
   machine = {
@@ -50,11 +54,20 @@ export class SimPeer {
     if (this.worker) return
     this.id = this.participant.id
     this.run = this.participant.member(this.id).run
-    this.worker = new Worker({ peer: this.id, run: this.run }, 1 + this.world.random.below(2))
+    const { random } = this.world
+    this.worker = new Worker(
+      { peer: this.id, run: this.run },
+      1 + random.below(2),
+      KEEP_BYTES[random.below(3)],
+    )
     this.store = new SimStore(this)
     Object.assign(this.calls.handlers, {
       orders: (orders) => this.toWorker({ type: 'orders', orders }),
-      regions: (attempts) => attempts.map((attempt) => this.mapOutputs.get(attempt) ?? null),
+      regions: (attempts) => attempts.map((attempt) => this.serve(attempt)),
+      copyOutput: ({ attempt, data }) => {
+        this.copies.set(attempt, data)
+        return { peer: this.id, run: this.run }
+      },
       report: (report) => this.mastership?.handle({ type: 'report', report }),
       reportBlocks: (report) => this.mastership?.repair.report(report, this.world.timeline.nowMs),
       locate: ({ block }) => this.mastership?.holders(block),
@@ -73,11 +86,11 @@ export class SimPeer {
   masterChanged() {
     this.boot()
     const { master, leading, clusterId } = this.participant
-    const reign = leading && master ? `${clusterId} ${master.term}` : undefined
-    if (reign !== this.reign) {
+    const tenure = leading && master ? `${clusterId} ${master.term}` : undefined
+    if (tenure !== this.tenure) {
       if (this.mastership) this.mastership.isOver = true
-      this.mastership = reign && new SimMastership(this, master.term)
-      this.reign = reign
+      this.mastership = tenure && new SimMastership(this, master.term)
+      this.tenure = tenure
     }
     this.store.isDue = true
     if (master) this.toWorker({ type: 'master', cluster: clusterId, master: master.id, term: master.term })
@@ -91,6 +104,11 @@ export class SimPeer {
     this.calls.connectionLost(address)
   }
 
+  serve(attempt) {
+    if (this.copies.has(attempt)) this.application.oracle.tally.copiesRead++
+    return this.outputs.get(attempt)?.data ?? this.copies.get(attempt) ?? null
+  }
+
   toWorker(event) {
     this.worker.handle(event)
     for (const instruction of this.worker.flush()) this.carryOut(instruction)
@@ -101,22 +119,22 @@ export class SimPeer {
     if (type === 'send') {
       this.calls.send(instruction.peer, 'report', instruction.report)
     } else if (type === 'start') {
-      if (assignment.journal) this.application.oracle.bookOf(this).pipelines.started(assignment)
-      const attempt = new (assignment.journal ? SimPipelineAttempt : SimAttempt)(
-        this,
-        assignment,
-        instruction.feed,
-      )
+      const { script } = this.application.recipes.get(assignment.job)
+      const attempt = new (script ? SimPipelineAttempt : SimAttempt)(this, assignment)
       this.attempts.set(assignment.attempt, attempt)
       this.process.after(0, () => attempt.start())
     } else if (type === 'stop') {
       this.attempts.get(instruction.attempt).isStopped = true
       this.attempts.delete(instruction.attempt)
-    } else if (type === 'fed') {
+    } else if (type === 'wake') {
       for (const attempt of this.attempts.values()) this.process.after(0, () => attempt.wake())
+    } else if (type === 'answer') {
+      this.attempts.get(instruction.attempt).answer(instruction.step, instruction.result)
+    } else if (type === 'evict') {
+      this.application.oracle.tally.evictions++
+      for (const attempt of instruction.attempts) this.outputs.delete(attempt)
     } else {
-      for (const attempt of this.mapOutputs.keys())
-        if (jobOfAttempt(attempt) === job) this.mapOutputs.delete(attempt)
+      for (const [attempt, output] of this.outputs) if (output.job === job) this.outputs.delete(attempt)
     }
   }
 }

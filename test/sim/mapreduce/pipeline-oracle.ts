@@ -1,113 +1,98 @@
-// What must hold of one cluster's pipelines, checked at each attempt that starts and each entry applied.
+// What must hold of pipelines. One that succeeds is judged without the task table: only by what its last planner
+// heard, by what tasks really read and made, and by what was published.
 
 import assert from 'node:assert'
-import { replay } from './script.ts'
+import { pinnedBy } from '../../../scheduler/files/source.ts'
+import { liveSteps } from '../../../scheduler/table/job.ts'
+import { winnersOf } from '../../../scheduler/table/step.ts'
 
-const fingerprintsOf = (results) => results.map(({ fingerprint, notes }) => `${fingerprint} ${notes}`)
-const mapOutputsOf = ({ notes }) => notes.map((note) => JSON.parse(Buffer.from(note).toString()))
+/** It tells the version, and lies on both sides of the size from which a map waits for the peer that has its part. */
+export const bytesOfPart = (version) => version / 800
 
 export class PipelineOracle {
-  /** By attempt: the table's journal when the master opened it. */
-  journals = new Map()
-  /** By pipeline: how it was after its last entry. */
-  latest = new Map()
-  tally = { succeeded: 0, checkpoints: 0, remade: 0, revived: 0, rewinds: 0 }
+  /** By attempt: the runs of a function that came to its end. */
+  runs = new Map()
+  /** Every part ever made: its version, and the map outputs that went into it. */
+  parts = new Map()
 
-  constructor(recipes) {
-    this.recipes = recipes
+  constructor(tally) {
+    this.tally = tally
   }
 
-  opened({ id, job: { pipeline } }) {
-    if (pipeline) this.journals.set(id, [...pipeline.results])
+  returned(attempt, run) {
+    this.runs.set(attempt, run)
   }
 
-  started({ attempt, journal, work }) {
-    assert.deepEqual(
-      fingerprintsOf(journal.results),
-      fingerprintsOf(this.journals.get(attempt)),
-      `${attempt} was given another journal than the table's`,
-    )
-    for (const { step, held, stored } of work.step?.parts ?? [])
-      assert(held || stored, `${attempt} was started before step ${step} had its parts`)
+  madePart(step, index, version, maps) {
+    this.parts.set(`${step} ${index} ${bytesOfPart(version)}`, { version, maps })
   }
 
-  checkRunning({ spec: { id }, pipeline: { steps, results, seen, era } }, namespace) {
-    const { script } = this.recipes.get(id)
-    const { asked } = replay(script, results)
-    assert.deepEqual(
-      steps.map(({ step }) => step.outline.fingerprint),
-      asked.filter(({ askedAfter }) => askedAfter <= seen).map(({ fingerprint }) => fingerprint),
-      `the steps of pipeline ${id} are not those that its journal asks for`,
-    )
-    const before = this.latest.get(id)
-    if (results.length !== before?.results.length || era !== before.era) checkOneHistory(id, asked, results)
-    for (const [at, job] of steps.entries()) this.checkStep(job, steps, before?.stages[at])
-
-    const checkpoints = steps.flatMap(({ step }) => step.record?.stored ?? []).map(blockOf)
-    for (const block of checkpoints)
-      assert(namespace.isReferenced(block), `nothing refers to a checkpoint of pipeline ${id}`)
-    const stages = steps.map(({ stage }) => stage)
-    this.latest.set(id, { asked, results: [...results], era, stages, checkpoints })
-  }
-
-  checkStep({ spec: { id }, stage, step }, steps, stageBefore) {
-    if (stage !== 'running' || !step.record || stageBefore === 'running') return
-    this.tally[stageBefore === 'dropped' ? 'revived' : 'remade']++
-    assert(!step.record.stored, `step ${id} is made again, though it is a checkpoint`)
-    assert(
-      steps.some((other) => other.stage === 'running' && other.step.sources.includes(step.outline.step)),
-      `step ${id} is made again, though nothing reads it`,
-    )
-  }
-
-  checkEnded(id, namespace) {
-    const { checkpoints, era } = this.latest.get(id)
-    this.tally.checkpoints += checkpoints.length
-    this.tally.rewinds += era
-    for (const block of checkpoints)
-      assert(!namespace.isReferenced(block), `a checkpoint outlives pipeline ${id}`)
-  }
-
-  /** Gives the counters of the history that the output must come from. */
-  checkOutput(id, parts) {
-    const { asked, results } = this.latest.get(id)
-    this.tally.succeeded++
-    assert.equal(results.length, asked.length, `pipeline ${id} ended before its function`)
-    const written = results.filter(({ name }) => name === 'write').flatMap(mapOutputsOf)
-    const sorted = (contents) => contents.map((content) => JSON.stringify(content)).sort()
-    assert.deepEqual(
-      sorted(parts),
-      sorted(written),
-      `the output of pipeline ${id} is not that of its journal`,
-    )
-    const maps = results.flatMap((result) => mapsOf(result, asked[result.step]))
-    return {
-      maps: maps.length,
-      reduces: asked.reduce((sum, { reducers }) => sum + reducers, 0),
-      versions: maps.reduce((sum, { version }) => sum + version, 0),
+  /** Compares the job with how it was after its last entry, and gives how it is now. */
+  checkRunning(job, before) {
+    const { spec, steps, epoch } = job
+    const isNewEpoch = before !== undefined && epoch > before.epoch
+    if (isNewEpoch) this.tally.epochs++
+    for (const [at, was] of before?.states.entries() ?? []) {
+      const { state, number, tasks } = steps[at]
+      if (state === was) continue
+      assert(was !== 'discarded', `step ${number} of pipeline ${spec.id} is back from being discarded`)
+      if (state === 'discarded') this.tally[isNewEpoch ? 'readersDiscarded' : 'orphans']++
+      if (state !== 'running') continue
+      this.tally.remade++
+      const isRead = steps.some((other) => other.state === 'running' && other.sources.includes(number))
+      const isVoided = [...tasks.map, ...tasks.reduce].some(({ status }) => status === 'pending')
+      assert(
+        isRead || isVoided,
+        `step ${number} of pipeline ${spec.id} is made again, though nothing needs it`,
+      )
     }
+    return { epoch, states: steps.map(({ state }) => state), files: filesKeptBy(job) }
+  }
+
+  /** Checks that all comes from one version of each step of one run, and gives the counters of those versions. */
+  checkOutput({ id: job, pipeline }, files) {
+    const { asked } = this.runs.get(pipeline.returned)
+    const partsOf = (id) =>
+      asked.get(id).result.partBytes.map((bytes, index) => this.parts.get(`${id} ${index} ${bytes}`))
+    const counters = { maps: 0, reduces: 0, versions: 0 }
+    for (const file of files) assert(asked.has(file.id), `pipeline ${job} has the output of another run`)
+
+    for (const [id, { step, result }] of asked) {
+      const what = `step ${id} of pipeline ${job}`
+      const { reducers, reads, broadcasts } = step
+      // For each task of its last phase, the map outputs that went into it.
+      const made = [
+        ...partsOf(id).map(({ maps }) => maps),
+        ...result.notes.map((note) => JSON.parse(Buffer.from(note).toString())),
+        ...files
+          .filter((file) => file.id === id)
+          .sort((a, b) => a.index - b.index)
+          .map(({ maps }) => maps),
+      ]
+      assert.equal(made.length, reducers || reads.length, `${what} has the wrong number of parts`)
+      const maps = reducers > 0 ? made[0] : made.flat()
+      if (reducers > 0) assert.deepEqual(made, Array(reducers).fill(maps), `${what} mixes versions of a map`)
+
+      const whole = broadcasts.flatMap((side) => partsOf(side).map((_, part) => ({ step: side, part })))
+      const heard = ({ step: source, part }) => [source, part, partsOf(source)[part].version]
+      assert.deepEqual(
+        maps.map(({ read }) => read),
+        reads.map((parts) => [...parts, ...whole].map(heard)),
+        `${what} read other parts than those that the planner heard of`,
+      )
+      counters.maps += maps.length
+      counters.reduces += reducers
+      for (const { version } of maps) counters.versions += version
+    }
+    this.tally.pipelinesSucceeded++
+    return counters
   }
 }
 
-/** Every result comes from one version of each of its maps, and from the parts that the journal has. */
-function checkOneHistory(id, asked, results) {
-  const versions = new Map(results.map(({ step, partBytes }) => [step, partBytes]))
-  for (const result of results) {
-    const what = `step ${result.step} of pipeline ${id}`
-    const { reducers, reads } = asked[result.step]
-    const maps = mapsOf(result, asked[result.step])
-    assert.equal(maps.length, reads.length, `${what} did not read every map once`)
-    if (reducers > 0)
-      assert.deepEqual(mapOutputsOf(result), Array(reducers).fill(maps), `${what} mixes versions of a map`)
-    for (const [step, part, version] of maps.flatMap(({ read }) => read))
-      assert.equal(version, versions.get(step)?.[part], `${what} read another version of step ${step}`)
-  }
-}
-
-function mapsOf(result, { reducers }) {
-  return reducers > 0 ? mapOutputsOf(result)[0] : mapOutputsOf(result).flat()
-}
-
-function blockOf({ extents: [{ block }] }) {
-  return block
+/** The large values and the checkpoints that a job has in the store. */
+export function filesKeptBy(job) {
+  return liveSteps(job).flatMap((step) => [
+    ...pinnedBy(step.plan.values.map(([, file]) => file)),
+    ...winnersOf(step).flatMap(({ output }) => output?.checkpoint ?? []),
+  ])
 }

@@ -1,9 +1,9 @@
 // What must hold of one master's sharing of slots, checked at each attempt that it starts or stops.
 
 import assert from 'node:assert'
-import { takesSlot } from '../../../scheduler/master/attempt.ts'
+import { takesSlot } from '../../../scheduler/master/task-set.ts'
 
-const priorityOf = ({ job }) => job.job.spec.priority
+const priorityOf = ({ job }) => job.spec.priority
 
 export class Referee {
   attempts = new Set()
@@ -11,6 +11,7 @@ export class Referee {
 
   /** Only in a flush does a master stop attempts for the sake of others. */
   flush(master) {
+    this.schedule = master.schedule
     this.isDispatching = true
     const instructions = master.flush()
     this.isDispatching = false
@@ -24,16 +25,21 @@ export class Referee {
 
   opened(attempt, adopted) {
     if (!adopted && takesSlot(attempt)) {
-      const mayQueue = attempt.job.pace.map.isBrief && this.shareOf(attempt.job) === this.allHolders.length
-      assert(attempt.worker.freeSlots >= 0 || mayQueue, `${attempt.id} was started with no slot free`)
+      const { durations } = this.schedule.tasksOf(attempt)
+      const mayQueue = durations.areBrief && this.shareOf(attempt.job) === this.allHolders.length
+      assert(
+        this.schedule.workers.get(attempt.worker).freeSlots >= 0 || mayQueue,
+        `${attempt.id} was started with no slot free`,
+      )
       if (this.victim?.worker === attempt.worker) this.checkPreemption(this.victim, attempt)
     }
     this.victim = undefined
     this.attempts.add(attempt)
-    assert.equal(attempt.job.slots, this.holdersIn(attempt.job).length, 'a job miscounts its slots')
+    if (adopted) return
+    assert.equal(this.schedule.jobOf(attempt).slots, this.shareOf(attempt.job), 'a job miscounts its slots')
   }
 
-  dropped(attempt) {
+  closed(attempt) {
     this.attempts.delete(attempt)
     if (!this.isDispatching) return
     assert(!attempt.state.ending, `${attempt.id} was preempted after its end`)
@@ -51,15 +57,11 @@ export class Referee {
     else assert(isLeft > 0 || has === 0, `${what}, its job's last, though it had others`)
   }
 
-  shareOf({ claimant }) {
-    return this.allHolders.filter(({ job }) => job.claimant === claimant).length
+  shareOf(job) {
+    return this.allHolders.filter((attempt) => attempt.job === job).length
   }
 
   get allHolders() {
     return [...this.attempts].filter(takesSlot)
-  }
-
-  holdersIn(job) {
-    return this.allHolders.filter((attempt) => attempt.job === job)
   }
 }

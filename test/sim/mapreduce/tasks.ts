@@ -1,20 +1,22 @@
 // Attempts that only take time. A map's output is a number, its version; a reduce's is the list of
 // the versions that it was really sent, which is what the oracle judges a job by.
 
-import { rootOf } from '../../../scheduler/pipeline/state.ts'
-import { addStamp } from '../../../scheduler/table/map-version.ts'
+import { addStamp } from '../../../scheduler/table/step.ts'
 import { Pulls } from '../../../scheduler/worker/pulls.ts'
+import { planOf } from '../../scheduler/rig.ts'
 import { spawn } from './calls.ts'
+
+const SECOND_HOLDER_RATE = 0.15
 
 export class SimAttempt {
   isStopped = false
 
-  constructor(peer, assignment, feed) {
+  constructor(peer, assignment) {
     this.peer = peer
     this.calls = peer.calls
     this.assignment = assignment
-    this.feed = feed
-    this.recipe = peer.application.recipes.get(rootOf(assignment.program.id))
+    this.oracle = peer.application.oracle
+    this.recipe = peer.application.recipes.get(assignment.job)
   }
 
   start() {
@@ -37,12 +39,7 @@ export class SimAttempt {
 
   *plan({ files }) {
     const splits = files.map((_, file) => ({ pieces: [{ file, start: 0, end: 1 }] }))
-    return (
-      (yield* this.compute()) ?? {
-        status: 'planned',
-        plan: { splits, reducers: this.recipe.reduces, boundaries: [] },
-      }
-    )
+    return (yield* this.compute()) ?? { status: 'planned', ...planOf(splits, this.recipe.reduces) }
   }
 
   *map({ files: [[, file]], reducers }) {
@@ -55,12 +52,18 @@ export class SimAttempt {
       ['versions', version],
     ]
     if (reducers === 0) return yield* this.deliver([version], { counters })
-    this.peer.mapOutputs.set(this.assignment.attempt, version)
-    return completed({ counters, files: [], digest: `${version}` })
+    return completed({ counters, files: [], output: yield* this.serve(version, version) })
   }
 
   *reduce({ maps }) {
-    const { regions } = yield* this.pullAll(this.feed, maps, (unfetchable) => this.update({ unfetchable }))
+    const { task, mapStatuses } = this.assignment
+    const heldAt = ({ map, attempt, peer }) => ({
+      task: { ...task, phase: 'map', index: map },
+      attempt,
+      peer,
+    })
+    const complain = (unfetchable) => this.update({ unfetchable: unfetchable.map(heldAt) })
+    const { regions } = yield* this.pullAll(mapStatuses, maps, complain)
     this.update({ fetching: false, unfetchable: [] })
     const mapVersion = regions.reduce((sum, { output }) => addStamp(sum, output.stamp), 0)
     const versions = regions.map(({ data }) => data)
@@ -69,16 +72,25 @@ export class SimAttempt {
     )
   }
 
-  *pullAll(feed, count, complain) {
-    const pulls = new Pulls(feed, count)
+  /** Gives the task output. Now and then another peer is given a copy. */
+  *serve(data, version, bytes = 1) {
+    const { id, run, world, outputs, participant } = this.peer
+    const { attempt, job } = this.assignment
+    const others = participant.members().filter((member) => member.id !== id && member.state === 'alive')
+    const [other] = world.chance(SECOND_HOLDER_RATE) ? world.random.sample(others, 1) : []
+    const second = other && (yield this.calls.call(other.id, 'copyOutput', { attempt, data }))
+    outputs.set(attempt, { job, data })
+    return { digest: `${version}`, bytes, holders: [{ peer: id, run }, ...(second ? [second] : [])] }
+  }
+
+  *pullAll(statuses, count, complain) {
+    const pulls = new Pulls(statuses, count)
     for (let complaints = 0; !pulls.result(); ) {
       for (const pull of pulls.next()) this.spawn(this.pull(pulls, pull))
       const unfetchable = pulls.unfetchable()
       if (unfetchable.length + complaints > 0 && complain(unfetchable) === 'give up') return { unfetchable }
       complaints = unfetchable.length
-      yield (resume) => {
-        this.resume = resume
-      }
+      yield this.untilWoken()
     }
     return { regions: pulls.result() }
   }
@@ -100,6 +112,12 @@ export class SimAttempt {
     this.wake()
   }
 
+  untilWoken() {
+    return (resume) => {
+      this.resume = resume
+    }
+  }
+
   wake() {
     const { resume } = this
     this.resume = undefined
@@ -112,8 +130,11 @@ export class SimAttempt {
     const { taskMs, stallRate, failureRate, lossRate } = this.recipe
     yield this.calls.sleep(taskMs * (0.5 + world.random.fraction()) * (world.chance(stallRate) ? 8 : 1))
     if (world.chance(lossRate)) return { status: 'lost', reason: 'a full disk' }
-    if (!world.chance(failureRate)) return undefined
-    this.peer.application.oracle.failed(this.assignment)
+    return world.chance(failureRate) ? this.fail() : undefined
+  }
+
+  fail() {
+    this.oracle.failed(this.assignment)
     return { status: 'failed', failure: { message: 'boom', records: [], permanent: false } }
   }
 
@@ -121,12 +142,12 @@ export class SimAttempt {
     const { program, task, attempt } = this.assignment
     const name = `${folder}part-${task.index}`
     if (program.output.kind === 'folder') {
-      this.peer.application.oracle.contents.set(attempt, versions)
-      return completed({ ...product, files: [[name, null]] })
+      this.oracle.contents.set(attempt, versions)
+      return completed({ ...product, files: [{ name }] })
     }
     const file = yield* this.peer.store.write(program.owner, versions)
     return file
-      ? completed({ ...product, files: [[name, file]] })
+      ? completed({ ...product, files: [{ name, stored: file }] })
       : { status: 'lost', reason: 'too few copies' }
   }
 }

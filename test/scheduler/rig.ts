@@ -1,10 +1,12 @@
 // A master, its table and some workers with no I/O between them. A test says how each attempt ends.
+// The master is validated after every event.
 
+import { inFolder, inStore } from '../../scheduler/files/source.ts'
 import { Master } from '../../scheduler/master/master.ts'
 import { TICK_MS } from '../../scheduler/master/ports.ts'
 import { ReplicatedState } from '../../scheduler/state.ts'
-import { addStamp } from '../../scheduler/table/map-version.ts'
-import { taskNameOfAttempt } from '../../scheduler/table/task.ts'
+import { taskNameOfAttempt } from '../../scheduler/table/names.ts'
+import { addStamp } from '../../scheduler/table/step.ts'
 import { WORKER_TICK_MS, Worker } from '../../scheduler/worker/worker.ts'
 import { BLOCK_BYTES, unwrap } from '../../storage/index.ts'
 import { Referee } from '../sim/mapreduce/referee.ts'
@@ -18,7 +20,7 @@ export function specOf(namespace, changes = {}) {
     id,
     name: 'job',
     owner: unwrap(namespace.apply({ type: 'open', request: id, era: '0' })),
-    bundle: { local: { path: '/job.js', modifiedMs: 0 } },
+    bundle: inFolder('job.js', '/job.js'),
     sideFiles: [],
     options: { params: [], memoryBytes: 1, encoding: 'utf8', skipBadRecords, taskTimeoutMs: 1 },
     output: { kind: 'store', path: `/out-${id}`, name: `mr:/out-${id}`, overwrite: false },
@@ -27,11 +29,20 @@ export function specOf(namespace, changes = {}) {
     backupTasks: true,
     maxAttempts: 4,
     priority: 0,
+    awaitsSteps: false,
     ...rest,
   }
 }
 
-export class Stage {
+/** The event or the ending with which a plain job's planner gives its only step. */
+export function planOf(splits, reducers, boundaries = []) {
+  const step = { id: 'only', operators: new Uint8Array(), splits, reducers, boundaries }
+  return { steps: [{ ...step, reads: [], broadcasts: [], values: [] }], used: [step.id] }
+}
+
+export const idOf = (peer) => ({ peer, run: `${peer}-run` })
+
+export class Rig {
   state = new ReplicatedState()
   workers = new Map()
   /** Attempts that workers hold and have not ended. */
@@ -40,11 +51,15 @@ export class Stage {
   started = []
   /** And of every one that was stopped before its end. */
   stopped = []
+  /** And of every one whose output was evicted. */
+  evicted = []
   holders = new Map()
   zones = new Map()
   lostBlocks = new Set()
   /** Peers that neither send nor receive. */
   cut = new Set()
+  /** Sees every report and all orders that are sent, and says whether they arrive. */
+  delivers = (_message) => true
   /** While set, proposals gather here instead of being committed. */
   uncommitted = undefined
   chores = []
@@ -61,8 +76,8 @@ export class Stage {
     isLost: (file) => file.extents.some(({ block }) => this.lostBlocks.has(block)),
   }
 
-  constructor(peers, slots = 1) {
-    for (const peer of peers) this.workers.set(peer, new Worker({ peer, run: `${peer}-run` }, slots))
+  constructor(peers, slots = 1, keepBytes = undefined) {
+    for (const peer of peers) this.workers.set(peer, new Worker(idOf(peer), slots, keepBytes))
     this.elect()
   }
 
@@ -81,9 +96,18 @@ export class Stage {
 
   commit(job, event) {
     const command = structuredClone({ ...event, job, atMs: this.nowMs })
-    const verdict = this.state.table.apply(command)
-    this.master.handle({ type: 'applied', command, verdict })
-    return verdict
+    const effects = this.state.table.apply(command)
+    this.toMaster({ type: 'applied', command, effects })
+    return effects
+  }
+
+  toMaster(event) {
+    this.master.handle(event)
+    this.master.validate()
+  }
+
+  job(id = JOB) {
+    return this.state.table.job(id)
   }
 
   /** With `blocks`, map i reads block i of a stored file, which `blocks(i)` hold. */
@@ -95,7 +119,7 @@ export class Stage {
         offset: 0,
         length: BLOCK_BYTES,
       }))
-      spec.files = [{ name: 'in', size: BLOCK_BYTES * maps, stored: { size: BLOCK_BYTES * maps, extents } }]
+      spec.files = [inStore('in', { size: BLOCK_BYTES * maps, extents })]
       for (const [at, { block }] of extents.entries()) this.holders.set(block, blocks(at))
     }
     this.commit(spec.id, { type: 'submitted', spec })
@@ -109,7 +133,7 @@ export class Stage {
         ? { pieces: [{ file: 0, start: BLOCK_BYTES * at, end: BLOCK_BYTES * (at + 1) }] }
         : { custom: `${at}` },
     )
-    this.end(attempt, { status: 'planned', plan: { splits, reducers: reduces, boundaries: [] } })
+    this.end(attempt, { status: 'planned', ...planOf(splits, reduces) })
   }
 
   /** Submits a job, finishes other attempts until it has a slot, and plans it. */
@@ -147,21 +171,22 @@ export class Stage {
 
   /** A reduce takes the latest output of each map that its worker has heard of. */
   fetch(attempt) {
-    const latest = new Map(attempt.feed.map((output) => [output.map, output.stamp]))
+    const latest = new Map(attempt.mapStatuses.map((output) => [output.map, output.stamp]))
     if (latest.size !== attempt.work.maps) throw new Error(`${attempt.name} has heard of ${latest.size} maps`)
     attempt.mapVersion = [...latest.values()].reduce(addStamp, 0)
     this.update(attempt, { fetching: false })
   }
 
-  finish(attemptOrName, changes = {}) {
+  finish(attemptOrName, { digest = 'same', ...changes } = {}) {
     const attempt = typeof attemptOrName === 'string' ? this.attempt(attemptOrName) : attemptOrName
     const { phase, reducers, skip } = attempt.work
     if (phase === 'reduce' && attempt.mapVersion === undefined) this.fetch(attempt)
     const writesPart = phase === 'reduce' || reducers === 0
+    const name = `${attempt.task.step > 1 ? `${attempt.task.step}/` : ''}part-${attempt.task.index}`
     const product = {
       counters: [[phase, 1]],
-      files: writesPart ? [[`part-${attempt.task.index}`, { size: 0, extents: [] }]] : [],
-      digest: writesPart ? undefined : 'same',
+      files: writesPart ? [{ name, stored: { size: 0, extents: [] } }] : [],
+      output: writesPart ? undefined : { digest, bytes: 1, holders: [idOf(attempt.peer)] },
       mapVersion: attempt.mapVersion,
       inputBytes: 10,
       skipped: skip.length,
@@ -185,14 +210,14 @@ export class Stage {
   kill(peer) {
     this.workers.delete(peer)
     this.running = this.running.filter((attempt) => attempt.peer !== peer)
-    this.master.handle({ type: 'members' })
+    this.toMaster({ type: 'members' })
     this.settle()
   }
 
   pass(ms) {
     for (const endMs = this.nowMs + ms; this.nowMs < endMs; ) {
       this.nowMs += TICK_MS
-      this.master.handle({ type: 'tick', epochMs: this.nowMs })
+      this.toMaster({ type: 'tick', epochMs: this.nowMs })
       if (this.nowMs % WORKER_TICK_MS === 0)
         for (const worker of this.workers.values()) worker.handle({ type: 'tick' })
       this.settle()
@@ -213,7 +238,9 @@ export class Stage {
           this.forWorker(peer, instruction)
         }
       }
-      for (const instruction of this.referee.flush(this.master)) {
+      const instructions = this.referee.flush(this.master)
+      this.master.validate()
+      for (const instruction of instructions) {
         busy = true
         this.forMaster(instruction)
       }
@@ -221,14 +248,21 @@ export class Stage {
   }
 
   forWorker(peer, instruction) {
-    if (instruction.type === 'send' && !this.cut.has(peer)) {
-      this.master.handle({ type: 'report', report: structuredClone(instruction.report) })
+    if (instruction.type === 'send') {
+      if (this.cut.has(peer) || !this.delivers(instruction.report)) return
+      this.toMaster({ type: 'report', report: structuredClone(instruction.report) })
     } else if (instruction.type === 'stop') {
       const attempt = this.running.find(({ id }) => id === instruction.attempt)
       if (attempt) this.stopped.push(attempt.name)
       this.running = this.running.filter((other) => other !== attempt)
+    } else if (instruction.type === 'answer') {
+      this.running
+        .find(({ id }) => id === instruction.attempt)
+        ?.heard.push([instruction.step, instruction.result])
+    } else if (instruction.type === 'evict') {
+      this.evicted.push(...instruction.attempts.map(taskNameOfAttempt))
     } else if (instruction.type === 'start') {
-      const { attempt: id, task, work, backup, program } = instruction.assignment
+      const { attempt: id, task, work, backup, program, mapStatuses } = instruction.assignment
       this.running.push({
         id,
         job: program.id,
@@ -237,7 +271,8 @@ export class Stage {
         task,
         work,
         backup,
-        feed: instruction.feed,
+        mapStatuses,
+        heard: [],
       })
       this.started.push(taskNameOfAttempt(id))
     }
@@ -245,7 +280,7 @@ export class Stage {
 
   forMaster(instruction) {
     if (instruction.type === 'send') {
-      if (this.cut.has(instruction.peer)) return
+      if (this.cut.has(instruction.peer) || !this.delivers(instruction.orders)) return
       this.workers
         .get(instruction.peer)
         ?.handle({ type: 'orders', orders: structuredClone(instruction.orders) })
