@@ -7,15 +7,15 @@ import { runInNewContext } from 'node:vm'
 import { codec } from '../../election/codec.ts'
 import { Applier } from '../../election/log/applier.ts'
 import { SIZES } from '../../election/settings.ts'
+import { inStore } from '../../scheduler/files/source.ts'
 import { Master } from '../../scheduler/master/master.ts'
 import { TICK_MS } from '../../scheduler/master/ports.ts'
-import { initialState } from '../../scheduler/protocol.ts'
+import { initialState, unpackBatch } from '../../scheduler/protocol.ts'
 import { ReplicatedState } from '../../scheduler/state.ts'
-import { unpackWave } from '../../scheduler/wave.ts'
 import { Pulls } from '../../scheduler/worker/pulls.ts'
 import { WORKER_TICK_MS } from '../../scheduler/worker/worker.ts'
 import { BLOCK_BYTES } from '../../storage/index.ts'
-import { JOB, specOf } from '../scheduler/rig.ts'
+import { JOB, planOf, specOf } from '../scheduler/rig.ts'
 import { Timeline } from '../sim/timeline.ts'
 import { printTable } from './measure.ts'
 
@@ -26,10 +26,10 @@ const COUNTERS = ['map.records.in', 'map.bytes.in', 'map.records.out', 'map.task
   (name) => `mrpeer.${name}`,
 )
 
-/** Speaks the worker's protocol, but keeps only its place in the feed. */
+/** Speaks the worker's protocol, but keeps only its place in the map statuses. */
 class StandIn {
   attempts = new Map()
-  fed = 0
+  statuses = 0
   serial = 0
   obeyed = 0
 
@@ -38,23 +38,24 @@ class StandIn {
     this.id = { peer, run: peer }
   }
 
-  obey({ serial, attempts, assignments, feeds, reportMs }) {
-    const mustAnswer = this.obeyed === 0 || feeds.length > 0
+  obey({ serial, attempts, assignments, mapStatuses, reportMs }) {
+    const mustAnswer = this.obeyed === 0 || mapStatuses.length > 0
     this.obeyed = serial
     this.reportMs = reportMs
     for (const id of this.attempts.keys()) if (!attempts.includes(id)) this.attempts.delete(id)
-    for (const { attempt, task, backup } of assignments) {
+    for (const { attempt, task, backup, work } of assignments) {
       if (this.attempts.has(attempt)) continue
-      this.attempts.set(attempt, { attempt, job: JOB, task, backup, ...initialState(task) })
+      this.attempts.set(attempt, { attempt, job: JOB, task, backup, ...initialState(work) })
       if (task.phase !== 'reduce') this.run(attempt)
     }
-    for (const wave of feeds[0]?.waves ?? []) {
-      this.fed = Math.max(this.fed, wave.to)
-      this.cluster.sample.hear(wave)
+    for (const batch of mapStatuses[0]?.batches ?? []) {
+      this.statuses = Math.max(this.statuses, batch.to)
+      this.cluster.sample.hear(batch)
     }
-    const { job } = this.cluster
+    const { step } = this.cluster
     for (const held of this.attempts.values()) {
-      if (!held.fetching || job.done.map < job.tasks.map.length || this.fed < job.feed.length) continue
+      if (!held.fetching || step.done.map < step.tasks.map.length || this.statuses < step.mapStatuses.length)
+        continue
       held.fetching = false
       this.run(held.attempt)
     }
@@ -65,7 +66,7 @@ class StandIn {
     this.cluster.timeline.after(TASK_MS * (0.75 + Math.random() / 2), () => {
       const held = this.attempts.get(attempt)
       if (!held) return
-      held.ending = this.cluster.endingOf(held.task)
+      held.ending = this.cluster.endingOf(held.task, this.id)
       this.report()
     })
   }
@@ -87,7 +88,8 @@ class StandIn {
       obeyed,
       slots: SLOTS,
       attempts: [...this.attempts.values()],
-      feeds: [[JOB, this.fed]],
+      mapStatuses: [[JOB, 1, this.statuses]],
+      evicted: [],
     }
     const bytes = Buffer.from(codec.pack(report))
     cluster.timeline.after(1, () =>
@@ -96,19 +98,20 @@ class StandIn {
   }
 }
 
-/** Counts the requests of one reduce that pulls from the first wave to the last. */
+/** Counts the requests of one reduce that pulls from the first batch to the last. */
 class SampleReduce {
-  feed = []
+  statuses = []
   requests = 0
   mostAtOnce = 0
 
   constructor(maps) {
-    this.pulls = new Pulls(this.feed, maps)
+    this.pulls = new Pulls(this.statuses, maps)
   }
 
-  hear(wave) {
-    if (wave.to <= this.feed.length) return
-    for (const output of unpackWave(wave).slice(this.feed.length - wave.from)) this.feed.push(output)
+  hear(batch) {
+    if (batch.to <= this.statuses.length) return
+    for (const output of unpackBatch(batch).slice(this.statuses.length - batch.from))
+      this.statuses.push(output)
     this.isBehind = true
   }
 
@@ -140,7 +143,7 @@ class HugeCluster {
   term = 0
   spent = { decidingMs: 0, codingMs: 0, longestMs: 0, sentBytes: 0, assignments: 0 }
   /** Bytes that the master has sent and no worker has yet received. */
-  onTheWay = { orders: new Gauge(), waves: new Gauge() }
+  onTheWay = { orders: new Gauge(), batches: new Gauge() }
 
   constructor({ peers, maps, reduces }) {
     Object.assign(this, { maps, reduces, sample: new SampleReduce(maps) })
@@ -165,6 +168,10 @@ class HugeCluster {
     return this.state.table.job(JOB)
   }
 
+  get step() {
+    return this.job?.steps[0]
+  }
+
   elect() {
     this.master = new Master('master', ++this.term, this.state.table, this.fleet)
     for (const worker of this.workers.values()) worker.obeyed = 0
@@ -180,16 +187,12 @@ class HugeCluster {
         offset: 0,
         length: BLOCK_BYTES,
       }))
-      return {
-        name: `mr:/in/${file}`,
-        size: blocks * BLOCK_BYTES,
-        stored: { size: blocks * BLOCK_BYTES, extents },
-      }
+      return inStore(`mr:/in/${file}`, { size: blocks * BLOCK_BYTES, extents })
     })
     this.commit({ type: 'submitted', spec })
   }
 
-  endingOf({ phase, index }) {
+  endingOf({ phase, index }, worker) {
     if (phase === 'plan') {
       const piece = (map, block = Math.floor(map / FILES)) => ({
         file: map % FILES,
@@ -197,19 +200,19 @@ class HugeCluster {
         end: (block + 1) * BLOCK_BYTES,
       })
       const splits = Array.from({ length: this.maps }, (_, map) => ({ pieces: [piece(map)] }))
-      return {
-        status: 'planned',
-        plan: {
-          splits,
-          reducers: this.reduces,
-          boundaries: Array(this.reduces - 1).fill(new Uint8Array(12)),
-        },
-      }
+      const boundaries = Array(this.reduces - 1).fill(new Uint8Array(12))
+      return { status: 'planned', ...planOf(splits, this.reduces, boundaries) }
     }
     const own =
       phase === 'map'
-        ? { files: [], digest: index.toString(16).padStart(16, '0') }
-        : { files: [[`part-${index}`, { size: 0, extents: [] }]], mapVersion: this.job?.mapVersion }
+        ? {
+            files: [],
+            output: { digest: index.toString(16).padStart(16, '0'), bytes: BLOCK_BYTES, holders: [worker] },
+          }
+        : {
+            files: [{ name: `part-${index}`, stored: { size: 0, extents: [] } }],
+            mapVersion: this.step?.mapVersion,
+          }
     return {
       status: 'completed',
       product: { ...own, counters: COUNTERS.map((name) => [name, 1e6]), inputBytes: BLOCK_BYTES, skipped: 0 },
@@ -224,8 +227,8 @@ class HugeCluster {
 
   commit(event) {
     const command = this.coded(() => codec.unpack(codec.pack({ ...event, job: JOB, atMs: 0 })))
-    const verdict = this.timed(() => this.state.table.apply(command))
-    this.toMaster(() => ({ type: 'applied', command, verdict }))
+    const effects = this.timed(() => this.state.table.apply(command))
+    this.toMaster(() => ({ type: 'applied', command, effects }))
   }
 
   toMaster(makeEvent) {
@@ -245,12 +248,15 @@ class HugeCluster {
     const { length } = this.coded(() => codec.pack(orders))
     spent.sentBytes += length
     spent.assignments += orders.assignments.length
-    const waveBytes = (orders.feeds[0]?.waves ?? []).reduce((sum, { packed }) => sum + packed.length, 0)
+    const batchBytes = (orders.mapStatuses[0]?.batches ?? []).reduce(
+      (sum, { packed }) => sum + packed.length,
+      0,
+    )
     onTheWay.orders.add(length)
-    onTheWay.waves.add(waveBytes)
+    onTheWay.batches.add(batchBytes)
     return this.timeline.after(1, () => {
       onTheWay.orders.add(-length)
-      onTheWay.waves.add(-waveBytes)
+      onTheWay.batches.add(-batchBytes)
       if (term === this.term && this.job) this.workers.get(peer).obey(orders)
     })
   }
@@ -319,9 +325,9 @@ async function liveBytes() {
 export async function scale({ peers = 2000, maps = 100 * peers, reduces = 2.5 * peers }) {
   const cluster = new HugeCluster({ peers, maps, reduces })
   cluster.submit()
-  cluster.runUntil(() => cluster.job.done.map > maps / 2)
+  cluster.runUntil(() => cluster.step?.done.map > maps / 2)
   const failover = failOver(cluster)
-  cluster.runUntil(() => cluster.job.done.map === maps)
+  cluster.runUntil(() => cluster.step?.done.map === maps)
   const bytesWithJob = await liveBytes()
   cluster.runUntil(() => !cluster.job)
   const endedAtMs = cluster.timeline.nowMs
@@ -344,7 +350,7 @@ export async function scale({ peers = 2000, maps = 100 * peers, reduces = 2.5 * 
       ['Peak memory, with the stand-ins, MB', process.resourceUsage().maxRSS / 1000],
       ['Sent by the master, MB a worker', spent.sentBytes / 1e6 / peers],
       ['The most that it has on the way at once, MB', onTheWay.orders.peak / 1e6],
-      ['The most in waves of finished maps, MB', onTheWay.waves.peak / 1e6],
+      ['The most in map statuses, MB', onTheWay.batches.peak / 1e6],
       ...failover,
       ['Shuffle requests of one reduce', String(sample.requests)],
       ['The most that it has open at once', sample.mostAtOnce],

@@ -4,13 +4,12 @@ const LEASE = 'election/lease/lease.ts'
 const LEADER = 'election/lease/leader.ts'
 const FOLLOWER = 'election/log/follower.ts'
 const JOB = 'scheduler/table/job.ts'
+const STEP = 'scheduler/table/step.ts'
 const TABLE = 'scheduler/table/table.ts'
-const STEPS = 'scheduler/pipeline/steps.ts'
-const LINEAGE = 'scheduler/pipeline/lineage.ts'
-const CHOOSE = 'scheduler/master/choose.ts'
+const PLANNERS = 'scheduler/master/planners.ts'
+const RECOVERY = 'scheduler/master/recovery.ts'
 const NAMESPACE = 'storage/namespace/namespace.ts'
-export const PREEMPTION = 'scheduler/master/preemption.ts'
-export const SHARES = 'scheduler/master/shares.ts'
+export const SHARING = 'scheduler/master/sharing.ts'
 
 export const MUTANTS: Mutant[] = [
   ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
@@ -86,20 +85,26 @@ export const MUTANTS: Mutant[] = [
   ],
   [
     'a reduce of a replaced map is refused',
-    JOB,
-    "ref.phase !== 'reduce' || winner.mapVersion === job.mapVersion",
-    'true',
+    STEP,
+    "phase === 'reduce' && winner.mapVersion !== step.mapVersion",
+    'false',
   ],
-  ['a changed map reopens finished reduces', JOB, 'replaced.digest === winner.digest', 'true'],
-  ['the first completion wins', JOB, 'if (task.done || hasEnded(task, winner.attempt)) return false', ''],
+  ['a changed map reopens finished reduces', STEP, 'replaced.digest === winner.output.digest', 'true'],
+  ['the first completion wins', TABLE, ' || !awaits(task, winner.attempt)', ''],
   [
-    'publishing fixes the winners',
-    TABLE,
-    "this.rootOf(job).stage === 'publishing'",
-    "command.type === 'published'",
+    'an ended attempt is charged once',
+    'scheduler/table/task.ts',
+    ' && !task.trouble?.ended.includes(attempt)',
+    '',
   ],
-  ['a job pins its input', 'scheduler/table/output.ts', 'storedFiles(sources)', '[]'],
-  ['finished output is held', 'scheduler/table/output.ts', 'winner.files.length > 0', 'false'],
+  ['publishing fixes the winners', TABLE, 'job?.isPublishing ? undefined : job', 'job'],
+  [
+    'a job pins its input',
+    'scheduler/table/registry.ts',
+    'namespace.hold(owner, reads)',
+    'namespace.hold(owner, [])',
+  ],
+  ['finished output is held', TABLE, '...files.map(({ stored }) => stored), ', ''],
   [
     'garbage is never referred to again',
     NAMESPACE,
@@ -109,51 +114,73 @@ export const MUTANTS: Mutant[] = [
   ["an open owner's blocks are not garbage", NAMESPACE, ' && this.owners.isClosed(ownerOf(block))', ''],
   [
     'a preempted attempt is not charged',
-    'scheduler/master/dispatch.ts',
-    'board.drop(victim)',
-    "board.lose(victim, '')",
+    'scheduler/master/master.ts',
+    'if (this.isRollCallOver) this.dispatcher.dispatch()',
+    "const close = this.schedule.close; this.schedule.close = (attempt) => { this.schedule.close = close; this.recovery.lose(attempt, '') }; if (this.isRollCallOver) this.dispatcher.dispatch(); this.schedule.close = close",
   ],
-  ['a higher priority preempts', PREEMPTION, 'holder.priority < taker.priority &&', 'false &&'],
-  ['no preemption of a higher priority', PREEMPTION, 'holder.priority < taker.priority &&', ''],
-  ['no preemption of an equal with one slot more', PREEMPTION, 'taker.slots + 1', 'taker.slots'],
-  ['no preemption in a turn', PREEMPTION, ' && !holder.hasTurn', ''],
-  ['a starved job gets a turn', SHARES, 'claimant.hasTurn = true', 'claimant.hasTurn = false'],
-  ["a pipeline's turn from before a rewind is passed over", STEPS, 'basis.era !== pipeline.era || ', ''],
+  ['a higher priority preempts', SHARING, 'holder.priority < taker.priority &&', 'false &&'],
+  ['no preemption of a higher priority', SHARING, 'holder.priority < taker.priority &&', ''],
+  ['no preemption of an equal with one slot more', SHARING, 'taker.slots + 1', 'taker.slots'],
+  ['no preemption of a grant', SHARING, ' && !this.hasGrant(holder)', ''],
+  ['a starved job gets a grant', SHARING, 'share.hasGrant = true', 'share.hasGrant = false'],
   [
-    'a changed part rewinds its pipeline',
-    STEPS,
-    'String(step.record.digests) !== String(record.digests)',
-    'false',
+    'a planner that waits holds no slot',
+    'scheduler/master/task-set.ts',
+    'state.planner?.stepsAsked === 0',
+    'true',
   ],
-  ["a pipeline's rewind takes back later steps", STEPS, 'other.step.askedAfter <= position', 'true'],
-  ["a pipeline's rewind calls for a turn", STEPS, 'Math.min(pipeline.seen, position)', 'pipeline.seen'],
-  ["a pipeline's new step wakes its sources", STEPS, 'trouble\n  wakeSources(pipeline)', 'trouble'],
-  ["a pipeline's lost part wakes its step", TABLE, '    wakeSources(pipeline)', ''],
-  ["a pipeline's checkpoint is not made again", LINEAGE, ' || source.step.record?.stored', ''],
-  ["a pipeline's checkpoint is held", 'scheduler/table/output.ts', ' || winner.part?.stored', ''],
+  ["a planner's entry of an earlier epoch is passed over", TABLE, 'epoch !== job.epoch || ', ''],
   [
-    "a pipeline's journal is sent whole after a rewind",
-    'scheduler/pipeline/journal-copy.ts',
-    'mark?.era === era',
-    'mark',
-  ],
-  [
-    "a pipeline's resting step starts no task",
-    'scheduler/master/live-job.ts',
-    " || this.job.stage === 'resting'",
+    'a planner of an earlier epoch is stopped',
+    'scheduler/master/schedule.ts',
+    ' || attempt.state.planner?.epoch !== job.epoch',
     '',
   ],
-  ["a pipeline's map waits for its sources", CHOOSE, ' && !live.awaitsSources', ''],
   [
-    "a pipeline's backup waits for its sources",
-    CHOOSE,
-    "=== 'map' && live.awaitsSources",
+    'a planner hears only of finished steps',
+    PLANNERS,
+    "step?.state === 'finished' ? resultOf(step)",
+    'step ? resultOf(step)',
+  ],
+  ["a planner's lost answer is repeated", PLANNERS, 'answeredIn <= obeyed', 'answeredIn === 0'],
+  ['a step that is asked for twice is made once', TABLE, 'if (findStep(job, plan.id)) continue', ''],
+  ['a changed step is noticed', JOB, 'before === undefined || before === step.resultDigest', 'true'],
+  ['a changed step discards its readers', JOB, "setState(job, later, 'discarded')", ''],
+  ["a changed step discards its readers' readers", JOB, 'tainted.add(later.number)', ''],
+  ['a changed step raises the epoch', JOB, 'job.epoch++', ''],
+  [
+    'a changed step reopens a planner that has ended',
+    JOB,
+    "if (job.planner.status === 'done') setStatus(job.planner, 'pending')",
+    '',
+  ],
+  ['unused steps are discarded', JOB, "else setState(job, step, 'discarded')", ''],
+  ['a new step wakes its sources', TABLE, '    wakeSources(job)\n  }', '  }'],
+  ['a lost part wakes its step', TABLE, 'wakeSources(job)\n    return { reopened }', 'return { reopened }'],
+  [
+    'a step wakes the steps that it broadcasts',
+    JOB,
+    'if (reader.plan.broadcasts.includes(id)) return true',
+    '',
+  ],
+  ['a finished step takes no winner', TABLE, "step.state !== 'running' || ", ''],
+  ['a second holder keeps an output', STEP, 'next || output.checkpoint', 'output.checkpoint'],
+  [
+    'reduces are told of the next holder',
+    STEP,
+    'announce(step, ref, next?.peer)',
+    'announce(step, ref, undefined)',
+  ],
+  ['a holder that cannot be fetched from is given up', RECOVERY, 'this.doubt(attempt, output) ?? []', '[]'],
+  ['a checkpoint is not made again', STEP, 'next || output.checkpoint', 'next'],
+  ['a checkpoint is held', TABLE, ', output?.checkpoint]', ']'],
+  ["a step's values are held", TABLE, 'pinnedBy(plan.values.map(([, file]) => file))', '[]'],
+  ['a map waits for its sources', 'scheduler/master/running-job.ts', ' && !this.awaitsSources', ''],
+  [
+    'a backup waits for its sources',
+    'scheduler/master/placement.ts',
+    "=== 'map' && step.awaitsSources",
     "=== 'map' && false",
   ],
-  [
-    "a pipeline's snapshot gives its steps their files",
-    'scheduler/pipeline/snapshot.ts',
-    'job, job.spec.files',
-    'job, []',
-  ],
+  ['what is in use is not evicted', 'scheduler/worker/kept-outputs.ts', ' || inUse.has(key)', ''],
 ]

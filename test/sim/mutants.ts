@@ -1,12 +1,12 @@
 // Takes out one safety rule at a time, in a copy of the source, to show that the simulator notices.
-// npm run sim:mutants -- [WORD...] runs those whose rule has one of the words.
+// npm run sim:mutants -- [WORD...] runs those whose rule or file has one of the words.
 import { spawnSync } from 'node:child_process'
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build, type Plugin } from 'esbuild'
-import { MUTANTS, type Mutant, PREEMPTION, SHARES } from './mutant-list.ts'
+import { MUTANTS, type Mutant, SHARING } from './mutant-list.ts'
 
 const SEEDS = process.env.SEEDS ?? '3000'
 const root = fileURLToPath(new URL('../..', import.meta.url))
@@ -25,7 +25,7 @@ function mutate([rule, file, original, replacement]: Mutant): Plugin {
 
 function layerOf(file: string): string[] {
   if (file.startsWith('election/')) return ['--election-only']
-  return [PREEMPTION, SHARES].includes(file) ? ['--sharing'] : []
+  return file === SHARING ? ['--sharing'] : []
 }
 
 const words = process.argv.slice(2)
@@ -34,7 +34,7 @@ const outfile = join(dir, 'run.cjs')
 try {
   for (const mutant of MUTANTS) {
     const [rule, file] = mutant
-    if (words.length > 0 && !words.some((word) => rule.includes(word))) continue
+    if (words.length > 0 && !words.some((word) => `${rule} ${file}`.includes(word))) continue
     const entryPoints = [join(root, 'test/sim/run.ts')]
     await build({
       entryPoints,
