@@ -137,6 +137,27 @@ describe('a part that is lost', () => {
     expect(rig.names).toEqual(['step 1 map 0'])
   })
 
+  it('is made again if the master hears of its making and its loss only once the table has both', () => {
+    const rig = new PipelineRig(['a', 'b'])
+    rig.ask({ id: 'kept' }, { id: 'reader', from: 'kept' })
+    rig.uncommitted = []
+    const { id: attempt, task } = rig.attempt('step 1 map 0')
+    const holder = rig.keep('step 1 map 0')
+    const events = [
+      rig.uncommitted[0].event,
+      { type: 'lost', losses: [{ task, attempt, holder, reason: 'gone' }] },
+    ]
+    const commands = events.map((event) => ({ ...event, job: JOB, atMs: 0 }))
+    const effects = commands.map((command) => rig.state.table.apply(command))
+    rig.master.handle({ type: 'members' })
+    for (const [at, command] of commands.entries())
+      rig.master.handle({ type: 'applied', command, effects: effects[at] })
+    rig.uncommitted = undefined
+    rig.settle()
+    for (const step of [1, 2]) rig.keep(`step ${step} map 0`)
+    expect(rig.heard).toEqual(['kept', 'reader'])
+  })
+
   it('is made again before any backup of its reader starts', () => {
     const rig = new PipelineRig(['a', 'b', 'c'], 2)
     rig.ask({ id: 'kept', maps: 3 })

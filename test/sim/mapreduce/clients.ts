@@ -3,7 +3,7 @@
 import { inStore } from '../../../scheduler/files/source.ts'
 import { drawScript } from './script.ts'
 
-const PIPELINE_SHARE = 0.35
+const PIPELINE_SHARE = 0.45
 
 export function* submitJob(peer) {
   const { world, application, calls } = peer
@@ -18,6 +18,7 @@ export function* submitJob(peer) {
     stallRate: upTo(0.2),
     failureRate: upTo(0.3),
     lossRate: upTo(0.1),
+    damageRate: upTo(0.3),
     maxAttempts: 2 + random.below(4),
   }
   // A pipeline has many more tasks, and must be as likely to end well and in time.

@@ -4,6 +4,7 @@ import { TICK_MS as ELECTION_TICK_MS } from '../../../election/settings.ts'
 import { TICK_MS as MASTER_TICK_MS } from '../../../scheduler/master/ports.ts'
 import { ReplicatedState } from '../../../scheduler/state.ts'
 import { WORKER_TICK_MS, Worker } from '../../../scheduler/worker/worker.ts'
+import { CALM } from '../conditions.ts'
 import { Calls } from './calls.ts'
 import { SimMastership } from './mastership.ts'
 import { SimPipelineAttempt } from './pipeline-tasks.ts'
@@ -104,7 +105,11 @@ export class SimPeer {
     this.calls.connectionLost(address)
   }
 
+  /** In a storm an output may turn out to be damaged, which no one has told the master. */
   serve(attempt) {
+    const { application, world, outputs } = this
+    const recipe = application.recipes.get(outputs.get(attempt)?.job)
+    if (recipe && world.conditions !== CALM && world.chance(recipe.damageRate)) outputs.delete(attempt)
     if (this.copies.has(attempt)) this.application.oracle.tally.copiesRead++
     return this.outputs.get(attempt)?.data ?? this.copies.get(attempt) ?? null
   }

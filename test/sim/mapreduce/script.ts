@@ -17,7 +17,7 @@ export function drawScript(world) {
   return {
     seed: random.below(1_000_000),
     lengths: Array.from({ length: branches }, (_, at) => 1 + random.below(5) + (isLong && at === 0 ? 11 : 0)),
-    ficklePercent: [0, 10, 50][random.below(3)],
+    ficklePercent: [0, 25, 75][random.below(3)],
     orderPercent: [0, 10, 50][random.below(3)],
     clockPercent: [0, 0, 15][random.below(3)],
   }
