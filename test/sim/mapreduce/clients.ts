@@ -1,8 +1,9 @@
 // What users do meanwhile: upload, submit, submit again, cancel, put and remove.
 
+import { inStore } from '../../../scheduler/files/source.ts'
 import { drawScript } from './script.ts'
 
-const PIPELINE_SHARE = 0.35
+const PIPELINE_SHARE = 0.45
 
 export function* submitJob(peer) {
   const { world, application, calls } = peer
@@ -17,6 +18,7 @@ export function* submitJob(peer) {
     stallRate: upTo(0.2),
     failureRate: upTo(0.3),
     lossRate: upTo(0.1),
+    damageRate: upTo(0.3),
     maxAttempts: 2 + random.below(4),
   }
   // A pipeline has many more tasks, and must be as likely to end well and in time.
@@ -27,6 +29,7 @@ export function* submitJob(peer) {
       maps: 1,
       taskMs: taskMs / 5,
       failureRate: failureRate / 4,
+      plannerTroubleRate: upTo(0.6),
     })
   }
   application.recipes.set(id, recipe)
@@ -41,11 +44,11 @@ export function* submitJob(peer) {
     id,
     owner,
     name: id,
-    isPipeline: recipe.script !== undefined,
-    bundle: { stored: bundle },
+    awaitsSteps: recipe.script !== undefined,
+    bundle: inStore('code', bundle),
     sideFiles: [],
     inputs: [],
-    files: Array.from({ length: recipe.maps }, () => ({ name: 'input', size: 1, stored: input })),
+    files: Array.from({ length: recipe.maps }, () => inStore('input', input)),
     options: { skipBadRecords: 0 },
     output: { kind: ['store', 'fetch', 'folder'][random.below(3)], path: `/out-${id}`, overwrite: false },
     backupTasks: world.chance(0.8),
