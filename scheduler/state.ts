@@ -6,37 +6,67 @@ import {
 } from '../storage/index.ts'
 import { History } from './history/history.ts'
 import type { Effects, TableCommand } from './table/commands.ts'
+import { Registry } from './table/registry.ts'
 import { Table, type TableSnapshot } from './table/table.ts'
+import {
+  isOldSnapshot,
+  type OldCommand,
+  type OldJobs,
+  type OldSnapshot,
+  OldTable,
+  upgradeSnapshot,
+} from './upgrade/old-table.ts'
 
 export type Command = { jobs: TableCommand } | { namespace: NamespaceCommand }
 
 interface Snapshot {
   namespace: NamespaceSnapshot
   table: TableSnapshot
+  /** A snapshot can fall among the entries from before an upgrade, and then has to carry their jobs. */
+  oldJobs?: OldJobs
 }
+
+type StoredSnapshot = Omit<Snapshot, 'table'> & { table: TableSnapshot | OldSnapshot }
 
 /** All that the log replicates: the store's namespace and the task table. */
 export class ReplicatedState {
   readonly namespace = new Namespace()
-  readonly table = new Table(this.namespace)
+  private readonly registry = new Registry(this.namespace)
+  readonly oldTable = new OldTable(this.namespace, this.registry)
+  readonly table = new Table(this.namespace, this.registry, this.oldTable)
   readonly history = new History(this.table)
 
   /** Throws on an entry that it does not know, which stops the peer. */
-  apply(command: Command): Effects | CommandResult {
+  apply(command: Command | { table: OldCommand }): Effects | CommandResult {
     if ('namespace' in command) return this.namespace.apply(command.namespace)
+    if ('table' in command) {
+      this.oldTable.apply(command.table)
+      return {}
+    }
     if (!('jobs' in command)) throw new Error(`the entry "${Object.keys(command)}" is of no known kind`)
+    this.oldTable.giveWayTo(command.jobs)
     const effects = this.table.apply(command.jobs)
     this.history.note(command.jobs, effects)
     return effects
   }
 
   snapshot(): Snapshot {
-    return { namespace: this.namespace.snapshot(), table: this.table.snapshot() }
+    return {
+      namespace: this.namespace.snapshot(),
+      table: this.table.snapshot(),
+      oldJobs: this.oldTable.snapshot(),
+    }
   }
 
-  restore(snapshot: Snapshot | undefined): void {
+  restore(stored: StoredSnapshot | undefined): void {
+    const snapshot = stored && upgraded(stored)
     this.namespace.restore(snapshot?.namespace)
     this.table.restore(snapshot?.table)
+    this.oldTable.restore(snapshot?.oldJobs)
     this.history.clear()
   }
+}
+
+function upgraded({ table, ...rest }: StoredSnapshot): Snapshot {
+  return { ...rest, ...(isOldSnapshot(table) ? upgradeSnapshot(table) : { table }) }
 }

@@ -12,6 +12,7 @@ import type { Effects, JobEvent, TableCommand } from '../table/commands.ts'
 import type { JobId } from '../table/spec.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
 import { Ticker } from '../ticker.ts'
+import { UPGRADED } from '../upgrade/old-table.ts'
 import { Master } from './master.ts'
 import { type Fleet, type MasterEvent, type MasterInstruction, TICK_MS } from './ports.ts'
 
@@ -51,6 +52,7 @@ export class MasterDriver {
     this.recorder = new SpanRecorder(host.term, Date.now)
     this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.recorder)
     this.membersChanged()
+    this.endOldJobs()
   }
 
   receive(report: Report): void {
@@ -98,6 +100,16 @@ export class MasterDriver {
     this.deposed.abort()
     this.ticker.stop()
     clearImmediate(this.flushing)
+  }
+
+  /** Of the jobs from before an upgrade, those that were publishing are finished, and the rest fail. */
+  private endOldJobs(): void {
+    const { oldTable } = this.host.state
+    for (const { id: job, output } of oldTable.claims()) {
+      const shares = oldTable.sharesToPublish(job)
+      if (shares) void this.carryOut({ type: 'publish', job, output, shares })
+      else void this.proposeUntilTaken(job, { type: 'aborted', error: UPGRADED })
+    }
   }
 
   private handle(event: MasterEvent): void {

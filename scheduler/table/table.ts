@@ -18,7 +18,7 @@ import {
 } from './job.ts'
 import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgivePlanner } from './limits.ts'
 import type { TaskRef } from './names.ts'
-import { Registry } from './registry.ts'
+import type { Claim, Registry } from './registry.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import { acceptWinner, dropHolder, isStale, type Step, voidWinner } from './step.ts'
 import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
@@ -32,14 +32,21 @@ export interface TableSnapshot {
   ended: JobSummary[]
 }
 
+/** Jobs from before an upgrade that have not ended. The table only shows them, and keeps new jobs off their output. */
+export interface InheritedJobs {
+  claims(): Claim[]
+  summary(id: JobId): JobSummary | undefined
+}
+
 /** The replicated task table: what any master must know to go on. Every entry is safe to repeat. */
 export class Table {
   private jobs = new Map<JobId, Job>()
-  private readonly registry: Registry
 
-  constructor(private readonly namespace: Namespace) {
-    this.registry = new Registry(namespace)
-  }
+  constructor(
+    private readonly namespace: Namespace,
+    private readonly registry: Registry,
+    private readonly inherited: InheritedJobs,
+  ) {}
 
   /** A job that has not ended. */
   job(id: JobId): Job | undefined {
@@ -55,12 +62,12 @@ export class Table {
   }
 
   ids(): JobId[] {
-    return [...this.ended().map(({ id }) => id), ...this.jobs.keys()]
+    return [...this.ended(), ...this.claims()].map(({ id }) => id)
   }
 
   summary(id: JobId): JobSummary | undefined {
     const job = this.jobs.get(id)
-    return job ? summarize(job) : this.registry.summary(id)
+    return job ? summarize(job) : (this.registry.summary(id) ?? this.inherited.summary(id))
   }
 
   apply(command: TableCommand): Effects {
@@ -117,11 +124,14 @@ export class Table {
     this.registry.restore(snapshot?.ended ?? [])
   }
 
+  private claims(): Claim[] {
+    return [...this.inherited.claims(), ...[...this.jobs.values()].map(({ spec }) => spec)]
+  }
+
   private submit(spec: JobSpec, atMs: number): Effects {
-    if (this.jobs.has(spec.id) || this.registry.summary(spec.id)) return {}
+    if (this.summary(spec.id)) return {}
     const reads = pinnedBy([spec.bundle, ...spec.sideFiles.map(([, file]) => file), ...spec.files])
-    const running = [...this.jobs.values()].map((job) => job.spec)
-    const refusal = this.registry.admit(spec, reads, running)
+    const refusal = this.registry.admit(spec, reads, this.claims())
     if (refusal) return { refusal }
     this.jobs.set(spec.id, createJob(spec, atMs))
     return {}
