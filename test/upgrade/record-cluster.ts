@@ -26,7 +26,9 @@ const PROGRAMS = {
   'doubles.ts': pipeline(`${TOTALS}
   await totals.map(([key, total]) => { console.log('doubling', key); return [key, 2 * total] }).write()
   return first.length`),
-  'throwing-steps.ts': pipeline(`${TOTALS}\n  await totals.map(() => { throw new Error('a bad item') }).write()`),
+  'throwing-steps.ts': pipeline(
+    `${TOTALS}\n  await totals.map(() => { throw new Error('a bad item') }).write()`,
+  ),
   'stuck-steps.ts': pipeline(`${TOTALS}
   await totals.filter(([key]) => key === 0).map(() => ${WAIT_FOR_EVER}).write()`),
   // What it collects passes through the log, which is compacted at 4 MiB.
@@ -38,10 +40,14 @@ function isolate(checkout) {
   const script = `hostname fixture && ip link set lo up && mount -t tmpfs none /mnt && mkdir ${CHECKOUT} /mnt/tmp &&
     mount --bind -o ro "$0" ${CHECKOUT} && exec "$@"`
   const self = [process.execPath, ...process.execArgv, fileURLToPath(import.meta.url), CHECKOUT]
-  execFileSync('unshare', ['--map-root-user', '--uts', '--mount', '--net', 'sh', '-c', script, checkout, ...self], {
-    stdio: 'inherit',
-    env: { PATH: process.env.PATH, TMPDIR: '/mnt/tmp', MRPEER_DIST: `${CHECKOUT}/dist` },
-  })
+  execFileSync(
+    'unshare',
+    ['--map-root-user', '--uts', '--mount', '--net', 'sh', '-c', script, checkout, ...self],
+    {
+      stdio: 'inherit',
+      env: { PATH: process.env.PATH, TMPDIR: '/mnt/tmp', MRPEER_DIST: `${CHECKOUT}/dist` },
+    },
+  )
 }
 
 async function record() {
@@ -123,7 +129,8 @@ async function observe(box, client, jobs) {
 async function forgetAddresses(dir) {
   const { LogFile } = await import(`${CHECKOUT}/election/disk/log-file.ts`)
   const { file, saved } = await LogFile.open(dir, console)
-  if (saved.snapshot.index === 0 || saved.entries.length === 0) throw new Error(`${dir} lacks a snapshot or entries`)
+  if (saved.snapshot.index === 0 || saved.entries.length === 0)
+    throw new Error(`${dir} lacks a snapshot or entries`)
   await file.write({ type: 'amend', facts: { addresses: [] }, entries: [] })
   await file.close()
 }
