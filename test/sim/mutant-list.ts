@@ -11,6 +11,7 @@ const RECOVERY = 'scheduler/master/recovery.ts'
 const NAMESPACE = 'storage/namespace/namespace.ts'
 export const SHARING = 'scheduler/master/sharing.ts'
 
+/** A rule that the simulator seldom needs has a scripted test in test/scheduler instead. */
 export const MUTANTS: Mutant[] = [
   ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
   ['no vote for a shorter log', LEASE, 'comparePositions(last, this.log.last) >= 0', 'true'],
@@ -129,7 +130,6 @@ export const MUTANTS: Mutant[] = [
     'state.planner?.stepsAsked === 0',
     'true',
   ],
-  ["a planner's entry of an earlier epoch is passed over", TABLE, 'epoch !== job.epoch || ', ''],
   [
     'a planner of an earlier epoch is stopped',
     'scheduler/master/schedule.ts',
@@ -142,18 +142,10 @@ export const MUTANTS: Mutant[] = [
     "step?.state === 'finished' ? resultOf(step)",
     'step ? resultOf(step)',
   ],
-  ["a planner's lost answer is repeated", PLANNERS, 'answeredIn <= obeyed', 'answeredIn === 0'],
-  ['a step that is asked for twice is made once', TABLE, 'if (findStep(job, plan.id)) continue', ''],
   ['a changed step is noticed', JOB, 'before === undefined || before === step.resultDigest', 'true'],
   ['a changed step discards its readers', JOB, "setState(job, later, 'discarded')", ''],
   ["a changed step discards its readers' readers", JOB, 'tainted.add(later.number)', ''],
   ['a changed step raises the epoch', JOB, 'job.epoch++', ''],
-  [
-    'a changed step reopens a planner that has ended',
-    JOB,
-    "if (job.planner.status === 'done') setStatus(job.planner, 'pending')",
-    '',
-  ],
   ['unused steps are discarded', JOB, "else setState(job, step, 'discarded')", ''],
   ['a new step wakes its sources', TABLE, '    wakeSources(job)\n  }', '  }'],
   ['a lost part wakes its step', TABLE, 'wakeSources(job)\n    return { reopened }', 'return { reopened }'],
@@ -163,7 +155,6 @@ export const MUTANTS: Mutant[] = [
     'if (reader.plan.broadcasts.includes(id)) return true',
     '',
   ],
-  ['a finished step takes no winner', TABLE, "step.state !== 'running' || ", ''],
   ['a second holder keeps an output', STEP, 'next || output.checkpoint', 'output.checkpoint'],
   [
     'reduces are told of the next holder',
@@ -176,11 +167,5 @@ export const MUTANTS: Mutant[] = [
   ['a checkpoint is held', TABLE, ', output?.checkpoint]', ']'],
   ["a step's values are held", TABLE, 'pinnedBy(plan.values.map(([, file]) => file))', '[]'],
   ['a map waits for its sources', 'scheduler/master/running-job.ts', ' && !this.awaitsSources', ''],
-  [
-    'a backup waits for its sources',
-    'scheduler/master/placement.ts',
-    "=== 'map' && step.awaitsSources",
-    "=== 'map' && false",
-  ],
   ['what is in use is not evicted', 'scheduler/worker/kept-outputs.ts', ' || inUse.has(key)', ''],
 ]

@@ -1,11 +1,12 @@
 // What users do meanwhile: upload, submit, submit again, cancel, put and remove.
 
 import { inStore } from '../../../scheduler/files/source.ts'
+import { spawn } from './calls.ts'
 import { drawScript } from './script.ts'
 
 const PIPELINE_SHARE = 0.45
 
-export function* submitJob(peer) {
+export function* submitJob(peer, isUrgent = false) {
   const { world, application, calls } = peer
   const { random } = world
   const upTo = (limit) => (random.below(2) ? limit * random.fraction() : 0)
@@ -22,7 +23,7 @@ export function* submitJob(peer) {
     maxAttempts: 2 + random.below(4),
   }
   // A pipeline has many more tasks, and must be as likely to end well and in time.
-  if (world.chance(PIPELINE_SHARE)) {
+  if (!isUrgent && world.chance(PIPELINE_SHARE)) {
     const { taskMs, failureRate } = recipe
     Object.assign(recipe, {
       script: drawScript(world),
@@ -30,6 +31,8 @@ export function* submitJob(peer) {
       taskMs: taskMs / 5,
       failureRate: failureRate / 4,
       plannerTroubleRate: upTo(0.6),
+      // Only in a small cluster, and while the planner has yet to ask for a step, is its slot likely to be taken.
+      isContested: world.hosts.length <= 2 && world.chance(0.5),
     })
   }
   application.recipes.set(id, recipe)
@@ -53,12 +56,13 @@ export function* submitJob(peer) {
     output: { kind: ['store', 'fetch', 'folder'][random.below(3)], path: `/out-${id}`, overwrite: false },
     backupTasks: world.chance(0.8),
     maxAttempts: recipe.maxAttempts,
-    priority: random.below(3),
+    priority: isUrgent ? 3 : random.below(3),
   }
   for (let times = 1 + random.below(2); times > 0; times--) {
     const { refusal } = yield* calls.master('table', { job: id, event: { type: 'submitted', spec } })
     if (refusal) return yield* abandon(peer, owner)
     application.oracle.accepted(peer, id)
+    if (recipe.isContested && times === 1) for (let left = 2; left > 0; left--) spawn(submitJob(peer, true))
     yield calls.sleep(upTo(5000))
   }
   if (world.chance(0.1)) yield* calls.master('table', { job: id, event: { type: 'cancelled' } })

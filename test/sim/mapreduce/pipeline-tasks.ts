@@ -20,13 +20,13 @@ export class SimPipelineAttempt extends SimAttempt {
   *plan({ knownSteps }) {
     const { world } = this.peer
     const { attempt } = this.assignment
-    const { script, taskMs, plannerTroubleRate } = this.recipe
+    const { script, taskMs, plannerTroubleRate, isContested } = this.recipe
     const run = new Run(script, () => world.timeline.nowMs)
     let resultsUntilTrouble = world.chance(plannerTroubleRate)
       ? world.random.below(8)
       : Number.POSITIVE_INFINITY
     // It has a slot until its first request, and so may be preempted.
-    yield this.calls.sleep(5 * taskMs * world.random.fraction())
+    yield this.calls.sleep(isContested ? 2500 : taskMs)
     while (run.waiting > 0) {
       for (const step of run.unsent.splice(0)) {
         if (!(yield* this.request(step, knownSteps))) return { status: 'lost', reason: 'too few copies' }
@@ -126,6 +126,8 @@ export class SimPipelineAttempt extends SimAttempt {
     this.oracle.pipelines.madePart(id, task.index, version, maps)
     const checkpoint = work.isCheckpoint && (yield* this.peer.store.write(program.owner, version))
     const output = yield* this.serve(version, version, bytesOfPart(version))
+    // Few storms last until a chain is this long, so the checkpoint would otherwise hardly ever be read.
+    if (checkpoint && this.peer.world.chance(0.3)) this.peer.outputs.delete(this.assignment.attempt)
     return completed({ ...product, files: [], output: checkpoint ? { ...output, checkpoint } : output })
   }
 }
