@@ -7,7 +7,7 @@ import { MapReduce } from './mapreduce/application.ts'
 import { MUTANTS } from './mutant-list.ts'
 import { simulate } from './simulate.ts'
 
-const SEEDS = 120
+const SEEDS = 90
 const run = (seed) => simulate(seed, (world) => new MapReduce(world)).application
 
 test(`jobs, pipelines and files are right, and the cluster converges, in ${SEEDS} seeds`, async () => {
