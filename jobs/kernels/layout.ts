@@ -24,5 +24,8 @@ export const SLOT_BYTES = 8
 export const BATCH_PAIRS = 512
 /** The value of each pair in the table: a tag and a float. */
 export const NUMBER_BYTES = 9
-/** A lookup reports a key that it already had by two addresses: the stored pair's and the new value's. */
-export const REPEAT_BYTES = 8
+/** A repeat is a pair whose key the table already had: two addresses of 32 bits, and the new number. */
+export const STORED_PAIR_AT = 0
+export const STORED_NUMBER_AT = 4
+export const NEW_NUMBER_AT = 8
+export const REPEAT_BYTES = 16

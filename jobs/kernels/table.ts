@@ -6,7 +6,17 @@
 // the whole batch before the next, which lets the misses overlap.
 
 import { areEqual, copy, hash, prefetch, prefetchSpans } from './bytes'
-import { BATCH_PAIRS, HEADER_BYTES, NUMBER_BYTES, REPEAT_BYTES, SLOT_BYTES, TABLE_START } from './layout'
+import {
+  BATCH_PAIRS,
+  HEADER_BYTES,
+  NEW_NUMBER_AT,
+  NUMBER_BYTES,
+  REPEAT_BYTES,
+  SLOT_BYTES,
+  STORED_NUMBER_AT,
+  STORED_PAIR_AT,
+  TABLE_START,
+} from './layout'
 import { keyBytesOf, keyOf, setLengths } from './pair'
 
 const BUCKET_BYTES: u32 = 8 * SLOT_BYTES
@@ -68,8 +78,9 @@ export function lookUp(batch: usize, bounds: usize, count: u32, arenaEnd: usize)
         continue
       }
     }
-    store<u32>(repeat, pair)
-    store<u32>(repeat, key + keyBytes, 4)
+    store<u32>(repeat, pair, STORED_PAIR_AT)
+    store<u32>(repeat, keyOf(pair) + keyBytes + 1, STORED_NUMBER_AT)
+    store<u64>(repeat, load<u64>(key + keyBytes + 1), NEW_NUMBER_AT)
     repeat += REPEAT_BYTES
   }
   repeatsTop = repeat

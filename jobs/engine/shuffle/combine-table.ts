@@ -6,9 +6,12 @@ import {
   BATCH_PAIRS,
   HEADER_BYTES,
   KEY_BYTES_AT,
+  NEW_NUMBER_AT,
   NUMBER_BYTES,
   REPEAT_BYTES,
   SLOT_BYTES,
+  STORED_NUMBER_AT,
+  STORED_PAIR_AT,
 } from '../../kernels/layout.ts'
 import type { Arena } from './arena.ts'
 import { type Combine, combineFailed } from './combine.ts'
@@ -132,17 +135,19 @@ export class CombineTable {
       repeat < end;
       repeat += REPEAT_BYTES
     ) {
-      const pair = view.getInt32(repeat, true)
-      const keyEnd = this.keyEndOf(pair)
-      const value = view.getFloat64(view.getUint32(repeat + 4, true) + 1, true)
+      const stored = view.getInt32(repeat + STORED_NUMBER_AT, true)
+      const value = view.getFloat64(repeat + NEW_NUMBER_AT, true)
       let folded: unknown
       try {
-        folded = combine(view.getFloat64(keyEnd + 1, true), value)
+        folded = combine(view.getFloat64(stored, true), value)
       } catch (error) {
-        throw combineFailed(decodeKey(bytes, pair + HEADER_BYTES, keyEnd), error)
+        throw combineFailed(
+          decodeKey(bytes, view.getInt32(repeat + STORED_PAIR_AT, true) + HEADER_BYTES, stored - 1),
+          error,
+        )
       }
-      if (typeof folded === 'number') view.setFloat64(keyEnd + 1, folded, true)
-      else unfolded.push([pair, value])
+      if (typeof folded === 'number') view.setFloat64(stored, folded, true)
+      else unfolded.push([view.getInt32(repeat + STORED_PAIR_AT, true), value])
     }
     return unfolded
   }
