@@ -8,7 +8,7 @@ export const BUNDLE_HEADER = '// mrpeer job 1\n'
 export const PIPELINE_HEADER = '// mrpeer job 2\n'
 
 export const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
-export const TABLE_MARK = '\n//# functions='
+export const OUTLINE_MARK = '\n//# functions='
 
 /** The path of one of the source map's sources, which are URLs from the root that may hold a bare `%`. */
 export function fileOfSource(source: string): string {

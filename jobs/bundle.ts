@@ -5,8 +5,14 @@ import { createRequire, isBuiltin, type SourceMapPayload } from 'node:module'
 import { dirname, parse, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from 'esbuild'
-import { BUNDLE_HEADER, fileOfSource, PIPELINE_HEADER, SOURCE_MAP_MARK, TABLE_MARK } from './bundle-format.ts'
-import { type Author, HOOKS } from './closures/table.ts'
+import {
+  BUNDLE_HEADER,
+  fileOfSource,
+  OUTLINE_MARK,
+  PIPELINE_HEADER,
+  SOURCE_MAP_MARK,
+} from './bundle-format.ts'
+import { type Author, HOOKS } from './closures/outline.ts'
 import { asBuffer } from './codec/byte-reader.ts'
 
 const MAX_ERRORS_SHOWN = 5
@@ -57,7 +63,7 @@ async function bundlePipeline(file: string, apiPath: string): Promise<Uint8Array
   const [{ text }] = outputFiles
   const authorOf = authorsFor(file, apiPath)
   const authors = new Map(Object.keys(metafile?.inputs ?? {}).map((name) => [name, authorOf(name)]))
-  return Buffer.from(`${text}${TABLE_MARK}${JSON.stringify(analyse(text, authors))}\n`)
+  return Buffer.from(`${text}${OUTLINE_MARK}${JSON.stringify(analyse(text, authors))}\n`)
 }
 
 /** Tells whose a module is, given esbuild's name for it. The package that the job file lies in is the job's own. */

@@ -2,24 +2,24 @@
 // twin of each, which it finds by the same path from a top-level variable.
 
 import { EventEmitter } from 'node:events'
-import { forEachEdge, type Slot, snapshot } from './edges.ts'
+import { type EdgeKind, forEachEdge, snapshot } from './edges.ts'
 import { type Cell, type Contents, type Heap, isObject } from './heap.ts'
-import type { Host } from './host.ts'
-import type { Closure } from './registry.ts'
+import type { Closure } from './recorder.ts'
+import type { Runtime } from './runtime.ts'
 
 /** A top-level variable's index or a global's name, and then the edges that lead from it. */
-export type Path = [root: number | string, ...edges: [Slot, string | number][]]
+export type Path = [root: number | string, ...edges: [EdgeKind, string | number][]]
 
 interface Entry {
   parent: Entry | undefined
-  slot: Slot | undefined
+  edge: EdgeKind | undefined
   at: string | number
   /** Kept only for what packages hold, which goes by reference unless it has changed. */
   contents?: Contents
 }
 
 /** A boxed variable that existed when the modules had loaded. */
-export interface Slotted {
+export interface OriginalVariable {
   /** A closure that uses it, unless it is a top-level variable. */
   holder: object | undefined
   id: number
@@ -29,7 +29,7 @@ export interface Slotted {
 
 export class Baseline {
   private readonly entries = new Map<unknown, Entry>()
-  private readonly variables: Slotted[] = []
+  private readonly variables: OriginalVariable[] = []
   /** What the job's top level built stays the job's own, even if it gave it to a package. */
   private readonly constructed = new Set<unknown>()
   /** The memory of a WebAssembly instance, of which a copy would no longer be the instance's. */
@@ -37,12 +37,12 @@ export class Baseline {
 
   constructor(
     private readonly heap: Heap,
-    private readonly host: Host,
+    private readonly runtime: Runtime,
   ) {
-    const { topLevel, table } = heap.registry
+    const { topLevel, outline } = heap.recorder
     const own: [unknown, number | string][] = []
     const packaged: [unknown, number][] = []
-    table.variables.forEach((variable, id) => {
+    outline.variables.forEach((variable, id) => {
       if (!variable.topLevel) return
       const value = heap.read(topLevel, id)
       const inPackage = variable.author !== 'job'
@@ -50,7 +50,7 @@ export class Baseline {
       if (variable.boxed) this.variables.push({ holder: undefined, id, value, inPackage })
       ;(inPackage ? packaged : own).push([value, id])
     })
-    for (const key of host.globalsFor())
+    for (const key of runtime.globalsFor())
       if (typeof key === 'string') own.push([Reflect.get(globalThis, key), key])
     this.walk(packaged, true)
     this.walk(own, false)
@@ -72,7 +72,7 @@ export class Baseline {
   /** Whether a value is the job's own, so that a package's twin of it is not the one that a step uses. */
   isOwn(value: unknown): boolean {
     return (
-      this.constructed.has(value) || this.heap.registry.closures.get(value as object)?.site.author === 'job'
+      this.constructed.has(value) || this.heap.recorder.closures.get(value as object)?.site.author === 'job'
     )
   }
 
@@ -82,25 +82,25 @@ export class Baseline {
     for (let link = prototype; link; link = Object.getPrototypeOf(link)) {
       if (link === EventEmitter.prototype || this.packaged(link)) return true
       const { value: type } = Object.getOwnPropertyDescriptor(link, 'constructor') ?? {}
-      if (type) return this.heap.registry.closures.get(type)?.site.author === 'package'
+      if (type) return this.heap.recorder.closures.get(type)?.site.author === 'package'
     }
     return false
   }
 
   pathOf(value: unknown): Path {
-    const edges: [Slot, string | number][] = []
+    const edges: [EdgeKind, string | number][] = []
     let entry = this.entries.get(value) as Entry
-    for (; entry.parent; entry = entry.parent) edges.push([entry.slot as Slot, entry.at])
+    for (; entry.parent; entry = entry.parent) edges.push([entry.edge as EdgeKind, entry.at])
     return [entry.at, ...edges.reverse()]
   }
 
   /** To be called within `Heap.withCells`. */
-  cells(): Map<Cell, Slotted> {
-    const { registry } = this.heap
-    const cells = new Map<Cell, Slotted>()
+  cells(): Map<Cell, OriginalVariable> {
+    const { recorder } = this.heap
+    const cells = new Map<Cell, OriginalVariable>()
     for (const variable of this.variables) {
       const { holder, id } = variable
-      const cell = this.heap.cellOf(registry.accessorOf(holder && registry.closures.get(holder), id), id)
+      const cell = this.heap.cellOf(recorder.accessorOf(holder && recorder.closures.get(holder), id), id)
       if (!cells.has(cell)) cells.set(cell, variable)
     }
     return cells
@@ -111,12 +111,12 @@ export class Baseline {
     const add = (
       value: unknown,
       parent: Entry | undefined,
-      slot: Slot | undefined,
+      edge: EdgeKind | undefined,
       at: string | number,
     ): void => {
       if (!isObject(value) && typeof value !== 'symbol') return
-      if (this.entries.has(value) || this.host.paths.has(value) || (inPackage && this.isOwn(value))) return
-      const entry = { parent, slot, at }
+      if (this.entries.has(value) || this.runtime.paths.has(value) || (inPackage && this.isOwn(value))) return
+      const entry = { parent, edge, at }
       this.entries.set(value, entry)
       if (isObject(value)) queue.push([value, entry])
     }
@@ -128,7 +128,7 @@ export class Baseline {
       if (inPackage)
         entry.contents = this.attached.has(value) ? { ...contents, kind: 'opaque' } : snapshot(contents)
       if (contents.closure) this.addVariables(value, contents.closure, contents.items, inPackage)
-      forEachEdge(contents, (child, slot, at) => add(child, entry, slot, at))
+      forEachEdge(contents, (child, edge, at) => add(child, entry, edge, at))
     }
   }
 
@@ -139,7 +139,7 @@ export class Baseline {
     inPackage: boolean,
   ): void {
     site.captures.forEach(({ variable: id }, at) => {
-      const { boxed, topLevel } = this.heap.registry.table.variables[id]
+      const { boxed, topLevel } = this.heap.recorder.outline.variables[id]
       if (boxed && !topLevel) this.variables.push({ holder, id, value: values[at], inPackage })
     })
   }
@@ -155,14 +155,14 @@ export class PathFinder {
   find([root, ...edges]: Path): unknown {
     const { heap } = this
     let value =
-      typeof root === 'string' ? Reflect.get(globalThis, root) : heap.read(heap.registry.topLevel, root)
-    for (const [wantedSlot, wantedAt] of edges) {
+      typeof root === 'string' ? Reflect.get(globalThis, root) : heap.read(heap.recorder.topLevel, root)
+    for (const [wantedEdge, wantedAt] of edges) {
       if (!isObject(value)) return undefined
       const contents = this.contents.get(value) ?? heap.contentsOf(value)
       this.contents.set(value, contents)
       value = undefined
-      forEachEdge(contents, (child, slot, at) => {
-        if (slot === wantedSlot && at === wantedAt) value = child
+      forEachEdge(contents, (child, edge, at) => {
+        if (edge === wantedEdge && at === wantedAt) value = child
       })
     }
     return value

@@ -6,10 +6,10 @@ import { type Path, PathFinder } from './baseline.ts'
 import type { DecodeOptions } from './contract.ts'
 import { isSameProperty } from './edges.ts'
 import { type Heap, keysOf, type Property } from './heap.ts'
-import { resolveHostPath } from './host.ts'
 import { KIND_NAMES, KINDS, type KindName } from './kinds.ts'
+import { resolveRuntimePath } from './runtime.ts'
 import type { Script } from './script.ts'
-import { Flag, Has, Record, readBytes, readSized, unpackBlobs, Value } from './wire.ts'
+import { Flag, Has, Instruction, readBytes, readSized, unpackBlobs, Value } from './wire.ts'
 
 const CONSTANTS = [undefined, null, false, true]
 const NO_PROPERTIES: Property[] = []
@@ -83,8 +83,12 @@ class Decoding {
 
   private stream(stream: Stream): unknown {
     const root = this.value(stream)
-    for (let record = stream.reader.byte(); record !== Record.end; record = stream.reader.byte()) {
-      this.record(stream, record, this.value(stream) as object)
+    for (
+      let instruction = stream.reader.byte();
+      instruction !== Instruction.end;
+      instruction = stream.reader.byte()
+    ) {
+      this.instruction(stream, instruction, this.value(stream) as object)
     }
     return root
   }
@@ -154,10 +158,10 @@ class Decoding {
         return Symbol(this.value(stream) as string | undefined)
       case Value.registeredSymbol:
         return Symbol.for(readSized(reader))
-      case Value.host: {
+      case Value.runtime: {
         const path = JSON.parse(readSized(reader))
         const missing = `This peer's Node has no ${path.slice(1).join('.')}; run the same version on every peer`
-        return resolveHostPath(path, this.loaded.require) ?? this.standIn(missing, true)
+        return resolveRuntimePath(path, this.loaded.require) ?? this.standIn(missing, true)
       }
       case Value.twin:
         return this.twin(JSON.parse(readSized(reader)))
@@ -179,7 +183,7 @@ class Decoding {
     const [bind, make] = script.factory(siteId as number, uninitialised)()
     let made = make(fieldKeys)
     // A method is made in an object of its own, which is what `super` looks past.
-    if (script.table.sites[siteId as number].form === 'method') {
+    if (script.outline.sites[siteId as number].form === 'method') {
       made = Object.setPrototypeOf(made, superObject as object | null).method
     }
     this.binders.set(made, bind)
@@ -188,17 +192,17 @@ class Decoding {
 
   private twin([path, type, siteId]: [Path, string, number | null]): unknown {
     const twin = this.twins.find(path)
-    const twinSiteId = this.loaded.heap.registry.closures.get(twin as object)?.siteId ?? null
+    const twinSiteId = this.loaded.heap.recorder.closures.get(twin as object)?.siteId ?? null
     const isAlike = twin !== null && typeof twin === type && twinSiteId === siteId
     return isAlike ? twin : this.standIn(this.differentLoad(path), type === 'function')
   }
 
   private twinBox([id, path]: [number, Path | null]): Box {
-    const { registry } = this.loaded.heap
-    const closure = path ? registry.closures.get(this.twins.find(path) as object) : undefined
+    const { recorder } = this.loaded.heap
+    const closure = path ? recorder.closures.get(this.twins.find(path) as object) : undefined
     if (path && !closure?.site.captures.some(({ variable }) => variable === id))
       throw new Refusal(this.differentLoad(path))
-    const access = registry.accessorOf(closure, id)
+    const access = recorder.accessorOf(closure, id)
     return {
       get value() {
         return access(id)
@@ -211,7 +215,7 @@ class Decoding {
 
   private differentLoad([root]: Path): string {
     const { script } = this.loaded
-    const variable = typeof root === 'number' ? script.table.variables[root] : undefined
+    const variable = typeof root === 'number' ? script.outline.variables[root] : undefined
     const name = variable ? `${variable.name} (${script.lineOf(variable.position)})` : root
     return `The top-level value ${name} is made anew in each task, and here it came out in another shape; make it the same way on every peer`
   }
@@ -228,36 +232,36 @@ class Decoding {
     return standIn
   }
 
-  // Records
+  // Instructions
 
-  private record(stream: Stream, record: number, subject: object): void {
-    switch (record) {
-      case Record.fill:
+  private instruction(stream: Stream, instruction: number, subject: object): void {
+    switch (instruction) {
+      case Instruction.fill:
         this.fill(subject, this.filling(stream), this.partial.has(subject))
         break
-      case Record.patch: {
+      case Instruction.patch: {
         const filling = this.filling(stream)
         this.changes.push(() => this.fill(subject, filling, true))
         break
       }
-      case Record.property:
+      case Instruction.property:
         this.define(subject, this.property(stream))
         this.partial.add(subject)
         break
-      case Record.assign: {
+      case Instruction.assign: {
         const value = this.value(stream)
         this.changes.push(() => Reflect.set(subject, 'value', value))
         break
       }
-      case Record.weakEntries:
+      case Instruction.weakEntries:
         addWeakEntries(subject, this.list(stream))
         break
-      case Record.global: {
+      case Instruction.global: {
         const property = this.property(stream)
         this.changes.push(() => Reflect.defineProperty(globalThis, property.key, property))
         break
       }
-      case Record.environment: {
+      case Instruction.environment: {
         const value = this.value(stream)
         if (value === undefined) delete process.env[String(subject)]
         else process.env[String(subject)] = String(value)

@@ -1,16 +1,16 @@
 // The links from an object to what it holds: how to follow them, compare them and put them into words.
 
 import type { Contents, Property } from './heap.ts'
+import type { Site, Variable } from './outline.ts'
 import type { Script } from './script.ts'
-import type { Site, Variable } from './table.ts'
 
 /** Where in its holder a value is. `key` is a symbol that names a property. */
-export type Slot = 'seed' | 'prototype' | 'item' | 'key' | 'value' | 'get' | 'set' | 'weak'
+export type EdgeKind = 'seed' | 'prototype' | 'item' | 'key' | 'value' | 'get' | 'set' | 'weak'
 
 /** `at` is a property's name, or else an index, which is the same in every load of the job. */
 export function forEachEdge(
   contents: Contents,
-  visit: (value: unknown, slot: Slot, at: string | number) => void,
+  visit: (value: unknown, edge: EdgeKind, at: string | number) => void,
 ): void {
   const { seed, items, properties, weak } = contents
   for (let at = 0; at < seed.length; at++) visit(seed[at], 'seed', at)
@@ -64,7 +64,7 @@ export function differenceOf(before: Contents, now: Contents): Property['key'] |
 /** How a walk came to a value. The step is a variable, a key, or nothing where the link has no name. */
 export interface Trail {
   parent: Trail | undefined
-  step: Variable | PropertyKey | undefined
+  label: Variable | PropertyKey | undefined
 }
 
 /** An object, and how a walk came to it. */
@@ -73,18 +73,18 @@ export interface Reached extends Trail {
   contents: Contents
 }
 
-export function stepsOf(trail: Trail | undefined): Trail['step'][] {
-  const steps: Trail['step'][] = []
-  for (let link = trail; link; link = link.parent) steps.push(link.step)
-  return steps.reverse()
+export function labelsOf(trail: Trail | undefined): Trail['label'][] {
+  const labels: Trail['label'][] = []
+  for (let link = trail; link; link = link.parent) labels.push(link.label)
+  return labels.reverse()
 }
 
-export function isVariable(step: Trail['step']): step is Variable {
-  return typeof step === 'object'
+export function isVariable(label: Trail['label']): label is Variable {
+  return typeof label === 'object'
 }
 
 /** A step for a global, which has no declaration: its position is that of the function that names it. */
-export function globalStep(key: PropertyKey, position: number): Variable {
+export function globalLabel(key: PropertyKey, position: number): Variable {
   return { name: `globalThis.${String(key)}`, position, author: 'job' }
 }
 
@@ -96,19 +96,19 @@ function ownSiteOn(trail: Trail): Site | undefined {
   return undefined
 }
 
-const MAX_STEPS_SHOWN = 8
+const MAX_LABELS_SHOWN = 8
 
 /** Names a value from the last of the job's own variables on its trail, as in `config.rules[2]`. */
 export function describeTrail(trail: Trail, script: Script): { name: string; line?: string } {
-  const steps = stepsOf(trail)
-  const from = steps.findLastIndex((step) => isVariable(step) && step.author === 'job')
-  const variable = steps[from] as Variable | undefined
-  const rest = steps.slice(from + 1).filter((step) => step !== undefined)
-  const path = rest.slice(0, MAX_STEPS_SHOWN).map((step) => {
-    if (isVariable(step)) return ` > ${step.name}`
-    return typeof step === 'string' ? `.${step}` : `[${String(step)}]`
+  const labels = labelsOf(trail)
+  const from = labels.findLastIndex((label) => isVariable(label) && label.author === 'job')
+  const variable = labels[from] as Variable | undefined
+  const rest = labels.slice(from + 1).filter((label) => label !== undefined)
+  const path = rest.slice(0, MAX_LABELS_SHOWN).map((label) => {
+    if (isVariable(label)) return ` > ${label.name}`
+    return typeof label === 'string' ? `.${label}` : `[${String(label)}]`
   })
-  if (rest.length > MAX_STEPS_SHOWN) path.push('...')
+  if (rest.length > MAX_LABELS_SHOWN) path.push('...')
   if (!variable) {
     const site = ownSiteOn(trail)
     return site

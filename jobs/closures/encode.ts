@@ -2,17 +2,17 @@
 
 import { ByteWriter } from '../codec/byte-writer.ts'
 import { Refusal } from '../engine/faults.ts'
-import type { Slotted } from './baseline.ts'
+import type { OriginalVariable } from './baseline.ts'
 import type { Aliases, Encoded, EncodeOptions } from './contract.ts'
-import { globalStep, type Reached, type Trail } from './edges.ts'
+import { globalLabel, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
 import { KIND_NAMES, type KindName } from './kinds.ts'
+import type { LoadedJob } from './loaded-job.ts'
+import type { Site } from './outline.ts'
 import { PackageChanges } from './packages.ts'
-import type { Planner } from './planner.ts'
+import type { Closure } from './recorder.ts'
 import { cannotTravel, isSurelyUsed, patchRefusal } from './refusals.ts'
-import type { Closure } from './registry.ts'
-import type { Site } from './table.ts'
-import { Flag, Has, packBlobs, Record, Value, writeSized } from './wire.ts'
+import { Flag, Has, Instruction, packBlobs, Value, writeSized } from './wire.ts'
 
 const DEFAULT_LARGE_BYTES = 32 * 1024
 /** A collection of this many items gets a segment. A narrower one may hold a large value beside one that changes. */
@@ -21,7 +21,7 @@ const SEGMENT_WIDTH = 32
 const DATA = new Set<Contents['kind']>(KIND_NAMES.slice(0, KIND_NAMES.indexOf('bound')))
 const KIND_IDS = new Map(KIND_NAMES.map((name, id) => [name, id]))
 
-type Step = Trail['step']
+type Label = Trail['label']
 
 /** An object that has been created and is yet to be filled. */
 interface Unfilled extends Reached {
@@ -31,17 +31,17 @@ interface Unfilled extends Reached {
 
 class Stream {
   readonly writer = new ByteWriter()
-  /** The records that remain to be written. */
+  /** The instructions that remain to be written. */
   readonly pending: (Unfilled | (() => void))[] = []
   /** The values that a segment has had from the main stream. */
   readonly outer = new Map<unknown, number>()
   firstId = 0
 }
 
-export function encode(planner: Planner, root: unknown, options: EncodeOptions): Encoded {
-  const patch = planner.host.findPatch()
+export function encode(job: LoadedJob, root: unknown, options: EncodeOptions): Encoded {
+  const patch = job.runtime.findPatch()
   if (patch) throw patchRefusal(patch)
-  return planner.heap.withCells(() => new Encoding(planner, options).run(root))
+  return job.heap.withCells(() => new Encoding(job, options).run(root))
 }
 
 function isFlatArray({ kind, prototype, items, properties, weak }: Contents): boolean {
@@ -61,16 +61,16 @@ class Encoding {
   private readonly partial = new Map<unknown, Set<PropertyKey>>()
   private readonly globals = new Set<PropertyKey>()
   private readonly packages: PackageChanges
-  private readonly baselineCells: Map<Cell, Slotted>
+  private readonly baselineCells: Map<Cell, OriginalVariable>
   private readonly aliases: Aliases
   private readonly largeBytes: number
 
   constructor(
-    private readonly planner: Planner,
+    private readonly job: LoadedJob,
     private readonly options: EncodeOptions,
   ) {
-    this.baselineCells = planner.baseline.cells()
-    this.packages = new PackageChanges(planner, this.baselineCells, {
+    this.baselineCells = job.baseline.cells()
+    this.packages = new PackageChanges(job, this.baselineCells, {
       defer: (search) => this.main.pending.push(search),
       patch: (changed) => this.patch(changed),
       assign: (cell, trail) => this.assign(cell, trail),
@@ -86,8 +86,8 @@ class Encoding {
   run(root: unknown): Encoded {
     const { main } = this
     this.value(main, root, undefined, undefined)
-    for (const variable of this.planner.host.changedEnvironment()) {
-      main.writer.writeByte(Record.environment)
+    for (const variable of this.job.runtime.changedEnvironment()) {
+      main.writer.writeByte(Instruction.environment)
       for (const text of variable) this.value(main, text, undefined, undefined)
     }
     this.drain(main)
@@ -97,14 +97,14 @@ class Encoding {
   private drain(stream: Stream): void {
     for (const next of stream.pending) {
       if (typeof next === 'function') next()
-      else this.fill(stream, Record.fill, next)
+      else this.fill(stream, Instruction.fill, next)
     }
-    stream.writer.writeByte(Record.end)
+    stream.writer.writeByte(Instruction.end)
   }
 
   // Values
 
-  private value(stream: Stream, value: unknown, parent: Trail | undefined, step: Step): void {
+  private value(stream: Stream, value: unknown, parent: Trail | undefined, label: Label): void {
     const { writer } = stream
     if (typeof value === 'number') {
       const isInteger = Object.is(value >>> 0, value)
@@ -116,7 +116,7 @@ class Encoding {
       if (value.length < this.largeBytes || this.segment) this.string(writer, value)
       else this.inSegment((segment) => this.string(segment.writer, value))
     } else if (typeof value === 'bigint') this.tagged(writer, Value.bigint, value.toString())
-    else if (isObject(value) || typeof value === 'symbol') this.reference(stream, value, parent, step)
+    else if (isObject(value) || typeof value === 'symbol') this.reference(stream, value, parent, label)
     else writer.writeByte(Value[String(value) as 'undefined' | 'null' | 'false' | 'true'])
   }
 
@@ -137,20 +137,20 @@ class Encoding {
     this.tagged(writer, Value.string, text)
   }
 
-  private reference(stream: Stream, value: object | symbol, parent: Trail | undefined, step: Step): void {
+  private reference(stream: Stream, value: object | symbol, parent: Trail | undefined, label: Label): void {
     const id = this.ids.get(value)
-    if (id === undefined) this.create(stream, value, parent, step)
-    else if (stream !== this.main && ~id < stream.firstId) this.outer(stream, value, parent, step)
+    if (id === undefined) this.create(stream, value, parent, label)
+    else if (stream !== this.main && ~id < stream.firstId) this.outer(stream, value, parent, label)
     else {
       this.seen(stream, id)
       if (this.partial.size === 0 || !this.partial.delete(value)) return
       const object = value as object
       this.main.pending.push({
         parent,
-        step,
+        label,
         value: object,
         id,
-        contents: this.planner.heap.contentsOf(object),
+        contents: this.job.heap.contentsOf(object),
       })
     }
   }
@@ -160,13 +160,13 @@ class Encoding {
     writer.writeVarint(id >= 0 ? id : ~id - firstId)
   }
 
-  private outer(segment: Stream, value: unknown, parent: Trail | undefined, step: Step): void {
+  private outer(segment: Stream, value: unknown, parent: Trail | undefined, label: Label): void {
     const index = segment.outer.get(value)
     segment.writer.writeByte(index === undefined ? Value.outer : Value.seenOuter)
     if (index !== undefined) segment.writer.writeVarint(index)
     else {
       segment.outer.set(value, segment.outer.size)
-      this.value(this.main, value, parent, step)
+      this.value(this.main, value, parent, label)
     }
   }
 
@@ -181,17 +181,17 @@ class Encoding {
     this.segment = undefined
   }
 
-  private create(stream: Stream, value: object | symbol, parent: Trail | undefined, step: Step): void {
-    const { planner } = this
+  private create(stream: Stream, value: object | symbol, parent: Trail | undefined, label: Label): void {
+    const { job } = this
     const token = isObject(value) ? this.options.externals?.(value) : undefined
-    const isNamed = token !== undefined || planner.host.paths.has(value) || planner.baseline.packaged(value)
-    const contents = isObject(value) && !isNamed ? planner.heap.contentsOf(value) : undefined
-    const isCopied = contents && contents.kind !== 'opaque' && !planner.isMadeAnew(value as object, contents)
+    const isNamed = token !== undefined || job.runtime.paths.has(value) || job.baseline.packaged(value)
+    const contents = isObject(value) && !isNamed ? job.heap.contentsOf(value) : undefined
+    const isCopied = contents && contents.kind !== 'opaque' && !job.isMadeAnew(value as object, contents)
     if (stream !== this.main && !(isCopied && DATA.has(contents.kind)))
-      this.outer(stream, value, parent, step)
-    else if (!isCopied) this.refer(value, token, contents, { parent, step })
+      this.outer(stream, value, parent, label)
+    else if (!isCopied) this.refer(value, token, contents, { parent, label })
     else {
-      const unfilled = { parent, step, value: value as object, id: 0, contents }
+      const unfilled = { parent, label, value: value as object, id: 0, contents }
       if (this.segment || !this.isWide(contents)) this.copy(stream, unfilled)
       else this.inSegment((segment) => this.copy(segment, unfilled))
     }
@@ -221,16 +221,16 @@ class Encoding {
 
   /** Writes a value that is not copied. */
   private refer(value: object | symbol, token: unknown, contents: Contents | undefined, trail: Trail): void {
-    const { baseline, host, heap, script } = this.planner
+    const { baseline, runtime, heap, script } = this.job
     const { writer, pending } = this.main
-    const hostPath = host.paths.get(value)
+    const runtimePath = runtime.paths.get(value)
     const registered = typeof value === 'symbol' ? Symbol.keyFor(value) : undefined
     if (token !== undefined) this.tagged(writer, Value.external, JSON.stringify(token))
     else if (registered !== undefined) this.tagged(writer, Value.registeredSymbol, registered)
-    else if (hostPath) this.tagged(writer, Value.host, JSON.stringify(hostPath))
+    else if (runtimePath) this.tagged(writer, Value.runtime, JSON.stringify(runtimePath))
     // The twin of the job's own function would not see the planner's variables.
     else if (baseline.has(value) && contents?.closure?.site.author !== 'job') {
-      const siteId = heap.registry.closures.get(value as object)?.siteId
+      const siteId = heap.recorder.closures.get(value as object)?.siteId
       this.tagged(writer, Value.twin, JSON.stringify([baseline.pathOf(value), typeof value, siteId ?? null]))
     } else if (typeof value === 'symbol') {
       writer.writeByte(Value.symbol)
@@ -248,17 +248,17 @@ class Encoding {
     if (value === globalThis) this.sendGlobals(undefined, trail)
   }
 
-  // Records
+  // Instructions
 
-  private fill(stream: Stream, record: number, unfilled: Unfilled): void {
+  private fill(stream: Stream, instruction: number, unfilled: Unfilled): void {
     const { writer } = stream
     const { kind, prototype, items, bytes, properties, weak, extensible, closure } = unfilled.contents
     const isUsual =
-      record === Record.fill &&
+      instruction === Instruction.fill &&
       prototype === (kind === 'array' ? Array.prototype : kind === 'object' && Object.prototype)
     const hasPrototype = !isUsual && kind !== 'proxy'
     if (bytes) this.packages.checkBytes(unfilled)
-    writer.writeByte(record)
+    writer.writeByte(instruction)
     this.seen(stream, unfilled.id)
     writer.writeByte(KIND_IDS.get(kind as KindName) ?? 0)
     writer.writeByte(
@@ -270,7 +270,7 @@ class Encoding {
     )
     if (hasPrototype) this.value(stream, prototype, unfilled, undefined)
     if (!closure) this.list(stream, items, unfilled, kind === 'array')
-    else if (record === Record.fill) this.captures(closure, unfilled)
+    else if (instruction === Instruction.fill) this.captures(closure, unfilled)
     else writer.writeVarint(0)
     if (bytes) {
       writer.writeVarint(bytes.length)
@@ -278,7 +278,7 @@ class Encoding {
     }
     if (properties.length > 0) writer.writeVarint(properties.length)
     for (const property of properties) this.property(stream, property, unfilled, property.key)
-    if (weak.length > 0) this.list(stream, weak, { parent: unfilled, step: '#private' }, false)
+    if (weak.length > 0) this.list(stream, weak, { parent: unfilled, label: '#private' }, false)
   }
 
   private list(stream: Stream, values: readonly unknown[], parent: Trail, isIndexed: boolean): void {
@@ -287,7 +287,7 @@ class Encoding {
       this.value(stream, values[at], parent, isIndexed ? at : undefined)
   }
 
-  private property(stream: Stream, property: Property, parent: Trail, step: Step): void {
+  private property(stream: Stream, property: Property, parent: Trail, label: Label): void {
     const isAccessor = !('value' in property)
     stream.writer.writeByte(
       (property.writable ? Flag.writable : 0) |
@@ -296,15 +296,15 @@ class Encoding {
         (isAccessor ? Flag.accessor : 0),
     )
     this.value(stream, property.key, parent, undefined)
-    this.value(stream, isAccessor ? property.get : property.value, parent, step)
-    if (isAccessor) this.value(stream, property.set, parent, step)
+    this.value(stream, isAccessor ? property.get : property.value, parent, label)
+    if (isAccessor) this.value(stream, property.set, parent, label)
   }
 
   private weakEntries(key: object, trail: Trail): void {
-    const { heap, baseline } = this.planner
+    const { heap, baseline } = this.job
     const entries = heap.weakEntriesOf(key)
     if (entries.length === 0 || baseline.has(key)) return
-    this.main.writer.writeByte(Record.weakEntries)
+    this.main.writer.writeByte(Instruction.weakEntries)
     this.value(this.main, key, undefined, undefined)
     this.list(this.main, entries, trail, false)
   }
@@ -312,17 +312,17 @@ class Encoding {
   // Variables
 
   private captures(closure: Closure, unfilled: Unfilled): void {
-    const { main, planner } = this
-    const { heap, script } = planner
+    const { main, job } = this
+    const { heap, script } = job
     const { captures } = closure.site
     main.writer.writeVarint(captures.length)
     captures.forEach(({ variable: id, keys }, at) => {
-      const variable = script.table.variables[id]
+      const variable = script.outline.variables[id]
       const value = unfilled.contents.items[at]
-      const trail = { parent: unfilled, step: variable }
-      const picked = planner.pick(value, keys, this.options.externals)
+      const trail = { parent: unfilled, label: variable }
+      const picked = job.pick(value, keys, this.options.externals)
       if (value === UNINITIALISED) main.writer.writeByte(Value.undefined)
-      else if (variable.boxed) this.box(heap.cellOf(heap.registry.accessorOf(closure, id), id), trail)
+      else if (variable.boxed) this.box(heap.cellOf(heap.recorder.accessorOf(closure, id), id), trail)
       else if (picked) this.part(value as object, picked, trail)
       else this.value(main, value, unfilled, variable)
     })
@@ -344,7 +344,7 @@ class Encoding {
       if (!sent || sent.has(property.key)) continue
       sent.add(property.key)
       pending.push(() => {
-        writer.writeByte(Record.property)
+        writer.writeByte(Instruction.property)
         this.seen(this.main, this.ids.get(value) as number)
         this.property(this.main, { ...property, configurable: true }, trail, property.key)
       })
@@ -359,13 +359,13 @@ class Encoding {
       this.seen(this.main, known)
       return
     }
-    const isTwin = original && (original.inPackage || this.planner.isRemadeOnUse(cell, original))
+    const isTwin = original && (original.inPackage || this.job.isRemadeOnUse(cell, original))
     if (isTwin) {
       const { holder, id } = original
       this.tagged(
         writer,
         Value.twinBox,
-        JSON.stringify([id, holder ? this.planner.baseline.pathOf(holder) : null]),
+        JSON.stringify([id, holder ? this.job.baseline.pathOf(holder) : null]),
       )
     } else writer.writeByte(Value.box)
     this.ids.set(cell, this.mainCount++)
@@ -375,21 +375,21 @@ class Encoding {
 
   private assign(cell: Cell, trail: Trail): void {
     this.main.pending.push(() => {
-      this.main.writer.writeByte(Record.assign)
+      this.main.writer.writeByte(Instruction.assign)
       this.box(cell, trail)
-      this.value(this.main, cell.value, trail.parent, trail.step)
+      this.value(this.main, cell.value, trail.parent, trail.label)
     })
   }
 
   private sendGlobals(site: Site | undefined, parent: Trail): void {
-    for (const key of this.planner.host.globalsFor(site)) {
+    for (const key of this.job.runtime.globalsFor(site)) {
       const property = Reflect.getOwnPropertyDescriptor(globalThis, key)
       if (!property || this.globals.has(key)) continue
       this.globals.add(key)
       this.main.pending.push(() => {
-        this.main.writer.writeByte(Record.global)
+        this.main.writer.writeByte(Instruction.global)
         this.main.writer.writeByte(Value.undefined)
-        this.property(this.main, { ...property, key }, parent, site ? globalStep(key, site.start) : key)
+        this.property(this.main, { ...property, key }, parent, site ? globalLabel(key, site.start) : key)
       })
     }
   }
@@ -397,9 +397,9 @@ class Encoding {
   private patch(changed: Reached): void {
     const { main, ids } = this
     if (!ids.has(changed.value)) {
-      main.writer.writeByte(Record.mention)
-      this.value(main, changed.value, changed.parent, changed.step)
+      main.writer.writeByte(Instruction.mention)
+      this.value(main, changed.value, changed.parent, changed.label)
     }
-    this.fill(main, Record.patch, { ...changed, id: ids.get(changed.value) as number })
+    this.fill(main, Instruction.patch, { ...changed, id: ids.get(changed.value) as number })
   }
 }

@@ -3,7 +3,7 @@
 import { EventEmitter } from 'node:events'
 import { isDeepStrictEqual, types } from 'node:util'
 import { KIND_NAMES, KINDS, type KindName } from './kinds.ts'
-import type { Accessor, Closure, Registry } from './registry.ts'
+import type { Accessor, Closure, Recorder } from './recorder.ts'
 
 /** The value of a `let` or `const` whose declaration has not been reached. */
 export const UNINITIALISED = Symbol('uninitialised')
@@ -63,7 +63,7 @@ export class Heap {
   ])
   private cells: Cell[] = []
 
-  constructor(readonly registry: Registry) {
+  constructor(readonly recorder: Recorder) {
     for (const name of KIND_NAMES) {
       for (const base of KINDS[name].prototypes?.() ?? []) {
         this.kindsByBase.set(base, [...(this.kindsByBase.get(base) ?? []), name])
@@ -113,12 +113,12 @@ export class Heap {
       closure: undefined,
     }
     if (!isProxy && Array.isArray(value)) return readArray(value, contents)
-    const recipe = this.registry.recipes.get(value)
-    const closure = typeof value === 'function' ? this.registry.closures.get(value) : undefined
+    const recipe = this.recorder.recipes.get(value)
+    const closure = typeof value === 'function' ? this.recorder.closures.get(value) : undefined
     if (recipe) Object.assign(contents, recipe)
     else if (closure) this.readClosure(closure, contents)
     else if (!isProxy && typeof value === 'object') this.readObject(value, contents)
-    // The registry's own subclass stays behind.
+    // The recorder's own subclass stays behind.
     if (recipe?.kind === 'weakMap') contents.prototype = WeakMap.prototype
     if (recipe?.kind === 'weakSet') contents.prototype = WeakSet.prototype
     if (!isProxy && contents.kind !== 'privateField') contents.properties = propertiesOf(value, contents.kind)
@@ -130,7 +130,7 @@ export class Heap {
     if (prototype === null || prototype === Object.prototype) return prototype
     if (!this.bases.has(prototype)) {
       const isBase = types.isProxy(prototype)
-        ? !this.registry.recipes.has(prototype)
+        ? !this.recorder.recipes.has(prototype)
         : this.isForeign(prototype)
       const next = types.isProxy(prototype) ? null : Object.getPrototypeOf(prototype)
       this.bases.set(prototype, isBase ? prototype : this.baseOf(next))
@@ -140,7 +140,7 @@ export class Heap {
 
   /** Whether a prototype has methods, and the bundle made none of them. */
   private isForeign(prototype: object): boolean {
-    const { closures, recipes } = this.registry
+    const { closures, recipes } = this.recorder
     const methods = propertiesOf(prototype, 'object')
       .map(({ value, get }) => value ?? get)
       .filter((value) => typeof value === 'function')
@@ -152,7 +152,7 @@ export class Heap {
     contents.kind = site.obstacle ? 'opaque' : 'closure'
     contents.closure = closure
     contents.items = site.captures.map(({ variable }) =>
-      this.read(this.registry.accessorOf(closure, variable), variable),
+      this.read(this.recorder.accessorOf(closure, variable), variable),
     )
     contents.seed = [siteId, site.usesSuper && home ? Object.getPrototypeOf(home) : null, ...fieldKeys]
   }
@@ -183,7 +183,7 @@ export class Heap {
   }
 
   weakEntriesOf(key: object): readonly unknown[] {
-    const holders = this.registry.weakHolders.get(key) as Set<WeakMap<object, unknown>> | undefined
+    const holders = this.recorder.weakHolders.get(key) as Set<WeakMap<object, unknown>> | undefined
     if (!holders) return NONE
     const entries: unknown[] = []
     for (const holder of holders) if (holder.has(key)) entries.push(holder, holder.get?.(key))

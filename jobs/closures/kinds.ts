@@ -32,11 +32,11 @@ const globalNamed = (name: string): Any => Reflect.get(globalThis, name)
 const BOXES = [Number, String, Boolean, BigInt, Symbol]
 
 /** Reads by the built-in getter, which a subclass may have replaced. */
-const slot = (type: { prototype: object }, key: PropertyKey, value: object): Any =>
+const builtInGet = (type: { prototype: object }, key: PropertyKey, value: object): Any =>
   Reflect.get(type.prototype, key, value)
 
 function viewSeed(view: ArrayBufferView): unknown[] {
-  const name = types.isDataView(view) ? 'DataView' : slot(Uint8Array, Symbol.toStringTag, view)
+  const name = types.isDataView(view) ? 'DataView' : builtInGet(Uint8Array, Symbol.toStringTag, view)
   return [name, view.buffer, view.byteOffset, view.byteLength / (globalNamed(name).BYTES_PER_ELEMENT ?? 1)]
 }
 
@@ -61,7 +61,7 @@ function fillArray(array: unknown[], items: unknown[]): void {
   for (let at = 0; at < items.length; at++) array[at] = items[at]
 }
 
-const table = {
+const kinds = {
   object: { create: (prototype = Object.prototype) => Object.create(prototype) },
   array: { create: () => [], fill: fillArray },
   arguments: { create: new Function("'use strict'; return arguments") as () => object },
@@ -90,7 +90,7 @@ const table = {
   regExp: {
     prototypes: () => [RegExp.prototype],
     is: types.isRegExp,
-    seed: (pattern) => [slot(RegExp, 'source', pattern), slot(RegExp, 'flags', pattern)],
+    seed: (pattern) => [builtInGet(RegExp, 'source', pattern), builtInGet(RegExp, 'flags', pattern)],
     create: (source, flags) => new RegExp(source, flags),
   },
   boxed: {
@@ -125,7 +125,7 @@ const table = {
   },
   url: {
     prototypes: () => [URL.prototype],
-    items: (url) => [slot(URL, 'href', url)],
+    items: (url) => [builtInGet(URL, 'href', url)],
     create: () => new URL('about:blank'),
     fill: (url, [href]) => Reflect.set(URL.prototype, 'href', href, url),
     hidesSymbols: true,
@@ -148,7 +148,7 @@ const table = {
     hidesSymbols: true,
   },
 
-  // The seeds of the rest come from the registry.
+  // The seeds of the rest come from the recorder.
   bound: { create: (target, ...args) => Reflect.apply(Function.prototype.bind, target, args) },
   proxy: { create: (target, handler) => new Proxy(target, handler) },
   compiled: { create: (...texts) => new Function(...texts) },
@@ -159,6 +159,6 @@ const table = {
   privateField: { create: () => privateField() },
 } satisfies Record<string, Kind>
 
-export type KindName = keyof typeof table
-export const KINDS: Record<KindName, Kind> = table
+export type KindName = keyof typeof kinds
+export const KINDS: Record<KindName, Kind> = kinds
 export const KIND_NAMES = Object.keys(KINDS) as KindName[]

@@ -5,29 +5,29 @@ import type { Decoder, Encoder } from './contract.ts'
 import { decode } from './decode.ts'
 import { encode } from './encode.ts'
 import { Heap } from './heap.ts'
-import { Host } from './host.ts'
-import { Planner } from './planner.ts'
-import { Registry } from './registry.ts'
+import { LoadedJob } from './loaded-job.ts'
+import { Recorder } from './recorder.ts'
+import { Runtime } from './runtime.ts'
 import type { Script } from './script.ts'
 import { Watcher } from './watch.ts'
 
 /** Runs the instrumented modules, and gives the default export. */
-export type RunModules = (require: NodeJS.Require, registry: Registry) => Promise<unknown>
+export type RunModules = (require: NodeJS.Require, recorder: Recorder) => Promise<unknown>
 
 export async function loadEncoder(script: Script, run: RunModules): Promise<Encoder> {
-  const registry = new Registry(script.table)
-  const host = new Host(registry)
-  const definition = await run(host.watching(createRequire(script.path)), registry)
-  const planner = new Planner(script, new Heap(registry), host)
+  const recorder = new Recorder(script.outline)
+  const runtime = new Runtime(recorder)
+  const definition = await run(runtime.watching(createRequire(script.path)), recorder)
+  const job = new LoadedJob(script, new Heap(recorder), runtime)
   return {
     definition,
     watch(value, method, { externals } = {}) {
-      planner.startWalk()
-      return new Watcher(planner, value, method, externals)
+      job.startWalk()
+      return new Watcher(job, value, method, externals)
     },
     encode(root, options = {}) {
-      planner.startWalk()
-      return encode(planner, root, options)
+      job.startWalk()
+      return encode(job, root, options)
     },
     callSite: () => script.callSite(),
     siteOf: (error) => script.siteOf(error),
@@ -35,11 +35,11 @@ export async function loadEncoder(script: Script, run: RunModules): Promise<Enco
 }
 
 export async function loadDecoder(script: Script, run: RunModules): Promise<Decoder> {
-  const registry = new Registry(script.table)
+  const recorder = new Recorder(script.outline)
   const require = createRequire(script.path)
-  await run(require, registry)
+  await run(require, recorder)
   // Paths lead only through what exists by now. A step's own functions are compiled from the plain text.
-  registry.on = false
-  const loaded = { script, heap: new Heap(registry), require }
+  recorder.on = false
+  const loaded = { script, heap: new Heap(recorder), require }
   return { decode: (bytes, options) => decode(loaded, bytes, options) }
 }

@@ -1,13 +1,13 @@
 // A package goes by reference, yet the pipeline's function may have configured it. So all that a step can
 // reach of a package is compared with the baseline, and what has changed is sent along.
 
-import type { Slotted } from './baseline.ts'
+import type { OriginalVariable } from './baseline.ts'
 import { differenceOf, forEachEdge, isVariable, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject } from './heap.ts'
-import type { Planner } from './planner.ts'
+import type { LoadedJob } from './loaded-job.ts'
+import type { Site } from './outline.ts'
+import type { Closure } from './recorder.ts'
 import { packageStateRefusal } from './refusals.ts'
-import type { Closure } from './registry.ts'
-import type { Site } from './table.ts'
 
 export interface ChangeSink {
   /** Runs a piece of the search later, so that it never recurses. */
@@ -23,69 +23,69 @@ export class PackageChanges {
   private readonly changed = new Set<unknown>()
 
   constructor(
-    private readonly planner: Planner,
-    private readonly originals: Map<Cell, Slotted>,
+    private readonly job: LoadedJob,
+    private readonly originals: Map<Cell, OriginalVariable>,
     private readonly sink: ChangeSink,
   ) {}
 
   inspect(value: unknown, trail: Trail): void {
-    const before = this.planner.baseline.packaged(value)
+    const before = this.job.baseline.packaged(value)
     if (value === globalThis) this.sink.sendGlobals(undefined, trail)
     if (!before || before.kind === 'opaque' || this.inspected.has(value)) return
     this.inspected.add(value)
     this.sink.defer(() => this.compare(value as object, before, trail))
   }
 
-  inspectCell(cell: Cell, original: Slotted, trail: Trail): void {
+  inspectCell(cell: Cell, original: OriginalVariable, trail: Trail): void {
     if (this.inspected.has(cell)) return
     this.inspected.add(cell)
-    const { planner } = this
-    if (Object.is(cell.value, original.value) && !planner.baseline.isOwn(cell.value))
+    const { job } = this
+    if (Object.is(cell.value, original.value) && !job.baseline.isOwn(cell.value))
       this.inspect(cell.value, trail)
-    else if (!planner.isRemadeOnUse(cell, original)) {
-      this.changed.add(trail.step)
+    else if (!job.isRemadeOnUse(cell, original)) {
+      this.changed.add(trail.label)
       this.sink.assign(cell, trail)
     }
   }
 
   /** Makers of ids keep random bytes in stock, and tasks that each had a copy would all give the same ids. */
   checkBytes(bytes: Reached): void {
-    const { baseline, script } = this.planner
+    const { baseline, script } = this.job
     if (baseline.has(bytes.value) && !baseline.packaged(bytes.value)) return
     for (let link: Trail | undefined = bytes; link; link = link.parent) {
-      if (this.changed.has((link as Reached).value) || this.changed.has(link.step)) {
+      if (this.changed.has((link as Reached).value) || this.changed.has(link.label)) {
         throw packageStateRefusal(
           bytes,
           script,
           'its bytes may be random ones that no two tasks should share',
         )
       }
-      if (isVariable(link.step) && link.step.author === 'job') return
+      if (isVariable(link.label) && link.label.author === 'job') return
     }
   }
 
   private compare(value: object, before: Contents, trail: Trail): void {
-    const { baseline, heap, script } = this.planner
+    const { baseline, heap, script } = this.job
     const contents = heap.contentsOf(value)
     let holdsOwn = false
-    forEachEdge(contents, (child, slot, at) => {
-      if (!isObject(child) || (contents.closure && slot === 'item')) return
+    forEachEdge(contents, (child, edge, at) => {
+      if (!isObject(child) || (contents.closure && edge === 'item')) return
       holdsOwn ||= baseline.isOwn(child)
-      this.inspect(child, { parent: trail, step: typeof at === 'string' ? at : undefined })
+      this.inspect(child, { parent: trail, label: typeof at === 'string' ? at : undefined })
     })
     if (contents.closure) this.compareCaptures(contents.closure, before, contents, trail)
     if (differenceOf(before, contents) === false && !(holdsOwn && contents.extensible)) return
     if (contents.kind === 'searchParams')
       throw packageStateRefusal(trail, script, 'it cannot be set in place')
     this.changed.add(value)
-    this.sink.patch({ parent: trail.parent, step: trail.step, value, contents })
+    this.sink.patch({ parent: trail.parent, label: trail.label, value, contents })
   }
 
   private compareCaptures(closure: Closure, before: Contents, now: Contents, parent: Trail): void {
-    const { heap, script } = this.planner
+    const { heap, script } = this.job
     closure.site.captures.forEach(({ variable: id }, at) => {
-      const trail = { parent, step: script.table.variables[id] }
-      const cell = trail.step.boxed && heap.cellOf(heap.registry.accessorOf(closure, id), id)
+      const trail = { parent, label: script.outline.variables[id] }
+      const cell = trail.label.boxed && heap.cellOf(heap.recorder.accessorOf(closure, id), id)
       const original = cell && this.originals.get(cell)
       if (cell && original) this.inspectCell(cell, original, trail)
       else if (Object.is(before.items[at], now.items[at])) this.inspect(now.items[at], trail)

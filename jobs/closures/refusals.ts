@@ -2,7 +2,7 @@
 
 import { types } from 'node:util'
 import { Refusal } from '../engine/faults.ts'
-import { describeTrail, isVariable, stepsOf, type Trail } from './edges.ts'
+import { describeTrail, isVariable, labelsOf, type Trail } from './edges.ts'
 import type { Contents } from './heap.ts'
 import type { Script } from './script.ts'
 
@@ -39,10 +39,10 @@ export function cannotTravel(value: object, contents: Contents, trail: Trail, sc
 
 /** Whether a step's own function names the value outright. A property may well be one that no task reads. */
 export function isSurelyUsed(value: object, trail: Trail): boolean {
-  const steps = stepsOf(trail)
-  const first = steps.findIndex(isVariable)
-  if (first < 0) return typeof value === 'function' || typeof trail.step !== 'string'
-  return steps.slice(first).every((step) => isVariable(step) && step.author === 'job')
+  const labels = labelsOf(trail)
+  const first = labels.findIndex(isVariable)
+  if (first < 0) return typeof value === 'function' || typeof trail.label !== 'string'
+  return labels.slice(first).every((label) => isVariable(label) && label.author === 'job')
 }
 
 export function packageStateRefusal(trail: Trail, script: Script, reason: string): Refusal {

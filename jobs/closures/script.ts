@@ -2,8 +2,8 @@
 
 import { SourceMap } from 'node:module'
 import { runInThisContext } from 'node:vm'
-import { fileOfSource, type JobModule, SOURCE_MAP_MARK, TABLE_MARK } from '../bundle-format.ts'
-import { applyEdits, authorAt, type Edit, HOOKS, positionBeforeEdits, type Table } from './table.ts'
+import { fileOfSource, type JobModule, OUTLINE_MARK, SOURCE_MAP_MARK } from '../bundle-format.ts'
+import { applyEdits, authorAt, type Edit, HOOKS, type Outline, positionBeforeEdits } from './outline.ts'
 
 const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
 /** Enough to pass the frames of the engine and of a package that lie above the user's own. */
@@ -42,7 +42,7 @@ export class Script {
   private readonly cache: {
     plain?: JobModule
     instrumented?: JobModule
-    table?: Table
+    outline?: Outline
     sourceMap?: SourceMap
     lineStarts?: number[]
   } = {}
@@ -52,9 +52,9 @@ export class Script {
     readonly source: string,
   ) {}
 
-  get table(): Table {
-    this.cache.table ??= JSON.parse(this.lineAfter(TABLE_MARK)) as Table
-    return this.cache.table
+  get outline(): Outline {
+    this.cache.outline ??= JSON.parse(this.lineAfter(OUTLINE_MARK)) as Outline
+    return this.cache.outline
   }
 
   plain(): JobModule {
@@ -68,7 +68,7 @@ export class Script {
       `${this.path}#all`,
       0,
       end(),
-      this.table.instrumentation,
+      this.outline.instrumentation,
     )
     return this.cache.instrumented
   }
@@ -77,7 +77,7 @@ export class Script {
   factory(siteId: number, uninitialised: number[]): Factory {
     const filename = `${this.path}#${[siteId, ...uninitialised].join('-')}`
     if (!this.factories.has(filename)) {
-      const { variables, sites } = this.table
+      const { variables, sites } = this.outline
       const { form, start, end, edits, strict, captures } = sites[siteId]
       const names = captures.map(({ variable }) => variables[variable].local ?? variables[variable].name)
       const [open, close] = form === 'method' ? '{}' : '()'
@@ -107,7 +107,7 @@ export class Script {
     for (const line of stack.split('\n')) {
       if (!this.callSites.has(line)) {
         const frame = this.frameOf(line)
-        const isOwn = frame && authorAt(this.table.modules, frame.position) === 'job'
+        const isOwn = frame && authorAt(this.outline.modules, frame.position) === 'job'
         this.callSites.set(line, isOwn ? this.lineOf(frame.position) : '')
       }
       const callSite = this.callSites.get(line)
@@ -118,7 +118,7 @@ export class Script {
 
   siteOf(error: Error): string | undefined {
     const [frame] = this.framesOf(String(error.stack))
-    return frame && authorAt(this.table.modules, frame.position) === 'job'
+    return frame && authorAt(this.outline.modules, frame.position) === 'job'
       ? this.lineOf(frame.position)
       : undefined
   }

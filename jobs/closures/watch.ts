@@ -7,18 +7,18 @@ import {
   describeTrail,
   differenceOf,
   forEachEdge,
-  globalStep,
+  globalLabel,
   isSameProperty,
   isVariable,
+  labelsOf,
   type Reached,
   snapshot,
-  stepsOf,
   type Trail,
 } from './edges.ts'
 import { isObject, UNINITIALISED } from './heap.ts'
-import type { Planner } from './planner.ts'
-import type { Closure } from './registry.ts'
-import type { Site } from './table.ts'
+import type { LoadedJob } from './loaded-job.ts'
+import type { Site } from './outline.ts'
+import type { Closure } from './recorder.ts'
 
 /** One property that is watched, of an object that is not watched as a whole. */
 interface SeenProperty extends Trail {
@@ -33,7 +33,7 @@ export class Watcher implements Watch {
   private environment?: Map<string, string | undefined>
 
   constructor(
-    private readonly planner: Planner,
+    private readonly job: LoadedJob,
     root: unknown,
     private readonly method: string,
     private readonly externals?: TokenOf,
@@ -45,21 +45,21 @@ export class Watcher implements Watch {
       if (contents.closure) this.addCaptures(object, contents.closure.site, seen)
       if (contents.kind === 'compiled') this.addGlobals(object, undefined, seen)
       const isList = contents.kind === 'array'
-      forEachEdge(contents, (child, slot, at) => {
-        if (!isObject(child) || (contents.closure && slot === 'item')) return
-        this.add(child, object, typeof at === 'string' || (isList && slot === 'item') ? at : undefined, seen)
+      forEachEdge(contents, (child, edge, at) => {
+        if (!isObject(child) || (contents.closure && edge === 'item')) return
+        this.add(child, object, typeof at === 'string' || (isList && edge === 'item') ? at : undefined, seen)
       })
     }
   }
 
   check(): void {
-    const { heap, host, script } = this.planner
+    const { heap, runtime, script } = this.job
     for (const object of this.objects) {
       const now = heap.contentsOf(object.value)
       if (now.closure) this.checkCaptures(object, now.closure, now.items)
       const difference = differenceOf(object.contents, now)
       if (difference === true) throw this.refusal(object, 'was changed')
-      if (difference !== false) throw this.refusal({ parent: object, step: difference }, 'was set again')
+      if (difference !== false) throw this.refusal({ parent: object, label: difference }, 'was set again')
     }
     for (const seen of this.properties) {
       const { holder, key, property } = seen
@@ -69,7 +69,7 @@ export class Watcher implements Watch {
       }
     }
     if (!this.environment) return
-    const now = new Map(host.changedEnvironment())
+    const now = new Map(runtime.changedEnvironment())
     for (const name of new Set([...this.environment.keys(), ...now.keys()])) {
       if (this.environment.get(name) === now.get(name)) continue
       const position = this.objects.find(({ contents }) => contents.closure)?.contents.closure?.site.start
@@ -81,37 +81,37 @@ export class Watcher implements Watch {
     }
   }
 
-  private add(value: unknown, parent: Trail | undefined, step: Trail['step'], seen: Set<object>): void {
+  private add(value: unknown, parent: Trail | undefined, label: Trail['label'], seen: Set<object>): void {
     if (!isObject(value) || value === Array.prototype || seen.has(value)) return
     seen.add(value)
-    const { heap, host } = this.planner
-    if (value === globalThis) this.addGlobals({ parent, step }, undefined, seen)
-    if (value === process || value === process.env) this.environment ??= new Map(host.changedEnvironment())
-    if (host.paths.has(value) || this.externals?.(value) !== undefined) return
+    const { heap, runtime } = this.job
+    if (value === globalThis) this.addGlobals({ parent, label }, undefined, seen)
+    if (value === process || value === process.env) this.environment ??= new Map(runtime.changedEnvironment())
+    if (runtime.paths.has(value) || this.externals?.(value) !== undefined) return
     const contents = heap.contentsOf(value)
     // What stays behind may change as it likes.
-    if (contents.kind === 'opaque' || this.planner.isMadeAnew(value, contents)) return
-    this.objects.push({ parent, step, value, contents: snapshot(contents) })
+    if (contents.kind === 'opaque' || this.job.isMadeAnew(value, contents)) return
+    this.objects.push({ parent, label, value, contents: snapshot(contents) })
   }
 
   private addCaptures(object: Reached, site: Site, seen: Set<object>): void {
-    const { planner } = this
+    const { job } = this
     site.captures.forEach(({ variable: id, keys }, at) => {
       const value = object.contents.items[at]
-      const variable = planner.script.table.variables[id]
-      const picked = planner.pick(value, keys, this.externals)
-      if (variable.lazy && planner.reachesOpaque(value, this.externals)) return
+      const variable = job.script.outline.variables[id]
+      const picked = job.pick(value, keys, this.externals)
+      if (variable.lazy && job.reachesOpaque(value, this.externals)) return
       if (!picked) this.add(value, object, variable, seen)
       for (const { key } of picked ?? [])
-        this.addProperty(value as object, key, { parent: object, step: variable }, key, seen)
+        this.addProperty(value as object, key, { parent: object, label: variable }, key, seen)
     })
     this.addGlobals(object, site, seen)
     if (site.globals.includes('process')) this.add(process, object, undefined, seen)
   }
 
   private addGlobals(parent: Trail, site: Site | undefined, seen: Set<object>): void {
-    for (const key of this.planner.host.globalsFor(site)) {
-      this.addProperty(globalThis, key, parent, site ? globalStep(key, site.start) : key, seen)
+    for (const key of this.job.runtime.globalsFor(site)) {
+      this.addProperty(globalThis, key, parent, site ? globalLabel(key, site.start) : key, seen)
     }
   }
 
@@ -119,12 +119,12 @@ export class Watcher implements Watch {
     holder: object,
     key: string | symbol,
     parent: Trail,
-    step: Trail['step'],
+    label: Trail['label'],
     seen: Set<object>,
   ): void {
     const property = Reflect.getOwnPropertyDescriptor(holder, key)
-    this.properties.push({ parent, step, holder, key, property })
-    this.add(property?.get ?? property?.value, parent, step, seen)
+    this.properties.push({ parent, label, holder, key, property })
+    this.add(property?.get ?? property?.value, parent, label, seen)
   }
 
   private checkCaptures(object: Reached, { site }: Closure, values: readonly unknown[]): void {
@@ -132,16 +132,16 @@ export class Watcher implements Watch {
       const before = object.contents.items[at]
       // Such a variable had yet to be given its first value.
       if (before === undefined || before === UNINITIALISED || Object.is(before, values[at])) return
-      const step = this.planner.script.table.variables[variable]
+      const label = this.job.script.outline.variables[variable]
       // A variable that is made on first use often starts as null.
-      if (before === null && step.lazy) return
-      throw this.refusal({ parent: object, step }, 'was set again')
+      if (before === null && label.lazy) return
+      throw this.refusal({ parent: object, label }, 'was set again')
     })
   }
 
   private refusal(trail: Trail, change: string): Refusal {
-    const { name, line } = describeTrail(trail, this.planner.script)
-    const inPackage = stepsOf(trail).findLast(isVariable)?.author === 'package'
+    const { name, line } = describeTrail(trail, this.job.script)
+    const inPackage = labelsOf(trail).findLast(isVariable)?.author === 'package'
     const wayOut = inPackage
       ? "that is a package's state, so compute the dataset before you change it"
       : undefined

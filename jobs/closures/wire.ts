@@ -1,7 +1,7 @@
 // The bytes of an encoded graph.
 //
-// A stream is a value and then records, up to END. A value that is a new object says only how to create it,
-// and a later record fills it, so neither side recurses however deep the graph is.
+// A stream is a value and then instructions, up to END. A value that is a new object says only how to create it,
+// and a later instruction fills it, so neither side recurses however deep the graph is.
 //
 // A wide collection is a stream of its own, a segment, whose bytes do not depend on the step that uses it.
 // Where it holds anything but its own data it says OUTER, and that value comes next in the main stream.
@@ -35,7 +35,7 @@ export const Value = {
   symbol: 16,
   registeredSymbol: 17,
   /** A built-in, or a part of one of Node's modules. */
-  host: 18,
+  runtime: 18,
   /** What the task's own modules made at the same path. */
   twin: 19,
   external: 20,
@@ -44,11 +44,11 @@ export const Value = {
   /** A boxed variable: a new one, or one that the task's own modules made. */
   box: 22,
   twinBox: 23,
-  /** An array of primitives, such as a pair. It can be part of no cycle, so it comes whole and needs no record. */
+  /** An array of primitives, such as a pair. It can be part of no cycle, so it comes whole and needs no instruction. */
   flatArray: 24,
 } as const
 
-export const Record = {
+export const Instruction = {
   end: 0,
   /** Gives an object its contents. */
   fill: 1,
@@ -60,13 +60,13 @@ export const Record = {
   assign: 4,
   weakEntries: 5,
   environment: 6,
-  /** Only creates a value, so that later records can refer to it. */
+  /** Only creates a value, so that later instructions can refer to it. */
   mention: 7,
   /** Sets a global. It has `undefined` where the others have their subject. */
   global: 8,
 } as const
 
-/** The parts that a record's contents have besides items. */
+/** The parts that an instruction's contents have besides items. */
 export const Has = { prototype: 1, bytes: 2, properties: 4, weak: 8, noExtensions: 16 } as const
 export const Flag = { writable: 1, enumerable: 2, configurable: 4, accessor: 8 } as const
 

@@ -1,17 +1,17 @@
-// Makes the table of a pipeline's script. Only this folder needs the parser, and only the bundler loads it.
+// Makes the outline of a pipeline's script. Only this folder needs the parser, and only the bundler loads it.
 
 import { type ArrowFunctionExpression, type Comment, type ExpressionStatement, parse } from 'acorn'
 import { analyze } from 'eslint-scope'
-import type { Author, Table } from '../table.ts'
+import type { Author, Outline } from '../outline.ts'
 import { instrument } from './instrument.ts'
 import { Sites } from './sites.ts'
 import type { Path } from './syntax.ts'
 
 /** `authors` has the name of each module, as esbuild writes it in a comment above the module's code. */
-export function analyse(script: string, authors: Map<string, Author>): Table {
+export function analyse(script: string, authors: Map<string, Author>): Outline {
   const comments: Comment[] = []
   const program = parse(script, { ecmaVersion: 'latest', ranges: true, onComment: comments })
-  const modules: Table['modules'] = []
+  const modules: Outline['modules'] = []
   for (const { start, value } of comments) {
     const author = authors.get(value.slice(1))
     if (author) modules.push([start, author])

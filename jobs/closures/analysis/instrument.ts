@@ -1,17 +1,17 @@
-// Works out the edits that make a script report what it creates to a `Registry`.
+// Works out the edits that make a script report what it creates to a `Recorder`.
 //
 //   const scale = (x) => x * k
 //
-// becomes, in outline, the following. The last argument lets the registry read and set `k`.
+// becomes, in outline, the following. The last argument lets the recorder read and set `k`.
 //
 //   const scale = $mrpeer.closure((x) => x * k, 7, $mrpeer.on && ((id) => { switch (id) { case 3: return k } }))
 
 import type { AnyNode, CallExpression, Class, NewExpression, Node, ObjectExpression } from 'acorn'
-import { type Edit, HOOKS, METHOD_MARK } from '../table.ts'
+import { type Edit, HOOKS, METHOD_MARK } from '../outline.ts'
 import type { Sites } from './sites.ts'
 import { childrenOf, inferredNameOf, isDottedName, isMethod, type Path } from './syntax.ts'
 
-/** What these make keeps its state out of sight, so the registry has to see it being made. */
+/** What these make keeps its state out of sight, so the recorder has to see it being made. */
 const OPAQUE_MAKERS = ['Proxy', 'Function', 'WeakMap', 'WeakSet']
 
 export function instrument(wrapper: Path, script: string, sites: Sites): Edit[] {
@@ -83,7 +83,7 @@ class Instrumenter {
     ]
   }
 
-  /** A method cannot be wrapped and its key may be computed, so the registry knows it by a mark in its text. */
+  /** A method cannot be wrapped and its key may be computed, so the recorder knows it by a mark in its text. */
   private markMethod(node: Node): Edit | undefined {
     const id = this.idOf(node)
     return id === undefined ? undefined : [node.end - 1, node.end - 1, `${METHOD_MARK}${id}*/`]
@@ -122,7 +122,7 @@ class Instrumenter {
     }
   }
 
-  /** Sends the making of bound functions, proxies and their like through the registry. */
+  /** Sends the making of bound functions, proxies and their like through the recorder. */
   private redirect(node: CallExpression | NewExpression): Edit | undefined {
     const { callee } = node
     if (this.found.privateMembers.has(node)) return [node.start, node.end, `${HOOKS}.privateField()`]

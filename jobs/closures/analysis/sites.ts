@@ -2,7 +2,7 @@
 
 import type { AnyNode, CallExpression, Class, Function as FunctionNode, Identifier, Node } from 'acorn'
 import type { Variable as Binding, Reference, Scope, ScopeManager } from 'eslint-scope'
-import { authorAt, type Capture, HOOKS, type Site, type Table, type Variable } from '../table.ts'
+import { authorAt, type Capture, HOOKS, type Outline, type Site, type Variable } from '../outline.ts'
 import {
   childrenOf,
   isCallee,
@@ -48,7 +48,7 @@ export class Sites {
   constructor(
     wrapper: Path<FunctionNode & AnyNode>,
     scopes: ScopeManager,
-    private readonly modules: Table['modules'],
+    private readonly modules: Outline['modules'],
   ) {
     for (const scope of scopes.scopes) {
       if (scope.isStrict) this.strict.add(located(scope.block))

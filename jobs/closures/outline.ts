@@ -1,6 +1,6 @@
 // What the bundler learns of a pipeline's script, and ships with it. Positions are offsets in the script.
 
-/** The name by which the instrumented script knows its `Registry`. */
+/** The name by which the instrumented script knows its `Recorder`. */
 export const HOOKS = '$mrpeer'
 /** Ends the text of each instrumented method, followed by the number of its site and the end of a comment. */
 export const METHOD_MARK = `/*${HOOKS}:`
@@ -29,7 +29,7 @@ export interface Variable {
 }
 
 export interface Capture {
-  /** An index in `Table.variables`. */
+  /** An index in `Outline.variables`. */
   variable: number
   /** Present if the function does nothing with the variable but read these properties of it. */
   keys?: string[]
@@ -52,16 +52,16 @@ export interface Site {
   obstacle?: string
 }
 
-export interface Table {
+export interface Outline {
   variables: Variable[]
   sites: Site[]
-  /** Make the script tell the registry of each function that it creates. */
+  /** Make the script tell the recorder of each function that it creates. */
   instrumentation: Edit[]
   /** Where each module's code starts, in order. */
   modules: [start: number, author: Author][]
 }
 
-export function authorAt(modules: Table['modules'], position: number): Author {
+export function authorAt(modules: Outline['modules'], position: number): Author {
   return modules.findLast(([start]) => start <= position)?.[1] ?? 'bundler'
 }
 

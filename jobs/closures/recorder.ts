@@ -1,8 +1,8 @@
 // Hears from the instrumented script of what JavaScript hides: the variables of a closure, the parts of a
 // bound function or a proxy, and the entries of a WeakMap, which is also where private fields are kept.
 
+import { METHOD_MARK, type Outline, type Site } from './outline.ts'
 import { privateField } from './private-field.ts'
-import { METHOD_MARK, type Site, type Table } from './table.ts'
 
 /** Reads the variable of this index, or sets that of the index `~id`. */
 export type Accessor = (id: number, value?: unknown) => unknown
@@ -25,7 +25,7 @@ export interface Recipe {
 
 type Maker = new (...args: unknown[]) => Record<string, unknown>
 
-export class Registry {
+export class Recorder {
   /** A task turns it off once its modules have loaded. */
   on = true
   topLevel: Accessor = () => undefined
@@ -34,14 +34,14 @@ export class Registry {
   /** The WeakMaps, WeakSets and private fields to which each object has been added. */
   readonly weakHolders = new WeakMap<object, Set<object>>()
 
-  constructor(readonly table: Table) {}
+  constructor(readonly outline: Outline) {}
 
   accessorOf(closure: Closure | undefined, id: number): Accessor {
-    return !closure || this.table.variables[id].topLevel ? this.topLevel : closure.access
+    return !closure || this.outline.variables[id].topLevel ? this.topLevel : closure.access
   }
 
   closure<T extends object>(made: T, siteId: number, access: Accessor | false): T {
-    if (access) this.add(made, { siteId, site: this.table.sites[siteId], access })
+    if (access) this.add(made, { siteId, site: this.outline.sites[siteId], access })
     return made
   }
 
@@ -54,14 +54,14 @@ export class Registry {
         const text = Function.prototype.toString.call(method)
         const mark = text.lastIndexOf(METHOD_MARK)
         const siteId = mark < 0 ? Number.NaN : Number(text.slice(mark + METHOD_MARK.length, -'*/}'.length))
-        if (siteId >= 0) this.add(method, { siteId, site: this.table.sites[siteId], access, home })
+        if (siteId >= 0) this.add(method, { siteId, site: this.outline.sites[siteId], access, home })
       }
     }
     return home
   }
 
   class(made: { prototype: object }, siteId: number, access: Accessor, fieldKeys: unknown[]): void {
-    this.add(made, { siteId, site: this.table.sites[siteId], access, fieldKeys })
+    this.add(made, { siteId, site: this.outline.sites[siteId], access, fieldKeys })
     this.record(made.prototype, 'member', [made, 'prototype'])
     this.methods(made, access)
     this.methods(made.prototype, access)
@@ -139,17 +139,17 @@ export class Registry {
     kind: Recipe['kind'],
     method: string,
   ): object {
-    const registry = this
+    const recorder = this
     const put = Reflect.get(base.prototype, method)
     return class extends (base as unknown as Maker) {
       constructor(entries?: unknown) {
         super(entries)
-        registry.record(this, kind, [])
+        recorder.record(this, kind, [])
       }
 
       [method](key: object, value: unknown): unknown {
         put.call(this, key, value)
-        registry.addHolder(key, this)
+        recorder.addHolder(key, this)
         return this
       }
     }

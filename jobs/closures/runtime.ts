@@ -4,11 +4,11 @@
 import { runInNewContext } from 'node:vm'
 import { isSameProperty } from './edges.ts'
 import { isObject } from './heap.ts'
-import type { Registry } from './registry.ts'
-import type { Site } from './table.ts'
+import type { Site } from './outline.ts'
+import type { Recorder } from './recorder.ts'
 
 /** A root, and then the keys that lead from it. */
-export type HostPath = [root: 'global' | 'module' | 'hidden', name: string, ...keys: string[]]
+export type RuntimePath = [root: 'global' | 'module' | 'hidden', name: string, ...keys: string[]]
 
 /** Deep enough for `Intl.Collator.prototype.resolvedOptions`. */
 const MAX_PATH_LENGTH = 5
@@ -38,26 +38,26 @@ function tryGet(holder: object, key: string): unknown {
   }
 }
 
-export function resolveHostPath([root, name, ...keys]: HostPath, require: NodeJS.Require): unknown {
+export function resolveRuntimePath([root, name, ...keys]: RuntimePath, require: NodeJS.Require): unknown {
   const start = root === 'module' ? require(name) : Reflect.get(root === 'global' ? globalThis : HIDDEN, name)
   return keys.reduce((holder, key) => holder?.[key], start)
 }
 
 /** Made before the job's modules run, so that nothing of theirs is taken for a built-in. */
-export class Host {
-  readonly paths = new Map<unknown, HostPath>([[globalThis, ['global', 'globalThis']]])
+export class Runtime {
+  readonly paths = new Map<unknown, RuntimePath>([[globalThis, ['global', 'globalThis']]])
   /** The built-ins that a program might patch, each with its properties as they were. */
   private readonly patchable = new Map<object, Descriptors>()
   private readonly globalsBefore: Descriptors
   private readonly environments = [{ ...process.env }]
 
-  constructor(private readonly registry: Registry) {
+  constructor(private readonly recorder: Recorder) {
     standardGlobals ??= runInNewContext('Object.getOwnPropertyNames(globalThis)') as string[]
-    const named = registry.table.sites.flatMap(({ globals }) => globals)
+    const named = recorder.outline.sites.flatMap(({ globals }) => globals)
     const names = [...new Set([...standardGlobals, ...NODE_GLOBALS, ...named.sort()])]
     this.index([
-      ...names.map((name): [unknown, HostPath] => [tryGet(globalThis, name), ['global', name]]),
-      ...Object.entries(HIDDEN).map(([name, value]): [unknown, HostPath] => [value, ['hidden', name]]),
+      ...names.map((name): [unknown, RuntimePath] => [tryGet(globalThis, name), ['global', name]]),
+      ...Object.entries(HIDDEN).map(([name, value]): [unknown, RuntimePath] => [value, ['hidden', name]]),
     ])
     this.globalsBefore = descriptorsOf(globalThis)
   }
@@ -103,7 +103,7 @@ export class Host {
         const now = Reflect.getOwnPropertyDescriptor(value, key) as PropertyDescriptor
         if (isSameProperty(before.get(key), now)) continue
         if (!before.has(key) || this.isBundled(now.value ?? now.get)) {
-          return [...(this.paths.get(value) as HostPath).slice(1), key].join('.')
+          return [...(this.paths.get(value) as RuntimePath).slice(1), key].join('.')
         }
       }
     }
@@ -118,11 +118,11 @@ export class Host {
   }
 
   private isBundled(value: object): boolean {
-    return this.registry.closures.has(value) || this.registry.recipes.has(value)
+    return this.recorder.closures.has(value) || this.recorder.recipes.has(value)
   }
 
   /** Breadth first and in sorted order, so that a value gets the same path in every process. */
-  private index(queue: [unknown, HostPath][]): void {
+  private index(queue: [unknown, RuntimePath][]): void {
     for (const [value, path] of queue) {
       if (!(isObject(value) || typeof value === 'symbol') || this.paths.has(value)) continue
       this.paths.set(value, path)

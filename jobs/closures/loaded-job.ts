@@ -3,14 +3,14 @@
 
 import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
-import { Baseline, type Slotted } from './baseline.ts'
+import { Baseline, type OriginalVariable } from './baseline.ts'
 import type { TokenOf } from './contract.ts'
 import { forEachEdge } from './edges.ts'
 import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
-import type { Host } from './host.ts'
+import type { Runtime } from './runtime.ts'
 import type { Script } from './script.ts'
 
-export class Planner {
+export class LoadedJob {
   readonly baseline: Baseline
   /** Objects that the last search found to lead to nothing opaque. */
   private harmless = new WeakSet<object>()
@@ -19,10 +19,10 @@ export class Planner {
   constructor(
     readonly script: Script,
     readonly heap: Heap,
-    readonly host: Host,
+    readonly runtime: Runtime,
   ) {
-    host.loaded()
-    this.baseline = new Baseline(heap, host)
+    runtime.loaded()
+    this.baseline = new Baseline(heap, runtime)
   }
 
   /** The job's code may have run since the last walk. */
@@ -42,18 +42,23 @@ export class Planner {
   }
 
   /** Whether a variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */
-  isRemadeOnUse({ id, value }: Cell, original: Slotted): boolean {
-    return Boolean(this.script.table.variables[id].lazy) && !original.value && this.reachesOpaque(value)
+  isRemadeOnUse({ id, value }: Cell, original: OriginalVariable): boolean {
+    return Boolean(this.script.outline.variables[id].lazy) && !original.value && this.reachesOpaque(value)
   }
 
   /** A package's emitter counts as opaque: a pool or a log file is one, even when it holds only numbers. */
   reachesOpaque(root: unknown, externals?: TokenOf): boolean {
-    const { baseline, heap, host } = this
+    const { baseline, heap, runtime } = this
     const reached = new Set<object>()
     const add = (value: unknown): void => {
-      if (!isObject(value) || this.harmless.has(value) || host.paths.has(value) || baseline.packaged(value))
+      if (
+        !isObject(value) ||
+        this.harmless.has(value) ||
+        runtime.paths.has(value) ||
+        baseline.packaged(value)
+      )
         return
-      if (heap.registry.closures.get(value)?.site.author !== 'job' && externals?.(value) === undefined)
+      if (heap.recorder.closures.get(value)?.site.author !== 'job' && externals?.(value) === undefined)
         reached.add(value)
     }
     add(root)
@@ -71,15 +76,15 @@ export class Planner {
   /** The properties that a function reads of an object, if it can do without the rest of the object. */
   pick(value: unknown, keys: string[] | undefined, externals?: TokenOf): Property[] | undefined {
     if (!keys || typeof value !== 'object' || value === null || types.isProxy(value)) return undefined
-    const { baseline, heap, host } = this
-    if (host.paths.has(value) || baseline.packaged(value) || externals?.(value) !== undefined)
+    const { baseline, heap, runtime } = this
+    if (runtime.paths.has(value) || baseline.packaged(value) || externals?.(value) !== undefined)
       return undefined
     if (Array.isArray(value)) return undefined
     const picked: Property[] = []
     for (const key of keys) {
       const property = Reflect.getOwnPropertyDescriptor(value, key)
       // Any other getter may read the rest through `this`.
-      const isArrow = property?.get && heap.registry.closures.get(property.get)?.site.form === 'arrow'
+      const isArrow = property?.get && heap.recorder.closures.get(property.get)?.site.form === 'arrow'
       if (!property || !('value' in property || isArrow)) return undefined
       picked.push({ ...property, key })
     }
