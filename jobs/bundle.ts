@@ -63,7 +63,8 @@ async function bundlePipeline(file: string, apiPath: string): Promise<Uint8Array
   const [{ text }] = outputFiles
   const authorOf = authorsFor(file, apiPath)
   const authors = new Map(Object.keys(metafile?.inputs ?? {}).map((name) => [name, authorOf(name)]))
-  return Buffer.from(`${text}${OUTLINE_MARK}${JSON.stringify(analyse(text, authors))}\n`)
+  const { script, outline } = analyse(text, authors)
+  return Buffer.from(`${script}${OUTLINE_MARK}${JSON.stringify(outline)}\n`)
 }
 
 /** Tells whose a module is, given esbuild's name for it. The package that the job file lies in is the job's own. */

@@ -3,7 +3,7 @@
 
 import { EventEmitter } from 'node:events'
 import { type EdgeKind, forEachEdge, snapshot } from './edges.ts'
-import { type Cell, type Contents, type Heap, isObject } from './heap.ts'
+import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
 import type { Closure } from './recorder.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -14,9 +14,15 @@ interface Entry {
   parent: Entry | undefined
   edge: EdgeKind | undefined
   at: string | number
-  /** Kept only for what packages hold, which goes by reference unless it has changed. */
+  /** Kept only for a package's objects. A task uses its twins of those, and is sent only what differs from this. */
   contents?: Contents
+  /** The objects that it held, each with the name of its property if it has one. */
+  links?: Link[]
+  /** The properties in which it held something of the job's own. */
+  ownProperties?: Property[]
 }
+
+type Link = [key: string | undefined, child: object]
 
 /** A boxed variable that existed when the modules had loaded. */
 export interface OriginalVariable {
@@ -30,9 +36,9 @@ export interface OriginalVariable {
 export class Baseline {
   private readonly entries = new Map<unknown, Entry>()
   private readonly variables: OriginalVariable[] = []
-  /** What the job's top level built stays the job's own, even if it gave it to a package. */
+  /** Objects that the job's top level wrote as literals or made with `new`. They are the job's even if a package holds them. */
   private readonly constructed = new Set<unknown>()
-  /** The memory of a WebAssembly instance, of which a copy would no longer be the instance's. */
+  /** Parts of opaque objects, such as a WebAssembly instance's memory. A copy would be cut off from its owner. */
   private readonly attached = new Set<unknown>()
 
   constructor(
@@ -65,11 +71,24 @@ export class Baseline {
     return this.entries.get(value)?.contents
   }
 
+  linksOf(value: object): Link[] {
+    return this.entries.get(value)?.links ?? []
+  }
+
+  ownPropertiesOf(value: object): Property[] {
+    return this.entries.get(value)?.ownProperties ?? []
+  }
+
+  /** A boxed variable that a closure uses. */
+  variableOf(closure: object, id: number): OriginalVariable | undefined {
+    return this.variables.find((each) => each.id === id && (each.holder ?? closure) === closure)
+  }
+
   isAttached(value: unknown): boolean {
     return this.attached.has(value)
   }
 
-  /** Whether a value is the job's own, so that a package's twin of it is not the one that a step uses. */
+  /** Whether the job's code made a value. Such a value is copied to the tasks even if a package holds it. */
   isOwn(value: unknown): boolean {
     return (
       this.constructed.has(value) || this.heap.recorder.closures.get(value as object)?.site.author === 'job'
@@ -94,7 +113,7 @@ export class Baseline {
     return [entry.at, ...edges.reverse()]
   }
 
-  /** To be called within `Heap.withCells`. */
+  /** The boxed variables that the modules made, each by its cell. To be called within `Heap.withCells`. */
   cells(): Map<Cell, OriginalVariable> {
     const { recorder } = this.heap
     const cells = new Map<Cell, OriginalVariable>()
@@ -128,7 +147,16 @@ export class Baseline {
       if (inPackage)
         entry.contents = this.attached.has(value) ? { ...contents, kind: 'opaque' } : snapshot(contents)
       if (contents.closure) this.addVariables(value, contents.closure, contents.items, inPackage)
-      forEachEdge(contents, (child, edge, at) => add(child, entry, edge, at))
+      const own = contents.properties.filter(({ value, get, set }) =>
+        [value, get, set].some((part) => this.isOwn(part)),
+      )
+      if (own.length > 0 && !inPackage) entry.ownProperties = own
+      forEachEdge(contents, (child, edge, at) => {
+        add(child, entry, edge, at)
+        if (inPackage || !isObject(child) || !this.entries.has(child)) return
+        entry.links ??= []
+        entry.links.push([typeof at === 'string' ? at : undefined, child])
+      })
     }
   }
 

@@ -1,4 +1,14 @@
-// What the planner and the tasks of a pipeline ask of its bundle.
+// What the planner and the tasks of a pipeline ask of its bundle. This folder answers it, in four stages:
+//
+// - Bundling. analysis/ parses the script and writes its outline (outline.ts): each function and its outer variables.
+// - Loading (load.ts). script.ts runs the script with edits that report each closure to recorder.ts. heap.ts and kinds.ts
+//   can then look inside any value. runtime.ts names Node's built-ins, and baseline.ts notes what the modules made.
+// - Sending, in the planner (loaded-job.ts). watch.ts refuses a variable that changes before its dataset is computed.
+//   encode.ts writes values as bytes (wire.ts), with what has changed in packages (packages.ts) and pools (made-anew.ts).
+// - Receiving, in a task. decode.ts makes the values again.
+//
+// A task loads the same modules as the planner. What they make there is called the twin of the planner's object.
+// An object is opaque if it has state that JavaScript cannot read, as a socket has.
 
 import type { Refusal } from '../engine/faults.ts'
 
@@ -9,9 +19,10 @@ export type Aliases = readonly (readonly [name: string, path: string])[]
 export type TokenOf = (value: object) => unknown
 
 export interface EncodeOptions {
+  /** Objects that are not copied, because each task has its own, as it has its own `p`. */
   externals?: TokenOf
   aliases?: Aliases
-  /** Values of at least this many bytes are cut out. The default is 32 KiB. */
+  /** Values of at least this many bytes are stored apart, in `Encoded.values`. The default is 32 KiB. */
   largeBytes?: number
 }
 

@@ -7,6 +7,7 @@ import type { DecodeOptions } from './contract.ts'
 import { isSameProperty } from './edges.ts'
 import { type Heap, keysOf, type Property } from './heap.ts'
 import { KIND_NAMES, KINDS, type KindName } from './kinds.ts'
+import { ACTIONS, type Amendment } from './made-anew.ts'
 import { resolveRuntimePath } from './runtime.ts'
 import type { Script } from './script.ts'
 import { Flag, Has, Instruction, readBytes, readSized, unpackBlobs, Value } from './wire.ts'
@@ -55,10 +56,12 @@ class Decoding {
   private readonly binders = new Map<unknown, (values: unknown[]) => void>()
   /** Each stand-in, with the function that refuses its use. */
   private readonly standIns = new Map<unknown, () => never>()
-  /** Objects that were given single properties, which a fill must put in order. */
+  /** Objects that got some properties early. A fill removes those first, so that the keys end up in their original order. */
   private readonly partial = new Set<unknown>()
-  /** Changes to what the modules made wait until the end, since paths lead through things as they were. */
+  /** Changes to twins wait until the end, since a path to another twin may lead through what they replace. */
   private readonly changes: (() => void)[] = []
+  /** These come last, since a setter may run the job's code, which must find its variables set. */
+  private readonly amendments: (() => void)[] = []
   private readonly twins: PathFinder
 
   constructor(
@@ -73,7 +76,7 @@ class Decoding {
 
   run(): unknown {
     const root = this.stream(this.main)
-    for (const change of this.changes) change()
+    for (const change of [...this.changes, ...this.amendments]) change()
     return root
   }
 
@@ -146,8 +149,8 @@ class Decoding {
       case Value.object: {
         const kind = KIND_NAMES[reader.byte()]
         const seed = this.list(stream)
-        // Binding a stand-in would count as using it.
-        if (kind === 'bound') seed[0] = this.standIns.get(seed[0]) ?? seed[0]
+        // Wrapping a stand-in would count as using it.
+        if (kind === 'bound' || kind === 'promisified') seed[0] = this.standIns.get(seed[0]) ?? seed[0]
         return KINDS[kind].create(...seed)
       }
       case Value.flatArray:
@@ -182,7 +185,7 @@ class Decoding {
     const { script } = this.loaded
     const [bind, make] = script.factory(siteId as number, uninitialised)()
     let made = make(fieldKeys)
-    // A method is made in an object of its own, which is what `super` looks past.
+    // A method is compiled inside an object literal, and `super` in it means that object's prototype.
     if (script.outline.sites[siteId as number].form === 'method') {
       made = Object.setPrototypeOf(made, superObject as object | null).method
     }
@@ -251,6 +254,12 @@ class Decoding {
       case Instruction.assign: {
         const value = this.value(stream)
         this.changes.push(() => Reflect.set(subject, 'value', value))
+        break
+      }
+      case Instruction.amend: {
+        const action = ACTIONS[stream.reader.byte()]
+        const property = this.property(stream)
+        this.amendments.push(() => this.amend(subject, action, property))
         break
       }
       case Instruction.weakEntries:
@@ -325,6 +334,12 @@ class Decoding {
     }
     if (weak) addWeakEntries(target, weak)
     if (has & Has.noExtensions) Object.preventExtensions(target)
+  }
+
+  private amend(twin: object, action: Amendment['action'], property: Property): void {
+    if (action === 'define') this.define(twin, property)
+    else if (action === 'set') Reflect.set(twin, property.key, property.value)
+    else Reflect.deleteProperty(twin, property.key)
   }
 
   private define(target: object, property: Property): void {

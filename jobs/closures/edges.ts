@@ -1,10 +1,11 @@
 // The links from an object to what it holds: how to follow them, compare them and put them into words.
 
+import { types } from 'node:util'
 import type { Contents, Property } from './heap.ts'
 import type { Site, Variable } from './outline.ts'
 import type { Script } from './script.ts'
 
-/** Where in its holder a value is. `key` is a symbol that names a property. */
+/** Which part of an object's `Contents` holds a value. `key` is for a symbol that names a property. */
 export type EdgeKind = 'seed' | 'prototype' | 'item' | 'key' | 'value' | 'get' | 'set' | 'weak'
 
 /** `at` is a property's name, or else an index, which is the same in every load of the job. */
@@ -40,6 +41,12 @@ export function isSameProperty(
   return a && b ? Object.is(a.value, b.value) && a.get === b.get && a.set === b.set : a === b
 }
 
+/** An object's own or inherited property. It does not look past a proxy, whose traps are the job's code. */
+export function findProperty(value: object | null, key: PropertyKey): PropertyDescriptor | undefined {
+  if (value === null || types.isProxy(value)) return undefined
+  return Reflect.getOwnPropertyDescriptor(value, key) ?? findProperty(Object.getPrototypeOf(value), key)
+}
+
 /** A copy that later writes to the object's bytes leave alone. */
 export function snapshot(contents: Contents): Contents {
   return contents.bytes ? { ...contents, bytes: Uint8Array.from(contents.bytes) } : contents
@@ -61,7 +68,7 @@ export function differenceOf(before: Contents, now: Contents): Property['key'] |
   )
 }
 
-/** How a walk came to a value. The step is a variable, a key, or nothing where the link has no name. */
+/** How a walk came to a value. The label is a variable or a key, or is absent where the link has no name. */
 export interface Trail {
   parent: Trail | undefined
   label: Variable | PropertyKey | undefined
@@ -83,7 +90,7 @@ export function isVariable(label: Trail['label']): label is Variable {
   return typeof label === 'object'
 }
 
-/** A step for a global, which has no declaration: its position is that of the function that names it. */
+/** A label for a global, which has no declaration: its position is that of the function that names it. */
 export function globalLabel(key: PropertyKey, position: number): Variable {
   return { name: `globalThis.${String(key)}`, position, author: 'job' }
 }

@@ -8,6 +8,7 @@ import { globalLabel, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
 import { KIND_NAMES, type KindName } from './kinds.ts'
 import type { LoadedJob } from './loaded-job.ts'
+import { ACTIONS, amendmentsOf } from './made-anew.ts'
 import type { Site } from './outline.ts'
 import { PackageChanges } from './packages.ts'
 import type { Closure } from './recorder.ts'
@@ -15,9 +16,12 @@ import { cannotTravel, isSurelyUsed, patchRefusal } from './refusals.ts'
 import { Flag, Has, Instruction, packBlobs, Value, writeSized } from './wire.ts'
 
 const DEFAULT_LARGE_BYTES = 32 * 1024
-/** A collection of this many items gets a segment. A narrower one may hold a large value beside one that changes. */
+/**
+ * A collection of this many items gets a segment of its own. A smaller one does not, since it may hold a large value
+ * beside a small one that changes every round, and the large one would then be stored again each time.
+ */
 const SEGMENT_WIDTH = 32
-/** A segment keeps these to itself. Anything else has an identity that the rest of the step may share. */
+/** The kinds that are written inside a segment. Functions and the like go in the main stream, and the segment refers to them. */
 const DATA = new Set<Contents['kind']>(KIND_NAMES.slice(0, KIND_NAMES.indexOf('bound')))
 const KIND_IDS = new Map(KIND_NAMES.map((name, id) => [name, id]))
 
@@ -25,7 +29,7 @@ type Label = Trail['label']
 
 /** An object that has been created and is yet to be filled. */
 interface Unfilled extends Reached {
-  /** As `ids` has it. */
+  /** Its number in `Encoding.ids`. */
   id: number
 }
 
@@ -33,7 +37,7 @@ class Stream {
   readonly writer = new ByteWriter()
   /** The instructions that remain to be written. */
   readonly pending: (Unfilled | (() => void))[] = []
-  /** The values that a segment has had from the main stream. */
+  /** The values of the main stream that a segment has referred to, numbered in that order. */
   readonly outer = new Map<unknown, number>()
   firstId = 0
 }
@@ -74,6 +78,7 @@ class Encoding {
       defer: (search) => this.main.pending.push(search),
       patch: (changed) => this.patch(changed),
       assign: (cell, trail) => this.assign(cell, trail),
+      amend: (value, trail) => this.amend(value, trail),
       sendGlobals: (site, trail) => this.sendGlobals(site, trail),
     })
     // The longest first, since one path may start with another.
@@ -110,7 +115,7 @@ class Encoding {
       const isInteger = Object.is(value >>> 0, value)
       writer.writeByte(isInteger ? Value.integer : Value.float)
       if (isInteger) writer.writeVarint(value)
-      // A NaN's bits depend on how it came about.
+      // NaNs can differ in their bits, and equal values must give equal bytes.
       else writer.writeFloat64(Number.isNaN(value) ? Number.NaN : value)
     } else if (typeof value === 'string') {
       if (value.length < this.largeBytes || this.segment) this.string(writer, value)
@@ -139,7 +144,8 @@ class Encoding {
 
   private reference(stream: Stream, value: object | symbol, parent: Trail | undefined, label: Label): void {
     const id = this.ids.get(value)
-    if (id === undefined) this.create(stream, value, parent, label)
+    if (id === undefined && this.isBareRow(value)) this.row(stream, value)
+    else if (id === undefined) this.create(stream, value, parent, label)
     else if (stream !== this.main && ~id < stream.firstId) this.outer(stream, value, parent, label)
     else {
       this.seen(stream, id)
@@ -153,6 +159,24 @@ class Encoding {
         contents: this.job.heap.contentsOf(object),
       })
     }
+  }
+
+  private isBareRow(value: unknown): value is unknown[] {
+    const { heap, baseline, runtime } = this.job
+    if (!heap.isRow(value) || Reflect.ownKeys(value).length !== value.length + 1) return false
+    return (
+      !baseline.packaged(value) && !runtime.paths.has(value) && this.options.externals?.(value) === undefined
+    )
+  }
+
+  private row(stream: Stream, row: unknown[]): void {
+    stream.writer.writeByte(Value.flatArray)
+    this.list(stream, row, undefined, false)
+    this.ids.set(row, this.nextId(stream))
+  }
+
+  private nextId(stream: Stream): number {
+    return stream === this.main ? this.mainCount++ : ~this.segmentCount++
   }
 
   private seen({ writer, firstId }: Stream, id: number): void {
@@ -212,26 +236,26 @@ class Encoding {
       writeSized(writer, JSON.stringify(items.flatMap((item, at) => (item === UNINITIALISED ? [at] : []))))
     else if (!isFlat) writer.writeByte(KIND_IDS.get(kind as KindName) as number)
     this.list(stream, isFlat ? items : seed, unfilled, false)
-    unfilled.id = stream === this.main ? this.mainCount++ : ~this.segmentCount++
+    unfilled.id = this.nextId(stream)
     this.ids.set(unfilled.value, unfilled.id)
     if (!isFlat) stream.pending.push(unfilled)
-    // Nobody has parsed its code, which may name any global.
+    // Code from `new Function` has not been analysed, so it may use any global.
     if (kind === 'compiled') this.sendGlobals(undefined, unfilled)
   }
 
   /** Writes a value that is not copied. */
   private refer(value: object | symbol, token: unknown, contents: Contents | undefined, trail: Trail): void {
-    const { baseline, runtime, heap, script } = this.job
+    const { baseline, runtime, script } = this.job
     const { writer, pending } = this.main
     const runtimePath = runtime.paths.get(value)
     const registered = typeof value === 'symbol' ? Symbol.keyFor(value) : undefined
     if (token !== undefined) this.tagged(writer, Value.external, JSON.stringify(token))
     else if (registered !== undefined) this.tagged(writer, Value.registeredSymbol, registered)
     else if (runtimePath) this.tagged(writer, Value.runtime, JSON.stringify(runtimePath))
-    // The twin of the job's own function would not see the planner's variables.
+    // The job's own functions never go as twins, which would see the task's variables and not the planner's.
     else if (baseline.has(value) && contents?.closure?.site.author !== 'job') {
-      const siteId = heap.recorder.closures.get(value as object)?.siteId
-      this.tagged(writer, Value.twin, JSON.stringify([baseline.pathOf(value), typeof value, siteId ?? null]))
+      this.twin(value)
+      if (isObject(value) && !baseline.packaged(value)) this.amend(value, trail)
     } else if (typeof value === 'symbol') {
       writer.writeByte(Value.symbol)
       this.value(this.main, value.description, undefined, undefined)
@@ -248,7 +272,27 @@ class Encoding {
     if (value === globalThis) this.sendGlobals(undefined, trail)
   }
 
+  private twin(value: object | symbol): void {
+    const { baseline, heap } = this.job
+    const siteId = heap.recorder.closures.get(value as object)?.siteId ?? null
+    this.tagged(this.main.writer, Value.twin, JSON.stringify([baseline.pathOf(value), typeof value, siteId]))
+  }
+
   // Instructions
+
+  private amend(value: object, trail: Trail): void {
+    const { main } = this
+    main.pending.push(() => {
+      for (const { holder, action, property, parent, label } of amendmentsOf(this.job, value, trail)) {
+        main.writer.writeByte(Instruction.amend)
+        // The step may also have a copy of the holder, under the number in `ids`. The twin takes a number of its own.
+        this.twin(holder)
+        this.mainCount++
+        main.writer.writeByte(ACTIONS.indexOf(action))
+        this.property(main, property, parent as Trail, label)
+      }
+    })
+  }
 
   private fill(stream: Stream, instruction: number, unfilled: Unfilled): void {
     const { writer } = stream
@@ -281,7 +325,12 @@ class Encoding {
     if (weak.length > 0) this.list(stream, weak, { parent: unfilled, label: '#private' }, false)
   }
 
-  private list(stream: Stream, values: readonly unknown[], parent: Trail, isIndexed: boolean): void {
+  private list(
+    stream: Stream,
+    values: readonly unknown[],
+    parent: Trail | undefined,
+    isIndexed: boolean,
+  ): void {
     stream.writer.writeVarint(values.length)
     for (let at = 0; at < values.length; at++)
       this.value(stream, values[at], parent, isIndexed ? at : undefined)
@@ -302,8 +351,10 @@ class Encoding {
 
   private weakEntries(key: object, trail: Trail): void {
     const { heap, baseline } = this.job
-    const entries = heap.weakEntriesOf(key)
-    if (entries.length === 0 || baseline.has(key)) return
+    const all = heap.weakEntriesOf(key)
+    // The twins of a package's collections already have the twin of a top-level key.
+    const entries = baseline.has(key) ? all.filter((_, at) => !baseline.packaged(all[at - (at % 2)])) : all
+    if (entries.length === 0) return
     this.main.writer.writeByte(Instruction.weakEntries)
     this.value(this.main, key, undefined, undefined)
     this.list(this.main, entries, trail, false)
@@ -316,11 +367,11 @@ class Encoding {
     const { heap, script } = job
     const { captures } = closure.site
     main.writer.writeVarint(captures.length)
-    captures.forEach(({ variable: id, keys }, at) => {
+    captures.forEach(({ variable: id, keys, methods }, at) => {
       const variable = script.outline.variables[id]
       const value = unfilled.contents.items[at]
       const trail = { parent: unfilled, label: variable }
-      const picked = job.pick(value, keys, this.options.externals)
+      const picked = methods?.length ? undefined : job.pick(value, keys, this.options.externals)
       if (value === UNINITIALISED) main.writer.writeByte(Value.undefined)
       else if (variable.boxed) this.box(heap.cellOf(heap.recorder.accessorOf(closure, id), id), trail)
       else if (picked) this.part(value as object, picked, trail)

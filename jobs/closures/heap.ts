@@ -7,6 +7,7 @@ import type { Accessor, Closure, Recorder } from './recorder.ts'
 
 /** The value of a `let` or `const` whose declaration has not been reached. */
 export const UNINITIALISED = Symbol('uninitialised')
+const MAX_ROW_LENGTH = 31
 const NONE: readonly never[] = []
 
 export type Property = PropertyDescriptor & { key: string | symbol }
@@ -118,14 +119,14 @@ export class Heap {
     if (recipe) Object.assign(contents, recipe)
     else if (closure) this.readClosure(closure, contents)
     else if (!isProxy && typeof value === 'object') this.readObject(value, contents)
-    // The recorder's own subclass stays behind.
+    // The recorder made these as instances of its own subclass, which a copy does not need.
     if (recipe?.kind === 'weakMap') contents.prototype = WeakMap.prototype
     if (recipe?.kind === 'weakSet') contents.prototype = WeakSet.prototype
     if (!isProxy && contents.kind !== 'privateField') contents.properties = propertiesOf(value, contents.kind)
     return contents
   }
 
-  /** The nearest prototype that is not the bundle's work. */
+  /** The nearest prototype in a chain that is a built-in or Node's, and was not made by the bundle's code. */
   baseOf(prototype: object | null): object | null {
     if (prototype === null || prototype === Object.prototype) return prototype
     if (!this.bases.has(prototype)) {
@@ -182,6 +183,18 @@ export class Heap {
     return types.isNativeError(value) ? 'error' : 'object'
   }
 
+  /** Whether a value is a plain array of primitives, such as a pair. Bulk data is mostly these, so they skip `contentsOf`. */
+  isRow(value: unknown): value is unknown[] {
+    if (!Array.isArray(value) || types.isProxy(value) || Object.getPrototypeOf(value) !== Array.prototype)
+      return false
+    if (value.length > MAX_ROW_LENGTH || !Object.isExtensible(value)) return false
+    for (let at = 0; at < value.length; at++) {
+      if (!Object.hasOwn(value, at) || hasGetter(value, at)) return false
+      if (isObject(value[at]) || typeof value[at] === 'symbol') return false
+    }
+    return !this.recorder.weakHolders.has(value)
+  }
+
   weakEntriesOf(key: object): readonly unknown[] {
     const holders = this.recorder.weakHolders.get(key) as Set<WeakMap<object, unknown>> | undefined
     if (!holders) return NONE
@@ -189,6 +202,13 @@ export class Heap {
     for (const holder of holders) if (holder.has(key)) entries.push(holder, holder.get?.(key))
     return entries
   }
+}
+
+const lookUpGetter = Reflect.get(Object.prototype, '__lookupGetter__')
+
+/** Several times as quick as asking for the element's descriptor. */
+function hasGetter(array: unknown[], index: number): boolean {
+  return lookUpGetter.call(array, index) !== undefined
 }
 
 function peek(access: Accessor, id: number): unknown {
@@ -199,7 +219,7 @@ function peek(access: Accessor, id: number): unknown {
   }
 }
 
-/** An array with holes or odd elements is described by its properties alone, which is slower. */
+/** An array with holes or getters is described by its properties alone, which is slower. */
 function readArray(array: unknown[], contents: Contents): Contents {
   contents.kind = 'array'
   const keys = Reflect.ownKeys(array)
@@ -214,9 +234,8 @@ function readArray(array: unknown[], contents: Contents): Contents {
 function plainElementsOf(array: unknown[]): unknown[] | undefined {
   const elements = new Array(array.length)
   for (let at = 0; at < elements.length; at++) {
-    const { value, writable, enumerable } = Object.getOwnPropertyDescriptor(array, at) as PropertyDescriptor
-    if (!writable || !enumerable) return undefined
-    elements[at] = value
+    if (hasGetter(array, at)) return undefined
+    elements[at] = array[at]
   }
   return elements
 }
@@ -232,6 +251,7 @@ function describe(value: object, keys: (string | symbol)[]): Property[] {
 /** The keys of the properties that travel. The others come with the object's kind. */
 export function keysOf(value: object, kind: Contents['kind']): (string | symbol)[] {
   if (types.isTypedArray(value)) return isBare(value) ? [] : Reflect.ownKeys(value).slice(value.length)
+  if (kind === 'promisified') return Object.keys(value)
   const keys = Reflect.ownKeys(value)
   if (kind === 'arguments') return keys.filter((key) => key !== 'callee')
   if (typeof value === 'function') return keys.filter((key) => key !== 'arguments' && key !== 'caller')
@@ -251,11 +271,11 @@ function propertiesOf(value: object, kind: Contents['kind']): Property[] {
 
 /** Whether a typed array has only its elements. Listing its keys would make a string of every index. */
 function isBare(view: NodeJS.TypedArray): boolean {
-  const twin = KINDS.view.create(...(KINDS.view.seed?.(view) ?? []))
-  return isDeepStrictEqual(view, Object.setPrototypeOf(twin, Object.getPrototypeOf(view)))
+  const bare = KINDS.view.create(...(KINDS.view.seed?.(view) ?? []))
+  return isDeepStrictEqual(view, Object.setPrototypeOf(bare, Object.getPrototypeOf(view)))
 }
 
-/** What only a getter of an opaque object gives, and yet has to be known as a part of it. */
+/** The parts of an opaque object that are behind getters, where a walk of its properties would miss them. */
 function partsOfOpaque(value: object): readonly unknown[] {
   const { Instance, Memory } = Reflect.get(globalThis, 'WebAssembly')
   if (value instanceof Instance) return [Reflect.get(value, 'exports')]

@@ -1,9 +1,9 @@
 // The kinds of object that can be copied: how to see the hidden state of each, and how to make it again.
 //
-// An object is made in two moves, so that cycles can be closed. `create` makes it from its seed, which is
+// An object is made in two stages, so that cycles can be closed. `create` makes it from its seed, which is
 // what cannot change. `fill` then gives it its items.
 
-import { types } from 'node:util'
+import { promisify, types } from 'node:util'
 import { privateField } from './private-field.ts'
 
 // biome-ignore lint/suspicious/noExplicitAny: each kind knows the types of its own object and seed.
@@ -150,6 +150,7 @@ const kinds = {
 
   // The seeds of the rest come from the recorder.
   bound: { create: (target, ...args) => Reflect.apply(Function.prototype.bind, target, args) },
+  promisified: { create: (original) => promisify(original) },
   proxy: { create: (target, handler) => new Proxy(target, handler) },
   compiled: { create: (...texts) => new Function(...texts) },
   intl: { create: (name, args) => Reflect.construct(Reflect.get(Intl, name), JSON.parse(args)) },

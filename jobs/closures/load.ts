@@ -38,7 +38,7 @@ export async function loadDecoder(script: Script, run: RunModules): Promise<Deco
   const recorder = new Recorder(script.outline)
   const require = createRequire(script.path)
   await run(require, recorder)
-  // Paths lead only through what exists by now. A step's own functions are compiled from the plain text.
+  // A task records only so as to find twins, and those all exist by now.
   recorder.on = false
   const loaded = { script, heap: new Heap(recorder), require }
   return { decode: (bytes, options) => decode(loaded, bytes, options) }

@@ -3,15 +3,18 @@
 
 import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
+import { Assignments } from './assignments.ts'
 import { Baseline, type OriginalVariable } from './baseline.ts'
 import type { TokenOf } from './contract.ts'
-import { forEachEdge } from './edges.ts'
+import { findProperty, forEachEdge } from './edges.ts'
 import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
+import type { Usage } from './outline.ts'
 import type { Runtime } from './runtime.ts'
 import type { Script } from './script.ts'
 
 export class LoadedJob {
   readonly baseline: Baseline
+  readonly assignments = new Assignments((value) => isObject(value) && this.baseline.has(value))
   /** Objects that the last search found to lead to nothing opaque. */
   private harmless = new WeakSet<object>()
 
@@ -23,9 +26,10 @@ export class LoadedJob {
   ) {
     runtime.loaded()
     this.baseline = new Baseline(heap, runtime)
+    heap.recorder.assignments = this.assignments
   }
 
-  /** The job's code may have run since the last walk. */
+  /** Forgets what the last walk found, since the job's code may have run and changed it. */
   startWalk(): void {
     this.harmless = new WeakSet()
   }
@@ -71,6 +75,26 @@ export class LoadedJob {
     }
     for (const value of reached) this.harmless.add(value)
     return false
+  }
+
+  /**
+   * The keys that a function reads of an object, itself or through the methods that it calls, and the names of those.
+   * Gives nothing if one of them may do anything else with the object.
+   */
+  followMethods(value: unknown, usage: Usage): { keys: string[]; methods: string[] } | undefined {
+    if (!usage.keys || !isObject(value)) return undefined
+    const keys = new Set(usage.keys)
+    const names = new Set(usage.methods)
+
+    for (const name of names) {
+      const method = findProperty(value, name)?.value
+      const site = this.heap.recorder.closures.get(method)?.site
+      if (!site?.self.keys || site.usesSuper || site.obstacle) return undefined
+
+      for (const key of site.self.keys) keys.add(key)
+      for (const other of site.self.methods ?? []) names.add(other)
+    }
+    return { keys: [...keys], methods: [...names] }
   }
 
   /** The properties that a function reads of an object, if it can do without the rest of the object. */

@@ -24,15 +24,24 @@ export interface Variable {
   boxed?: true
   /** A function reads it and then assigns it, as in `pool ??= connect()`. */
   lazy?: true
-  /** It is given a literal or a `new` object, which is thus the work of its author. */
+  /** It is assigned a literal or a `new` object, so its author made the value and did not get it from elsewhere. */
   constructed?: true
 }
 
-export interface Capture {
+/** What a function does with an object. Both lists are absent if it does anything else, such as passing it on. */
+export interface Usage {
+  /** The properties that it reads. */
+  keys?: string[]
+  /** The methods that it calls. */
+  methods?: string[]
+}
+
+/** A function's use of one outer variable. */
+export interface Capture extends Usage {
   /** An index in `Outline.variables`. */
   variable: number
-  /** Present if the function does nothing with the variable but read these properties of it. */
-  keys?: string[]
+  /** The function assigns the variable. */
+  sets?: true
 }
 
 /** A function or a class as it is written, of which a program may make many closures. */
@@ -43,9 +52,11 @@ export interface Site {
   author: Author
   strict: boolean
   captures: Capture[]
+  /** What it does with its own `this`. */
+  self: Usage
   /** The globals that it names. `globalThis` is among them only if it is used as a whole. */
   globals: string[]
-  /** Make of its text an expression that can be compiled alone. */
+  /** The edits that turn its text into an expression that can be compiled alone. */
   edits: Edit[]
   usesSuper?: true
   /** Why it cannot be compiled alone. */
@@ -55,7 +66,7 @@ export interface Site {
 export interface Outline {
   variables: Variable[]
   sites: Site[]
-  /** Make the script tell the recorder of each function that it creates. */
+  /** The edits that make the script report what it creates to the recorder. */
   instrumentation: Edit[]
   /** Where each module's code starts, in order. */
   modules: [start: number, author: Author][]

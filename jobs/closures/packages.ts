@@ -1,4 +1,5 @@
-// A package goes by reference, yet the pipeline's function may have configured it. So all that a step can
+// A task uses its own load of a package, yet the pipeline's function may have configured the planner's.
+// So all that a step can
 // reach of a package is compared with the baseline, and what has changed is sent along.
 
 import type { OriginalVariable } from './baseline.ts'
@@ -14,12 +15,14 @@ export interface ChangeSink {
   defer(search: () => void): void
   patch(changed: Reached): void
   assign(cell: Cell, trail: Trail): void
+  /** For an object of the package's that cannot be compared, since it is opaque. */
+  amend(value: object, trail: Trail): void
   sendGlobals(site: Site | undefined, trail: Trail): void
 }
 
 export class PackageChanges {
   private readonly inspected = new Set<unknown>()
-  /** The objects and variables that have been found changed, as trails and their steps have them. */
+  /** The objects and variables that have been found changed, to be looked for along a trail. */
   private readonly changed = new Set<unknown>()
 
   constructor(
@@ -31,9 +34,10 @@ export class PackageChanges {
   inspect(value: unknown, trail: Trail): void {
     const before = this.job.baseline.packaged(value)
     if (value === globalThis) this.sink.sendGlobals(undefined, trail)
-    if (!before || before.kind === 'opaque' || this.inspected.has(value)) return
+    if (!before || this.inspected.has(value)) return
     this.inspected.add(value)
-    this.sink.defer(() => this.compare(value as object, before, trail))
+    if (before.kind === 'opaque') this.sink.amend(value as object, trail)
+    else this.sink.defer(() => this.compare(value as object, before, trail))
   }
 
   inspectCell(cell: Cell, original: OriginalVariable, trail: Trail): void {

@@ -1,6 +1,9 @@
-// Hears from the instrumented script of what JavaScript hides: the variables of a closure, the parts of a
+// The instrumented script calls this to record what JavaScript hides:
+// the variables of a closure, the parts of a
 // bound function or a proxy, and the entries of a WeakMap, which is also where private fields are kept.
 
+import { promisify } from 'node:util'
+import type { Assignments } from './assignments.ts'
 import { METHOD_MARK, type Outline, type Site } from './outline.ts'
 import { privateField } from './private-field.ts'
 
@@ -19,7 +22,16 @@ export interface Closure {
 
 /** How to make an object again: `seed` is what the kind's `create` takes. */
 export interface Recipe {
-  kind: 'bound' | 'proxy' | 'compiled' | 'intl' | 'member' | 'weakMap' | 'weakSet' | 'privateField'
+  kind:
+    | 'bound'
+    | 'promisified'
+    | 'proxy'
+    | 'compiled'
+    | 'intl'
+    | 'member'
+    | 'weakMap'
+    | 'weakSet'
+    | 'privateField'
   seed: unknown[]
 }
 
@@ -29,6 +41,8 @@ export class Recorder {
   /** A task turns it off once its modules have loaded. */
   on = true
   topLevel: Accessor = () => undefined
+  /** Set in the planner, once its modules have loaded. */
+  assignments?: Assignments
   readonly closures = new WeakMap<object, Closure>()
   readonly recipes = new WeakMap<object, Recipe>()
   /** The WeakMaps, WeakSets and private fields to which each object has been added. */
@@ -75,6 +89,29 @@ export class Recorder {
     }
   }
 
+  /** Is given the object of each assignment to a property in the job's own code. */
+  assigning(holder: unknown): unknown {
+    return this.assignments ? this.assignments.through(holder) : holder
+  }
+
+  /** Takes the place of `Object.assign` in the job's own code. */
+  assign(target: object, ...sources: unknown[]): object {
+    Object.assign(this.assigning(target) as object, ...sources)
+    return Object(target)
+  }
+
+  /** Is given what may be Node's `promisify` or its module, and gives the like that records what it makes. */
+  promisifier(value: unknown): unknown {
+    const recording = (original: () => void): object => {
+      const made = promisify(original)
+      // A function may bring its own promisified form.
+      const isKnown = this.closures.has(made) || this.recipes.has(made)
+      return isKnown ? made : this.record(made, 'promisified', [original])
+    }
+    if (value === promisify) return recording
+    return Object(value).promisify === promisify ? { promisify: recording } : value
+  }
+
   privateField(): object {
     return this.record(
       privateField((owner, field) => this.addHolder(owner, field)),
@@ -112,7 +149,7 @@ export class Recorder {
     return made
   }
 
-  /** A stand-in for a constructor, which tells of each thing that it makes. */
+  /** Wraps a constructor, so that `tell` hears of each object that it makes. */
   private recording(maker: object, tell: (made: Record<string, unknown>, args: unknown[]) => void): object {
     const make = (target: object, args: unknown[]): object => {
       const made = new (target as Maker)(...args)

@@ -15,7 +15,7 @@ function subjectOf(trail: Trail, script: Script): string {
 
 function typeOf(value: object, { prototype }: Contents): string {
   if (types.isProxy(value)) return 'a Proxy'
-  if (typeof value === 'function') return "a function that was made outside the job's code"
+  if (typeof value === 'function') return 'a function that Node made or that was compiled from text'
   if (types.isGeneratorObject(value)) return 'a generator in progress'
   for (let link = prototype; link && !types.isProxy(link); link = Object.getPrototypeOf(link)) {
     const own = (key: PropertyKey) => Object.getOwnPropertyDescriptor(link, key)?.value
@@ -49,6 +49,13 @@ export function packageStateRefusal(trail: Trail, script: Script, reason: string
   return new Refusal(
     `${subjectOf(trail, script)} is a package's state that has changed since it loaded, and ${reason}; ` +
       `change it ${AT_TOP_LEVEL}, or only inside the functions that tasks run`,
+  )
+}
+
+export function callbackRefusal(variable: string, line: string): Refusal {
+  return new Refusal(
+    `The variable ${variable} has been set since the module loaded, and the function at ${line} would not see that: it ` +
+      `is held by a top-level value that cannot be sent to the tasks; set the variable ${AT_TOP_LEVEL}`,
   )
 }
 

@@ -73,7 +73,7 @@ export class Runtime {
     })
   }
 
-  /** What the modules did to the built-ins as they loaded, they do again in each task. */
+  /** Accepts what the modules patched as they loaded, since they will do the same in each task. */
   loaded(): void {
     this.environments.push({ ...process.env })
     for (const value of this.patchable.keys()) this.patchable.set(value, descriptorsOf(value))

@@ -6,8 +6,10 @@ import type { TokenOf, Watch } from './contract.ts'
 import {
   describeTrail,
   differenceOf,
+  findProperty,
   forEachEdge,
   globalLabel,
+  isSameList,
   isSameProperty,
   isVariable,
   labelsOf,
@@ -15,10 +17,14 @@ import {
   snapshot,
   type Trail,
 } from './edges.ts'
-import { isObject, UNINITIALISED } from './heap.ts'
+import { type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
 import type { LoadedJob } from './loaded-job.ts'
+import { type Amendment, amendmentsOf, partsOf } from './made-anew.ts'
 import type { Site } from './outline.ts'
 import type { Closure } from './recorder.ts'
+
+const COPY_IT =
+  'copy it to a const, and use that in the function. If it is a cache or a counter, make its other uses before that call or after the action'
 
 /** One property that is watched, of an object that is not watched as a whole. */
 interface SeenProperty extends Trail {
@@ -27,9 +33,25 @@ interface SeenProperty extends Trail {
   property: PropertyDescriptor | undefined
 }
 
+/** A value that is made anew, of which only what is sent after its twin is watched. */
+interface SeenAnew extends Trail {
+  value: object
+  amendments: Amendment[]
+}
+
+/** The rows that one array holds. */
+interface SeenRows {
+  parent: Trail
+  items: readonly unknown[]
+  /** For each row in turn: its index, its length and its elements. */
+  copy: unknown[]
+}
+
 export class Watcher implements Watch {
   private readonly objects: Reached[] = []
   private readonly properties: SeenProperty[] = []
+  private readonly madeAnew: SeenAnew[] = []
+  private readonly rows: SeenRows[] = []
   private environment?: Map<string, string | undefined>
 
   constructor(
@@ -44,11 +66,11 @@ export class Watcher implements Watch {
       const { contents } = object
       if (contents.closure) this.addCaptures(object, contents.closure.site, seen)
       if (contents.kind === 'compiled') this.addGlobals(object, undefined, seen)
-      const isList = contents.kind === 'array'
-      forEachEdge(contents, (child, edge, at) => {
-        if (!isObject(child) || (contents.closure && edge === 'item')) return
-        this.add(child, object, typeof at === 'string' || (isList && edge === 'item') ? at : undefined, seen)
-      })
+      if (contents.kind === 'array') this.addElements(object, seen)
+      const areItemsAdded = contents.closure || contents.kind === 'array'
+      forEachEdge(areItemsAdded ? { ...contents, items: [] } : contents, (child, _, at) =>
+        this.add(child, object, typeof at === 'string' ? at : undefined, seen),
+      )
     }
   }
 
@@ -57,17 +79,20 @@ export class Watcher implements Watch {
     for (const object of this.objects) {
       const now = heap.contentsOf(object.value)
       if (now.closure) this.checkCaptures(object, now.closure, now.items)
-      const difference = differenceOf(object.contents, now)
+      const difference =
+        differenceOf(object.contents, now) && this.differenceBesideGetters(object.contents, now)
       if (difference === true) throw this.refusal(object, 'was changed')
       if (difference !== false) throw this.refusal({ parent: object, label: difference }, 'was set again')
     }
     for (const seen of this.properties) {
       const { holder, key, property } = seen
       const hadValue = property?.value !== undefined || property?.get
-      if (hadValue && !isSameProperty(property, Reflect.getOwnPropertyDescriptor(holder, key))) {
+      if (hadValue && !isSameProperty(property, findProperty(holder, key))) {
         throw this.refusal(seen, 'was set again')
       }
     }
+    for (const seen of this.rows) this.checkRows(seen)
+    for (const seen of this.madeAnew) this.checkAmendments(seen)
     if (!this.environment) return
     const now = new Map(runtime.changedEnvironment())
     for (const name of new Set([...this.environment.keys(), ...now.keys()])) {
@@ -89,20 +114,39 @@ export class Watcher implements Watch {
     if (value === process || value === process.env) this.environment ??= new Map(runtime.changedEnvironment())
     if (runtime.paths.has(value) || this.externals?.(value) !== undefined) return
     const contents = heap.contentsOf(value)
-    // What stays behind may change as it likes.
-    if (contents.kind === 'opaque' || this.job.isMadeAnew(value, contents)) return
-    this.objects.push({ parent, label, value, contents: snapshot(contents) })
+    if (this.job.isMadeAnew(value, contents)) {
+      const amendments = amendmentsOf(this.job, value, { parent, label })
+      this.madeAnew.push({ parent, label, value, amendments })
+      for (const each of amendments)
+        for (const part of partsOf(each.property)) this.add(part, each.parent, each.label, seen)
+    } else if (contents.kind !== 'opaque')
+      this.objects.push({ parent, label, value, contents: snapshot(contents) })
+  }
+
+  private addElements(array: Reached, seen: Set<object>): void {
+    const { items } = array.contents
+    const copy: unknown[] = []
+    items.forEach((item, at) => {
+      if (!this.job.heap.isRow(item) || Object.keys(item).length !== item.length)
+        this.add(item, array, at, seen)
+      else {
+        copy.push(at, item.length)
+        for (const element of item) copy.push(element)
+      }
+    })
+    if (copy.length > 0) this.rows.push({ parent: array, items, copy })
   }
 
   private addCaptures(object: Reached, site: Site, seen: Set<object>): void {
     const { job } = this
-    site.captures.forEach(({ variable: id, keys }, at) => {
+    site.captures.forEach((capture, at) => {
       const value = object.contents.items[at]
-      const variable = job.script.outline.variables[id]
-      const picked = job.pick(value, keys, this.externals)
+      const variable = job.script.outline.variables[capture.variable]
+      const used = job.followMethods(value, capture)
+      const picked = job.pick(value, used?.keys, this.externals)
       if (variable.lazy && job.reachesOpaque(value, this.externals)) return
       if (!picked) this.add(value, object, variable, seen)
-      for (const { key } of picked ?? [])
+      for (const key of used && picked ? [...used.keys, ...used.methods] : [])
         this.addProperty(value as object, key, { parent: object, label: variable }, key, seen)
     })
     this.addGlobals(object, site, seen)
@@ -122,15 +166,58 @@ export class Watcher implements Watch {
     label: Trail['label'],
     seen: Set<object>,
   ): void {
-    const property = Reflect.getOwnPropertyDescriptor(holder, key)
+    const property = findProperty(holder, key)
     this.properties.push({ parent, label, holder, key, property })
     this.add(property?.get ?? property?.value, parent, label, seen)
+  }
+
+  /** A package's getter that leaves its result in its place, as zod's methods do on first use, has changed nothing. */
+  private differenceBesideGetters(before: Contents, now: Contents): ReturnType<typeof differenceOf> {
+    const own = new Map(before.properties.map((property) => [property.key, property]))
+    const isStored = ({ key }: Property): boolean => {
+      const getter = (own.get(key) ?? findProperty(before.prototype, key))?.get
+      return this.job.heap.recorder.closures.get(getter as object)?.site.author === 'package'
+    }
+    const stored = new Set(
+      now.properties
+        .filter((each) => typeof each.value === 'function' && isStored(each))
+        .map(({ key }) => key),
+    )
+    const rest = (contents: Contents): Contents => ({
+      ...contents,
+      properties: contents.properties.filter(({ key }) => !stored.has(key)),
+    })
+    return differenceOf(rest(before), rest(now))
+  }
+
+  private checkRows({ parent, items, copy }: SeenRows): void {
+    for (let next = 0; next < copy.length; ) {
+      const index = copy[next++] as number
+      const length = copy[next++] as number
+      const row = items[index] as unknown[]
+      let isSame = row.length === length && Object.keys(row).length === length
+      for (let at = 0; at < length; at++) isSame &&= Object.is(row[at], copy[next++])
+      if (!isSame) throw this.refusal({ parent, label: index }, 'was changed')
+    }
+  }
+
+  private checkAmendments(seen: SeenAnew): void {
+    const factsOf = ({ holder, action, property }: Amendment): unknown[] => [
+      holder,
+      action,
+      property.key,
+      ...partsOf(property),
+    ]
+    const before = seen.amendments.map(factsOf)
+    for (const now of amendmentsOf(this.job, seen.value, seen)) {
+      if (!before.some((facts) => isSameList(facts, factsOf(now)))) throw this.refusal(now, 'was set again')
+    }
   }
 
   private checkCaptures(object: Reached, { site }: Closure, values: readonly unknown[]): void {
     site.captures.forEach(({ variable }, at) => {
       const before = object.contents.items[at]
-      // Such a variable had yet to be given its first value.
+      // Giving a variable its first value is no change: a function may be written above what it uses.
       if (before === undefined || before === UNINITIALISED || Object.is(before, values[at])) return
       const label = this.job.script.outline.variables[variable]
       // A variable that is made on first use often starts as null.
@@ -143,7 +230,7 @@ export class Watcher implements Watch {
     const { name, line } = describeTrail(trail, this.job.script)
     const inPackage = labelsOf(trail).findLast(isVariable)?.author === 'package'
     const wayOut = inPackage
-      ? "that is a package's state, so compute the dataset before you change it"
+      ? "that is a package's state, perhaps only a cache, so make your other calls to the package before that call or after the action"
       : undefined
     return this.refusalOf(name, line, change, wayOut)
   }
@@ -151,7 +238,7 @@ export class Watcher implements Watch {
   private refusalOf(name: string, line: string | undefined, change: string, wayOut?: string): Refusal {
     return new Refusal(
       `The variable ${name} ${change} after ${this.method} was given a function that uses it, and before the dataset ` +
-        `was computed${line ? ` (see ${line})` : ''}; ${wayOut ?? 'copy it to a const, and use that in the function'}`,
+        `was computed${line ? ` (see ${line})` : ''}; ${wayOut ?? COPY_IT}`,
     )
   }
 }

@@ -64,6 +64,8 @@ export const Instruction = {
   mention: 7,
   /** Sets a global. It has `undefined` where the others have their subject. */
   global: 8,
+  /** Changes one property of the twin of a value that is made anew. */
+  amend: 9,
 } as const
 
 /** The parts that an instruction's contents have besides items. */

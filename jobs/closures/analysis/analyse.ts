@@ -2,13 +2,20 @@
 
 import { type ArrowFunctionExpression, type Comment, type ExpressionStatement, parse } from 'acorn'
 import { analyze } from 'eslint-scope'
-import type { Author, Outline } from '../outline.ts'
+import { type Author, applyEdits, type Outline } from '../outline.ts'
 import { instrument } from './instrument.ts'
+import { redeclareInLoops } from './loop-classes.ts'
 import { Sites } from './sites.ts'
 import type { Path } from './syntax.ts'
 
+export interface Analysed {
+  /** The script that the outline describes, which may differ a little from the one that was given. */
+  script: string
+  outline: Outline
+}
+
 /** `authors` has the name of each module, as esbuild writes it in a comment above the module's code. */
-export function analyse(script: string, authors: Map<string, Author>): Outline {
+export function analyse(script: string, authors: Map<string, Author>): Analysed {
   const comments: Comment[] = []
   const program = parse(script, { ecmaVersion: 'latest', ranges: true, onComment: comments })
   const modules: Outline['modules'] = []
@@ -26,10 +33,11 @@ export function analyse(script: string, authors: Map<string, Author>): Outline {
     node: (program.body[0] as ExpressionStatement).expression,
   } as Path<ArrowFunctionExpression>
   const found = new Sites(wrapper, scopes, modules)
+  const repairs = redeclareInLoops(wrapper, scopes, found.privateVariables)
+  if (repairs.length > 0) return analyse(applyEdits(script, 0, script.length, repairs), authors)
+  const { variables, sites } = found
   return {
-    variables: found.variables,
-    sites: found.sites,
-    instrumentation: instrument(wrapper, script, found),
-    modules,
+    script,
+    outline: { variables, sites, instrumentation: instrument(wrapper, script, found), modules },
   }
 }

@@ -6,10 +6,26 @@
 //
 //   const scale = $mrpeer.closure((x) => x * k, 7, $mrpeer.on && ((id) => { switch (id) { case 3: return k } }))
 
-import type { AnyNode, CallExpression, Class, NewExpression, Node, ObjectExpression } from 'acorn'
-import { type Edit, HOOKS, METHOD_MARK } from '../outline.ts'
+import type {
+  AnyNode,
+  CallExpression,
+  Class,
+  MemberExpression,
+  NewExpression,
+  Node,
+  ObjectExpression,
+} from 'acorn'
+import { authorAt, type Edit, HOOKS, METHOD_MARK } from '../outline.ts'
 import type { Sites } from './sites.ts'
-import { childrenOf, inferredNameOf, isDottedName, isMethod, type Path } from './syntax.ts'
+import {
+  childrenOf,
+  inferredNameOf,
+  isDottedName,
+  isMethod,
+  isWritten,
+  type Path,
+  staticKeyOf,
+} from './syntax.ts'
 
 /** What these make keeps its state out of sight, so the recorder has to see it being made. */
 const OPAQUE_MAKERS = ['Proxy', 'Function', 'WeakMap', 'WeakSet']
@@ -48,6 +64,8 @@ class Instrumenter {
         return isMethod(path) ? this.markMethod(node) : this.wrapFunction(path)
       case 'ObjectExpression':
         return this.wrapObject(node)
+      case 'MemberExpression':
+        return isWritten(path) ? this.reportAssignment(node) : undefined
       case 'CallExpression':
       case 'NewExpression':
         return this.redirect(node)
@@ -122,15 +140,35 @@ class Instrumenter {
     }
   }
 
+  private reportAssignment(node: MemberExpression): Edit | undefined {
+    const { object } = node
+    const canWrap = object.type !== 'Super' && !isOptional(node)
+    return canWrap && this.isInJob(node) ? this.passThrough('assigning', object) : undefined
+  }
+
+  /** Puts a call of one of the recorder's methods around an expression. */
+  private passThrough(method: string, { start, end }: Node): Edit {
+    this.insert(start, `${HOOKS}.${method}((`)
+    return [end, end, '))']
+  }
+
+  private isInJob({ start }: Node): boolean {
+    return authorAt(this.found.modules, start) === 'job'
+  }
+
   /** Sends the making of bound functions, proxies and their like through the recorder. */
   private redirect(node: CallExpression | NewExpression): Edit | undefined {
     const { callee } = node
     if (this.found.privateMembers.has(node)) return [node.start, node.end, `${HOOKS}.privateField()`]
     if (OPAQUE_MAKERS.some((name) => this.found.isGlobal(callee, name)))
       this.insert(callee.start, `${HOOKS}.`)
+    if (node.type === 'CallExpression' && namesPromisify(callee) && !isOptional(node))
+      return this.passThrough('promisifier', callee.type === 'MemberExpression' ? callee.object : callee)
     if (callee.type !== 'MemberExpression' || callee.computed || isOptional(node)) return undefined
     const { object, property } = callee
     if (this.found.isGlobal(object, 'Intl')) this.insert(callee.start, `${HOOKS}.`)
+    if (this.found.isGlobal(object, 'Object') && staticKeyOf(callee) === 'assign' && this.isInJob(node))
+      return [object.start, object.end, HOOKS]
     const isBind =
       node.type === 'CallExpression' && property.type === 'Identifier' && property.name === 'bind'
     if (!isBind || object.type === 'Super') return undefined
@@ -162,6 +200,17 @@ class Instrumenter {
   private insert(position: number, text: string): void {
     this.edits.push([position, position, text])
   }
+}
+
+/** esbuild writes the call of an import as `(0, util.promisify)(…)`, and numbers variables that share a name. */
+function namesPromisify(callee: AnyNode): boolean {
+  if (callee.type === 'SequenceExpression') return namesPromisify(callee.expressions.at(-1) as AnyNode)
+  if (callee.type === 'Identifier') return callee.name.startsWith('promisify')
+  return (
+    callee.type === 'MemberExpression' &&
+    callee.object.type !== 'Super' &&
+    staticKeyOf(callee) === 'promisify'
+  )
 }
 
 /** Whether a `?.` may cut the evaluation of this node short. */

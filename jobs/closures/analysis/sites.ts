@@ -2,7 +2,15 @@
 
 import type { AnyNode, CallExpression, Class, Function as FunctionNode, Identifier, Node } from 'acorn'
 import type { Variable as Binding, Reference, Scope, ScopeManager } from 'eslint-scope'
-import { authorAt, type Capture, HOOKS, type Outline, type Site, type Variable } from '../outline.ts'
+import {
+  authorAt,
+  type Capture,
+  HOOKS,
+  type Outline,
+  type Site,
+  type Usage,
+  type Variable,
+} from '../outline.ts'
 import {
   childrenOf,
   isCallee,
@@ -39,6 +47,8 @@ export class Sites {
   readonly siteIds = new Map<Node, number>()
   /** The `new WeakMap()` and `new WeakSet()` that esbuild wrote for private members. */
   readonly privateMembers = new Set<Node>()
+  /** The variables that hold those. */
+  readonly privateVariables = new Set<Binding>()
   private readonly variableIds = new Map<Binding | string, number>()
   private readonly references = new Map<Node, Reference>()
   private readonly strict = new Set<Node>()
@@ -48,7 +58,7 @@ export class Sites {
   constructor(
     wrapper: Path<FunctionNode & AnyNode>,
     scopes: ScopeManager,
-    private readonly modules: Outline['modules'],
+    readonly modules: Outline['modules'],
   ) {
     for (const scope of scopes.scopes) {
       if (scope.isStrict) this.strict.add(located(scope.block))
@@ -84,6 +94,7 @@ export class Sites {
         this.visitName(path, node, around)
         break
       case 'ThisExpression':
+        if (around.method) addUse(around.method.self, path)
         this.borrow(path, 'this', around)
         break
       case 'MetaProperty':
@@ -116,6 +127,7 @@ export class Sites {
       author,
       strict: this.strict.has(node),
       captures: [],
+      self: { keys: [], methods: [] },
       globals: [],
       edits: [],
     }
@@ -137,7 +149,7 @@ export class Sites {
     else this.visitChildren(path, { ...around, sites, arrows: [], method: site })
   }
 
-  /** A class's site is only what makes an instance. Its methods and static fields travel as properties. */
+  /** A class's site has only its constructor and instance fields. Its methods and static fields travel as properties. */
   private visitClass(path: Path, node: Class, around: Surroundings): void {
     const site = this.open(node, 'class', around)
     const inStatic = { ...around, arrows: [], method: undefined }
@@ -170,7 +182,8 @@ export class Sites {
   }
 
   private visitName(path: Path, node: Identifier, { sites }: Surroundings): void {
-    const binding = this.references.get(node)?.resolved
+    const reference = this.references.get(node)
+    const binding = reference?.resolved
     if (binding === undefined) return
     if (binding === null) {
       const name = (GLOBAL_OBJECT.includes(node.name) && (keyTakenFrom(path) ?? 'globalThis')) || node.name
@@ -187,7 +200,8 @@ export class Sites {
       if (site.start <= scope.start && scope.end <= site.end) continue
       const id = this.idOf(binding)
       const { boxed, local = node.name } = this.variables[id]
-      capture(site, id, boxed ? undefined : keyReadFrom(path))
+      const captured = capture(site, id, boxed ? undefined : path)
+      if (reference?.isWrite()) captured.sets = true
       if (!boxed && local === node.name) continue
       const read = boxed ? `${local}.value` : local
       const text = isShorthand(path) ? `${node.name}: ${read}` : isCallee(path) ? `(0, ${read})` : read
@@ -197,7 +211,10 @@ export class Sites {
 
   private notePrivateMember(helper: Binding, call: CallExpression): void {
     if (this.variables[this.idOf(helper)].author !== 'bundler') return
-    for (const { writeExpr } of this.references.get(call.arguments[1])?.resolved?.references ?? []) {
+    const member = this.references.get(call.arguments[1])?.resolved
+    if (!member) return
+    this.privateVariables.add(member)
+    for (const { writeExpr } of member.references) {
       if (writeExpr?.type === 'NewExpression') this.privateMembers.add(located(writeExpr))
     }
   }
@@ -217,21 +234,20 @@ export class Sites {
     }
   }
 
-  /** Makes a variable of something that arrows take from the function around them. */
+  /** Treats `this` or `new.target` as an outer variable of each arrow that takes it from the function around it. */
   private borrow(path: Path, name: string, { arrows }: Surroundings): void {
     const { start, end } = path.node
-    for (const arrow of arrows)
-      arrow.edits.push([start, end, this.captureBorrowed(arrow, name, start, keyReadFrom(path))])
+    for (const arrow of arrows) arrow.edits.push([start, end, this.captureBorrowed(arrow, name, start, path)])
   }
 
-  private captureBorrowed(arrow: Site, name: string, position: number, key?: string): string {
+  private captureBorrowed(arrow: Site, name: string, position: number, use?: Path): string {
     const id = this.intern(`${arrow.start} ${name}`, (local) => ({
       name,
       local,
       position,
       author: arrow.author,
     }))
-    capture(arrow, id, key)
+    capture(arrow, id, use)
     return this.variables[id].local as string
   }
 
@@ -267,17 +283,21 @@ function followsRead(write: Reference, references: Reference[]): boolean {
   return first.isRead() && located(first.identifier).start <= located(identifier).start
 }
 
-function keyReadFrom(path: Path): string | undefined {
-  const key = keyTakenFrom(path)
-  return key !== undefined && isPlainRead(path.parent) ? key : undefined
-}
-
-function capture(site: Site, variable: number, key: string | undefined): void {
+function capture(site: Site, variable: number, use: Path | undefined): Capture {
   let found: Capture | undefined = site.captures.find((each) => each.variable === variable)
   if (!found) {
-    found = { variable, keys: [] }
+    found = { variable, keys: [], methods: [] }
     site.captures.push(found)
   }
-  if (key === undefined) found.keys = undefined
-  else if (found.keys && !found.keys.includes(key)) found.keys.push(key)
+  addUse(found, use)
+  return found
+}
+
+/** `use` is where the object is named. Without one, anything may be done with it. */
+function addUse(usage: Usage, use: Path | undefined): void {
+  const key = use && keyTakenFrom(use)
+  if (use && key !== undefined && (isPlainRead(use.parent) || isCallee(use.parent))) {
+    const list = isCallee(use.parent) ? usage.methods : usage.keys
+    if (!list?.includes(key)) list?.push(key)
+  } else usage.keys = usage.methods = undefined
 }

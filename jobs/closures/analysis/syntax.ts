@@ -43,25 +43,30 @@ export function isCalledOrConstructed({ node, parent }: Path): boolean {
 
 /** Whether a member expression only gives its value: it is not called as a method, assigned or deleted. */
 export function isPlainRead(path: Path): boolean {
+  return !isWritten(path) && !isCallee(path)
+}
+
+/** Whether a member expression is assigned or deleted. */
+export function isWritten(path: Path): boolean {
   const user = path.parent.node
   switch (user.type) {
     case 'ChainExpression':
-      return isPlainRead(path.parent)
+      return isWritten(path.parent)
     case 'AssignmentExpression':
     case 'AssignmentPattern':
     case 'ForInStatement':
     case 'ForOfStatement':
-      return user.left !== path.node
+      return user.left === path.node
     case 'UpdateExpression':
     case 'ArrayPattern':
     case 'RestElement':
-      return false
+      return true
     case 'UnaryExpression':
-      return user.operator !== 'delete'
+      return user.operator === 'delete'
     case 'Property':
-      return path.parent.parent.node.type !== 'ObjectPattern'
+      return path.parent.parent.node.type === 'ObjectPattern' && user.value === path.node
     default:
-      return !isCallee(path)
+      return false
   }
 }
 

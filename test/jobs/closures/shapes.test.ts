@@ -41,6 +41,17 @@ const SHAPES = {
     return () => [b.both, b.m(), b.z(), B.make() instanceof B, B.make()[key], A.made, B.tag, B.name, b.constructor === B, new B(4).z()]`,
   'private members': `class A { #n = 1; static #all = 5; #twice() { return 2 * this.#n } get #p() { return A.#all++ } up() { return [this.#n++, this.#twice(), this.#p, #n in this] } }
     const a = new A(); a.up(); return () => [a.up(), new A().up()]`,
+  'private members of a class in a loop': `const all = []
+    for (const k of [1, 2]) { class A { #n = k; static #s = 10 * k; #m() { return k } f() { return [this.#n, A.#s, this.#m()] } } all.push(new A()) }
+    for (let k = 0; k < 2; k++) while (all.length < 3 + k) all.push(new (class { #n = k; f() { return this.#n } })())
+    return () => { const got = all.map((a) => a.f()); if (String(got) !== '1,10,1,2,20,2,0,1') throw new Error(String(got)); return got }`,
+  'promisified functions': `const util = await import('node:util'), { promisify } = util, { execFile } = await import('node:child_process'), { stat } = await import('node:fs')
+    let k = 2; const scale = promisify((x, done) => done(null, x * k++)), run = util.promisify(execFile), look = util.default.promisify(stat)
+    const other = { k: 7, promisify() { return this.k } }.promisify()
+    return async () => [await scale(3), await run('echo', ['a']), (await look('/')).isDirectory(), other]`,
+  rows: `const pair = ['a', 1], hidden = Object.defineProperty([1], 'h', { value: 2 }), lazy = Object.defineProperty([0], 0, { get: () => pair[1]++ })
+    const all = [pair, pair, hidden, lazy, [, 1], Object.assign([1], { more: 2 }), Object.freeze([1])]
+    return () => [all[0] === all[1], all[2].h, all[3][0], 0 in all[4], all[5].more, Object.isFrozen(all[6])]`,
   'subclasses of built-ins': `class Tally extends Map { set(k, v) { return super.set(k, v + 1) } }; class List extends Array {}
     const t = new Tally([['a', 1]]), l = List.of(1, 2); return () => [t.set('b', 1).get('a'), t.get('b'), l.map(String) instanceof List]`,
   'constructor functions': `function P(x) { this.x = x }; P.prototype.get = function () { return this.x }; P.unit = new P(1)

@@ -175,6 +175,16 @@ describe('packages', () => {
     })
   })
 
+  test('may store a method on its first use', async () => {
+    const lazy =
+      "exports.S = class { get parse() { return Object.defineProperty(this, 'parse', { value: (x) => x }).parse } }"
+    const { copy } = await travel(
+      "const s = new S(), f = () => s.parse(2), watch = p.watch(f, 'map'); s.parse(1); watch.check(); return f",
+      { top: "import { S } from 'lazy'", files: { 'node_modules/lazy/index.js': lazy } },
+    )
+    expect(copy()).toBe(2)
+  })
+
   test('never share a stock of random bytes', async () => {
     const ids = "let stock, at = 0; exports.id = () => (stock ??= require('crypto').randomBytes(99))[at++]"
     const options = { top: "import { id } from 'ids'", files: { 'node_modules/ids/index.js': ids } }
@@ -291,6 +301,21 @@ describe('a watch', () => {
       'process.env.MRPEER_TEST_STAMP = 1',
       'process.env.MRPEER_TEST_STAMP was set again',
     ],
+    ['const rows = [[1, 2], [3, 4]]', '() => rows', 'rows[1][0] = 5', 'rows[1] was changed'],
+    ['const rows = [[1, 2]]', '() => rows', 'rows[0].more = 5', 'rows[0] was changed'],
+    [
+      'const o = new (class { k = 1; f() { return this.g() } g() { return (() => this.k)() } })()',
+      '() => o.f()',
+      'o.k++',
+      'o.k was set again',
+    ],
+    ['const o = new (class { f() {} })()', '() => o.f()', 'o.f = () => 1', 'o.f was set again'],
+    [
+      'const read = (o) => o.k, o = { k: 1, f() { return read(this) } }',
+      '() => o.f()',
+      'o.k++',
+      'o.k was set again',
+    ],
     ['let sum = 1', '() => sum', 'sum++', 'sum was set again'],
   ])('%s; %s; %s', async (setup, use, change, words) => {
     const refusal = await watched(setup, use, change).catch((error) => error)
@@ -304,6 +329,7 @@ describe('a watch', () => {
     ['', '() => k', 'const k = 1'],
     ['let k = 1, other = 1', '() => k', 'other++; k = 2; k = 1'],
     ['const s = { k: 1, rounds: 0 }', '() => s.k', 's.rounds++'],
+    ['const o = new (class { k = 1; rounds = 0; f() { return this.k } })()', '() => o.f()', 'o.rounds++'],
   ])('allows %s; %s; %s', async (setup, use, change) => {
     await expect(watched(setup, use, change)).resolves.toBeUndefined()
   })

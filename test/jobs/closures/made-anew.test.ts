@@ -1,0 +1,80 @@
+import { describe, expect, test } from 'vitest'
+import { Refusal } from '../../../jobs/engine/faults.ts'
+import { closures } from './support.ts'
+
+const { bundle, plan, travel } = closures()
+
+const files = {
+  'node_modules/client/index.js': `const { Socket } = require('net')
+    exports.shared = new Socket()
+    exports.Client = class {
+      socket = new Socket(); url = 'a'; calls = 0; headers = { a: 1 }
+      constructor(options = {}, hidden) { this.options = options; this.callHidden = () => hidden() }
+      get() { this.calls++; return [this.url, { ...this.headers }, this.options.retries] }
+    }`,
+}
+const IMPORTS =
+  "import { Client, shared } from 'client'; import { Socket } from 'node:net'; import { EventEmitter } from 'node:events'"
+const options = (top) => ({ files, top: `${IMPORTS}; ${top}` })
+
+describe("a value that is made anew has what the job's code gave it", () => {
+  test.each([
+    ['const c = new Client()', "c.url = 'b'; return () => c.get()"],
+    [
+      'const c = new Client()',
+      "c.headers['b' + 1] = 2; c.headers.b1++; delete c.headers.a; return () => c.get()",
+    ],
+    ['const c = new Client()', "const same = Object.assign(c, { url: 'b' }); return () => same.get()"],
+    [
+      'const c = new Client()',
+      ";({ u: c.url, h: c.headers } = { u: 'b', h: { z: 1 } }); return () => c.get()",
+    ],
+    ['const o = {}, c = new Client(o)', 'o.retries = 3; return () => c.get()'],
+    [
+      'const m = new Map(), c = new Client({ m })',
+      'm.set(1, 2); return () => [c.options.m.get(1), c.options.m === m]',
+    ],
+    ['', 'shared.tag = 5; return () => shared.tag'],
+    ['const bus = new EventEmitter()', 'bus.threshold = 5; return () => bus.threshold'],
+    [
+      "import pino from 'pino'; const log = pino()",
+      "log.level = 'warn'; return () => [log.level, log.isLevelEnabled('info')]",
+    ],
+    [
+      "let k = 1, total = 0; const bus = new EventEmitter().on('n', (n) => { total += n * k })",
+      "k = 3; return () => [bus.emit('n', 2), total]",
+    ],
+    [
+      'let k = 1; class Line extends Socket { #t = 1; set(t) { this.#t = t } get() { return this.#t * k } }; const line = new Line()',
+      'k = 2; line.set(5); return () => line.get()',
+    ],
+  ])('%s; %s', async (top, body) => {
+    const { original, copy } = await travel(body, options(top))
+    expect(copy()).toEqual(original())
+  })
+})
+
+test('one that was only used is neither refused nor changed', async () => {
+  const { copy } = await travel(
+    "const f = () => c.calls, watch = p.watch(f, 'map'); c.get(); watch.check(); return f",
+    options('const c = new Client()'),
+  )
+  expect(copy()).toBe(0)
+})
+
+test.each([
+  ['const c = new Client()', "c.url = 'b'", 'c.url'],
+  ['const c = new Client()', 'c.headers.a++', 'c.headers.a'],
+  ["let k = 1; const c = new EventEmitter().on('n', () => k)", 'k = 2', 'k'],
+])('a change before the dataset is computed is refused: %s; %s', async (top, change, name) => {
+  const path = await bundle(`const watch = p.watch(() => c, 'map'); ${change}; watch.check()`, options(top))
+  await expect(plan(path)).rejects.toThrow(`The variable ${name} was set again after map`)
+})
+
+test('a callback that cannot be replaced is refused if its variable has been set', async () => {
+  const hidden = options('let k = 1; const c = new Client({}, () => k)')
+  expect((await travel('return () => c.callHidden()', hidden)).copy()).toBe(1)
+  const refusal = await travel('k = 2; return () => c.callHidden()', hidden).catch((error) => error)
+  expect(refusal).toBeInstanceOf(Refusal)
+  expect(refusal.message).toMatch(/variable k has been set.*function at .*job\.ts:1 would not see/)
+})
