@@ -3,7 +3,7 @@
 
 import { EventEmitter } from 'node:events'
 import { type EdgeKind, forEachEdge, snapshot } from './edges.ts'
-import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
+import { type Cell, type Contents, type Heap, isObject, type Listener, type Property } from './heap.ts'
 import type { Closure } from './recorder.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -20,6 +20,7 @@ interface Entry {
   links?: Link[]
   /** The properties in which it held something of the job's own. */
   ownProperties?: Property[]
+  listeners?: Listener[]
 }
 
 type Link = [key: string | undefined, child: object]
@@ -77,6 +78,10 @@ export class Baseline {
 
   ownPropertiesOf(value: object): Property[] {
     return this.entries.get(value)?.ownProperties ?? []
+  }
+
+  listenersOf(value: object): Listener[] {
+    return this.entries.get(value)?.listeners ?? []
   }
 
   /** A boxed variable that a closure uses. */
@@ -147,6 +152,8 @@ export class Baseline {
       if (inPackage)
         entry.contents = this.attached.has(value) ? { ...contents, kind: 'opaque' } : snapshot(contents)
       if (contents.closure) this.addVariables(value, contents.closure, contents.items, inPackage)
+      const listeners = this.heap.listenersOf(value)
+      if (listeners.length > 0) entry.listeners = listeners
       const own = contents.properties.filter(({ value, get, set }) =>
         [value, get, set].some((part) => this.isOwn(part)),
       )

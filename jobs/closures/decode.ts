@@ -1,5 +1,6 @@
 // Makes a graph of values again in a task. wire.ts has the layout.
 
+import type { EventEmitter } from 'node:events'
 import { type ByteReader, malformed } from '../codec/byte-reader.ts'
 import { Refusal } from '../engine/faults.ts'
 import { type Path, PathFinder } from './baseline.ts'
@@ -339,7 +340,8 @@ class Decoding {
   private amend(twin: object, action: Amendment['action'], property: Property): void {
     if (action === 'define') this.define(twin, property)
     else if (action === 'set') Reflect.set(twin, property.key, property.value)
-    else Reflect.deleteProperty(twin, property.key)
+    else if (action === 'delete') Reflect.deleteProperty(twin, property.key)
+    else (twin as EventEmitter)[action](property.key, property.value)
   }
 
   private define(target: object, property: Property): void {

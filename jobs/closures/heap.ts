@@ -28,6 +28,12 @@ export interface Contents {
   closure: Closure | undefined
 }
 
+export interface Listener {
+  event: string | symbol
+  callback: object
+  method: 'on' | 'once'
+}
+
 /** One variable of one run of a scope, which several closures may share. */
 export class Cell {
   readonly #isCell = true
@@ -183,6 +189,20 @@ export class Heap {
     return types.isNativeError(value) ? 'error' : 'object'
   }
 
+  /** The job's own functions that listen to an emitter. */
+  listenersOf(value: object): Listener[] {
+    if (!isEmitter(value)) return []
+    const { eventNames, rawListeners } = EventEmitter.prototype
+    const all = eventNames.call(value).flatMap((event) =>
+      rawListeners.call(value, event).map((raw): Listener => {
+        // `once` wraps the function that it is given.
+        const { listener } = raw as { listener?: object }
+        return { event, callback: listener ?? raw, method: listener ? 'once' : 'on' }
+      }),
+    )
+    return all.filter(({ callback }) => this.recorder.closures.get(callback)?.site.author === 'job')
+  }
+
   /** Whether a value is a plain array of primitives, such as a pair. Bulk data is mostly these, so they skip `contentsOf`. */
   isRow(value: unknown): value is unknown[] {
     if (!Array.isArray(value) || types.isProxy(value) || Object.getPrototypeOf(value) !== Array.prototype)
@@ -209,6 +229,13 @@ const lookUpGetter = Reflect.get(Object.prototype, '__lookupGetter__')
 /** Several times as quick as asking for the element's descriptor. */
 function hasGetter(array: unknown[], index: number): boolean {
   return lookUpGetter.call(array, index) !== undefined
+}
+
+/** Unlike `instanceof`, it runs no proxy's trap. */
+function isEmitter(value: object | null): boolean {
+  if (value === null || types.isProxy(value)) return false
+  const prototype = Object.getPrototypeOf(value)
+  return prototype === EventEmitter.prototype || isEmitter(prototype)
 }
 
 function peek(access: Accessor, id: number): unknown {

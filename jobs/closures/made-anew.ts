@@ -1,6 +1,6 @@
 // A top-level value that cannot be copied, such as a pool, is made anew by the task's own modules. That twin knows
-// nothing of what happened in the planner, so two things are sent after it: the properties that the job's code
-// has set, and copies of the job's callbacks and data within it, which see the same variables as the step does.
+// nothing of what happened in the planner, so these are sent after it: the properties that the job's code has set,
+// the listeners that it has added, and copies of its callbacks and data within the value, which see the step's variables.
 
 import { types } from 'node:util'
 import { describeTrail, type Trail } from './edges.ts'
@@ -8,14 +8,17 @@ import type { Property } from './heap.ts'
 import type { LoadedJob } from './loaded-job.ts'
 import { callbackRefusal } from './refusals.ts'
 
-/** One change to a twin. `define` gives it the property as it is, and `set` goes through its setter. */
+/**
+ * One change to a twin. `define` gives it the property as it is, and `set` goes through its setter. For `on` and
+ * `once`, the property's key is an event and its value a listener.
+ */
 export interface Amendment extends Trail {
   holder: object
   action: (typeof ACTIONS)[number]
   property: Property
 }
 
-export const ACTIONS = ['define', 'set', 'delete'] as const
+export const ACTIONS = ['define', 'set', 'delete', 'on', 'once'] as const
 
 /** Follows the links as they were when the modules had loaded, since those are the links that a task's twin has. */
 export function amendmentsOf(job: LoadedJob, root: object, trail: Trail): Amendment[] {
@@ -37,7 +40,8 @@ export function amendmentsOf(job: LoadedJob, root: object, trail: Trail): Amendm
       if (!isSent && !reached.has(child) && !baseline.packaged(child)) reached.set(child, { parent, label })
     }
   }
-  return amendments
+  // Last, because replacing a callback may overwrite the emitter's list of listeners.
+  return [...amendments, ...[...reached].flatMap(([holder, parent]) => listenersAddedTo(job, holder, parent))]
 }
 
 export function partsOf({ value, get, set }: Property): unknown[] {
@@ -51,6 +55,17 @@ function assignmentsTo(job: LoadedJob, holder: object, parent: Trail): Amendment
     if (current && 'value' in current) return { ...place, action: 'define', property: { ...current, key } }
     if (assignment.deleted) return { ...place, action: 'delete', property: { key, value: undefined } }
     return { ...place, action: 'set', property: { key, value: assignment.value } }
+  })
+}
+
+function listenersAddedTo({ baseline, heap }: LoadedJob, holder: object, parent: Trail): Amendment[] {
+  const original = [...baseline.listenersOf(holder)]
+  return heap.listenersOf(holder).flatMap(({ event, callback, method }) => {
+    const at = original.findIndex((each) => each.event === event && each.callback === callback)
+    if (at < 0)
+      return { parent, label: event, holder, action: method, property: { key: event, value: callback } }
+    original.splice(at, 1)
+    return []
   })
 }
 

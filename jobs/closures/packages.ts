@@ -1,6 +1,5 @@
 // A task uses its own load of a package, yet the pipeline's function may have configured the planner's.
-// So all that a step can
-// reach of a package is compared with the baseline, and what has changed is sent along.
+// So all that a step can reach of a package is compared with the baseline, and what has changed is sent along.
 
 import type { OriginalVariable } from './baseline.ts'
 import { differenceOf, forEachEdge, isVariable, type Reached, type Trail } from './edges.ts'

@@ -1,5 +1,4 @@
-// The instrumented script calls this to record what JavaScript hides:
-// the variables of a closure, the parts of a
+// The instrumented script calls this to record what JavaScript hides: the variables of a closure, the parts of a
 // bound function or a proxy, and the entries of a WeakMap, which is also where private fields are kept.
 
 import { promisify } from 'node:util'

@@ -17,14 +17,14 @@ import {
   snapshot,
   type Trail,
 } from './edges.ts'
-import { type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
+import { isObject, UNINITIALISED } from './heap.ts'
 import type { LoadedJob } from './loaded-job.ts'
 import { type Amendment, amendmentsOf, partsOf } from './made-anew.ts'
 import type { Site } from './outline.ts'
 import type { Closure } from './recorder.ts'
 
 const COPY_IT =
-  'copy it to a const, and use that in the function. If it is a cache or a counter, make its other uses before that call or after the action'
+  'copy it to a const, and use that in the function. If using it is what changes it, as with a cache, use it before that call or after the action'
 
 /** One property that is watched, of an object that is not watched as a whole. */
 interface SeenProperty extends Trail {
@@ -79,8 +79,7 @@ export class Watcher implements Watch {
     for (const object of this.objects) {
       const now = heap.contentsOf(object.value)
       if (now.closure) this.checkCaptures(object, now.closure, now.items)
-      const difference =
-        differenceOf(object.contents, now) && this.differenceBesideGetters(object.contents, now)
+      const difference = differenceOf(object.contents, now)
       if (difference === true) throw this.refusal(object, 'was changed')
       if (difference !== false) throw this.refusal({ parent: object, label: difference }, 'was set again')
     }
@@ -169,25 +168,6 @@ export class Watcher implements Watch {
     const property = findProperty(holder, key)
     this.properties.push({ parent, label, holder, key, property })
     this.add(property?.get ?? property?.value, parent, label, seen)
-  }
-
-  /** A package's getter that leaves its result in its place, as zod's methods do on first use, has changed nothing. */
-  private differenceBesideGetters(before: Contents, now: Contents): ReturnType<typeof differenceOf> {
-    const own = new Map(before.properties.map((property) => [property.key, property]))
-    const isStored = ({ key }: Property): boolean => {
-      const getter = (own.get(key) ?? findProperty(before.prototype, key))?.get
-      return this.job.heap.recorder.closures.get(getter as object)?.site.author === 'package'
-    }
-    const stored = new Set(
-      now.properties
-        .filter((each) => typeof each.value === 'function' && isStored(each))
-        .map(({ key }) => key),
-    )
-    const rest = (contents: Contents): Contents => ({
-      ...contents,
-      properties: contents.properties.filter(({ key }) => !stored.has(key)),
-    })
-    return differenceOf(rest(before), rest(now))
   }
 
   private checkRows({ parent, items, copy }: SeenRows): void {

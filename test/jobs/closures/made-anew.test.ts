@@ -34,6 +34,10 @@ describe("a value that is made anew has what the job's code gave it", () => {
       'const m = new Map(), c = new Client({ m })',
       'm.set(1, 2); return () => [c.options.m.get(1), c.options.m === m]',
     ],
+    [
+      "const add = (o) => { o.v++ }, bus = new EventEmitter().on('n', add)",
+      "bus.on('n', add).once('n', (o) => { o.v *= 10 }); return () => [{ v: 0 }, { v: 0 }].map((o) => bus.emit('n', o) && o.v)",
+    ],
     ['', 'shared.tag = 5; return () => shared.tag'],
     ['const bus = new EventEmitter()', 'bus.threshold = 5; return () => bus.threshold'],
     [

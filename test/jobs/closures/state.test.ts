@@ -175,16 +175,6 @@ describe('packages', () => {
     })
   })
 
-  test('may store a method on its first use', async () => {
-    const lazy =
-      "exports.S = class { get parse() { return Object.defineProperty(this, 'parse', { value: (x) => x }).parse } }"
-    const { copy } = await travel(
-      "const s = new S(), f = () => s.parse(2), watch = p.watch(f, 'map'); s.parse(1); watch.check(); return f",
-      { top: "import { S } from 'lazy'", files: { 'node_modules/lazy/index.js': lazy } },
-    )
-    expect(copy()).toBe(2)
-  })
-
   test('never share a stock of random bytes', async () => {
     const ids = "let stock, at = 0; exports.id = () => (stock ??= require('crypto').randomBytes(99))[at++]"
     const options = { top: "import { id } from 'ids'", files: { 'node_modules/ids/index.js': ids } }
