@@ -24,7 +24,8 @@ import type { Site } from './outline.ts'
 import type { Closure } from './recorder.ts'
 
 const COPY_IT =
-  'copy it to a const, and use that in the function. If using it is what changes it, as with a cache, use it before that call or after the action'
+  'copy it to a const, and use that in the function. ' +
+  'If using it is what changes it, as with a cache, use it before that call or after the action'
 
 /** One property that is watched, of an object that is not watched as a whole. */
 interface SeenProperty extends Trail {
@@ -210,7 +211,8 @@ export class Watcher implements Watch {
     const { name, line } = describeTrail(trail, this.job.script)
     const inPackage = labelsOf(trail).findLast(isVariable)?.author === 'package'
     const wayOut = inPackage
-      ? "that is a package's state, perhaps only a cache, so make your other calls to the package before that call or after the action"
+      ? "that is a package's state, perhaps only a cache, so " +
+        'make your other calls to the package before that call or after the action'
       : undefined
     return this.refusalOf(name, line, change, wayOut)
   }
