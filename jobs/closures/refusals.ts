@@ -2,7 +2,7 @@
 
 import { types } from 'node:util'
 import { Refusal } from '../engine/faults.ts'
-import { describeTrail, isVariable, stepsOf, type Trail } from './edges.ts'
+import { describeTrail, isVariable, labelsOf, type Trail } from './edges.ts'
 import type { Contents } from './heap.ts'
 import type { Script } from './script.ts'
 
@@ -15,7 +15,7 @@ function subjectOf(trail: Trail, script: Script): string {
 
 function typeOf(value: object, { prototype }: Contents): string {
   if (types.isProxy(value)) return 'a Proxy'
-  if (typeof value === 'function') return "a function that was made outside the job's code"
+  if (typeof value === 'function') return 'a function that Node made or that was compiled from text'
   if (types.isGeneratorObject(value)) return 'a generator in progress'
   for (let link = prototype; link && !types.isProxy(link); link = Object.getPrototypeOf(link)) {
     const own = (key: PropertyKey) => Object.getOwnPropertyDescriptor(link, key)?.value
@@ -39,16 +39,23 @@ export function cannotTravel(value: object, contents: Contents, trail: Trail, sc
 
 /** Whether a step's own function names the value outright. A property may well be one that no task reads. */
 export function isSurelyUsed(value: object, trail: Trail): boolean {
-  const steps = stepsOf(trail)
-  const first = steps.findIndex(isVariable)
-  if (first < 0) return typeof value === 'function' || typeof trail.step !== 'string'
-  return steps.slice(first).every((step) => isVariable(step) && step.author === 'job')
+  const labels = labelsOf(trail)
+  const first = labels.findIndex(isVariable)
+  if (first < 0) return typeof value === 'function' || typeof trail.label !== 'string'
+  return labels.slice(first).every((label) => isVariable(label) && label.author === 'job')
 }
 
 export function packageStateRefusal(trail: Trail, script: Script, reason: string): Refusal {
   return new Refusal(
     `${subjectOf(trail, script)} is a package's state that has changed since it loaded, and ${reason}; ` +
       `change it ${AT_TOP_LEVEL}, or only inside the functions that tasks run`,
+  )
+}
+
+export function callbackRefusal(variable: string, line: string): Refusal {
+  return new Refusal(
+    `The variable ${variable} has been set since the module loaded, and the function at ${line} would not see that: it ` +
+      `is held by a top-level value that cannot be sent to the tasks; set the variable ${AT_TOP_LEVEL}`,
   )
 }
 

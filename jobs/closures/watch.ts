@@ -6,19 +6,26 @@ import type { TokenOf, Watch } from './contract.ts'
 import {
   describeTrail,
   differenceOf,
+  findProperty,
   forEachEdge,
-  globalStep,
+  globalLabel,
+  isSameList,
   isSameProperty,
   isVariable,
+  labelsOf,
   type Reached,
   snapshot,
-  stepsOf,
   type Trail,
 } from './edges.ts'
 import { isObject, UNINITIALISED } from './heap.ts'
-import type { Planner } from './planner.ts'
-import type { Closure } from './registry.ts'
-import type { Site } from './table.ts'
+import type { LoadedJob } from './loaded-job.ts'
+import { type Amendment, amendmentsOf, partsOf } from './made-anew.ts'
+import type { Site } from './outline.ts'
+import type { Closure } from './recorder.ts'
+
+const COPY_IT =
+  'copy it to a const, and use that in the function. ' +
+  'If using it is what changes it, as with a cache, use it before that call or after the action'
 
 /** One property that is watched, of an object that is not watched as a whole. */
 interface SeenProperty extends Trail {
@@ -27,13 +34,29 @@ interface SeenProperty extends Trail {
   property: PropertyDescriptor | undefined
 }
 
+/** A value that is made anew, of which only what is sent after its twin is watched. */
+interface SeenAnew extends Trail {
+  value: object
+  amendments: Amendment[]
+}
+
+/** The rows that one array holds. */
+interface SeenRows {
+  parent: Trail
+  items: readonly unknown[]
+  /** For each row in turn: its index, its length and its elements. */
+  copy: unknown[]
+}
+
 export class Watcher implements Watch {
   private readonly objects: Reached[] = []
   private readonly properties: SeenProperty[] = []
+  private readonly madeAnew: SeenAnew[] = []
+  private readonly rows: SeenRows[] = []
   private environment?: Map<string, string | undefined>
 
   constructor(
-    private readonly planner: Planner,
+    private readonly job: LoadedJob,
     root: unknown,
     private readonly method: string,
     private readonly externals?: TokenOf,
@@ -44,32 +67,34 @@ export class Watcher implements Watch {
       const { contents } = object
       if (contents.closure) this.addCaptures(object, contents.closure.site, seen)
       if (contents.kind === 'compiled') this.addGlobals(object, undefined, seen)
-      const isList = contents.kind === 'array'
-      forEachEdge(contents, (child, slot, at) => {
-        if (!isObject(child) || (contents.closure && slot === 'item')) return
-        this.add(child, object, typeof at === 'string' || (isList && slot === 'item') ? at : undefined, seen)
-      })
+      if (contents.kind === 'array') this.addElements(object, seen)
+      const areItemsAdded = contents.closure || contents.kind === 'array'
+      forEachEdge(areItemsAdded ? { ...contents, items: [] } : contents, (child, _, at) =>
+        this.add(child, object, typeof at === 'string' ? at : undefined, seen),
+      )
     }
   }
 
   check(): void {
-    const { heap, host, script } = this.planner
+    const { heap, runtime, script } = this.job
     for (const object of this.objects) {
       const now = heap.contentsOf(object.value)
       if (now.closure) this.checkCaptures(object, now.closure, now.items)
       const difference = differenceOf(object.contents, now)
       if (difference === true) throw this.refusal(object, 'was changed')
-      if (difference !== false) throw this.refusal({ parent: object, step: difference }, 'was set again')
+      if (difference !== false) throw this.refusal({ parent: object, label: difference }, 'was set again')
     }
     for (const seen of this.properties) {
       const { holder, key, property } = seen
       const hadValue = property?.value !== undefined || property?.get
-      if (hadValue && !isSameProperty(property, Reflect.getOwnPropertyDescriptor(holder, key))) {
+      if (hadValue && !isSameProperty(property, findProperty(holder, key))) {
         throw this.refusal(seen, 'was set again')
       }
     }
+    for (const seen of this.rows) this.checkRows(seen)
+    for (const seen of this.madeAnew) this.checkAmendments(seen)
     if (!this.environment) return
-    const now = new Map(host.changedEnvironment())
+    const now = new Map(runtime.changedEnvironment())
     for (const name of new Set([...this.environment.keys(), ...now.keys()])) {
       if (this.environment.get(name) === now.get(name)) continue
       const position = this.objects.find(({ contents }) => contents.closure)?.contents.closure?.site.start
@@ -81,37 +106,56 @@ export class Watcher implements Watch {
     }
   }
 
-  private add(value: unknown, parent: Trail | undefined, step: Trail['step'], seen: Set<object>): void {
+  private add(value: unknown, parent: Trail | undefined, label: Trail['label'], seen: Set<object>): void {
     if (!isObject(value) || value === Array.prototype || seen.has(value)) return
     seen.add(value)
-    const { heap, host } = this.planner
-    if (value === globalThis) this.addGlobals({ parent, step }, undefined, seen)
-    if (value === process || value === process.env) this.environment ??= new Map(host.changedEnvironment())
-    if (host.paths.has(value) || this.externals?.(value) !== undefined) return
+    const { heap, runtime } = this.job
+    if (value === globalThis) this.addGlobals({ parent, label }, undefined, seen)
+    if (value === process || value === process.env) this.environment ??= new Map(runtime.changedEnvironment())
+    if (runtime.paths.has(value) || this.externals?.(value) !== undefined) return
     const contents = heap.contentsOf(value)
-    // What stays behind may change as it likes.
-    if (contents.kind === 'opaque' || this.planner.isMadeAnew(value, contents)) return
-    this.objects.push({ parent, step, value, contents: snapshot(contents) })
+    if (this.job.isMadeAnew(value, contents)) {
+      const amendments = amendmentsOf(this.job, value, { parent, label })
+      this.madeAnew.push({ parent, label, value, amendments })
+      for (const each of amendments)
+        for (const part of partsOf(each.property)) this.add(part, each.parent, each.label, seen)
+    } else if (contents.kind !== 'opaque')
+      this.objects.push({ parent, label, value, contents: snapshot(contents) })
+  }
+
+  private addElements(array: Reached, seen: Set<object>): void {
+    const { items } = array.contents
+    const copy: unknown[] = []
+    items.forEach((item, at) => {
+      if (!this.job.heap.isRow(item) || Object.keys(item).length !== item.length)
+        this.add(item, array, at, seen)
+      else {
+        copy.push(at, item.length)
+        for (const element of item) copy.push(element)
+      }
+    })
+    if (copy.length > 0) this.rows.push({ parent: array, items, copy })
   }
 
   private addCaptures(object: Reached, site: Site, seen: Set<object>): void {
-    const { planner } = this
-    site.captures.forEach(({ variable: id, keys }, at) => {
+    const { job } = this
+    site.captures.forEach((capture, at) => {
       const value = object.contents.items[at]
-      const variable = planner.script.table.variables[id]
-      const picked = planner.pick(value, keys, this.externals)
-      if (variable.lazy && planner.reachesOpaque(value, this.externals)) return
+      const variable = job.script.outline.variables[capture.variable]
+      const used = job.followMethods(value, capture)
+      const picked = job.pick(value, used?.keys, this.externals)
+      if (variable.lazy && job.reachesOpaque(value, this.externals)) return
       if (!picked) this.add(value, object, variable, seen)
-      for (const { key } of picked ?? [])
-        this.addProperty(value as object, key, { parent: object, step: variable }, key, seen)
+      for (const key of used && picked ? [...used.keys, ...used.methods] : [])
+        this.addProperty(value as object, key, { parent: object, label: variable }, key, seen)
     })
     this.addGlobals(object, site, seen)
     if (site.globals.includes('process')) this.add(process, object, undefined, seen)
   }
 
   private addGlobals(parent: Trail, site: Site | undefined, seen: Set<object>): void {
-    for (const key of this.planner.host.globalsFor(site)) {
-      this.addProperty(globalThis, key, parent, site ? globalStep(key, site.start) : key, seen)
+    for (const key of this.job.runtime.globalsFor(site)) {
+      this.addProperty(globalThis, key, parent, site ? globalLabel(key, site.start) : key, seen)
     }
   }
 
@@ -119,31 +163,56 @@ export class Watcher implements Watch {
     holder: object,
     key: string | symbol,
     parent: Trail,
-    step: Trail['step'],
+    label: Trail['label'],
     seen: Set<object>,
   ): void {
-    const property = Reflect.getOwnPropertyDescriptor(holder, key)
-    this.properties.push({ parent, step, holder, key, property })
-    this.add(property?.get ?? property?.value, parent, step, seen)
+    const property = findProperty(holder, key)
+    this.properties.push({ parent, label, holder, key, property })
+    this.add(property?.get ?? property?.value, parent, label, seen)
+  }
+
+  private checkRows({ parent, items, copy }: SeenRows): void {
+    for (let next = 0; next < copy.length; ) {
+      const index = copy[next++] as number
+      const length = copy[next++] as number
+      const row = items[index] as unknown[]
+      let isSame = row.length === length && Object.keys(row).length === length
+      for (let at = 0; at < length; at++) isSame &&= Object.is(row[at], copy[next++])
+      if (!isSame) throw this.refusal({ parent, label: index }, 'was changed')
+    }
+  }
+
+  private checkAmendments(seen: SeenAnew): void {
+    const factsOf = ({ holder, action, property }: Amendment): unknown[] => [
+      holder,
+      action,
+      property.key,
+      ...partsOf(property),
+    ]
+    const before = seen.amendments.map(factsOf)
+    for (const now of amendmentsOf(this.job, seen.value, seen)) {
+      if (!before.some((facts) => isSameList(facts, factsOf(now)))) throw this.refusal(now, 'was set again')
+    }
   }
 
   private checkCaptures(object: Reached, { site }: Closure, values: readonly unknown[]): void {
     site.captures.forEach(({ variable }, at) => {
       const before = object.contents.items[at]
-      // Such a variable had yet to be given its first value.
+      // Giving a variable its first value is no change: a function may be written above what it uses.
       if (before === undefined || before === UNINITIALISED || Object.is(before, values[at])) return
-      const step = this.planner.script.table.variables[variable]
+      const label = this.job.script.outline.variables[variable]
       // A variable that is made on first use often starts as null.
-      if (before === null && step.lazy) return
-      throw this.refusal({ parent: object, step }, 'was set again')
+      if (before === null && label.lazy) return
+      throw this.refusal({ parent: object, label }, 'was set again')
     })
   }
 
   private refusal(trail: Trail, change: string): Refusal {
-    const { name, line } = describeTrail(trail, this.planner.script)
-    const inPackage = stepsOf(trail).findLast(isVariable)?.author === 'package'
+    const { name, line } = describeTrail(trail, this.job.script)
+    const inPackage = labelsOf(trail).findLast(isVariable)?.author === 'package'
     const wayOut = inPackage
-      ? "that is a package's state, so compute the dataset before you change it"
+      ? "that is a package's state, perhaps only a cache, so " +
+        'make your other calls to the package before that call or after the action'
       : undefined
     return this.refusalOf(name, line, change, wayOut)
   }
@@ -151,7 +220,7 @@ export class Watcher implements Watch {
   private refusalOf(name: string, line: string | undefined, change: string, wayOut?: string): Refusal {
     return new Refusal(
       `The variable ${name} ${change} after ${this.method} was given a function that uses it, and before the dataset ` +
-        `was computed${line ? ` (see ${line})` : ''}; ${wayOut ?? 'copy it to a const, and use that in the function'}`,
+        `was computed${line ? ` (see ${line})` : ''}; ${wayOut ?? COPY_IT}`,
     )
   }
 }

@@ -1,8 +1,10 @@
-// Hears from the instrumented script of what JavaScript hides: the variables of a closure, the parts of a
+// The instrumented script calls this to record what JavaScript hides: the variables of a closure, the parts of a
 // bound function or a proxy, and the entries of a WeakMap, which is also where private fields are kept.
 
+import { promisify } from 'node:util'
+import type { Assignments } from './assignments.ts'
+import { METHOD_MARK, type Outline, type Site } from './outline.ts'
 import { privateField } from './private-field.ts'
-import { METHOD_MARK, type Site, type Table } from './table.ts'
 
 /** Reads the variable of this index, or sets that of the index `~id`. */
 export type Accessor = (id: number, value?: unknown) => unknown
@@ -19,29 +21,40 @@ export interface Closure {
 
 /** How to make an object again: `seed` is what the kind's `create` takes. */
 export interface Recipe {
-  kind: 'bound' | 'proxy' | 'compiled' | 'intl' | 'member' | 'weakMap' | 'weakSet' | 'privateField'
+  kind:
+    | 'bound'
+    | 'promisified'
+    | 'proxy'
+    | 'compiled'
+    | 'intl'
+    | 'member'
+    | 'weakMap'
+    | 'weakSet'
+    | 'privateField'
   seed: unknown[]
 }
 
 type Maker = new (...args: unknown[]) => Record<string, unknown>
 
-export class Registry {
+export class Recorder {
   /** A task turns it off once its modules have loaded. */
   on = true
   topLevel: Accessor = () => undefined
+  /** Set in the planner, once its modules have loaded. */
+  assignments?: Assignments
   readonly closures = new WeakMap<object, Closure>()
   readonly recipes = new WeakMap<object, Recipe>()
   /** The WeakMaps, WeakSets and private fields to which each object has been added. */
   readonly weakHolders = new WeakMap<object, Set<object>>()
 
-  constructor(readonly table: Table) {}
+  constructor(readonly outline: Outline) {}
 
   accessorOf(closure: Closure | undefined, id: number): Accessor {
-    return !closure || this.table.variables[id].topLevel ? this.topLevel : closure.access
+    return !closure || this.outline.variables[id].topLevel ? this.topLevel : closure.access
   }
 
   closure<T extends object>(made: T, siteId: number, access: Accessor | false): T {
-    if (access) this.add(made, { siteId, site: this.table.sites[siteId], access })
+    if (access) this.add(made, { siteId, site: this.outline.sites[siteId], access })
     return made
   }
 
@@ -54,14 +67,14 @@ export class Registry {
         const text = Function.prototype.toString.call(method)
         const mark = text.lastIndexOf(METHOD_MARK)
         const siteId = mark < 0 ? Number.NaN : Number(text.slice(mark + METHOD_MARK.length, -'*/}'.length))
-        if (siteId >= 0) this.add(method, { siteId, site: this.table.sites[siteId], access, home })
+        if (siteId >= 0) this.add(method, { siteId, site: this.outline.sites[siteId], access, home })
       }
     }
     return home
   }
 
   class(made: { prototype: object }, siteId: number, access: Accessor, fieldKeys: unknown[]): void {
-    this.add(made, { siteId, site: this.table.sites[siteId], access, fieldKeys })
+    this.add(made, { siteId, site: this.outline.sites[siteId], access, fieldKeys })
     this.record(made.prototype, 'member', [made, 'prototype'])
     this.methods(made, access)
     this.methods(made.prototype, access)
@@ -73,6 +86,29 @@ export class Registry {
       const bound = target.bind(...args)
       return isStandard ? this.record(bound, 'bound', [target, ...args]) : bound
     }
+  }
+
+  /** Is given the object of each assignment to a property in the job's own code. */
+  assigning(holder: unknown): unknown {
+    return this.assignments ? this.assignments.through(holder) : holder
+  }
+
+  /** Takes the place of `Object.assign` in the job's own code. */
+  assign(target: object, ...sources: unknown[]): object {
+    Object.assign(this.assigning(target) as object, ...sources)
+    return Object(target)
+  }
+
+  /** Is given what may be Node's `promisify` or its module, and gives the like that records what it makes. */
+  promisifier(value: unknown): unknown {
+    const recording = (original: () => void): object => {
+      const made = promisify(original)
+      // A function may bring its own promisified form.
+      const isKnown = this.closures.has(made) || this.recipes.has(made)
+      return isKnown ? made : this.record(made, 'promisified', [original])
+    }
+    if (value === promisify) return recording
+    return Object(value).promisify === promisify ? { promisify: recording } : value
   }
 
   privateField(): object {
@@ -112,7 +148,7 @@ export class Registry {
     return made
   }
 
-  /** A stand-in for a constructor, which tells of each thing that it makes. */
+  /** Wraps a constructor, so that `tell` hears of each object that it makes. */
   private recording(maker: object, tell: (made: Record<string, unknown>, args: unknown[]) => void): object {
     const make = (target: object, args: unknown[]): object => {
       const made = new (target as Maker)(...args)
@@ -139,17 +175,17 @@ export class Registry {
     kind: Recipe['kind'],
     method: string,
   ): object {
-    const registry = this
+    const recorder = this
     const put = Reflect.get(base.prototype, method)
     return class extends (base as unknown as Maker) {
       constructor(entries?: unknown) {
         super(entries)
-        registry.record(this, kind, [])
+        recorder.record(this, kind, [])
       }
 
       [method](key: object, value: unknown): unknown {
         put.call(this, key, value)
-        registry.addHolder(key, this)
+        recorder.addHolder(key, this)
         return this
       }
     }

@@ -3,15 +3,18 @@
 
 import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
-import { Baseline, type Slotted } from './baseline.ts'
+import { Assignments } from './assignments.ts'
+import { Baseline, type OriginalVariable } from './baseline.ts'
 import type { TokenOf } from './contract.ts'
-import { forEachEdge } from './edges.ts'
+import { findProperty, forEachEdge } from './edges.ts'
 import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
-import type { Host } from './host.ts'
+import type { Usage } from './outline.ts'
+import type { Runtime } from './runtime.ts'
 import type { Script } from './script.ts'
 
-export class Planner {
+export class LoadedJob {
   readonly baseline: Baseline
+  readonly assignments = new Assignments((value) => isObject(value) && this.baseline.has(value))
   /** Objects that the last search found to lead to nothing opaque. */
   private harmless = new WeakSet<object>()
 
@@ -19,13 +22,14 @@ export class Planner {
   constructor(
     readonly script: Script,
     readonly heap: Heap,
-    readonly host: Host,
+    readonly runtime: Runtime,
   ) {
-    host.loaded()
-    this.baseline = new Baseline(heap, host)
+    runtime.loaded()
+    this.baseline = new Baseline(heap, runtime)
+    heap.recorder.assignments = this.assignments
   }
 
-  /** The job's code may have run since the last walk. */
+  /** Forgets what the last walk found, since the job's code may have run and changed it. */
   startWalk(): void {
     this.harmless = new WeakSet()
   }
@@ -42,18 +46,23 @@ export class Planner {
   }
 
   /** Whether a variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */
-  isRemadeOnUse({ id, value }: Cell, original: Slotted): boolean {
-    return Boolean(this.script.table.variables[id].lazy) && !original.value && this.reachesOpaque(value)
+  isRemadeOnUse({ id, value }: Cell, original: OriginalVariable): boolean {
+    return Boolean(this.script.outline.variables[id].lazy) && !original.value && this.reachesOpaque(value)
   }
 
   /** A package's emitter counts as opaque: a pool or a log file is one, even when it holds only numbers. */
   reachesOpaque(root: unknown, externals?: TokenOf): boolean {
-    const { baseline, heap, host } = this
+    const { baseline, heap, runtime } = this
     const reached = new Set<object>()
     const add = (value: unknown): void => {
-      if (!isObject(value) || this.harmless.has(value) || host.paths.has(value) || baseline.packaged(value))
+      if (
+        !isObject(value) ||
+        this.harmless.has(value) ||
+        runtime.paths.has(value) ||
+        baseline.packaged(value)
+      )
         return
-      if (heap.registry.closures.get(value)?.site.author !== 'job' && externals?.(value) === undefined)
+      if (heap.recorder.closures.get(value)?.site.author !== 'job' && externals?.(value) === undefined)
         reached.add(value)
     }
     add(root)
@@ -68,18 +77,38 @@ export class Planner {
     return false
   }
 
+  /**
+   * The keys that a function reads of an object, itself or through the methods that it calls, and the names of those.
+   * Gives nothing if one of them may do anything else with the object.
+   */
+  followMethods(value: unknown, usage: Usage): { keys: string[]; methods: string[] } | undefined {
+    if (!usage.keys || !isObject(value)) return undefined
+    const keys = new Set(usage.keys)
+    const names = new Set(usage.methods)
+
+    for (const name of names) {
+      const method = findProperty(value, name)?.value
+      const site = this.heap.recorder.closures.get(method)?.site
+      if (!site?.self.keys || site.usesSuper || site.obstacle) return undefined
+
+      for (const key of site.self.keys) keys.add(key)
+      for (const other of site.self.methods ?? []) names.add(other)
+    }
+    return { keys: [...keys], methods: [...names] }
+  }
+
   /** The properties that a function reads of an object, if it can do without the rest of the object. */
   pick(value: unknown, keys: string[] | undefined, externals?: TokenOf): Property[] | undefined {
     if (!keys || typeof value !== 'object' || value === null || types.isProxy(value)) return undefined
-    const { baseline, heap, host } = this
-    if (host.paths.has(value) || baseline.packaged(value) || externals?.(value) !== undefined)
+    const { baseline, heap, runtime } = this
+    if (runtime.paths.has(value) || baseline.packaged(value) || externals?.(value) !== undefined)
       return undefined
     if (Array.isArray(value)) return undefined
     const picked: Property[] = []
     for (const key of keys) {
       const property = Reflect.getOwnPropertyDescriptor(value, key)
       // Any other getter may read the rest through `this`.
-      const isArrow = property?.get && heap.registry.closures.get(property.get)?.site.form === 'arrow'
+      const isArrow = property?.get && heap.recorder.closures.get(property.get)?.site.form === 'arrow'
       if (!property || !('value' in property || isArrow)) return undefined
       picked.push({ ...property, key })
     }
