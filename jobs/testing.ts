@@ -4,10 +4,10 @@
 import { tmpdir } from 'node:os'
 import type { JobDefinition, Key } from './api/index.ts'
 import { viewOf } from './codec/index.ts'
-import { Attempt } from './engine/attempt.ts'
+import { AttemptContext } from './engine/attempt.ts'
 import { Calls } from './engine/calls.ts'
 import type { Emitter } from './engine/context.ts'
-import { checkJob, type Job } from './engine/definition.ts'
+import { type CheckedJob, checkJob } from './engine/definition.ts'
 import { JobError } from './engine/faults.ts'
 import { Mapper } from './engine/map.ts'
 import { reducePairs } from './engine/reduce.ts'
@@ -56,7 +56,7 @@ export async function testJob<Input extends InputSpec, K extends Key, V, Item = 
   }
 }
 
-async function mapAll(records: unknown[], file: string, attempt: Attempt): Promise<PairList> {
+async function mapAll(records: unknown[], file: string, attempt: AttemptContext): Promise<PairList> {
   const { job } = attempt
   const calls = new Calls(attempt)
   const output = new PairList()
@@ -76,13 +76,13 @@ async function mapAll(records: unknown[], file: string, attempt: Attempt): Promi
   return output
 }
 
-async function reduceAll(pairs: PairSource, attempt: Attempt): Promise<PairList> {
+async function reduceAll(pairs: PairSource, attempt: AttemptContext): Promise<PairList> {
   const output = new PairList()
   await reducePairs(pairs, output, attempt, new Calls(attempt))
   return output
 }
 
-function attemptAt(kind: 'map' | 'reduce', job: Job, options: TestOptions): Attempt {
+function attemptAt(kind: 'map' | 'reduce', job: CheckedJob, options: TestOptions): AttemptContext {
   const task = {
     kind,
     attempt: `test-${kind}`,
@@ -93,7 +93,7 @@ function attemptAt(kind: 'map' | 'reduce', job: Job, options: TestOptions): Atte
   }
   const refuse = (): Promise<never> => Promise.reject(new Error('A test has no input files and no cluster'))
   const host = { reportDue: new Int32Array(1), stage: refuse, runStep: refuse, onProgress() {} }
-  return new Attempt(task as Task, job, host)
+  return new AttemptContext(task as Task, job, host)
 }
 
 class PairList implements Emitter {

@@ -21,7 +21,7 @@ const ALONE: Fleet = {
   isLost: () => false,
 }
 
-export interface LocalOptions extends Pick<Tools, 'scratchDir' | 'onLog' | 'warn'> {
+export interface LocalClusterOptions extends Pick<Tools, 'scratchDir' | 'onLog' | 'warn'> {
   runner: TaskRunner
   slots: number
 }
@@ -32,7 +32,7 @@ export class LocalCluster {
   private readonly worker: WorkerDriver
   private readonly state = new ReplicatedState()
 
-  constructor(options: LocalOptions) {
+  constructor(options: LocalClusterOptions) {
     this.master = new MasterDriver({
       id: SELF,
       term: TERM,

@@ -6,7 +6,7 @@ import {
 } from '../storage/index.ts'
 import { History } from './history/history.ts'
 import type { Effects, TableCommand } from './table/commands.ts'
-import { Registry } from './table/registry.ts'
+import { JobRegistry } from './table/registry.ts'
 import { Table, type TableSnapshot } from './table/table.ts'
 import {
   isOldSnapshot,
@@ -31,7 +31,7 @@ type StoredSnapshot = Omit<Snapshot, 'table'> & { table: TableSnapshot | OldSnap
 /** All that the log replicates: the store's namespace and the task table. */
 export class ReplicatedState {
   readonly namespace = new Namespace()
-  private readonly registry = new Registry(this.namespace)
+  private readonly registry = new JobRegistry(this.namespace)
   readonly oldTable = new OldTable(this.namespace, this.registry)
   readonly table = new Table(this.namespace, this.registry, this.oldTable)
   readonly history = new History(this.table)

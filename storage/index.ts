@@ -16,7 +16,7 @@ export {
 } from './files.ts'
 export type { NamespaceCommand } from './namespace/commands.ts'
 export { type CommandResult, Namespace, type NamespaceSnapshot } from './namespace/namespace.ts'
-export { type Refusal, unwrap } from './namespace/result.ts'
+export { type Rejection, unwrap } from './namespace/result.ts'
 export { StoreMaster } from './repair/master.ts'
 export type { ObjectVersion, PendingObject } from './s3/address.ts'
 export { asFolder } from './s3/address.ts'

@@ -11,6 +11,7 @@
 // An object is opaque if it has state that JavaScript cannot read, as a socket has.
 
 import type { Refusal } from '../engine/faults.ts'
+import type { StackTrace } from '../engine/stacks.ts'
 
 /** Names, each with this peer's path for it. A string that holds such a path travels with the name instead. */
 export type Aliases = readonly (readonly [name: string, path: string])[]
@@ -57,8 +58,8 @@ export interface Encoder {
   encode(root: unknown, options?: EncodeOptions): Encoded
   /** The `file:line` of the nearest caller in the job's own code, or '' if there is none. */
   callSite(): string
-  /** The `file:line` of an error's nearest frame in the bundle, unless that frame is a package's. */
-  siteOf(error: Error): string | undefined
+  /** The `file:line` of a trace's nearest frame in the bundle, unless that frame is a package's. */
+  siteOf(trace: StackTrace): string | undefined
 }
 
 /** The job's modules, loaded to run one step. */

@@ -30,7 +30,7 @@ export async function loadEncoder(script: Script, run: RunModules): Promise<Enco
       return encode(job, root, options)
     },
     callSite: () => script.callSite(),
-    siteOf: (error) => script.siteOf(error),
+    siteOf: (trace) => script.siteOf(trace),
   }
 }
 

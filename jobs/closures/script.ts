@@ -3,11 +3,10 @@
 import { SourceMap } from 'node:module'
 import { runInThisContext } from 'node:vm'
 import { fileOfSource, type JobModule, OUTLINE_MARK, SOURCE_MAP_MARK } from '../bundle-format.ts'
+import { type StackTrace, stackOf, traceHere } from '../engine/stacks.ts'
 import { applyEdits, authorAt, type Edit, HOOKS, type Outline, positionBeforeEdits } from './outline.ts'
 
 const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
-/** Enough to pass the frames of the engine and of a package that lie above the user's own. */
-const CALL_SITE_DEPTH = 50
 
 export interface Place {
   file: string
@@ -100,11 +99,7 @@ export class Script {
   }
 
   callSite(): string {
-    const { stackTraceLimit } = Error
-    Error.stackTraceLimit = CALL_SITE_DEPTH
-    const { stack = '' } = new Error()
-    Error.stackTraceLimit = stackTraceLimit
-    for (const line of stack.split('\n')) {
+    for (const line of stackOf(traceHere()).split('\n')) {
       if (!this.callSites.has(line)) {
         const frame = this.frameOf(line)
         const isOwn = frame && authorAt(this.outline.modules, frame.position) === 'job'
@@ -116,8 +111,8 @@ export class Script {
     return ''
   }
 
-  siteOf(error: Error): string | undefined {
-    const [frame] = this.framesOf(String(error.stack))
+  siteOf(trace: StackTrace): string | undefined {
+    const [frame] = this.framesOf(stackOf(trace))
     return frame && authorAt(this.outline.modules, frame.position) === 'job'
       ? this.lineOf(frame.position)
       : undefined

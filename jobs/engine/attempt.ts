@@ -1,7 +1,8 @@
 import { MAX_MEMORY_BYTES } from '../limits.ts'
 import type { Task, TaskHost } from '../task.ts'
 import { Tally } from './counters.ts'
-import type { Job } from './definition.ts'
+import type { CheckedJob } from './definition.ts'
+import type { Handles } from './handles.ts'
 import { LazyFolder } from './lazy-folder.ts'
 import { OutputFolder } from './output/folder.ts'
 import { Trace } from './trace.ts'
@@ -19,7 +20,7 @@ export interface EngineHost extends Pick<TaskHost, 'stage' | 'runStep' | 'onProg
 }
 
 /** What all the parts of one attempt share. */
-export class Attempt {
+export class AttemptContext {
   readonly tally = new Tally()
   readonly memoryBytes: number
   /** What planning writes is thrown away with its scratch files. */
@@ -37,8 +38,9 @@ export class Attempt {
 
   constructor(
     readonly task: Task,
-    readonly job: Job,
+    readonly job: CheckedJob,
     readonly host: EngineHost,
+    private readonly handles?: Handles,
   ) {
     this.reportDue = host.reportDue
     this.scratch = new LazyFolder(task.scratchDir, 'scratch files')
@@ -79,6 +81,11 @@ export class Attempt {
     } catch (error) {
       this.abort(error)
     }
+  }
+
+  /** Waits until nothing that the job has begun is under way, where the process can tell. */
+  async drain(): Promise<void> {
+    if (this.host.stalled) await this.handles?.drain(this.host.stalled())
   }
 
   scratchPath(): string {

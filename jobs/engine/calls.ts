@@ -3,7 +3,7 @@
 import { setImmediate } from 'node:timers/promises'
 import { show } from '../codec/index.ts'
 import type { BadRecord } from '../task.ts'
-import type { Attempt } from './attempt.ts'
+import type { AttemptContext } from './attempt.ts'
 import { type Emitter, TaskContext, Wiring } from './context.ts'
 import { headline, isLoss, isPermanent, JobError, Refusal } from './faults.ts'
 import { awaitLooseEnds, pendingWork } from './loose-ends.ts'
@@ -28,7 +28,7 @@ export class Calls {
   private firstError: JobError | undefined
   private returned: string | undefined
 
-  constructor(private readonly attempt: Attempt) {
+  constructor(private readonly attempt: AttemptContext) {
     this.ctx = new TaskContext(attempt, this.wiring)
     this.skip = new Set('skip' in attempt.task ? attempt.task.skip : [])
     this.isWatching = this.skip.size > 0 || attempt.trace !== undefined

@@ -2,7 +2,7 @@ import type { Context } from '../api/index.ts'
 import { show } from '../codec/index.ts'
 import type { RecordBatch } from '../formats/index.ts'
 import type { Entries } from '../plan.ts'
-import type { Attempt } from './attempt.ts'
+import type { AttemptContext } from './attempt.ts'
 import { Refusal } from './faults.ts'
 
 const SIDE_OUTPUT_NAME = /^[\p{L}\p{N}_.,=+@ -]+$/u
@@ -33,7 +33,7 @@ export class TaskContext implements Context {
   readonly sideOutput: Context['sideOutput']
 
   constructor(
-    attempt: Attempt,
+    attempt: AttemptContext,
     private readonly wiring: Wiring,
   ) {
     const { task } = attempt

@@ -7,7 +7,7 @@ import { checkInput, checkOutput } from '../formats/index.ts'
 import { MAX_REDUCERS } from '../limits.ts'
 import { Refusal } from './faults.ts'
 
-export type Job = JobDefinition & Required<Pick<JobDefinition, 'input' | 'output'>>
+export type CheckedJob = JobDefinition & Required<Pick<JobDefinition, 'input' | 'output'>>
 
 type Rule = [expected: string, holds: (value: unknown) => boolean]
 
@@ -33,14 +33,14 @@ const RULES: Record<string, Rule> = {
 const FIELDS = ['input', 'output', ...Object.keys(RULES)]
 
 /** Fills in the defaults. `reducers` is the command line's, which overrides the job's own. */
-export function checkJob(definition: unknown, reducers?: number): Job {
+export function checkJob(definition: unknown, reducers?: number): CheckedJob {
   if (typeof definition !== 'object' || definition === null) {
     const found = definition === undefined ? 'has no default export' : `exports ${show(definition)}`
     throw new Refusal(`The job file ${found}; write: export default defineJob({ map(record, ctx) { ... } })`)
   }
   if (isPipeline(definition))
     throw new Refusal('This is a pipeline, and only a job from defineJob will do here')
-  const given = definition as Partial<Job>
+  const given = definition as Partial<CheckedJob>
   const job = {
     ...given,
     input: given.input ?? 'lines',
@@ -55,7 +55,7 @@ export function checkJob(definition: unknown, reducers?: number): Job {
   if (job.reducers === 0 && needsReduce) {
     throw new Refusal(`0 reducers make a map-only job, which cannot have ${needsReduce}; drop one of the two`)
   }
-  return job as Job
+  return job as CheckedJob
 }
 
 function checkField(name: string, value: unknown): void {

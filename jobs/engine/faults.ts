@@ -17,7 +17,7 @@ export class Refusal extends Error {
 export class Explained extends Error {}
 
 /** A fault of the machine or the cluster, which does not count against the task's attempts. */
-export class Loss extends Error {
+export class LostError extends Error {
   constructor(
     message: string,
     readonly damagedSegment?: number,
@@ -37,11 +37,11 @@ export class JobError extends Error {
   }
 }
 
-/** Thrown by user code that must be deterministic, so another attempt would only throw it again. */
+/** Thrown by a pipeline's function. It is not tried again, since that would repeat its side effects, most likely to the same end. */
 export class RepeatableError extends JobError {}
 
 export function isLoss(error: unknown): boolean {
-  return error instanceof Loss || isDiskFull(error)
+  return error instanceof LostError || isDiskFull(error)
 }
 
 /** Node's system errors have no class of their own. Unlike a job's error with the same code, they name a call. */
@@ -63,7 +63,7 @@ export function headline(error: unknown): string {
 export function outcomeOf(error: unknown, framesOf: (error: Error) => string[]): Outcome<never> {
   const cause = error instanceof JobError ? error.cause : error
   if (isLoss(cause)) {
-    const { message, damagedSegment } = cause as Loss
+    const { message, damagedSegment } = cause as LostError
     return { status: 'lost', reason: message, ...(damagedSegment !== undefined && { damagedSegment }) }
   }
   const permanent = isPermanent(cause) || error instanceof RepeatableError

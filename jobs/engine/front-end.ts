@@ -4,13 +4,13 @@
 import { createHash } from 'node:crypto'
 import type { Plan, StepId, StepPlan } from '../plan.ts'
 import type { ExplainTask, MapTask, PlanTask, ReduceTask, Results } from '../task.ts'
-import type { Attempt } from './attempt.ts'
-import type { Job } from './definition.ts'
+import type { AttemptContext } from './attempt.ts'
+import type { CheckedJob } from './definition.ts'
 
 const STEP_ID_LENGTH = 32
 
 /** Begins the task's attempt, once the front end knows the job whose functions the engine is to call. */
-export type Begin = (job: Job) => Attempt
+export type Begin = (job: CheckedJob) => AttemptContext
 
 export interface FrontEnd {
   describe(): Results['describe']
@@ -35,7 +35,7 @@ export function planOfOneStep(bundle: string, { inputs, options }: PlanTask, div
   return { steps: [{ id, operators: new Uint8Array(), reads: [], broadcasts: [], ...division }], used: [id] }
 }
 
-export function explainOneStep({ combine, reduce, partition, reducers }: Job): string[] {
+export function explainOneStep({ combine, reduce, partition, reducers }: CheckedJob): string[] {
   const map = ['read the input', 'map', combine && 'combine', reducers === 0 && 'write']
   const by = typeof partition === 'function' ? 'its own function' : (partition ?? 'hash')
   const last = [`merge, partitioned by ${by}`, reduce ? 'reduce' : combine && 'combine', 'write']

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { Loss } from './faults.ts'
+import { LostError } from './faults.ts'
 
 /** A folder that is made when it is first needed, which in most small tasks is never. */
 export class LazyFolder {
@@ -26,7 +26,7 @@ export class LazyFolder {
       mkdirSync(this.dir)
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException
-      if (code !== 'EEXIST') throw new Loss(`cannot write ${this.contents}: ${message}`)
+      if (code !== 'EEXIST') throw new LostError(`cannot write ${this.contents}: ${message}`)
     }
     this.isMade = true
   }

@@ -4,11 +4,11 @@ import type { Context } from '../api/index.ts'
 import { type InputAccess, type RecordBatch, readSplit } from '../formats/index.ts'
 import { sizeOf } from '../plan.ts'
 import type { MapTask, Results } from '../task.ts'
-import type { Attempt } from './attempt.ts'
+import type { AttemptContext } from './attempt.ts'
 import { type CallSeries, Calls } from './calls.ts'
 import type { Wiring } from './context.ts'
-import { isAsync, type Job } from './definition.ts'
-import { Loss } from './faults.ts'
+import { type CheckedJob, isAsync } from './definition.ts'
+import { LostError } from './faults.ts'
 import { type Output, Part } from './output/part.ts'
 import { Collector } from './shuffle/collector.ts'
 import { type Partitioner, partitionerFor } from './shuffle/partition.ts'
@@ -24,7 +24,7 @@ export interface MapEnds {
   output(ctx: Context): Output
 }
 
-function fileEnds(task: MapTask, attempt: Attempt): MapEnds {
+function fileEnds(task: MapTask, attempt: AttemptContext): MapEnds {
   return {
     inputBytes: sizeOf(task.split),
     batches: (ctx) => readSplit(attempt.job.input, task.split, accessTo(task.files, attempt), ctx),
@@ -34,7 +34,7 @@ function fileEnds(task: MapTask, attempt: Attempt): MapEnds {
 
 export async function runMap(
   task: MapTask,
-  attempt: Attempt,
+  attempt: AttemptContext,
   ends: MapEnds = fileEnds(task, attempt),
 ): Promise<Results['map']> {
   const { job, tally } = attempt
@@ -70,13 +70,13 @@ export async function runMap(
   return { counters: tally.entries(), files: attempt.output.files(), output }
 }
 
-export function accessTo(files: InputAccess['files'], { task, host }: Attempt): InputAccess {
+export function accessTo(files: InputAccess['files'], { task, host }: AttemptContext): InputAccess {
   return {
     files,
     encoding: task.options.encoding,
     stage: (file, position, length) =>
       host.stage(file, position, length).catch((error: Error) => {
-        throw new Loss(`${files[file].name} is out of reach: ${error.message}`)
+        throw new LostError(`${files[file].name} is out of reach: ${error.message}`)
       }),
   }
 }
@@ -88,7 +88,7 @@ export class Mapper implements CallSeries {
   private recordsBefore = 0
 
   constructor(
-    private readonly job: Job,
+    private readonly job: CheckedJob,
     private readonly calls: Calls,
     private readonly splitName: string,
   ) {

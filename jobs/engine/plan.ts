@@ -4,9 +4,9 @@ import { defaultReducers, planSplits, readsFiles } from '../formats/index.ts'
 import { MAX_REDUCERS } from '../limits.ts'
 import type { Split } from '../plan.ts'
 import type { PlanTask } from '../task.ts'
-import type { Attempt } from './attempt.ts'
+import type { AttemptContext } from './attempt.ts'
 import { paramsOf } from './context.ts'
-import type { Job } from './definition.ts'
+import type { CheckedJob } from './definition.ts'
 import type { Division } from './front-end.ts'
 import { accessTo } from './map.ts'
 import { chooseBoundaries } from './range/boundaries.ts'
@@ -25,7 +25,7 @@ const MIN_BYTES_FOR_ONE_ROUND = 64 * MIB
 const MAX_CHOSEN_MAPS = 200_000
 const MAX_CHOSEN_REDUCERS = MAX_REDUCERS / 2
 
-export async function divideJob(task: PlanTask, attempt: Attempt): Promise<Division> {
+export async function divideJob(task: PlanTask, attempt: AttemptContext): Promise<Division> {
   const { job } = attempt
   const totalBytes = task.files.reduce((total, file) => total + file.size, 0)
   const cut = (splitBytes: number): Promise<Split[]> =>
@@ -57,7 +57,7 @@ export async function divideJob(task: PlanTask, attempt: Attempt): Promise<Divis
 export function chooseSplitBytes(
   totalBytes: number,
   task: Pick<PlanTask, 'slots' | 'blockBytes'>,
-  job: Pick<Job, 'combine'>,
+  job: Pick<CheckedJob, 'combine'>,
   memoryBytes: number,
 ): number {
   const fitsBytes = Math.max(job.combine ? memoryBytes * 2 : memoryBytes / 2, 16 * MIB)

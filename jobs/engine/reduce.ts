@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto'
 import type { Context } from '../api/index.ts'
 import { show } from '../codec/index.ts'
 import type { ReduceTask, Results } from '../task.ts'
-import type { Attempt } from './attempt.ts'
+import type { AttemptContext } from './attempt.ts'
 import { type CallSeries, Calls } from './calls.ts'
 import { type Output, Part } from './output/part.ts'
 import { CombinedPairs } from './shuffle/combine.ts'
@@ -15,7 +15,7 @@ import type { Suspect } from './trace.ts'
 
 export async function runReduce(
   task: ReduceTask,
-  attempt: Attempt,
+  attempt: AttemptContext,
   open = (ctx: Context): Output => new Part(task, attempt, ctx),
 ): Promise<Results['reduce']> {
   const { tally } = attempt
@@ -33,7 +33,7 @@ export async function runReduce(
 export function reducePairs(
   pairs: PairSource,
   output: Omit<Output, 'finish'>,
-  attempt: Attempt,
+  attempt: AttemptContext,
   calls: Calls,
 ): Promise<void> {
   const { reduce, combine } = attempt.job
@@ -52,7 +52,7 @@ function copy(pairs: PairSource, output: Pick<Output, 'write'>): void {
 class Reducer implements CallSeries {
   constructor(
     private readonly groups: Groups,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
     private readonly calls: Calls,
   ) {}
 

@@ -6,10 +6,11 @@ import { show } from '../codec/index.ts'
 import { readsFiles } from '../formats/index.ts'
 import { fromBundle } from '../streaming/spec.ts'
 import type { Outcome, Results, Task } from '../task.ts'
-import { Attempt, type EngineHost } from './attempt.ts'
-import { checkJob, type Job } from './definition.ts'
+import { AttemptContext, type EngineHost } from './attempt.ts'
+import { type CheckedJob, checkJob } from './definition.ts'
 import { outcomeOf, Refusal } from './faults.ts'
 import { type Begin, explainOneStep, type FrontEnd, planOfOneStep } from './front-end.ts'
+import { Handles } from './handles.ts'
 import { JobBundle } from './job-bundle.ts'
 import { runMap } from './map.ts'
 import { divideJob } from './plan.ts'
@@ -24,24 +25,26 @@ export async function runTask(
   interrupted: Promise<never>,
 ): Promise<TaskOutcome> {
   const bundle = new JobBundle(task.bundlePath)
-  let attempt: Attempt | undefined
+  const handles = new Handles()
+  let attempt: AttemptContext | undefined
   const begin: Begin = (job) => {
-    attempt = new Attempt(task, job, host)
+    attempt = new AttemptContext(task, job, host, handles)
     return attempt
   }
   try {
-    const frontEnd = await Promise.race([interrupted, loadFrontEnd(bundle, task)])
+    const frontEnd = await Promise.race([interrupted, loadFrontEnd(bundle, task, handles)])
     return { status: 'done', result: await Promise.race([interrupted, perform(frontEnd, task, begin)]) }
   } catch (error) {
     attempt?.stop(error)
     return outcomeOf(error, (thrown) => bundle.framesOf(thrown))
   } finally {
     attempt?.end()
+    handles.close()
   }
 }
 
 /** Streaming and pipelines are imported late, since every task process pays for what it starts with. */
-async function loadFrontEnd(bundle: JobBundle, task: Task): Promise<FrontEnd> {
+async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Promise<FrontEnd> {
   const { reducers } = task.options
   const streaming = fromBundle(bundle.read())
   if (streaming) {
@@ -52,6 +55,8 @@ async function loadFrontEnd(bundle: JobBundle, task: Task): Promise<FrontEnd> {
   if ('step' in task && task.step.operators.length > 0) return loadPipeline(bundle)
 
   const mayPlanPipeline = bundle.carriesClosures && (task.kind === 'plan' || task.kind === 'explain')
+  // Before the modules run, since they may open a pool.
+  if (mayPlanPipeline) handles.watch()
   const encoder = mayPlanPipeline ? await bundle.loadEncoder() : undefined
   const definition = encoder ? encoder.definition : await bundle.load()
   if (!isPipeline(definition)) return plainFrontEnd(checkJob(definition, reducers), bundle.read())
@@ -64,7 +69,7 @@ async function loadPipeline(bundle: JobBundle, encoder?: Encoder): Promise<Front
   return (await import('../pipeline/front-end.ts')).pipelineFrontEnd(bundle, encoder)
 }
 
-function plainFrontEnd(job: Job, bundle: string): FrontEnd {
+function plainFrontEnd(job: CheckedJob, bundle: string): FrontEnd {
   return {
     describe: () => ({ readsFiles: readsFiles(job.input), awaitsSteps: false }),
     explain: async () => explainOneStep(job),

@@ -3,7 +3,7 @@
 import type { Piece } from '../plan.ts'
 import type { RecordBatch } from './contract.ts'
 import type { Cursor } from './cursor.ts'
-import type { Source } from './source.ts'
+import type { SourceFile } from './source.ts'
 
 export type Records<Item = unknown> = Omit<RecordBatch<Item>, 'file' | 'inputBytes'>
 
@@ -43,8 +43,8 @@ export interface FileFormat<Layout = unknown> {
 /** A format whose files say where their records are, and so are read by position and not as a stream. */
 export interface IndexedFormat {
   /** The offsets, in order, that make pieces of about `splitBytes`. */
-  cuts(source: Source, splitBytes: number): Promise<number[]>
-  batches(source: Source, piece: Piece): AsyncIterable<RecordBatch>
+  cuts(source: SourceFile, splitBytes: number): Promise<number[]>
+  batches(source: SourceFile, piece: Piece): AsyncIterable<RecordBatch>
 }
 
 export function isIndexed(format: FileFormat | IndexedFormat): format is IndexedFormat {

@@ -9,7 +9,7 @@ import { type FileInput, formatOf, readsFiles } from './file-formats.ts'
 import { type FileFormat, type IndexedFormat, isIndexed } from './format.ts'
 import { planReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
-import { isGzip, Source } from './source.ts'
+import { isGzip, SourceFile } from './source.ts'
 import type { InputSpec } from './spec.ts'
 import { decoderFor } from './text/charset.ts'
 import { TOP_BYTES } from './text/text-file.ts'
@@ -67,7 +67,7 @@ async function cutFile(
   file: number,
   request: PlanRequest,
 ): Promise<Piece[]> {
-  const source = new Source(file, request)
+  const source = new SourceFile(file, request)
   const { size } = source
   const { cuts, layouts } = await chooseCuts(format, source, request.splitBytes)
   return [0, ...cuts].map((start, index) => ({
@@ -80,7 +80,7 @@ async function cutFile(
 
 async function chooseCuts(
   format: FileFormat | IndexedFormat,
-  source: Source,
+  source: SourceFile,
   splitBytes: number,
 ): Promise<{ cuts: number[]; layouts?: unknown[] }> {
   const { name, size, encoding } = source

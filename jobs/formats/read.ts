@@ -7,7 +7,7 @@ import { formatOf, readsFiles } from './file-formats.ts'
 import { type FileFormat, isIndexed, NO_RECORDS } from './format.ts'
 import { runReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
-import { Source } from './source.ts'
+import { SourceFile } from './source.ts'
 import type { InputSpec } from './spec.ts'
 
 export async function* readSplit(
@@ -20,7 +20,7 @@ export async function* readSplit(
     yield* runReader(input, split.custom, ctx)
   } else if ('pieces' in split && readsFiles(input)) {
     for (const piece of split.pieces) {
-      const source = new Source(piece.file, access)
+      const source = new SourceFile(piece.file, access)
       const format = formatOf(input, source.name, ctx.params)
       yield* isIndexed(format) ? format.batches(source, piece) : readPiece(format, source, piece)
     }
@@ -29,7 +29,7 @@ export async function* readSplit(
   }
 }
 
-async function* readPiece(format: FileFormat, source: Source, piece: Piece): AsyncGenerator<RecordBatch> {
+async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece): AsyncGenerator<RecordBatch> {
   const { name, encoding } = source
   const { start } = piece
   const from = start - (start % (format.pageBytes ?? 1))

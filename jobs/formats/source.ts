@@ -42,7 +42,7 @@ export async function* decompress(
   }
 }
 
-export class Source {
+export class SourceFile {
   readonly name: string
   readonly size: number
   readonly encoding: string

@@ -1,7 +1,7 @@
 // Refuses a job that cannot run as a filter, before any input is read.
 
 import { isPipeline } from '../api/pipeline.ts'
-import { checkJob, type Job } from '../engine/definition.ts'
+import { type CheckedJob, checkJob } from '../engine/definition.ts'
 import { SpecError } from '../formats/errors.ts'
 import { specFor } from '../formats/file-formats.ts'
 import { readsFiles } from '../formats/index.ts'
@@ -12,7 +12,7 @@ const USE_MRPEER = 'run it with mrpeer run or submit'
 
 /** The format of stdin. */
 export function inputFormat(
-  { input }: Job,
+  { input }: CheckedJob,
   file: string,
   params: Readonly<Record<string, string>>,
 ): FileSpec {
@@ -38,7 +38,7 @@ function checkIsLines(spec: FileSpec): void {
   )
 }
 
-export function checkFilterable(phase: 'map' | 'reduce', definition: unknown): Job {
+export function checkFilterable(phase: 'map' | 'reduce', definition: unknown): CheckedJob {
   if (isPipeline(definition))
     throw new SpecError(`A pipeline is many jobs, and a filter is half of one; ${USE_MRPEER}`)
   const job = checkJob(definition)
@@ -54,7 +54,7 @@ export function checkFilterable(phase: 'map' | 'reduce', definition: unknown): J
   return job
 }
 
-function checkPartitioning({ partition, groupBy }: Job): void {
+function checkPartitioning({ partition, groupBy }: CheckedJob): void {
   if (partition) {
     throw new SpecError(
       "Hadoop chooses each key's part, and cannot use the job's partition; pass -numReduceTasks 1, or drop partition",

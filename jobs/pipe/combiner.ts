@@ -1,4 +1,4 @@
-import type { Attempt } from '../engine/attempt.ts'
+import type { AttemptContext } from '../engine/attempt.ts'
 import type { Emitter } from '../engine/context.ts'
 import type { Output } from '../engine/output/buffered.ts'
 import { checkCombinable } from '../engine/shuffle/collector.ts'
@@ -17,7 +17,7 @@ export class Combiner implements Emitter {
   constructor(
     combine: Combine,
     private readonly output: Output,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
   ) {
     const tableBytes = tableBytesFor(attempt.memoryBytes)
     this.buffer = new SortBuffer(attempt.memoryBytes, tableBytes, 1, () => 0)

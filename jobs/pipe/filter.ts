@@ -2,8 +2,8 @@
 // whatever runs the filter does that.
 
 import { randomUUID } from 'node:crypto'
-import { Attempt } from '../engine/attempt.ts'
-import type { Job } from '../engine/definition.ts'
+import { AttemptContext } from '../engine/attempt.ts'
+import type { CheckedJob } from '../engine/definition.ts'
 import { JobError, outcomeOf, Refusal } from '../engine/faults.ts'
 import { JobBundle } from '../engine/job-bundle.ts'
 import { OutputFolder } from '../engine/output/folder.ts'
@@ -24,7 +24,7 @@ class NoFolder extends OutputFolder {
   }
 }
 
-class FilterAttempt extends Attempt {
+class FilterAttempt extends AttemptContext {
   override readonly output = new NoFolder('')
 }
 
@@ -56,10 +56,10 @@ export class Filter {
     })
   }
 
-  private async perform(given: FilterTask, job: Job): Promise<void> {
+  private async perform(given: FilterTask, job: CheckedJob): Promise<void> {
     const { phase, reporter } = this
     const task = { ...given, kind: phase, attempt: hadoop.attempt ?? randomUUID() } as Task
-    const attempt: Attempt = new FilterAttempt(task, job, {
+    const attempt: AttemptContext = new FilterAttempt(task, job, {
       reportDue: reporter.reportDue,
       stage: () => Promise.reject(new Error('A filter has no input files')),
       runStep: () => Promise.reject(new Error('A filter has no cluster')),

@@ -1,6 +1,6 @@
 // The two halves of a job, from stdin to stdout.
 
-import type { Attempt } from '../engine/attempt.ts'
+import type { AttemptContext } from '../engine/attempt.ts'
 import { Calls } from '../engine/calls.ts'
 import type { Emitter } from '../engine/context.ts'
 import { Mapper } from '../engine/map.ts'
@@ -17,7 +17,7 @@ import { readStdin, writeStdout } from './stdio.ts'
 
 const STDOUT: Destination = { batchBytes: 32 * 1024, write: writeStdout }
 
-export async function mapStdin(attempt: Attempt): Promise<void> {
+export async function mapStdin(attempt: AttemptContext): Promise<void> {
   const { job, task } = attempt
   const calls = new Calls(attempt)
   const file = hadoop.inputFile ?? 'stdin'
@@ -38,7 +38,7 @@ export async function mapStdin(attempt: Attempt): Promise<void> {
   target.finish()
 }
 
-export async function reduceStdin(attempt: Attempt): Promise<void> {
+export async function reduceStdin(attempt: AttemptContext): Promise<void> {
   const calls = new Calls(attempt)
   const output = new BufferedOutput(STDOUT, attempt.job.output, attempt, calls.ctx)
   await reducePairs(new SortedLines(readStdin(), attempt), output, attempt, calls)

@@ -1,5 +1,5 @@
 import { ByteWriter, decodeKey, show } from '../codec/index.ts'
-import type { Attempt } from '../engine/attempt.ts'
+import type { AttemptContext } from '../engine/attempt.ts'
 import { compareBytes, type Pair, type PairSource } from '../engine/shuffle/pair.ts'
 import { InputError } from '../formats/index.ts'
 import { MAX_PAIR_BYTES } from '../limits.ts'
@@ -23,7 +23,7 @@ export class SortedLines implements PairSource {
 
   constructor(
     private readonly chunks: Iterator<Buffer, undefined>,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
   ) {
     this.parser = new LineParser(attempt.job.groupBy)
   }

@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs'
 import type { Encoder } from '../closures/contract.ts'
-import type { Job } from '../engine/definition.ts'
+import type { CheckedJob } from '../engine/definition.ts'
 import type { Refusal } from '../engine/faults.ts'
 import type { Begin, FrontEnd } from '../engine/front-end.ts'
 import type { JobBundle } from '../engine/job-bundle.ts'
@@ -14,7 +14,7 @@ import { type Operators, unpackOperators } from './step.ts'
 import { StepTask } from './tasks/step-task.ts'
 
 /** The planner's attempt calls no job's functions. */
-const NO_JOB: Job = { input: 'lines', output: 'text', map() {} }
+const NO_JOB: CheckedJob = { input: 'lines', output: 'text', map() {} }
 
 /** `loaded` is given if the job's modules have run already, so that they do not run twice. */
 export function pipelineFrontEnd(bundle: JobBundle, loaded?: Encoder): FrontEnd {

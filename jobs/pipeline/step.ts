@@ -3,7 +3,7 @@
 
 import type { ItemContext } from '../api/index.ts'
 import type { Key } from '../codec/index.ts'
-import type { Job } from '../engine/definition.ts'
+import type { CheckedJob } from '../engine/definition.ts'
 import type { Combine } from '../engine/shuffle/combine.ts'
 import type { InputSpec, OutputSpec } from '../formats/spec.ts'
 import type { StepId } from '../plan.ts'
@@ -61,7 +61,7 @@ export interface Branch {
 export type Flow = Branch[]
 
 /** The functions of a job, without its formats and its size. */
-export type StepJob = Omit<Job, 'input' | 'output' | 'reducers'>
+export type StepJob = Omit<CheckedJob, 'input' | 'output' | 'reducers'>
 
 /** How a step brings its items together. */
 export type Aggregation =
@@ -97,7 +97,7 @@ export interface Computation extends Omit<Operators, 'destination'> {
   boundaries?: Uint8Array[]
 }
 
-export type Step = Computation & Operators
+export type StepDraft = Computation & Operators
 
 export function flowOf(input: Input): Flow {
   return [{ input, operations: [] }]

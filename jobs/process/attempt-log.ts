@@ -6,7 +6,7 @@ const TAIL_LENGTH = 16 * 1024
 type Stream = 'stdout' | 'stderr'
 
 /** Passes on the start of an attempt's output as it comes, and the end, where the cause of a failure is. */
-export class AttemptLog {
+export class PrintedText {
   /** The last of stderr, whether or not it was passed on. */
   lastErrors = ''
   private room = MAX_LOG_LENGTH - 2 * TAIL_LENGTH

@@ -3,7 +3,7 @@
 import { setImmediate } from 'node:timers/promises'
 import { failedOn, readTrace } from '../engine/trace.ts'
 import type { Outcome, Results, Task, TaskHost } from '../task.ts'
-import { AttemptLog } from './attempt-log.ts'
+import { PrintedText } from './attempt-log.ts'
 import type { HostCall } from './messages.ts'
 import type { Exit, TaskProcess } from './task-process.ts'
 import { Watchdog } from './watchdog.ts'
@@ -20,7 +20,7 @@ export interface AttemptEnd {
 
 /** Aborting `host.signal` kills the process, and so ends this too. */
 export async function supervise(child: TaskProcess, task: Task, host: TaskHost): Promise<AttemptEnd> {
-  const log = new AttemptLog(host)
+  const log = new PrintedText(host)
   const kill = (): void => child.kill()
   let watchdog = new Watchdog(START_TIMEOUT_MS, kill)
   let state: 'starting' | 'running' | 'stalled' = 'starting'

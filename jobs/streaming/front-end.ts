@@ -1,4 +1,4 @@
-import type { Job } from '../engine/definition.ts'
+import type { CheckedJob } from '../engine/definition.ts'
 import { explainOneStep, type FrontEnd, planOfOneStep } from '../engine/front-end.ts'
 import { planStreaming } from './plan.ts'
 import type { StreamingJob } from './spec.ts'
@@ -6,7 +6,7 @@ import { streamMap, streamReduce } from './task.ts'
 
 export function streamingFrontEnd(streaming: StreamingJob, bundle: string, reducers?: number): FrontEnd {
   // Scripts do the work, so this only tells the engine that files are read and nothing is folded.
-  const job: Job = { input: 'bytes', output: 'raw', reducers, map() {} }
+  const job: CheckedJob = { input: 'bytes', output: 'raw', reducers, map() {} }
   return {
     describe: () => ({ readsFiles: true, awaitsSteps: false }),
     explain: async () => explainOneStep(job),

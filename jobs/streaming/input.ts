@@ -1,13 +1,13 @@
 // The records of one split, as the lines that its mapper reads.
 
 import { createInflate } from 'node:zlib'
-import type { Attempt } from '../engine/attempt.ts'
+import type { AttemptContext } from '../engine/attempt.ts'
 import { accessTo } from '../engine/map.ts'
 import { Cursor } from '../formats/cursor.ts'
 import type { OpenFile } from '../formats/format.ts'
 import { InputError } from '../formats/index.ts'
 import { refuseNotText, refusePairs, refuseParquet, SIGNATURE_BYTES } from '../formats/signature.ts'
-import { decompress, Source } from '../formats/source.ts'
+import { decompress, SourceFile } from '../formats/source.ts'
 import { encodingShownBy } from '../formats/text/charset.ts'
 import type { Piece } from '../plan.ts'
 import type { MapTask } from '../task.ts'
@@ -22,10 +22,10 @@ export async function* readPiece(
   { files }: MapTask,
   piece: Piece,
   delimiter: string | undefined,
-  attempt: Attempt,
+  attempt: AttemptContext,
 ): AsyncGenerator<Buffer> {
   const { tally } = attempt
-  const source = new Source(piece.file, accessTo(files, attempt))
+  const source = new SourceFile(piece.file, accessTo(files, attempt))
   const chunks = ownBytes(source, piece, latin1(delimiter ?? '\n'))
   const blocks = delimiter ? delimited(chunks, latin1(delimiter)) : lines(chunks, source.name)
   for await (const [block, records] of blocks) {
@@ -59,7 +59,7 @@ async function* delimited(chunks: Blocks, delimiter: string): AsyncGenerator<Cou
 }
 
 /** The bytes of the piece's records: from the first record border past its start to the first past its end. */
-async function* ownBytes(source: Source, piece: Piece, delimiter: string): AsyncGenerator<Buffer> {
+async function* ownBytes(source: SourceFile, piece: Piece, delimiter: string): AsyncGenerator<Buffer> {
   const start = piece.start > 0 ? await borderAfter(source, piece.start, piece.end, delimiter) : 0
   if (start === Infinity) return
   const end =
@@ -93,7 +93,12 @@ async function checkTop(file: OpenFile): Promise<void> {
  * none before `limit`. An overlapping match may not end a record: if the delimiter is two LFs and the file
  * has three, the first two end the record and the third starts the next.
  */
-async function borderAfter(source: Source, from: number, limit: number, delimiter: string): Promise<number> {
+async function borderAfter(
+  source: SourceFile,
+  from: number,
+  limit: number,
+  delimiter: string,
+): Promise<number> {
   const reach = delimiter.length - 1
   let text = ''
   let textStart = from

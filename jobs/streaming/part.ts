@@ -1,7 +1,7 @@
 import { createWriteStream, rmSync } from 'node:fs'
 import { pipeline } from 'node:stream/promises'
 import { createDeflate, createGzip } from 'node:zlib'
-import type { Attempt } from '../engine/attempt.ts'
+import type { AttemptContext } from '../engine/attempt.ts'
 import { serial } from '../engine/context.ts'
 import { type Blocks, countLines } from './lines.ts'
 import type { StreamingJob } from './spec.ts'
@@ -13,7 +13,7 @@ export async function writePart(
   blocks: Blocks,
   index: number,
   { compression, isLazy }: StreamingJob['output'],
-  attempt: Attempt,
+  attempt: AttemptContext,
 ): Promise<void> {
   const { tally } = attempt
   async function* counted(): AsyncGenerator<Buffer> {

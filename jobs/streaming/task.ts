@@ -1,7 +1,7 @@
 // The map and reduce tasks of a Hadoop Streaming job.
 
 import { readdirSync, rmSync } from 'node:fs'
-import type { Attempt } from '../engine/attempt.ts'
+import type { AttemptContext } from '../engine/attempt.ts'
 import { Refusal } from '../engine/faults.ts'
 import { mergeSegments } from '../engine/shuffle/merge.ts'
 import type { PairSource } from '../engine/shuffle/pair.ts'
@@ -16,7 +16,11 @@ import { Script } from './script/script.ts'
 import { linesOf, Sorter } from './shuffle/pairs.ts'
 import type { Cut, StreamingJob } from './spec.ts'
 
-export async function streamMap(job: StreamingJob, task: MapTask, attempt: Attempt): Promise<Results['map']> {
+export async function streamMap(
+  job: StreamingJob,
+  task: MapTask,
+  attempt: AttemptContext,
+): Promise<Results['map']> {
   const { tally } = attempt
   const context = await ScriptContext.open(job, task, attempt)
   const { lines, cut } = mapped(job, task, context)
@@ -37,7 +41,7 @@ export async function streamMap(job: StreamingJob, task: MapTask, attempt: Attem
 export async function streamReduce(
   job: StreamingJob,
   task: ReduceTask,
-  attempt: Attempt,
+  attempt: AttemptContext,
 ): Promise<Results['reduce']> {
   const { tally } = attempt
   const context = await ScriptContext.open(job, task, attempt)

@@ -96,7 +96,8 @@ const store: Source<StoreFile> = {
     })
   },
 
-  // A huge file's extents would bloat every order. The first stays for the header, and some after for the last record.
+  // Listing every block of a huge file would bloat each order. A map needs the first block, for a header; those of
+  // its piece; and the next few, in case its last record runs on. One nameless extent stands for the gap.
   narrow(file, { start, end }) {
     const { size, extents } = file.stored
     const first = Math.max(1, Math.floor(start / BLOCK_BYTES))

@@ -11,18 +11,18 @@ const STAGES = new Map<string, Stage>([
 ])
 
 /** The bytes that a job moved in each bucket of time. The buckets lengthen as it goes on. */
-export interface Flow extends Record<Stage, number[]> {
+export interface Throughput extends Record<Stage, number[]> {
   startMs: number
   bucketMs: number
 }
 
-export function emptyFlow(startMs: number): Flow {
+export function emptyFlow(startMs: number): Throughput {
   return { startMs, bucketMs: FIRST_BUCKET_MS, input: [], shuffle: [], output: [] }
 }
 
 /** Spreads an attempt's bytes evenly over its time. A reduce writes only from `readyMs`, when it has its input. */
 export function addFlow(
-  flow: Flow,
+  flow: Throughput,
   counters: Counters,
   { startMs, readyMs, endMs }: { startMs: number; readyMs: number; endMs: number },
 ): void {
@@ -45,7 +45,7 @@ function spread(buckets: number[], bytes: number, from: number, to: number): voi
   }
 }
 
-function doubleBucket(flow: Flow): void {
+function doubleBucket(flow: Throughput): void {
   flow.bucketMs *= 2
   for (const stage of STAGES.values()) {
     flow[stage] = flow[stage].flatMap((bytes, at, all) => (at % 2 ? [] : [bytes + (all[at + 1] ?? 0)]))

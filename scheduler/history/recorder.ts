@@ -4,7 +4,7 @@ import type { JobEvent } from '../table/commands.ts'
 import { taskOf } from '../table/job.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
-import type { Task } from '../table/task.ts'
+import type { TaskRecord } from '../table/task.ts'
 import type { AttemptSpan, Timings, Unlogged } from './span.ts'
 
 /** Times one term's attempts. Their spans ride on entries that the log takes anyway, and so reach the standbys. */
@@ -13,7 +13,7 @@ export class SpanRecorder implements AttemptListener {
   private readonly untold = new Set<AttemptSpan>()
   private readonly stopped: AttemptSpan[] = []
   /** A task may start again before the log has its loss. */
-  private readonly interrupted = new WeakSet<Task>()
+  private readonly interrupted = new WeakSet<TaskRecord>()
 
   constructor(
     private readonly term: number,

@@ -1,11 +1,11 @@
 import type { Loss } from '../table/commands.ts'
 import type { AttemptId, TaskRef } from '../table/names.ts'
 import type { Winner } from '../table/task.ts'
-import { addFlow, emptyFlow, type Flow } from './flow.ts'
-import { type Partitions, summarizePartitions } from './partitions.ts'
+import { addFlow, emptyFlow, type Throughput } from './flow.ts'
 import { type AttemptSpan, coarsen, type TimelineBar, type Unlogged } from './span.ts'
 
 const MOST_BARS = 2000
+const MOST_PARTITION_BARS = 128
 const FIRST_GRAIN_MS = 50
 const REASON_LENGTH = 2000
 const ORPHANED = 'no peer has reported it since the failover'
@@ -17,7 +17,7 @@ export interface Story {
   spans: TimelineBar[]
   /** The attempts for which there was no room, even joined. */
   omitted: number
-  flow: Flow
+  flow: Throughput
   partitions?: Partitions
 }
 
@@ -29,7 +29,7 @@ export class JobTimeline {
   private spans: TimelineBar[] = []
   private grainMs = FIRST_GRAIN_MS
   private omitted = 0
-  private readonly flow: Flow
+  private readonly flow: Throughput
   private readonly partitionBytes = new Map<number, number>()
 
   constructor(
@@ -146,4 +146,28 @@ function toBar(
   reason?: string,
 ): TimelineBar {
   return { ...span, ...task, outcome, count: 1, reason: reason?.slice(0, REASON_LENGTH) }
+}
+
+/** The sizes of a job's partitions, as far as their reduces have fetched them. */
+export interface Partitions {
+  known: number
+  medianBytes: number
+  largest: { index: number; bytes: number }
+  /** Each bar is the largest of `perBar` partitions in a row, or null if none of them is known. */
+  bars: (number | null)[]
+  perBar: number
+}
+
+function summarizePartitions(sizes: Map<number, number>, total: number): Partitions | undefined {
+  if (sizes.size === 0) return undefined
+  const perBar = Math.ceil(total / MOST_PARTITION_BARS)
+  const bars = Array<number | null>(Math.ceil(total / perBar)).fill(null)
+  let largest = { index: 0, bytes: -1 }
+  for (const [index, bytes] of sizes) {
+    const bar = Math.floor(index / perBar)
+    bars[bar] = Math.max(bars[bar] ?? 0, bytes)
+    if (bytes > largest.bytes) largest = { index, bytes }
+  }
+  const medianBytes = Float64Array.from(sizes.values()).sort()[(sizes.size - 1) >> 1]
+  return { known: sizes.size, medianBytes, largest, bars, perBar }
 }

@@ -62,9 +62,9 @@ export class Dispatcher {
   private preempt(): void {
     const { schedule, sharing } = this
     const jobs = sharing.byClaim()
-    const holders = jobs.filter(({ slots }) => slots > 0)
+    const owners = jobs.filter(({ slots }) => slots > 0)
     for (const job of jobs) {
-      for (const victim of sharing.victimsFor(job, holders)) {
+      for (const victim of sharing.victimsFor(job, owners)) {
         const worker = schedule.workers.get(victim.worker)
         if (!worker?.takesWork(schedule.nowMs)) continue
         const choice = this.placement.dueTask(job, worker)

@@ -125,7 +125,8 @@ export class Master {
   }
 
   private propose(job: JobId, event: JobEvent): void {
-    // These may end the job, and its figures with it. Completions and requests are too many to pay for that.
+    // An entry may end the job, so the count of its attempts goes to the log first. That is skipped for completions
+    // and requests, which are many and seldom end it.
     if (event.type !== 'completed' && event.type !== 'asked') this.logStarts(job)
     this.instructions.push({ type: 'propose', job, event })
   }

@@ -86,7 +86,7 @@ export class OrderWriter {
 }
 
 function stepsInUse({ id, steps, latestFinished }: RunningJob): JobInUse {
-  const read = [...steps.values()].flatMap(({ step }) => step.sources)
-  for (const { number, sources } of latestFinished) read.push(number, ...sources)
+  const read = [...steps.values()].flatMap(({ step }) => step.parents)
+  for (const { number, parents } of latestFinished) read.push(number, ...parents)
   return { id, running: [...steps.keys()], read: [...new Set(read)] }
 }

@@ -2,7 +2,7 @@
 
 import { taskOf } from '../table/job.ts'
 import { PLANNER, type StepPhase, type TaskRef } from '../table/names.ts'
-import type { Task, Winner } from '../table/task.ts'
+import type { TaskRecord, Winner } from '../table/task.ts'
 import { Locality, whereaboutsOfMaps } from './locality.ts'
 import { type Fleet, TICK_MS } from './ports.ts'
 import type { RunningJob, RunningStep } from './running-job.ts'
@@ -28,7 +28,7 @@ export interface Choice {
 export class Placement {
   private readonly localities = new WeakMap<TaskSet, Locality>()
   /** The peers on which a task has had trouble. */
-  private readonly avoided = new WeakMap<Task, Set<string>>()
+  private readonly avoided = new WeakMap<TaskRecord, Set<string>>()
   /** Until when each peer counts as slow for a job. */
   private readonly slowPeers = new WeakMap<RunningJob, Map<string, number>>()
   /** Found at the last review. */
@@ -64,7 +64,7 @@ export class Placement {
     })
   }
 
-  avoid(task: Task, peer: string): void {
+  avoid(task: TaskRecord, peer: string): void {
     this.avoided.set(task, (this.avoided.get(task) ?? new Set()).add(peer))
   }
 
@@ -93,7 +93,7 @@ export class Placement {
 
   /** The parts that its maps read have moved. */
   forgetParts(job: RunningJob): void {
-    for (const { step, map } of job.steps.values()) if (step.sources.length > 0) this.localities.delete(map)
+    for (const { step, map } of job.steps.values()) if (step.parents.length > 0) this.localities.delete(map)
   }
 
   private mayPlan(job: RunningJob, worker: WorkerRecord): boolean {
@@ -152,7 +152,7 @@ export class Placement {
       const { task } = straggler
       const tasks = step[task.phase as StepPhase]
       if (tasks.attemptsOf(task.index).at(-1) !== straggler || tasks.isHeldBack(task.index)) return false
-      if (tasks.tasks[task.index].status === 'done' || (task.phase === 'map' && step.awaitsSources))
+      if (tasks.tasks[task.index].status === 'done' || (task.phase === 'map' && step.awaitsParents))
         return false
       if (this.schedule.workers.size === 1) return true
       return straggler.worker.run !== worker.id.run && !this.avoids(job, task, worker)

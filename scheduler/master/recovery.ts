@@ -1,11 +1,11 @@
 // What the master does about trouble that is not the job's fault. It only tells the log what has been lost;
-// the table then works out which tasks have to run again (`wakeSources` in table/job.ts).
+// the table then works out which tasks have to run again (`wakeParents` in table/job.ts).
 
 import type { Eviction, HeldOutput } from '../protocol.ts'
 import type { Loss } from '../table/commands.ts'
 import { finishedTasks, isWinner, type Job, makersFor, taskOf } from '../table/job.ts'
 import type { TaskRef } from '../table/names.ts'
-import type { Task, Winner } from '../table/task.ts'
+import type { TaskRecord, Winner } from '../table/task.ts'
 import type { Placement } from './placement.ts'
 import type { Fleet, Propose } from './ports.ts'
 import type { RunningJob } from './running-job.ts'
@@ -34,7 +34,7 @@ interface Blockage {
 
 /** What holds one job up. */
 interface Setbacks {
-  blockages: Map<Task, Blockage>
+  blockages: Map<TaskRecord, Blockage>
   /** By worker, since the job's last completion anywhere. */
   losses: Map<WorkerRecord, number>
   stall?: string

@@ -1,6 +1,6 @@
 // The master's soft state for a job and its running steps. Any master can make it anew from the table.
 
-import { awaitsSources, type Job } from '../table/job.ts'
+import { awaitsParents, type Job } from '../table/job.ts'
 import type { StepPhase, TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import { isPhaseDone, type Starts, type Step } from '../table/step.ts'
@@ -28,8 +28,8 @@ export class RunningStep {
     return !isPhaseDone(this.step, 'map')
   }
 
-  get awaitsSources(): boolean {
-    return awaitsSources(this.job, this.step)
+  get awaitsParents(): boolean {
+    return awaitsParents(this.job, this.step)
   }
 
   /** How many of its attempts take a slot. */
@@ -41,7 +41,7 @@ export class RunningStep {
   /** The phase that has tasks which wait only for a slot. */
   get duePhase(): StepPhase | undefined {
     if (!this.awaitsMaps) return this.reduce.queued.size > 0 ? 'reduce' : undefined
-    return this.map.queued.size > 0 && this.wantsMaps && !this.awaitsSources ? 'map' : undefined
+    return this.map.queued.size > 0 && this.wantsMaps && !this.awaitsParents ? 'map' : undefined
   }
 
   /** The log's figures, with the leading attempt of each running task counted in. */

@@ -20,7 +20,7 @@ const SLOTS_FOR_EACH_GRANT = 10
 const PAUSE_FACTOR = 4
 
 /** What sharing remembers of a job. */
-interface Share {
+interface Standing {
   /** The schedule's serial when it came or last started an attempt. */
   servedSerial: number
   /** Since when it has waited for a slot that it could take from another. */
@@ -47,7 +47,7 @@ interface Donor {
 }
 
 export class Sharing {
-  private readonly shares = new WeakMap<RunningJob, Share>()
+  private readonly standings = new WeakMap<RunningJob, Standing>()
   private readonly reservations = new WeakMap<WorkerRecord, Reservation[]>()
   private pausesUntilMs: number[] = []
 
@@ -59,7 +59,7 @@ export class Sharing {
     const claims = jobs.map((job) => ({
       job,
       slots: job.slots,
-      share: this.shareOf(job),
+      standing: this.standingOf(job),
       isOwed: this.isOwedSlot(job),
     }))
     claims.sort(
@@ -67,13 +67,13 @@ export class Sharing {
         Number(b.isOwed) - Number(a.isOwed) ||
         b.job.priority - a.job.priority ||
         a.slots - b.slots ||
-        a.share.servedSerial - b.share.servedSerial,
+        a.standing.servedSerial - b.standing.servedSerial,
     )
     return claims.map(({ job }) => job)
   }
 
   hasGrant(job: RunningJob): boolean {
-    return this.shareOf(job).hasGrant
+    return this.standingOf(job).hasGrant
   }
 
   /** Whether the worker has a free slot that is not being kept for another job. */
@@ -93,7 +93,7 @@ export class Sharing {
   }
 
   noteSlotTaken(job: RunningJob, worker: WorkerRecord): void {
-    this.shareOf(job).servedSerial = this.schedule.serial
+    this.standingOf(job).servedSerial = this.schedule.serial
     const reservations = this.reservationsOn(worker)
     const at = reservations.findIndex((reservation) => reservation.job === job)
     if (at >= 0) this.reservations.set(worker, reservations.toSpliced(at, 1))
@@ -103,17 +103,17 @@ export class Sharing {
   noteSlotLeft(attempt: Attempt, worker: WorkerRecord): void {
     const { nowMs, jobs } = this.schedule
     const job = this.schedule.jobOf(attempt)
-    const share = this.shareOf(job)
+    const standing = this.standingOf(job)
     const expectsMore =
-      share.preemptedAtMs !== undefined || job.planner.attemptsOf(0).some(({ state }) => !state.ending)
+      standing.preemptedAtMs !== undefined || job.planner.attemptsOf(0).some(({ state }) => !state.ending)
     if (expectsMore && jobs.size > 1)
       this.reservations.set(worker, [...this.reservationsOn(worker), { job, untilMs: nowMs + RESERVED_MS }])
-    if (share.hasGrant) this.pausesUntilMs.push(nowMs + PAUSE_FACTOR * (nowMs - attempt.readySinceMs))
-    relieve(share)
+    if (standing.hasGrant) this.pausesUntilMs.push(nowMs + PAUSE_FACTOR * (nowMs - attempt.readySinceMs))
+    relieve(standing)
   }
 
   notePreemption(taker: RunningJob): void {
-    this.shareOf(taker).preemptedAtMs = this.schedule.nowMs
+    this.standingOf(taker).preemptedAtMs = this.schedule.nowMs
   }
 
   /** Grants are few and spaced, or a crowd of low jobs would undo the priorities. */
@@ -122,27 +122,25 @@ export class Sharing {
     const jobs = [...this.schedule.jobs.values()]
     const highest = Math.max(...jobs.map(({ priority }) => priority))
     for (const job of jobs.filter(({ slots }) => slots === 0)) {
-      if (!this.couldUseGrant(job)) relieve(this.shareOf(job))
-      else if (job.priority < highest) this.shareOf(job).starvingSinceMs ??= nowMs
+      if (!this.couldUseGrant(job)) relieve(this.standingOf(job))
+      else if (job.priority < highest) this.standingOf(job).starvingSinceMs ??= nowMs
     }
-    const shares = jobs.map((job) => this.shareOf(job))
+    const standings = jobs.map((job) => this.standingOf(job))
     this.pausesUntilMs = this.pausesUntilMs.filter((untilMs) => nowMs < untilMs)
-    const taken = this.pausesUntilMs.length + shares.filter(({ hasGrant }) => hasGrant).length
-    const starvedMs = ({ starvingSinceMs = nowMs }: Share): number => nowMs - starvingSinceMs
-    const next = shares
-      .filter((share) => !share.hasGrant && starvedMs(share) >= STARVED_MS)
+    const taken = this.pausesUntilMs.length + standings.filter(({ hasGrant }) => hasGrant).length
+    const starvedMs = ({ starvingSinceMs = nowMs }: Standing): number => nowMs - starvingSinceMs
+    const next = standings
+      .filter((standing) => !standing.hasGrant && starvedMs(standing) >= STARVED_MS)
       .sort((a, b) => starvedMs(b) - starvedMs(a))
       .slice(0, Math.max(0, Math.ceil(workers.totalSlots() / SLOTS_FOR_EACH_GRANT) - taken))
-    for (const share of next) share.hasGrant = true
+    for (const standing of next) standing.hasGrant = true
   }
 
   /** The attempts whose slots a job may take now, the best to take first. Each is chosen once the last is dealt with. */
-  *victimsFor(taker: RunningJob, holders: RunningJob[]): Generator<Attempt> {
-    const share = this.shareOf(taker)
-    const rivals = taker.hasWork
-      ? holders.filter((holder) => this.mayTake(taker, holder, holder.slots <= 1))
-      : []
-    share.waitingSinceMs = rivals.length > 0 ? (share.waitingSinceMs ?? this.schedule.nowMs) : undefined
+  *victimsFor(taker: RunningJob, owners: RunningJob[]): Generator<Attempt> {
+    const standing = this.standingOf(taker)
+    const rivals = taker.hasWork ? owners.filter((owner) => this.mayTake(taker, owner, owner.slots <= 1)) : []
+    standing.waitingSinceMs = rivals.length > 0 ? (standing.waitingSinceMs ?? this.schedule.nowMs) : undefined
     let donors = rivals.filter((rival) => this.hasWaitedOut(taker, rival)).map(donorOf)
     while (taker.hasWork) {
       donors = donors.filter(
@@ -158,17 +156,15 @@ export class Sharing {
    * Equals never swap places. A job's last attempt goes only to a higher priority that has no slot at all, and
    * never while it runs on a grant. So some attempt of each job always runs to its end, and nothing livelocks.
    */
-  private mayTake(taker: RunningJob, holder: RunningJob, isLastAttempt: boolean): boolean {
-    if (holder.priority === taker.priority) return !isLastAttempt && holder.slots > taker.slots + 1
-    return (
-      holder.priority < taker.priority && (!isLastAttempt || (taker.slots === 0 && !this.hasGrant(holder)))
-    )
+  private mayTake(taker: RunningJob, owner: RunningJob, isLastAttempt: boolean): boolean {
+    if (owner.priority === taker.priority) return !isLastAttempt && owner.slots > taker.slots + 1
+    return owner.priority < taker.priority && (!isLastAttempt || (taker.slots === 0 && !this.hasGrant(owner)))
   }
 
-  private hasWaitedOut(taker: RunningJob, holder: RunningJob): boolean {
+  private hasWaitedOut(taker: RunningJob, owner: RunningJob): boolean {
     const { nowMs } = this.schedule
-    const { waitingSinceMs = nowMs, preemptedAtMs = Number.NEGATIVE_INFINITY } = this.shareOf(taker)
-    const patienceMs = holder.priority < taker.priority ? LOWER_PATIENCE_MS : EQUAL_PATIENCE_MS
+    const { waitingSinceMs = nowMs, preemptedAtMs = Number.NEGATIVE_INFINITY } = this.standingOf(taker)
+    const patienceMs = owner.priority < taker.priority ? LOWER_PATIENCE_MS : EQUAL_PATIENCE_MS
     return nowMs - waitingSinceMs >= patienceMs || nowMs - preemptedAtMs < IMPATIENT_MS
   }
 
@@ -188,10 +184,10 @@ export class Sharing {
     return this.reservations.get(worker)?.filter(({ untilMs }) => this.schedule.nowMs < untilMs) ?? []
   }
 
-  private shareOf(job: RunningJob): Share {
-    const share = this.shares.get(job) ?? { servedSerial: this.schedule.serial, hasGrant: false }
-    this.shares.set(job, share)
-    return share
+  private standingOf(job: RunningJob): Standing {
+    const standing = this.standings.get(job) ?? { servedSerial: this.schedule.serial, hasGrant: false }
+    this.standings.set(job, standing)
+    return standing
   }
 }
 
@@ -209,9 +205,9 @@ export function crowdedOut(worker: WorkerRecord): Attempt[] {
   return attempts.filter(({ state }) => state.fetching).slice(-excess)
 }
 
-function relieve(share: Share): void {
-  share.hasGrant = false
-  share.starvingSinceMs = undefined
+function relieve(standing: Standing): void {
+  standing.hasGrant = false
+  standing.starvingSinceMs = undefined
 }
 
 function donorOf(job: RunningJob): Donor {

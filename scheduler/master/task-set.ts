@@ -6,7 +6,7 @@ import type { Job } from '../table/job.ts'
 import type { AttemptId, TaskRef } from '../table/names.ts'
 import { isPhaseDone, type Step } from '../table/step.ts'
 import { addCounters } from '../table/summary.ts'
-import type { Task, Winner, WorkerId } from '../table/task.ts'
+import type { TaskRecord, Winner, WorkerId } from '../table/task.ts'
 import { Durations } from './durations.ts'
 
 /** An attempt from its dispatch until the log has taken its ending. */
@@ -62,7 +62,7 @@ export class TaskSet {
   private readonly heldBack = new Set<number>()
   private readonly counted: (Winner | undefined)[]
 
-  constructor(readonly tasks: readonly Task[]) {
+  constructor(readonly tasks: readonly TaskRecord[]) {
     this.states = tasks.map(() => 'done')
     this.counted = tasks.map(() => undefined)
     for (const index of tasks.keys()) this.refresh(index)

@@ -1,7 +1,7 @@
 // The entries that the log holds about jobs.
 
 import type { Failure, StepId } from '../../jobs/index.ts'
-import type { Refusal } from '../../storage/index.ts'
+import type { Rejection } from '../../storage/index.ts'
 import type { Timings } from '../history/span.ts'
 import type { AttemptId, TaskRef } from './names.ts'
 import type { JobId, JobSpec } from './spec.ts'
@@ -59,7 +59,7 @@ export type CommandOf<Type extends JobEvent['type']> = TableCommand & { type: Ty
 
 /** What came of an entry. */
 export interface Effects {
-  refusal?: Refusal
+  refusal?: Rejection
   /** Tasks that were done, and are not any more. */
   reopened?: TaskRef[]
 }

@@ -15,17 +15,17 @@ import {
   taskIn,
   winnersOf,
 } from './step.ts'
-import { newTask, setStatus, type Task, type Winner } from './task.ts'
+import { newTask, setStatus, type TaskRecord, type Winner } from './task.ts'
 
 /** A job that has not ended, as plain data, so that a snapshot is the thing itself. */
 export interface Job {
   spec: JobSpec
   submittedAt: number
-  planner: Task
+  planner: TaskRecord
   /** Grows when a result that the planner may have heard is taken back. Its attempts of earlier epochs are void. */
   epoch: number
   /** Absent until the planner has asked for a step. */
-  planning?: Planning
+  planning?: PlannerProgress
   /** What the planner returned, as JSON. */
   returned?: string
   /** Every step that it has had, at its number less one. */
@@ -39,7 +39,7 @@ export interface Job {
   isPublishing: boolean
 }
 
-export interface Planning {
+export interface PlannerProgress {
   /** The latest attempt that asked for a step, and where it ran. */
   attempt: AttemptId
   peer: string
@@ -77,7 +77,7 @@ export function liveSteps(job: Job): Step[] {
   return job.steps.filter(({ state }) => state !== 'discarded')
 }
 
-export function taskOf(job: Job, ref: TaskRef): Task {
+export function taskOf(job: Job, ref: TaskRef): TaskRecord {
   return ref.phase === 'plan' ? job.planner : taskIn(stepAt(job, ref.step), ref)
 }
 
@@ -112,32 +112,32 @@ export function makersFor(
   { reads, broadcasts }: { reads: PartRef[]; broadcasts: StepId[] },
 ): [PartRef, TaskRef][] {
   const whole = broadcasts.flatMap((step) => {
-    const source = findStep(job, step) as Step
-    return source.tasks[lastPhase(source)].map((_, part) => ({ step, part }))
+    const parent = findStep(job, step) as Step
+    return parent.tasks[lastPhase(parent)].map((_, part) => ({ step, part }))
   })
   return [...reads, ...whole].map((ref) => {
-    const source = findStep(job, ref.step) as Step
-    return [ref, { step: source.number, phase: lastPhase(source), index: ref.part }]
+    const parent = findStep(job, ref.step) as Step
+    return [ref, { step: parent.number, phase: lastPhase(parent), index: ref.part }]
   })
 }
 
 /** Its maps wait while a step that they read is running. */
-export function awaitsSources(job: Job, { sources }: Step): boolean {
-  return sources.some((source) => stepAt(job, source).state === 'running')
+export function awaitsParents(job: Job, { parents }: Step): boolean {
+  return parents.some((parent) => stepAt(job, parent).state === 'running')
 }
 
 /** Gives nothing if the plan reads a part that the job does not have. */
 export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId): Step | undefined {
-  const sources = new Set<Step>()
+  const parents = new Set<Step>()
   for (const { step, part } of [
     ...plan.reads.flat(),
     ...plan.broadcasts.map((step) => ({ step, part: -1 })),
   ]) {
-    const source = findStep(job, step)
-    if (!source || part >= source.tasks[lastPhase(source)].length) return undefined
-    sources.add(source)
+    const parent = findStep(job, step)
+    if (!parent || part >= parent.tasks[lastPhase(parent)].length) return undefined
+    parents.add(parent)
   }
-  const step = createStep(job.steps.length + 1, plan, [...sources], askedBy)
+  const step = createStep(job.steps.length + 1, plan, [...parents], askedBy)
   job.steps.push(step)
   job.numbers[plan.id] = step.number
   job.running.push(step.number)
@@ -158,7 +158,7 @@ export function finishIfComplete(job: Job, step: Step): void {
 
   const tainted = new Set([step.number])
   for (const later of liveSteps(job)) {
-    if (!later.sources.some((source) => tainted.has(source))) continue
+    if (!later.parents.some((parent) => tainted.has(parent))) continue
     tainted.add(later.number)
     setState(job, later, 'discarded')
   }
@@ -172,7 +172,7 @@ export function finishPlanning(job: Job, used: StepId[], returned: string | unde
   const kept = new Set(used.map((id) => job.numbers[id]))
   // From the last, since a step reads only earlier ones.
   for (const step of liveSteps(job).reverse()) {
-    if (kept.has(step.number)) for (const source of step.sources) kept.add(source)
+    if (kept.has(step.number)) for (const parent of step.parents) kept.add(parent)
     else setState(job, step, 'discarded')
   }
   job.returned = returned
@@ -183,20 +183,20 @@ export function finishPlanning(job: Job, used: StepId[], returned: string | unde
  * The one way in which lost data comes back: every step that lacks a part which a running step has yet to
  * read runs again, and so on up the lineage.
  */
-export function wakeSources(job: Job): void {
+export function wakeParents(job: Job): void {
   // The list grows as it is walked.
   for (const number of job.running) {
     const reader = stepAt(job, number)
-    for (const source of reader.sources.map((each) => stepAt(job, each)))
-      if (source.state === 'finished' && isMissed(source, reader)) setState(job, source, 'running')
+    for (const parent of reader.parents.map((each) => stepAt(job, each)))
+      if (parent.state === 'finished' && isMissed(parent, reader)) setState(job, parent, 'running')
   }
 }
 
-export function isMissed(source: Step, reader: Step): boolean {
-  if (isPhaseDone(source, lastPhase(source)) || isPhaseDone(reader, 'map')) return false
-  const { id } = source.plan
+export function isMissed(parent: Step, reader: Step): boolean {
+  if (isPhaseDone(parent, lastPhase(parent)) || isPhaseDone(reader, 'map')) return false
+  const { id } = parent.plan
   if (reader.plan.broadcasts.includes(id)) return true
-  const makers = source.tasks[lastPhase(source)]
+  const makers = parent.tasks[lastPhase(parent)]
   return reader.plan.reads.some(
     (parts, map) =>
       reader.tasks.map[map].status !== 'done' &&

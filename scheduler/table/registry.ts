@@ -4,7 +4,7 @@
 import {
   type NamedFiles,
   type Namespace,
-  type Refusal,
+  type Rejection,
   type StoredFile,
   SUCCESS_FILE,
 } from '../../storage/index.ts'
@@ -20,7 +20,7 @@ const MAX_UNFETCHED_OUTPUTS = 5000
 export type Claim = Pick<JobSpec, 'id' | 'owner' | 'output'>
 
 /** The jobs that have ended, and the rules for beginning and ending one. */
-export class Registry {
+export class JobRegistry {
   private summaries = new Map<JobId, JobSummary>()
 
   constructor(private readonly namespace: Namespace) {}
@@ -38,7 +38,7 @@ export class Registry {
   }
 
   /** Makes the upload the job's, pins the files that it reads, and reserves its output path; or says why not. */
-  admit({ owner, output }: Claim, reads: StoredFile[], running: Claim[]): Refusal | undefined {
+  admit({ owner, output }: Claim, reads: StoredFile[], running: Claim[]): Rejection | undefined {
     const { namespace } = this
     if (running.length >= MAX_RUNNING_JOBS)
       return refuse('FAILED', `${MAX_RUNNING_JOBS} jobs are running; wait for some, or cancel them`)
@@ -100,7 +100,7 @@ export class Registry {
   }
 }
 
-function refuse(code: Refusal['code'], message: string): Refusal {
+function refuse(code: Rejection['code'], message: string): Rejection {
   return { ok: false, code, message }
 }
 

@@ -4,7 +4,7 @@ import { createHash, hash } from 'node:crypto'
 import type { Entries, StepPlan, StepResult } from '../../jobs/index.ts'
 import type { ProgramFile } from '../files/source.ts'
 import type { AttemptId, StepPhase, TaskRef } from './names.ts'
-import { newTask, setStatus, type Task, type TaskStatus, troubleOf, type Winner } from './task.ts'
+import { newTask, setStatus, type TaskRecord, type TaskStatus, troubleOf, type Winner } from './task.ts'
 
 /** A plan whose large values have been put where every peer can read them. */
 export interface PlannedStep extends StepPlan {
@@ -38,12 +38,12 @@ export interface Step {
    */
   state: 'running' | 'finished' | 'discarded'
   /** The numbers of the steps whose parts it reads. */
-  sources: number[]
+  parents: number[]
   /** How many steps in a row would have to run to make it again. */
   depth: number
   /** The planner's attempt that asked for it. */
   askedBy: AttemptId
-  tasks: Record<StepPhase, Task[]>
+  tasks: Record<StepPhase, TaskRecord[]>
   /** How many tasks of each phase are `done`. */
   done: Record<StepPhase, number>
   /** Every map output accepted or lost. It only grows, so a reducer's place in it holds across masters. */
@@ -60,13 +60,13 @@ export interface Step {
 /** A step this far from the input, or from the last checkpoint, has its parts copied to the store. */
 const CHECKPOINT_DEPTH = 8
 
-export function createStep(number: number, plan: PlannedStep, sources: Step[], askedBy: AttemptId): Step {
-  const depths = sources.map((source) => (isCheckpoint(source) ? 0 : source.depth))
+export function createStep(number: number, plan: PlannedStep, parents: Step[], askedBy: AttemptId): Step {
+  const depths = parents.map((parent) => (isCheckpoint(parent) ? 0 : parent.depth))
   return {
     number,
     plan,
     state: 'running',
-    sources: sources.map((source) => source.number),
+    parents: parents.map((parent) => parent.number),
     depth: 1 + Math.max(0, ...depths),
     askedBy,
     tasks: { map: plan.splits.map(newTask), reduce: Array.from({ length: plan.reducers }, newTask) },
@@ -166,7 +166,7 @@ export function voidWinner(step: Step, ref: TaskRef): boolean {
   return true
 }
 
-export function taskIn({ tasks }: Step, { phase, index }: TaskRef): Task {
+export function taskIn({ tasks }: Step, { phase, index }: TaskRef): TaskRecord {
   return tasks[phase as StepPhase][index]
 }
 

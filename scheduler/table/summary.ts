@@ -36,7 +36,7 @@ export interface StepSummary {
   reduces: PhaseSummary
 }
 
-export interface PipelineSummary {
+export interface StepsSummary {
   /** The peer that last ran its function. */
   peer?: string
   /** So far. Only those at work and the latest are listed. */
@@ -68,7 +68,7 @@ export interface JobSummary extends Figures {
   cleared: boolean
   submittedAt: number
   endedAt?: number
-  pipeline?: PipelineSummary
+  pipeline?: StepsSummary
 }
 
 /** The master passes a `figuresOf` that counts in what is running. */
@@ -172,7 +172,7 @@ function skippedRecords({ number, plan, tasks }: Step): SkippedRecord[] {
   )
 }
 
-function listSteps(job: Job, steps: Step[], figures: Figures[]): PipelineSummary {
+function listSteps(job: Job, steps: Step[], figures: Figures[]): StepsSummary {
   // Those at work come first for a place, and then the latest.
   const isAtWork = (at: number): number => Number(steps[at].state === 'running')
   const listed = [...steps.keys()].sort((a, b) => isAtWork(a) - isAtWork(b)).slice(-STEPS_LISTED)

@@ -15,11 +15,11 @@ import {
   setState,
   stepAt,
   taskOf,
-  wakeSources,
+  wakeParents,
 } from './job.ts'
 import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgivePlanner } from './limits.ts'
 import type { TaskRef } from './names.ts'
-import type { Claim, Registry } from './registry.ts'
+import type { Claim, JobRegistry } from './registry.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import { acceptWinner, dropHolder, isStale, type Step, voidWinner } from './step.ts'
 import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
@@ -45,7 +45,7 @@ export class Table {
 
   constructor(
     private readonly namespace: Namespace,
-    private readonly registry: Registry,
+    private readonly registry: JobRegistry,
     private readonly inherited: InheritedJobs,
   ) {}
 
@@ -158,7 +158,7 @@ export class Table {
       endAttempt(job.planner, attempt)
       finishPlanning(job, command.used, command.returned)
     }
-    wakeSources(job)
+    wakeParents(job)
   }
 
   /** The first completion in the log wins. */
@@ -202,7 +202,7 @@ export class Table {
       }
       if (!this.jobs.has(job.spec.id)) return {}
     }
-    wakeSources(job)
+    wakeParents(job)
     return { reopened }
   }
 
@@ -266,7 +266,7 @@ function notePlanning(job: Job, { attempt, peer, slots, stepsAsked }: CommandOf<
   forgivePlanner(job)
 }
 
-/** What becomes of an attempt whose step has finished or gone meanwhile is no one's concern. */
+/** An attempt is not charged if its step has finished or been discarded meanwhile. */
 function isRunnable(job: Job, { step, phase }: TaskRef): boolean {
   return phase === 'plan' || stepAt(job, step).state === 'running'
 }

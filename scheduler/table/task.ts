@@ -60,7 +60,7 @@ export interface Trouble {
 /**
  * - `pending`: it has to run, since it never has, or since what it made no longer counts.
  * - `done`: its winner counts, and its output can be fetched.
- * - `missing`: its winner counts, but no one holds its output. It runs again only if another task needs that.
+ * - `missing`: its winner counts, but no one holds its output. It runs again only if its step is woken for lost data.
  */
 export type TaskStatus = 'pending' | 'done' | 'missing'
 
@@ -70,34 +70,34 @@ const NEXT_STATUSES: Record<TaskStatus, readonly TaskStatus[]> = {
   missing: ['done', 'pending'],
 }
 
-export interface Task {
+export interface TaskRecord {
   status: TaskStatus
   /** Stays when its output is lost: reduces that have read this version may still finish on it. */
   winner?: Winner
   trouble?: Trouble
 }
 
-export function newTask(): Task {
+export function newTask(): TaskRecord {
   return { status: 'pending' }
 }
 
-export function setStatus(task: Task, status: TaskStatus): void {
+export function setStatus(task: TaskRecord, status: TaskStatus): void {
   assert(NEXT_STATUSES[task.status].includes(status), `a task cannot go from ${task.status} to ${status}`)
   task.status = status
 }
 
-export function troubleOf(task: Task): Trouble {
+export function troubleOf(task: TaskRecord): Trouble {
   task.trouble ??= { failures: 0, losses: 0, ended: [], suspects: [], skipped: [] }
   return task.trouble
 }
 
 /** Whether news of this attempt can still change the task. */
-export function awaits(task: Task, attempt: AttemptId): boolean {
+export function awaits(task: TaskRecord, attempt: AttemptId): boolean {
   return task.status !== 'done' && !task.trouble?.ended.includes(attempt)
 }
 
 /** True once for each attempt that the task awaits, so that a repeated ending is not charged twice. */
-export function endAttempt(task: Task, attempt: AttemptId): boolean {
+export function endAttempt(task: TaskRecord, attempt: AttemptId): boolean {
   if (!awaits(task, attempt)) return false
   troubleOf(task).ended.push(attempt)
   return true

@@ -18,10 +18,10 @@ export function validateJob(job: Job): void {
     assert.equal(findStep(job, step.plan.id), step, `${name} cannot be found`)
     validateTasks(step, name)
     if (step.state === 'running') assert(!isComplete(step), `${name} is complete, and still runs`)
-    for (const source of step.sources.map((number) => stepAt(job, number))) {
-      assert(source.state !== 'discarded', `${name} reads a discarded step`)
-      if (step.state === 'running' && source.state === 'finished')
-        assert(!isMissed(source, step), `${name} needs a part that no one is making`)
+    for (const parent of step.parents.map((number) => stepAt(job, number))) {
+      assert(parent.state !== 'discarded', `${name} reads a discarded step`)
+      if (step.state === 'running' && parent.state === 'finished')
+        assert(!isMissed(parent, step), `${name} needs a part that no one is making`)
     }
   }
 }

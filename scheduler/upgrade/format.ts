@@ -6,7 +6,7 @@ import type { AttemptId, Phase } from '../table/names.ts'
 import type { Claim } from '../table/registry.ts'
 import type { JobId } from '../table/spec.ts'
 import type { Starts } from '../table/step.ts'
-import type { JobSummary, PipelineSummary, SkippedRecord, StepSummary } from '../table/summary.ts'
+import type { JobSummary, SkippedRecord, StepSummary, StepsSummary } from '../table/summary.ts'
 import type { Trouble } from '../table/task.ts'
 
 export interface OldSnapshot {
@@ -152,5 +152,5 @@ export interface Step extends StepPlan {
 }
 
 export interface Summary extends Omit<JobSummary, 'pipeline'> {
-  pipeline?: Omit<PipelineSummary, 'steps'> & { steps: Omit<StepSummary, 'source'>[] }
+  pipeline?: Omit<StepsSummary, 'steps'> & { steps: Omit<StepSummary, 'source'>[] }
 }

@@ -7,7 +7,7 @@
 import type { NamedFiles, Namespace, StoredFile } from '../../storage/index.ts'
 import { isInPlace, type OutputShare } from '../files/sink.ts'
 import type { TableCommand } from '../table/commands.ts'
-import type { Claim, Registry } from '../table/registry.ts'
+import type { Claim, JobRegistry } from '../table/registry.ts'
 import type { JobId } from '../table/spec.ts'
 import type { EndState, JobSummary } from '../table/summary.ts'
 import type { InheritedJobs, TableSnapshot } from '../table/table.ts'
@@ -48,7 +48,7 @@ export class OldTable implements InheritedJobs {
 
   constructor(
     private readonly namespace: Namespace,
-    private readonly registry: Registry,
+    private readonly registry: JobRegistry,
   ) {}
 
   claims(): Claim[] {

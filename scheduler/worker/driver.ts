@@ -1,6 +1,7 @@
 import { statfsSync } from 'node:fs'
 import type { StepId, StepResult } from '../../jobs/index.ts'
 import { messageOf } from '../../storage/index.ts'
+import { SchedulerError } from '../errors.ts'
 import type { Orders, Report } from '../protocol.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
@@ -12,8 +13,6 @@ import { type MasterId, WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerIns
 
 /** Time enough to answer the last orders, or to reach a new master. */
 const IDLE_AFTER_TICKS = 25
-/** Of the disk that is free when the worker starts. */
-const KEPT_SHARE = 0.5
 
 export interface WorkerHost extends Tools {
   slots: number
@@ -31,16 +30,23 @@ interface Running {
 
 /** Does a worker's I/O: runs its attempts and carries its messages. */
 export class WorkerDriver {
+  /** First, so that a bad setting is refused before any timer has started. */
+  private readonly keepBytes = keepBytes()
   private readonly worker: Worker
   private readonly running = new Map<AttemptId, Running>()
   private readonly folders = new Map<JobId, JobFolder>()
-  private readonly ticker = new Ticker(WORKER_TICK_MS, () => this.handle({ type: 'tick' }))
+  private readonly ticker = new Ticker(WORKER_TICK_MS, () =>
+    this.handle({
+      type: 'tick',
+      freeBytes: this.folders.size > 0 ? freeBytesIn(this.host.scratchDir) : undefined,
+    }),
+  )
   private ticksInARow = 0
   private flushing?: NodeJS.Immediate
   private stopped = false
 
   constructor(private readonly host: WorkerHost) {
-    this.worker = new Worker(host.id, host.slots, keepBytesIn(host.scratchDir))
+    this.worker = new Worker(host.id, host.slots, this.keepBytes)
   }
 
   follow(master: MasterId): void {
@@ -142,7 +148,22 @@ export class WorkerDriver {
   }
 }
 
-function keepBytesIn(scratchDir: string): number {
-  const { bavail, bsize } = statfsSync(scratchDir)
-  return Number(process.env.MRPEER_KEEP_MB) * 2 ** 20 || bavail * bsize * KEPT_SHARE
+function keepBytes(): number {
+  const text = process.env.MRPEER_KEEP_MB
+  if (!text) return Number.POSITIVE_INFINITY
+  if (Number(text) >= 0) return Number(text) * 2 ** 20
+  throw new SchedulerError(
+    'USAGE',
+    `MRPEER_KEEP_MB is ${JSON.stringify(text)}; set it to a number of megabytes`,
+  )
+}
+
+/** Not through the thread pool, where it could wait behind syncs. A disk that cannot say has no room to offer. */
+function freeBytesIn(dir: string): number {
+  try {
+    const { bavail, bsize } = statfsSync(dir)
+    return bavail * bsize
+  } catch {
+    return 0
+  }
 }

@@ -120,7 +120,7 @@ export class Execution {
     if (!bare) return this.controls.request({ id, bytes: 0 })
     try {
       const shared: Entries<ProgramFile> = []
-      for (const [hash, path] of values) shared.push([hash, await this.folder.shareValue(hash, path)])
+      for (const [hash, path] of values) shared.push([hash, await this.folder.storeValue(hash, path)])
       const plan = { ...bare, values: shared }
       return this.controls.request({ id, plan, bytes: checkSize(bytesOf(plan)) })
     } catch (error) {
@@ -210,7 +210,7 @@ export class Execution {
     const { attempt, job } = this.assignment
     const { signal, update } = this.controls
     return this.tools.runner.run(task, {
-      // Only a planner's task can be ended from here, and joining signals is too dear for every small map.
+      // Only a planner can fail on the worker's side while it runs, and `any` would slow down every small map.
       signal: task.kind === 'plan' ? AbortSignal.any([signal, this.failure.signal]) : signal,
       stage: (file, position, length) => this.inputs.stage(file, position, length),
       runStep: (request) => this.runStep(request),

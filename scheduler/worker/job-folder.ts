@@ -21,7 +21,7 @@ export class JobFolder {
   private readonly removed = new AbortController()
   private readonly programs = new Fetches<LocalProgram>()
   private readonly valuePaths = new Fetches<string>()
-  private readonly sharedValues = new Fetches<ProgramFile>()
+  private readonly storedValues = new Fetches<ProgramFile>()
 
   constructor(
     private readonly program: Program,
@@ -44,8 +44,8 @@ export class JobFolder {
   }
 
   /** Takes a large value that a planner has written at `path`, and puts it where every peer can read it. */
-  shareValue(hash: string, path: string): Promise<ProgramFile> {
-    return this.sharedValues.once(hash, async () => {
+  storeValue(hash: string, path: string): Promise<ProgramFile> {
+    return this.storedValues.once(hash, async () => {
       const { peer, store } = this.tools
       const own = await this.valuePaths.once(hash, async () => {
         await rename(path, this.valuePath(hash))

@@ -10,14 +10,23 @@ interface Group {
 
 /**
  * The task outputs on this worker's disk. Past a budget, those of the step that was used longest ago are evicted.
- * That is always safe, since the master has an output made again when someone needs it.
+ * The master has an output made again when someone needs it.
  */
 export class KeptOutputs {
   /** The least recently used first. */
   private readonly groups = new Map<string, Group>()
   private totalBytes = 0
 
-  constructor(private readonly budgetBytes: number) {}
+  private budgetBytes: number
+
+  constructor(private readonly mostBytes: number) {
+    this.budgetBytes = mostBytes
+  }
+
+  /** It keeps no more than it leaves free, so the disk stays usable however many peers share it, and whatever else fills it. */
+  noteFreeSpace(freeBytes: number): void {
+    this.budgetBytes = Math.min(this.mostBytes, (this.totalBytes + freeBytes) / 2)
+  }
 
   add(output: Eviction, bytes: number, isPart: boolean): void {
     const key = groupKey(output.job, output.task.step, isPart)

@@ -32,7 +32,7 @@ export interface BriefedAssignment extends Assignment {
 }
 
 /** A step that a planner asks for, and the size of its plan. */
-export interface Request {
+export interface PendingRequest {
   id: StepId
   plan?: PlannedStep
   bytes: number
@@ -43,5 +43,5 @@ export interface Controls {
   signal: AbortSignal
   update(state: Partial<AttemptState>): void
   /** It never settles if the attempt is stopped first. */
-  request(request: Request): Promise<StepResult>
+  request(request: PendingRequest): Promise<StepResult>
 }

@@ -19,7 +19,7 @@ import type { JobId } from '../table/spec.ts'
 import type { MapStatus } from '../table/step.ts'
 import type { WorkerId } from '../table/task.ts'
 import { KeptOutputs } from './kept-outputs.ts'
-import type { BriefedAssignment, Request } from './ports.ts'
+import type { BriefedAssignment, PendingRequest } from './ports.ts'
 
 export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
@@ -33,11 +33,11 @@ export interface MasterId {
 }
 
 export type WorkerEvent =
-  | { type: 'tick' }
+  | { type: 'tick'; freeBytes?: number }
   | ({ type: 'master' } & MasterId)
   | { type: 'orders'; orders: Orders }
   | { type: 'update'; attempt: AttemptId; state: Partial<AttemptState> }
-  | { type: 'request'; attempt: AttemptId; request: Request }
+  | { type: 'request'; attempt: AttemptId; request: PendingRequest }
 
 export type WorkerInstruction =
   | { type: 'send'; peer: string; report: Report }
@@ -55,7 +55,7 @@ interface HeldAttempt {
   /** Its output is a part of its step, and not a map's for the reduces. */
   makesPart: boolean
   /** What a planner waits for. */
-  requests?: Map<StepId, Request>
+  requests?: Map<StepId, PendingRequest>
 }
 
 interface HeldStep {
@@ -78,7 +78,7 @@ export class Worker {
   private hasNews = false
   private owesAnswer = false
 
-  /** `keepBytes` is its budget for task outputs that no running step needs. */
+  /** `keepBytes` is the most that it keeps of task outputs that no running step needs. */
   constructor(
     private readonly id: WorkerId,
     private readonly slots: number,
@@ -90,6 +90,7 @@ export class Worker {
   handle(event: WorkerEvent): void {
     switch (event.type) {
       case 'tick':
+        if (event.freeBytes !== undefined) this.kept.noteFreeSpace(event.freeBytes)
         this.quietMs += WORKER_TICK_MS
         this.hasNews ||=
           !this.following?.obeyed ||
@@ -181,16 +182,16 @@ export class Worker {
   }
 
   private dropUnused({ jobs }: Orders): void {
-    const held = jobs.filter(({ id }) => this.jobs.has(id))
+    const held = new Map(jobs.filter(({ id }) => this.jobs.has(id)).map((job) => [job.id, job]))
     for (const [job, steps] of this.jobs) {
-      const running = held.find(({ id }) => id === job)?.running
+      const running = held.get(job)?.running
       for (const step of steps.keys()) if (!running?.includes(step)) steps.delete(step)
       if (running) continue
       this.jobs.delete(job)
       this.kept.forget(job)
       this.instructions.push({ type: 'forget', job })
     }
-    const evicted = this.kept.evict(held)
+    const evicted = this.kept.evict([...held.values()])
     for (const job of new Set(evicted.map((output) => output.job))) {
       const attempts = evicted.flatMap((output) => (output.job === job ? output.attempt : []))
       this.instructions.push({ type: 'evict', job, attempts })
@@ -232,7 +233,7 @@ export class Worker {
     this.hasNews ||= isUrgent || state.unfetchable !== undefined
   }
 
-  private request(attempt: AttemptId, request: Request): void {
+  private request(attempt: AttemptId, request: PendingRequest): void {
     const held = this.attempts.get(attempt)
     const planner = held?.report.planner
     if (!held || !planner || held.report.ending) return
@@ -284,7 +285,7 @@ export class Worker {
 /** Requests whose plans would not fit in the message wait until the log has the plans before them. */
 function reportsOf(attempts: Iterable<HeldAttempt>): AttemptReport[] {
   let bytes = 0
-  const fits = (request: Request): boolean => {
+  const fits = (request: PendingRequest): boolean => {
     bytes += request.bytes
     return request.bytes === 0 || bytes <= MAX_DESCRIPTION_BYTES
   }

@@ -5,7 +5,7 @@ import type { NamespaceCommand } from './commands.ts'
 import { Owners, type OwnersSnapshot } from './owners.ts'
 import { overlap, type Path, parsePath, pathText, shown } from './paths.ts'
 import { type ResolvedFile, resolvePattern } from './resolve.ts'
-import { accept, DONE, type Refusal, type Result, refuse, unwrap } from './result.ts'
+import { accept, DONE, type Rejection, type Result, refuse, unwrap } from './result.ts'
 import { buildTree, Folder, filesOf, type TreeNode } from './tree.ts'
 
 const SNAPSHOT_VERSION = 1
@@ -293,10 +293,10 @@ function entry(path: Path, node: TreeNode): PathEntry {
   return { path: pathText(path), size: node.size, file: node instanceof Folder ? null : node }
 }
 
-function closed(): Refusal {
+function closed(): Rejection {
   return refuse('FAILED', 'the upload expired or its job has ended; start it again')
 }
 
-function collected(): Refusal {
+function collected(): Rejection {
   return refuse('NOT_FOUND', 'a file was removed from the store while it was in use')
 }

@@ -1,13 +1,13 @@
 import { type StorageCode, StorageError } from '../errors.ts'
 
-export interface Refusal {
+export interface Rejection {
   ok: false
   code: StorageCode
   message: string
 }
 
 /** A refusal is returned and not thrown, since a throw from the replicated state machine stops the peer. */
-export type Result<Value = null> = { ok: true; value: Value } | Refusal
+export type Result<Value = null> = { ok: true; value: Value } | Rejection
 
 export const DONE: Result = { ok: true, value: null }
 
@@ -15,7 +15,7 @@ export function accept<Value>(value: Value): Result<Value> {
   return { ok: true, value }
 }
 
-export function refuse(code: StorageCode, message: string): Refusal {
+export function refuse(code: StorageCode, message: string): Rejection {
   return { ok: false, code, message }
 }
 

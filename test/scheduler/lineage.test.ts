@@ -25,6 +25,14 @@ describe('eviction', () => {
     expect(rig.evicted).toEqual(['step 2 map 0', 'step 3 map 0'])
   })
 
+  it('keeps no more than the disk has free', () => {
+    const rig = new PipelineRig(['a'])
+    run(rig, 10)
+    rig.workers.get('a').handle({ type: 'tick', freeBytes: 6 })
+    run(rig, 1)
+    expect(rig.evicted).toEqual([1, 2, 3].map((step) => `step ${step} map 0`))
+  })
+
   it("spares a step's parts for a slow reader, however many other steps end", () => {
     const rig = new PipelineRig(['a'], 2, 0)
     run(rig, 1)

@@ -3,7 +3,7 @@
 import { ByteWriter } from '../../codec/index.ts'
 import { type ByteSink, type FormatContext, openWriter, type PairWriter } from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import type { Emitter } from '../context.ts'
 import { JobError } from '../faults.ts'
 import { type Pair, PairEncoder } from '../shuffle/pair.ts'
@@ -32,7 +32,7 @@ export class BufferedOutput implements Output {
   constructor(
     private readonly destination: Destination,
     format: OutputSpec | Transcoder,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
     ctx: FormatContext,
   ) {
     this.out = new ByteWriter(2 * destination.batchBytes)

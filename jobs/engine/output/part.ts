@@ -2,7 +2,7 @@
 
 import { closeSync, openSync, writeFileSync } from 'node:fs'
 import type { FormatContext } from '../../formats/index.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import { serial } from '../context.ts'
 import { BufferedOutput, type Destination } from './buffered.ts'
 
@@ -11,12 +11,12 @@ export type { Output } from './buffered.ts'
 const WRITE_BYTES = 256 * 1024
 
 export class Part extends BufferedOutput {
-  constructor(task: { index: number }, attempt: Attempt, ctx: FormatContext) {
+  constructor(task: { index: number }, attempt: AttemptContext, ctx: FormatContext) {
     super(openFile(`part-${serial(task.index)}`, attempt), attempt.job.output, attempt, ctx)
   }
 }
 
-function openFile(name: string, attempt: Attempt): Destination {
+function openFile(name: string, attempt: AttemptContext): Destination {
   const fd = openSync(attempt.output.pathOf(name), 'w')
   const file = { close: () => closeSync(fd) }
   attempt.own(file)

@@ -2,7 +2,7 @@
 // exactly that key, in 256ths, that stay before it. So one very common key can fill several parts.
 
 import { viewOf } from '../../codec/index.ts'
-import type { Job } from '../definition.ts'
+import type { CheckedJob } from '../definition.ts'
 import { compareBytes } from '../shuffle/pair.ts'
 
 const TIES = 256
@@ -19,7 +19,7 @@ export interface Sampled {
 export function chooseBoundaries(
   sample: Sampled[],
   reducers: number,
-  job: Pick<Job, 'combine' | 'reduce' | 'groupBy'>,
+  job: Pick<CheckedJob, 'combine' | 'reduce' | 'groupBy'>,
 ): Uint8Array[] {
   const keys = distinct(sample)
   // After a combiner, a common key weighs little more than a rare one.

@@ -5,7 +5,7 @@ import { ByteWriter, encodeKey } from '../../codec/index.ts'
 import { type RecordBatch, readSplit, readsFiles } from '../../formats/index.ts'
 import { type Split, sizeOf } from '../../plan.ts'
 import type { PlanTask } from '../../task.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import { Calls } from '../calls.ts'
 import type { Emitter } from '../context.ts'
 import { accessTo, Mapper } from '../map.ts'
@@ -33,7 +33,7 @@ interface Request {
   cut(splitBytes: number): Promise<Split[]>
 }
 
-export async function sampleKeys(request: Request, attempt: Attempt): Promise<Sampled[]> {
+export async function sampleKeys(request: Request, attempt: AttemptContext): Promise<Sampled[]> {
   const { job } = attempt
   const windowBytes = Math.max(Math.ceil(request.totalBytes / MAX_WINDOWS), MIN_WINDOW_BYTES)
   const windows = readsFiles(job.input) ? await request.cut(windowBytes) : request.splits

@@ -4,9 +4,9 @@
 import { rmSync } from 'node:fs'
 import { type ByteWriter, encodeKey, encodeValue, show } from '../../codec/index.ts'
 import type { MapOutputFile } from '../../task.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import type { Emitter } from '../context.ts'
-import type { Job } from '../definition.ts'
+import type { CheckedJob } from '../definition.ts'
 import type { Combine } from './combine.ts'
 import { CombineTable, tableBytesFor } from './combine-table.ts'
 import { mergeSegments, partlyCombined } from './merge.ts'
@@ -24,7 +24,7 @@ export class Collector implements Emitter {
   private begunAt = 0
 
   constructor(
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
     private readonly partitions: number,
     partitioner: Partitioner,
   ) {
@@ -136,13 +136,13 @@ export class Collector implements Emitter {
   }
 }
 
-export function checkGroupable(key: unknown, { groupBy }: Job): void {
+export function checkGroupable(key: unknown, { groupBy }: CheckedJob): void {
   if (groupBy === undefined || (Array.isArray(key) && key.length >= groupBy)) return
   throw new TypeError(`With groupBy: ${groupBy}, a key is an array at least that long, not ${show(key)}`)
 }
 
 /** Makes `sum`, `min` and `max` refuse a value now, while its record is known, even if its key never repeats. */
-export function checkCombinable(value: unknown, job: Job): void {
+export function checkCombinable(value: unknown, job: CheckedJob): void {
   const combine: Combine | undefined = job.combine
   if (combine?.numbersOnly) combine(value, value)
 }

@@ -1,5 +1,5 @@
 import { ByteWriter, decodeKey, type Key } from '../../codec/index.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import { Refusal } from '../faults.ts'
 import { areEqual, groupEnd, type Pair, type PairSource } from './pair.ts'
 
@@ -14,7 +14,7 @@ export class Groups implements PairSource {
 
   constructor(
     private readonly source: PairSource,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
   ) {
     this.first = source.next()
   }

@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import { CombinedPairs, PARTIAL_FOLD_BYTES } from './combine.ts'
 import type { PairSource } from './pair.ts'
 import { type Run, RunReader } from './run-reader.ts'
@@ -11,7 +11,10 @@ const MAX_FAN_IN = 400
 const MIN_FAN_IN = 4
 
 /** Merges any number of runs within the attempt's memory, through files when there are too many at once. */
-export function mergeSegments(all: Run[], attempt: Attempt): { pairs: PairSource; fraction(): number } {
+export function mergeSegments(
+  all: Run[],
+  attempt: AttemptContext,
+): { pairs: PairSource; fraction(): number } {
   const affordable = Math.floor(attempt.memoryBytes / (4 * FRAME_BYTES))
   const fanIn = Math.min(Math.max(affordable, MIN_FAN_IN), MAX_FAN_IN)
   const runs = all.filter((run) => run.length > 0)
@@ -32,11 +35,11 @@ export function mergeSegments(all: Run[], attempt: Attempt): { pairs: PairSource
   }
 }
 
-export function partlyCombined(pairs: PairSource, { job }: Attempt): PairSource {
+export function partlyCombined(pairs: PairSource, { job }: AttemptContext): PairSource {
   return job.combine ? new CombinedPairs(pairs, job.combine, PARTIAL_FOLD_BYTES) : pairs
 }
 
-function mergeToFile(runs: Run[], attempt: Attempt): Run {
+function mergeToFile(runs: Run[], attempt: AttemptContext): Run {
   const writer = new RunWriter(attempt)
   writer.writeRegion(partlyCombined(mergeAll(runs.map((run) => new RunReader(run, attempt))), attempt))
   const { path, regionBytes } = writer.finish()

@@ -1,5 +1,5 @@
 import { decodeKey, type Key, show } from '../../codec/index.ts'
-import type { Job } from '../definition.ts'
+import type { CheckedJob } from '../definition.ts'
 import { JobError } from '../faults.ts'
 import { Ranges } from '../range/boundaries.ts'
 import { groupEnd, hashBytes, type Pair } from './pair.ts'
@@ -7,7 +7,7 @@ import { groupEnd, hashBytes, type Pair } from './pair.ts'
 export type Partitioner = (pair: Pair) => number
 
 export function partitionerFor(
-  { partition, groupBy }: Job,
+  { partition, groupBy }: CheckedJob,
   count: number,
   boundaries: Uint8Array[],
 ): Partitioner {

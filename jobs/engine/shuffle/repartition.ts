@@ -4,7 +4,7 @@
 import { rmSync } from 'node:fs'
 import type { Key } from '../../codec/index.ts'
 import type { MapOutputFile } from '../../task.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import { Collector } from './collector.ts'
 import { Groups } from './groups.ts'
 import { checkPartition, partitionFailed } from './partition.ts'
@@ -13,7 +13,7 @@ import { RunReader } from './run-reader.ts'
 export async function repartition(
   sorted: MapOutputFile,
   count: number,
-  attempt: Attempt,
+  attempt: AttemptContext,
 ): Promise<MapOutputFile> {
   const partition = attempt.job.partition as (key: Key, count: number) => Promise<number>
   const segment = { path: sorted.path, offset: 0, length: sorted.regionBytes[0] }

@@ -5,8 +5,8 @@ import { crc32 } from 'node:zlib'
 import { ByteWriter } from '../../codec/index.ts'
 import { MAX_PAIR_BYTES } from '../../limits.ts'
 import type { Segment } from '../../task.ts'
-import type { Attempt } from '../attempt.ts'
-import { Loss } from '../faults.ts'
+import type { AttemptContext } from '../attempt.ts'
+import { LostError } from '../faults.ts'
 import { Pair, type PairSource } from './pair.ts'
 import { FRAME_BYTES, FRAME_HEADER_BYTES, FRAME_VERSION } from './run-writer.ts'
 
@@ -29,7 +29,7 @@ export class RunReader implements PairSource {
 
   constructor(
     private readonly run: Run,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
   ) {
     this.frame = new ByteWriter(Math.min(run.length, FRAME_BYTES + 1024))
   }
@@ -72,7 +72,9 @@ export class RunReader implements PairSource {
       const { message, code } = error as NodeJS.ErrnoException
       // Running out of descriptors does not mean that the file is damaged.
       const index = code === 'EMFILE' || code === 'ENFILE' ? undefined : this.run.index
-      return this.attempt.abort(new Loss(`Map output in ${this.run.path} cannot be read: ${message}`, index))
+      return this.attempt.abort(
+        new LostError(`Map output in ${this.run.path} cannot be read: ${message}`, index),
+      )
     }
   }
 

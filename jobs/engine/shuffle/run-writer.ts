@@ -7,7 +7,7 @@ import { closeSync, openSync, writeFileSync } from 'node:fs'
 import { crc32 } from 'node:zlib'
 import { ByteWriter } from '../../codec/index.ts'
 import type { MapOutputFile } from '../../task.ts'
-import type { Attempt } from '../attempt.ts'
+import type { AttemptContext } from '../attempt.ts'
 import type { Pair, PairSource } from './pair.ts'
 
 export const FRAME_VERSION = 1
@@ -27,7 +27,7 @@ export class RunWriter {
   private frames = 0
   private bytesInRegion = 0
 
-  constructor(private readonly attempt: Attempt) {
+  constructor(private readonly attempt: AttemptContext) {
     this.path = attempt.scratchPath()
     this.fd = openSync(this.path, 'w')
     attempt.own(this)

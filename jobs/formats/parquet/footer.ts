@@ -2,7 +2,7 @@
 
 import { type FileMetaData, parquetMetadata } from 'hyparquet'
 import { InputError } from '../errors.ts'
-import type { Source } from '../source.ts'
+import type { SourceFile } from '../source.ts'
 import { damaged, mebibytes } from './errors.ts'
 
 const MAGIC = 'PAR1'
@@ -13,7 +13,7 @@ const TAIL_BYTES = LENGTH_BYTES + MAGIC.length
 /** Parsed, it takes about ten times as much of the heap. */
 const MAX_FOOTER_BYTES = 64 * 2 ** 20
 
-export async function readMetadata(source: Source): Promise<FileMetaData> {
+export async function readMetadata(source: SourceFile): Promise<FileMetaData> {
   const footer = await readFooter(source)
   const metadata = parse(source.name, footer)
   await checkIsOneFile(source, source.size - footer.length - describedBytes(metadata))
@@ -41,7 +41,7 @@ function describedBytes({ row_groups }: FileMetaData): number {
 }
 
 /** In files that are joined end to end, the last one's footer would describe the first one's bytes. */
-async function checkIsOneFile(source: Source, unknownBytes: number): Promise<void> {
+async function checkIsOneFile(source: SourceFile, unknownBytes: number): Promise<void> {
   if (unknownBytes < TAIL_BYTES || unknownBytes > source.size - TAIL_BYTES) return
   const seam = await source.read(unknownBytes - MAGIC.length, unknownBytes + MAGIC.length)
   if (seam.toString('latin1') !== MAGIC + MAGIC) return
@@ -51,7 +51,7 @@ async function checkIsOneFile(source: Source, unknownBytes: number): Promise<voi
 }
 
 /** The metadata and all that follows it. */
-async function readFooter(source: Source): Promise<Buffer> {
+async function readFooter(source: SourceFile): Promise<Buffer> {
   const { name, size } = source
   const tail = await source.read(Math.max(size - TAIL_BYTES, 0), size)
   if (tail.toString('latin1', LENGTH_BYTES) !== MAGIC) throw await notParquet(source)
@@ -68,7 +68,7 @@ async function readFooter(source: Source): Promise<Buffer> {
   return source.read(size - footerBytes, size)
 }
 
-async function notParquet(source: Source): Promise<InputError> {
+async function notParquet(source: SourceFile): Promise<InputError> {
   const top = (await source.read(0, Math.min(MAGIC.length, source.size))).toString('latin1')
   return new InputError(`${source.name} ${diagnose(top)}`)
 }

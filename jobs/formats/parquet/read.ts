@@ -5,7 +5,7 @@ import type { Piece } from '../../plan.ts'
 import { missingColumnGuard } from '../columns.ts'
 import type { RecordBatch } from '../contract.ts'
 import { NO_RECORDS, type Records } from '../format.ts'
-import type { Source } from '../source.ts'
+import type { SourceFile } from '../source.ts'
 import type { ParquetOptions } from '../spec.ts'
 import { Assembler } from './assemble.ts'
 import { Leaf } from './leaf.ts'
@@ -16,7 +16,7 @@ const BATCH_BYTES = 2 ** 20
 
 /** Cuts only where a row group starts, so that no task is left with nothing to read. */
 export async function cutAtRowGroups(
-  source: Source,
+  source: SourceFile,
   splitBytes: number,
   options: ParquetOptions,
 ): Promise<number[]> {
@@ -31,7 +31,7 @@ export async function cutAtRowGroups(
 }
 
 export async function* readRowGroups(
-  source: Source,
+  source: SourceFile,
   { start, end }: Piece,
   options: ParquetOptions,
 ): AsyncGenerator<RecordBatch> {
@@ -66,7 +66,7 @@ function* batchesOf({ firstRow, rows, chunks }: Group, readRow: () => object): G
 }
 
 async function fetchLeaves(
-  source: Source,
+  source: SourceFile,
   chunks: Chunk[],
   options: ParquetOptions,
 ): Promise<Map<SchemaTree, Leaf>> {

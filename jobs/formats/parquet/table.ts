@@ -9,7 +9,7 @@ import {
 } from 'hyparquet'
 import { missingColumn } from '../columns.ts'
 import { InputError } from '../errors.ts'
-import type { Source } from '../source.ts'
+import type { SourceFile } from '../source.ts'
 import type { ParquetOptions } from '../spec.ts'
 import { CODECS } from './decoders.ts'
 import { damaged, mebibytes, unreadableColumn } from './errors.ts'
@@ -43,7 +43,7 @@ export interface Table {
   groups: Group[]
 }
 
-export async function readTable(source: Source, options: ParquetOptions): Promise<Table> {
+export async function readTable(source: SourceFile, options: ParquetOptions): Promise<Table> {
   const metadata = await readMetadata(source)
   try {
     const root = parquetSchema(metadata)
@@ -97,7 +97,7 @@ function checkSize(file: string, firstRow: number, chunks: Chunk[]): void {
   )
 }
 
-function chunkOf({ name, size }: Source, path: LeafPath, stored: ColumnChunk | undefined): Chunk {
+function chunkOf({ name, size }: SourceFile, path: LeafPath, stored: ColumnChunk | undefined): Chunk {
   const leaf = path[path.length - 1]
   const refuse = (fault: string, advice: string): InputError =>
     unreadableColumn(name, leaf.path, fault, advice)

@@ -13,7 +13,7 @@ import {
   isKeyed,
   type Kept,
   type Shape,
-  type Step,
+  type StepDraft,
 } from '../step.ts'
 
 const SAMPLED_KEYS_PER_REDUCER = 200
@@ -38,7 +38,7 @@ export interface Planning {
   remember(value: unknown): () => boolean
   /** Begins the work of a method that gives a promise, which the pipeline's function has to await. */
   act<Result>(method: string, work: (site: string) => Promise<Result>): Promise<Result>
-  run(step: Step): Promise<FinishedStep>
+  run(step: StepDraft): Promise<FinishedStep>
 }
 
 export interface Origin {

@@ -2,7 +2,7 @@
 
 import picomatch from 'picomatch'
 import { show } from '../../codec/index.ts'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { paramsOf } from '../../engine/context.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { accessTo } from '../../engine/map.ts'
@@ -10,7 +10,7 @@ import { chooseSplitBytes } from '../../engine/plan.ts'
 import { planSplits, readsFiles } from '../../formats/index.ts'
 import type { PartRef, Split, StepId, StepPlan } from '../../plan.ts'
 import type { InputFile, PlanTask } from '../../task.ts'
-import { type Branch, type Input, nameOf, operationsOf, packOperators, type Step } from '../step.ts'
+import { type Branch, type Input, nameOf, operationsOf, packOperators, type StepDraft } from '../step.ts'
 import { jobFor } from '../tasks/aggregations.ts'
 
 const NO_FILES: Split = { pieces: [] }
@@ -18,10 +18,10 @@ const MAX_NAME_LENGTH = 200
 
 export async function divideStep(
   id: StepId,
-  step: Step,
+  step: StepDraft,
   encoded: Uint8Array,
   task: PlanTask,
-  attempt: Attempt,
+  attempt: AttemptContext,
 ): Promise<StepPlan> {
   const splits: Split[][] = []
   for (const { input } of step.flow) splits.push(await splitsOf(input, step, task, attempt))
@@ -41,7 +41,7 @@ export async function divideStep(
 }
 
 /** The user's own words, in the order in which they apply. */
-function stepName({ flow, name, destination }: Step): string {
+function stepName({ flow, name, destination }: StepDraft): string {
   const [{ input, operations }] = flow
   const first = input.kind === 'read' || input.kind === 'from' ? input.kind : ''
   const before = [first, ...operations.map(nameOf), flow.length > 1 ? 'union' : '']
@@ -58,7 +58,12 @@ function partsOf({ input, operations }: Branch, part: number): PartRef[] {
   }))
 }
 
-async function splitsOf(input: Input, step: Step, task: PlanTask, attempt: Attempt): Promise<Split[]> {
+async function splitsOf(
+  input: Input,
+  step: StepDraft,
+  task: PlanTask,
+  attempt: AttemptContext,
+): Promise<Split[]> {
   if (input.kind === 'kept') return input.partBytes.map(() => NO_FILES)
   if (input.kind !== 'read') return Array(input.kind === 'from' ? input.parts : 1).fill(NO_FILES)
 

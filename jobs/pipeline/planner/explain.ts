@@ -1,12 +1,12 @@
 // `mrpeer explain`: runs the function without running its steps, and says what they would be.
 
 import type { Encoder } from '../../closures/contract.ts'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { JobError } from '../../engine/faults.ts'
 import { phaseLine } from '../../engine/front-end.ts'
 import type { StepId } from '../../plan.ts'
 import type { ExplainTask } from '../../task.ts'
-import { bytesOf, type Input, isJoin, nameOf, type Operation, type Step } from '../step.ts'
+import { bytesOf, type Input, isJoin, nameOf, type Operation, type StepDraft } from '../step.ts'
 import { Planner } from './planner.ts'
 
 const MAX_STEPS_SHOWN = 100
@@ -14,7 +14,11 @@ const MAX_STEPS_SHOWN = 100
 /** Ends the function once enough of it has been seen. */
 class TooManySteps extends Error {}
 
-export async function explain(encoder: Encoder, task: ExplainTask, attempt: Attempt): Promise<string[]> {
+export async function explain(
+  encoder: Encoder,
+  task: ExplainTask,
+  attempt: AttemptContext,
+): Promise<string[]> {
   const numbers = new Map<StepId, number>()
   const lines: string[] = []
   let isGuess = false
@@ -37,7 +41,7 @@ export async function explain(encoder: Encoder, task: ExplainTask, attempt: Atte
   return lines
 }
 
-function linesOf({ name, flow, reducers, destination }: Step, numbers: Map<StepId, number>): string[] {
+function linesOf({ name, flow, reducers, destination }: StepDraft, numbers: Map<StepId, number>): string[] {
   function inputWords(input: Input): string {
     if (input.kind === 'kept') return `step ${numbers.get(input.step)}`
     return input.kind === 'read' ? `read ${input.from || 'the input'}` : input.kind

@@ -3,12 +3,12 @@
 import { writeFileSync } from 'node:fs'
 import PQueue from 'p-queue'
 import type { Encoded, Encoder } from '../../closures/contract.ts'
-import type { Attempt } from '../../engine/attempt.ts'
-import { JobError, Loss, Refusal } from '../../engine/faults.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
+import { JobError, LostError, Refusal } from '../../engine/faults.ts'
 import { toJson } from '../../formats/index.ts'
 import type { Entries, Plan, StepId, StepResult } from '../../plan.ts'
 import type { PlanTask } from '../../task.ts'
-import type { Step } from '../step.ts'
+import type { StepDraft } from '../step.ts'
 import { divideStep } from './divide.ts'
 import { Planner } from './planner.ts'
 
@@ -16,7 +16,7 @@ import { Planner } from './planner.ts'
 const MAX_RETURNED_LENGTH = 16 * 1024
 const MIN_REQUESTS_IN_FLIGHT = 64
 
-export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: Attempt): Promise<Plan> {
+export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: AttemptContext): Promise<Plan> {
   const requests = new Requests(task, attempt)
   const planner = new Planner(encoder, task, attempt, (...step) => requests.submit(...step))
   const value = await planner.callFunction().finally(() => requests.close())
@@ -30,7 +30,7 @@ export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: At
 class Requests {
   private readonly known: Set<StepId>
   private readonly inFlight: PQueue
-  /** Steps are divided one at a time, so that they are requested, and so numbered, in the order of their making. */
+  /** Steps are divided one at a time, so that they are requested in the order of their making. */
   private readonly dividing = new PQueue({ concurrency: 1 })
   /** The file that each large value was written to, by its hash. */
   private readonly valuePaths = new Map<string, string>()
@@ -38,7 +38,7 @@ class Requests {
 
   constructor(
     private readonly task: PlanTask,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
   ) {
     this.known = new Set(task.knownSteps)
     this.inFlight = new PQueue({ concurrency: Math.max(MIN_REQUESTS_IN_FLIGHT, 2 * task.slots) })
@@ -46,11 +46,11 @@ class Requests {
     attempt.host.setMuted?.(task.stepsReached > 0)
   }
 
-  submit(id: StepId, step: Step, { bytes, values: large }: Encoded): Promise<StepResult> {
+  submit(id: StepId, step: StepDraft, { bytes, values: large }: Encoded): Promise<StepResult> {
     const { task, attempt } = this
     const isKnown = this.known.has(id)
     if (!isKnown) attempt.host.setMuted?.(false)
-    const values = this.store(large)
+    const values = isKnown ? [] : this.store(large)
     return this.inFlight.add(async () => {
       const plan = await this.dividing.add(async () =>
         isKnown ? undefined : divideStep(id, step, bytes, task, attempt),
@@ -58,7 +58,7 @@ class Requests {
       attempt.throwIfAborted()
       if (++this.sent >= task.stepsReached) attempt.host.setMuted?.(false)
       return attempt.host.runStep({ id, plan, values }).catch((error: Error) => {
-        throw new Loss(`The planner could not have a step run: ${error.message}`)
+        throw new LostError(`The planner could not have a step run: ${error.message}`)
       })
     })
   }

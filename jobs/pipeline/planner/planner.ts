@@ -3,7 +3,7 @@
 import type { Pipeline, PipelineDefinition } from '../../api/pipeline.ts'
 import type { Encoded, Encoder, TokenOf, Watch } from '../../closures/contract.ts'
 import { show } from '../../codec/index.ts'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal, RepeatableError } from '../../engine/faults.ts'
 import { stepIdOf } from '../../engine/front-end.ts'
 import { chooseReducers } from '../../engine/plan.ts'
@@ -11,14 +11,14 @@ import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLE
 import type { ExplainTask, PlanTask } from '../../task.ts'
 import { handleFor, tokensFor } from '../datasets/handle.ts'
 import type { FinishedStep, Planning } from '../datasets/origin.ts'
-import { type Operators, operationsOf, type Step } from '../step.ts'
+import { type Operators, operationsOf, type StepDraft } from '../step.ts'
 import { pickFiles } from './divide.ts'
 import { Unawaited } from './unawaited.ts'
 
 const FOLDER_NAME = /^(?![_.]|part-\d)[\p{L}\p{N}_.,=+@ -]{0,100}$/u
 
 /** Has a step run, or pretends to. */
-type Submit = (id: StepId, step: Step, encoded: Encoded) => Promise<StepResult>
+type Submit = (id: StepId, step: StepDraft, encoded: Encoded) => Promise<StepResult>
 
 export class Planner implements Planning {
   readonly partitions: number
@@ -41,7 +41,7 @@ export class Planner implements Planning {
   constructor(
     private readonly encoder: Encoder,
     private readonly task: PlanTask | ExplainTask,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
     private readonly submit: Submit,
   ) {
     const { options, inputs, files, slots } = task
@@ -73,7 +73,9 @@ export class Planner implements Planning {
     this.attempt.own(this.unawaited)
     try {
       const stalled = this.attempt.host.stalled?.() ?? new Promise<void>(() => {})
-      return await Promise.race([failed, this.unawaited.supervise(call, stalled)])
+      const value = await Promise.race([failed, this.unawaited.supervise(call, stalled)])
+      await Promise.race([failed, this.attempt.drain()])
+      return value
     } finally {
       this.isOver = true
     }
@@ -107,13 +109,13 @@ export class Planner implements Planning {
   }
 
   /** A step that cannot be made or run ends the pipeline. Its promise never settles, so no `catch` can hide that. */
-  run(step: Step): Promise<FinishedStep> {
+  run(step: StepDraft): Promise<FinishedStep> {
     return new Promise((resolve) => {
       if (!this.isOver) this.unawaited.outside(() => this.runToEnd(step).then(resolve, this.fail))
     })
   }
 
-  private async runToEnd(step: Step): Promise<FinishedStep> {
+  private async runToEnd(step: StepDraft): Promise<FinishedStep> {
     if (this.used.length === MAX_STEPS)
       throw new Refusal(`The pipeline has more than ${MAX_STEPS} steps; is there a loop that never ends?`)
     if (step.destination.kind === 'write') this.claim(step.destination.folder)
@@ -127,7 +129,7 @@ export class Planner implements Planning {
     return { ...result, id }
   }
 
-  private encode(step: Step): Encoded {
+  private encode(step: StepDraft): Encoded {
     const { flow, aggregation, destination } = step
     const inputs = flow.map(({ input }) => input)
     const applied = aggregation.kind === 'sample' ? aggregation.of : aggregation
@@ -140,7 +142,7 @@ export class Planner implements Planning {
   }
 
   /** Equal steps are numbered, so that two calls of `p.once(() => Math.random())` give two values. */
-  private idOf({ site, reducers, boundaries = [] }: Step, { bytes }: Encoded): StepId {
+  private idOf({ site, reducers, boundaries = [] }: StepDraft, { bytes }: Encoded): StepId {
     const lengths = boundaries.map(({ length }) => length)
     const content = stepIdOf(JSON.stringify([site, reducers, lengths]), ...boundaries, bytes)
     const repeats = this.repeats.get(content) ?? 0

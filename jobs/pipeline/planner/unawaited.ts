@@ -1,40 +1,42 @@
 // Finds the work that a pipeline's function began and did not await. Had the job ended at the function's return,
 // that work would be missing from the output and nothing would say so.
 //
-// Node's hooks tell of every promise, timer and request that the function makes. When it returns:
-// - an action (a `write`, a `count`…) that has not finished is a failure;
-// - so is an `await` or a `then` in the user's code that is still waiting;
-// - a timer or a request with a plain callback shows what it does only when it fires, so it is waited for;
-// - the loser of a race was awaited, so it may finish, though it may begin no other action;
-// - sockets, intervals and the housekeeping of packages are left alone.
+// Node's hooks tell of every promise, timer and request that the function makes. When it returns, it fails if any of
+// these is unfinished: an action (a `write`, a `count`…), or an `await`, a `then`, a timer, a request or a child process
+// that the user's own code began. The loser of a race was awaited, and so is let off.
+//
+// What packages and Node's streams have under way cannot be traced to a line of the user's. So that is given the time to
+// end, and the function fails if one of its callbacks then begins more work. Idle sockets and intervals are left alone.
 
 import { AsyncResource, createHook, executionAsyncResource } from 'node:async_hooks'
-import { spawn } from 'node:child_process'
-import { setImmediate } from 'node:timers/promises'
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises'
 import { promiseHooks } from 'node:v8'
 import { Refusal } from '../../engine/faults.ts'
+import { isWithin, type StackTrace, traceHere } from '../../engine/stacks.ts'
 
-/** The kinds of resource that call back once and soon, whoever made them. */
-const REQUESTS = new Set([
-  'FSREQCALLBACK',
-  'FSREQPROMISE',
-  'FILEHANDLECLOSEREQ',
-  'GETADDRINFOREQWRAP',
-  'TCPCONNECTWRAP',
-  'HTTPCLIENTREQUEST',
-])
-const CHILD = 'child process'
-/** These may last for as long as a package likes, so only the user's own are waited for. */
-const WAITS: Record<string, string> = { Timeout: 'timer', Immediate: 'timer', PROCESSWRAP: CHILD }
+/** The kinds of resource that call back once, with what a message calls them. */
+const NOUNS: Record<string, string> = {
+  Timeout: 'timer',
+  Immediate: 'timer',
+  PROCESSWRAP: 'child process',
+  FSREQCALLBACK: 'file operation',
+  FSREQPROMISE: 'file operation',
+  GETADDRINFOREQWRAP: 'request',
+  TCPCONNECTWRAP: 'request',
+  HTTPCLIENTREQUEST: 'request',
+}
 const WAY_OUT =
   'Await all of its work: forEach and callbacks are not awaited, so use for…of or Promise.all, ' +
   'and clear a timer that is no longer needed'
 
-interface Wait {
+/** Something that has yet to call back. */
+interface Pending {
   noun: string
-  /** Made where the wait began, for its stack. */
-  origin: Error
-  resource: { hasRef(): boolean }
+  trace: StackTrace
+  /** The promise that it will settle, or that waits for it, where that is known. */
+  promise?: Promise<unknown>
+  /** One that would not keep Node itself from exiting is not meant to be waited for. */
+  resource?: { hasRef?(): boolean }
 }
 
 export class Unawaited {
@@ -43,53 +45,51 @@ export class Unawaited {
   /** The resources whose callbacks are the function's own work. */
   private readonly owned = new WeakSet<object>([this.inner])
   private readonly actions = new Map<Promise<unknown>, string>()
-  /** The promise of each `await` and `then` that has yet to be resumed, with an error that holds its stack. */
-  private readonly continuations = new Map<Promise<unknown>, Error>()
-  /** What was given to `Promise.race` or `Promise.any`, by the promise that the race waits for it with. */
-  private readonly racers = new Map<Promise<unknown>, Promise<unknown>>()
-  private readonly requests = new Set<number>()
-  private readonly waits = new Map<number, Wait>()
+  /** By the promise of an `await` or a `then`, or by a resource's id. */
+  private readonly pending = new Map<Promise<unknown> | number, Pending>()
+  /** For the promise that `then` gives, the one that it was called on. */
+  private readonly parents = new WeakMap<Promise<unknown>, Promise<unknown>>()
+  /** The promises through which a race waits for what it was given. */
+  private readonly racing = new Set<Promise<unknown>>()
+  private newestPromise?: Promise<unknown>
   private hasReturned = false
-  private onChange?: () => void
   private readonly stopPromiseHooks: () => void
   private readonly hook = createHook({
     init: (id, type, _trigger, resource) => this.onResource(id, type, resource),
-    // A child's pipe calls back many times. It stops holding the event loop when it closes, and so counts no more.
-    before: (id) => (this.waits.get(id)?.noun === CHILD ? this.onChange?.() : this.onFinished(id)),
-    destroy: (id) => this.onFinished(id),
-  })
+    before: (id) => this.pending.delete(id),
+    destroy: (id) => this.pending.delete(id),
+  }).enable()
 
+  /** `siteOf` gives the `file:line` of a trace, unless that is in a package. */
   constructor(
-    private readonly siteOf: (origin: Error) => string | undefined,
+    private readonly siteOf: (trace: StackTrace) => string | undefined,
     private readonly fail: (refusal: Refusal) => void,
   ) {
     const onResumed = (promise: Promise<unknown>): void => {
-      if (!this.continuations.delete(promise)) this.racers.delete(promise)
+      if (!this.pending.delete(promise)) this.racing.delete(promise)
     }
-    this.hook.enable()
     this.stopPromiseHooks = promiseHooks.createHook({
-      init: (promise, parent) => parent && this.onContinuation(promise, parent),
+      init: (promise, parent) => this.onPromise(promise, parent),
       before: onResumed,
       settled: onResumed,
     }) as () => void
   }
 
-  /** Gives what `call` returns, once its work is over. `stalled` resolves if the event loop runs dry. */
+  /** Gives what `call` returns, if it has left nothing behind. `stalled` resolves if the event loop runs dry first. */
   async supervise(call: () => Promise<unknown>, stalled: Promise<void>): Promise<unknown> {
-    const returned = this.inner.runInAsyncScope(call).then((value) => {
-      this.onReturn()
-      return { value }
-    })
+    const returned = this.inner.runInAsyncScope(call).then((value) => ({ value, leftovers: this.onReturn() }))
     const result = await Promise.race([returned, stalled])
     if (!result) {
-      const site = this.waitingSite()
+      const site = [...this.pending.values()].map(({ trace }) => this.siteOf(trace)).find(Boolean)
       throw new Refusal(
         `The pipeline's function waits${site ? ` at ${site}` : ''} for a promise that can never settle: ` +
           'no step, timer or I/O is left that could resolve it',
       )
     }
-    await Promise.race([this.drain(), stalled])
-    this.refuseContinuations()
+    // A timer that has been cleared is reported in the next iteration of the event loop.
+    await setImmediate()
+    for (const [key, work] of result.leftovers) if (this.pending.has(key)) throw returnedBefore(work)
+    await Promise.allSettled(this.actions.keys())
     return result.value
   }
 
@@ -98,10 +98,7 @@ export class Unawaited {
       this.refuseLate(description)
       return new Promise(() => {})
     }
-    const action = work().finally(() => {
-      this.actions.delete(action)
-      this.onChange?.()
-    })
+    const action = work().finally(() => this.actions.delete(action))
     this.actions.set(action, description)
     return action
   }
@@ -116,44 +113,32 @@ export class Unawaited {
     this.stopPromiseHooks()
   }
 
-  private onReturn(): void {
+  /** Throws for what is surely unfinished, and gives the timers, which may have been cleared just now. */
+  private onReturn(): [key: Promise<unknown> | number, work: string][] {
     this.hasReturned = true
-    const losers = new Set(this.racers.values())
+    const losers = this.losers()
     for (const [action, description] of this.actions)
       if (!losers.has(action)) throw returnedBefore(description)
-    // A loser may itself be waiting, as a time-out that sleeps and then throws is. It is judged after the drain.
-    if (losers.size === 0) this.refuseContinuations()
-  }
-
-  private refuseContinuations(): void {
-    const site = this.waitingSite()
-    if (site) throw returnedBefore(`the work at ${site}`)
-  }
-
-  private waitingSite(): string | undefined {
-    return [...this.continuations.values()].map(this.siteOf).find(Boolean)
-  }
-
-  private async drain(): Promise<void> {
-    // A timer that has been cleared is reported in the next iteration of the event loop.
-    await setImmediate()
-    for (const wait of new Set(this.usersWaits()))
-      process.stderr.write(`The pipeline's function has returned, and the job waits for ${wait}\n`)
-    while (this.actions.size + this.requests.size + this.usersWaits().length > 0) {
-      await new Promise<void>((resolve) => {
-        this.onChange = resolve
-      })
-      await setImmediate()
+    const timers: [Promise<unknown> | number, string][] = []
+    for (const [key, pending] of this.pending) {
+      const work = !losers.has(pending.promise) && this.describe(pending)
+      if (work && pending.noun !== 'timer') throw returnedBefore(work)
+      if (work) timers.push([key, work])
     }
+    return timers
   }
 
-  private usersWaits(): string[] {
-    return [...this.waits.values()].flatMap((wait) => this.describe(wait) ?? [])
+  /** What races still wait for, and all that those were made from by `then`. */
+  private losers(): Set<Promise<unknown> | undefined> {
+    const losers = new Set<Promise<unknown> | undefined>(this.racing)
+    // The set grows as it is walked.
+    for (const loser of losers) losers.add((loser && this.parents.get(loser)) ?? loser)
+    return losers
   }
 
-  /** Gives nothing for a wait that is a package's, or that would not keep Node itself from exiting. */
-  private describe({ noun, origin, resource }: Wait): string | undefined {
-    const site = resource.hasRef() && this.siteOf(origin)
+  /** Gives nothing for what a package began, or what is not meant to be waited for. */
+  private describe({ noun, trace, resource }: Pending): string | undefined {
+    const site = resource?.hasRef?.() !== false && this.siteOf(trace)
     return site ? `the ${noun} at ${site}` : undefined
   }
 
@@ -161,38 +146,36 @@ export class Unawaited {
     if (!this.owned.has(executionAsyncResource())) return
     if (type === 'Timeout' && isWithin(setInterval)) return
     this.owned.add(resource)
-    if (REQUESTS.has(type)) this.requests.add(id)
-    // A child's callback comes only once its pipes have closed too.
-    const noun = type === 'PIPEWRAP' && isWithin(spawn) ? CHILD : WAITS[type]
+    const noun = NOUNS[type]
     if (!noun) return
-    const wait = { noun, origin: new Error(), resource: resource as Wait['resource'] }
-    this.waits.set(id, wait)
-    // Timers that set timers could go on for ever, so only those from before the return are waited for.
-    if (this.hasReturned) queueMicrotask(() => this.refuseLate(this.describe(wait)))
+    const settlesNewest = type === 'Timeout' && (isWithin(Promise) || isWithin(sleep))
+    const pending = {
+      noun,
+      trace: traceHere(),
+      resource,
+      promise: settlesNewest ? this.newestPromise : undefined,
+    }
+    this.pending.set(id, pending)
+    // The resource is not ready to be asked until its constructor has returned.
+    if (this.hasReturned) queueMicrotask(() => this.refuseLate(this.describe(pending)))
+  }
+
+  private onPromise(promise: Promise<unknown>, parent: Promise<unknown> | undefined): void {
+    if (!this.owned.has(executionAsyncResource())) return
+    if (!parent) {
+      this.newestPromise = promise
+      return
+    }
+    this.parents.set(promise, parent)
+    if (isWithin(Promise.race) || isWithin(Promise.any)) this.racing.add(promise)
+    else this.pending.set(promise, { noun: 'work', trace: traceHere(), promise })
   }
 
   private refuseLate(work: string | undefined): void {
     if (work) this.fail(new Refusal(`The pipeline's function had returned when it began ${work}. ${WAY_OUT}`))
   }
-
-  private onFinished(id: number): void {
-    if (this.requests.delete(id) || this.waits.delete(id)) this.onChange?.()
-  }
-
-  private onContinuation(promise: Promise<unknown>, parent: Promise<unknown>): void {
-    if (!this.owned.has(executionAsyncResource())) return
-    if (isWithin(Promise.race) || isWithin(Promise.any)) this.racers.set(promise, parent)
-    else this.continuations.set(promise, new Error())
-  }
 }
 
 function returnedBefore(work: string): Refusal {
   return new Refusal(`The pipeline's function returned before ${work} had finished. ${WAY_OUT}`)
-}
-
-/** Whether a call of this function is on the stack: V8 gives the frames below it, and none if there is no such call. */
-function isWithin(callee: (...args: never[]) => unknown): boolean {
-  const trace = { stack: '' }
-  Error.captureStackTrace(trace, callee)
-  return trace.stack.includes('\n')
 }

@@ -2,7 +2,7 @@
 
 import type { Context } from '../../api/index.ts'
 import { kindOf, show } from '../../codec/index.ts'
-import type { Job } from '../../engine/definition.ts'
+import type { CheckedJob } from '../../engine/definition.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { among } from '../key-map.ts'
 import {
@@ -28,11 +28,11 @@ type LookupFor = (join: JoinOperation) => Lookup
  */
 export function fuse(
   { input, operations }: Branch,
-  job: Pick<Job, 'map'>,
+  job: Pick<CheckedJob, 'map'>,
   mayWait: boolean,
   taskCtx: Context,
   lookupFor: LookupFor,
-): Job['map'] {
+): CheckedJob['map'] {
   if (operations.length === 0 && !mayWait) return job.map
   // Which side of a join is streamed depends on their sizes, so no item has a file after one.
   const firstJoin = operations.findIndex(isJoin)
@@ -51,7 +51,7 @@ export function fuse(
   // The operations cannot wait, so all that they make of a record is gathered first.
   const items: unknown[] = []
   const push = into((item) => items.push(item))
-  const mapFrom = (first: number): ReturnType<Job['map']> => {
+  const mapFrom = (first: number): ReturnType<CheckedJob['map']> => {
     for (let at = first; at < items.length; at++) {
       const result = job.map(items[at] as never, ctx)
       if (result instanceof Promise) return result.then(() => mapFrom(at + 1))

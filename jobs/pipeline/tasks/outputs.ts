@@ -1,7 +1,7 @@
 // Where the pairs of a step's last phase go.
 
 import type { Context } from '../../api/index.ts'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { type Output, Part } from '../../engine/output/part.ts'
 import { type Pair, PairEncoder } from '../../engine/shuffle/pair.ts'
 import { RunWriter } from '../../engine/shuffle/run-writer.ts'
@@ -18,7 +18,7 @@ export class KeptPart implements Output {
   private readonly writer: RunWriter
   private readonly encoder = new PairEncoder()
 
-  constructor(private readonly attempt: Attempt) {
+  constructor(private readonly attempt: AttemptContext) {
     this.writer = new RunWriter(attempt)
   }
 
@@ -48,7 +48,7 @@ export function collecting(note: NoteWriter): Output {
 export function writing(
   destination: Destination & { kind: 'write' },
   index: number,
-  attempt: Attempt,
+  attempt: AttemptContext,
   ctx: Context,
 ): Output {
   const { shape, operations, format } = destination

@@ -1,7 +1,7 @@
 // Reads the parts that earlier steps have kept.
 
 import { ByteWriter, encodeKey } from '../../codec/index.ts'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { compareBytes, type Pair } from '../../engine/shuffle/pair.ts'
 import { type Run, RunReader } from '../../engine/shuffle/run-reader.ts'
 import type { RecordBatch } from '../../formats/index.ts'
@@ -23,7 +23,7 @@ export class Parts {
   constructor(
     parts: MapTask['parts'],
     private readonly part: number,
-    private readonly attempt: Attempt,
+    private readonly attempt: AttemptContext,
   ) {
     this.runs = new Map(
       parts.map(([ref, segment], index) => [`${ref.step} ${ref.part}`, { ...segment, index }]),

@@ -3,8 +3,8 @@
 import { mkdirSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Context } from '../../api/index.ts'
-import type { Attempt } from '../../engine/attempt.ts'
-import type { Job } from '../../engine/definition.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
+import type { CheckedJob } from '../../engine/definition.ts'
 import type { Begin } from '../../engine/front-end.ts'
 import { accessTo, runMap } from '../../engine/map.ts'
 import type { Output } from '../../engine/output/part.ts'
@@ -22,10 +22,10 @@ import { collecting, KeptPart, writing } from './outputs.ts'
 import { Parts } from './parts.ts'
 
 export class StepTask {
-  readonly attempt: Attempt
+  readonly attempt: AttemptContext
   private readonly ownJob: StepJob
   /** The engine's job, whose `map` takes a branch's operations in too. */
-  private readonly job: Job
+  private readonly job: CheckedJob
   private readonly note = new NoteWriter()
   private kept?: KeptPart
 
@@ -105,7 +105,7 @@ async function* batchesOf(
   input: Exclude<Input, Kept>,
   part: number,
   task: MapTask,
-  attempt: Attempt,
+  attempt: AttemptContext,
   ctx: Context,
 ): AsyncGenerator<RecordBatch> {
   if (input.kind === 'read') {

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs'
 import { link, mkdir, rename, rm, symlink, writeFile } from 'node:fs/promises'
 import { dirname, isAbsolute, join } from 'node:path'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { isLoss, Refusal } from '../../engine/faults.ts'
 import type { Shipped } from '../spec.ts'
 import type { Member } from './members.ts'
@@ -16,7 +16,7 @@ export async function unpackOnce(
   source: string,
   name: string,
   format: NonNullable<Shipped['archive']>,
-  attempt: Attempt,
+  attempt: AttemptContext,
 ): Promise<string> {
   const dir = `${source}.unpacked`
   if (existsSync(dir)) return dir

@@ -3,7 +3,7 @@
 import { statSync } from 'node:fs'
 import { chmod, link, mkdir, rm, symlink } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal } from '../../engine/faults.ts'
 import type { MapTask, ReduceTask } from '../../task.ts'
 import { SHIPPED_MODE, unpackOnce } from '../archive/unpack.ts'
@@ -19,7 +19,11 @@ export class ScriptContext {
   /** The files that other tasks use too. Their mode does not stop root from writing them. */
   private readonly shared: { name: string; source: string; modifiedMs: number }[] = []
 
-  static async open(job: StreamingJob, task: MapTask | ReduceTask, attempt: Attempt): Promise<ScriptContext> {
+  static async open(
+    job: StreamingJob,
+    task: MapTask | ReduceTask,
+    attempt: AttemptContext,
+  ): Promise<ScriptContext> {
     const context = new ScriptContext(job, task, attempt)
     await context.makeFolders()
     return context
@@ -28,7 +32,7 @@ export class ScriptContext {
   private constructor(
     readonly job: StreamingJob,
     private readonly task: MapTask | ReduceTask,
-    readonly attempt: Attempt,
+    readonly attempt: AttemptContext,
   ) {
     this.dir = resolve(attempt.scratch.pathOf('work'))
     this.tempDir = resolve(attempt.scratch.pathOf('tmp'))

@@ -3,7 +3,7 @@
 // however the input was split. The engine's value holds only the rank's length.
 
 import { BYTES, ByteWriter } from '../../codec/index.ts'
-import type { Attempt } from '../../engine/attempt.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { Collector } from '../../engine/shuffle/collector.ts'
 import type { Pair, PairSource } from '../../engine/shuffle/pair.ts'
 import type { MapOutputFile } from '../../task.ts'
@@ -24,7 +24,7 @@ export class Sorter {
   constructor(
     { partitioner, comparator }: StreamingJob,
     private readonly partitions: number,
-    attempt: Attempt,
+    attempt: AttemptContext,
   ) {
     this.collector = new Collector(attempt, partitions, () => this.partition)
     this.hash = keyHash(partitioner)

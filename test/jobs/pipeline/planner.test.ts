@@ -112,20 +112,34 @@ describe('work that the function did not await', () => {
     [`['a', 'b'].forEach(async (name) => { await d.write('text', name) })`, /before the write at .*:5/],
     ['const all = []; [1].forEach(async () => all.push(await d.count())); return all', /before the count/],
     [`readFile(${file}).then(() => d.write())`, /before the work at .*:5/],
-    [`writeFile(${JSON.stringify(box.path('late'))}, '')`, /before the work at .*:5/],
+    [`writeFile(${JSON.stringify(box.path('late'))}, '')`, /before the (work|file operation) at .*:5/],
     ['[1].forEach(async () => { await sleep(3_600_000); await d.write() })', /before the work at .*:5/],
-    [`fs.readFile(${file}, () => d.write())`, /had returned when it began the write at .*:5/],
-    ['setTimeout(() => d.write(), 1500)', /had returned when it began the write at .*:5/],
-    [`require('node:child_process').execFile(process.execPath, ['-v'], () => d.write())`, /began the write/],
+    [`fs.readFile(${file}, () => d.write())`, /before the file operation at .*:5/],
+    [`fs.readFile(${file}, () => {})`, /before the file operation at .*:5/],
+    ['setTimeout(() => d.write(), 3_600_000)', /before the timer at .*:5/],
+    ['new Promise((done) => setTimeout(() => d.write().then(done), 3_600_000))', /before the timer at .*:5/],
+    [`require('node:zlib').gzip('x', () => d.write())`, /had returned when it began the write at .*:5/],
+    [`require('node:crypto').pbkdf2('a', 'b', 1e5, 8, 'sha1', () => d.write())`, /began the write at .*:5/],
+    [
+      `setInterval(() => {}, 1000); const zlib = require('node:zlib'); const gunzip = zlib.createGunzip()
+       createInterface(gunzip).on('close', () => d.write()); gunzip.end(zlib.gzipSync('a\\nb'))`,
+      /began the write at .*:6/,
+    ],
+    ['Error.stackTraceLimit = 0; sleep(3_600_000).then(() => d.write())', /before the work at .*:5/],
+    [`Error.prepareStackTrace = () => ''; sleep(3_600_000).then(() => d.write())`, /before the work at .*:5/],
+    [
+      `require('node:child_process').execFile(process.execPath, ['-v'], () => d.write())`,
+      /before the child process/,
+    ],
     ['setImmediate(() => d.write())', /had returned when it began the write/],
-    ['setTimeout(() => setTimeout(() => d.write(), 10), 10)', /had returned when it began the timer/],
+    ['setTimeout(() => setTimeout(() => d.write(), 10), 3_600_000)', /before the timer/],
     [
       `const server = createServer().listen(0, '127.0.0.1'); await once(server, 'listening')
        const socket = connect(server.address().port, '127.0.0.1'); await once(socket, 'connect')
        once(socket, 'data').then(() => d.write())`,
       /before the work at .*:7/,
     ],
-    ['await Promise.race([null, d.count().then(() => d.write())])', /before the count/],
+    ['await Promise.race([null, d.count().then(() => d.write())])', /had returned when it began the write/],
   ])('fails it: %s', async (code, message) => {
     const { error, output } = await runAfterAStep(code)
     expect(error).toMatch(message)
@@ -137,7 +151,8 @@ describe('work that the function did not await', () => {
     'setInterval(() => {}, 3_600_000)',
     `setInterval(async () => { await readFile(${file}); await sleep(5) }, 1); await d.count()`,
     `setInterval(() => {}, 3_600_000)
-     require('node:child_process').spawn(process.execPath, ['-e', 'setInterval(() => {}, 1000)']).kill()`,
+     const child = require('node:child_process').spawn(process.execPath, ['-e', 'setInterval(() => {}, 1000)'])
+     child.kill(); await once(child, 'exit')`,
     'setTimeout(() => {}, 3_600_000).unref()',
     'clearTimeout(setTimeout(() => {}, 3_600_000))',
     `const server = createServer().listen(0, '127.0.0.1'); await once(server, 'listening')
@@ -146,8 +161,10 @@ describe('work that the function did not await', () => {
     `const http = require('node:http').createServer((_, res) => res.end('x')).listen(0, '127.0.0.1')
      await once(http, 'listening'); await fetch('http://127.0.0.1:' + http.address().port)`,
     'await Promise.race([d.count(), new Promise(() => {})])',
-    'await Promise.race([null, sleep(200)])',
-    `await Promise.race([null, sleep(200).then(() => { throw new Error('late') })])`,
+    'await Promise.race([null, sleep(3_600_000)])',
+    'await Promise.race([d.count(), new Promise((_, fail) => setTimeout(fail, 3_600_000))])',
+    'await Promise.race([null, d.count().then((count) => count + 1)])',
+    `await Promise.race([null, sleep(3_600_000).then(() => { throw new Error('late') })])`,
     'const slow = sleep(30).then(() => d.count()); await d.count(); await slow',
   ])('is not: %s', async (code) => {
     expect(await runAfterAStep(`${code}\nreturn 1`)).toMatchObject({ state: 'succeeded', returned: 1 })

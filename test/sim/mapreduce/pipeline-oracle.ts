@@ -39,7 +39,7 @@ export class PipelineOracle {
       if (state === 'discarded') this.tally[isNewEpoch ? 'readersDiscarded' : 'orphans']++
       if (state !== 'running') continue
       this.tally.remade++
-      const isRead = steps.some((other) => other.state === 'running' && other.sources.includes(number))
+      const isRead = steps.some((other) => other.state === 'running' && other.parents.includes(number))
       const isVoided = [...tasks.map, ...tasks.reduce].some(({ status }) => status === 'pending')
       assert(
         isRead || isVoided,

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
-import type { PipelineSummary, StepSummary } from '../../../../scheduler/index.ts'
+import type { StepSummary, StepsSummary } from '../../../../scheduler/index.ts'
 import { formatNumber } from '../format.ts'
 import { Badge, Bar, Panel, Remark, Table } from '../parts.tsx'
 
-export function Steps({ steps, totalSteps, returned }: PipelineSummary): VNode {
+export function Steps({ steps, totalSteps, returned }: StepsSummary): VNode {
   return (
     <Panel title="Steps">
       {steps.length === 0 ? (
