@@ -111,7 +111,7 @@ export class Planner implements Planning {
   /** A step that cannot be made or run ends the pipeline. Its promise never settles, so no `catch` can hide that. */
   run(step: StepDraft): Promise<FinishedStep> {
     return new Promise((resolve) => {
-      if (!this.isOver) this.unawaited.outside(() => this.runToEnd(step).then(resolve, this.fail))
+      if (!this.isOver) this.runToEnd(step).then(resolve, this.fail)
     })
   }
 

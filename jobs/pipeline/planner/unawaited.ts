@@ -98,14 +98,12 @@ export class Unawaited {
       this.refuseLate(description)
       return new Promise(() => {})
     }
-    const action = work().finally(() => this.actions.delete(action))
+    // The engine's own promises, timers and requests are not the function's.
+    const action: Promise<Result> = this.outer.runInAsyncScope(() =>
+      work().finally(() => this.actions.delete(action)),
+    )
     this.actions.set(action, description)
     return action
-  }
-
-  /** Runs the engine's own work for the function, whose timers and requests are not the function's. */
-  outside(work: () => void): void {
-    this.outer.runInAsyncScope(work)
   }
 
   close(): void {

@@ -111,7 +111,7 @@ describe('work that the function did not await', () => {
     ['d.write()', /returned before the write at .*:5 had finished/],
     [`['a', 'b'].forEach(async (name) => { await d.write('text', name) })`, /before the write at .*:5/],
     ['const all = []; [1].forEach(async () => all.push(await d.count())); return all', /before the count/],
-    [`readFile(${file}).then(() => d.write())`, /before the work at .*:5/],
+    [`readFile(${file}).then(() => d.write())`, /before the file operation at .*:5/],
     [`writeFile(${JSON.stringify(box.path('late'))}, '')`, /before the (work|file operation) at .*:5/],
     ['[1].forEach(async () => { await sleep(3_600_000); await d.write() })', /before the work at .*:5/],
     [`fs.readFile(${file}, () => d.write())`, /before the file operation at .*:5/],
