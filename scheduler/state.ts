@@ -59,8 +59,8 @@ export class ReplicatedState {
   }
 
   restore(stored: StoredSnapshot | undefined): void {
+    this.namespace.restore(stored?.namespace)
     const snapshot = stored && upgraded(stored)
-    this.namespace.restore(snapshot?.namespace)
     this.table.restore(snapshot?.table)
     this.oldTable.restore(snapshot?.oldJobs)
     this.history.clear()

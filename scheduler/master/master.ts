@@ -122,6 +122,7 @@ export class Master {
     assert(haveSameItems(followed, jobs), 'the master runs other jobs than the table says')
     for (const job of jobs) validateJob(job)
     this.schedule.validate()
+    for (const job of this.schedule.jobs.values()) this.recovery.validate(job)
   }
 
   private propose(job: JobId, event: JobEvent): void {

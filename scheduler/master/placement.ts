@@ -151,7 +151,7 @@ export class Placement {
     const found = this.stragglers.get(step)?.find((straggler) => {
       const { task } = straggler
       const tasks = step[task.phase as StepPhase]
-      if (tasks.attemptsOf(task.index).at(-1) !== straggler || tasks.isHeldBack(task.index)) return false
+      if (tasks.attemptsOf(task.index).at(-1) !== straggler || tasks.heldBack.has(task.index)) return false
       if (tasks.tasks[task.index].status === 'done' || (task.phase === 'map' && step.awaitsParents))
         return false
       if (this.schedule.workers.size === 1) return true

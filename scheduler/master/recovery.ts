@@ -1,6 +1,7 @@
 // What the master does about trouble that is not the job's fault. It only tells the log what has been lost;
 // the table then works out which tasks have to run again (`wakeParents` in table/job.ts).
 
+import assert from 'node:assert'
 import type { Eviction, HeldOutput } from '../protocol.ts'
 import type { Loss } from '../table/commands.ts'
 import { finishedTasks, isWinner, type Job, makersFor, taskOf } from '../table/job.ts'
@@ -171,12 +172,12 @@ export class Recovery {
     if (!setbacks) return
     setbacks.losses.clear()
     setbacks.stall = undefined
-    setbacks.blockages.delete(taskOf(attempt.job, attempt.task))
+    this.unblock(attempt)
   }
 
   /** A planner may run for days, so its wait for input starts afresh with each new step that it asks for. */
   noteNewStep(planner: Attempt): void {
-    this.setbacks.get(this.schedule.jobOf(planner))?.blockages.delete(planner.job.planner)
+    this.unblock(planner)
   }
 
   /** Lets blocked tasks try again when their time has come. */
@@ -209,6 +210,22 @@ export class Recovery {
       const lost = files.find(({ stored }) => stored && this.fleet.isLost(stored))
       return lost ? [{ task, attempt, reason: `every copy of ${lost.name} was lost` }] : []
     })
+  }
+
+  /** Throws if a task is held back with nothing to let it go, which would hang its job. */
+  validate(job: RunningJob): void {
+    const blockages = this.setbacks.get(job)?.blockages
+    for (const tasks of job.taskSets) {
+      for (const index of tasks.heldBack)
+        assert(blockages?.get(tasks.tasks[index])?.retryAtMs, `a task of job ${job.id} is held back for ever`)
+    }
+  }
+
+  /** This attempt has found the input that a rival did not. It may yet be lost, so the task must be free to run again. */
+  private unblock(attempt: Attempt): void {
+    const { job, task } = attempt
+    this.setbacks.get(this.schedule.jobOf(attempt))?.blockages.delete(taskOf(job, task))
+    this.schedule.tasksOf(attempt).holdBack(task.index, false)
   }
 
   /** The task is queued again at once: only the count of its losses waits for the log. */

@@ -95,8 +95,12 @@ export class RunningJob {
     return this.job.spec.priority
   }
 
+  get taskSets(): TaskSet[] {
+    return [this.planner, ...[...this.steps.values()].flatMap(({ map, reduce }) => [map, reduce])]
+  }
+
   get attempts(): Attempt[] {
-    return [...this.planner.attempts.values(), ...[...this.steps.values()].flatMap((step) => step.attempts)]
+    return this.taskSets.flatMap(({ attempts }) => [...attempts.values()])
   }
 
   /** How many of its attempts take a slot. */

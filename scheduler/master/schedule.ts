@@ -95,10 +95,9 @@ export class Schedule {
   validate(): void {
     const attempts = new Set<Attempt>()
     for (const running of this.running.values()) {
-      const { id, job, planner, steps } = running
+      const { id, job, steps } = running
       assert(haveSameItems([...steps.keys()], job.running), `job ${id} runs other steps than the table says`)
-      for (const tasks of [planner, ...[...steps.values()].flatMap(({ map, reduce }) => [map, reduce])])
-        tasks.validate()
+      for (const tasks of running.taskSets) tasks.validate()
       for (const attempt of running.attempts) {
         const worker = this.workers.get(attempt.worker)
         // The ending of a dead worker's attempt still goes to the log.

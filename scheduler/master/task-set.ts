@@ -50,6 +50,7 @@ export class TaskSet {
   /** Reduces that are still pulling their regions. */
   readonly fetching = new Set<Attempt>()
   readonly queued = new Set<number>()
+  readonly heldBack = new Set<number>()
   /** Each task's index, again each time that it joins `queued`. Placement follows this to keep its own queues. */
   readonly arrivals: number[] = []
   /** The sum of the winners' counters. */
@@ -59,7 +60,6 @@ export class TaskSet {
   private readonly states: TaskState[]
   private readonly attemptsByTask = new Map<number, Attempt[]>()
   private readonly ended = new Set<Attempt>()
-  private readonly heldBack = new Set<number>()
   private readonly counted: (Winner | undefined)[]
 
   constructor(readonly tasks: readonly TaskRecord[]) {
@@ -108,10 +108,6 @@ export class TaskSet {
     if (isHeldBack) this.heldBack.add(index)
     else this.heldBack.delete(index)
     this.refresh(index)
-  }
-
-  isHeldBack(index: number): boolean {
-    return this.heldBack.has(index)
   }
 
   /** Brings a task's state into line with the table and with its attempts. */

@@ -78,6 +78,20 @@ describe('backup tasks', () => {
     expect(rig.attempts('map 0')).toHaveLength(2)
   })
 
+  it('runs a task again whose backup found no input, when the first attempt completes too late to count', () => {
+    const rig = new Rig(['a'], 2)
+    rig.start({ maps: 1, reduces: 2 })
+    rig.finish('map 0')
+    rig.finish('reduce 1')
+    rig.pass(1200)
+    const [first, backup] = rig.attempts('reduce 0')
+    rig.end(backup, { status: 'blocked', reason: 'no copy' })
+    rig.finish(first, { mapVersion: -1 })
+    expect(rig.placement()).toEqual(['reduce 0@a'])
+    rig.finishAll()
+    expect(rig.summary().state).toBe('succeeded')
+  })
+
   it('can be turned off', () => {
     const rig = withStraggler({ backupTasks: false })
     rig.pass(10_000)
