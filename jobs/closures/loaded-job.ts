@@ -5,6 +5,7 @@ import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
 import { Assignments } from './assignments.ts'
 import { Baseline, type OriginalVariable } from './baseline.ts'
+import { Calls } from './calls.ts'
 import type { TokenOf } from './contract.ts'
 import { findProperty, forEachEdge } from './edges.ts'
 import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
@@ -15,6 +16,8 @@ import type { Script } from './script.ts'
 export class LoadedJob {
   readonly baseline: Baseline
   readonly assignments = new Assignments((value) => isObject(value) && this.baseline.has(value))
+  readonly calls: Calls
+  private readonly twinHolders = new Map<object, boolean>()
   /** Objects that the last search found to lead to nothing opaque. */
   private harmless = new WeakSet<object>()
 
@@ -26,7 +29,14 @@ export class LoadedJob {
   ) {
     runtime.loaded()
     this.baseline = new Baseline(heap, runtime)
+    this.calls = new Calls(heap, {
+      isPackageTwin: (value) => this.isPackageTwin(value),
+      holdsPackageTwin: (value) => this.holdsPackageTwin(value),
+      travels: (value) =>
+        runtime.paths.has(value) || this.baseline.isOwn(value) || Boolean(this.baseline.packaged(value)),
+    })
     heap.recorder.assignments = this.assignments
+    heap.recorder.calls = this.calls
   }
 
   /** Forgets what the last walk found, since the job's code may have run and changed it. */
@@ -43,6 +53,23 @@ export class LoadedJob {
     if (!baseline.has(value)) return false
     if (contents.kind === 'opaque' || baseline.isAttached(value)) return true
     return !baseline.packaged(value) && baseline.isPackageMade(contents) && this.reachesOpaque(value)
+  }
+
+  private isPackageTwin(value: object): boolean {
+    const contents = this.heap.contentsOf(value)
+    return this.baseline.isPackageMade(contents) && this.isMadeAnew(value, contents)
+  }
+
+  /** This is asked at many of the job's calls, so each value is read only once. */
+  private holdsPackageTwin(value: object): boolean {
+    if (!this.baseline.has(value)) return false
+    const isTwinMethod = ([, child]: [unknown, object]): boolean =>
+      typeof child === 'function' && !this.baseline.packaged(child) && this.isPackageTwin(child)
+    const holds =
+      this.twinHolders.get(value) ??
+      (this.isPackageTwin(value) || this.baseline.linksOf(value).some(isTwinMethod))
+    this.twinHolders.set(value, holds)
+    return holds
   }
 
   /** Whether a variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */

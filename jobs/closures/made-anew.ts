@@ -6,7 +6,7 @@ import { types } from 'node:util'
 import { describeTrail, type Trail } from './edges.ts'
 import type { Property } from './heap.ts'
 import type { LoadedJob } from './loaded-job.ts'
-import { callbackRefusal } from './refusals.ts'
+import { callbackRefusal, callRefusal } from './refusals.ts'
 
 /**
  * One change to a twin. `define` gives it the property as it is, and `set` goes through its setter. For `on` and
@@ -26,6 +26,8 @@ export function amendmentsOf(job: LoadedJob, root: object, trail: Trail): Amendm
   const amendments: Amendment[] = []
   const reached = new Map([[root, trail]])
   for (const [holder, parent] of reached) {
+    const call = job.calls.changeTo(holder)
+    if (call !== undefined) throw callRefusal(parent, job.script, call)
     const assigned = assignmentsTo(job, holder, parent)
     const replaced = baseline
       .ownPropertiesOf(holder)

@@ -34,14 +34,21 @@ export interface Recipe {
   seed: unknown[]
 }
 
+/** Hears of the method calls that the job's code makes for their effect. `end` is given what `begin` gave. */
+export interface CallListener<Call = unknown> {
+  begin(root: unknown, keys: string[]): Call | undefined
+  end(call: Call, result: unknown, position: number): void
+}
+
 type Maker = new (...args: unknown[]) => Record<string, unknown>
 
 export class Recorder {
   /** A task turns it off once its modules have loaded. */
   on = true
   topLevel: Accessor = () => undefined
-  /** Set in the planner, once its modules have loaded. */
+  /** These two are set in the planner, once its modules have loaded. */
   assignments?: Assignments
+  calls?: CallListener
   readonly closures = new WeakMap<object, Closure>()
   readonly recipes = new WeakMap<object, Recipe>()
   /** The WeakMaps, WeakSets and private fields to which each object has been added. */
@@ -91,6 +98,15 @@ export class Recorder {
   /** Is given the object of each assignment to a property in the job's own code. */
   assigning(holder: unknown): unknown {
     return this.assignments ? this.assignments.through(holder) : holder
+  }
+
+  calling(root: unknown, keys: string[]): unknown {
+    return this.calls?.begin(root, keys)
+  }
+
+  called<T>(call: unknown, result: T, position: number): T {
+    if (call) this.calls?.end(call, result, position)
+    return result
   }
 
   /** Takes the place of `Object.assign` in the job's own code. */

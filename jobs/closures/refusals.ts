@@ -59,6 +59,13 @@ export function callbackRefusal(variable: string, line: string): Refusal {
   )
 }
 
+export function callRefusal(trail: Trail, script: Script, position: number): Refusal {
+  return new Refusal(
+    `${subjectOf(trail, script)} was changed by the call at ${script.lineOf(position)}, and the tasks would not see that: ` +
+      `it cannot be sent, so each makes its own; make the call ${AT_TOP_LEVEL}, or inside the function that uses it`,
+  )
+}
+
 export function patchRefusal(name: string): Refusal {
   return new Refusal(
     `The pipeline's function set ${name}, and a built-in cannot be sent to the tasks; set it ${AT_TOP_LEVEL}`,

@@ -67,6 +67,7 @@ class Instrumenter {
       case 'MemberExpression':
         return isWritten(path) ? this.reportAssignment(node) : undefined
       case 'CallExpression':
+        return this.redirect(node) ?? this.reportCall(path, node)
       case 'NewExpression':
         return this.redirect(node)
       case 'ClassDeclaration':
@@ -146,6 +147,16 @@ class Instrumenter {
     return canWrap && this.isInJob(node) ? this.passThrough('assigning', object) : undefined
   }
 
+  /** The call keeps its own text, so that the errors that quote it stay readable. */
+  private reportCall({ parent }: Path, node: CallExpression): Edit | undefined {
+    const place = parent.node.type === 'ChainExpression' ? parent.parent.node : parent.node
+    const isForEffect = place.type === 'ExpressionStatement' || place.type === 'ArrowFunctionExpression'
+    const [root, ...keys] = isForEffect && this.isInJob(node) ? firstCalleeOf(node) : []
+    if (keys.length === 0 || root === 'Intl') return undefined
+    this.insert(node.start, `${HOOKS}.called(${HOOKS}.calling(${root}, ${JSON.stringify(keys)}), `)
+    return [node.end, node.end, `, ${node.start})`]
+  }
+
   /** Puts a call of one of the recorder's methods around an expression. */
   private passThrough(method: string, { start, end }: Node): Edit {
     this.insert(start, `${HOOKS}.${method}((`)
@@ -211,6 +222,15 @@ function namesPromisify(callee: AnyNode): boolean {
     callee.object.type !== 'Super' &&
     staticKeyOf(callee) === 'promisify'
   )
+}
+
+/** The names of the first method that a chain calls: `a`, `b` and `c` for `a.b.c().d()`. */
+function firstCalleeOf(node: AnyNode, keys: string[] = []): string[] {
+  if (node.type === 'Identifier') return [node.name, ...keys]
+  if (node.type === 'ThisExpression') return ['this', ...keys]
+  if (node.type === 'CallExpression') return firstCalleeOf(node.callee)
+  if (node.type !== 'MemberExpression') return []
+  return firstCalleeOf(node.object, [staticKeyOf(node) ?? '', ...keys])
 }
 
 /** Whether a `?.` may cut the evaluation of this node short. */

@@ -11,10 +11,19 @@ const files = {
       socket = new Socket(); url = 'a'; calls = 0; headers = { a: 1 }
       constructor(options = {}, hidden) { this.options = options; this.callHidden = () => hidden() }
       get() { this.calls++; return [this.url, { ...this.headers }, this.options.retries] }
+      async query() { this.calls++ }
+      setUrl(url) { this.url = url; return this }
+      setToken(token) { this.#token = token }
+      #token; plugins = new Set()
+    }
+    exports.connect = () => {
+      let base = 'a'
+      const socket = new Socket()
+      return { get: () => [socket, base], setBase(next) { base = next } }
     }`,
 }
 const IMPORTS =
-  "import { Client, shared } from 'client'; import { Socket } from 'node:net'; import { EventEmitter } from 'node:events'"
+  "import { Client, connect, shared } from 'client'; import { Socket } from 'node:net'; import { EventEmitter } from 'node:events'"
 const options = (top) => ({ files, top: `${IMPORTS}; ${top}` })
 
 describe("a value that is made anew has what the job's code gave it", () => {
@@ -60,7 +69,7 @@ describe("a value that is made anew has what the job's code gave it", () => {
 
 test('one that was only used is neither refused nor changed', async () => {
   const { copy } = await travel(
-    "const f = () => c.calls, watch = p.watch(f, 'map'); c.get(); watch.check(); return f",
+    "const f = () => c.calls, watch = p.watch(f, 'map'); const got = c.get(); c.query(); watch.check(); return f",
     options('const c = new Client()'),
   )
   expect(copy()).toBe(0)
@@ -73,6 +82,41 @@ test.each([
 ])('a change before the dataset is computed is refused: %s; %s', async (top, change, name) => {
   const path = await bundle(`const watch = p.watch(() => c, 'map'); ${change}; watch.check()`, options(top))
   await expect(plan(path)).rejects.toThrow(`The variable ${name} was set again after map`)
+})
+
+describe('a call that configures one', () => {
+  const CLIENT = 'const c = new Client()'
+
+  test.each([
+    [CLIENT, "c.setUrl('b')"],
+    [CLIENT, "c?.setUrl('b')"],
+    [CLIENT, "c.setUrl('a').setUrl('b')"],
+    [CLIENT, "c['set' + 'Url']('b')"],
+    [CLIENT, "c.setToken('t')"],
+    [CLIENT, "['x'].forEach((name) => c.plugins.add(name))"],
+    [`${CLIENT}, setUp = (client) => { client.setUrl('b') }`, 'setUp(c)'],
+    ["const c = new (class { client = new Client(); setUp() { this.client.setUrl('b') } })()", 'c.setUp()'],
+    ['const c = connect()', "c.setBase('b')"],
+  ])('is refused: %s; %s', async (top, call) => {
+    const refusal = await travel(`${call}; return () => c`, options(top)).catch((error) => error)
+    expect(refusal).toBeInstanceOf(Refusal)
+    expect(refusal.message).toMatch(/variable c.* was changed by the call at .*job\.ts:\d.*top level/)
+  })
+
+  test.each([
+    [`${CLIENT}; c.setUrl('b')`, '', 'c.url'],
+    [CLIENT, "c.setUrl('a')", 'c.url'],
+    [CLIENT, '', "c.setUrl('b').url"],
+    [`${CLIENT}, other = new Client()`, "other.setUrl('b')", 'c.url'],
+    [
+      "import pino from 'pino'; const log = pino(pino.destination({ dest: '/dev/null', sync: false }))",
+      "log.info('one'); log.info({ n: 2 }, 'two')",
+      'log.level',
+    ],
+  ])('is told from one that no task would miss: %s; %s; %s', async (top, call, result) => {
+    const { original, copy } = await travel(`${call}; return () => ${result}`, options(top))
+    expect(copy()).toEqual(original())
+  })
 })
 
 test('a callback that cannot be replaced is refused if its variable has been set', async () => {
