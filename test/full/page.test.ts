@@ -110,14 +110,16 @@ describe('the status page', () => {
     const steps = panel('Steps').locator('tbody tr')
 
     await page.goto(`${url}#job=${id}`)
-    await until('the last step', async () => /write\s+running/.test(await steps.last().innerText()))
-    await shows(steps.first(), /^1\s+read, map, map, reduceByKey\s+done\s+1 of 1\s+1 of 1/)
+    await until('the last step', async () =>
+      /write loop\.ts:11\s+running/.test(await steps.last().innerText()),
+    )
+    await shows(steps.first(), /^1\s+read, map, map, reduceByKey loop\.ts:9\s+done\s+1 of 1\s+1 of 1/)
     await shows(steps.nth(7), 'checkpoint')
     await look('pipeline-running')
 
     box.write('pipeline-gate', '')
     await client.wait(id)
-    await shows(panel('Steps'), /write\s+done.*Returned.*<img/s)
+    await shows(panel('Steps'), /write loop\.ts:11\s+done.*Returned.*<img/s)
     await page.setViewportSize({ width: 360, height: 720 })
     await look('pipeline-narrow')
     await page.setViewportSize({ width: 1280, height: 800 })
