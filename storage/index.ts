@@ -1,9 +1,11 @@
 export { COPIES } from './blocks/placement.ts'
 export type { CheckReport } from './client/check.ts'
 export { type CopyOptions, StoreClient } from './client/client.ts'
-export { codeOf, ignoring, messageOf } from './errors.ts'
+export { mapConcurrently } from './concurrency.ts'
+export { codeOf, ignoring, messageOf, onDisk } from './errors.ts'
 export { type Location, listFiles, parseLocation } from './external/index.ts'
 export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'
+export { exists, Replacement, sync } from './external/replacement.ts'
 export { checkReplaceable, type Target } from './external/vacancy.ts'
 export {
   BLOCK_BYTES,

@@ -1,11 +1,23 @@
 // Output bound for a folder is gathered in a hidden one beside it, so that a rename can publish it.
 
-import { access, appendFile, mkdir, realpath, rename, rm } from 'node:fs/promises'
+import { appendFile, mkdir, realpath, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { checkReplaceable, ignoring, messageOf, SUCCESS_FILE, type Target } from '../../storage/index.ts'
+import {
+  checkReplaceable,
+  exists,
+  ignoring,
+  mapConcurrently,
+  messageOf,
+  onDisk,
+  Replacement,
+  SUCCESS_FILE,
+  sync,
+  type Target,
+} from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import {
   isWithin,
+  type OutputFile,
   type OutputShare,
   type OutputTarget,
   overwritesInput,
@@ -15,12 +27,15 @@ import {
 } from './sink.ts'
 import { type JobFile, pathOf } from './source.ts'
 
+/** Node has four threads for files, and a sync can hold one for long. The peer's log needs one too. */
+const SYNCS_AT_ONCE = 2
+
 export function folderSink(output: OutputTarget): Sink {
   const staging = new StagingFolder(output)
   return {
     check: (files) => checkVacant(output, files),
     attemptDir: (attempt) => staging.attemptDir(attempt),
-    deliver: async (_dir, names) => names.map((name) => ({ name })),
+    deliver: syncShare,
     staging,
   }
 }
@@ -35,21 +50,28 @@ export async function checkVacant(output: Target, inputs: JobFile[] = []): Promi
   }
 }
 
+/** By the worker that wrote them, as each attempt ends, so that it overlaps with the writing of the other tasks. */
+async function syncShare(dir: string, names: string[]): Promise<OutputFile[]> {
+  const paths = names.map((name) => join(dir, name))
+  await syncAll([...paths, ...new Set(paths.map(dirname)), dirname(dir)])
+  return names.map((name) => ({ name }))
+}
+
+async function syncAll(paths: string[]): Promise<void> {
+  await mapConcurrently(paths, SYNCS_AT_ONCE, (path) => onDisk(path, sync(path)))
+}
+
 class StagingFolder implements Staging {
   private readonly root: string
-  /** Is renamed to the output folder. Nothing makes it again, so its absence shows that the output is published. */
-  private readonly assembled: string
-  /** Where the output that is being overwritten goes. */
-  private readonly replaced: string
+  private readonly replacement: Replacement
 
   constructor(private readonly output: OutputTarget) {
     this.root = join(dirname(output.path), stagingNameOf(output))
-    this.assembled = join(this.root, 'output')
-    this.replaced = join(this.root, 'replaced')
+    this.replacement = new Replacement(this.root)
   }
 
   async open(): Promise<void> {
-    await mkdir(this.assembled, { recursive: true }).catch((error) => {
+    await mkdir(this.replacement.fresh, { recursive: true }).catch((error) => {
       throw new SchedulerError('USAGE', `cannot write ${this.output.name}: ${messageOf(error)}`)
     })
   }
@@ -59,58 +81,47 @@ class StagingFolder implements Staging {
   }
 
   async publish(shares: OutputShare[]): Promise<void> {
+    const { output, replacement } = this
     try {
       await this.assemble(shares)
-      await this.makeRoom()
-      await rename(this.assembled, this.output.path)
+      await checkVacant(output)
+      await replacement.moveTo(output.path, output.overwrite)
     } catch (error) {
-      const isPublished = !(await exists(this.assembled)) && (await exists(join(this.replaced, SUCCESS_FILE)))
-      if (!isPublished) throw error
+      if (!(await replacement.isDone())) throw error
     }
+    await sync(dirname(output.path))
   }
 
   /** The folder is renamed away first, so that a deposed master never finds half of it and acts on that. */
   async clear(): Promise<void> {
     const trash = `${this.root}_trash`
     await rename(this.root, trash).catch(ignoring('ENOENT'))
-    await rm(trash, { recursive: true, force: true, maxRetries: 5 })
+    await new Replacement(trash).discard()
   }
 
   private async assemble(shares: OutputShare[]): Promise<void> {
+    const { fresh } = this.replacement
+    const folders = new Set([fresh])
     for (const { attempt, files } of shares) {
       for (const { name } of files) {
-        const target = join(await makeFolders(this.assembled, name), name.slice(name.lastIndexOf('/') + 1))
+        await makeFolders(fresh, name, folders)
+        const target = join(fresh, name)
         await rename(join(this.attemptDir(attempt), name), target).catch(async (error) => {
           if (!(await exists(target))) throw error
         })
       }
     }
-    await appendFile(join(this.assembled, SUCCESS_FILE), '')
-  }
-
-  private async makeRoom(): Promise<void> {
-    const { output, replaced } = this
-    await checkVacant(output)
-    if (output.overwrite) await rename(output.path, replaced).catch(ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))
-    // A folder cannot be renamed onto one that is not empty, so no late master can move the new output here.
-    await mkdir(replaced).catch(ignoring('EEXIST'))
-    await appendFile(join(replaced, SUCCESS_FILE), '')
+    await appendFile(join(fresh, SUCCESS_FILE), '')
+    await syncAll([...folders])
   }
 }
 
 /** One level at a time, because a recursive mkdir would bring back a folder that has been published. */
-async function makeFolders(root: string, file: string): Promise<string> {
+async function makeFolders(root: string, file: string, made: Set<string>): Promise<void> {
   let folder = root
   for (const name of file.split('/').slice(0, -1)) {
     folder = join(folder, name)
-    await mkdir(folder).catch(ignoring('EEXIST'))
+    if (!made.has(folder)) await mkdir(folder).catch(ignoring('EEXIST'))
+    made.add(folder)
   }
-  return folder
-}
-
-function exists(path: string): Promise<boolean> {
-  return access(path).then(
-    () => true,
-    () => false,
-  )
 }

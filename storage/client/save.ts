@@ -1,8 +1,9 @@
-import { mkdir, open, rename, rm } from 'node:fs/promises'
+import { mkdir, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { makeOwnFolder } from '../external/own-folders.ts'
+import { Replacement, sync } from '../external/replacement.ts'
 import { checkReplaceable } from '../external/vacancy.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
@@ -23,23 +24,17 @@ export async function save(
   const check = (): Promise<boolean> =>
     checkReplaceable({ path: target, overwrite }, isFile ? 'file' : 'folder')
   await check()
-  const staging = await onDisk(target, makeOwnFolder(dirname(target)))
+  const replacement = new Replacement(await onDisk(target, makeOwnFolder(dirname(target))))
   try {
-    const fresh = join(staging, 'new')
+    const { fresh } = replacement
     if (!isFile) await onDisk(target, mkdir(fresh))
     await writeAll(files, body, fresh)
     const replacing = await check()
-    if (replacing && !isFile) await onDisk(target, rename(target, join(staging, 'old')))
-    await onDisk(target, rename(fresh, target))
-    await onDisk(target, syncFolder(dirname(target)))
+    await onDisk(target, isFile ? rename(fresh, target) : replacement.moveTo(target, replacing))
+    await onDisk(target, sync(dirname(target)))
   } finally {
-    await rm(staging, { recursive: true, force: true })
+    await onDisk(target, replacement.discard())
   }
-}
-
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path)
-  await folder.sync().finally(() => folder.close())
 }
 
 async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<void> {
@@ -64,7 +59,7 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
       await writeStream(path, take(size, relativePath), { flags: 'wx', sync: true })
     }
     await source.next()
-    for (const folder of folders) await onDisk(folder, syncFolder(folder))
+    for (const folder of folders) await onDisk(folder, sync(folder))
   } finally {
     await source.return?.()
   }

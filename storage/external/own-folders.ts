@@ -1,10 +1,11 @@
 // Hidden folders for work under way. Each is named for its host and process, so that one left by a killed
 // process can be recognised and removed.
 
-import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises'
+import { mkdir, mkdtemp, readdir } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { codeOf } from '../errors.ts'
+import { Replacement } from './replacement.ts'
 
 const OWN_NAME = /^\.mrpeer-(.*)-(\d+)-\w+$/
 
@@ -21,7 +22,7 @@ export async function makeOwnFolder(parent: string): Promise<string> {
 /** It never fails: a folder may be another user's, which is no reason to stop the work at hand. */
 export async function removeOrphans(parent: string): Promise<void> {
   for (const name of await readdir(parent).catch(() => [])) {
-    if (isOrphan(name)) await rm(join(parent, name), { recursive: true }).catch(() => {})
+    if (isOrphan(name)) await new Replacement(join(parent, name)).discard().catch(() => {})
   }
 }
 

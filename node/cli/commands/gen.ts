@@ -1,15 +1,16 @@
 import { randomBytes } from 'node:crypto'
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { parseLocation } from '../../../storage/external/index.ts'
 import {
   checkReplaceable,
-  ignoring,
   makeOwnFolder,
   ownName,
+  Replacement,
   S3Output,
   SUCCESS_FILE,
+  sync,
 } from '../../../storage/index.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
@@ -34,40 +35,43 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
   async function staged(
     parent: string,
     signal: AbortSignal | undefined,
-    publish: (folder: string) => Promise<void>,
+    publish: (replacement: Replacement) => Promise<void>,
   ): Promise<void> {
-    const scratch = await makeScratch(parent, output)
+    const replacement = new Replacement(await makeScratch(parent, output))
     try {
-      const folder = join(scratch, 'new')
+      const folder = replacement.fresh
       await mkdir(folder)
       bytes = await generate(folder, { kind, bytes: size, seed }, signal)
       if (bytes === 0)
         throw new MrpeerError('USAGE', `No line fits in ${size} bytes: give a size such as 64m`)
       // This marks the folder as output, which --overwrite may replace.
       await writeFile(join(folder, SUCCESS_FILE), '')
-      await publish(folder)
+      await publish(replacement)
     } finally {
-      await rm(scratch, { recursive: true, force: true })
+      await replacement.discard()
     }
   }
 
   if (location.kind === 'store') {
     await copy('upload', flags, (store, options) =>
-      staged(tmpdir(), options.signal, (folder) => store.put(folder, output, options)),
+      staged(tmpdir(), options.signal, ({ fresh }) => store.put(fresh, output, options)),
     )
   } else if (location.kind === 's3') {
     const staging = ownName(randomBytes(5).toString('hex'))
     const target = new S3Output({ path: location.path, overwrite, staging })
     await target.check()
-    await interruptible((signal) => staged(tmpdir(), signal, (folder) => publishInS3(folder, target, signal)))
+    await interruptible((signal) =>
+      staged(tmpdir(), signal, ({ fresh }) => publishInS3(fresh, target, signal)),
+    )
   } else {
     const target = { path: location.path, name: output, overwrite }
     await checkReplaceable(target, 'folder')
     await interruptible((signal) =>
-      staged(dirname(target.path), signal, async (folder) => {
-        await checkReplaceable(target, 'folder')
-        await rename(target.path, `${folder}.replaced`).catch(ignoring('ENOENT'))
-        await rename(folder, target.path)
+      staged(dirname(target.path), signal, async (replacement) => {
+        const { fresh } = replacement
+        for (const name of [...(await readdir(fresh)), '.']) await sync(join(fresh, name))
+        await replacement.moveTo(target.path, await checkReplaceable(target, 'folder'))
+        await sync(dirname(target.path))
       }),
     )
   }
