@@ -11,7 +11,7 @@ import { type Multiaddr, multiaddr } from '@multiformats/multiaddr'
 import { createLibp2p, type ServiceFactoryMap } from 'libp2p'
 import { codeOf, MrpeerError } from '../errors.ts'
 import { type Address, formatAddress, parseAddress } from './address.ts'
-import { networkError } from './errors.ts'
+import { ignore, networkError } from './errors.ts'
 import { handshakeLimiter, MAX_HANDSHAKES } from './handshake-limiter.ts'
 import { gatherWrites } from './libp2p-internals.ts'
 
@@ -20,6 +20,8 @@ export const DIAL_TIMEOUT_MS = 10_000
 /** libp2p's own limits suit strangers on the internet. Our peers all hold the key, and arrive at once. */
 const MAX_CONNECTIONS = 8192
 export const MAX_STREAMS = 4096
+
+export const ARRIVALS_A_SWEEP = 32
 
 /** Room for several frames of a body, so that its sender does not wait after each. */
 const FIRST_STREAM_WINDOW_BYTES = 2 ** 20
@@ -68,7 +70,21 @@ export async function createHost<Services extends ServiceMap>(
   })
   // Gossip keeps to one of a peer's connections, and starts again only once the last of them has closed.
   host.addEventListener('connection:close', ({ detail }) => abortAll(host.getConnections(detail.remotePeer)))
+  let arrivals = 0
+  host.addEventListener('peer:connect', () => {
+    if (++arrivals % ARRIVALS_A_SWEEP === 0) forgetDeparted(host).catch(ignore)
+  })
   return host
+}
+
+/**
+ * libp2p keeps a record of everyone who has connected, and each client comes under a new id. A record cannot go at the
+ * disconnection itself, since libp2p then reads it to tell gossip, and may still be writing to it.
+ */
+async function forgetDeparted(host: Libp2p): Promise<void> {
+  for (const { id } of await host.peerStore.all()) {
+    if (!id.equals(host.peerId) && host.getConnections(id).length === 0) await host.peerStore.delete(id)
+  }
 }
 
 /** The gater is the one hook that is shown a connection's transport. */
