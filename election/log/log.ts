@@ -113,7 +113,8 @@ export class Log {
   private push(entry: Entry): void {
     // Checked before it is stored or acknowledged, since some kinds take effect before they are committed.
     checkKind(entry)
-    this.entries.push(entry)
+    // The bytes come as a view of an encoder's or a socket's buffer, all of which they would keep alive.
+    this.entries.push('bytes' in entry ? { ...entry, bytes: new Uint8Array(entry.bytes) } : entry)
     if (entry.kind === 'voters') this.configurations.push({ ...positionOf(entry), ...entry.voters })
   }
 

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util'
 import { crowd } from './crowd.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
+import { heap } from './heap.ts'
 import { external, large } from './large.ts'
 import { kills, speedup, straggler } from './paper.ts'
 import { fusion, pagerank, steps } from './pipelines.ts'
@@ -21,6 +22,7 @@ const SUITES = {
   external,
   small,
   idle,
+  heap,
   failover,
   saturation,
   straggler,
