@@ -8,7 +8,7 @@ import { notReplaced, taken } from '../external/vacancy.ts'
 import { SUCCESS_FILE } from '../files.ts'
 import type { OpenUpload } from './address.ts'
 import { asFolder } from './address.ts'
-import { S3Error } from './errors.ts'
+import { ignoringStatus, S3Error } from './errors.ts'
 import { headObject, objectsIn } from './objects.ts'
 import { uploadsOf } from './uploads.ts'
 
@@ -81,7 +81,8 @@ function jobOf(staging: string): string {
 /** As for a folder, `overwrite` replaces a job's output and nothing else. `uploads` are those under the prefix. */
 export async function checkVacant(claim: Claim, uploads: OpenUpload[]): Promise<void> {
   const { path, folder, success, overwrite } = claim
-  const isObject = Boolean((await headObject(path))?.size)
+  // A policy for `out/*` refuses the key `out`. An object there is then out of this job's reach too.
+  const isObject = Boolean((await headObject(path).catch(ignoringStatus(403)))?.size)
   if (!isObject && (await objectsIn(folder).next()).done) return
   if (!overwrite) throw taken(path)
   const isOutput = uploads.some((upload) => claim.showsPublishing(upload)) || (await headObject(success))

@@ -1,5 +1,6 @@
 // A job's input in S3, by the rules that local files follow too.
 
+import { mapConcurrently } from '../concurrency.ts'
 import { StorageError } from '../errors.ts'
 import { readFolder, type Selection, type Selector, splitGlob } from '../external/selection.ts'
 import { tooMany } from '../external/walk.ts'
@@ -7,16 +8,31 @@ import { MAX_FILES } from '../files.ts'
 import type { ObjectVersion } from './address.ts'
 import { addressOf, asFolder } from './address.ts'
 import { ignoringStatus } from './errors.ts'
-import { headObject, isFile, listPages } from './objects.ts'
+import { headObject, isFile, type ListedObject, listPages, readRange } from './objects.ts'
+import { REQUESTS_AT_ONCE } from './request.ts'
 
 const MAX_KEYS_SEEN = 1_000_000
+/** Each is a request, and the submit waits for them. */
+const MAX_ARCHIVE_CHECKS = 1000
 
 /** The objects that a key, a folder or a glob stands for, in the order that files would have. */
 export async function listObjects(pattern: string): Promise<ObjectVersion[]> {
+  const objects = await findObjects(pattern)
+  await checkRestored(objects.filter(({ size, mayBeArchived }) => size > 0 && mayBeArchived))
+  return objects.map(({ name, size, etag }) => ({ name, size, etag }))
+}
+
+/** A storage class does not tell whether an object can be read now, and reading a byte does. */
+async function checkRestored(objects: ObjectVersion[]): Promise<void> {
+  const stride = Math.ceil(objects.length / MAX_ARCHIVE_CHECKS)
+  const sample = objects.filter((_, at) => at % stride === 0)
+  await mapConcurrently(sample, REQUESTS_AT_ONCE, (object) => readRange(object, 0, 1))
+}
+
+async function findObjects(pattern: string): Promise<ListedObject[]> {
   const mayBeObject = addressOf(pattern).Key !== '' && !pattern.endsWith('/')
-  // A refused HEAD gives no reason, and a listing does.
-  const head = mayBeObject ? await headObject(pattern).catch(ignoringStatus(301, 400, 403)) : undefined
-  const object = head && { name: pattern, size: head.size, etag: head.etag }
+  // A policy for `logs/*` refuses the key `logs`, and allows the folder.
+  const object = mayBeObject ? await headObject(pattern).catch(ignoringStatus(403)) : undefined
   if (object?.size) return [object]
 
   const folder = new Search(pattern, asFolder(pattern), readFolder)
@@ -39,7 +55,7 @@ export async function listObjects(pattern: string): Promise<ObjectVersion[]> {
 
 class Search {
   keysSeen = 0
-  private readonly found: ObjectVersion[] = []
+  private readonly found: ListedObject[] = []
 
   constructor(
     private readonly pattern: string,
@@ -64,7 +80,7 @@ class Search {
     }
   }
 
-  sorted(): ObjectVersion[] {
+  sorted(): ListedObject[] {
     const ranked = this.found.map((object) => ({ object, rank: object.name.replaceAll('/', '\0') }))
     return ranked.sort((a, b) => (a.rank < b.rank ? -1 : 1)).map(({ object }) => object)
   }

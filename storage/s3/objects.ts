@@ -8,17 +8,54 @@ export const RANGE_BYTES = 8 * 2 ** 20
 /** The metadata in which an object names the job that wrote it. */
 export const JOB_MARK = 'mrpeer-job'
 
+/** Objects of these classes may have to be restored before they can be read. */
+const ARCHIVE_CLASSES = ['GLACIER', 'DEEP_ARCHIVE', 'INTELLIGENT_TIERING']
+
+export interface ListedObject extends ObjectVersion {
+  mayBeArchived: boolean
+}
+
 export interface Page {
-  objects: ObjectVersion[]
+  objects: ListedObject[]
   /** Each with its last slash. */
   folders: string[]
 }
 
-export async function headObject(name: string): Promise<(ObjectVersion & { job?: string }) | undefined> {
-  const head = await request('read', name, (s3) => s3.headObject(addressOf(name))).catch(ignoringStatus(404))
+export async function headObject(name: string): Promise<(ListedObject & { job?: string }) | undefined> {
+  const send = () => request('read', name, (s3) => s3.headObject(addressOf(name)))
+  const head = await send()
+    .catch(async (error) => {
+      ignoringStatus(301, 400, 403)(error)
+      return (await existsByGet(name)) ? send() : undefined
+    })
+    .catch(ignoringStatus(404))
   return (
-    head && { name, size: head.ContentLength ?? 0, etag: bare(head.ETag), job: head.Metadata?.[JOB_MARK] }
+    head && {
+      name,
+      size: head.ContentLength ?? 0,
+      etag: bare(head.ETag),
+      mayBeArchived: ARCHIVE_CLASSES.includes(head.StorageClass ?? ''),
+      job: head.Metadata?.[JOB_MARK],
+    }
   )
+}
+
+/** The answer to a HEAD has no body, so a refusal gives no reason. A GET's does, and `request` can act on it. */
+async function existsByGet(name: string): Promise<boolean> {
+  const { Bucket, Key } = addressOf(name)
+  try {
+    await request('read', name, async (s3) => {
+      const { Body } = await s3.getObject({ Bucket, Key, Range: 'bytes=0-0' })
+      await Body?.transformToByteArray()
+    }).catch(ignoringStatus(416))
+    return true
+  } catch (error) {
+    // AWS answers 403 for a missing key to those who may not list the whole bucket.
+    ignoringStatus(403)(error)
+    const first = await listPages(name, 'shallow').next().catch(ignoringStatus(403))
+    if (!first || first.done || first.value.objects.some((object) => object.name === name)) throw error
+    return false
+  }
 }
 
 /** The objects whose names start with `prefix`: all of them, or those down to the next slash. */
@@ -37,10 +74,11 @@ export async function* listPages(prefix: string, depth: 'deep' | 'shallow'): Asy
     const nameOf = (key = ''): string =>
       `${S3_SCHEME}${Bucket}/${page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key}`
     yield {
-      objects: (page.Contents ?? []).map(({ Key, Size = 0, ETag }) => ({
+      objects: (page.Contents ?? []).map(({ Key, Size = 0, ETag, StorageClass = '' }) => ({
         name: nameOf(Key),
         size: Size,
         etag: bare(ETag),
+        mayBeArchived: ARCHIVE_CLASSES.includes(StorageClass),
       })),
       folders: (page.CommonPrefixes ?? []).map(({ Prefix }) => nameOf(Prefix)),
     }
@@ -108,6 +146,6 @@ export async function removeObject({ name, etag }: ObjectVersion): Promise<void>
 }
 
 /** Servers differ in where they put an ETag in quotes. */
-function bare(etag = ''): string {
+export function bare(etag = ''): string {
   return etag.replaceAll('"', '')
 }

@@ -4,9 +4,11 @@ import { StorageError } from '../errors.ts'
 import type { OpenUpload, PendingObject } from './address.ts'
 import { addressOf } from './address.ts'
 import { Claim, checkUnclaimed, checkVacant, type PrefixTarget } from './claim.ts'
+import { S3Error } from './errors.ts'
+import { contended, eraseObject } from './fenced.ts'
 import { headObject, objectsIn, removeObject } from './objects.ts'
 import { Publication } from './publish.ts'
-import { REQUESTS_AT_ONCE, retrying } from './request.ts'
+import { type Patience, REQUESTS_AT_ONCE, retrying } from './request.ts'
 import { abortUploads, listUploads, openUpload, sendFile, uploadsOf } from './uploads.ts'
 
 const FILES_AT_ONCE = 2
@@ -14,7 +16,7 @@ const FILES_AT_ONCE = 2
  * Publishing retries for long, since giving up loses all of the job's work, and perhaps the output that it
  * replaces.
  */
-const PUBLISHING_PATIENCE_MS = 5 * 60_000
+const PUBLISHING_PATIENCE: Patience = { remedies: ['time', 'new credentials'], forMs: 5 * 60_000 }
 
 /** Output under a prefix. Files are uploaded to their final keys, and stay unseen until those uploads are completed. */
 export class S3Output {
@@ -64,7 +66,7 @@ export class S3Output {
   publish(files: [name: string, PendingObject][], signal?: AbortSignal): Promise<void> {
     const winners = files.map(([name, pending]) => ({ name: this.claim.folder + name, ...pending }))
     const publication = new Publication(this.claim, winners, signal)
-    return retrying(() => publication.run(), signal, PUBLISHING_PATIENCE_MS)
+    return retrying(() => publication.run(), signal, PUBLISHING_PATIENCE)
   }
 
   /** Ends the claim, and removes all that the job has left unless it is a whole output. */
@@ -89,11 +91,20 @@ export class S3Output {
   }
 
   private async removePublished(): Promise<void> {
+    const { job, publishing } = this.claim
+    const check = async (): Promise<void> => {
+      if ((await uploadsOf(publishing)).length === 0) throw contended(this.claim.path)
+    }
     const names: string[] = []
     for await (const { name } of objectsIn(this.claim.folder)) names.push(name)
     await mapConcurrently(names, REQUESTS_AT_ONCE, async (name) => {
       const object = await headObject(name)
-      if (object?.job === this.claim.job) await removeObject(object)
+      if (object?.job !== job) return
+      await eraseObject(object, { job, check }).catch((error) => {
+        if (!(error instanceof S3Error && error.remedy === 'another peer')) throw error
+        // A bucket that is full refuses the tombstone too.
+        return removeObject(object)
+      })
     })
   }
 }

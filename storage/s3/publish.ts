@@ -7,16 +7,20 @@ import { taken } from '../external/vacancy.ts'
 import type { ObjectVersion, OpenUpload, PendingObject } from './address.ts'
 import type { Claim } from './claim.ts'
 import { checkVacant } from './claim.ts'
-import { ignoringStatus, S3Error } from './errors.ts'
+import { S3Error } from './errors.ts'
+import { contended, eraseObject, type Writer, writeJson } from './fenced.ts'
 import { headObject, objectsIn, removeObject } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
-import { abortUploads, completeUpload, listUploads, openUpload, sendPart, uploadsOf } from './uploads.ts'
+import { abortUploads, completeUpload, listUploads, openUpload, uploadsOf } from './uploads.ts'
 
 const SUCCESS_VERSION = 1
 
 export type FinishedUpload = OpenUpload & PendingObject
 
 export class Publication {
+  /** The keys at which this master has sent a Complete. */
+  private readonly sent = new Set<string>()
+
   constructor(
     private readonly claim: Claim,
     private readonly winners: FinishedUpload[],
@@ -27,12 +31,21 @@ export class Publication {
     try {
       await this.begin()
       await this.shutOutOthers()
-      await this.removeOldOutput()
-      await this.each(this.winners, (winner) => this.complete(winner))
+      const etags = await this.removeOldOutput()
+      await this.each(this.winners, (winner) => this.complete(winner, etags.get(winner.name)))
       await this.writeSuccess()
     } catch (error) {
-      if (!(await this.isWritten(this.claim.success))) throw error
+      // If this look fails too, the first error is the cause, unless another try may yet find the job published.
+      const success = await headObject(this.claim.success).catch((second: S3Error) => {
+        throw second.remedy === 'time' || second.remedy === 'new credentials' ? second : error
+      })
+      if (success?.job !== this.claim.job) {
+        if (success) await this.removeStrays([...this.sent], success.job, (job) => job === this.claim.job)
+        throw error
+      }
     }
+    // The output is whole, so nothing may fail the job now.
+    await this.removeRivalParts().catch(() => {})
   }
 
   /** Whatever can be known to fail does so here, while the old output is whole. */
@@ -48,7 +61,12 @@ export class Publication {
         listed.has(uploadId) || (await uploadsOf(name)).some((open) => open.uploadId === uploadId)
       if (!isOpen && !(await this.isWritten(name))) throw lost(name)
     })
-    await this.openIfHeld(claim.publishing)
+    // Opened first and checked after, so that whoever ends the job finds it.
+    const publishing = await openUpload(claim.publishing, claim.job)
+    await claim.checkHeld().catch(async (error) => {
+      await abortUploads([publishing])
+      throw error
+    })
   }
 
   /**
@@ -66,49 +84,78 @@ export class Publication {
     await abortUploads(uploads.filter((upload) => !kept.has(upload.uploadId) && !claim.isOwn(upload)))
   }
 
-  /** The winners' own keys are left for them to replace: on AWS, a delete can void an upload begun before it. */
-  private async removeOldOutput(): Promise<void> {
-    const { path, folder, success, overwrite } = this.claim
-    const replaced = new Set([success, ...this.winners.map(({ name }) => name)])
-    const surplus: ObjectVersion[] = []
-    for await (const object of objectsIn(folder)) if (!replaced.has(object.name)) surplus.push(object)
+  /**
+   * The winners' own keys are left for them to replace: on AWS, a delete can void an upload begun before it.
+   * Gives the ETags that those keys hold.
+   */
+  private async removeOldOutput(): Promise<Map<string, string>> {
+    const { path, success, overwrite } = this.claim
+    const { replaced, surplus } = await this.survey()
     const oldSuccess = await headObject(success)
     await this.checkUnfinished()
     if (!overwrite && (oldSuccess || surplus.length > 0)) throw taken(path)
+    // It names its job, so no later one has its ETag, and it needs no tombstone.
     if (oldSuccess) await removeObject(oldSuccess)
-    await this.each(surplus, removeObject)
+    await this.each(surplus, (object) => eraseObject(object, this.holder()))
+    return replaced
   }
 
-  private async complete(winner: FinishedUpload): Promise<void> {
-    await completeUpload(winner, winner.etags)
-    if (!(await this.isWritten(winner.name))) throw lost(winner.name)
+  /** What is under the prefix besides _SUCCESS: the ETags at the winners' keys, and the other objects. */
+  private async survey(): Promise<{ replaced: Map<string, string>; surplus: ObjectVersion[] }> {
+    const names = new Set(this.winners.map(({ name }) => name))
+    const replaced = new Map<string, string>()
+    const surplus: ObjectVersion[] = []
+    for await (const object of objectsIn(this.claim.folder)) {
+      if (names.has(object.name)) replaced.set(object.name, object.etag)
+      else if (object.name !== this.claim.success) surplus.push(object)
+    }
+    return { replaced, surplus }
+  }
+
+  private async complete(winner: FinishedUpload, replaced?: string): Promise<void> {
+    const { name, uploadId, etags } = winner
+    this.sent.add(name)
+    await completeUpload(winner, etags, replaced)
+    if (await this.isWritten(name)) return
+    if ((await uploadsOf(name)).some((open) => open.uploadId === uploadId)) throw contended(name)
+    // Another master of this job may have completed it since the last look.
+    if (!(await this.isWritten(name))) throw lost(name)
+  }
+
+  /** _SUCCESS holds the job's id, so that its ETag differs from that of any other output's. */
+  private async writeSuccess(): Promise<void> {
+    const { success, job } = this.claim
+    await writeJson(success, { version: SUCCESS_VERSION, job }, this.holder())
+    if (!(await this.isWritten(success))) throw contended(success)
   }
 
   /**
-   * _SUCCESS is written as an upload, so that a deposed master's can be aborted. It holds the job's id, so
-   * that its ETag differs from that of any other output's.
+   * No condition stops a losing job's Complete at a key that was empty and that the winner does not write. If it
+   * lands before _SUCCESS, the winner finds it here. If it lands after, the loser finds that _SUCCESS, in `run`.
    */
-  private async writeSuccess(): Promise<void> {
-    const { success, job } = this.claim
-    const upload = await this.openIfHeld(success)
-    const text = `${JSON.stringify({ version: SUCCESS_VERSION, job })}\n`
-    const etag = await sendPart(upload, 0, Buffer.from(text)).catch(ignoringStatus(404))
-    if (etag) await completeUpload(upload, [etag])
-    // Another master of this job may have aborted the upload as a leftover. Trying again settles it.
-    if (!(await this.isWritten(success)))
-      throw new S3Error('FAILED', `the upload of ${success} was aborted`, 'time')
+  private async removeRivalParts(): Promise<void> {
+    const names = (await this.survey()).surplus.map(({ name }) => name)
+    await this.removeStrays(names, this.claim.job, (job) => job !== undefined && job !== this.claim.job)
   }
 
-  /** Opened first and checked after, so that whoever ends the job finds it. */
-  private async openIfHeld(name: string): Promise<OpenUpload> {
-    const upload = await openUpload(name, this.claim.job)
-    try {
-      await this.claim.checkHeld()
-      return upload
-    } catch (error) {
-      await abortUploads([upload])
-      throw error
+  /** Of these objects, removes those of a job that `isLoser`, for as long as the output is the `owner` job's. */
+  private async removeStrays(
+    names: string[],
+    owner: string | undefined,
+    isLoser: (job?: string) => boolean,
+  ): Promise<void> {
+    const check = async (): Promise<void> => {
+      const success = await headObject(this.claim.success)
+      if (!success || success.job !== owner) throw contended(this.claim.success)
     }
+    await mapConcurrently(names, REQUESTS_AT_ONCE, async (name) => {
+      const object = await headObject(name)
+      if (object && isLoser(object.job)) await eraseObject(object, { job: this.claim.job, check })
+    })
+  }
+
+  private holder(): Writer {
+    return { job: this.claim.job, check: () => this.claim.checkHeld() }
   }
 
   private async checkUnfinished(): Promise<void> {

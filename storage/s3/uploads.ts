@@ -1,10 +1,11 @@
+import { createHash } from 'node:crypto'
 import { open } from 'node:fs/promises'
 import { readAt } from '../bytes.ts'
 import { mapConcurrently } from '../concurrency.ts'
 import type { OpenUpload } from './address.ts'
 import { addressOf, S3_SCHEME } from './address.ts'
-import { ignoringStatus } from './errors.ts'
-import { JOB_MARK } from './objects.ts'
+import { ignoringStatus, type S3Error } from './errors.ts'
+import { bare, JOB_MARK } from './objects.ts'
 import { REQUESTS_AT_ONCE, request, retrying } from './request.ts'
 
 /** Each is held in memory, and has its ETag in the log. */
@@ -28,7 +29,9 @@ export async function sendPart(
   Body: Uint8Array,
   signal?: AbortSignal,
 ): Promise<string> {
-  const part = { ...queryOf(upload), PartNumber: index + 1, Body, ContentLength: Body.length }
+  // A bucket with Object Lock refuses a part that has no checksum.
+  const ContentMD5 = createHash('md5').update(Body).digest('base64')
+  const part = { ...queryOf(upload), PartNumber: index + 1, Body, ContentLength: Body.length, ContentMD5 }
   const { ETag = '' } = await request(
     'write',
     upload.name,
@@ -55,12 +58,27 @@ export async function sendFile(upload: OpenUpload, path: string, signal?: AbortS
   }
 }
 
-/** An upload that is gone may have been completed or aborted, so only a look at the object tells how it went. */
-export async function completeUpload(upload: OpenUpload, etags: string[]): Promise<void> {
+/**
+ * Completes the upload only if its key still holds the version with the ETag `replaced`, or, without one, nothing.
+ * On AWS an abort does not stop a Complete that is under way, and this condition does.
+ *
+ * Gives the new ETag, or nothing if the key has changed or the upload is gone. An upload that is gone may have
+ * been completed or aborted, so only a look at the object tells how it went.
+ */
+export async function completeUpload(
+  upload: OpenUpload,
+  etags: string[],
+  replaced?: string,
+): Promise<string | undefined> {
   const Parts = etags.map((ETag, index) => ({ ETag, PartNumber: index + 1 }))
-  await request('write', upload.name, (s3) =>
-    s3.completeMultipartUpload({ ...queryOf(upload), MultipartUpload: { Parts } }),
-  ).catch(ignoringStatus(404))
+  const complete = (condition: { IfMatch?: string; IfNoneMatch?: string }) =>
+    request('write', upload.name, (s3) =>
+      s3.completeMultipartUpload({ ...queryOf(upload), MultipartUpload: { Parts }, ...condition }),
+    )
+  const reply = await complete(replaced === undefined ? { IfNoneMatch: '*' } : { IfMatch: `"${replaced}"` })
+    .catch((error: S3Error) => (error.status === 501 ? complete({}) : Promise.reject(error)))
+    .catch(ignoringStatus(404, 412))
+  return reply && bare(reply.ETag)
 }
 
 export async function abortUploads(uploads: OpenUpload[]): Promise<void> {

@@ -46,9 +46,13 @@ it('names an endpoint that does not answer', async () => {
   expect(code).toBe(1)
 })
 
-it.each([
-  ['no AWS credentials', awsEnv('http://127.0.0.1:1', {})],
-  ['the S3 endpoint is not a URL', awsEnv('127.0.0.1:1')],
-])('says: %s', async (reason, env) => {
-  expect(await run(env)).toMatchObject({ code: 2, stderr: expect.stringContaining(reason) })
+it('says that there are no credentials, when the bucket is not public', async () => {
+  const { port } = await refusing(403, '<Code>AccessDenied</Code>')
+  const outcome = await run(awsEnv(`http://127.0.0.1:${port}`, {}))
+  expect(outcome).toMatchObject({ code: 2, stderr: expect.stringContaining('no AWS credentials') })
+})
+
+it('says that the S3 endpoint is not a URL', async () => {
+  const outcome = await run(awsEnv('127.0.0.1:1'))
+  expect(outcome).toMatchObject({ code: 2, stderr: expect.stringContaining('the S3 endpoint is not a URL') })
 })
