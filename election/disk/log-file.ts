@@ -1,40 +1,62 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { type FileHandle, link, mkdir, open, readFile, rename } from 'node:fs/promises'
+import { link, mkdir, readFile, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { ElectionError } from '../errors.ts'
 import { afterWrite, blank, type Saved, type Write } from '../log/saved.ts'
+import { SIZES } from '../settings.ts'
 import type { Logger } from '../types.ts'
 import { decodeWrite, encodeWrite, frame, newHeader, scan, VERSION } from './records.ts'
-import { syncFolder, writeSynced } from './synced.ts'
+import { ReservedFile } from './reserved-file.ts'
+import { syncFolder } from './synced.ts'
+
+/** Framing makes entries larger in the file than the count of their bytes by which compaction falls due. */
+const FRAMING_FACTOR = 1.5
 
 /**
  * One file holds a peer's id, term, vote, snapshot and entries, so none can be lost without the
  * others: a peer that kept its id but forgot a vote could elect a second master.
+ *
+ * Tasks share the disk and may fill it. So while the file is open it holds the space that it needs until its next
+ * compaction, and a spare file holds as much for that compaction to write into. The two then change places.
  */
 export class LogFile {
   readonly path: string
-  private current: { handle: FileHandle; mark: Buffer } | undefined
+  private readonly sparePath: string
+  /** Names the old log for a moment, on its way to becoming the spare. */
+  private readonly oldPath: string
+  private current: { file: ReservedFile; mark: Buffer } | undefined
+  private spare: ReservedFile | undefined
+  private reservedBytes = 0
 
   private constructor(path: string) {
     this.path = path
+    this.sparePath = `${path}.new`
+    this.oldPath = `${path}.old`
   }
 
   static async open(dir: string, log: Logger): Promise<{ file: LogFile; saved: Saved }> {
     await mkdir(dir, { recursive: true })
     const file = new LogFile(join(dir, 'election.log'))
-    const saved = existsSync(file.path) ? await file.recover(log) : await file.startAfresh()
-    return { file, saved }
+    try {
+      for (const leftover of [file.sparePath, file.oldPath]) await rm(leftover, { force: true })
+      const saved = existsSync(file.path) ? await file.recover(log) : await file.startAfresh()
+      return { file, saved }
+    } catch (error) {
+      await file.close()
+      throw error
+    }
   }
 
   async write(write: Write): Promise<void> {
     const record = frame(encodeWrite(write))
     if (write.type === 'replace') return this.replace(record, write.setAside)
     if (!this.current) throw new Error('the file is closed')
-    const { handle, mark } = this.current
-    await handle.appendFile(record)
-    await handle.datasync()
-    await handle.appendFile(mark)
+    const { file, mark } = this.current
+    await file.append(record)
+    await file.datasync()
+    await file.append(mark)
+    await this.reserve()
   }
 
   /** Moves the file aside, so that the next start on this folder makes a peer with a new id. */
@@ -45,8 +67,12 @@ export class LogFile {
   }
 
   async close(): Promise<void> {
-    await this.current?.handle.close()
-    this.current = undefined
+    const { current, spare } = this
+    this.current = this.spare = undefined
+    await current?.file.close()
+    await spare?.close()
+    // A failing disk may refuse this, and the next start removes it then.
+    if (spare) await rm(this.sparePath, { force: true }).catch(() => {})
   }
 
   private async recover(log: Logger): Promise<Saved> {
@@ -65,13 +91,14 @@ export class LogFile {
       await this.write({ type: 'replace', saved, setAside: false })
       return saved
     }
-    const handle = await open(this.path, 'a')
-    this.current = { handle, mark: found.mark }
-    await handle.truncate(found.endBytes)
+    const file = await ReservedFile.open(this.path, found.endBytes)
+    this.current = { file, mark: found.mark }
     // The last record may have been written and never synced, and from now on it is relied on.
-    await handle.sync()
+    await file.sync()
     await syncFolder(dirname(this.path))
-    await handle.appendFile(found.mark)
+    await file.append(found.mark)
+    this.reservedBytes = spaceFor(found.records[0].length)
+    await this.reserve()
     return saved
   }
 
@@ -88,16 +115,43 @@ export class LogFile {
 
   private async replace(record: Buffer, setAside: boolean): Promise<void> {
     const { header, mark } = newHeader()
-    const draft = `${this.path}.new`
-    await writeSynced(draft, Buffer.concat([header, record, mark]))
-    await this.close()
-    if (setAside) await link(this.path, this.asidePath())
-    await rename(draft, this.path)
-    await syncFolder(dirname(this.path))
-    this.current = { handle: await open(this.path, 'a'), mark }
+    const dir = dirname(this.path)
+    const file = await this.openSpare()
+    await file.clear()
+    await file.append(Buffer.concat([header, record, mark]))
+    await file.sync()
+
+    const old = this.current?.file
+    // Without a second name, the rename would free the old log's space.
+    if (setAside || old) await link(this.path, setAside ? this.asidePath() : this.oldPath)
+    await rename(this.sparePath, this.path)
+    this.current = { file, mark }
+    this.spare = setAside ? undefined : old
+    if (setAside) await old?.close()
+    await syncFolder(dir)
+    if (this.spare) await rename(this.oldPath, this.sparePath)
+
+    this.reservedBytes = spaceFor(record.length)
+    await this.reserve()
+  }
+
+  /** It does nothing once both files have their space. What a full disk refuses is asked for again after each write. */
+  private async reserve(): Promise<void> {
+    await this.current?.file.reserve(this.reservedBytes)
+    await (await this.openSpare()).reserve(this.reservedBytes)
+  }
+
+  private async openSpare(): Promise<ReservedFile> {
+    this.spare ??= await ReservedFile.open(this.sparePath)
+    return this.spare
   }
 
   private asidePath(): string {
     return `${this.path}.aside-${Date.now()}`
   }
+}
+
+/** How large a log that starts with this snapshot grows before it is compacted. */
+function spaceFor(snapshotBytes: number): number {
+  return snapshotBytes + Math.ceil(FRAMING_FACTOR * Math.max(SIZES.compactionBytes, snapshotBytes))
 }

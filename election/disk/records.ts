@@ -4,7 +4,7 @@ import { codec } from '../codec.ts'
 import type { Write } from '../log/saved.ts'
 
 /*
- * A log file is a header, then records, each followed by the file's random mark.
+ * A log file is a header, then records, each followed by the file's random mark. Zeros may follow them.
  *
  *   header   "mrpeerlg" | version u32 | mark, 8 bytes | CRC-32 of these
  *   record   length u32 | CRC-32 of the data | data

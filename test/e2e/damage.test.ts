@@ -10,7 +10,9 @@ const TEXT = makeText(1, 5000)
 
 function flipBit(path) {
   const bytes = readFileSync(path)
-  bytes[bytes.length >> 1] ^= 4
+  // The zeros at the end of a log are only room for more.
+  const length = path.endsWith('.log') ? bytes.findLastIndex((byte) => byte !== 0) : bytes.length
+  bytes[length >> 1] ^= 4
   writeFileSync(path, bytes)
 }
 

@@ -1,0 +1,75 @@
+import { constants, type FileHandle, open } from 'node:fs/promises'
+
+const ZEROS = Buffer.alloc(2 ** 20)
+const DISK_FULL = ['ENOSPC', 'EDQUOT']
+
+/**
+ * A file that holds its disk space ahead of its content, as zeros. Writing over them needs no new space, so it
+ * works on a disk that others have filled. The space is never freed for use, since another writer could take it first.
+ */
+export class ReservedFile {
+  private constructor(
+    private readonly handle: FileHandle,
+    /** Where the content ends. Only zeros lie beyond. */
+    private endBytes: number,
+    private sizeBytes: number,
+  ) {}
+
+  /** Creates the file if need be, and keeps its first `keptBytes`. */
+  static async open(path: string, keptBytes = 0): Promise<ReservedFile> {
+    const handle = await open(path, constants.O_RDWR | constants.O_CREAT, 0o600)
+    try {
+      await handle.truncate(keptBytes)
+    } catch (error) {
+      await handle.close()
+      throw error
+    }
+    return new ReservedFile(handle, keptBytes, keptBytes)
+  }
+
+  async append(data: Uint8Array): Promise<void> {
+    await this.writeAt(this.endBytes, data)
+    this.endBytes += data.length
+  }
+
+  /** Empties the file and keeps its space. */
+  async clear(): Promise<void> {
+    await this.writeZeros(0, this.endBytes)
+    this.endBytes = 0
+  }
+
+  /** Grows the file to `bytes`, or as far as the disk allows. */
+  async reserve(bytes: number): Promise<void> {
+    try {
+      await this.writeZeros(this.sizeBytes, bytes)
+    } catch (error) {
+      if (!DISK_FULL.includes((error as NodeJS.ErrnoException).code ?? '')) throw error
+    }
+  }
+
+  sync(): Promise<void> {
+    return this.handle.sync()
+  }
+
+  datasync(): Promise<void> {
+    return this.handle.datasync()
+  }
+
+  /** Gives back the space that was not used. */
+  async close(): Promise<void> {
+    // A failing disk may refuse this, and the zeros that then stay do no harm.
+    await this.handle.truncate(this.endBytes).catch(() => {})
+    await this.handle.close()
+  }
+
+  private async writeZeros(from: number, to: number): Promise<void> {
+    for (let at = from; at < to; at += ZEROS.length) await this.writeAt(at, ZEROS.subarray(0, to - at))
+  }
+
+  private async writeAt(position: number, data: Uint8Array): Promise<void> {
+    for (let done = 0; done < data.length; ) {
+      done += (await this.handle.write(data, done, data.length - done, position + done)).bytesWritten
+      this.sizeBytes = Math.max(this.sizeBytes, position + done)
+    }
+  }
+}
