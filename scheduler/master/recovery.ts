@@ -2,6 +2,7 @@
 // the table then works out which tasks have to run again (`wakeParents` in table/job.ts).
 
 import assert from 'node:assert'
+import { inMegabytes, saysDiskFull } from '../disk-space.ts'
 import type { Eviction, HeldOutput } from '../protocol.ts'
 import type { Loss } from '../table/commands.ts'
 import { finishedTasks, isWinner, type Job, makersFor, taskOf } from '../table/job.ts'
@@ -21,6 +22,8 @@ const BLOCKED_DEADLINE_MS = 10 * 60_000
 const LONGEST_SEARCH_MS = 30_000
 /** With the back-offs between them, about half a minute. */
 const LOSSES_IN_A_ROW = 8
+/** With no other job to give space back, only an ended job's files are worth waiting for: a few seconds. */
+const LOSSES_IN_A_ROW_WHEN_FULL = 5
 /** When moving the maps has not helped a reduce this often, the fault is likelier to be with its own peer. */
 const MOST_COMPLAINTS = 2
 
@@ -130,7 +133,9 @@ export class Recovery {
   /** The worker says that the attempt failed for a reason of the peer's own, such as a full disk. */
   noteLost(attempt: Attempt, worker: WorkerRecord, cause: string): void {
     const running = this.schedule.jobOf(attempt)
-    const reason = `on ${this.fleet.nameOf(worker.id.peer)}: ${cause}`
+    const isDiskFull = saysDiskFull(cause)
+    const advice = isDiskFull ? `. ${spaceAdvice(attempt)}` : ''
+    const reason = `on ${this.fleet.nameOf(worker.id.peer)}: ${cause}${advice}`
     this.placement.avoid(taskOf(attempt.job, attempt.task), worker.id.peer)
     worker.backOff(this.schedule.nowMs)
     this.lose(attempt, reason)
@@ -142,7 +147,8 @@ export class Recovery {
     const fewest =
       reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
     if (fewest > 1) setbacks.stall = `attempts keep being lost, the last ${reason}`
-    if (fewest >= LOSSES_IN_A_ROW)
+    const isHopeless = isDiskFull && this.schedule.jobs.size === 1
+    if (fewest >= (isHopeless ? LOSSES_IN_A_ROW_WHEN_FULL : LOSSES_IN_A_ROW))
       this.propose(running.id, {
         type: 'aborted',
         error: `No peer can run the job's tasks: ${setbacks.stall}`,
@@ -269,4 +275,15 @@ export class Recovery {
     this.setbacks.set(job, setbacks)
     return setbacks
   }
+}
+
+/** The need is judged from the maps that have finished, as if the others wrote as much. */
+function spaceAdvice({ step }: Attempt): string {
+  const wayOut = 'Free some space, add peers, or start them with --dir on larger disks'
+  const maps = step?.tasks.map ?? []
+  const sizes = maps.flatMap(({ winner }) => winner?.output?.bytes ?? [])
+  if (!step || sizes.length === 0) return wayOut
+  const bytes = (sizes.reduce((sum, size) => sum + size, 0) / sizes.length) * maps.length
+  const reduces = step.plan.reducers > 0 ? ', and the reduces up to as much again' : ''
+  return `The maps need about ${inMegabytes(bytes)} of scratch space over all peers${reduces}. ${wayOut}`
 }

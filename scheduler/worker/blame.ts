@@ -1,9 +1,10 @@
 // Says how an attempt ends when something goes wrong around it. Trouble that another peer would be spared makes it
 // `lost`, which is free. Trouble that every peer would meet makes it `failed`, which is charged to the task.
 
-import { access, constants, statfs } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { access, constants, lstat, readdir, statfs } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
 import { messageOf, S3Error } from '../../storage/index.ts'
+import { inMegabytes, saysDiskFull } from '../disk-space.ts'
 import { Blocked, NoRoom } from '../errors.ts'
 import type { OutputTarget } from '../files/sink.ts'
 import { type JobFile, pathOf } from '../files/source.ts'
@@ -11,7 +12,6 @@ import type { Ending } from '../protocol.ts'
 import type { Tools } from './ports.ts'
 
 const FULL_BELOW_BYTES = 2 ** 20
-const DISK_FULL = /\b(ENOSPC|EDQUOT)\b/
 
 /** A step's plan does not fit in a message. */
 export class TooLarge extends Error {
@@ -22,6 +22,8 @@ export interface Surroundings {
   tools: Tools
   inputs: JobFile[]
   output: OutputTarget
+  /** The folders that the attempt writes in. */
+  dirs: string[]
 }
 
 export function endingOf(error: unknown): Ending {
@@ -32,19 +34,37 @@ export function endingOf(error: unknown): Ending {
 }
 
 /** It must be asked before the attempt's files are removed, which makes room again. */
-export async function reconsider(ending: Ending, { tools, inputs, output }: Surroundings): Promise<Ending> {
+export async function reconsider(
+  ending: Ending,
+  { tools, inputs, output, dirs }: Surroundings,
+): Promise<Ending> {
   if (ending.status === 'failed') {
     const path = await missingOnlyHere(inputs, tools)
     return path
       ? { status: 'lost', reason: `${path} is on other peers and not here; is it mounted?` }
       : ending
   }
-  if (ending.status !== 'lost' || !DISK_FULL.test(ending.reason)) return ending
+  if (ending.status !== 'lost' || !saysDiskFull(ending.reason)) return ending
   if (output.kind === 'folder' && (await isFull(dirname(output.path)))) {
     const writer = tools.peer?.name ?? 'this machine'
     return charged(`${writer} has no room to write ${output.path} (${ending.reason}); free some space`)
   }
-  return { status: 'lost', reason: `${ending.reason} (its scratch folder is ${tools.scratchDir})` }
+  const [own, all] = await Promise.all([bytesIn(dirs), bytesIn([tools.scratchDir])])
+  // A task that found the disk full wrote too little to say anything of its need.
+  const need = own < FULL_BELOW_BYTES ? '' : `, and this task alone needs more than ${inMegabytes(own)}`
+  const usage = `its scratch folder ${tools.scratchDir} holds ${inMegabytes(all)}${need}`
+  return { status: 'lost', reason: `${ending.reason} (${usage})` }
+}
+
+/** Other attempts remove their files meanwhile, and what has gone counts as nothing. */
+async function bytesIn(paths: string[]): Promise<number> {
+  let bytes = 0
+  for (const path of paths) {
+    const stats = await lstat(path).catch(() => undefined)
+    const names = stats?.isDirectory() ? await readdir(path).catch(() => []) : []
+    bytes += (stats?.size ?? 0) + (await bytesIn(names.map((name) => join(path, name))))
+  }
+  return bytes
 }
 
 function charged(message: string): Ending {

@@ -69,6 +69,7 @@ export class Execution {
       tools,
       inputs: [...inputs.files.values()],
       output: assignment.program.output,
+      dirs: [this.scratchDir, this.inputDir, this.outputDir],
     })
     this.controls.update({ ending })
     await inputs.close()

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it, onTestFinished } from 'vitest'
+import { LogFile } from '../../election/disk/log-file.ts'
 import { expectExact, Gated, sandbox } from '../e2e/fixtures.ts'
 import { until } from '../support/sandbox.ts'
 import { makeText } from '../support/words.ts'
@@ -32,7 +33,7 @@ function fill(disk, spareBytes) {
 
 it('work goes round a full peer, and a write that needs it fails by name until there is room', async () => {
   const box = sandbox()
-  const disk = smallDisk(box, 'disk', '16m')
+  const disk = smallDisk(box, 'disk', '32m')
   const full = await box.startPeer({ dir: join(disk, 'peer') })
   const client = await box.startCluster(2)
   const input = box.write('text', TEXT)
@@ -57,17 +58,57 @@ it('work goes round a full peer, and a write that needs it fails by name until t
   expect(await sort(box.path('out'))).toMatchObject({ state: 'succeeded' })
   expect(box.parts('out') === `${sorted}\n`).toBe(true)
 
-  // With no room even for its log, it stops.
+  // Its log has room of its own.
   rmSync(join(disk, 'filler'))
   fill(disk, 0)
-  await until('the full peer to stop', async () => {
-    expect(await sort(`mr:/out-${performance.now()}`)).toMatchObject({ state: 'succeeded' })
-    return !full.isRunning
-  })
-  expect((await full.ended).stderr).toContain(join(full.dir, 'election.log'))
-  rmSync(join(disk, 'filler'))
-  expect((await box.startPeer({ dir: full.dir })).id).toBe(full.id)
+  expect(await sort('mr:/out')).toMatchObject({ state: 'succeeded' })
+  expect(full.isRunning).toBe(true)
+})
+
+it('a job whose maps outgrow every disk fails with the space it needs, and every peer runs the next', async () => {
+  const box = sandbox()
+  for (const name of ['a', 'b', 'c']) await box.startPeer({ dir: join(smallDisk(box, name, '100m'), 'peer') })
+  const client = await box.connect(box.peers.map(({ address }) => address))
   await box.settled(client)
+  for (let map = 0; map < 20; map++) box.write(`in/${map}`, `${'x'.repeat(99)}\n`)
+  const job = box.write(
+    'swell.mjs',
+    `import { randomBytes } from 'node:crypto'
+    export default {
+      map(line, ctx) { for (let key = 0; key < 320; key++) ctx.emit(key, randomBytes(2 ** 16)) },
+      reduce(key, values, ctx) { ctx.emit(key, 1) },
+    }`,
+  )
+  const args = [job, box.path('in'), '-o', 'mr:/swollen', '--split-size', 100, '--reducers', 3]
+  const { code, stderr } = await box.cli(['submit', ...args])
+  expect(stderr).toMatch(/ENOSPC.*The maps need about 40\d MiB of scratch space/)
+  expect(code).toBe(1)
+
+  const next = new Gated(box)
+  next.openAll()
+  await expectExact(box, next, await next.submit('out'))
+  expect(box.peers.map(({ isRunning }) => isRunning)).toEqual([true, true, true])
+})
+
+it('the log is written and compacted on a full disk, and is whole after a write that outgrows its room', async () => {
+  const disk = smallDisk(sandbox(), 'disk', '16m')
+  const { file, saved } = await LogFile.open(disk, console)
+  const entry = (index, bytes) => ({ index, term: 1, kind: 'command', bytes: Buffer.alloc(bytes, index) })
+  const append = (...entries) => file.write({ type: 'amend', hardState: {}, entries })
+  fill(disk, 0)
+  for (let index = 0; index < 20; index += 4) {
+    const snapshot = { ...saved.snapshot, index, data: Buffer.alloc(2 ** 20, index) }
+    await file.write({ type: 'replace', saved: { ...saved, snapshot, entries: [] }, setAside: false })
+    expect(statfsSync(disk).bavail).toBe(0)
+    for (const step of [1, 2, 3, 4]) await append(entry(index + step, 2 ** 20))
+  }
+  await expect(append(entry(21, 2 ** 23))).rejects.toMatchObject({ code: 'ENOSPC' })
+  await file.close()
+
+  const reopened = await LogFile.open(disk, console)
+  await reopened.file.close()
+  expect(reopened.saved.hardState.id).toBe(saved.hardState.id)
+  expect(reopened.saved.entries.map(({ index }) => index)).toEqual([17, 18, 19, 20])
 })
 
 it('output that does not fit fails by name and leaves nothing, in place, fetched or with no cluster', async () => {
