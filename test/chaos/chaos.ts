@@ -12,7 +12,7 @@ import { runOnePipeline } from './pipelines.ts'
 import { Rig } from './rig.ts'
 
 /** One job at a time in each lane. The slow ones have their own, so that they hold up no other. */
-const LANES = [['steady', 'fickle'], ['flaky'], ['patient']]
+const LANES = [['steady', 'fickle', 'rogue'], ['flaky'], ['patient']]
 /** Faults pause for a job this old. Enough of them would starve any job, which is not a hang. */
 const STARVED_MS = 40_000
 const LONGEST_LULL_MS = 1500

@@ -1,9 +1,21 @@
 // A word count that can be told to misbehave in ways that must not change its output.
 
+import { spawn } from 'node:child_process'
 import { appendFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { crc32 } from 'node:zlib'
 import { defineJob } from 'mrpeer'
+
+/** Spoils its process for any other job's word count, and leaves a child behind. */
+function misbehave(pids) {
+  const { split } = String.prototype
+  String.prototype.split = function (separator, limit) {
+    return separator === ' ' ? ['spoilt'] : split.call(this, separator, limit)
+  }
+  const child = spawn('sleep', ['1000'], { stdio: 'ignore' })
+  child.unref()
+  appendFileSync(pids, `${child.pid}\n`)
+}
 
 export default defineJob({
   async setup(ctx) {
@@ -14,6 +26,7 @@ export default defineJob({
     if (mood === 'fickle' && ctx.phase === 'map') {
       for (let part = 0; part < Number(reducers); part++) ctx.emit(`#${part}`, ctx.attempt)
     }
+    if (mood === 'rogue') misbehave(pids)
     if (mood === 'flaky') {
       const fate = Math.floor(Math.random() * 3)
       if (fate === 0) process.exit(1)
@@ -22,7 +35,8 @@ export default defineJob({
   },
   map(line, ctx) {
     ctx.count('lines')
-    for (const word of line.split(' ')) ctx.emit(word, 1)
+    const words = ctx.params.mood === 'rogue' ? line.split(/ /) : line.split(' ')
+    for (const word of words) ctx.emit(word, 1)
   },
   partition: (key, count) => Number(key.slice(1)) % count,
   reduce(key, values, ctx) {
