@@ -27,5 +27,7 @@ export class InlineRunner implements TaskRunner {
     })
   }
 
+  async forget(): Promise<void> {}
+
   async close(): Promise<void> {}
 }

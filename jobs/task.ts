@@ -36,6 +36,8 @@ export interface Segment {
 }
 
 interface TaskBase {
+  /** The job's id. Only tasks of one job may share a process. */
+  job: string
   /** Unique among all attempts of all jobs; it is `ctx.attempt`. */
   attempt: string
   bundlePath: string
@@ -194,5 +196,7 @@ export interface TaskHost {
 export interface TaskRunner {
   /** Waits for a free slot, first come first served. */
   run<T extends Task>(task: T, host: TaskHost): Promise<Outcome<Results[T['kind']]>>
+  /** The job has ended: ends its processes, and all that they started. */
+  forget(job: string): Promise<void>
   close(): Promise<void>
 }

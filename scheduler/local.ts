@@ -89,6 +89,7 @@ export function onlyMaps(runner: TaskRunner, chosen: number[]): TaskRunner {
       (task.kind === 'plan' ? plan(task, host) : runner.run(task, host)) as Promise<
         Outcome<Results[T['kind']]>
       >,
+    forget: (job) => runner.forget(job),
     close: () => runner.close(),
   }
 }

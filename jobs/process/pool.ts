@@ -1,12 +1,16 @@
 // Runs tasks in child processes, so that nothing a job does can hurt the process that schedules it.
+// A process serves one job only: its code may have changed any built-in object, and no check could find them all.
 
 import type { Outcome, Results, Task, TaskHost, TaskRunner } from '../task.ts'
+import { MemoryBudget } from './resources.ts'
 import { copyOf, Slots } from './slots.ts'
 import { type AttemptEnd, supervise } from './supervise.ts'
 import { TaskProcess } from './task-process.ts'
 
 /** Long enough to span the gaps between jobs; short enough that an idle peer gives its memory back. */
 const IDLE_MS = 30_000
+/** Idle processes beyond one a slot, so that a few jobs can take turns without starting one for each task. */
+const EXTRA_IDLE = 4
 
 export interface TaskPoolOptions {
   slots: number
@@ -17,9 +21,11 @@ export interface TaskPoolOptions {
 export class TaskPool implements TaskRunner {
   private readonly slots: Slots
   private readonly processes = new Set<TaskProcess>()
+  /** The job whose code each process has run. A process that is not here is fresh. */
+  private readonly jobs = new WeakMap<TaskProcess, string>()
   /** The processes of planners that have given their slots back. */
   private readonly planners = new Set<TaskProcess>()
-  /** Each with the timer that will release it. */
+  /** Longest idle first, each with the timer that will release it. */
   private readonly idle = new Map<TaskProcess, NodeJS.Timeout>()
   private readonly attempts = new Set<AbortController>()
   private isClosed = false
@@ -28,11 +34,11 @@ export class TaskPool implements TaskRunner {
     this.slots = new Slots(options.slots)
   }
 
-  /** Starts processes ahead of need, and keeps the idle ones from being released just before it. */
+  /** Has `count` fresh processes ready, and keeps the idle ones from being released just before they are needed. */
   warm(count = this.options.slots): void {
-    for (const timer of [...this.idle.values()].slice(-count)) timer.refresh()
-    const wanted = Math.min(count, this.options.slots)
-    while (!this.isClosed && this.slotProcesses < wanted) this.markIdle(this.start())
+    for (const timer of this.idle.values()) timer.refresh()
+    const missing = Math.min(count, this.options.slots) - this.idleOf(undefined).length
+    for (let i = 0; i < missing && !this.isClosed; i++) this.markIdle(this.start())
   }
 
   async run<T extends Task>(task: T, host: TaskHost): Promise<Outcome<Results[T['kind']]>> {
@@ -51,6 +57,13 @@ export class TaskPool implements TaskRunner {
       host.signal.removeEventListener('abort', abort)
       this.attempts.delete(attempt)
     }
+  }
+
+  /** Fresh processes take the place of the job's, so that the next job does not wait for them to start. */
+  async forget(job: string): Promise<void> {
+    const used = this.processesOf(job)
+    await Promise.all(used.map((child) => this.retire(child)))
+    if (used.length > 0) this.warm(used.length)
   }
 
   async close(): Promise<void> {
@@ -73,37 +86,42 @@ export class TaskPool implements TaskRunner {
 
   private async runOnce(task: Task, host: TaskHost): Promise<AttemptEnd['outcome']> {
     host.signal.throwIfAborted()
-    const child = [...this.idle.keys()].pop() ?? this.start()
+    const child = this.idleOf(task.job).pop() ?? this.idleOf(undefined).shift() ?? this.start()
+    this.jobs.set(child, task.job)
     this.markBusy(child)
     const runStep: TaskHost['runStep'] = (request) => {
-      this.replace(child)
+      this.replace(child, task.job)
       return host.runStep(request)
     }
     const { outcome, isClean } = await supervise(child, task, { ...host, runStep })
     this.planners.delete(child)
-    if (isClean && !host.signal.aborted && this.processes.has(child)) this.markIdle(child)
+    if (isClean && !host.signal.aborted && child.isAlive) this.markIdle(child)
     else await this.retire(child)
     host.signal.throwIfAborted()
     return outcome
   }
 
-  /** How many processes are there to serve the slots. */
-  private get slotProcesses(): number {
-    return [...this.processes].filter((child) => !this.planners.has(child)).length
+  private processesOf(job: string): TaskProcess[] {
+    return [...this.processes].filter((child) => this.jobs.get(child) === job)
+  }
+
+  /** With no job, the fresh ones. */
+  private idleOf(job: string | undefined): TaskProcess[] {
+    return [...this.idle.keys()].filter((child) => this.jobs.get(child) === job)
   }
 
   /** A planner keeps its process to the end, so another is started for the maps that it is about to ask for. */
-  private replace(planner: TaskProcess): void {
+  private replace(planner: TaskProcess, job: string): void {
     if (this.planners.has(planner)) return
     this.planners.add(planner)
-    this.warm(this.slotProcesses + 1)
+    const serving = this.processesOf(job).filter((child) => !this.planners.has(child)).length
+    this.warm(Math.min(this.idleOf(undefined).length + 1, this.options.slots - serving))
   }
 
   private start(): TaskProcess {
-    const child = new TaskProcess(this.options.entryPath)
+    const child = new TaskProcess(this.options.entryPath, new MemoryBudget(this.options.slots))
     this.processes.add(child)
     void child.ended.then(() => {
-      this.processes.delete(child)
       if (this.idle.has(child)) void this.retire(child)
     })
     return child
@@ -114,6 +132,9 @@ export class TaskPool implements TaskRunner {
       child,
       setTimeout(() => void this.retire(child), IDLE_MS),
     )
+    if (this.idle.size <= this.options.slots + EXTRA_IDLE) return
+    const longestIdle = [...this.idle.keys()].find((other) => this.jobs.has(other))
+    if (longestIdle) void this.retire(longestIdle)
   }
 
   private markBusy(child: TaskProcess): void {
@@ -121,9 +142,10 @@ export class TaskPool implements TaskRunner {
     this.idle.delete(child)
   }
 
-  private retire(child: TaskProcess): Promise<void> {
+  private async retire(child: TaskProcess): Promise<void> {
     this.markBusy(child)
-    return child.dispose()
+    await child.dispose()
+    this.processes.delete(child)
   }
 }
 

@@ -11,6 +11,7 @@ import { Watchdog } from './watchdog.ts'
 /** These come from an operator or a service manager, not from the job. */
 const OUTSIDE_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP']
 const START_TIMEOUT_MS = 60_000
+const MEMORY_CHECK_MS = 100
 
 export interface AttemptEnd {
   outcome: Outcome<Results[Task['kind']]>
@@ -23,7 +24,20 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   const log = new PrintedText(host)
   const kill = (): void => child.kill()
   let watchdog = new Watchdog(START_TIMEOUT_MS, kill)
-  let state: 'starting' | 'running' | 'stalled' = 'starting'
+  let state: 'starting' | 'running' = 'starting'
+  /** Why the attempt was ended from here, if it was. */
+  let breach: string | undefined
+  const endFor = (reason: string): void => {
+    breach ??= reason
+    kill()
+  }
+  const totalMb = child.budget.totalMb(task.options.memoryBytes)
+  const memoryCheck = setInterval(() => {
+    if (state === 'running' && child.usedMb > totalMb)
+      endFor(
+        `it used more than ${totalMb} MB of memory, Buffers included; hold less at once, or raise MRPEER_TASK_MEMORY_MB`,
+      )
+  }, MEMORY_CHECK_MS)
 
   const answer = async (id: number, call: HostCall): Promise<void> => {
     try {
@@ -38,10 +52,11 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   const start = (): void => {
     state = 'running'
     watchdog.stop()
-    watchdog = new Watchdog(task.options.taskTimeoutMs, () => {
-      state = 'stalled'
-      kill()
-    })
+    watchdog = new Watchdog(task.options.taskTimeoutMs, () =>
+      endFor(
+        `it made no progress for ${task.options.taskTimeoutMs / 1000} s; a long call can show progress with ctx.count`,
+      ),
+    )
   }
   const finished = new Promise<AttemptEnd>((resolve) => {
     child.listener = {
@@ -59,6 +74,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   host.signal.addEventListener('abort', kill)
   child.send({ type: 'run', task })
   const result = await Promise.race([finished, child.ended])
+  clearInterval(memoryCheck)
   watchdog.stop()
   // All that it printed is in the pipes by now, and is read within one whole iteration of the event loop.
   await setImmediate()
@@ -72,10 +88,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
     const detail = result.error?.message ?? `${describe(result)} ${log.lastErrors.slice(-500)}`.trim()
     return { outcome: { status: 'lost', reason: `The task process ${detail}` }, isClean: false }
   }
-  const reason =
-    state === 'stalled'
-      ? `it made no progress for ${task.options.taskTimeoutMs / 1000} s; a long call can show progress with ctx.count`
-      : causeOfDeath(result, log.lastErrors, child.heapMb)
+  const reason = breach ?? causeOfDeath(result, log.lastErrors, child.budget.heapMb)
   return { outcome: failure(task, reason), isClean: false }
 }
 
@@ -84,9 +97,11 @@ function describe({ code, signal }: Exit): string {
 }
 
 function causeOfDeath(exit: Exit, stderr: string, heapMb: number): string {
-  return /FATAL ERROR: .*out of memory/.test(stderr)
-    ? `it ran out of memory in a heap of ${heapMb} MB; hold less at once, or raise MRPEER_TASK_HEAP_MB`
-    : `the task process ${describe(exit)}`
+  if (/FATAL ERROR: .*out of memory/.test(stderr))
+    return `it ran out of memory in a heap of ${heapMb} MB; hold less at once, or raise MRPEER_TASK_HEAP_MB`
+  const hint =
+    exit.signal === 'SIGKILL' ? '; if the machine ran out of memory, hold less at once or lower --slots' : ''
+  return `the task process ${describe(exit)}${hint}`
 }
 
 function failure(task: Task, reason: string): Outcome<never> {

@@ -1,11 +1,13 @@
 // The pool's handle on one task process.
 
 import { type ChildProcess, fork } from 'node:child_process'
-import { constants, getPriority, setPriority } from 'node:os'
+import { Descendants } from './descendants.ts'
 import type { ToChild, ToParent } from './messages.ts'
+import { lowerPriority } from './priority.ts'
+import { killIfAlive, usedMb } from './procfs.ts'
+import type { MemoryBudget } from './resources.ts'
 
 const SECRETS = ['MRPEER_KEY', 'MRPEER_KEY_FILE']
-const DEFAULT_HEAP_MB = 2048
 
 /** How a process ended. `error` is set if it never started. */
 export interface Exit {
@@ -21,15 +23,21 @@ export interface Listener {
 
 export class TaskProcess {
   readonly ended: Promise<Exit>
-  readonly heapMb = Number(process.env.MRPEER_TASK_HEAP_MB) || DEFAULT_HEAP_MB
   listener: Listener | undefined
   private readonly child: ChildProcess
+  private readonly descendants = new Descendants()
   private hasEnded = false
+  private wasKilled = false
+  private disposed: Promise<void> | undefined
 
-  constructor(entryPath: string) {
+  constructor(
+    entryPath: string,
+    readonly budget: MemoryBudget,
+  ) {
+    const inherited = Object.entries(process.env).filter(([name]) => !SECRETS.includes(name))
     const child = fork(entryPath, [String(process.pid)], {
-      execArgv: [`--max-old-space-size=${this.heapMb}`],
-      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !SECRETS.includes(name))),
+      execArgv: [`--max-old-space-size=${budget.heapMb}`],
+      env: { ...Object.fromEntries(inherited), ...this.descendants.mark },
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
       serialization: 'advanced',
       // In a group of its own, a terminal's Ctrl-C does not reach it, and one kill ends all that it started.
@@ -46,11 +54,20 @@ export class TaskProcess {
       child.on('error', (error) => end({ code: null, signal: null, error }))
     })
     if (child.pid === undefined) return
-    setPriority(child.pid, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL))
+    lowerPriority(child)
     child.on('message', (message: ToParent) => this.listener?.onMessage(message))
     for (const stream of ['stdout', 'stderr'] as const) {
       child[stream]?.setEncoding('utf8').on('data', (text: string) => this.listener?.onOutput(stream, text))
     }
+  }
+
+  get isAlive(): boolean {
+    return !this.hasEnded && !this.wasKilled
+  }
+
+  /** Its heap, its Buffers and all else that it holds; 0 where the system does not say. */
+  get usedMb(): number {
+    return this.child.pid === undefined ? 0 : usedMb(this.child.pid)
   }
 
   /** A message that cannot be sent means that the process is ending, which `ended` reports. */
@@ -60,17 +77,20 @@ export class TaskProcess {
 
   kill(): void {
     if (this.hasEnded || this.child.pid === undefined) return
-    try {
-      process.kill(-this.child.pid, 'SIGKILL')
-    } catch {
-      // The group is already empty.
-    }
+    this.wasKilled = true
+    killIfAlive(-this.child.pid)
   }
 
-  /** Kills it and lets go of its pipes, which something that left its group may still hold open. */
-  async dispose(): Promise<void> {
+  /** Kills it and all that it started, and lets go of its pipes, which a process that escaped may hold open. */
+  dispose(): Promise<void> {
+    this.disposed ??= this.killAll()
+    return this.disposed
+  }
+
+  private async killAll(): Promise<void> {
     this.kill()
     await this.ended
+    await this.descendants.kill()
     this.child.stdout?.destroy()
     this.child.stderr?.destroy()
   }

@@ -54,6 +54,7 @@ export async function draftJob(
   const { readsFiles, awaitsSteps } = await askJob(
     {
       kind: 'describe',
+      job: id,
       attempt: `${id}-describe`,
       bundlePath,
       sideFiles,

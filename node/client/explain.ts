@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises'
-import { availableParallelism, tmpdir } from 'node:os'
-import { type InputFile, TaskPool } from '../../jobs/index.ts'
+import { tmpdir } from 'node:os'
+import { defaultSlots, type InputFile, TaskPool } from '../../jobs/index.ts'
 import { forTask, listFolderFiles } from '../../scheduler/index.ts'
 import { makeOwnFolder, parseLocation } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
@@ -24,13 +24,14 @@ export async function explainJob(job: string, options: JobOptions, signal: Abort
     )
     const files = (await Promise.all(patterns.map(filesOf))).flat()
     const basics = {
+      job: settings.id,
       attempt: `${settings.id}-explain`,
       bundlePath,
       sideFiles,
       scratchDir,
       options: settings.options,
     }
-    const input = { inputs: settings.inputs, files, slots: availableParallelism() }
+    const input = { inputs: settings.inputs, files, slots: defaultSlots() }
     return await askJob({ ...basics, ...input, kind: 'explain' }, runner, signal)
   } finally {
     await runner.close()

@@ -1,7 +1,7 @@
 import { constants, copyFile, mkdtemp, rm } from 'node:fs/promises'
-import { availableParallelism, tmpdir } from 'node:os'
+import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { TaskPool, type TaskRunner } from '../../jobs/index.ts'
+import { defaultSlots, TaskPool, type TaskRunner } from '../../jobs/index.ts'
 import {
   inFolder,
   type JobSummary,
@@ -24,7 +24,7 @@ import type { Client, JobOptions, JobReport, Watchers } from './types.ts'
 const WARM_PROCESSES = 2
 
 export interface LocalOptions {
-  /** How many tasks run at once. By default, one a core. */
+  /** How many tasks run at once. By default, one a core, within a container's limits. */
   slots?: number
   /** Runs every task in this process, one at a time, where a debugger can see it. */
   sequential?: boolean
@@ -36,7 +36,7 @@ export interface LocalOptions {
 /** Runs jobs on this machine's cores, with no cluster. */
 export async function local(options: LocalOptions = {}): Promise<Client> {
   // A sequential run plans for as many slots too, so that its map tasks are those of a full run.
-  const slots = options.slots ?? availableParallelism()
+  const slots = options.slots ?? defaultSlots()
   const runner = options.sequential ? await inlineRunner() : warmPool(slots)
   return new LocalClient(options, slots, runner, await makeOwnFolder(tmpdir()))
 }

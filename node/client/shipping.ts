@@ -29,6 +29,7 @@ export async function shipJob(job: string, options: JobOptions & Watchers, route
   const workDir = await makeOwnFolder(tmpdir())
   try {
     const draft = await draftJob(job, options, workDir, route.runner, options.signal)
+    void route.runner.forget(draft.settings.id)
     await ship(draft, options, route)
     return draft.settings.id
   } finally {

@@ -1,9 +1,10 @@
 // One peer: its folder, its network, and the election, store and scheduler wired to them.
 
 import { mkdir, rm } from 'node:fs/promises'
-import { availableParallelism, hostname } from 'node:os'
+import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { Cluster, type Message, type Rumour } from '../../election/index.ts'
+import { defaultSlots } from '../../jobs/index.ts'
 import { optimiseLessEagerly } from '../../jobs/process/compiler.ts'
 import { AttemptLogs, ReplicatedState } from '../../scheduler/index.ts'
 import { messageOf } from '../../storage/index.ts'
@@ -41,7 +42,7 @@ export interface Peer {
 }
 
 export async function startPeer(options: PeerOptions): Promise<Peer> {
-  const { slots = availableParallelism(), zone = '' } = options
+  const { slots = defaultSlots(), zone = '' } = options
   const log = createLog()
   const key = loadKey({ create: true })
   const folder = await claimFolder(options.dir)

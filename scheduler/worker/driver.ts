@@ -132,9 +132,11 @@ export class WorkerDriver {
 
   private async forget(job: JobId): Promise<void> {
     const attempts = this.runningOf(job).map(({ ended }) => ended)
+    // Its processes go first, since one that a task left running could still write in the folder.
+    const processesEnded = this.host.runner.forget(job)
     await this.folders
       .get(job)
-      ?.remove(attempts)
+      ?.remove([...attempts, processesEnded])
       .catch((error) => this.warnOfLitter(error))
     this.folders.delete(job)
   }

@@ -179,6 +179,7 @@ export class Execution {
     const { attempt, program } = this.assignment
     return {
       ...(await this.folder.install()),
+      job: this.assignment.job,
       attempt,
       options: program.options,
       scratchDir: this.scratchDir,

@@ -76,6 +76,7 @@ export class Driver {
   readonly counters = new Map<string, number>()
   readonly files
   readonly options: TaskOptions
+  id = 'job'
   sideFiles: [string, string][] = []
 
   constructor(
@@ -102,7 +103,7 @@ export class Driver {
   private base() {
     const scratchDir = this.space.dir()
     const { bundlePath, options, sideFiles } = this
-    return { attempt: scratchDir, bundlePath, options, sideFiles, scratchDir }
+    return { job: this.id, attempt: scratchDir, bundlePath, options, sideFiles, scratchDir }
   }
 
   private recordTask(index: number, reducers: number) {

@@ -6,6 +6,7 @@ import { closeSync, constants, openSync } from 'node:fs'
 import { Socket } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
 import { promisify } from 'node:util'
+import { lowerPriority } from '../../process/priority.ts'
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants
 const STREAMS = ['stdin', 'stdout', 'stderr']
@@ -35,7 +36,12 @@ export async function startSubprocess(
   options: Pick<SpawnOptions, 'cwd' | 'env'>,
   pipePrefix: string,
 ): Promise<Subprocess> {
-  const guard = spawn('/bin/sh', ['-c', GUARD], { stdio: ['pipe', 'ignore', 'ignore'], detached: true })
+  // Without the task's environment it is not taken for one of the job's processes, and killed before it has acted.
+  const guard = spawn('/bin/sh', ['-c', GUARD], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+    env: {},
+  })
   await once(guard, 'spawn')
   const guardClosed = once(guard, 'close')
   const kill = async (): Promise<void> => {
@@ -45,6 +51,7 @@ export async function startSubprocess(
   const start: Start = (stdio) => {
     const child = spawn(program, args, { ...options, stdio, detached: true })
     if (child.pid) guard.stdin.write(`${child.pid}\n`)
+    lowerPriority(child)
     return child
   }
   try {
