@@ -16,6 +16,8 @@ export interface TaskPoolOptions {
   slots: number
   /** The bundle of main.ts. */
   entryPath: string
+  /** Tasks give way to every session of the machine, as they must for a peer to answer in time. */
+  isBackground?: boolean
 }
 
 export class TaskPool implements TaskRunner {
@@ -119,7 +121,8 @@ export class TaskPool implements TaskRunner {
   }
 
   private start(): TaskProcess {
-    const child = new TaskProcess(this.options.entryPath, new MemoryBudget(this.options.slots))
+    const { entryPath, slots, isBackground = false } = this.options
+    const child = new TaskProcess(entryPath, new MemoryBudget(slots), isBackground)
     this.processes.add(child)
     void child.ended.then(() => {
       if (this.idle.has(child)) void this.retire(child)

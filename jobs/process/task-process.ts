@@ -3,7 +3,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { Descendants } from './descendants.ts'
 import type { ToChild, ToParent } from './messages.ts'
-import { lowerPriority } from './priority.ts'
+import { LOW_NICE, lowerPriority, lowerSession } from './priority.ts'
 import { killIfAlive, usedMb } from './procfs.ts'
 import type { MemoryBudget } from './resources.ts'
 
@@ -33,6 +33,7 @@ export class TaskProcess {
   constructor(
     entryPath: string,
     readonly budget: MemoryBudget,
+    isBackground: boolean,
   ) {
     const inherited = Object.entries(process.env).filter(([name]) => !SECRETS.includes(name))
     const child = fork(entryPath, [String(process.pid)], {
@@ -55,6 +56,7 @@ export class TaskProcess {
     })
     if (child.pid === undefined) return
     lowerPriority(child)
+    if (isBackground) lowerSession(child, LOW_NICE)
     child.on('message', (message: ToParent) => this.listener?.onMessage(message))
     for (const stream of ['stdout', 'stderr'] as const) {
       child[stream]?.setEncoding('utf8').on('data', (text: string) => this.listener?.onOutput(stream, text))

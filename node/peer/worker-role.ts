@@ -34,7 +34,7 @@ export function startWorker(
   { logs, ...parts }: { store: Store; logs: AttemptLogs; slots: number; scratchDir: string },
 ): () => Promise<void> {
   const { cluster, links, inquiries, log } = wiring
-  const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY })
+  const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY, isBackground: true })
   warmUpOnNotice(network, wiring, runner)
   const shuffle = new Shuffle({ id: cluster.id, peer: (id) => links.remote(id, 'shuffle') })
   const worker = new WorkerDriver({

@@ -6,7 +6,7 @@ import { closeSync, constants, openSync } from 'node:fs'
 import { Socket } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
 import { promisify } from 'node:util'
-import { lowerPriority } from '../../process/priority.ts'
+import { lowerSession } from '../../process/priority.ts'
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants
 const STREAMS = ['stdin', 'stdout', 'stderr']
@@ -51,7 +51,7 @@ export async function startSubprocess(
   const start: Start = (stdio) => {
     const child = spawn(program, args, { ...options, stdio, detached: true })
     if (child.pid) guard.stdin.write(`${child.pid}\n`)
-    lowerPriority(child)
+    lowerSession(child)
     return child
   }
   try {

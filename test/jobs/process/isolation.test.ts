@@ -11,7 +11,7 @@ const onLinux = test.runIf(process.platform === 'linux')
 let pool: TaskPool
 
 beforeAll(async () => {
-  pool = new TaskPool({ slots: 1, entryPath: await space.taskEntry() })
+  pool = new TaskPool({ slots: 1, entryPath: await space.taskEntry(), isBackground: true })
 })
 afterAll(async () => {
   await pool.close()
