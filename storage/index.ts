@@ -1,6 +1,6 @@
 export { COPIES } from './blocks/placement.ts'
 export type { CheckReport } from './client/check.ts'
-export { type CopyOptions, StoreClient } from './client/client.ts'
+export { type CopyOptions, fewCopiesWarning, type PutResult, StoreClient } from './client/client.ts'
 export { codeOf, ignoring, messageOf } from './errors.ts'
 export { type Location, listFiles, parseLocation } from './external/index.ts'
 export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'

@@ -80,7 +80,7 @@ export interface StoreMasterService extends NamespaceService {
 /** Served by every peer, to clients. */
 export interface StoreGateway extends NamespaceService {
   /** Answers once enough peers have synced the block. After `UNAVAILABLE`, send it again under a new name. */
-  write: BlockService['write']
+  write: Call<{ block: string; length: number; body: Bytes }, { copies: number }>
   read: Call<Extent, { length: number; body: Bytes }>
   /** Reads every copy of a block through. */
   check: Call<{ block: string }, { sound: number; damaged: number; wanted: number }>

@@ -41,12 +41,15 @@ export class BlockWriter {
     private readonly peers: Peers,
   ) {}
 
-  /** After `UNAVAILABLE` the block may be sent again. The peer that failed is then avoided. */
+  /**
+   * Gives the number of copies that were synced. After `UNAVAILABLE` the block may be sent again, and the peer
+   * that failed is then avoided.
+   */
   async write(
     { block, length, body }: BlockWrite,
     signal?: AbortSignal,
     { keepHere = false } = {},
-  ): Promise<void> {
+  ): Promise<number> {
     const first = this.firstTarget(block, keepHere)
     const source = new WatchedBody(body)
     this.placed.add(first.id)
@@ -61,7 +64,7 @@ export class BlockWriter {
       source.throwIfFailed()
       throw new StorageError('UNAVAILABLE', this.recordFailure(first, error).message)
     }
-    await this.spread(block, first, signal)
+    return this.spread(block, first, signal)
   }
 
   /** If this peer is to have a copy at all, it takes the first, which saves a trip over the network. */
@@ -72,7 +75,7 @@ export class BlockWriter {
     return here && !this.failureOf(here.id) ? here : targets[0]
   }
 
-  private async spread(block: string, first: Member, signal?: AbortSignal): Promise<void> {
+  private async spread(block: string, first: Member, signal?: AbortSignal): Promise<number> {
     const deadlineMs = performance.now() + PATIENCE_MS
     let holders = [first]
     for (;;) {
@@ -80,7 +83,7 @@ export class BlockWriter {
       if (holders.length === 0)
         throw new StorageError('UNAVAILABLE', `peer ${first.id} died with the only copy`)
       const owed = this.targets(block, holders)
-      if (owed.length === 0) return
+      if (owed.length === 0) return holders.length
       // Targets that can be reached directly go first, since a relay needs another holder to go through.
       const direct = owed.filter(({ id }) => !this.needsRelay(id))
       const targets = direct.length > 0 ? direct : owed

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { resolve } from 'node:path'
 import { measureFiles } from '../blocks/local-files.ts'
+import { COPIES } from '../blocks/placement.ts'
 import type { TransferOptions } from '../blocks/write-files.ts'
 import { forUser, StorageError } from '../errors.ts'
 import { walk } from '../external/walk.ts'
@@ -20,6 +21,20 @@ export interface CopyOptions extends TransferOptions {
   overwrite?: boolean
 }
 
+export interface PutResult {
+  /** The fewest copies that any block was written with: three, unless fewer peers were running. */
+  copies: number
+  /** A sentence for the user, when that is fewer than three. */
+  warning?: string
+}
+
+export function fewCopiesWarning(path: string, copies: number): string {
+  return (
+    `${path} has ${copies} of the usual ${COPIES} copies, because too few peers are running. ` +
+    'Start more peers, and the other copies are made by themselves.'
+  )
+}
+
 /** The store as the user's machine sees it, through any one peer. Store paths may leave out `mr:`. */
 export class StoreClient {
   constructor(private readonly call: GatewayCall) {}
@@ -29,7 +44,7 @@ export class StoreClient {
   }
 
   /** Copies a file, or a folder with its hidden files too, to exactly `path`, where it appears all at once. */
-  async put(local: string, path: string, options: CopyOptions = {}): Promise<void> {
+  async put(local: string, path: string, options: CopyOptions = {}): Promise<PutResult> {
     const { signal, overwrite = false } = options
     const found = await walk(resolve(local), () => 'take', true)
     if (found.length === 0) throw new StorageError('USAGE', `${local} holds no files`)
@@ -43,6 +58,8 @@ export class StoreClient {
       await upload.abandon()
       throw error
     }
+    const { copies } = upload
+    return copies < COPIES ? { copies, warning: fewCopiesWarning(path, copies) } : { copies }
   }
 
   /** Copies a file or a folder to exactly `local`, where it appears whole or not at all. */

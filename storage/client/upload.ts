@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { LocalFile } from '../blocks/local-files.ts'
+import { COPIES } from '../blocks/placement.ts'
 import { type SendBlock, type TransferOptions, writeFiles } from '../blocks/write-files.ts'
 import { forUser, StorageError } from '../errors.ts'
 import type { StoredFile } from '../files.ts'
@@ -13,6 +14,8 @@ const ABANDON_WAIT_MS = 2000
 export class Upload {
   /** In the order of the local paths. */
   files: StoredFile[] = []
+  /** The fewest copies that any block was written with. */
+  copies = COPIES
   private readonly renewals = setInterval(() => void this.renew(), RENEW_MS).unref()
   private readonly ended = new AbortController()
 
@@ -57,7 +60,8 @@ export class Upload {
     const send: SendBlock = (fresh, blockSignal) =>
       this.call(async (gateway) => {
         const write = fresh()
-        await gateway.write(write, blockSignal)
+        const { copies } = await gateway.write(write, blockSignal)
+        this.copies = Math.min(this.copies, copies)
         return write.block
       }, blockSignal)
     const either = signal ? AbortSignal.any([signal, this.ended.signal]) : this.ended.signal

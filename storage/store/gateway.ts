@@ -37,10 +37,7 @@ export function gateway(
     list: (request, signal) => host.master().list(request, signal),
     files: (request, signal) => host.master().files(request, signal),
 
-    async write(request, signal) {
-      await writer.write(request, signal)
-      return {}
-    },
+    write: async (request, signal) => ({ copies: await writer.write(request, signal) }),
 
     read: async (extent, signal) => ({ length: extent.length, body: reader.read(extent, signal) }),
 

@@ -1,17 +1,18 @@
 import { basename, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { StringDecoder } from 'node:string_decoder'
-import type { CopyOptions, StoreClient } from '../../../storage/index.ts'
+import type { CopyOptions, PutResult, StoreClient } from '../../../storage/index.ts'
 import type { Transfer } from '../../client/types.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { EXIT_FAILED, interruptible } from '../exit.ts'
-import { printResult, safeText } from '../terminal.ts'
+import { note, printResult, safeText } from '../terminal.ts'
 import { withProgress } from '../view/progress.ts'
 import { renderCheck, renderListing } from '../view/store.ts'
 import type { ClusterFlags } from './flags.ts'
 import { withCluster } from './session.ts'
 
 type CopyFlags = ClusterFlags & { overwrite?: boolean }
+type Copy<Result> = (store: StoreClient, options: CopyOptions) => Promise<Result>
 
 const HIDDEN_BELOW_FOLDER = /(^|\/)[_.]/
 
@@ -26,8 +27,8 @@ function targetOf(source: string, target: string): string {
 
 export async function put(local: string, target: string, flags: CopyFlags): Promise<void> {
   const path = targetOf(local, target)
-  await copy('upload', flags, (store, options) => store.put(local, path, options))
-  printResult({ from: local, to: path }, flags, () => '')
+  const { copies } = await upload(flags, (store, options) => store.put(local, path, options))
+  printResult({ from: local, to: path, copies }, flags, () => '')
 }
 
 export async function get(path: string, target: string, flags: CopyFlags): Promise<void> {
@@ -36,12 +37,19 @@ export async function get(path: string, target: string, flags: CopyFlags): Promi
   printResult({ from: path, to: local }, flags, () => '')
 }
 
+/** Runs a put, and warns if it left fewer copies than usual. */
+export async function upload(flags: CopyFlags, work: Copy<PutResult>): Promise<PutResult> {
+  const result = await copy('upload', flags, work)
+  if (result.warning) note(`Warning: ${result.warning}`)
+  return result
+}
+
 /** Runs a copy to or from the store under a progress bar, and lets it clean up after Ctrl-C. */
-export function copy(
+function copy<Result>(
   direction: Transfer['direction'],
   flags: CopyFlags,
-  work: (store: StoreClient, options: CopyOptions) => Promise<void>,
-): Promise<void> {
+  work: Copy<Result>,
+): Promise<Result> {
   return withCluster(flags, (client) =>
     interruptible((signal) =>
       withProgress(({ watchers }) =>

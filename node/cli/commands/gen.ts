@@ -17,7 +17,7 @@ import { generate, type Recipe } from '../gen/generate.ts'
 import { printResult } from '../terminal.ts'
 import { formatBytes } from '../view/format.ts'
 import type { ClusterFlags } from './flags.ts'
-import { copy } from './fs.ts'
+import { upload } from './fs.ts'
 
 interface GenFlags extends ClusterFlags {
   output: string
@@ -31,11 +31,11 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
   let bytes = 0
 
   /** Makes the data in a scratch folder under `parent`, for `publish` to put in its place. */
-  async function staged(
+  async function staged<Result>(
     parent: string,
     signal: AbortSignal | undefined,
-    publish: (folder: string) => Promise<void>,
-  ): Promise<void> {
+    publish: (folder: string) => Promise<Result>,
+  ): Promise<Result> {
     const scratch = await makeScratch(parent, output)
     try {
       const folder = join(scratch, 'new')
@@ -45,14 +45,14 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
         throw new MrpeerError('USAGE', `No line fits in ${size} bytes: give a size such as 64m`)
       // This marks the folder as output, which --overwrite may replace.
       await writeFile(join(folder, SUCCESS_FILE), '')
-      await publish(folder)
+      return await publish(folder)
     } finally {
       await rm(scratch, { recursive: true, force: true })
     }
   }
 
   if (location.kind === 'store') {
-    await copy('upload', flags, (store, options) =>
+    await upload(flags, (store, options) =>
       staged(tmpdir(), options.signal, (folder) => store.put(folder, output, options)),
     )
   } else if (location.kind === 's3') {
