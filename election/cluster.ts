@@ -7,7 +7,7 @@ import type { Effect, Event, Request } from './events.ts'
 import type { Message, Rumour } from './messages.ts'
 import { Participant } from './participant.ts'
 import { Ticker } from './ticker.ts'
-import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover } from './types.ts'
+import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover, Voter } from './types.ts'
 
 /**
  * With this many requests waiting, the master collects more for a few milliseconds before it writes, because
@@ -126,6 +126,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
 
   voters(): string[] {
     return this.participant.voters()
+  }
+
+  /** The latest voters that this peer or any in its reach has heard of, in this run or an earlier one. */
+  lastKnownVoters(): Voter[] {
+    return this.participant.lastKnownVoters()
   }
 
   /** On the master, how many entries a standby that answers has yet to sync. */

@@ -1,7 +1,7 @@
 import type { Entry, Position, Snapshot } from './log/entries.ts'
 import type { ClusterIdentity } from './log/saved.ts'
 import type { MemberRecord } from './membership/view.ts'
-import type { Master } from './types.ts'
+import type { Master, Roster } from './types.ts'
 
 export type MembershipBody =
   /** Asks for a `welcome`, or a `present` from a peer that has no cluster yet. */
@@ -74,6 +74,8 @@ export interface Message {
   to: string | null
   /** The sender's latest notice of the master, in case the receiver missed it in gossip. */
   notice: MasterNotice | null
+  /** From a sender that knows of no master, so that all who wait for one agree on which voters are missing. */
+  roster?: Roster
   body: Body
 }
 

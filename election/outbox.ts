@@ -2,6 +2,7 @@ import type { Effect } from './events.ts'
 import type { ClusterIdentity } from './log/saved.ts'
 import type { View } from './membership/view.ts'
 import type { Body, MasterNotice, Message, News } from './messages.ts'
+import type { Roster } from './types.ts'
 
 const CARRIES_NOTICE = new Set<Body['type']>(['ping', 'pong', 'welcome', 'heartbeat'])
 
@@ -9,6 +10,7 @@ interface Sender {
   view: View
   cluster(): ClusterIdentity | null
   notice(): MasterNotice | null
+  roster(): Roster | undefined
 }
 
 /** Addresses a peer's messages, and gathers them with its other effects. */
@@ -46,11 +48,13 @@ export class Outbox<Result> {
 
   private dispatch(address: string, to: string | null, body: Body): void {
     const { view, cluster, notice } = this.sender
+    const roster = CARRIES_NOTICE.has(body.type) ? this.sender.roster() : undefined
     const message = {
       cluster: cluster(),
       from: view.self,
       to,
       notice: CARRIES_NOTICE.has(body.type) ? notice() : null,
+      ...(roster && { roster }),
       body,
     }
     if (address === view.self.address) this.loopback.push(message)

@@ -14,7 +14,7 @@ import { Outbox } from './outbox.ts'
 import { Random } from './random.ts'
 import type { Replica } from './replica.ts'
 import { SIZES, type Sizes } from './settings.ts'
-import type { Master, Member, Profile, StateMachine } from './types.ts'
+import type { Master, Member, Profile, StateMachine, Voter } from './types.ts'
 import { Departure } from './voters/departure.ts'
 
 export interface ParticipantOptions<Command, Result> {
@@ -61,6 +61,7 @@ export class Participant<Command, Result> {
       view,
       cluster: () => this.affiliation.cluster,
       notice: () => this.replica?.tracker.notice ?? null,
+      roster: () => (this.master ? undefined : this.replica?.rosterKeeper.roster),
     })
     const { send, sendTo, gossip, emit } = this.outbox
     const log: Context['log'] = (level, text) => emit({ type: 'log', level, text })
@@ -92,6 +93,10 @@ export class Participant<Command, Result> {
 
   voters(): string[] {
     return this.replica?.voters ?? []
+  }
+
+  lastKnownVoters(): Voter[] {
+    return this.replica?.rosterKeeper.roster.voters ?? []
   }
 
   lagOf(id: string): number | undefined {
@@ -164,11 +169,12 @@ export class Participant<Command, Result> {
   private receive(message: Message): void {
     const replica = this.affiliation.admit(message)
     if (!replica) return
-    const { from, notice, body } = message
+    const { from, notice, roster, body } = message
     const { send, gossip } = this.context
     // We announce a new member for it, since its own rumour may have gone out before it had any listeners.
     if (this.membership.meet(from) && body.type === 'hello') gossip({ type: 'member', member: from })
     if (notice) replica.tracker.hear(notice)
+    if (roster) replica.rosterKeeper.hear(roster)
     if ('term' in body) replica.lease.receive(from.id, body)
     else if (body.type === 'survey') send(from.id, { type: 'surveyed', ...surveyAnswerOf(replica) })
     else if (body.type === 'surveyed') this.survey?.hear(from.id, body)
@@ -210,7 +216,9 @@ export class Participant<Command, Result> {
     if (!this.departure) return
     const { requestId } = this.departure
     // The transport may close once we are gone, so the master must have heard by then.
-    if (this.master && this.membership.isProbing(this.master.id) && !this.departure.isOverdue) return
+    const isUnheard = this.master !== undefined && this.membership.isProbing(this.master.id)
+    // The roster that leaves this peer out must be on its disk by then, too.
+    if ((isUnheard || this.context.persister.syncing) && !this.departure.isOverdue) return
     const outcome = this.departure.outcome(this.replica?.mayBeVoter ?? false)
     if (outcome === 'wait') return
     this.departure = undefined

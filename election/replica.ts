@@ -7,12 +7,14 @@ import { Log } from './log/log.ts'
 import type { Saved } from './log/saved.ts'
 import type { StateMachine } from './types.ts'
 import { Reconfigurer } from './voters/reconfigurer.ts'
+import { RosterKeeper } from './voters/roster.ts'
 
 /** A peer's part in one cluster's lease and log. A peer that is not a voter uses only the tracker. */
 export class Replica<Command, Result> {
   readonly log: Log
   readonly lease: Lease
   readonly tracker: MasterTracker
+  readonly rosterKeeper: RosterKeeper
   private readonly context: Context<Result>
   private readonly applier: Applier<Command, Result>
   private readonly reconfigurer: Reconfigurer
@@ -23,6 +25,7 @@ export class Replica<Command, Result> {
     this.log = new Log(context.persister, saved)
     this.lease = new Lease(context, this.log)
     this.tracker = new MasterTracker(context)
+    this.rosterKeeper = new RosterKeeper(context)
     this.applier = new Applier(this.log, machine, context.sizes)
     this.reconfigurer = new Reconfigurer(context, this.log)
   }
@@ -63,6 +66,7 @@ export class Replica<Command, Result> {
     if (leader?.established && this.applier.isCurrent) this.pending ??= new Requests(context, leader)
     if (leader) this.reconfigurer.poll(leader)
     this.tracker.update(log, leader)
+    this.updateRoster()
     leader?.flush()
     this.pending?.settleConfirmations()
   }
@@ -70,5 +74,12 @@ export class Replica<Command, Result> {
   abandonRequests(): void {
     this.pending?.abandon()
     this.pending = undefined
+  }
+
+  private updateRoster(): void {
+    const { index, ids } = this.log.committedConfiguration
+    const announced = this.tracker.notice?.voterStatus
+    this.rosterKeeper.update(index, ids)
+    if (announced) this.rosterKeeper.update(announced.votersIndex, announced.voters)
   }
 }

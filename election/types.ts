@@ -34,6 +34,18 @@ export interface Master {
   since: number
 }
 
+export interface Voter {
+  id: string
+  /** Where it last listened, if that is known. */
+  address: string | null
+}
+
+/** Committed voters, and the index of the entry that named them. */
+export interface Roster {
+  index: number
+  voters: Voter[]
+}
+
 /** The folder that the peers of one machine share. */
 export interface Home {
   dir: string

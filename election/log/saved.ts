@@ -1,3 +1,4 @@
+import type { Roster } from '../types.ts'
 import { type Entry, overwrite, type Snapshot } from './entries.ts'
 
 export interface ClusterIdentity {
@@ -16,6 +17,8 @@ export interface HardState {
   seal: string | null
   /** Where to look for the others after a restart. */
   addresses: string[]
+  /** The latest voters that this peer has heard of, if any. */
+  roster?: Roster
   term: number
   vote: string | null
   commit: number
@@ -64,6 +67,7 @@ export function firstLog(saved: Saved, clusterId: string, voters: string[], seal
     ...saved.hardState,
     cluster: { id: clusterId, ancestors },
     seal,
+    roster: undefined,
     term,
     vote: null,
   }

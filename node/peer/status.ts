@@ -41,22 +41,30 @@ export function whyNoMaster(cluster: PeerCluster): string {
   if (cluster.clusterId === undefined) {
     return 'This peer is in no cluster yet. It waits for the peers in its --join list, which need the same key.'
   }
-  const voters = cluster.voters()
-  const down = voters.filter((id) => cluster.member(id)?.state !== 'alive')
-  if (2 * down.length < voters.length || voters.length === 0) {
-    const master = cluster.master && cluster.member(cluster.master.id)
-    if (!master || master.id === cluster.id) return 'There is no master at the moment; one is being elected.'
+  const voters = cluster.lastKnownVoters()
+  const down = voters.filter(({ id }) => cluster.member(id)?.state !== 'alive')
+  const inReach = `${voters.length - down.length} of ${voters.length} voters are in reach`
+  const names = down.map(({ id, address }) => address ?? `peer ${id}`).join(', ')
+  if (down.length > 0 && 2 * down.length >= voters.length) {
+    return (
+      `There is no master: ${inReach}, which is no majority. ` +
+      `Work resumes when ${names} can be reached again. If they are gone for good, run mrpeer takeover.`
+    )
+  }
+  const master = cluster.master && cluster.member(cluster.master.id)
+  if (master && master.id !== cluster.id) {
     return `The master at ${master.address} does not answer this peer. If that lasts, check the network between them.`
   }
-  const names = down.map((id) => cluster.member(id)?.address ?? id).join(', ')
-  return (
-    `There is no master: ${voters.length - down.length} of ${voters.length} voters are in reach, which is no majority. ` +
-    `Work resumes when ${names} can be reached again. If they are gone for good, run mrpeer takeover.`
-  )
+  if (voters.length === 0) {
+    return 'There is no master, and no peer in reach knows the voters. Start the other peers of the cluster.'
+  }
+  // No election is promised: the voters may have changed while these peers were down, or may not reach each other.
+  const restart = down.length > 0 ? `start ${names}, and ` : ''
+  return `There is no master at the moment, though ${inReach}. If that lasts, ${restart}check the network between the voters.`
 }
 
 function peersOf(cluster: PeerCluster, master?: string): PeerReport[] {
-  const voters = new Set(cluster.voters())
+  const voters = new Set(master ? cluster.voters() : cluster.lastKnownVoters().map(({ id }) => id))
   return cluster
     .members()
     .map(({ id, address, pid, zone, slots, state }): PeerReport => {
