@@ -24,6 +24,12 @@ export const UNREACHABLE_SUSPICION_MS = 600
 /** How long a peer waits for others that should be there: a founder, a voter, the answers to a survey. */
 export const PATIENCE_MS = 3000
 
+/**
+ * Voters that stop within this time of each other stop together: none is removed meanwhile, in case the whole
+ * cluster is stopping. Longer allows for more skew between machines, and makes every voter slower to stop.
+ */
+export const STOP_TOGETHER_MS = 1000
+
 export interface Sizes {
   /** The most that one message carries of the log, so that a heartbeat never queues behind more. */
   messageBytes: number

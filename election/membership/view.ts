@@ -57,6 +57,12 @@ export class View {
     return this.members.get(id)?.state === 'alive'
   }
 
+  /** Whether another member said that it is leaving, and this peer heard so less than `ms` ago. */
+  hasLeftWithin(id: string, ms: number): boolean {
+    const atMs = this.departedAtMs.get(id)
+    return this.members.get(id)?.state === 'left' && atMs !== undefined && !this.clock.reached(atMs + ms)
+  }
+
   all(): MemberRecord[] {
     return [...this.members.values()]
   }

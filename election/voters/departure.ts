@@ -1,8 +1,9 @@
 import type { Context } from '../context.ts'
 import { ElectionError } from '../errors.ts'
 import { isLive } from '../membership/view.ts'
+import { STOP_TOGETHER_MS } from '../settings.ts'
 
-const STOP_MS = 1500
+const STOP_MS = STOP_TOGETHER_MS + 1500
 const RETIRE_MS = 30_000
 
 /** A peer that has announced that it is leaving goes on voting until the others can do without it. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { chmod, mkdir, readdir, writeFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { codeOf, MrpeerError } from '../errors.ts'
@@ -27,10 +28,20 @@ export async function claimFolder(dir?: string): Promise<PeerFolder> {
     throw new MrpeerError('EXISTS', `Another peer runs on ${dir}: stop it, or give this one its own --dir`)
   }
   for (let number = 1; number <= MAX_DEFAULT_FOLDERS; number++) {
-    const folder = await tryClaim(join(homeDir(), 'peers', String(number)))
+    const folder = await tryClaim(join(defaultFoldersDir(), String(number)))
     if (folder) return folder
   }
   throw new MrpeerError('FAILED', `${MAX_DEFAULT_FOLDERS} peers already run in ${homeDir()}: stop some`)
+}
+
+/** How many of the home's folders have been used by a peer. */
+export async function countDefaultFolders(): Promise<number> {
+  const dir = defaultFoldersDir()
+  return existsSync(dir) ? (await readdir(dir)).length : 0
+}
+
+function defaultFoldersDir(): string {
+  return join(homeDir(), 'peers')
 }
 
 async function tryClaim(dir: string): Promise<PeerFolder | undefined> {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { STOP_TOGETHER_MS } from '../../election/settings.ts'
 import { Script } from './script.ts'
 
 const margins = (script: Script) => [...new Set(script.running.map(({ peer }) => peer.voterMargin()))]
@@ -57,6 +58,35 @@ describe('the voters', () => {
   })
 })
 
+describe('a cluster that was stopped', () => {
+  test.each([0, 50, 700])('with %i ms between its peers is restarted by any majority', (gapMs) => {
+    for (const [seed, majority] of ['abc', 'cde', 'ace', 'bde'].entries()) {
+      const script = Script.onMachines('abcde', seed + 1)
+      script.commit()
+      for (const host of script.hosts) {
+        host.stop()
+        script.runFor(gapMs)
+      }
+      script.until(() => script.running.length === 0)
+      for (const name of majority) script.hosts['abcde'.indexOf(name)].start()
+      expect(script.settle().commit()).toBe(2)
+    }
+  })
+
+  test('one peer at a time waits for the last, whose address all the others know', () => {
+    const script = Script.onMachines('abcde')
+    for (const host of script.hosts) {
+      host.stop()
+      script.until(() => !host.process)
+    }
+    const others = script.hosts.slice(0, -1)
+    for (const host of others) host.start()
+    script.runFor(5000)
+    const last = { id: script.hosts[4].id, address: 'e:7400' }
+    for (const { peer } of others) expect(peer.lastKnownVoters()).toEqual([last])
+  })
+})
+
 describe('the last of two', () => {
   test('waits on a machine of its own, and goes on when the other returns', () => {
     const script = Script.onMachines('ab')
@@ -76,7 +106,7 @@ describe('the last of two', () => {
       script.settle()
       const leaver = role === 'master' ? script.leader : script.standbys[0]
       leaver.stop()
-      expect(script.until(() => !leaver.process)).toBeLessThan(300)
+      expect(script.until(() => !leaver.process)).toBeLessThan(STOP_TOGETHER_MS + 300)
       expect(script.settle().commit()).toBe(1)
     },
   )

@@ -17,24 +17,25 @@ export async function key(flags: ReportFlags): Promise<void> {
 
 export async function down(flags: ReportFlags): Promise<void> {
   const peers = await runningPeers()
-  // A frozen peer must wake to hear its signal, and to take over from the others.
-  for (const { pid } of peers) signal(pid, 'SIGCONT')
-  // Each peer gives up its vote as it stops, so the last to stop is the only voter. That must be the peer of
-  // the first folder, since the next `mrpeer start` takes that one.
-  for (const peer of peers.toReversed()) await stop(peer)
+  await stopTogether(peers)
   await until(async () => !peers.some(({ pid }) => signal(pid, 0)), EXIT_TIMEOUT_MS)
   printResult({ stopped: peers }, flags, () =>
     peers.length > 0 ? `Stopped ${plural(peers.length, 'peer')}` : `No peers run in ${homeDir()}`,
   )
 }
 
-async function stop({ pid, address }: RunningPeer): Promise<void> {
-  const isGone = async (): Promise<boolean> => (await runningPeers()).every((peer) => peer.pid !== pid)
-  signal(pid, 'SIGTERM')
-  await until(isGone, HANDOVER_TIMEOUT_MS)
-  if (await isGone()) return
-  note(`The peer at ${address} did not stop within ${HANDOVER_TIMEOUT_MS / 1000} s, and is killed`)
-  signal(pid, 'SIGKILL')
+/** When a whole cluster stops together no voter is removed, so any majority of them can start it again. */
+export async function stopTogether(peers: RunningPeer[]): Promise<void> {
+  for (const { pid } of peers) signal(pid, 'SIGTERM')
+  // A frozen peer must wake to hear its signal.
+  for (const { pid } of peers) signal(pid, 'SIGCONT')
+  const remaining = async (): Promise<RunningPeer[]> =>
+    (await runningPeers()).filter(({ pid }) => peers.some((peer) => peer.pid === pid))
+  await until(async () => (await remaining()).length === 0, HANDOVER_TIMEOUT_MS)
+  for (const { pid, address } of await remaining()) {
+    note(`The peer at ${address} did not stop within ${HANDOVER_TIMEOUT_MS / 1000} s, and is killed`)
+    signal(pid, 'SIGKILL')
+  }
 }
 
 /** Whether the process was there to be signalled. */
