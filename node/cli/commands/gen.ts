@@ -18,7 +18,7 @@ import { generate, type Recipe } from '../gen/generate.ts'
 import { printResult } from '../terminal.ts'
 import { formatBytes } from '../view/format.ts'
 import type { ClusterFlags } from './flags.ts'
-import { copy } from './fs.ts'
+import { upload } from './fs.ts'
 
 interface GenFlags extends ClusterFlags {
   output: string
@@ -32,11 +32,11 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
   let bytes = 0
 
   /** Makes the data in a scratch folder under `parent`, for `publish` to put in its place. */
-  async function staged(
+  async function staged<Result>(
     parent: string,
     signal: AbortSignal | undefined,
-    publish: (replacement: Replacement) => Promise<void>,
-  ): Promise<void> {
+    publish: (replacement: Replacement) => Promise<Result>,
+  ): Promise<Result> {
     const replacement = new Replacement(await makeScratch(parent, output))
     try {
       const folder = replacement.fresh
@@ -46,14 +46,14 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
         throw new MrpeerError('USAGE', `No line fits in ${size} bytes: give a size such as 64m`)
       // This marks the folder as output, which --overwrite may replace.
       await writeFile(join(folder, SUCCESS_FILE), '')
-      await publish(replacement)
+      return await publish(replacement)
     } finally {
       await replacement.discard()
     }
   }
 
   if (location.kind === 'store') {
-    await copy('upload', flags, (store, options) =>
+    await upload(flags, (store, options) =>
       staged(tmpdir(), options.signal, ({ fresh }) => store.put(fresh, output, options)),
     )
   } else if (location.kind === 's3') {
