@@ -168,7 +168,14 @@ it.runIf(HAS_LOOP_DISKS)('a peer whose disk fails its syncs stops by name, and t
   const job = new Gated(box)
   const submit = await job.submit('out')
 
-  fill(backing, 0)
+  // The zeros that the log holds ahead have room under them, which has to be taken away too.
+  execFileSync('fsfreeze', ['--freeze', disk])
+  try {
+    execFileSync('fallocate', ['--dig-holes', image])
+    fill(backing, 0)
+  } finally {
+    execFileSync('fsfreeze', ['--unfreeze', disk])
+  }
   job.openAll()
   const { code, stderr } = await failing.ended
   expect(code).toBe(1)
