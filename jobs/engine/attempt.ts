@@ -15,7 +15,7 @@ export interface EngineHost extends Pick<TaskHost, 'stage' | 'runStep' | 'onProg
   reportDue: Int32Array
   /** Drops what the job prints, or passes it on again. Only a task process can do this. */
   setMuted?(isMuted: boolean): void
-  /** Resolves if the event loop runs dry, after which nothing can ever happen. Only a task process can tell. */
+  /** Resolves if the event loop runs dry, after which nothing can ever happen. Only a task process or a filter can tell. */
   stalled?(): Promise<void>
 }
 
@@ -40,7 +40,7 @@ export class AttemptContext {
     readonly task: Task,
     readonly job: CheckedJob,
     readonly host: EngineHost,
-    private readonly handles?: Handles,
+    readonly handles?: Handles,
   ) {
     this.reportDue = host.reportDue
     this.scratch = new LazyFolder(task.scratchDir, 'scratch files')
@@ -85,7 +85,8 @@ export class AttemptContext {
 
   /** Waits until nothing that the job has begun is under way, where the process can tell. */
   async drain(): Promise<void> {
-    if (this.host.stalled) await this.handles?.drain(this.host.stalled())
+    const { stalled } = this.host
+    if (stalled) await this.handles?.drain('requests', stalled)
   }
 
   scratchPath(): string {

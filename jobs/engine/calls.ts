@@ -6,7 +6,7 @@ import type { BadRecord } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import { type Emitter, TaskContext, Wiring } from './context.ts'
 import { headline, isLoss, isPermanent, JobError, Refusal } from './faults.ts'
-import { awaitLooseEnds, pendingWork } from './loose-ends.ts'
+import { LooseEnds } from './loose-ends.ts'
 import { failedOn, type Suspect } from './trace.ts'
 
 const MAX_REASON_LENGTH = 300
@@ -21,7 +21,10 @@ export interface CallSeries {
 
 export class Calls {
   readonly wiring = new Wiring()
+  /** For the engine and the output format, which keep it to the end. */
   readonly ctx: TaskContext
+  /** For the job's functions. It is dropped after `teardown`, so that only their leftover work can still hold it. */
+  private lent: TaskContext | undefined
   private readonly skip: Set<string>
   private readonly isWatching: boolean
   private readonly bad: BadRecord[] = []
@@ -34,9 +37,14 @@ export class Calls {
     this.isWatching = this.skip.size > 0 || attempt.trace !== undefined
   }
 
+  get jobCtx(): TaskContext {
+    this.lent ??= new TaskContext(this.attempt, this.wiring)
+    return this.lent
+  }
+
   /** Runs `body` between the job's `setup` and `teardown`, with the pairs going to `emitter`. */
   async between(emitter: Emitter, body: () => Promise<void>): Promise<void> {
-    const pendingBefore = pendingWork()
+    const looseEnds = new LooseEnds(this.attempt)
     this.wiring.emitter = emitter
     try {
       await this.hook('setup')
@@ -46,7 +54,8 @@ export class Calls {
       // A promise that the job dropped gets a chance to fail before the attempt is called a success.
       await setImmediate()
       this.wiring.emitter = { emit: () => this.refuseLateEmit() }
-      await awaitLooseEnds(pendingBefore, this.attempt.output)
+      emitter.releaseCtx?.()
+      await looseEnds.settle(this.takeBackCtx())
     } finally {
       this.wiring.close()
     }
@@ -87,6 +96,13 @@ export class Calls {
     return undefined
   }
 
+  /** Gives the functions through which a callback could still change the attempt's result. */
+  private takeBackCtx(): WeakRef<object>[] {
+    const { emit, count, sideOutput } = this.jobCtx
+    this.lent = undefined
+    return [emit, count, sideOutput].map((outlet) => new WeakRef(outlet))
+  }
+
   /** It stops the attempt and does not throw, since nothing awaits the callback that emitted. */
   private refuseLateEmit(): void {
     const wayOut = 'await all of its work; forEach and callbacks are not awaited, for…of and promises can be'
@@ -119,7 +135,7 @@ export class Calls {
 
   private async hook(name: 'setup' | 'teardown'): Promise<void> {
     try {
-      await this.attempt.job[name]?.(this.ctx)
+      await this.attempt.job[name]?.(this.jobCtx)
     } catch (error) {
       this.attempt.throwIfAborted()
       throw new JobError(`${name} failed`, error)

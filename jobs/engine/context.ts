@@ -11,6 +11,8 @@ const MAX_SIDE_OUTPUT_NAME_BYTES = 200
 /** Where a phase's pairs go. */
 export interface Emitter {
   emit(key: unknown, value: unknown): void
+  /** Called after the last pair. It drops the job's `ctx`, if it has kept that. */
+  releaseCtx?(): void
 }
 
 export function paramsOf(entries: Entries<string>): Context['params'] {

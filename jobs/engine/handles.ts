@@ -2,6 +2,13 @@
 // a server or an interval keeps the loop alive for good, so these are noted as they open, and let go of for the wait.
 
 import { createHook } from 'node:async_hooks'
+import { setInterval as rounds } from 'node:timers/promises'
+import { Exchange, type Traffic } from './exchange.ts'
+import { isWithin, type StackTrace, traceHere } from './stacks.ts'
+
+const STREAMS = new Set(['TCPWRAP', 'PIPEWRAP', 'TLSWRAP'])
+/** Node's names for compression, and for requests such as the calls of `crypto`. */
+const THREAD_POOL_WORK = /^ZLIB$|REQUEST$/
 
 /** A socket, a timer, a child process or the like. */
 interface Handle {
@@ -10,41 +17,146 @@ interface Handle {
   unref(): void
 }
 
+interface Open {
+  handle: Handle
+  /** Whether it has been let go of for a drain. */
+  isReleased: boolean
+  /** Whether it is a timer that has not fired since the drain began. */
+  isUnheard: boolean
+  /** Says what it is, if it is bound to call back, as a child process is. */
+  awaited?: string
+  /** Where `setTimeout` was called. It is looked up only if the timer is left over. */
+  trace?: StackTrace
+}
+
 export class Handles {
-  private readonly open = new Map<number, Handle>()
-  private released?: Set<Handle>
-  private readonly hook = createHook({
+  /** Node does not list this work among what is active, so a process that cannot drain has no other sign of it. */
+  hasUsedThreadPool = false
+  // Both are by the resource's id.
+  private readonly open = new Map<number, Open>()
+  private readonly exchanges = new Map<number, Exchange>()
+  private drainsFor?: 'requests' | 'callbacks'
+  private readonly onOpen = createHook({
     init: (id, type, _trigger, resource) => {
-      if (type === 'PROMISE' || !('hasRef' in resource)) return
-      this.open.set(id, resource as Handle)
-      // It is not ready to be used until its constructor has returned.
-      if (this.released) queueMicrotask(() => this.release(resource as Handle))
+      if (type !== 'PROMISE') this.noteResource(id, type, resource)
     },
-    destroy: (id) => this.open.delete(id),
+  })
+  /** This hook makes every promise several times as dear, so it waits until there is a handle to follow. */
+  private readonly onUse = createHook({
+    before: (id) => this.noteCallback(id),
+    destroy: (id) => {
+      this.open.delete(id)
+      this.exchanges.delete(id)
+    },
   })
 
+  /** `siteOf` gives the `file:line` of a trace, unless that is in a package. */
+  constructor(private readonly siteOf: (trace: StackTrace) => string | undefined) {}
+
+  /** Whether anything is open that may call back, or may not: an interval, an idle socket, a server. */
+  get hasReleased(): boolean {
+    return [...this.open.values()].some(({ isReleased }) => isReleased)
+  }
+
+  get hasUnheardTimer(): boolean {
+    return [...this.open.values()].some(({ isReleased, isUnheard }) => isReleased && isUnheard)
+  }
+
+  /** Names something open that is bound to call back, if there is any. */
+  awaited(): string | undefined {
+    for (const [id, open] of this.open) {
+      const awaited = open.handle.hasRef() && this.awaitedOf(id, open)
+      if (awaited) return awaited
+    }
+    return undefined
+  }
+
   watch(): void {
-    this.hook.enable()
+    this.onOpen.enable()
   }
 
-  /** `stalled` resolves when the event loop runs dry. By then every request has been answered. */
-  async drain(stalled: Promise<void>): Promise<void> {
-    this.released = new Set()
-    for (const handle of this.open.values()) this.release(handle)
-    await stalled
-    // They count again, so that the process sees what the job has left open.
-    for (const handle of this.released) handle.ref()
-    this.released = undefined
+  /**
+   * Lets go of handles until `wait` is over, so that the event loop runs dry once every request has been answered.
+   * For 'callbacks', it keeps those that are bound to call back: a timer, a child process, a socket that awaits a reply.
+   */
+  async drain(drainsFor: 'requests' | 'callbacks', wait: () => Promise<void>): Promise<void> {
+    this.drainsFor = drainsFor
+    this.reviewAll()
+    try {
+      await wait()
+    } finally {
+      this.drainsFor = undefined
+      // They count again, so that the process sees what the job has left open.
+      for (const open of this.open.values()) takeBack(open)
+    }
   }
 
-  /** The hook slows down every promise. */
+  /** Returns whether it took any handle back, as it does a socket that has been written to since it was let go of. */
+  reviewAll(): boolean {
+    return [...this.open.keys()].map((id) => this.review(id)).includes(true)
+  }
+
   close(): void {
-    this.hook.disable()
+    this.onOpen.disable()
+    this.onUse.disable()
   }
 
-  private release(handle: Handle): void {
-    if (!this.released || !handle.hasRef()) return
-    handle.unref()
-    this.released.add(handle)
+  private noteResource(id: number, type: string, resource: object): void {
+    if (THREAD_POOL_WORK.test(type)) this.hasUsedThreadPool = true
+    if (STREAMS.has(type)) this.exchanges.set(id, new Exchange(resource as Traffic))
+    if (type === 'Immediate' || !('hasRef' in resource)) return
+    this.onUse.enable()
+    this.open.set(id, {
+      handle: resource as Handle,
+      isReleased: false,
+      isUnheard: type === 'Timeout' && !this.drainsFor,
+      awaited: type === 'PROCESSWRAP' ? 'a child process' : undefined,
+      trace: type === 'Timeout' && !isWithin(setInterval) && !isWithin(rounds) ? traceHere() : undefined,
+    })
+    // It is not ready to be used until its constructor has returned.
+    if (this.drainsFor) queueMicrotask(() => this.review(id))
   }
+
+  private noteCallback(id: number): void {
+    const exchange = this.exchanges.get(id)
+    exchange?.noteCallback()
+    if (!this.drainsFor) return
+    const open = this.open.get(id)
+    if (open) open.isUnheard = false
+    if (exchange) queueMicrotask(() => this.reviewAll())
+  }
+
+  private review(id: number): boolean {
+    const open = this.open.get(id)
+    if (!open || !this.drainsFor) return false
+    if (this.drainsFor === 'callbacks' && this.awaitedOf(id, open)) return takeBack(open)
+    if (open.handle.hasRef()) {
+      open.handle.unref()
+      open.isReleased = true
+    }
+    return false
+  }
+
+  private awaitedOf(id: number, open: Open): string | undefined {
+    // A package's timer is most often a pool's heartbeat, which sets the next one for ever.
+    const site = open.trace && this.siteOf(open.trace)
+    if (site) open.awaited = `the timer at ${site}`
+    // A trace holds the functions that were running, and through them perhaps the job's `ctx`.
+    open.trace = undefined
+    return this.awaitsReply(id) ? 'a socket that has had no reply to its last write' : open.awaited
+  }
+
+  private awaitsReply(id: number): boolean {
+    const exchange = this.exchanges.get(id)
+    if (!exchange?.hasUnseenReads) return exchange?.awaitsReply ?? false
+    // A TLS session is no handle, and does not tell which socket is its own.
+    return [...this.exchanges].some(([other, { awaitsReply }]) => awaitsReply && !this.open.has(other))
+  }
+}
+
+function takeBack(open: Open): boolean {
+  if (!open.isReleased) return false
+  open.handle.ref()
+  open.isReleased = false
+  return true
 }

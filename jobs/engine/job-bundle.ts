@@ -8,6 +8,7 @@ import type { Decoder, Encoder } from '../closures/contract.ts'
 import { loadDecoder, loadEncoder, type RunModules } from '../closures/load.ts'
 import { type Frame, Script } from '../closures/script.ts'
 import { JobError, Refusal } from './faults.ts'
+import { type StackTrace, stackOf } from './stacks.ts'
 
 /** Frames in the copy of the API that every bundle carries. */
 const API_FILE = /(dist[\\/]api\.js|jobs[\\/]api[\\/]index\.ts)$/
@@ -59,6 +60,14 @@ export class JobBundle {
       .framesOf(String(error.stack))
       .flatMap((frame) => originalFrame(frame, script))
       .slice(0, MAX_FRAMES)
+  }
+
+  /** The `file:line` of a call that the user's own code made, and nothing for a package's. */
+  siteOf(trace: StackTrace): string | undefined {
+    const [frame] = this.script?.framesOf(stackOf(trace)) ?? []
+    const place = frame && this.script?.placeOf(frame.position)
+    if (!place || place.file.split(/[\\/]/).includes('node_modules')) return undefined
+    return `${place.file}:${place.line}`
   }
 
   private open(): Script {

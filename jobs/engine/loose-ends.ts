@@ -1,34 +1,128 @@
 // Work that a job began and did not await: a stream that is still flushing, or a callback yet to emit.
+//
+// Either of two facts shows that none is left. The event loop runs dry, with nothing left open. Or the
+// garbage collector takes the job's `ctx`, so that whatever still runs, such as a pool's heartbeat, has no way to emit.
+// Work that is bound to call back, and never lets either fact come about, fails the attempt.
 
 import { setTimeout as sleep } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
+import type { AttemptContext } from './attempt.ts'
 import { Refusal } from './faults.ts'
-import type { OutputFolder } from './output/folder.ts'
+import type { Handles } from './handles.ts'
 
-/** A job may leave a pool or an interval open for good, so this is the longest wait while nothing happens. */
-const PATIENCE_MS = 1000
 const POLL_MS = 20
+const MAX_POLL_MS = 1000
+/** How long a job's leftover work may take. It is above the time-outs that people race their requests against. */
+const MAX_WAIT_MS = 90_000
+/** How long to listen to what may stay open for good, and the longest wait for an interval's next round. */
+const LISTEN_MS = 1000
+const MAX_ROUND_MS = 5000
 /** CPU time above what polling costs shows that a stream is still at work, such as a compressor before a file. */
 const BUSY_CPU_MICROS = 2000
 const FILE_WORK = /^(FSReq|CloseReq|FileHandleCloseReq)/
 const OTHER_WORK = /^(Timeout|Immediate|TCP|Connect|GetAddrInfo|Process)/
 
-export function pendingWork(): number {
-  return process.getActiveResourcesInfo().filter((name) => FILE_WORK.test(name) || OTHER_WORK.test(name))
-    .length
+let collectGarbage: (() => void) | undefined
+
+export class LooseEnds {
+  private readonly pendingBefore = pendingWork()
+  private readonly settled = new AbortController()
+
+  constructor(private readonly attempt: AttemptContext) {}
+
+  /** Waits until no callback is left that could call one of `outlets`, and the side outputs are closed. */
+  async settle(outlets: WeakRef<object>[]): Promise<void> {
+    const { host, handles, output } = this.attempt
+    const { stalled } = host
+    const either = (quiet: Promise<void>): Promise<void> => Promise.race([quiet, this.outOfReach(outlets)])
+    try {
+      if (stalled && handles) await handles.drain('callbacks', () => either(this.runDry(handles, stalled)))
+      else await either(this.quietInSharedProcess())
+    } finally {
+      this.settled.abort()
+    }
+    this.attempt.throwIfAborted()
+    const name = output.openSideOutput()
+    if (name)
+      throw new Refusal(
+        `The side output ${name} is still open, and so may be cut short; close it in teardown`,
+      )
+  }
+
+  private async runDry(handles: Handles, stalled: () => Promise<void>): Promise<void> {
+    const untilDry = async (): Promise<void> => {
+      do await stalled()
+      while (handles.reviewAll())
+    }
+    await untilDry()
+    if (!handles.hasReleased) return
+    // No wait can tell whether an interval or an idle socket will ever emit, and a job may leave them open.
+    // So they get a last chance to give themselves away, and then end with the process.
+    for (let ms = 0; ms < (handles.hasUnheardTimer ? MAX_ROUND_MS : LISTEN_MS); ms += POLL_MS) {
+      await this.pause(POLL_MS)
+      this.attempt.tick()
+    }
+    await untilDry()
+  }
+
+  /** The event loop of a shared process never runs dry, so work that the hooks cannot follow only gets a chance. */
+  private async quietInSharedProcess(): Promise<void> {
+    const { handles, output } = this.attempt
+    for (let idleMs = 0; idleMs < LISTEN_MS; idleMs += POLL_MS) {
+      const isOpen = output.openSideOutput() !== undefined
+      const isAwaited = handles?.awaited() !== undefined
+      if (!isOpen && !isAwaited && !handles?.hasUsedThreadPool && pendingWork() <= this.pendingBefore) return
+      const before = process.cpuUsage()
+      await this.pause(POLL_MS)
+      const { user, system } = process.cpuUsage(before)
+      if (isAwaited || (isOpen && (isWriting() || user + system > BUSY_CPU_MICROS))) idleMs = 0
+    }
+  }
+
+  /** Its timer does not keep the event loop alive, so a job that left nothing behind never pays for a collection. */
+  private async outOfReach(outlets: WeakRef<object>[]): Promise<void> {
+    const { attempt } = this
+    // The watchdog would end the attempt without saying what it waited for.
+    const limitMs = Math.min(MAX_WAIT_MS, attempt.task.options.taskTimeoutMs / 2 || Infinity)
+    let waitedMs = 0
+    for (let pollMs = POLL_MS; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
+      await sleep(pollMs, undefined, { ref: false, signal: this.settled.signal })
+      attempt.throwIfAborted()
+      if (attempt.output.openSideOutput()) continue
+      if (!isWriting() && areCollected(outlets)) return
+      waitedMs += pollMs
+      const awaited = waitedMs > limitMs && attempt.handles?.awaited()
+      if (awaited || waitedMs > MAX_WAIT_MS) throw stillAtWork(awaited || 'work that it began')
+    }
+  }
+
+  private pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.settled.signal })
+  }
 }
 
-/** Waits until no more is pending than before the job ran, and its side outputs are closed. */
-export async function awaitLooseEnds(pendingBefore: number, output: OutputFolder): Promise<void> {
-  for (let idleMs = 0; idleMs < PATIENCE_MS; idleMs += POLL_MS) {
-    const isOpen = output.openSideOutput() !== undefined
-    if (!isOpen && pendingWork() <= pendingBefore) return
-    const before = process.cpuUsage()
-    await sleep(POLL_MS)
-    const { user, system } = process.cpuUsage(before)
-    const isWriting = process.getActiveResourcesInfo().some((name) => FILE_WORK.test(name))
-    if (isOpen && (isWriting || user + system > BUSY_CPU_MICROS)) idleMs = 0
+function stillAtWork(work: string): Refusal {
+  return new Refusal(
+    `The job has ended, but left behind ${work}, and something still holds its ctx and so could emit. ` +
+      'Await that work, end it in teardown, or call its unref() if it does not matter',
+  )
+}
+
+function areCollected(refs: WeakRef<object>[]): boolean {
+  if (!collectGarbage) {
+    setFlagsFromString('--expose-gc')
+    collectGarbage = runInNewContext('gc') as () => void
   }
-  const name = output.openSideOutput()
-  if (name)
-    throw new Refusal(`The side output ${name} is still open, and so may be cut short; close it in teardown`)
+  collectGarbage()
+  return refs.every((ref) => ref.deref() === undefined)
+}
+
+function isWriting(): boolean {
+  return process.getActiveResourcesInfo().some((name) => FILE_WORK.test(name))
+}
+
+function pendingWork(): number {
+  return process.getActiveResourcesInfo().filter((name) => FILE_WORK.test(name) || OTHER_WORK.test(name))
+    .length
 }

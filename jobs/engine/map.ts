@@ -21,7 +21,7 @@ export interface MapEnds {
   batches(ctx: Context): AsyncIterable<RecordBatch>
   partitioner?: Partitioner
   /** For a job with no reduce. */
-  output(ctx: Context): Output
+  output(ctx: Context, jobCtx: Context): Output
 }
 
 function fileEnds(task: MapTask, attempt: AttemptContext): MapEnds {
@@ -43,7 +43,7 @@ export async function runMap(
 
   const mapSplit = async (): Promise<void> => {
     const mapper = new Mapper(job, calls, `m${task.index}`)
-    for await (const batch of ends.batches(calls.ctx)) {
+    for await (const batch of ends.batches(calls.jobCtx)) {
       await mapper.map(batch)
       tally.mapRecordsIn += batch.count
       tally.mapBytesIn += batch.inputBytes
@@ -52,7 +52,7 @@ export async function runMap(
   }
 
   if (task.reducers === 0) {
-    const part = ends.output(calls.ctx)
+    const part = ends.output(calls.ctx, calls.jobCtx)
     await calls.between(part, mapSplit)
     part.finish()
     tally.mapRecordsOut = tally.outputRecords
@@ -109,7 +109,7 @@ export class Mapper implements CallSeries {
   }
 
   call(): unknown {
-    return this.job.map(this.batch.record(this.wiring.index), this.calls.ctx)
+    return this.job.map(this.batch.record(this.wiring.index), this.calls.jobCtx)
   }
 
   suspect(): Suspect {

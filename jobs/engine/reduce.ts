@@ -16,11 +16,11 @@ import type { Suspect } from './trace.ts'
 export async function runReduce(
   task: ReduceTask,
   attempt: AttemptContext,
-  open = (ctx: Context): Output => new Part(task, attempt, ctx),
+  open: (ctx: Context, jobCtx: Context) => Output = (ctx) => new Part(task, attempt, ctx),
 ): Promise<Results['reduce']> {
   const { tally } = attempt
   const calls = new Calls(attempt)
-  const part = open(calls.ctx)
+  const part = open(calls.ctx, calls.jobCtx)
   const segments = task.segments.map((segment, index) => ({ ...segment, index }))
   for (const { length } of segments) tally.shuffleBytes += length
   const { pairs, fraction } = mergeSegments(segments, attempt)
@@ -62,7 +62,7 @@ class Reducer implements CallSeries {
 
   call(): unknown {
     this.attempt.tally.reduceKeysIn++
-    return this.attempt.job.reduce?.(this.groups.key(), this.groups.values(), this.calls.ctx)
+    return this.attempt.job.reduce?.(this.groups.key(), this.groups.values(), this.calls.jobCtx)
   }
 
   /** The id comes from the key and not its position, which changes if a map that is not deterministic runs again. */

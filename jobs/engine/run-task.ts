@@ -25,7 +25,7 @@ export async function runTask(
   interrupted: Promise<never>,
 ): Promise<TaskOutcome> {
   const bundle = new JobBundle(task.bundlePath)
-  const handles = new Handles()
+  const handles = new Handles((trace) => bundle.siteOf(trace))
   let attempt: AttemptContext | undefined
   const begin: Begin = (job) => {
     attempt = new AttemptContext(task, job, host, handles)
@@ -51,12 +51,12 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
     const { streamingFrontEnd } = await import('../streaming/front-end.ts')
     return streamingFrontEnd(streaming, bundle.read(), reducers)
   }
+  // Before the modules run, since they may open a pool.
+  if (task.kind !== 'describe') handles.watch()
   // Only a pipeline's steps have operators.
   if ('step' in task && task.step.operators.length > 0) return loadPipeline(bundle)
 
   const mayPlanPipeline = bundle.carriesClosures && (task.kind === 'plan' || task.kind === 'explain')
-  // Before the modules run, since they may open a pool.
-  if (mayPlanPipeline) handles.watch()
   const encoder = mayPlanPipeline ? await bundle.loadEncoder() : undefined
   const definition = encoder ? encoder.definition : await bundle.load()
   if (!isPipeline(definition)) return plainFrontEnd(checkJob(definition, reducers), bundle.read())

@@ -2,9 +2,12 @@
 // whatever runs the filter does that.
 
 import { randomUUID } from 'node:crypto'
-import { AttemptContext } from '../engine/attempt.ts'
+import { once } from 'node:events'
+import { setImmediate } from 'node:timers/promises'
+import { AttemptContext, type EngineHost } from '../engine/attempt.ts'
 import type { CheckedJob } from '../engine/definition.ts'
 import { JobError, outcomeOf, Refusal } from '../engine/faults.ts'
+import { Handles } from '../engine/handles.ts'
 import { JobBundle } from '../engine/job-bundle.ts'
 import { OutputFolder } from '../engine/output/folder.ts'
 import { SpecError } from '../formats/errors.ts'
@@ -44,9 +47,11 @@ export class Filter {
       )
     })
     const perform = async (): Promise<void> => {
+      const handles = new Handles((trace) => bundle.siteOf(trace))
+      handles.watch()
       const job = checkFilterable(this.phase, await bundle.load())
       await onLoaded()
-      await this.perform(task, job)
+      await this.perform(task, job, handles)
     }
     await Promise.race([interrupted, perform()]).catch((error) => {
       if (error instanceof BrokenPipe) return
@@ -56,10 +61,10 @@ export class Filter {
     })
   }
 
-  private async perform(given: FilterTask, job: CheckedJob): Promise<void> {
+  private async perform(given: FilterTask, job: CheckedJob, handles: Handles): Promise<void> {
     const { phase, reporter } = this
     const task = { ...given, kind: phase, attempt: hadoop.attempt ?? randomUUID() } as Task
-    const attempt: AttemptContext = new FilterAttempt(task, job, {
+    const host: EngineHost = {
       reportDue: reporter.reportDue,
       stage: () => Promise.reject(new Error('A filter has no input files')),
       runStep: () => Promise.reject(new Error('A filter has no cluster')),
@@ -67,7 +72,13 @@ export class Filter {
         reporter.counters(attempt.tally.users)
         reporter.status(`mrpeer pipe ${phase}`)
       },
-    })
+      async stalled() {
+        await once(process, 'beforeExit')
+        // Node exits unless the loop has work again.
+        await setImmediate()
+      },
+    }
+    const attempt = new FilterAttempt(task, job, host, handles)
     if (hadoop.attempt) reporter.startClock()
     await (phase === 'map' ? mapStdin(attempt) : reduceStdin(attempt))
     reporter.counters(attempt.tally.users)

@@ -57,6 +57,8 @@ process.on('message', (message: ToChild) => {
 process.on('beforeExit', () => {
   onStall?.()
   watchForStall(undefined)
+  // Node exits unless the loop has work again, and the listener may go on to wait for another stall.
+  void setImmediate()
 })
 process.on('uncaughtException', (error) => {
   if (!interrupt) process.exit(1)

@@ -113,6 +113,20 @@ describe.concurrent('mrpeer pipe', () => {
     expect(result).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(message) })
   })
 
+  it('fails on an emit that nothing awaits, and ends beside an interval that never emits', async () => {
+    const gzip = "async map(line, ctx) { (await import('node:zlib')).gzip(line, () => ctx.emit(line)) }"
+    expect(await pipe(['map', job(gzip)], 'a\n')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('map emitted after it had returned'),
+    })
+    const beating =
+      "setup(ctx) { setInterval(() => ctx.count('beats', 0), 50) }, map(line, ctx) { ctx.emit(line, 1) }"
+    expect(await pipe(['map', job(beating)], 'a\n')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/a.*1/),
+    })
+  })
+
   it('refuses a pipeline', async () => {
     expect(await pipe(['map', 'pagerank'])).toMatchObject({
       code: 2,

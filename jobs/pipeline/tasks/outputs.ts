@@ -50,14 +50,18 @@ export function writing(
   index: number,
   attempt: AttemptContext,
   ctx: Context,
+  jobCtx: Context,
 ): Output {
   const { shape, operations, format } = destination
   const part = new Part({ index }, attempt, ctx)
   if (shape === 'pair' && operations.length === 0) return part
-  const push = chain(operations, toPart(part, format === 'text' || format === 'raw'), withoutFile(ctx))
+  let push = chain(operations, toPart(part, format === 'text' || format === 'raw'), withoutFile(jobCtx))
   return {
     emit: (key, value) => push(shape === 'pair' ? [key, value] : shape === 'key' ? key : value),
     write: (pair) => push(itemOf(pair, shape)),
+    releaseCtx() {
+      push = () => {}
+    },
     finish: () => part.finish(),
   }
 }

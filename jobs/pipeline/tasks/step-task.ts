@@ -55,17 +55,28 @@ export class StepTask {
         // A job's functions share one `this`, on which its `setup` may have left something.
         const job = callsUsersJob(aggregation) ? { map: this.ownJob.map.bind(this.job) } : this.ownJob
         this.job.map = fuse(branch, job, callsUsersJob(aggregation), ctx, (join) => parts.lookupFor(join))
-        return input.kind === 'kept' ? parts.batches(input) : batchesOf(input, part, task, attempt, ctx)
+        return this.unfuseAfter(
+          input.kind === 'kept' ? parts.batches(input) : batchesOf(input, part, task, attempt, ctx),
+        )
       },
       partitioner: hotKeys && ((pair) => hotKeys.partition(pair)),
-      output: (ctx) => this.openOutput(task, ctx),
+      output: (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx),
     })
     for (const key of hotKeys?.keys() ?? []) this.note.add(key)
     return this.complete(task, result)
   }
 
   async reduce(task: ReduceTask): Promise<Results['reduce']> {
-    return this.complete(task, await runReduce(task, this.attempt, (ctx) => this.openOutput(task, ctx)))
+    return this.complete(
+      task,
+      await runReduce(task, this.attempt, (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx)),
+    )
+  }
+
+  /** The fused `map` holds the `ctx`, which would look like work of the job's that can still emit. */
+  private async *unfuseAfter(batches: AsyncIterable<RecordBatch>): AsyncGenerator<RecordBatch> {
+    yield* batches
+    this.job.map = this.ownJob.map
   }
 
   /** The branch that a map reads, and its number among that branch's maps. */
@@ -75,9 +86,9 @@ export class StepTask {
     return [this.operators.flow[at], part]
   }
 
-  private openOutput({ index }: MapTask | ReduceTask, ctx: Context): Output {
+  private openOutput({ index }: MapTask | ReduceTask, ctx: Context, jobCtx: Context): Output {
     const { destination } = this.operators
-    if (destination.kind === 'write') return writing(destination, index, this.attempt, ctx)
+    if (destination.kind === 'write') return writing(destination, index, this.attempt, ctx, jobCtx)
     if (destination.kind === 'collect') return collecting(this.note)
     this.kept = new KeptPart(this.attempt)
     return this.kept

@@ -241,3 +241,9 @@ describe('ctx.file and ctx.offset', () => {
     expect(await errorOf('a.cache()')).toMatch(/map failed on part 0 of the step from .*:7 at offset 0/)
   })
 })
+
+it('counts what the functions of tasks count late, on both sides of a shuffle', async () => {
+  const late = (name) => `.map((item, ctx) => { setTimeout(() => ctx.count('${name}'), 200); return item })`
+  const { counters } = await run(`await p.from([1])${late('before')}.distinct()${late('after')}.write()`)
+  expect(counters).toMatchObject({ before: 1, after: 1 })
+})

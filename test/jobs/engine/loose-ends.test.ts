@@ -1,0 +1,147 @@
+import { once } from 'node:events'
+import { createServer } from 'node:net'
+import { createServer as createTlsServer } from 'node:tls'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { TaskPool } from '../../../jobs/index.ts'
+import { InlineRunner } from '../../../jobs/inline-runner.ts'
+import { Driver, quietHost, Workspace } from '../harness.ts'
+
+const space = new Workspace()
+const PLAN = { splits: [{ pieces: [{ file: 0, start: 0, end: 2 }] }], reducers: 0, boundaries: [] }
+const input = space.write('input.txt', 'a\n')
+const server = createServer((socket) => {
+  socket.on('error', () => {}).on('data', (data) => setTimeout(() => socket.write(data), 200))
+})
+const CONNECT = "require('net').connect(Number(ctx.params.port), '127.0.0.1')"
+const PSK = { ciphers: 'PSK', maxVersion: 'TLSv1.2' }
+const tlsServer = createTlsServer({ ...PSK, pskCallback: () => Buffer.from('key') }, (socket) => {
+  socket.on('error', () => {}).on('data', (data) => setTimeout(() => socket.write(data), 1300))
+})
+let pool: TaskPool
+
+beforeAll(async () => {
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  await once(tlsServer.listen(0, '127.0.0.1'), 'listening')
+  pool = new TaskPool({ slots: 4, entryPath: await space.taskEntry() })
+})
+afterAll(async () => {
+  await pool.close()
+  server.close()
+  tlsServer.close()
+  space.remove()
+})
+
+async function attempt(fields, { runner = pool, taskTimeoutMs = 20_000 } = {}) {
+  const options = { params: [['port', String(server.address().port)]], taskTimeoutMs }
+  const driver = new Driver(runner, space, await space.job(fields), [input], options)
+  return runner.run(driver.mapTask(PLAN), quietHost())
+}
+
+test.concurrent.each([
+  ['zlib', "require('zlib').gzip(require('crypto').randomBytes(4e6), late)"],
+  [
+    'crypto, beside an interval',
+    "setInterval(() => {}, 5); require('crypto').pbkdf2('a', 'b', 3e5, 32, 'sha256', late)",
+  ],
+  ['a timer of 1.5 s', 'setTimeout(late, 1500)'],
+  [
+    'a chain of timers and files',
+    "setTimeout(() => require('fs').stat('.', () => setTimeout(late, 100)), 100)",
+  ],
+  ['an interval of 1.2 s', 'setInterval(late, 1200)'],
+  ['a child process', "require('child_process').exec('sleep 0.2', late)"],
+  ['a reply on a socket', `const socket = ${CONNECT}; socket.on('data', late).write('ask')`],
+  [
+    'a reply to a late request',
+    `const socket = ${CONNECT}.on('data', late); setTimeout(() => socket.write('ask'), 100)`,
+  ],
+])('an emit from %s fails the attempt', async (_, code) => {
+  const { failure } = await attempt(`map(line, ctx) { const late = () => ctx.emit(line); ${code} }`)
+  expect(failure.message).toContain('map emitted after it had returned')
+})
+
+test.concurrent.each(['setup', 'teardown'])(
+  'a late emit from %s fails the attempt, though ctx was taken apart',
+  async (hook) => {
+    const { failure } = await attempt(`map() {}, ${hook}({ emit }) { setTimeout(() => emit('a'), 200) }`)
+    expect(failure.message).toContain('emitted after it had returned')
+  },
+)
+
+test.concurrent('an emit from a slow reply over TLS fails the attempt', async () => {
+  const { failure } = await attempt(`map(line, ctx) {
+    const pskCallback = () => ({ psk: Buffer.from('key'), identity: 'job' })
+    const options = { ...${JSON.stringify(PSK)}, pskCallback, checkServerIdentity() {} }
+    require('tls').connect(${tlsServer.address().port}, '127.0.0.1', options).on('data', () => ctx.emit(line)).write('ask')
+  }`)
+  expect(failure.message).toContain('map emitted after it had returned')
+})
+
+test.concurrent('a late emit from reduce fails the job', async () => {
+  const job = await space.job(`reducers: 1, map(line, ctx) { ctx.emit(line, 1) },
+    reduce(key, values, ctx) { require('crypto').pbkdf2('a', 'b', 2e5, 32, 'sha256', () => ctx.emit(key)) }`)
+  const driver = new Driver(pool, space, job, [input])
+  const { output } = await driver.finish(driver.mapTask({ ...PLAN, reducers: 1 }))
+  await expect(driver.finish(driver.reduceTask([output]))).rejects.toThrow('reduce emitted after')
+})
+
+test.concurrent('a late count is counted', async () => {
+  const { result } = await attempt("map(line, ctx) { setTimeout(() => ctx.count('late'), 200) }")
+  expect(result.counters).toContainEqual(['late', 1])
+})
+
+test.concurrent.each([
+  ['an interval that holds ctx', "setInterval(() => ctx.count('beats'), 50)"],
+  [
+    'an idle socket that holds ctx',
+    `const socket = ${CONNECT}.on('error', () => ctx.count('errors'))
+    await new Promise((resolve) => socket.once('data', resolve).write('ask'))`,
+  ],
+  [
+    'a loop over an interval that holds ctx',
+    "(async () => { for await (const _ of require('timers/promises').setInterval(50)) ctx.count('beats') })()",
+  ],
+  [
+    'an interval that begins after many calls, beside a kept ctx',
+    'for (let i = 0; i < 5000; i++) await null; globalThis.kept = ctx; setInterval(() => {}, 50)',
+  ],
+  ['a heartbeat of timers', 'const beat = () => setTimeout(beat, 10); beat()'],
+  [
+    'the time-out of a race',
+    'await Promise.race([1, new Promise((_, fail) => setTimeout(fail, 3_600_000))])',
+  ],
+  ['a child process that stays', "require('child_process').spawn('cat')"],
+])('%s does not hold the attempt up', async (_, code) => {
+  expect((await attempt(`async map(line, ctx) { ${code}; ctx.emit(line) }`)).status).toBe('done')
+})
+
+test.concurrent("a package's heartbeat does not hold the attempt up, though the job keeps ctx", async () => {
+  const dir = space.dir()
+  space.write(
+    'node_modules/pool/index.js',
+    'exports.open = function beat(log) { setTimeout(beat, 50, log) }',
+    dir,
+  )
+  const job = "import { open } from 'pool'; export default { setup(ctx) { open(ctx.count) }, map() {} }"
+  const driver = new Driver(pool, space, await space.bundle(space.write('job.ts', job, dir)), [input])
+  expect((await pool.run(driver.mapTask(PLAN), quietHost())).status).toBe('done')
+})
+
+test.concurrent.each([
+  [/the timer at .*job\.ts:\d+/, "const beat = () => { ctx.count('beats'); setTimeout(beat, 10) }; beat()"],
+  [/a child process/, "require('child_process').exec('cat', () => ctx.emit(line))"],
+])('work that could emit and never ends fails the attempt, and is named: %s', async (name, code) => {
+  const { failure } = await attempt(`map(line, ctx) { ${code} }`, { taskTimeoutMs: 3000 })
+  expect(failure.message).toMatch(name)
+  expect(failure.permanent).toBe(true)
+})
+
+test.each([
+  ['zlib', "require('zlib').gzip('text', late)"],
+  ['crypto', "require('crypto').pbkdf2('a', 'b', 1e4, 32, 'sha256', late)"],
+  ['a timer of 1.2 s', 'setTimeout(late, 1200)'],
+])('in a shared process too, an emit from %s fails the attempt', async (_, code) => {
+  const fields = `map(line, ctx) { const late = () => ctx.emit(line); ${code} }`
+  const { failure } = await attempt(fields, { runner: new InlineRunner() })
+  expect(failure.message).toContain('map emitted after it had returned')
+})
