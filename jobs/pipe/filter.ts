@@ -3,7 +3,6 @@
 
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { setImmediate } from 'node:timers/promises'
 import { AttemptContext, type EngineHost } from '../engine/attempt.ts'
 import type { CheckedJob } from '../engine/definition.ts'
 import { JobError, outcomeOf, Refusal } from '../engine/faults.ts'
@@ -33,6 +32,8 @@ class FilterAttempt extends AttemptContext {
 
 export class Filter {
   private readonly reporter = new Reporter()
+  /** Keeps Node from exiting once the event loop has run dry. It never fires. */
+  private readonly anchor = setInterval(() => {}, 2 ** 31 - 1).unref()
 
   constructor(private readonly phase: Phase) {
     this.reporter.captureOutput()
@@ -72,15 +73,17 @@ export class Filter {
         reporter.counters(attempt.tally.users)
         reporter.status(`mrpeer pipe ${phase}`)
       },
-      async stalled() {
-        await once(process, 'beforeExit')
-        // Node exits unless the loop has work again.
-        await setImmediate()
-      },
+      stalled: () => this.stalled(),
     }
     const attempt = new FilterAttempt(task, job, host, handles)
     if (hadoop.attempt) reporter.startClock()
     await (phase === 'map' ? mapStdin(attempt) : reduceStdin(attempt))
     reporter.counters(attempt.tally.users)
+  }
+
+  private async stalled(): Promise<void> {
+    this.anchor.unref()
+    await once(process, 'beforeExit')
+    this.anchor.ref()
   }
 }
