@@ -1,5 +1,6 @@
 export { Cluster, type Transport } from './cluster.ts'
 export type { Effect, Event } from './events.ts'
+export { replaySetAside, setAsideLogs } from './founding/set-aside.ts'
 export { isLive } from './membership/view.ts'
 export type { Message, Rumour } from './messages.ts'
 export { Participant } from './participant.ts'

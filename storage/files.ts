@@ -6,6 +6,9 @@ export const MAX_FILES = 100_000
 /** Marks a folder as a job's whole output. */
 export const SUCCESS_FILE = '_SUCCESS'
 
+/** Below the root: where peers put the files that a takeover had lost. */
+export const RECOVERED_FOLDER = '_recovered'
+
 /** A stretch of one block. */
 export interface Extent {
   block: string

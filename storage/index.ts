@@ -1,6 +1,6 @@
 export { COPIES } from './blocks/placement.ts'
 export type { CheckReport } from './client/check.ts'
-export { type CopyOptions, fewCopiesWarning, type PutResult, StoreClient } from './client/client.ts'
+export { type CopyOptions, type PutResult, StoreClient } from './client/client.ts'
 export { mapConcurrently } from './concurrency.ts'
 export { codeOf, ignoring, messageOf, onDisk } from './errors.ts'
 export { type Location, listFiles, parseLocation } from './external/index.ts'
@@ -12,6 +12,7 @@ export {
   type Extent,
   MAX_FILES,
   type NamedFiles,
+  RECOVERED_FOLDER,
   type Segment,
   type StoredFile,
   SUCCESS_FILE,

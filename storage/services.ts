@@ -67,12 +67,18 @@ export interface NamespaceService {
   files: Call<{ path: string }, { files: NamedFiles }>
 }
 
+/** A block is `unknown` when a takeover lost the entry that opened its owner. */
+export type BlockStatus = 'wanted' | 'garbage' | 'unknown'
+
 /** Served by the master, to peers. */
 export interface StoreMasterService extends NamespaceService {
   /** A report that is not `accepted` must be followed by a complete one. */
   report: Call<BlockReport, { accepted: boolean }>
   /** Unless `settled`, some live peer has yet to report, and there may be more holders. */
-  locate: Call<{ block: string }, { holders: string[]; damaged: string[]; settled: boolean }>
+  locate: Call<
+    { block: string },
+    { holders: string[]; damaged: string[]; settled: boolean; status: BlockStatus }
+  >
   /** How many blocks must still be copied before a leaving peer can go. Null until the peer has reported. */
   stranded: Call<{ peer: string }, { blocks: number | null }>
 }
@@ -103,7 +109,15 @@ export interface ClusterView {
   warn(message: string): void
 }
 
+/** The logs that a peer kept in clusters which takeovers have replaced. */
+export interface OldLogs {
+  paths(): Promise<string[]>
+  /** The files that existed at the end of one. */
+  files(path: string): Promise<NamedFiles>
+}
+
 export interface StoreHost extends ClusterView {
+  oldLogs: OldLogs
   id: string
   /** This peer's `run` among the members. */
   run: string

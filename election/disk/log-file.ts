@@ -151,6 +151,10 @@ export class LogFile {
   }
 }
 
+export function isAsideName(name: string): boolean {
+  return /^election\.log\.aside-\d+$/.test(name)
+}
+
 /** How large a log that starts with this snapshot grows before it is compacted. */
 function spaceFor(snapshotBytes: number): number {
   return snapshotBytes + Math.ceil(FRAMING_FACTOR * Math.max(SIZES.compactionBytes, snapshotBytes))

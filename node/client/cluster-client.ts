@@ -74,6 +74,7 @@ export class ClusterClient implements Client {
     const summary = await follow(() => ask('watch'), options)
     if (summary.state !== 'succeeded') return reportOf(summary)
     if (!destination) {
+      if (summary.output.kind === 'store') return this.reportWithWarning(summary, signal)
       const isWaiting = summary.output.kind === 'fetch' && !summary.cleared
       if (isWaiting) onNotice?.(`The output waits in the cluster for a week: mrpeer wait ${id} -o FOLDER`)
       return reportOf(summary)
@@ -142,6 +143,15 @@ export class ClusterClient implements Client {
 
   async close(): Promise<void> {
     await Promise.all([this.runner.close(), this.disconnect()])
+  }
+
+  private async reportWithWarning(summary: JobSummary, signal?: AbortSignal): Promise<JobReport> {
+    const report = reportOf(summary)
+    // The job has succeeded, even if its output has since been removed or the cluster can no longer be asked.
+    const found = await this.fs
+      .copiesAt(summary.output.name ?? summary.output.path, { signal })
+      .catch(() => undefined)
+    return found?.warning ? { ...report, warning: found.warning } : report
   }
 
   private async livePeers(): Promise<PeerReport[]> {

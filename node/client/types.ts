@@ -60,6 +60,8 @@ export interface JobReport extends Omit<JobSummary, 'output' | 'cleared' | 'coun
   /** The output's path as the user gave it. */
   output?: string
   counters: Record<string, number>
+  /** From `run` and `wait`: a sentence for the user, when output in `mr:` has fewer than three copies. */
+  warning?: string
 }
 
 export type PhaseReport = JobReport['maps']

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { AttemptLogs, JobService } from '../../scheduler/index.ts'
-import type { StoreGateway } from '../../storage/index.ts'
+import type { Store } from '../../storage/index.ts'
 import type { ClusterStatus } from '../client/types.ts'
 import type { ClientServices, PeerService } from '../services.ts'
 import { forwarding, JOB_METHODS } from './forwarding.ts'
@@ -25,7 +25,7 @@ export interface ClientServiceParts {
   links: Links
   inquiries: Inquiries
   reachability: Reachability
-  store: StoreGateway
+  store: Store
   logs: AttemptLogs
   leave(signal: AbortSignal): Promise<void>
 }
@@ -36,16 +36,16 @@ export function clientServices(parts: ClientServiceParts): Omit<ClientServices, 
   return {
     peer: peerService(parts),
     jobs: failingWithoutMaster(jobsAtMaster, parts),
-    store: { ...failingWithoutMaster(store, parts), write: store.write },
+    store: { ...failingWithoutMaster(store.gateway, parts), write: store.gateway.write },
   }
 }
 
-function peerService({ cluster, links, reachability, logs, leave }: ClientServiceParts): PeerService {
+function peerService({ cluster, links, reachability, store, logs, leave }: ClientServiceParts): PeerService {
   return {
     addresses: async () => ({ addresses: livePeers(cluster).map(({ address }) => address) }),
     status: async () => {
       const report = await status(cluster, links)
-      return { ...report, problems: [...report.problems, ...reachability.problems()] }
+      return { ...report, problems: [...report.problems, ...reachability.problems(), ...store.problems()] }
     },
     logs: async ({ id, peer }, signal) => {
       if (peer === cluster.id) return { logs: await logs.read(id) }

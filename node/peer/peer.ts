@@ -118,7 +118,7 @@ async function run(
   network.onConnectionLost((address) => cluster.connectionLost(address))
 
   const masterRole = new MasterRole(wiring)
-  const store = await openStore(wiring, join(dir, 'blocks'))
+  const store = await openStore(wiring, dir)
   const logs = new AttemptLogs(join(dir, 'logs'))
   const stopWorker = startWorker(wiring, network, { store, logs, slots, scratchDir })
 
@@ -127,7 +127,7 @@ async function run(
     await cluster.retire()
     setTimeout(ending.resolve, LAST_REPLY_MS)
   }
-  const services = clientServices({ ...wiring, store: store.gateway, logs, leave })
+  const services = clientServices({ ...wiring, store, logs, leave })
   for (const [name, service] of Object.entries(services)) network.serve(name, service)
   links.serve('peer', services.peer)
   http.views = viewService({

@@ -1,7 +1,7 @@
 // What is wrong with a cluster that has a master, and what to do about it.
 
 import { isLive } from '../../election/index.ts'
-import { COPIES } from '../../storage/index.ts'
+import { COPIES, RECOVERED_FOLDER } from '../../storage/index.ts'
 import type { PeerReport } from '../client/types.ts'
 
 const MOST_NAMED = 5
@@ -21,11 +21,12 @@ export interface Findings {
   fewestCopies: number
   /** Some peer has yet to tell this master what it holds. */
   isCounting?: boolean
+  hasRecoveredFiles?: boolean
 }
 
 /** A sentence each, the worst first. */
 export function problemsOf(findings: Findings): string[] {
-  return [copies, margin, dead, silent, disks].flatMap((problem) => problem(findings) ?? [])
+  return [copies, margin, dead, silent, disks, recovered].flatMap((problem) => problem(findings) ?? [])
 }
 
 function copies({ fewestCopies, isCounting, present }: Findings): string | undefined {
@@ -75,6 +76,14 @@ function disks({ peers, present }: Findings): string | undefined {
   })
   if (low.length === 0) return undefined
   return `The disk is nearly full on ${named(low)}. Free some space there, remove files with mrpeer fs rm, or add a peer.`
+}
+
+function recovered({ hasRecoveredFiles }: Findings): string | undefined {
+  if (!hasRecoveredFiles) return undefined
+  return (
+    `Files from before a takeover are in mr:/${RECOVERED_FOLDER}; mrpeer fs check names them. ` +
+    `Fetch those that you need, then run mrpeer fs rm --recursive mr:/${RECOVERED_FOLDER}`
+  )
 }
 
 function named(peers: { address: string }[]): string {

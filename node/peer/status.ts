@@ -20,7 +20,14 @@ export function statusAtMaster(
     masterSince: cluster.master?.since ?? 0,
     survives: Math.max(0, Math.min(voterMargin, fewestCopies - 1) - silent.length),
     peers,
-    problems: problemsOf({ peers, present, voterMargin, fewestCopies, isCounting: !store.haveAllReported() }),
+    problems: problemsOf({
+      peers,
+      present,
+      voterMargin,
+      fewestCopies,
+      isCounting: !store.haveAllReported(),
+      hasRecoveredFiles: store.hasRecoveredFiles(),
+    }),
   }
 }
 

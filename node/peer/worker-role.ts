@@ -1,9 +1,10 @@
 // What every peer does, master or not: it keeps blocks and runs tasks.
 
-import type { Logger } from '../../election/index.ts'
+import { join } from 'node:path'
+import { type Logger, replaySetAside, setAsideLogs } from '../../election/index.ts'
 import { TaskPool } from '../../jobs/index.ts'
-import { type AttemptLogs, type Orders, WorkerDriver } from '../../scheduler/index.ts'
-import { Shuffle, Store, type StoreMasterService } from '../../storage/index.ts'
+import { type AttemptLogs, type Orders, ReplicatedState, WorkerDriver } from '../../scheduler/index.ts'
+import { type NamedFiles, Shuffle, Store, type StoreMasterService, unwrap } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import type { Network } from '../net/index.ts'
 import { forwarding, STORE_MASTER_METHODS } from './forwarding.ts'
@@ -11,20 +12,28 @@ import type { PeerCluster } from './links.ts'
 import type { Wiring } from './mastership.ts'
 import { warmUpOnNotice } from './warm-up.ts'
 
+/** `dir` is the peer's folder. */
 export async function openStore({ cluster, links, log }: Wiring, dir: string): Promise<Store> {
   const master = forwarding(STORE_MASTER_METHODS, links.followMaster<StoreMasterService>('master-store'))
-  const store = await Store.open(dir, {
+  const store = await Store.open(join(dir, 'blocks'), {
     id: cluster.id,
     run: runOf(cluster),
     members: () => cluster.members(),
     peer: (id) => links.remote(id, 'blocks'),
     master: () => master,
+    oldLogs: { paths: () => setAsideLogs(dir), files: (path) => filesInOldLog(path, cluster.id) },
     warn: warner(log),
   })
   links.serve('blocks', store.blocks)
   cluster.on('master', () => store.masterChanged())
   cluster.on('member', () => store.membersChanged())
   return store
+}
+
+async function filesInOldLog(path: string, peerId: string): Promise<NamedFiles> {
+  const state = new ReplicatedState()
+  await replaySetAside(path, peerId, state)
+  return unwrap(state.namespace.files('/'))
 }
 
 /** Gives the function that stops it. */

@@ -1,5 +1,5 @@
 import { mapConcurrently } from '../concurrency.ts'
-import { blocksOf, type NamedFiles } from '../files.ts'
+import { blocksOf, type NamedFiles, RECOVERED_FOLDER } from '../files.ts'
 import type { GatewayCall } from '../services.ts'
 
 const BLOCKS_AT_ONCE = 4
@@ -14,6 +14,8 @@ export interface CheckReport {
   underReplicated: string[]
   /** Files with a block of which no live peer has a sound copy. */
   lost: string[]
+  /** Files that a peer has offered back after a takeover. */
+  recovered: string[]
 }
 
 /** Has every copy of every named file's blocks read through, on the peer that holds it. */
@@ -44,5 +46,6 @@ export async function checkStore(call: GatewayCall, signal?: AbortSignal): Promi
     damagedCopies: results.reduce((sum, { damaged }) => sum + damaged, 0),
     underReplicated: filesWith(short).filter((path) => !lostFiles.has(path)),
     lost: [...lostFiles],
+    recovered: files.map(([path]) => `/${path}`).filter((path) => path.startsWith(`/${RECOVERED_FOLDER}/`)),
   }
 }

@@ -28,11 +28,12 @@ export interface PutResult {
   warning?: string
 }
 
-export function fewCopiesWarning(path: string, copies: number): string {
-  return (
+function putResult(path: string, copies: number): PutResult {
+  if (copies >= COPIES) return { copies }
+  const warning =
     `${path} has ${copies} of the usual ${COPIES} copies, because too few peers are running. ` +
     'Start more peers, and the other copies are made by themselves.'
-  )
+  return { copies, warning }
 }
 
 /** The store as the user's machine sees it, through any one peer. Store paths may leave out `mr:`. */
@@ -58,8 +59,20 @@ export class StoreClient {
       await upload.abandon()
       throw error
     }
-    const { copies } = upload
-    return copies < COPIES ? { copies, warning: fewCopiesWarning(path, copies) } : { copies }
+    return putResult(path, upload.copies)
+  }
+
+  /** @internal What `put` would say of the files at or below `path`, going by the copies that they have now. */
+  async copiesAt(path: string, options: Abortable = {}): Promise<PutResult> {
+    let fewest = COPIES
+    const folders = [path]
+    for (const folder of folders) {
+      for (const entry of await this.list(folder, options)) {
+        if (entry.kind === 'folder') folders.push(entry.path)
+        else fewest = Math.min(fewest, entry.copies ?? COPIES)
+      }
+    }
+    return putResult(path, fewest)
   }
 
   /** Copies a file or a folder to exactly `local`, where it appears whole or not at all. */

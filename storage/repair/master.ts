@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Peers } from '../blocks/peers.ts'
 import { codeOf, messageOf } from '../errors.ts'
-import type { StoredFile } from '../files.ts'
+import { RECOVERED_FOLDER, type StoredFile } from '../files.ts'
 import { type NamespaceCommand, wellFormed } from '../namespace/commands.ts'
 import type { PathEntry } from '../namespace/namespace.ts'
 import { unwrap } from '../namespace/result.ts'
-import type { ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
+import type { BlockStatus, ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
 import type { Order, OrderOutcome } from './orders.ts'
 import { carryOut } from './orders.ts'
 import { Repair } from './repair.ts'
@@ -55,6 +55,10 @@ export class StoreMaster {
 
   haveAllReported(): boolean {
     return this.repair.locations.isSettled()
+  }
+
+  hasRecoveredFiles(): boolean {
+    return this.host.namespace.list(RECOVERED_FOLDER).ok
   }
 
   /** Whether a block of the file has no live copy. False until every live peer has reported. */
@@ -134,6 +138,7 @@ export class StoreMaster {
         holders: this.holders(block),
         damaged: repair.locations.holders(block, 'damaged').map(({ id }) => id),
         settled: repair.locations.isSettled(),
+        status: this.statusOf(block),
       }),
       stranded: async ({ peer }) => {
         await host.confirm()
@@ -147,6 +152,11 @@ export class StoreMaster {
       if (this.repair.locations.isSettled()) return
       await sleep(SETTLE_POLL_MS)
     }
+  }
+
+  private statusOf(block: string): BlockStatus {
+    if (this.host.namespace.isWanted(block)) return 'wanted'
+    return this.host.namespace.isGarbage(block) ? 'garbage' : 'unknown'
   }
 
   private describe({ path, size, file }: PathEntry): ListEntry {

@@ -5,6 +5,7 @@ import { exactly } from '../bytes.ts'
 import { StorageError } from '../errors.ts'
 import { BLOCK_BYTES } from '../files.ts'
 import type { BlockService, Bytes } from '../services.ts'
+import type { Recovery } from './recovery.ts'
 import type { Reporter } from './reporter.ts'
 import type { Stager } from './stager.ts'
 
@@ -14,6 +15,7 @@ export function blockService(
   reporter: Reporter,
   stager: Stager,
   peers: Peers,
+  recovery: Recovery,
 ): BlockService {
   const { inventory } = disk
 
@@ -64,7 +66,7 @@ export function blockService(
     },
 
     async collect({ garbage, damaged }) {
-      for (const block of garbage) await disk.remove(block)
+      for (const block of await recovery.withoutSpared(garbage)) await disk.remove(block)
       for (const block of damaged) if (inventory.stateOf(block) === 'damaged') await disk.remove(block)
       await reporter.flush()
       return {}

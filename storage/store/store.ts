@@ -14,6 +14,7 @@ import { extentAt, type StoredFile } from '../files.ts'
 import type { BlockService, Bytes, StoreGateway, StoreHost } from '../services.ts'
 import { blockService } from './block-service.ts'
 import { gateway } from './gateway.ts'
+import { Recovery } from './recovery.ts'
 import { Reporter } from './reporter.ts'
 import { scrub } from './scrub.ts'
 import { type Staged, Stager } from './stager.ts'
@@ -31,6 +32,7 @@ export class Store {
   private readonly writer: BlockWriter
   private readonly reporter: Reporter
   private readonly stager: Stager
+  private readonly recovery: Recovery
   private readonly stopping = new AbortController()
 
   /** `dir` is the store's alone. */
@@ -40,6 +42,7 @@ export class Store {
     store.reporter.wake()
     const { signal } = store.stopping
     scrub(store.disk, (ms) => sleep(ms, undefined, { signal })).catch(() => {})
+    void store.recovery.run(signal)
     return store
   }
 
@@ -57,17 +60,25 @@ export class Store {
     this.reader = new BlockReader(host, this.peers, inventory)
     this.writer = new BlockWriter(host.id, this.peers)
     this.stager = new Stager(this.disk, this.reader)
-    this.blocks = blockService(this.disk, this.reader, this.reporter, this.stager, this.peers)
     this.gateway = gateway(host, this.peers, this.reader, this.writer)
+    this.recovery = new Recovery({ host, gateway: this.gateway, disk: this.disk, peers: this.peers })
+    this.blocks = blockService(this.disk, this.reader, this.reporter, this.stager, this.peers, this.recovery)
   }
 
   /** To be called for each new term, even one with the same master. */
   masterChanged(): void {
     this.reporter.masterChanged()
+    this.recovery.wake()
   }
 
   membersChanged(): void {
     this.peers.refresh()
+    this.recovery.wake()
+  }
+
+  /** What only this peer knows to be wrong, a sentence each. */
+  problems(): string[] {
+    return this.recovery.problems
   }
 
   /** Stores local files under an open owner, with the first copy here. */

@@ -4,7 +4,7 @@ import { sandbox } from './fixtures.ts'
 
 const restart = (box, peers) => Promise.all(peers.map(({ dir }) => box.startPeer({ dir })))
 
-it('warns of writes with few copies, and has every peer name the voter that stopped last', async () => {
+it('warns of few copies, names the voter that stopped last, and recovers its files after a takeover', async () => {
   const box = sandbox()
   const client = await box.startCluster(3)
   const text = box.write('text', 'a b a\n')
@@ -16,19 +16,48 @@ it('warns of writes with few copies, and has every peer name the voter that stop
   expect(await client.fs.put(text, 'mr:/library')).toEqual({ copies: 1, warning: warning('mr:/library') })
   const [put, job] = await Promise.all([
     box.ok(['fs', 'put', text, 'mr:/command', '--json']),
-    box.ok(['submit', 'wordcount', 'mr:/three', '-o', 'mr:/counts']),
+    box.ok(['submit', 'wordcount', 'mr:/three', '-o', 'mr:/counts', '--json']),
   ])
   expect(put.json().copies).toBe(1)
+  expect(job.json().warning).toEqual(warning('mr:/counts'))
   expect([put.stderr, job.stderr]).toEqual([warning('mr:/command'), warning('mr:/counts')])
 
   await last.kill('SIGTERM')
-  for (const { address } of await restart(box, [first, second])) {
+  const others = await restart(box, [first, second])
+  for (const { address } of others) {
     const door = await box.connect([address])
     await until(`${address} to name the last voter`, async () => {
       const [problem] = (await door.status()).problems
       return problem.includes('0 of 1 voters') && problem.includes(`when ${last.address} can be reached`)
     })
   }
+
+  const successor = await box.connect([others[0].address])
+  await successor.takeover()
+  expect((await successor.fs.list('mr:/')).map(({ path }) => path)).toEqual(['/three'])
+  await restart(box, [last])
+  const recovered = await until('the files to come back', async () => {
+    const { recovered } = await successor.fs.check()
+    return (
+      recovered.some((path) => path.endsWith('/counts/_SUCCESS')) &&
+      recovered.some((path) => path.endsWith('/command')) &&
+      recovered.some((path) => path.endsWith('/library')) &&
+      recovered
+    )
+  })
+  expect(recovered.filter((path) => path.endsWith('/three'))).toEqual([])
+  const library = `mr:${recovered.find((path) => path.endsWith('/library'))}`
+  const [check, ls] = await Promise.all([
+    box.ok(['fs', 'check']),
+    box.ok(['fs', 'ls', 'mr:/_recovered']),
+    box.ok(['fs', 'get', library, 'back']),
+    successor.run('wordcount', { input: 'mr:/_recovered/*/library', output: box.path('again') }),
+  ])
+  expect(box.read('back')).toBe('a b a\n')
+  expect(box.sortedLines('again')).toEqual(['a\t2', 'b\t1'])
+  expect(check.stdout).toContain(`recovered after a takeover  ${library.slice(3)}`)
+  expect(ls.stdout).toContain('/_recovered/')
+  expect((await successor.status()).problems.join()).toContain('mr:/_recovered')
 })
 
 it('is restarted after down by a majority that lacks the master', async () => {

@@ -17,6 +17,9 @@ export class Cluster {
   client = new StoreClient((run) => this.throughGateway(run))
   /** Pairs of live peers with no way between them. */
   cuts = []
+  /** By peer, the files in the log that it set aside at a takeover. */
+  oldLogs = new Map()
+  clusterId = 'test'
   master
   runs = 0
 
@@ -37,6 +40,10 @@ export class Cluster {
       id,
       run: peer.member.run,
       master,
+      oldLogs: {
+        paths: async () => (this.oldLogs.has(id) ? [join(this.dir, `${id}.log`)] : []),
+        files: async () => this.oldLogs.get(id),
+      },
     })
     this.announce()
   }
@@ -45,7 +52,7 @@ export class Cluster {
     this.master?.stop()
     this.master = new StoreMaster({
       ...this.view({ up: true }),
-      clusterId: 'test',
+      clusterId: this.clusterId,
       namespace: this.namespace,
       propose: async (command) => this.namespace.apply(structuredClone(command)),
       confirm: async () => {},

@@ -1,7 +1,5 @@
-import { isLive } from '../../../election/index.ts'
-import { COPIES, fewCopiesWarning } from '../../../storage/index.ts'
 import type { ClusterClient } from '../../client/cluster-client.ts'
-import type { JobOptions, JobReport } from '../../client/types.ts'
+import type { JobOptions } from '../../client/types.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
 import { note, printResult } from '../terminal.ts'
@@ -53,20 +51,11 @@ async function follow(
       client.wait(id, { output, overwrite, signal, ...watchers }),
     )
     reportOutcome(job, flags)
-    await warnOfFewCopies(client, job)
+    if (job.warning) note(`Warning: ${job.warning}`)
   } catch (error) {
     if (signal.aborted || codeOf(error) === 'NO_CLUSTER') explainDetached(id, flags)
     throw error
   }
-}
-
-/** A block is written to three peers, or to all where there are fewer. */
-async function warnOfFewCopies(client: ClusterClient, { state, output }: JobReport): Promise<void> {
-  if (state !== 'succeeded' || !output?.startsWith('mr:')) return
-  // The job has succeeded, even if the cluster can no longer be asked.
-  const status = await client.status().catch(() => undefined)
-  const running = status?.master ? status.peers.filter(isLive).length : COPIES
-  if (running < COPIES) note(`Warning: ${fewCopiesWarning(output, running)}`)
 }
 
 function explainDetached(id: string, { peer, output, overwrite }: WaitFlags): void {

@@ -18,12 +18,15 @@ export function renderCheck({
   damagedCopies,
   underReplicated,
   lost,
+  recovered,
 }: CheckReport): string {
   const affected = [
     ...lost.map((path) => ['no sound copy', path]),
     ...underReplicated.map((path) => ['too few copies', path]),
   ]
   const checked = `Checked ${plural(files, 'file')}, ${formatBytes(bytes)} in ${plural(blocks, 'block')}`
-  if (affected.length === 0 && damagedCopies === 0) return `${checked}: all sound`
-  return [`${checked}. Damaged copies: ${damagedCopies}`, ...table(affected, '  ')].join('\n')
+  const isSound = affected.length === 0 && damagedCopies === 0
+  const headline = isSound ? `${checked}: all sound` : `${checked}. Damaged copies: ${damagedCopies}`
+  const rows = [...affected, ...recovered.map((path) => ['recovered after a takeover', path])]
+  return [headline, ...(rows.length > 0 ? table(rows, '  ') : [])].join('\n')
 }

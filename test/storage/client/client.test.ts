@@ -188,6 +188,7 @@ test('check finds damaged copies and names lost files, which cannot be fetched',
     blocks: 3,
     damagedCopies: 4,
     underReplicated: ['/hurt'],
+    recovered: [],
     lost: ['/lost'],
   })
   await expect.poll(() => client.check()).toMatchObject({ underReplicated: [], lost: ['/lost'] })
