@@ -4,22 +4,13 @@ import './default-flags.ts'
 import { writeFileSync } from 'node:fs'
 import { Writable } from 'node:stream'
 import { setImmediate } from 'node:timers/promises'
-import { Worker } from 'node:worker_threads'
 import type { EngineHost } from '../engine/attempt.ts'
 import { JobError } from '../engine/faults.ts'
 import { runTask } from '../engine/run-task.ts'
 import type { Task } from '../task.ts'
 import { optimiseLessEagerly } from './compiler.ts'
-import { type HostCall, REPORT_INTERVAL_MS, type Reply, type ToChild, type ToParent } from './messages.ts'
-
-// A process leads its own group, so the kill reaches whatever the job has started.
-const SENTINEL_SOURCE = `
-  const { reportDue, parentPid, intervalMs } = require('node:worker_threads').workerData
-  setInterval(() => {
-    if (process.ppid !== parentPid) process.kill(-process.pid, 'SIGKILL')
-    Atomics.store(reportDue, 0, 1)
-  }, intervalMs)
-`
+import type { HostCall, Reply, ToChild, ToParent } from './messages.ts'
+import { ReportClock } from './report-clock.ts'
 
 if (!process.send) throw new Error('This program is started by mrpeer, to run tasks')
 const send: (message: ToParent) => void = process.send.bind(process)
@@ -29,7 +20,7 @@ Error.stackTraceLimit = 50
 writeThrough('stdout', 1)
 writeThrough('stderr', 2)
 
-const reportDue = startSentinel(Number(process.argv[2]))
+const clock = new ReportClock()
 const calls = new Map<number, (reply: Reply) => void>()
 let callCount = 0
 let onStall: (() => void) | undefined
@@ -39,16 +30,20 @@ let firstFootprint: string | undefined
 let interrupt: ((error: unknown) => void) | undefined
 
 const host: EngineHost = {
-  reportDue,
+  reportDue: clock.flag,
   stage: (...args) => callHost({ method: 'stage', args }),
   runStep: (...args) => callHost({ method: 'runStep', args }),
-  onProgress: (progress) => send({ type: 'progress', progress }),
+  onProgress(progress) {
+    if (clock.isDue()) send({ type: 'progress', progress })
+  },
   setMuted(value) {
     isMuted = value
   },
   stalled: () => new Promise(watchForStall),
 }
 
+// It leads its own group, so the kill reaches what the job has started.
+process.on('disconnect', () => process.kill(-process.pid, 'SIGKILL'))
 process.once('message', optimiseLessEagerly)
 process.on('message', (message: ToChild) => {
   if (message.type === 'run') void run(message.task)
@@ -109,18 +104,6 @@ function holdChannel(): void {
 function watchForStall(listener: (() => void) | undefined): void {
   onStall = listener
   holdChannel()
-}
-
-/**
- * Starts a second thread, which keeps going even while the job's code is in an endless loop. It ends this process
- * when its parent is gone, and sets the returned flag each time a report is due.
- */
-function startSentinel(parentPid: number): Int32Array {
-  const reportDue = new Int32Array(new SharedArrayBuffer(4))
-  const workerData = { reportDue, parentPid, intervalMs: REPORT_INTERVAL_MS }
-  new Worker(SENTINEL_SOURCE, { eval: true, workerData, execArgv: [], env: {} }).unref()
-  process.on('disconnect', () => process.kill(-process.pid, 'SIGKILL'))
-  return reportDue
 }
 
 /** Node queues what it writes to a pipe, which a busy loop would pile up and a crash would lose. */

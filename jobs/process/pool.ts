@@ -2,6 +2,7 @@
 // A process serves one job only: its code may have changed any built-in object, and no check could find them all.
 
 import type { Outcome, Results, Task, TaskHost, TaskRunner } from '../task.ts'
+import { Guard } from './guard.ts'
 import { MemoryBudget } from './resources.ts'
 import { copyOf, Slots } from './slots.ts'
 import { type AttemptEnd, supervise } from './supervise.ts'
@@ -30,10 +31,14 @@ export class TaskPool implements TaskRunner {
   /** Longest idle first, each with the timer that will release it. */
   private readonly idle = new Map<TaskProcess, NodeJS.Timeout>()
   private readonly attempts = new Set<AbortController>()
+  private readonly guard = new Guard()
+  /** A peer does. A client does once it has seen a job end, since most commands run only one. */
+  private expectsMoreJobs: boolean
   private isClosed = false
 
   constructor(private readonly options: TaskPoolOptions) {
     this.slots = new Slots(options.slots)
+    this.expectsMoreJobs = options.isBackground ?? false
   }
 
   /** Has `count` fresh processes ready, and keeps the idle ones from being released just before they are needed. */
@@ -64,14 +69,18 @@ export class TaskPool implements TaskRunner {
   /** Fresh processes take the place of the job's, so that the next job does not wait for them to start. */
   async forget(job: string): Promise<void> {
     const used = this.processesOf(job)
+    if (used.length === 0) return
+    const replacements = this.expectsMoreJobs ? used.length : 0
+    this.expectsMoreJobs = true
     await Promise.all(used.map((child) => this.retire(child)))
-    if (used.length > 0) this.warm(used.length)
+    this.warm(replacements)
   }
 
   async close(): Promise<void> {
     this.isClosed = true
     for (const attempt of this.attempts) attempt.abort(closed())
     await Promise.all([...this.processes].map((child) => this.retire(child)))
+    this.guard.dismiss()
   }
 
   /** The scheduler skips records only for maps and reduces, but planning may meet one in its sample. */
@@ -122,7 +131,7 @@ export class TaskPool implements TaskRunner {
 
   private start(): TaskProcess {
     const { entryPath, slots, isBackground = false } = this.options
-    const child = new TaskProcess(entryPath, new MemoryBudget(slots), isBackground)
+    const child = new TaskProcess(entryPath, new MemoryBudget(slots), isBackground, this.guard)
     this.processes.add(child)
     void child.ended.then(() => {
       if (this.idle.has(child)) void this.retire(child)

@@ -12,6 +12,8 @@ import { Watchdog } from './watchdog.ts'
 const OUTSIDE_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP']
 const START_TIMEOUT_MS = 60_000
 const MEMORY_CHECK_MS = 100
+/** Finding the programs that a task has started means listing all the machine's processes. */
+const PROGRAMS_CHECK_MS = 500
 
 export interface AttemptEnd {
   outcome: Outcome<Results[Task['kind']]>
@@ -31,13 +33,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
     breach ??= reason
     kill()
   }
-  const totalMb = child.budget.totalMb(task.options.memoryBytes)
-  const memoryCheck = setInterval(() => {
-    if (state === 'running' && child.usedMb > totalMb)
-      endFor(
-        `it used more than ${totalMb} MB of memory, Buffers included; hold less at once, or raise MRPEER_TASK_MEMORY_MB`,
-      )
-  }, MEMORY_CHECK_MS)
+  let stopMemoryChecks: (() => void) | undefined
 
   const answer = async (id: number, call: HostCall): Promise<void> => {
     try {
@@ -51,6 +47,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   }
   const start = (): void => {
     state = 'running'
+    stopMemoryChecks = checkMemory(child, child.budget.totalMb(task.options.memoryBytes), endFor)
     watchdog.stop()
     watchdog = new Watchdog(task.options.taskTimeoutMs, () =>
       endFor(
@@ -74,13 +71,13 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   host.signal.addEventListener('abort', kill)
   child.send({ type: 'run', task })
   const result = await Promise.race([finished, child.ended])
-  clearInterval(memoryCheck)
   watchdog.stop()
   // All that it printed is in the pipes by now, and is read within one whole iteration of the event loop.
   await setImmediate()
   await setImmediate()
   host.signal.removeEventListener('abort', kill)
   child.listener = undefined
+  stopMemoryChecks?.()
   log.end()
   if ('outcome' in result) return result
 
@@ -90,6 +87,27 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   }
   const reason = breach ?? causeOfDeath(result, log.lastErrors, child.budget.heapMb)
   return { outcome: failure(task, reason), isClean: false }
+}
+
+/** Gives the function that stops the checks. */
+function checkMemory(child: TaskProcess, limitMb: number, onBreach: (reason: string) => void): () => void {
+  let isStopped = false
+  const breach = (included: string): void =>
+    onBreach(
+      `it used more than ${limitMb} MB of memory, ${included} included; hold less at once, or raise MRPEER_TASK_MEMORY_MB`,
+    )
+  const own = setInterval(() => child.usedMb > limitMb && breach('Buffers'), MEMORY_CHECK_MS)
+  const withPrograms = setTimeout(async () => {
+    const isOver = await child.exceedsWithPrograms(limitMb)
+    if (isStopped) return
+    if (isOver) breach('the programs that it started')
+    else withPrograms.refresh()
+  }, PROGRAMS_CHECK_MS)
+  return () => {
+    isStopped = true
+    clearInterval(own)
+    clearTimeout(withPrograms)
+  }
 }
 
 function describe({ code, signal }: Exit): string {

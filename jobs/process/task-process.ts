@@ -1,7 +1,8 @@
 // The pool's handle on one task process.
 
 import { type ChildProcess, fork } from 'node:child_process'
-import { Descendants } from './descendants.ts'
+import { Descendants, MARK_VARIABLE } from './descendants.ts'
+import type { Guard } from './guard.ts'
 import type { ToChild, ToParent } from './messages.ts'
 import { LOW_NICE, lowerPriority, lowerSession } from './priority.ts'
 import { killIfAlive, usedMb } from './procfs.ts'
@@ -25,7 +26,7 @@ export class TaskProcess {
   readonly ended: Promise<Exit>
   listener: Listener | undefined
   private readonly child: ChildProcess
-  private readonly descendants = new Descendants()
+  private readonly descendants: Descendants | undefined
   private hasEnded = false
   private wasKilled = false
   private disposed: Promise<void> | undefined
@@ -34,11 +35,13 @@ export class TaskProcess {
     entryPath: string,
     readonly budget: MemoryBudget,
     isBackground: boolean,
+    guard: Guard,
   ) {
+    const mark = guard.newMark()
     const inherited = Object.entries(process.env).filter(([name]) => !SECRETS.includes(name))
-    const child = fork(entryPath, [String(process.pid)], {
+    const child = fork(entryPath, {
       execArgv: [`--max-old-space-size=${budget.heapMb}`],
-      env: { ...Object.fromEntries(inherited), ...this.descendants.mark },
+      env: { ...Object.fromEntries(inherited), [MARK_VARIABLE]: mark },
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
       serialization: 'advanced',
       // In a group of its own, a terminal's Ctrl-C does not reach it, and one kill ends all that it started.
@@ -55,6 +58,8 @@ export class TaskProcess {
       child.on('error', (error) => end({ code: null, signal: null, error }))
     })
     if (child.pid === undefined) return
+    this.descendants = new Descendants(child.pid, mark)
+    guard.watch(child)
     lowerPriority(child)
     if (isBackground) lowerSession(child, LOW_NICE)
     child.on('message', (message: ToParent) => this.listener?.onMessage(message))
@@ -70,6 +75,11 @@ export class TaskProcess {
   /** Its heap, its Buffers and all else that it holds; 0 where the system does not say. */
   get usedMb(): number {
     return this.child.pid === undefined ? 0 : usedMb(this.child.pid)
+  }
+
+  /** Whether it has started programs, and holds more than this together with them. Dearer to ask than `usedMb`. */
+  async exceedsWithPrograms(limitMb: number): Promise<boolean> {
+    return (await this.descendants?.holdMoreThan(limitMb)) ?? false
   }
 
   /** A message that cannot be sent means that the process is ending, which `ended` reports. */
@@ -92,7 +102,7 @@ export class TaskProcess {
   private async killAll(): Promise<void> {
     this.kill()
     await this.ended
-    await this.descendants.kill()
+    await this.descendants?.kill()
     this.child.stdout?.destroy()
     this.child.stderr?.destroy()
   }

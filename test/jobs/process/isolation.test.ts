@@ -75,3 +75,25 @@ onLinux('Buffers count towards the memory of a task', async () => {
   const { failure } = await attempt('greedy', 'globalThis.held = Buffer.alloc(200 * 2 ** 20, 1); for (;;);')
   expect(failure.message).toMatch(/more than 150 MB of memory.*raise MRPEER_TASK_MEMORY_MB/)
 })
+
+onLinux.each([
+  ['a child with an environment of its own', 'spawn(process.execPath, hog, { env: {} })'],
+  ['a daemon', `spawn('sh', ['-c', '"$@" &', 'sh', process.execPath, ...hog], { detached: true })`],
+])('%s counts towards the memory of a task', async (_, start) => {
+  vi.stubEnv('MRPEER_TASK_MEMORY_MB', '100')
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const code = `const hog = ['-e', 'held = Buffer.alloc(100 * 2 ** 20, 1); setTimeout(() => {}, 60_000)']
+    require('child_process').${start}
+    await new Promise((resolve) => setTimeout(resolve, 60_000))`
+  const { failure } = await attempt('parent', code)
+  expect(failure.message).toMatch(/more than 100 MB of memory, the programs that it started included/)
+})
+
+onLinux('pages that programs share count once', async () => {
+  vi.stubEnv('MRPEER_TASK_MEMORY_MB', '150')
+  onTestFinished(() => void vi.unstubAllEnvs())
+  // Each subshell is a fork, which shares the variable's 10 MB.
+  const script = 'held=$(printf %10000000s); for i in $(seq 30); do (sleep 1.2; :) & done; wait'
+  const code = `await new Promise((resolve) => require('child_process').exec('${script}', resolve))`
+  expect((await attempt('forking', code)).status).toBe('done')
+})

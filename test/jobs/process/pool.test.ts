@@ -76,6 +76,23 @@ test('a long call that counts is left alone, and its counters are live', async (
   expect(new Set(seen).size).toBeGreaterThan(1)
 })
 
+test('a slow task that counts seldom reports each time', async () => {
+  const seen = []
+  const code =
+    "for (let i = 0; i < 3; i++) { await new Promise((go) => setTimeout(go, 110)); ctx.count('naps') }"
+  const fresh = { job: 'slow' }
+  await attempt(code, { task: fresh, host: { onProgress: (progress) => seen.push(progress) } })
+  expect(seen.length).toBeGreaterThanOrEqual(3)
+  await pool.forget(fresh.job)
+})
+
+test('a process that becomes busy enough for a clock thread is used again', async () => {
+  const code = "console.log(process.pid); for (let i = 0; i < 5000; i++) ctx.count('spins')"
+  const task = { job: 'busy' }
+  expect((await attempt(code, { task })).stdout).toBe((await attempt(code, { task })).stdout)
+  await pool.forget(task.job)
+})
+
 test('a promise that the job dropped fails the attempt', async () => {
   expect((await attempt("Promise.reject(new Error('dropped'))")).failure.message).toMatch(
     /nothing awaits.*dropped/,
@@ -164,8 +181,11 @@ test('an idle process is released after 30 s, counted from the last warming', as
   expect(await pid()).not.toBe(first)
 })
 
-test('a task in an endless loop dies with a parent that gets SIGKILL', async () => {
-  const job = await driver(onBad('console.log(process.pid); for (;;);'))
+test('a task in an endless loop dies with a parent that gets SIGKILL, and so does its daemon', async () => {
+  // Only Linux shows the mark by which a daemon is found.
+  const options = JSON.stringify({ detached: process.platform === 'linux', stdio: 'ignore' })
+  const daemon = `require('child_process').spawn('sleep', ['100'], ${options})`
+  const job = await driver(onBad(`console.log(process.pid + ' ' + ${daemon}.pid); for (;;);`))
   const contents = `import { TaskPool } from './pool.ts'
     const host = { signal: new AbortController().signal, stage() {}, runStep() {}, onProgress() {}, onLog: (_, text) => console.log(text) }
     new TaskPool(${JSON.stringify({ slots: 1, entryPath })}).run(${JSON.stringify(job.mapTask(PLAN))}, host)`
@@ -176,9 +196,12 @@ test('a task in an endless loop dies with a parent that gets SIGKILL', async () 
     platform: 'node',
     outfile,
   })
+  const ofAnotherPool = Number((await attempt('console.log(process.pid)')).stdout)
   const parent = spawn(process.execPath, [outfile])
-  const pid = Number(await new Promise((resolve) => parent.stdout.once('data', resolve)))
-  expect(isRunning(pid)).toBe(true)
+  const printed = await new Promise((resolve) => parent.stdout.once('data', resolve))
+  const pids = String(printed).split(' ').map(Number)
+  expect(pids.map(isRunning)).toEqual([true, true])
   parent.kill('SIGKILL')
-  await expect.poll(() => isRunning(pid)).toBe(false)
+  await expect.poll(() => pids.map(isRunning)).toEqual([false, false])
+  expect(isRunning(ofAnotherPool)).toBe(true)
 })
