@@ -7,6 +7,7 @@ import { basename, dirname, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { type BuildOptions, build, type Plugin } from 'esbuild'
 import { bundleJob } from './jobs/bundle.ts'
+import { writeCodeCache } from './jobs/process/code-cache.ts'
 import { bundlePage } from './node/ui/bundle-page.ts'
 
 const common: BuildOptions = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' }
@@ -16,7 +17,7 @@ const KERNELS = 'jobs/engine/shuffle/kernels.wasm'
 // --debug only keeps the functions' names, for profiles.
 const KERNEL_FLAGS = '-O3 --debug --enable simd --runtime stub --importMemory --noAssert'.split(' ')
 
-/** Modules with large libraries that few jobs need. Inside task.cjs, they would slow every task process's start. */
+/** Modules with large libraries that few jobs need. Inside engine.cjs, they would slow every task process's start. */
 const APART = { parquet: 'jobs/formats/parquet/read.ts', archive: 'jobs/streaming/archive/members.ts' }
 
 const keepApart: Plugin = {
@@ -24,8 +25,18 @@ const keepApart: Plugin = {
   setup: ({ onResolve }) =>
     onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => {
       const found = Object.entries(APART).find(([, source]) => resolve(source) === resolve(resolveDir, path))
-      return found && { path: `./${found[0]}.js`, external: true }
+      return found && { path: `./${found[0]}.cjs`, external: true }
     }),
+}
+
+/** CommonJS, which Node starts sooner, and which V8's code cache can hold. */
+const forTaskProcess: BuildOptions = {
+  ...common,
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': '$url' },
+  banner: { js: "'use strict'; const $url = require('node:url').pathToFileURL(__filename);" },
 }
 
 /** The compiler takes longer than all the rest, so it runs only when its input has changed. */
@@ -64,7 +75,6 @@ await Promise.all([
       mrpeer: 'node/cli/main.ts',
       index: 'node/index.ts',
       testing: 'jobs/testing.ts',
-      ...APART,
     },
     outdir: 'dist',
     format: 'esm',
@@ -75,17 +85,12 @@ await Promise.all([
       js: "import { createRequire as $require } from 'node:module'; const require = $require(import.meta.url);",
     },
   }),
-  build({
-    ...common,
-    entryPoints: ['jobs/process/main.ts'],
-    outfile: 'dist/task.cjs',
-    plugins: [keepApart],
-    define: { 'import.meta.url': '$url' },
-    banner: { js: "'use strict'; const $url = require('node:url').pathToFileURL(__filename);" },
-  }),
+  build({ ...forTaskProcess, entryPoints: { task: 'jobs/process/start.ts', ...APART } }),
+  build({ ...forTaskProcess, entryPoints: { engine: 'jobs/process/main.ts' }, plugins: [keepApart] }),
   build({ ...common, entryPoints: ['jobs/api/index.ts'], outfile: 'dist/api.js', format: 'esm' }),
 ])
 
+writeCodeCache(resolve('dist/engine.cjs'))
 await copyFile(KERNELS, 'dist/kernels.wasm')
 await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')

@@ -20,7 +20,7 @@ const SCRIPT = `
   done
 `
 
-/** A shell, because a task in an endless loop cannot look after itself, and a thread would double its start. */
+/** A shell, because a task in an endless loop cannot look after itself, and a thread would slow every start. */
 export class Guard {
   private readonly markPrefix = randomUUID()
   private readonly groups = new Set<number>()

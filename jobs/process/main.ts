@@ -1,6 +1,5 @@
 // A task process. It runs one attempt at a time, for the pool that started it.
 
-import './default-flags.ts'
 import { writeFileSync } from 'node:fs'
 import { Writable } from 'node:stream'
 import { setImmediate } from 'node:timers/promises'
@@ -60,6 +59,7 @@ process.on('uncaughtException', (error) => {
 
 async function run(task: Task): Promise<void> {
   send({ type: 'started' })
+  clock.prepareFor(task)
   firstFootprint ??= footprint()
   const interrupted = new Promise<never>((_, reject) => {
     interrupt = reject

@@ -15,7 +15,7 @@ const EXTRA_IDLE = 4
 
 export interface TaskPoolOptions {
   slots: number
-  /** The bundle of main.ts. */
+  /** The bundle of start.ts, or of main.ts itself. */
   entryPath: string
   /** Tasks give way to every session of the machine, as they must for a peer to answer in time. */
   isBackground?: boolean
