@@ -1,7 +1,21 @@
 import { Packr } from 'msgpackr'
 
+/** Room for the messages that are sent all the time, such as a batch of entries. */
+const MAX_KEPT_BUFFER_BYTES = 4 * 2 ** 20
+const FIRST_BUFFER_BYTES = 8192
+
+const packr = new Packr({ useRecords: false })
+
 /** Plain MessagePack, so that every stored value can be read on its own. */
-export const codec = new Packr({ useRecords: false })
+export const codec = {
+  pack(value: unknown): Buffer {
+    const bytes = packr.pack(value)
+    // msgpackr writes every value into one buffer, which grows to several times the largest and never shrinks.
+    if (bytes.buffer.byteLength > MAX_KEPT_BUFFER_BYTES) packr.useBuffer(Buffer.alloc(FIRST_BUFFER_BYTES))
+    return bytes
+  },
+  unpack: packr.unpack.bind(packr),
+}
 
 /** Anything with no more values than this is encoded in one call. */
 const PIECE_VALUES = 2000

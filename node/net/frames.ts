@@ -1,6 +1,6 @@
 import type { Stream, StreamMessageEvent } from '@libp2p/interface'
-import { Packr } from 'msgpackr'
 import { Uint8ArrayList } from 'uint8arraylist'
+import { codec } from '../../election/codec.ts'
 import { ignore, networkError } from './errors.ts'
 import { gatherWindowUpdates } from './libp2p-internals.ts'
 import { noteTraffic } from './minor-gc.ts'
@@ -9,16 +9,14 @@ const LENGTH_BYTES = 4
 const MAX_FRAME_BYTES = 64 * 2 ** 20
 const READ_AHEAD_BYTES = 512 * 2 ** 10
 
-const packr = new Packr({ useRecords: false })
-
 export function encode(value: unknown): Uint8Array {
-  const bytes = packr.pack(value)
+  const bytes = codec.pack(value)
   checkLength(bytes.length)
   return bytes
 }
 
 export function decode<T>(bytes: Uint8Array): T {
-  return packr.unpack(bytes)
+  return codec.unpack(bytes)
 }
 
 function checkLength(bytes: number): void {
