@@ -6,6 +6,11 @@ export interface StateMachine<Command, Result> {
   snapshot(): unknown
   /** `undefined` stands for the empty state. */
   restore(snapshot: unknown | undefined): void
+  /**
+   * A count that is cheap to take, and roughly in proportion to the size of a snapshot. When it falls, the log is
+   * compacted sooner, so that it does not hold on to a large snapshot of what is gone.
+   */
+  itemCount?(): number
 }
 
 /** What a peer says of itself. */

@@ -58,6 +58,16 @@ export class ReplicatedState {
     }
   }
 
+  /** Files and tasks are all that can make a snapshot large. */
+  itemCount(): number {
+    let count = this.namespace.fileCount
+    for (const { spec, steps } of this.table.running()) {
+      count += spec.files.length
+      for (const { tasks } of steps) count += tasks.map.length + tasks.reduce.length
+    }
+    return count
+  }
+
   restore(stored: StoredSnapshot | undefined): void {
     this.namespace.restore(stored?.namespace)
     const snapshot = stored && upgraded(stored)

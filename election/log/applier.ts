@@ -7,6 +7,8 @@ import type { Log } from './log.ts'
 
 /** How much of a snapshot is encoded in one go, in messages' worth: some tens of milliseconds of work. */
 const SLICE_MESSAGES = 4
+/** However small a snapshot is, this share of the entries that made it due is kept behind it. */
+const TRAILING_SHARE = 1 / 4
 
 /** Cuts an encoded command into entries that each fit in a message. */
 export function splitCommand(command: Uint8Array, partBytes: number): EntryContent[] {
@@ -25,6 +27,8 @@ export class Applier<Command, Result> {
   private readonly sizes: Sizes
   private applied = 0
   private bytesSinceSnapshot = 0
+  /** What the machine counted at the latest snapshot. */
+  private snapshotItems = 0
   private parts: Uint8Array[] = []
   /** A large snapshot is encoded over many calls, so that the lease is renewed between them. */
   private draft?: { slices: Uint8Array[]; rest: Iterator<Uint8Array> }
@@ -76,17 +80,31 @@ export class Applier<Command, Result> {
     }
     this.applied = index
     this.bytesSinceSnapshot = 0
+    this.snapshotItems = this.itemCount()
     this.parts = []
     this.draft = undefined
   }
 
   private compactIfDue(): void {
-    const dueBytes = Math.max(this.sizes.compactionBytes, this.log.snapshot.data.length)
+    const staleBytes = this.staleSnapshotBytes()
+    const dueBytes = Math.max(this.sizes.compactionBytes, this.log.snapshot.data.length - staleBytes)
     // A snapshot in the middle of a command would lose its first parts.
-    if (this.bytesSinceSnapshot < dueBytes || this.parts.length > 0) return
+    if (this.bytesSinceSnapshot + staleBytes < dueBytes || this.parts.length > 0) return
     this.draft = { slices: [], rest: piecesOf(this.machine.snapshot()) }
     this.bytesSinceSnapshot = 0
+    this.snapshotItems = this.itemCount()
     this.extendDraft()
+  }
+
+  /** An estimate of how much of a large snapshot describes items that are gone. */
+  private staleSnapshotBytes(): number {
+    const { length } = this.log.snapshot.data
+    if (length < this.sizes.compactionBytes || this.snapshotItems === 0) return 0
+    return length * Math.max(0, 1 - this.itemCount() / this.snapshotItems)
+  }
+
+  private itemCount(): number {
+    return this.machine.itemCount?.() ?? 0
   }
 
   private extendDraft(): void {
@@ -96,7 +114,10 @@ export class Applier<Command, Result> {
     for (let bytes = 0; bytes < SLICE_MESSAGES * this.sizes.messageBytes; ) {
       const { done, value } = rest.next()
       if (done) {
-        this.log.compact(this.applied, Buffer.concat([...slices, ...pieces]))
+        const data = Buffer.concat([...slices, ...pieces])
+        // A standby that lacks more entries than this is served as cheaply by the snapshot.
+        const trailingBytes = Math.max(data.length, TRAILING_SHARE * this.sizes.compactionBytes)
+        this.log.compact(this.applied, data, trailingBytes)
         this.draft = undefined
         return
       }

@@ -9,7 +9,7 @@ export class Log {
   commit: number
   private readonly persister: Persister
   /**
-   * The position just before `entries`. It stays one snapshot behind, so that a standby that lags a little
+   * The position just before `entries`. It trails the snapshot, so that a standby that lags a little
    * can catch up from entries instead of downloading a snapshot.
    */
   private base: Position
@@ -86,12 +86,11 @@ export class Log {
     if (!wasCommitted && this.configurationIsCommitted) this.persister.update({ commit: index })
   }
 
-  /** `data` is the state once the entry at `index` is applied. */
-  compact(index: number, data: Uint8Array): void {
+  /** `data` is the state once the entry at `index` is applied. Of the entries up to there, `trailingBytes` are kept. */
+  compact(index: number, data: Uint8Array, trailingBytes: number): void {
     const configuration = this.configurationAt(index)
-    this.entries = this.after(this.snapshot.index)
-    this.base = positionOf(this.snapshot)
     this.snapshot = { ...positionOf(this.at(index)), configuration, data }
+    this.dropAllBut(trailingBytes)
     this.configurations = this.configurations.slice(this.configurations.indexOf(configuration))
     this.persister.replace(this.saved())
   }
@@ -108,6 +107,19 @@ export class Log {
   saved(): Saved {
     const hardState = { ...this.persister.hardState, commit: this.commit }
     return { hardState, snapshot: this.snapshot, entries: this.after(this.snapshot.index) }
+  }
+
+  /** Drops the entries that the snapshot covers, except for the latest that fit in `keptBytes`. */
+  private dropAllBut(keptBytes: number): void {
+    let bytes = 0
+    for (let index = this.snapshot.index; index > this.base.index; index--) {
+      bytes += sizeOf(this.at(index))
+      if (bytes <= keptBytes) continue
+      const base = positionOf(this.at(index))
+      this.entries = this.after(index)
+      this.base = base
+      return
+    }
   }
 
   private push(entry: Entry): void {

@@ -41,6 +41,10 @@ export class Namespace {
   private readonly answers = new RecentMap<CommandResult>(REMEMBERED_REQUESTS)
   private trims = 0
 
+  get fileCount(): number {
+    return this.root.fileCount
+  }
+
   apply(command: NamespaceCommand): CommandResult {
     if (!('request' in command)) return this.execute(command)
     const result = this.answers.get(command.request) ?? this.execute(command)

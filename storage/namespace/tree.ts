@@ -9,6 +9,7 @@ export class Folder {
   private readonly children = new Map<string, TreeNode>()
   /** The bytes of all the files below. */
   size = 0
+  fileCount = 0
 
   find(path: Path): TreeNode | undefined {
     let node: TreeNode | undefined = this
@@ -30,6 +31,7 @@ export class Folder {
   /** Nothing may be at `path`, and no file above it. */
   attach([name, ...rest]: Path, node: TreeNode): void {
     this.size += node.size
+    this.fileCount += fileCountOf(node)
     if (rest.length === 0) {
       this.children.set(name, node)
       return
@@ -45,6 +47,7 @@ export class Folder {
     if (rest.length > 0) node = child instanceof Folder ? child.detach(rest) : undefined
     if (!node) return undefined
     this.size -= node.size
+    this.fileCount -= fileCountOf(node)
     if (node === child || (child as Folder).children.size === 0) this.children.delete(name)
     return node
   }
@@ -53,6 +56,10 @@ export class Folder {
   entries(): [name: string, node: TreeNode][] {
     return [...this.children].sort(([a], [b]) => (a < b ? -1 : 1))
   }
+}
+
+function fileCountOf(node: TreeNode): number {
+  return node instanceof Folder ? node.fileCount : 1
 }
 
 export function filesOf(node: TreeNode, path = ''): NamedFiles {
