@@ -65,10 +65,14 @@ export class Links {
       if (!master) throw codedError('NOT_MASTER', 'There is no master')
       const asking = new AbortController()
       const stop = (): void => asking.abort(signal?.aborted ? signal.reason : this.masterChange.signal.reason)
-      const done = new AbortController()
-      for (const cause of [signal, this.masterChange.signal])
-        cause?.addEventListener('abort', stop, { signal: done.signal })
-      return call(this.remote(master.id, name), asking.signal).finally(() => done.abort())
+      const causes = [signal, this.masterChange.signal]
+      for (const cause of causes) cause?.addEventListener('abort', stop)
+      try {
+        return await call(this.remote(master.id, name), asking.signal)
+      } finally {
+        // Not by the listener's `signal` option: after a garbage collection, Node 20 forgets to remove it.
+        for (const cause of causes) cause?.removeEventListener('abort', stop)
+      }
     }
   }
 
