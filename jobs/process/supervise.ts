@@ -58,7 +58,9 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
       ),
     )
   }
-  const finished = new Promise<AttemptEnd>((resolve) => {
+  // Not the value of `finished`: `child.ended` keeps the value of every race that it lost, while the process lives.
+  let end: AttemptEnd | undefined
+  const finished = new Promise<void>((resolve) => {
     child.listener = {
       onOutput: (stream, text) => log.write(stream, text),
       onMessage(message) {
@@ -66,14 +68,18 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
         if (message.type === 'started') start()
         else if (message.type === 'progress') host.onProgress(message.progress)
         else if (message.type === 'call') void answer(message.id, message.call)
-        else if (message.type === 'finished') resolve(message)
+        else if (message.type === 'finished') {
+          end = message
+          resolve()
+        }
       },
     }
   })
 
   host.signal.addEventListener('abort', kill)
   child.send({ type: 'run', task })
-  const result = await Promise.race([finished, child.ended])
+  await Promise.race([finished, child.ended])
+  const result = end ?? (await child.ended)
   clearInterval(memoryCheck)
   watchdog.stop()
   // All that it printed is in the pipes by now, and is read within one whole iteration of the event loop.

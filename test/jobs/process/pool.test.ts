@@ -5,6 +5,7 @@ import { build } from 'esbuild'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { TaskPool } from '../../../jobs/index.ts'
 import { MAX_LOG_LENGTH } from '../../../jobs/limits.ts'
+import { collectGarbage } from '../../support/garbage.ts'
 import { Driver, quietHost, source, Workspace } from '../harness.ts'
 
 const space = new Workspace()
@@ -181,4 +182,13 @@ test('a task in an endless loop dies with a parent that gets SIGKILL', async () 
   expect(isRunning(pid)).toBe(true)
   parent.kill('SIGKILL')
   await expect.poll(() => isRunning(pid)).toBe(false)
+})
+
+test("a process that lives on does not keep its attempts' results in the peer", async () => {
+  const job = await driver(onBad(''))
+  const run = async () => new WeakRef(await pool.run(job.mapTask(PLAN), quietHost()))
+  const outcome = await run()
+  const isCollected = () => collectGarbage().then(() => outcome.deref() === undefined)
+  // The wait is shorter than an idle process's life.
+  await expect.poll(isCollected, { timeout: 15_000 }).toBe(true)
 })
