@@ -2,8 +2,8 @@ import type { Stream, StreamMessageEvent } from '@libp2p/interface'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { codec } from '../../election/codec.ts'
 import { ignore, networkError } from './errors.ts'
+import { noteTraffic } from './gc.ts'
 import { gatherWindowUpdates } from './libp2p-internals.ts'
-import { noteTraffic } from './minor-gc.ts'
 
 const LENGTH_BYTES = 4
 const MAX_FRAME_BYTES = 64 * 2 ** 20

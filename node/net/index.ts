@@ -1,1 +1,2 @@
+export { collectAtRest } from './gc.ts'
 export { Network, type NetworkOptions } from './network.ts'

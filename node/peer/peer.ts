@@ -10,7 +10,7 @@ import { AttemptLogs, ReplicatedState } from '../../scheduler/index.ts'
 import { messageOf } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
 import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
-import { Network, type NetworkOptions } from '../net/index.ts'
+import { collectAtRest, Network, type NetworkOptions } from '../net/index.ts'
 import type { StatusServer } from '../ui/http/server.ts'
 import { listenForPeer } from '../ui/http/server.ts'
 import { viewService } from '../ui/source/service.ts'
@@ -26,6 +26,8 @@ import { openStore, startWorker } from './worker-role.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
 const LAST_REPLY_MS = 100
+/** With no more files and tasks than this, a full collection takes a small part of the lease. */
+const FEW_ITEMS = 50_000
 
 export interface PeerOptions extends AddressOptions {
   dir?: string
@@ -121,6 +123,7 @@ async function run(
   const store = await openStore(wiring, join(dir, 'blocks'))
   const logs = new AttemptLogs(join(dir, 'logs'))
   const stopWorker = startWorker(wiring, network, { store, logs, slots, scratchDir })
+  const stopCollecting = collectAtRest(() => wiring.state.itemCount() <= FEW_ITEMS)
 
   async function leave(signal: AbortSignal): Promise<void> {
     await store.drain(signal)
@@ -141,6 +144,7 @@ async function run(
   network.serve('views', http.views)
 
   const ended = ending.promise.finally(async () => {
+    stopCollecting()
     wiring.reachability.stop()
     await Promise.all([cluster.stop(), stopWorker()])
     masterRole.stop()
