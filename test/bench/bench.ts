@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util'
 import { crowd } from './crowd.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
-import { heap } from './heap.ts'
+import { heap, heapFiles, heapJobs } from './heap.ts'
 import { external, large } from './large.ts'
 import { kills, speedup, straggler } from './paper.ts'
 import { fusion, pagerank, steps } from './pipelines.ts'
@@ -23,6 +23,8 @@ const SUITES = {
   small,
   idle,
   heap,
+  'heap-files': heapFiles,
+  'heap-jobs': heapJobs,
   failover,
   saturation,
   straggler,
