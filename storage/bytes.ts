@@ -87,3 +87,9 @@ export class WatchedBody implements Bytes {
     if (this.failure) throw this.failure.error
   }
 }
+
+/** Puts a file's bytes, or a folder's names, on the disk. */
+export async function sync(path: string): Promise<void> {
+  const file = await open(path)
+  await file.sync().finally(() => file.close())
+}

@@ -1,11 +1,12 @@
 export { COPIES } from './blocks/placement.ts'
+export { sync } from './bytes.ts'
 export type { CheckReport } from './client/check.ts'
 export { type CopyOptions, fewCopiesWarning, type PutResult, StoreClient } from './client/client.ts'
 export { mapConcurrently } from './concurrency.ts'
 export { codeOf, ignoring, messageOf, onDisk } from './errors.ts'
 export { type Location, listFiles, parseLocation } from './external/index.ts'
 export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'
-export { exists, Replacement, sync } from './external/replacement.ts'
+export { exists, Replacement, syncOutputFolder } from './external/replacement.ts'
 export { checkReplaceable, type Target } from './external/vacancy.ts'
 export {
   BLOCK_BYTES,

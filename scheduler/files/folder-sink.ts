@@ -12,6 +12,7 @@ import {
   Replacement,
   SUCCESS_FILE,
   sync,
+  syncOutputFolder,
   type Target,
 } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
@@ -50,15 +51,16 @@ export async function checkVacant(output: Target, inputs: JobFile[] = []): Promi
   }
 }
 
-/** By the worker that wrote them, as each attempt ends, so that it overlaps with the writing of the other tasks. */
+/** By the worker that wrote them, as each attempt ends. It has synced most of a large file already. */
 async function syncShare(dir: string, names: string[]): Promise<OutputFile[]> {
   const paths = names.map((name) => join(dir, name))
-  await syncAll([...paths, ...new Set(paths.map(dirname)), dirname(dir)])
+  await syncAll(paths, [...new Set(paths.map(dirname)), dirname(dir)])
   return names.map((name) => ({ name }))
 }
 
-async function syncAll(paths: string[]): Promise<void> {
-  await mapConcurrently(paths, SYNCS_AT_ONCE, (path) => onDisk(path, sync(path)))
+async function syncAll(files: string[], folders: string[]): Promise<void> {
+  await mapConcurrently(files, SYNCS_AT_ONCE, (path) => onDisk(path, sync(path)))
+  await mapConcurrently(folders, SYNCS_AT_ONCE, (path) => onDisk(path, syncOutputFolder(path)))
 }
 
 class StagingFolder implements Staging {
@@ -89,7 +91,7 @@ class StagingFolder implements Staging {
     } catch (error) {
       if (!(await replacement.isDone())) throw error
     }
-    await sync(dirname(output.path))
+    await syncOutputFolder(dirname(output.path))
   }
 
   /** The folder is renamed away first, so that a deposed master never finds half of it and acts on that. */
@@ -112,7 +114,7 @@ class StagingFolder implements Staging {
       }
     }
     await appendFile(join(fresh, SUCCESS_FILE), '')
-    await syncAll([...folders])
+    await syncAll([], [...folders])
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { mkdir, open, readdir, rename, rm, statfs } from 'node:fs/promises'
+import { mkdir, readdir, rename, rm, statfs } from 'node:fs/promises'
 import { join } from 'node:path'
-import { writeStream } from '../bytes.ts'
+import { sync, writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { BLOCK_BYTES, type Extent, isBlockId } from '../files.ts'
 import type { Bytes, CopyState } from '../services.ts'
@@ -51,7 +51,7 @@ export class BlockDisk {
       throw error
     }
     try {
-      await onDisk(this.dir, this.syncFolder())
+      await onDisk(this.dir, sync(this.dir))
     } catch (error) {
       // Nothing would collect a file that the inventory lacks, and a restart would take it for synced.
       if (this.inventory.stateOf(block) === 'gone') await rm(path, { force: true })
@@ -136,10 +136,5 @@ export class BlockDisk {
 
   private async makeFolder(): Promise<boolean> {
     return (await mkdir(this.dir, { recursive: true, mode: 0o700 })) !== undefined
-  }
-
-  private async syncFolder(): Promise<void> {
-    const folder = await open(this.dir)
-    await folder.sync().finally(() => folder.close())
   }
 }

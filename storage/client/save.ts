@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { makeOwnFolder } from '../external/own-folders.ts'
-import { Replacement, sync } from '../external/replacement.ts'
+import { Replacement, syncOutputFolder } from '../external/replacement.ts'
 import { checkReplaceable } from '../external/vacancy.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
@@ -31,7 +31,7 @@ export async function save(
     await writeAll(files, body, fresh)
     const replacing = await check()
     await onDisk(target, isFile ? rename(fresh, target) : replacement.moveTo(target, replacing))
-    await onDisk(target, sync(dirname(target)))
+    await onDisk(target, syncOutputFolder(dirname(target)))
   } finally {
     await onDisk(target, replacement.discard())
   }
@@ -59,7 +59,7 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
       await writeStream(path, take(size, relativePath), { flags: 'wx', sync: true })
     }
     await source.next()
-    for (const folder of folders) await onDisk(folder, sync(folder))
+    for (const folder of folders) await onDisk(folder, syncOutputFolder(folder))
   } finally {
     await source.return?.()
   }

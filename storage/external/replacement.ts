@@ -6,7 +6,6 @@ import {
   appendFile,
   constants,
   mkdir,
-  open,
   readdir,
   readFile,
   rename,
@@ -14,6 +13,7 @@ import {
   writeFile,
 } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
+import { sync } from '../bytes.ts'
 import { ignoring } from '../errors.ts'
 
 const FENCE = '.mrpeer-fence'
@@ -36,7 +36,8 @@ export class Replacement {
     if (overwrite) {
       // Every writer puts the same bytes in the same place, so the file is never seen cut short.
       await writeFile(this.label, basename(target), { flag: constants.O_WRONLY | constants.O_CREAT })
-      for (const path of [this.label, this.staging]) await sync(path)
+      await sync(this.label)
+      await syncOutputFolder(this.staging)
       await rename(target, this.old).catch(ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))
     }
     // A folder cannot be renamed onto one that is not empty, so no latecomer can move the new folder here.
@@ -62,17 +63,13 @@ export class Replacement {
     if ((await readdir(this.old)).length === 0) return
     // If something else has taken its place since, it goes beside that.
     await rename(this.old, target).catch(() => rename(this.old, `${target}.old-${Date.now()}`))
-    await sync(parent)
+    await syncOutputFolder(parent)
   }
 }
 
-/** Puts a file's bytes, or a folder's names, on the disk. Some network file systems have no such call for folders. */
-export async function sync(path: string): Promise<void> {
-  const file = await open(path)
-  await file
-    .sync()
-    .catch(ignoring('EINVAL'))
-    .finally(() => file.close())
+/** Output may lie on a network file system, some of which cannot sync a folder. */
+export function syncOutputFolder(path: string): Promise<void> {
+  return sync(path).catch(ignoring('EINVAL'))
 }
 
 export function exists(path: string): Promise<boolean> {

@@ -11,6 +11,7 @@ import {
   S3Output,
   SUCCESS_FILE,
   sync,
+  syncOutputFolder,
 } from '../../../storage/index.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
@@ -69,9 +70,10 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
     await interruptible((signal) =>
       staged(dirname(target.path), signal, async (replacement) => {
         const { fresh } = replacement
-        for (const name of [...(await readdir(fresh)), '.']) await sync(join(fresh, name))
+        for (const name of await readdir(fresh)) await sync(join(fresh, name))
+        await syncOutputFolder(fresh)
         await replacement.moveTo(target.path, await checkReplaceable(target, 'folder'))
-        await sync(dirname(target.path))
+        await syncOutputFolder(dirname(target.path))
       }),
     )
   }
