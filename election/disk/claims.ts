@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { link, mkdir, readFile, rm, stat, statfs } from 'node:fs/promises'
+import { link, lstat, mkdir, readFile, readlink, rm, stat, statfs, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
-import { syncFolder, writeSynced } from './synced.ts'
+import { isDiskFull, syncFolder, writeSynced } from './synced.ts'
 
 /** By their numbers in Linux's statfs: NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS and Lustre. */
 const NETWORK_FILE_SYSTEMS = [
@@ -23,17 +23,20 @@ export class Claims {
   async claim(name: string, value: string): Promise<string> {
     const path = join(this.dir, name)
     const draft = `${path}.${randomUUID()}`
-    // A hard link appears with its content. A file created by an exclusive open would be empty for a moment.
-    await writeSynced(draft, value)
     try {
-      await link(draft, path)
+      // A hard link appears with its content. A file created by an exclusive open would be empty for a moment.
+      await writeSynced(draft, value).then(
+        () => link(draft, path),
+        // A short symbolic link holds its text without a block, so a full disk takes it.
+        (error) => (isDiskFull(error) ? symlink(value, path) : Promise.reject(error)),
+      )
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
     } finally {
-      await rm(draft)
+      await rm(draft, { force: true })
     }
     await syncFolder(this.dir)
-    return readFile(path, 'utf8')
+    return (await lstat(path)).isSymbolicLink() ? readlink(path) : readFile(path, 'utf8')
   }
 
   /**

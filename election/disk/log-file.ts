@@ -17,7 +17,7 @@ const FRAMING_FACTOR = 1.5
  * One file holds a peer's id, term, vote, snapshot and entries, so none can be lost without the
  * others: a peer that kept its id but forgot a vote could elect a second master.
  *
- * Tasks share the disk and may fill it. So while the file is open it holds the space that it needs until its next
+ * Tasks share the disk and may fill it. So the file holds the space that it needs until its next
  * compaction, and a spare file holds as much for that compaction to write into. The two then change places.
  */
 export class LogFile {
@@ -39,7 +39,7 @@ export class LogFile {
     await mkdir(dir, { recursive: true })
     const file = new LogFile(join(dir, 'election.log'))
     try {
-      for (const leftover of [file.sparePath, file.oldPath]) await rm(leftover, { force: true })
+      await rm(file.oldPath, { force: true })
       const saved = existsSync(file.path) ? await file.recover(log) : await file.startAfresh()
       return { file, saved }
     } catch (error) {
@@ -62,6 +62,7 @@ export class LogFile {
   /** Moves the file aside, so that the next start on this folder makes a peer with a new id. */
   async retire(): Promise<void> {
     await this.close()
+    await rm(this.sparePath, { force: true })
     await rename(this.path, this.asidePath())
     await syncFolder(dirname(this.path))
   }
@@ -71,8 +72,6 @@ export class LogFile {
     this.current = this.spare = undefined
     await current?.file.close()
     await spare?.close()
-    // A failing disk may refuse this, and the next start removes it then.
-    if (spare) await rm(this.sparePath, { force: true }).catch(() => {})
   }
 
   private async recover(log: Logger): Promise<Saved> {

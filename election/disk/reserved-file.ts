@@ -1,7 +1,7 @@
 import { constants, type FileHandle, open } from 'node:fs/promises'
+import { isDiskFull } from './synced.ts'
 
 const ZEROS = Buffer.alloc(2 ** 20)
-const DISK_FULL = ['ENOSPC', 'EDQUOT']
 
 /**
  * A file that holds its disk space ahead of its content, as zeros. Writing over them needs no new space, so it
@@ -15,16 +15,17 @@ export class ReservedFile {
     private sizeBytes: number,
   ) {}
 
-  /** Creates the file if need be, and keeps its first `keptBytes`. */
+  /** Creates the file if need be. It keeps its first `keptBytes`, and the space of the rest. */
   static async open(path: string, keptBytes = 0): Promise<ReservedFile> {
     const handle = await open(path, constants.O_RDWR | constants.O_CREAT, 0o600)
     try {
-      await handle.truncate(keptBytes)
+      const file = new ReservedFile(handle, keptBytes, (await handle.stat()).size)
+      await file.writeZeros(keptBytes, file.sizeBytes)
+      return file
     } catch (error) {
       await handle.close()
       throw error
     }
-    return new ReservedFile(handle, keptBytes, keptBytes)
   }
 
   async append(data: Uint8Array): Promise<void> {
@@ -43,7 +44,7 @@ export class ReservedFile {
     try {
       await this.writeZeros(this.sizeBytes, bytes)
     } catch (error) {
-      if (!DISK_FULL.includes((error as NodeJS.ErrnoException).code ?? '')) throw error
+      if (!isDiskFull(error)) throw error
     }
   }
 
@@ -55,11 +56,9 @@ export class ReservedFile {
     return this.handle.datasync()
   }
 
-  /** Gives back the space that was not used. */
-  async close(): Promise<void> {
-    // A failing disk may refuse this, and the zeros that then stay do no harm.
-    await this.handle.truncate(this.endBytes).catch(() => {})
-    await this.handle.close()
+  /** The space stays with the file, for a next start on a disk that has filled meanwhile. */
+  close(): Promise<void> {
+    return this.handle.close()
   }
 
   private async writeZeros(from: number, to: number): Promise<void> {

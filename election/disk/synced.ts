@@ -19,3 +19,7 @@ export async function syncFolder(dir: string): Promise<void> {
     await folder.close()
   }
 }
+
+export function isDiskFull(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT'].includes((error as NodeJS.ErrnoException).code ?? '')
+}

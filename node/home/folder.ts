@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs'
 import { chmod, mkdir, readdir, writeFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isDiskFull } from '../../jobs/index.ts'
 import { codeOf, MrpeerError } from '../errors.ts'
 import { homeDir, PRIVATE_FOLDER } from './home.ts'
 import { tryLock } from './lock.ts'
@@ -10,13 +12,14 @@ import { forgetPeer, recordPeer, runningPeers } from './running.ts'
 const MARKER_PREFIX = 'mrpeer-folder-'
 const MARKER = `${MARKER_PREFIX}v1`
 const MAX_DEFAULT_FOLDERS = 1024
+const ANNOUNCE_RETRY_MS = 1000
 
 /** A peer's data folder, locked until it is released or the process dies. */
 export interface PeerFolder {
   /** Absolute. */
   dir: string
-  /** Tells this home's clients and peers where the peer listens. */
-  announce(address: string): Promise<void>
+  /** Tells this home's clients and peers where the peer listens. On a full disk it warns, and does so once there is room. */
+  announce(address: string, warn?: (message: string) => void): Promise<void>
   release(): Promise<void>
 }
 
@@ -53,14 +56,28 @@ async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
       throw new MrpeerError('USAGE', `Cannot keep a peer's data in ${dir} (${why}): choose another --dir`)
     })
   if (!lock) return undefined
+  let isReleased = false
+  const record = (address: string): Promise<void> =>
+    recordPeer({ address, pid: process.pid, dir }, lock.beacon)
+  const recordLater = async (address: string): Promise<void> => {
+    await sleep(ANNOUNCE_RETRY_MS, undefined, { ref: false })
+    if (!isReleased) record(address).catch(() => recordLater(address))
+  }
   return {
     dir,
-    async announce(address) {
-      await recordPeer({ address, pid: process.pid, dir }, lock.beacon)
+    async announce(address, warn) {
+      await record(address).catch((error) => {
+        if (!isDiskFull(error)) throw error
+        warn?.(
+          `The disk of ${homeDir()} is full. Until it has room, commands find this peer only by --peer ${address}`,
+        )
+        void recordLater(address)
+      })
       // Clears the records that killed peers left, which would otherwise pile up and be dialled for ever.
       await runningPeers()
     },
     async release() {
+      isReleased = true
       await forgetPeer(lock.beacon)
       await lock.release()
     },

@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { mkdir, mkdtemp, readdir, rename, rm, symlink } from 'node:fs/promises'
 import { connect, createServer, type Server } from 'node:net'
 import { basename, dirname, join } from 'node:path'
+import { isDiskFull } from '../../jobs/index.ts'
 import { codeOf } from '../errors.ts'
 
 // A beacon is a listening Unix socket, which proves that its process is alive. The kernel closes it however
@@ -65,16 +67,22 @@ export async function tryLock(dir: string): Promise<Lock | undefined> {
   const name = randomBytes(8).toString('hex')
   const lockDir = join(dir, 'lock')
   const claimDir = join(dir, `lock-${name}`)
-  await mkdir(claimDir)
+  const hasRoom = await mkdir(claimDir).then(
+    () => true,
+    (error) => {
+      if (isDiskFull(error) && existsSync(lockDir)) return false
+      throw error
+    },
+  )
   try {
-    const server = await openBeacon(join(claimDir, name))
+    const server = await openBeacon(hasRoom ? join(claimDir, name) : claimDir)
     const beacon = join(lockDir, name)
     const release = async (): Promise<void> => {
       server.close()
       await rm(beacon, { force: true })
     }
-    if (await moveIn(claimDir, lockDir)) return { beacon, release }
-    server.close()
+    if (await (hasRoom ? moveIn(claimDir, lockDir) : squeezeIn(claimDir, beacon))) return { beacon, release }
+    await release()
     return undefined
   } finally {
     await rm(claimDir, { recursive: true, force: true })
@@ -89,10 +97,26 @@ async function moveIn(claimDir: string, lockDir: string): Promise<boolean> {
     } catch (error) {
       if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error
     }
-    for (const holder of await readdir(lockDir)) {
-      if (await isBeaconOpen(join(lockDir, holder))) return false
-      await rm(join(lockDir, holder), { force: true })
-    }
+    if (await hasLivingHolder(lockDir)) return false
+  }
+  return false
+}
+
+/**
+ * A full disk has no block for a new folder, but a socket needs none. So the beacon alone moves in, and stays if it
+ * finds no living one there. Two who do this at once may both give up, but cannot both stay.
+ */
+async function squeezeIn(socket: string, beacon: string): Promise<boolean> {
+  await rename(socket, beacon)
+  return !(await hasLivingHolder(dirname(beacon), basename(beacon)))
+}
+
+/** Deletes the dead beacons that it meets. */
+async function hasLivingHolder(lockDir: string, except?: string): Promise<boolean> {
+  for (const holder of await readdir(lockDir)) {
+    if (holder === except) continue
+    if (await isBeaconOpen(join(lockDir, holder))) return true
+    await rm(join(lockDir, holder), { force: true })
   }
   return false
 }

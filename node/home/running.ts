@@ -22,8 +22,12 @@ export async function recordPeer(peer: RunningPeer, beacon: string): Promise<voi
   const path = recordPath(beacon)
   const record: PeerRecord = { version: VERSION, ...peer, beacon }
   await mkdir(recordsDir(), PRIVATE_FOLDER)
-  await writeFile(`${path}.draft`, JSON.stringify(record))
-  await rename(`${path}.draft`, path)
+  try {
+    await writeFile(`${path}.draft`, JSON.stringify(record))
+    await rename(`${path}.draft`, path)
+  } finally {
+    await rm(`${path}.draft`, { force: true })
+  }
 }
 
 export function forgetPeer(beacon: string): Promise<void> {

@@ -1,6 +1,6 @@
 // One peer: its folder, its network, and the election, store and scheduler wired to them.
 
-import { mkdir, rm } from 'node:fs/promises'
+import { mkdir, readdir, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { Cluster, type Message, type Rumour } from '../../election/index.ts'
@@ -47,8 +47,10 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   const key = loadKey({ create: true })
   const folder = await claimFolder(options.dir)
   const scratchDir = join(folder.dir, 'scratch')
-  await rm(scratchDir, { recursive: true, force: true })
-  await mkdir(scratchDir)
+  // The folder itself stays, since a full disk might not give it back.
+  await mkdir(scratchDir, { recursive: true })
+  for (const name of await readdir(scratchDir))
+    await rm(join(scratchDir, name), { recursive: true, force: true, maxRetries: 3 })
 
   let cluster: PeerCluster | undefined
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
@@ -79,7 +81,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   // A fault may already have ended it. The caller learns of that from `ended`, below.
   peer.ended.catch(() => {})
   optimiseLessEagerly()
-  await folder.announce(address)
+  await folder.announce(address, (message) => log.warn(message))
   log.info(
     `Peer ${cluster.id} listens on ${network.address} as ${address}, with ${slots} slots, in ${folder.dir}`,
   )

@@ -35,6 +35,13 @@ async function reopen(...appended: Entry[][]) {
   return saved
 }
 
+/** The log without the zeros that hold its space. It ends with the mark that its header has. */
+async function readContent() {
+  const bytes = await readFile(path)
+  const mark = bytes.subarray(12, 20)
+  return bytes.subarray(0, bytes.lastIndexOf(mark) + mark.length)
+}
+
 /** Spelled out here, so that it stays as version 1 wrote it whatever becomes of the writer. */
 function version1File(writes: object[]): Buffer {
   const word = (value: number) => Buffer.from(Uint32Array.of(value).buffer)
@@ -63,7 +70,7 @@ describe('the log file', () => {
     await file.close()
     const reread = await reopen()
     expect([reread.entries, snapshot.data.equals(reread.snapshot.data)]).toEqual([[entry(3)], true])
-    expect(await readdir(dir)).toEqual(['election.log'])
+    expect(await readdir(dir)).toEqual(['election.log', 'election.log.new'])
   })
 
   test.each([
@@ -71,7 +78,7 @@ describe('the log file', () => {
     ['left as zeros', (bytes: Buffer) => bytes.fill(0, bytes.length - 30)],
   ])('drops a last record that a crash %s, and carries on', async (_how, tear) => {
     const { hardState } = await reopen([entry(1)], [entry(2)])
-    await writeFile(path, tear(await readFile(path)))
+    await writeFile(path, tear(await readContent()))
     expect(await reopen([entry(2, 2)])).toMatchObject({
       hardState: { id: hardState.id },
       entries: [entry(1)],
@@ -81,7 +88,7 @@ describe('the log file', () => {
 
   test('counts a flipped bit, even in the last record, as a lost disk', async () => {
     const { hardState } = await reopen([entry(1)], [entry(2)])
-    const damaged = await readFile(path)
+    const damaged = await readContent()
     damaged[damaged.length - 10] ^= 1
     await writeFile(path, damaged)
 
@@ -124,7 +131,7 @@ describe('the log file', () => {
     }
     expect(await reopen()).toEqual(expected)
     expect((await readFile(path)).readUInt32LE(8)).toBe(2)
-    expect(await readdir(dir)).toEqual(['election.log'])
+    expect(await readdir(dir)).toEqual(['election.log', 'election.log.new'])
     expect(await reopen()).toEqual(expected)
   })
 
@@ -138,7 +145,7 @@ describe('the log file', () => {
       code: 'USAGE',
       message: expect.stringContaining('format 3'),
     })
-    expect(await readFile(path)).toEqual(bytes)
+    expect(bytes.equals(await readFile(path))).toBe(true)
   })
 })
 

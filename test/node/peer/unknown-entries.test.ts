@@ -41,7 +41,9 @@ it.each([
   await box.peers[0].kill()
   await edit(dir, change)
   const path = join(dir, 'election.log')
-  const before = readFileSync(path)
+  // The zeros at its end are only room for more.
+  const padded = readFileSync(path)
+  const before = padded.subarray(0, padded.findLastIndex((byte) => byte !== 0) + 1)
 
   const { code, stderr } = await box.cli(['start', '--dir', dir, '--listen', '127.0.0.1:0'])
   const lastLine = stderr.trim().split('\n').at(-1)
