@@ -2,6 +2,7 @@
 // inline-runner.ts.
 
 export { bundleJob } from './bundle.ts'
+export { isDiskFull } from './engine/faults.ts'
 export { MAX_RECORD_BYTES } from './formats/errors.ts'
 export { BUILT_IN_COUNTER_PREFIX, MAX_COUNTERS, MAX_MEMORY_BYTES, MAX_REDUCERS } from './limits.ts'
 export * from './plan.ts'

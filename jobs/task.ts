@@ -166,7 +166,7 @@ export type Outcome<Result> =
   | { status: 'done'; result: Result }
   | { status: 'failed'; failure: Failure }
   /** Not the job's fault: a full disk, input out of reach, or the damaged segment with this index. */
-  | { status: 'lost'; reason: string; damagedSegment?: number }
+  | { status: 'lost'; reason: string; damagedSegment?: number; isDiskFull?: boolean }
 
 export interface Progress {
   /** From 0 to 1. */

@@ -183,7 +183,7 @@ export type Ending =
   | { status: 'completed'; product: Product }
   | { status: 'failed'; failure: Failure }
   /** Not the job's fault. */
-  | { status: 'lost'; reason: string }
+  | { status: 'lost'; reason: string; isDiskFull?: boolean }
   /** No copy of something that it reads is within reach. Peers that return may bring one. */
   | { status: 'blocked'; reason: string }
 

@@ -11,8 +11,9 @@ export class StorageError extends Error {
   constructor(
     readonly code: StorageCode,
     message: string,
+    options?: ErrorOptions,
   ) {
-    super(message)
+    super(message, options)
   }
 }
 
@@ -29,7 +30,7 @@ export async function onDisk<T>(path: string, operation: Promise<T>): Promise<T>
   try {
     return await operation
   } catch (error) {
-    throw new StorageError('DISK', `cannot write ${path}: ${messageOf(error)}`)
+    throw new StorageError('DISK', `cannot write ${path}: ${messageOf(error)}`, { cause: error })
   }
 }
 

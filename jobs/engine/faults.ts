@@ -21,8 +21,9 @@ export class LostError extends Error {
   constructor(
     message: string,
     readonly damagedSegment?: number,
+    options?: ErrorOptions,
   ) {
-    super(message)
+    super(message, options)
   }
 }
 
@@ -41,11 +42,18 @@ export class JobError extends Error {
 export class RepeatableError extends JobError {}
 
 export function isLoss(error: unknown): boolean {
-  return error instanceof LostError || isDiskFull(error)
+  return error instanceof LostError || isNoSpace(error)
+}
+
+/** Whether the error, or one of its first causes, is a full disk's refusal. */
+export function isDiskFull(error: unknown): boolean {
+  for (let link = error, depth = 0; link && depth <= MAX_CAUSES; link = Object(link).cause, depth++)
+    if (isNoSpace(link)) return true
+  return false
 }
 
 /** Node's system errors have no class of their own. Unlike a job's error with the same code, they name a call. */
-function isDiskFull(error: unknown): boolean {
+function isNoSpace(error: unknown): boolean {
   const { code = '', syscall }: NodeJS.ErrnoException = Object(error)
   return syscall !== undefined && DISK_FULL.includes(code)
 }
@@ -64,7 +72,12 @@ export function outcomeOf(error: unknown, framesOf: (error: Error) => string[]):
   const cause = error instanceof JobError ? error.cause : error
   if (isLoss(cause)) {
     const { message, damagedSegment } = cause as LostError
-    return { status: 'lost', reason: message, ...(damagedSegment !== undefined && { damagedSegment }) }
+    return {
+      status: 'lost',
+      reason: message,
+      ...(damagedSegment !== undefined && { damagedSegment }),
+      ...(isDiskFull(cause) && { isDiskFull: true }),
+    }
   }
   const permanent = isPermanent(cause) || error instanceof RepeatableError
   const lines = [

@@ -26,7 +26,8 @@ export class LazyFolder {
       mkdirSync(this.dir)
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException
-      if (code !== 'EEXIST') throw new LostError(`cannot write ${this.contents}: ${message}`)
+      if (code !== 'EEXIST')
+        throw new LostError(`cannot write ${this.contents}: ${message}`, undefined, { cause: error })
     }
     this.isMade = true
   }

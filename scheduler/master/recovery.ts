@@ -2,8 +2,8 @@
 // the table then works out which tasks have to run again (`wakeParents` in table/job.ts).
 
 import assert from 'node:assert'
-import { inMegabytes, saysDiskFull } from '../disk-space.ts'
-import type { Eviction, HeldOutput } from '../protocol.ts'
+import { inMegabytes } from '../disk-space.ts'
+import type { Ending, Eviction, HeldOutput } from '../protocol.ts'
 import type { Loss } from '../table/commands.ts'
 import { finishedTasks, isWinner, type Job, makersFor, taskOf } from '../table/job.ts'
 import type { TaskRef } from '../table/names.ts'
@@ -41,6 +41,8 @@ interface Setbacks {
   blockages: Map<TaskRecord, Blockage>
   /** By worker, since the job's last completion anywhere. */
   losses: Map<WorkerRecord, number>
+  /** The workers whose latest loss was to a full disk. Another's completion gives them no room, so their counts stand. */
+  full: Set<WorkerRecord>
   stall?: string
 }
 
@@ -131,9 +133,12 @@ export class Recovery {
   }
 
   /** The worker says that the attempt failed for a reason of the peer's own, such as a full disk. */
-  noteLost(attempt: Attempt, worker: WorkerRecord, cause: string): void {
+  noteLost(
+    attempt: Attempt,
+    worker: WorkerRecord,
+    { reason: cause, isDiskFull }: Ending & { status: 'lost' },
+  ): void {
     const running = this.schedule.jobOf(attempt)
-    const isDiskFull = saysDiskFull(cause)
     const advice = isDiskFull ? `. ${spaceAdvice(attempt)}` : ''
     const reason = `on ${this.fleet.nameOf(worker.id.peer)}: ${cause}${advice}`
     this.placement.avoid(taskOf(attempt.job, attempt.task), worker.id.peer)
@@ -143,16 +148,17 @@ export class Recovery {
     // The bound on each task's losses is not enough: disks that are all full would go through every task first.
     const setbacks = this.setbacksOf(running)
     setbacks.losses.set(worker, (setbacks.losses.get(worker) ?? 0) + 1)
+    if (isDiskFull) setbacks.full.add(worker)
+    else setbacks.full.delete(worker)
     const reachable = [...this.schedule.workers.all()].filter((other) => other.reachable)
     const fewest =
       reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
     if (fewest > 1) setbacks.stall = `attempts keep being lost, the last ${reason}`
     const isHopeless = isDiskFull && this.schedule.jobs.size === 1
-    if (fewest >= (isHopeless ? LOSSES_IN_A_ROW_WHEN_FULL : LOSSES_IN_A_ROW))
-      this.propose(running.id, {
-        type: 'aborted',
-        error: `No peer can run the job's tasks: ${setbacks.stall}`,
-      })
+    if (fewest < (isHopeless ? LOSSES_IN_A_ROW_WHEN_FULL : LOSSES_IN_A_ROW)) return
+    this.propose(running.id, { type: 'aborted', error: `No peer can run the job's tasks: ${setbacks.stall}` })
+    // The job's files are about to go, so the next job need not wait for the disks that they filled.
+    for (const other of setbacks.full) other.endBackoff()
   }
 
   noteBlocked(attempt: Attempt, reason: string): void {
@@ -176,7 +182,8 @@ export class Recovery {
     worker.noteSuccess()
     const setbacks = this.setbacks.get(this.schedule.jobOf(attempt))
     if (!setbacks) return
-    setbacks.losses.clear()
+    setbacks.full.delete(worker)
+    for (const other of setbacks.losses.keys()) if (!setbacks.full.has(other)) setbacks.losses.delete(other)
     setbacks.stall = undefined
     this.unblock(attempt)
   }
@@ -271,7 +278,7 @@ export class Recovery {
   }
 
   private setbacksOf(job: RunningJob): Setbacks {
-    const setbacks = this.setbacks.get(job) ?? { blockages: new Map(), losses: new Map() }
+    const setbacks = this.setbacks.get(job) ?? { blockages: new Map(), losses: new Map(), full: new Set() }
     this.setbacks.set(job, setbacks)
     return setbacks
   }

@@ -124,7 +124,7 @@ export class ReportReader {
         propose(job.spec.id, { type: 'failed', task, attempt: id, failure: ending.failure })
         break
       case 'lost':
-        recovery.noteLost(attempt, worker, ending.reason)
+        recovery.noteLost(attempt, worker, ending)
         break
       case 'blocked':
         recovery.noteBlocked(attempt, ending.reason)

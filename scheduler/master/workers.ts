@@ -84,6 +84,10 @@ export class WorkerRecord {
     this.backoffUntilMs = nowMs + this.backoffMs
   }
 
+  endBackoff(): void {
+    this.backoffMs = this.backoffUntilMs = 0
+  }
+
   noteSuccess(): void {
     this.backoffMs = 0
   }

@@ -3,8 +3,9 @@
 
 import { access, constants, lstat, readdir, statfs } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { isDiskFull } from '../../jobs/index.ts'
 import { messageOf, S3Error } from '../../storage/index.ts'
-import { inMegabytes, saysDiskFull } from '../disk-space.ts'
+import { inMegabytes } from '../disk-space.ts'
 import { Blocked, NoRoom } from '../errors.ts'
 import type { OutputTarget } from '../files/sink.ts'
 import { type JobFile, pathOf } from '../files/source.ts'
@@ -30,6 +31,7 @@ export function endingOf(error: unknown): Ending {
   if (error instanceof NoRoom) return charged(error.message)
   if (error instanceof TooLarge || (error instanceof S3Error && error.remedy === 'none'))
     return { status: 'failed', failure: { message: error.message, records: [], permanent: true } }
+  if (isDiskFull(error)) return { status: 'lost', reason: messageOf(error), isDiskFull: true }
   return { status: error instanceof Blocked ? 'blocked' : 'lost', reason: messageOf(error) }
 }
 
@@ -44,7 +46,7 @@ export async function reconsider(
       ? { status: 'lost', reason: `${path} is on other peers and not here; is it mounted?` }
       : ending
   }
-  if (ending.status !== 'lost' || !saysDiskFull(ending.reason)) return ending
+  if (ending.status !== 'lost' || !ending.isDiskFull) return ending
   if (output.kind === 'folder' && (await isFull(dirname(output.path)))) {
     const writer = tools.peer?.name ?? 'this machine'
     return charged(`${writer} has no room to write ${output.path} (${ending.reason}); free some space`)
@@ -53,7 +55,7 @@ export async function reconsider(
   // A task that found the disk full wrote too little to say anything of its need.
   const need = own < FULL_BELOW_BYTES ? '' : `, and this task alone needs more than ${inMegabytes(own)}`
   const usage = `its scratch folder ${tools.scratchDir} holds ${inMegabytes(all)}${need}`
-  return { status: 'lost', reason: `${ending.reason} (${usage})` }
+  return { ...ending, reason: `${ending.reason} (${usage})` }
 }
 
 /** Other attempts remove their files meanwhile, and what has gone counts as nothing. */

@@ -31,6 +31,7 @@ import { endingOf, reconsider, TooLarge } from './blame.ts'
 import { Inputs, Unfetchable } from './inputs.ts'
 import type { JobFolder } from './job-folder.ts'
 import type { BriefedAssignment, Controls, Tools } from './ports.ts'
+import { WriteBack } from './write-back.ts'
 
 type Unfinished = Exclude<Outcome<unknown>, { status: 'done' }>
 
@@ -211,7 +212,8 @@ export class Execution {
   private runTask<T extends Task>(task: T): Promise<Outcome<Results[T['kind']]>> {
     const { attempt, job } = this.assignment
     const { signal, update } = this.controls
-    return this.tools.runner.run(task, {
+    const writeBack = this.sink.attemptDir && task.kind !== 'plan' ? new WriteBack(this.outputDir) : undefined
+    const running = this.tools.runner.run(task, {
       // Only a planner can fail on the worker's side while it runs, and `any` would slow down every small map.
       signal: task.kind === 'plan' ? AbortSignal.any([signal, this.failure.signal]) : signal,
       stage: (file, position, length) => this.inputs.stage(file, position, length),
@@ -219,11 +221,14 @@ export class Execution {
       onProgress: (progress) => update({ progress }),
       onLog: (stream, text) => this.tools.onLog(job, attempt, stream, text),
     })
+    return running.finally(() => writeBack?.stop())
   }
 
   private unfinished(outcome: Unfinished): Ending {
     if (this.inputs.readError) throw this.inputs.readError
-    return outcome.status === 'failed' ? outcome : { status: 'lost', reason: outcome.reason }
+    return outcome.status === 'failed'
+      ? outcome
+      : { status: 'lost', reason: outcome.reason, isDiskFull: outcome.isDiskFull }
   }
 
   private endingOf(error: unknown): Ending {

@@ -1,7 +1,7 @@
 // Brings to this peer what one attempt reads: stretches of the job's files, and the outputs of other tasks.
 
 import { join } from 'node:path'
-import type { Segment } from '../../jobs/index.ts'
+import { isDiskFull, type Segment } from '../../jobs/index.ts'
 import { S3Error } from '../../storage/index.ts'
 import { Blocked } from '../errors.ts'
 import { type JobFile, type Source, type SourceReader, sourceOf, whileReading } from '../files/source.ts'
@@ -25,7 +25,7 @@ export class Unfetchable extends Error {
 
 export class Inputs {
   /** Why a task's read failed, where that decides how the attempt ends. */
-  readError?: Error
+  readError?: unknown
   private readonly readers = new Map<Source, SourceReader>()
   private puller?: Puller
   private localBytes = 0
@@ -56,7 +56,7 @@ export class Inputs {
       else this.remoteBytes += segment.length
       return segment
     } catch (error) {
-      if (error instanceof Blocked || error instanceof S3Error) this.readError = error
+      if (error instanceof Blocked || error instanceof S3Error || isDiskFull(error)) this.readError = error
       throw error
     }
   }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statfsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it, onTestFinished } from 'vitest'
 import { LogFile } from '../../election/disk/log-file.ts'
@@ -24,7 +24,7 @@ const HAS_LOOP_DISKS = existsSync('/dev/loop-control') && existsSync('/usr/sbin/
 function fill(disk, spareBytes) {
   const { bavail, bsize } = statfsSync(disk)
   try {
-    writeFileSync(join(disk, 'filler'), Buffer.alloc(bavail * bsize - spareBytes))
+    appendFileSync(join(disk, 'filler'), Buffer.alloc(bavail * bsize - spareBytes))
   } catch (error) {
     // A peer has written since, and the disk is no less full for that.
     if (error.code !== 'ENOSPC') throw error
@@ -81,6 +81,7 @@ it('a job whose maps outgrow every disk fails with the space it needs, and every
   )
   const args = [job, box.path('in'), '-o', 'mr:/swollen', '--split-size', 100, '--reducers', 3]
   const { code, stderr } = await box.cli(['submit', ...args])
+  expect(stderr).toContain('No peer can run')
   expect(stderr).toMatch(/ENOSPC.*The maps need about 40\d MiB of scratch space/)
   expect(code).toBe(1)
 
@@ -89,6 +90,44 @@ it('a job whose maps outgrow every disk fails with the space it needs, and every
   await expectExact(box, next, await next.submit('out'))
   expect(box.peers.map(({ isRunning }) => isRunning)).toEqual([true, true, true])
 })
+
+it.runIf(HAS_LOOP_DISKS)(
+  'a peer starts with not a block free for its folder or its home, after a stop or a kill',
+  async () => {
+    // Unlike tmpfs, ext4 needs a block for each new folder.
+    const box = sandbox()
+    const [image, disk] = [box.path('image'), box.path('disk')]
+    mkdirSync(disk)
+    execFileSync('mkfs.ext4', ['-q', '-m', '0', '-b', '4096', image, '32m'])
+    execFileSync('mount', ['-o', 'loop', image, disk])
+    onTestFinished(() => void execFileSync('umount', ['--lazy', disk]))
+    box.home = join(disk, 'home')
+    const dir = join(disk, 'peer')
+    await box.startCluster(1, { dir })
+
+    for (const signal of ['SIGTERM', 'SIGKILL']) {
+      const before = box.peers.at(-1)
+      await before.kill(signal)
+      fill(disk, 0)
+      expect(() => {
+        for (;;) mkdtempSync(join(disk, 'filler-'))
+      }).toThrow('ENOSPC')
+      const peer = await box.startPeer({ dir })
+      expect(peer.id).toBe(before.id)
+      expect(peer.stderr).toContain(`--peer ${peer.address}`)
+      await box.settled(await box.connect([peer.address]))
+    }
+    expect(await box.cli(['start', '--dir', dir])).toMatchObject({
+      stderr: expect.stringContaining('Another peer runs'),
+    })
+
+    rmSync(join(disk, 'filler'))
+    await until('the home to know the peer', () =>
+      readdirSync(join(box.home, 'running')).some((name) => name.endsWith('.json')),
+    )
+    await box.ok(['fs', 'put', box.write('text', 'a'), 'mr:/text'])
+  },
+)
 
 it('the log is written and compacted on a full disk, and is whole after a write that outgrows its room', async () => {
   const disk = smallDisk(sandbox(), 'disk', '16m')
