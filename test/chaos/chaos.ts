@@ -7,21 +7,25 @@ import { Random } from '../../election/random.ts'
 import { isAlive, until } from '../support/sandbox.ts'
 import { Faults } from './faults.ts'
 import { Files } from './files.ts'
-import { prepareCases, runOneJob } from './jobs.ts'
+import { checkMayFail, prepareCases, runOneJob } from './jobs.ts'
 import { runOnePipeline } from './pipelines.ts'
 import { Rig } from './rig.ts'
 
 /** One job at a time in each lane. The slow ones have their own, so that they hold up no other. */
-const LANES = [['steady', 'fickle', 'rogue'], ['flaky'], ['patient']]
-/** Faults pause for a job this old. Enough of them would starve any job, which is not a hang. */
+const LANES = [['steady', 'fickle', 'rogue', 'greedy'], ['flaky'], ['patient']]
+/** They join the first lane where each peer has a small disk. */
+const DISK_MOODS = ['swollen']
+/** Faults and new work pause for a job this old. Enough of either would starve any job, which is not a hang. */
 const STARVED_MS = 40_000
 const LONGEST_LULL_MS = 1500
 /** Any one step that takes this long has hung. */
 const HANG_MS = 170_000
 
 /** The seed fixes the faults and the work, but not how real processes interleave. */
-export async function chaos({ faults, seed, log = () => {}, onFailure }) {
-  const rig = new Rig()
+export async function chaos({ faults, seed, hasDisks = false, log = () => {}, onFailure }) {
+  const rig = new Rig({ hasDisks })
+  const halt = () => rig.halt()
+  process.once('exit', halt)
   try {
     await rig.start(5)
     await storm(rig, faults, (name) => new Random(`${seed}/${name}`), log)
@@ -30,7 +34,8 @@ export async function chaos({ faults, seed, log = () => {}, onFailure }) {
     await onFailure?.(rig)
     throw error
   } finally {
-    rig.isOver = true
+    process.off('exit', halt)
+    halt()
     await rig.box.close()
   }
 }
@@ -39,19 +44,23 @@ async function storm(rig, count, randomFor, log) {
   const cases = await prepareCases(rig)
   const faults = new Faults(rig, randomFor('faults'))
   const files = new Files(rig, randomFor('files'))
+  /** By lane, when the job that it is running began. */
+  const jobStartsMs = new Map()
+  const isStarved = () => performance.now() - Math.min(...jobStartsMs.values()) > STARVED_MS
   const repeat = async (what, step) => {
-    while (rig.tally.faults < count && !rig.isOver) await unlessHung(what, step())
+    while (rig.tally.faults < count && !rig.isOver)
+      await (isStarved() ? sleep(100) : unlessHung(what, step()))
   }
   const lanes = [
-    ...LANES.map((moods) => (random) => runOneJob(rig, { cases, moods }, random)),
+    ...LANES.with(0, rig.disks ? [...LANES[0], ...DISK_MOODS] : LANES[0]).map(
+      (moods) => (random) => runOneJob(rig, { cases, moods }, random),
+    ),
     (random) => runOnePipeline(rig, cases, random),
   ]
-  const jobStartsMs = []
   const lulls = randomFor('lulls')
   await Promise.all([
     repeat('a fault', async () => {
       await sleep(lulls.below(LONGEST_LULL_MS))
-      while (performance.now() - Math.min(...jobStartsMs) > STARVED_MS && !rig.isOver) await sleep(100)
       const fault = await faults.next()
       log(`${++rig.tally.faults}: ${fault}; ${rig.tally.jobs} jobs and ${rig.tally.pipelines} pipelines done`)
     }),
@@ -59,8 +68,8 @@ async function storm(rig, count, randomFor, log) {
     ...lanes.map((runOne, lane) => {
       const random = randomFor(`jobs ${lane}`)
       return repeat('a job', () => {
-        jobStartsMs[lane] = performance.now()
-        return runOne(random)
+        jobStartsMs.set(lane, performance.now())
+        return runOne(random).finally(() => jobStartsMs.delete(lane))
       })
     }),
   ])
@@ -77,10 +86,15 @@ function unlessHung(what, step) {
   return Promise.race([step, hang.then(() => assert.fail(`${what} hangs`))]).finally(() => over.abort())
 }
 
-async function checkWhole({ box, client }, files) {
+async function checkWhole(rig, files) {
+  const { box, client } = rig
   await box.settled(client)
   // A submit that a blackout cut short may have gone through.
-  for (const { id } of await client.jobs()) assert.equal((await client.wait(id)).state, 'succeeded')
+  for (const { id } of await client.jobs()) {
+    if (rig.judged.has(id)) continue
+    const report = await client.wait(id)
+    if (report.state !== 'succeeded') checkMayFail(rig, report, 0)
+  }
   await files.verifyAll()
   await until('every file to have all its copies', async () => {
     const { lost, damagedCopies, underReplicated } = await client.fs.check()

@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 const FEWEST_PEERS = 2
@@ -9,6 +10,10 @@ const MOST_PEERS = 6
 /** The longest outlasts the lease and the suspicion, so the peer wakes to find itself declared dead. */
 const FREEZES_MS = [300, 1500, 3500, 9000]
 const WEIGHTS = { kill: 4, terminate: 2, freeze: 3, bounce: 2, wipe: 2, killTwo: 3, killAll: 1 }
+const DISK_WEIGHTS = { fill: 2, fillAndBounce: 2, fillAll: 1 }
+const FILLS_MS = [500, 2000, 5000]
+
+const diskOf = ({ dir }) => dirname(dir)
 
 export class Faults {
   /** Peers that were stopped and whose folders are intact. */
@@ -18,6 +23,7 @@ export class Faults {
   constructor(rig, random) {
     this.rig = rig
     this.box = rig.box
+    this.disks = rig.disks
     this.random = random
   }
 
@@ -27,7 +33,8 @@ export class Faults {
 
   /** Applies one fault, and says what it was. */
   async next() {
-    const kinds = Object.entries(WEIGHTS).flatMap(([kind, weight]) => Array(weight).fill(kind))
+    const weights = { ...WEIGHTS, ...(this.disks && DISK_WEIGHTS) }
+    const kinds = Object.entries(weights).flatMap(([kind, weight]) => Array(weight).fill(kind))
     const [kind] = this.random.sample(kinds, 1)
     const least = kind === 'killTwo' ? 5 : FEWEST_PEERS + this.random.below(MOST_PEERS - FEWEST_PEERS + 1)
     await this.grow(least)
@@ -62,6 +69,8 @@ export class Faults {
   async wipe() {
     const victims = await this.kill()
     const peer = this.down.pop()
+    // A new peer has no room in hand for its log, so it needs some.
+    this.disks?.empty(diskOf(peer))
     rmSync(peer.dir, { recursive: true, maxRetries: 5 })
     await this.restart(peer)
     return victims
@@ -84,8 +93,32 @@ export class Faults {
     return peers
   }
 
-  /** Wakes and restarts every peer that still has its folder. */
+  async fill() {
+    return this.fillDisksOf(await this.choose(1))
+  }
+
+  fillAll() {
+    return this.fillDisksOf(this.box.livePeers)
+  }
+
+  /** It stops, in good order or not, and starts again with not a byte free. */
+  async fillAndBounce() {
+    const [peer] = await this.choose(1)
+    this.disks.fill(diskOf(peer), FILLS_MS.at(-1))
+    await this.end(peer, this.random.below(2) ? 'SIGKILL' : 'SIGTERM')
+    await this.restart(peer)
+    return [peer]
+  }
+
+  fillDisksOf(peers) {
+    const [ms] = this.random.sample(FILLS_MS, 1)
+    for (const peer of peers) this.disks.fill(diskOf(peer), ms)
+    return peers
+  }
+
+  /** Empties the disks, and wakes and restarts every peer that still has its folder. */
   async calm() {
+    for (const disk of this.disks?.mounted ?? []) this.disks.empty(disk)
     await Promise.all([...this.frozen.values(), ...this.down.splice(0).map((peer) => this.restart(peer))])
   }
 
@@ -123,20 +156,23 @@ export class Faults {
     const missing = Math.max(0, size - this.box.livePeers.length)
     const starts = Array.from({ length: missing }, () => {
       const old = this.down.shift()
-      return old && this.random.below(8) > 0 ? this.restart(old) : this.box.startPeer()
+      if (old && this.random.below(8) > 0) return this.restart(old)
+      if (old) this.disks?.unmount(diskOf(old))
+      return this.rig.startPeer()
     })
     await Promise.all(starts)
   }
 
   async restart({ dir, address }) {
-    if (this.random.below(2)) return this.box.startPeer({ dir })
+    this.disks?.refill(diskOf({ dir }))
+    if (this.random.below(2)) return this.rig.startPeer({ dir })
     try {
-      return await this.box.startPeer({ dir, args: ['--listen', address] })
+      return await this.rig.startPeer({ dir, args: ['--listen', address] })
     } catch (error) {
       // Any connection on this machine may have been given the port since.
       if (!/in use/.test(error.message)) throw error
       this.box.peers.findLast((peer) => peer.dir === dir).wasEnded = true
-      return this.box.startPeer({ dir })
+      return this.rig.startPeer({ dir })
     }
   }
 }

@@ -35,10 +35,14 @@ export class Files {
     for (const path of PATHS) await this.verify(path)
   }
 
-  /** An operation that a blackout cuts short has happened wholly or not at all. */
+  /** An operation that a blackout cuts short has happened wholly or not at all, and a refused one not at all. */
   async change(path, content, operation) {
-    const isDone = await this.rig.unlessBlackout(() => operation().then(() => true))
-    if (isDone || (await this.read(path)) === content) this.model.set(path, content)
+    const { rig } = this
+    const fate = await rig.unlessBlackout(() =>
+      rig.unlessFull(() => operation().then(() => 'done'), 'refused'),
+    )
+    if (fate === 'done' || (fate !== 'refused' && (await this.read(path)) === content))
+      this.model.set(path, content)
     else await this.verify(path)
   }
 

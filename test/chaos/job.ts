@@ -1,9 +1,10 @@
 // A word count that can be told to misbehave in ways that must not change its output.
 
 import { spawn } from 'node:child_process'
-import { appendFileSync } from 'node:fs'
+import { randomBytes } from 'node:crypto'
+import { appendFileSync, symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { crc32 } from 'node:zlib'
+import { crc32, gzip } from 'node:zlib'
 import { defineJob } from 'mrpeer'
 
 /** Spoils its process for any other job's word count, and leaves a child behind. */
@@ -17,9 +18,32 @@ function misbehave(pids) {
   appendFileSync(pids, `${child.pid}\n`)
 }
 
+/** True for one attempt of the whole job. The link that it leaves gives its peer's pid. */
+function isChosen(link) {
+  try {
+    symlinkSync(String(process.ppid), link)
+    return true
+  } catch (error) {
+    if (error.code !== 'EEXIST') throw error
+    return false
+  }
+}
+
+/** Holds more than a task may, and never goes on: the job hangs unless this attempt is ended. */
+async function eatMemory(bytes) {
+  globalThis.eaten = Buffer.alloc(bytes, 1)
+  await sleep(2 ** 30)
+}
+
+/** Emits more than its peer's disk holds. If any of it reached a reduce, the output would be wrong. */
+function fillScratch(bytes, ctx) {
+  const ballast = randomBytes(2 ** 16)
+  for (let emitted = 0; emitted < bytes; emitted += ballast.length) ctx.emit('%0', ballast)
+}
+
 export default defineJob({
   async setup(ctx) {
-    const { pids, mood, reducers } = ctx.params
+    const { pids, mood, reducers, chosen, excessBytes } = ctx.params
     if (mood === undefined) return
     appendFileSync(pids, `${process.pid}\n`)
     await sleep(Math.random() * (mood === 'patient' ? 2500 : 300))
@@ -27,6 +51,8 @@ export default defineJob({
       for (let part = 0; part < Number(reducers); part++) ctx.emit(`#${part}`, ctx.attempt)
     }
     if (mood === 'rogue') misbehave(pids)
+    if (mood === 'greedy' && isChosen(chosen)) await eatMemory(Number(excessBytes))
+    if (mood === 'swollen' && ctx.phase === 'map' && isChosen(chosen)) fillScratch(Number(excessBytes), ctx)
     if (mood === 'flaky') {
       const fate = Math.floor(Math.random() * 3)
       if (fate === 0) process.exit(1)
@@ -36,7 +62,12 @@ export default defineJob({
   map(line, ctx) {
     ctx.count('lines')
     const words = ctx.params.mood === 'rogue' ? line.split(/ /) : line.split(' ')
-    for (const word of words) ctx.emit(word, 1)
+    const emitAll = () => {
+      for (const word of words) ctx.emit(word, 1)
+    }
+    // Nothing awaits the callback.
+    if (ctx.params.mood === 'late' && crc32(line) % 100 === 0) gzip(line, emitAll)
+    else emitAll()
   },
   partition: (key, count) => Number(key.slice(1)) % count,
   reduce(key, values, ctx) {

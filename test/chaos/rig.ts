@@ -1,17 +1,63 @@
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Sandbox, until } from '../support/sandbox.ts'
+import { Disks } from './disks.ts'
+
+/** Several times what any task needs here, and little enough to be overrun quickly. */
+export const TASK_MEMORY_MB = 384
 
 /** What the faults and the workloads share: the cluster, its client, and the record of what happened. */
 export class Rig {
   box = new Sandbox()
   /** Every task process notes its pid here. */
   pidsPath = this.box.write('pids', '')
-  tally = { faults: 0, jobs: 0, pipelines: 0, fileOperations: 0 }
+  tally = { faults: 0, jobs: 0, pipelines: 0, fileOperations: 0, refusals: 0 }
+  /** The jobs that failed, in a way that they may. */
+  judged = new Set()
   /** Odd while every peer is down. */
   blackoutEdges = 0
 
+  constructor({ hasDisks }) {
+    if (hasDisks) this.disks = new Disks(this.box)
+  }
+
   async start(size) {
-    this.client = await this.box.startCluster(size)
+    await Promise.all(Array.from({ length: size }, () => this.startPeer()))
+    this.client = await this.box.connect()
+    await this.box.settled(this.client)
+  }
+
+  startPeer({ dir, args } = {}) {
+    // A fault that is under way when the run fails must leave no peer behind.
+    if (this.isOver) throw new Error('The run is over')
+    dir ??= this.disks && join(this.disks.mount(), 'peer')
+    return this.box.startPeer({ dir, args, env: { MRPEER_TASK_MEMORY_MB: String(TASK_MEMORY_MB) } })
+  }
+
+  /** It waits for nothing, so that it can be the last thing that this process does. */
+  halt() {
+    this.isOver = true
+    for (const peer of this.box.livePeers) peer.signal('SIGKILL')
+    this.disks?.unmountAll()
+  }
+
+  /** Whether a failure of work that began then is one that a full disk accounts for. */
+  isForLackOfRoom(message, sinceMs) {
+    if (!this.disks?.explain(message, sinceMs)) return false
+    this.tally.refusals++
+    return true
+  }
+
+  /** A write may be refused for lack of room. Gives `refused` if it was. */
+  async unlessFull(operation, refused) {
+    const sinceMs = performance.now()
+    try {
+      return await operation()
+    } catch (error) {
+      if (!this.isForLackOfRoom(error.message, sinceMs)) throw error
+      await sleep(500)
+      return refused
+    }
   }
 
   /** Waits until `status` itself says that the cluster can take this many losses. */
