@@ -236,6 +236,24 @@ describe('trouble that is not the job’s fault', () => {
     expect(rig.nowMs).toBeLessThan(60_000)
   })
 
+  it('gives up soon after the last disk fills, however long ago the first did', () => {
+    const rig = new Rig(['a', 'b'])
+    rig.start({ maps: 1000, reduces: 0 })
+    const full = { ...FULL_DISK, isDiskFull: true }
+    const lastFillsAtMs = rig.nowMs + 40_000
+    while (!rig.summary().endedAt) {
+      rig.pass(200)
+      const onA = rig.running.find(({ peer }) => peer === 'a')
+      if (onA) rig.end(onA, full)
+      const onB = rig.running.find(({ peer }) => peer === 'b')
+      if (onB && rig.nowMs >= lastFillsAtMs) rig.end(onB, full)
+      else if (onB) rig.finish(onB.name)
+    }
+    expect(rig.summary().error).toMatch(/^No peer can run.*Free some space/)
+    expect(rig.nowMs - lastFillsAtMs).toBeGreaterThan(0)
+    expect(rig.nowMs - lastFillsAtMs).toBeLessThan(10_000)
+  })
+
   it('gives up on a task that takes down every peer that runs it', () => {
     const rig = new Rig(Array.from({ length: MAX_LOSSES }, (_, at) => `p${at}`))
     rig.start({ maps: 1, reduces: 0 })
