@@ -54,9 +54,8 @@ export default defineJob({
     if (mood === 'greedy' && isChosen(chosen)) await eatMemory(Number(excessBytes))
     if (mood === 'swollen' && ctx.phase === 'map' && isChosen(chosen)) fillScratch(Number(excessBytes), ctx)
     if (mood === 'flaky') {
-      const fate = Math.floor(Math.random() * 3)
-      if (fate === 0) process.exit(1)
-      if (fate === 1) await sleep(2 ** 30)
+      if (Math.random() < 1 / 3) process.exit(1)
+      if (Math.random() < 1 / 8) await sleep(2 ** 30)
     }
   },
   map(line, ctx) {

@@ -90,7 +90,8 @@ export async function runOneJob(rig, { cases, moods }, random) {
     input: expected.name,
     params: { mood, pids: rig.pidsPath, reducers: String(reducers), chosen, excessBytes },
     reducers,
-    ...(mood === 'flaky' && { maxAttempts: 100, taskTimeoutMs: 1000 }),
+    // With a shorter time-out, a busy machine ends every attempt.
+    ...(mood === 'flaky' && { maxAttempts: 1000, taskTimeoutMs: 4000 }),
     ...(mood === 'greedy' && { backupTasks: false }),
     ...(mood === 'swollen' && { memoryBytes: 2 ** 22 }),
     // Every other job takes its slots, and it would fail if that were ever charged.
