@@ -151,7 +151,8 @@ export class Puller {
   /** Only a fault of this peer's own disk makes it give up. */
   async pull(signal: AbortSignal): Promise<Region<Segment>[]> {
     const over = new AbortController()
-    signal.addEventListener('abort', () => this.wake(), { signal: over.signal })
+    const wake = (): void => this.wake()
+    signal.addEventListener('abort', wake)
     try {
       for (;;) {
         signal.throwIfAborted()
@@ -165,6 +166,7 @@ export class Puller {
         })
       }
     } finally {
+      signal.removeEventListener('abort', wake)
       over.abort()
     }
   }

@@ -12,7 +12,7 @@ import { runOnePipeline } from './pipelines.ts'
 import { Rig } from './rig.ts'
 
 /** One job at a time in each lane. The slow ones have their own, so that they hold up no other. */
-const LANES = [['steady', 'fickle', 'rogue', 'greedy'], ['flaky'], ['patient']]
+const LANES = [['steady', 'fickle', 'rogue', 'greedy', 'late'], ['flaky'], ['patient']]
 /** They join the first lane where each peer has a small disk. */
 const DISK_MOODS = ['swollen']
 /** Faults and new work pause for a job this old. Enough of either would starve any job, which is not a hang. */
