@@ -2,6 +2,7 @@
 // a server or an interval keeps the loop alive for good, so these are noted as they open, and let go of for the wait.
 
 import { createHook } from 'node:async_hooks'
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { setInterval as rounds } from 'node:timers/promises'
 import { Exchange, type Traffic } from './exchange.ts'
 import { isWithin, type StackTrace, traceHere } from './stacks.ts'
@@ -9,6 +10,10 @@ import { isWithin, type StackTrace, traceHere } from './stacks.ts'
 const STREAMS = new Set(['TCPWRAP', 'PIPEWRAP', 'TLSWRAP'])
 /** Node's names for compression, and for requests such as the calls of `crypto`. */
 const THREAD_POOL_WORK = /^ZLIB$|REQUEST$/
+
+/** These have all run by the next iteration of the event loop. */
+const MICROTASKS = new Set(['TickObject', 'Microtask'])
+const BOUND_TO_END: Record<string, string> = { PROCESSWRAP: 'a child process', WORKER: 'a worker thread' }
 
 /** A socket, a timer, a child process or the like. */
 interface Handle {
@@ -21,7 +26,7 @@ interface Open {
   handle: Handle
   /** Whether it has been let go of for a drain. */
   isReleased: boolean
-  /** Whether it is a timer that has not fired since the drain began. */
+  /** Whether it is a timer that has not fired during the drain. */
   isUnheard: boolean
   /** Says what it is, if it is bound to call back, as a child process is. */
   awaited?: string
@@ -32,6 +37,17 @@ interface Open {
 export class Handles {
   /** Node does not list this work among what is active, so a process that cannot drain has no other sign of it. */
   hasUsedThreadPool = false
+  /** How many timers, requests and handles have been made. */
+  made = 0
+  /** How often a socket has called back. */
+  socketCalls = 0
+  /** The HTTP requests whose response has not ended: those of `http` by their id, and those of `fetch` themselves. */
+  private readonly responses = new Set<unknown>()
+  private readonly fetchListeners = Object.entries({
+    'undici:request:create': (event: unknown) => this.responses.add(Object(event).request),
+    'undici:request:trailers': (event: unknown) => this.responses.delete(Object(event).request),
+    'undici:request:error': (event: unknown) => this.responses.delete(Object(event).request),
+  })
   // Both are by the resource's id.
   private readonly open = new Map<number, Open>()
   private readonly exchanges = new Map<number, Exchange>()
@@ -47,6 +63,7 @@ export class Handles {
     destroy: (id) => {
       this.open.delete(id)
       this.exchanges.delete(id)
+      if (this.responses.delete(id) && this.drainsFor) this.reviewAll()
     },
   })
 
@@ -73,6 +90,7 @@ export class Handles {
 
   watch(): void {
     this.onOpen.enable()
+    for (const [channel, listener] of this.fetchListeners) subscribe(channel, listener)
   }
 
   /**
@@ -99,9 +117,13 @@ export class Handles {
   close(): void {
     this.onOpen.disable()
     this.onUse.disable()
+    for (const [channel, listener] of this.fetchListeners) unsubscribe(channel, listener)
   }
 
   private noteResource(id: number, type: string, resource: object): void {
+    if (MICROTASKS.has(type)) return
+    this.made++
+    if (type === 'HTTPCLIENTREQUEST') this.responses.add(id)
     if (THREAD_POOL_WORK.test(type)) this.hasUsedThreadPool = true
     if (STREAMS.has(type)) this.exchanges.set(id, new Exchange(resource as Traffic))
     if (type === 'Immediate' || !('hasRef' in resource)) return
@@ -109,8 +131,8 @@ export class Handles {
     this.open.set(id, {
       handle: resource as Handle,
       isReleased: false,
-      isUnheard: type === 'Timeout' && !this.drainsFor,
-      awaited: type === 'PROCESSWRAP' ? 'a child process' : undefined,
+      isUnheard: type === 'Timeout',
+      awaited: BOUND_TO_END[type],
       trace: type === 'Timeout' && !isWithin(setInterval) && !isWithin(rounds) ? traceHere() : undefined,
     })
     // It is not ready to be used until its constructor has returned.
@@ -123,7 +145,9 @@ export class Handles {
     if (!this.drainsFor) return
     const open = this.open.get(id)
     if (open) open.isUnheard = false
-    if (exchange) queueMicrotask(() => this.reviewAll())
+    if (!exchange) return
+    this.socketCalls++
+    queueMicrotask(() => this.reviewAll())
   }
 
   private review(id: number): boolean {
@@ -143,6 +167,7 @@ export class Handles {
     if (site) open.awaited = `the timer at ${site}`
     // A trace holds the functions that were running, and through them perhaps the job's `ctx`.
     open.trace = undefined
+    if (this.exchanges.has(id) && this.responses.size > 0) return 'an HTTP request'
     return this.awaitsReply(id) ? 'a socket that has had no reply to its last write' : open.awaited
   }
 

@@ -26,14 +26,25 @@ const OTHER_WORK = /^(Timeout|Immediate|TCP|Connect|GetAddrInfo|Process)/
 let collectGarbage: (() => void) | undefined
 
 export class LooseEnds {
-  private readonly pendingBefore = pendingWork()
+  private readonly pendingBefore: number
   private readonly settled = new AbortController()
 
-  constructor(private readonly attempt: AttemptContext) {}
+  constructor(private readonly attempt: AttemptContext) {
+    this.pendingBefore = attempt.host.stalled ? 0 : pendingWork()
+  }
 
   /** Waits until no callback is left that could call one of `outlets`, and the side outputs are closed. */
   async settle(outlets: WeakRef<object>[]): Promise<void> {
-    const { host, handles, output } = this.attempt
+    const { handles, output } = this.attempt
+    // Most attempts only compute, and the one thing made is the `setImmediate` that the engine has just awaited.
+    if (handles?.made !== 1) await this.wait(outlets)
+    this.attempt.throwIfAborted()
+    const name = output.openSideOutput()
+    if (name) throw stillOpen(name)
+  }
+
+  private async wait(outlets: WeakRef<object>[]): Promise<void> {
+    const { host, handles } = this.attempt
     const { stalled } = host
     const either = (quiet: Promise<void>): Promise<void> => Promise.race([quiet, this.outOfReach(outlets)])
     try {
@@ -42,12 +53,6 @@ export class LooseEnds {
     } finally {
       this.settled.abort()
     }
-    this.attempt.throwIfAborted()
-    const name = output.openSideOutput()
-    if (name)
-      throw new Refusal(
-        `The side output ${name} is still open, and so may be cut short; close it in teardown`,
-      )
   }
 
   private async runDry(handles: Handles, stalled: () => Promise<void>): Promise<void> {
@@ -60,8 +65,11 @@ export class LooseEnds {
     // No wait can tell whether an interval or an idle socket will ever emit, and a job may leave them open.
     // So they get a last chance to give themselves away, and then end with the process.
     for (let ms = 0; ms < (handles.hasUnheardTimer ? MAX_ROUND_MS : LISTEN_MS); ms += POLL_MS) {
+      const { socketCalls } = handles
       await this.pause(POLL_MS)
       this.attempt.tick()
+      // A long reply comes in pieces.
+      if (handles.socketCalls > socketCalls) ms = 0
     }
     await untilDry()
   }
@@ -85,13 +93,16 @@ export class LooseEnds {
     const { attempt } = this
     // The watchdog would end the attempt without saying what it waited for.
     const limitMs = Math.min(MAX_WAIT_MS, attempt.task.options.taskTimeoutMs / 2 || Infinity)
-    let waitedMs = 0
+    let [waitedMs, sideOutputBytes] = [0, 0]
     for (let pollMs = POLL_MS; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
       await sleep(pollMs, undefined, { ref: false, signal: this.settled.signal })
       attempt.throwIfAborted()
-      if (attempt.output.openSideOutput()) continue
-      if (!isWriting() && areCollected(outlets)) return
-      waitedMs += pollMs
+      const sideOutput = attempt.output.openSideOutput()
+      if (!sideOutput && !isWriting() && areCollected(outlets)) return
+      const bytes = sideOutput ? attempt.output.sideOutputBytes() : sideOutputBytes
+      waitedMs = bytes > sideOutputBytes ? 0 : waitedMs + pollMs
+      sideOutputBytes = bytes
+      if (sideOutput && waitedMs > limitMs) throw stillOpen(sideOutput)
       const awaited = waitedMs > limitMs && attempt.handles?.awaited()
       if (awaited || waitedMs > MAX_WAIT_MS) throw stillAtWork(awaited || 'work that it began')
     }
@@ -100,6 +111,10 @@ export class LooseEnds {
   private pause(ms: number): Promise<void> {
     return sleep(ms, undefined, { signal: this.settled.signal })
   }
+}
+
+function stillOpen(name: string): Refusal {
+  return new Refusal(`The side output ${name} is still open, and so may be cut short; close it in teardown`)
 }
 
 function stillAtWork(work: string): Refusal {

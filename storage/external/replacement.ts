@@ -72,9 +72,8 @@ export function syncOutputFolder(path: string): Promise<void> {
   return sync(path).catch(ignoring('EINVAL'))
 }
 
-export function exists(path: string): Promise<boolean> {
-  return access(path).then(
-    () => true,
-    () => false,
-  )
+/** A fault of the disk is thrown, since taking it for absence could delete the only copy of an output. */
+export async function exists(path: string): Promise<boolean> {
+  const found = access(path).then(() => true)
+  return (await found.catch(ignoring('ENOENT', 'ENOTDIR'))) ?? false
 }

@@ -48,7 +48,10 @@ export class Recovery {
    * though the old one may have completed it. A log is set aside before its peer joins, so no order comes too early.
    */
   async withoutSpared(blocks: string[]): Promise<string[]> {
-    const backlogs = await Promise.all((await this.logs.paths()).map((path) => this.backlogOf(path)))
+    const loading = (await this.logs.paths()).map((path) => this.backlogOf(path))
+    // A log that cannot be read may name any block.
+    const backlogs = await Promise.all(loading).catch(() => undefined)
+    if (!backlogs) return []
     return blocks.filter((block) => !backlogs.some((backlog) => backlog.blocks.has(block)))
   }
 
@@ -99,6 +102,7 @@ export class Recovery {
   private backlogOf(path: string): Promise<Backlog> {
     const backlog = this.backlogs.get(path) ?? this.load(path).then(backlogWith)
     this.backlogs.set(path, backlog)
+    backlog.catch(() => this.backlogs.delete(path))
     return backlog
   }
 
@@ -106,10 +110,9 @@ export class Recovery {
     try {
       return (await readList(listPath(path))) ?? (await this.logs.files(path))
     } catch (error) {
-      this.parts.host.warn(
-        `The files of ${path} are not offered back before the next start: ${messageOf(error)}`,
+      throw new Error(
+        `${messageOf(error)}. This peer frees no blocks until it can read ${path}; to give up, delete that file.`,
       )
-      return []
     }
   }
 }

@@ -68,6 +68,8 @@ export class Salvage {
       if (absent.length === 0) ready.push(named)
       // Garbage is collected from a holder that returns, so waiting for it is of no use.
       else if ((await this.locate(absent[0])).status !== 'garbage') waiting.push(named)
+      else
+        this.parts.host.warn(`mr:/${named[0]}, from before a takeover, is not offered back: its data is gone`)
     }
     // The blocks may be absent because they were freed after a put. Asking opens an upload, so it is done once.
     if (waiting.length > 0 && this.isFirstPass && !(await this.openUnlessPut(files))) return []

@@ -19,6 +19,7 @@ export class Cluster {
   cuts = []
   /** By peer, the files in the log that it set aside at a takeover. */
   oldLogs = new Map()
+  unreadableLogs = new Set()
   clusterId = 'test'
   master
   runs = 0
@@ -42,7 +43,10 @@ export class Cluster {
       master,
       oldLogs: {
         paths: async () => (this.oldLogs.has(id) ? [join(this.dir, `${id}.log`)] : []),
-        files: async () => this.oldLogs.get(id),
+        files: async () => {
+          if (this.unreadableLogs.has(id)) throw new Error('EIO')
+          return this.oldLogs.get(id)
+        },
       },
     })
     this.announce()

@@ -17,7 +17,11 @@ vi.mock('node:fs/promises', async (original) => {
     if (failing.has(basename(from))) throw Object.assign(new Error(`EIO: rename '${from}'`), { code: 'EIO' })
     return fs.rename(from, to)
   }
-  return { ...fs, rename }
+  const access = async (path) => {
+    if (failing.has('access')) throw Object.assign(new Error(`EIO: access '${path}'`), { code: 'EIO' })
+    return fs.access(path)
+  }
+  return { ...fs, rename, access }
 })
 afterEach(() => failing.clear())
 
@@ -118,4 +122,15 @@ it('publishing again changes nothing, and old output stays gone once it has been
   renameSync(box.path('work/out'), box.path('elsewhere/out'))
   await job.clear()
   expect(readdirSync(box.path('work'))).toEqual([])
+})
+
+it('keeps the old output through a fault that also hides the new one', async () => {
+  const box = withOldOutput()
+  const job = await stage(box)
+  failing.add('output').add('access')
+  await expect(job.publish()).rejects.toThrow('EIO')
+  await job.clear().catch(() => {})
+  failing.clear()
+  await job.clear()
+  expectOnly(box, 'old')
 })

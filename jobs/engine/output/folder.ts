@@ -23,6 +23,12 @@ export class OutputFolder extends LazyFolder {
     return [...this.sideOutputs].find((name) => open.has(identityOf(join(this.dir, name))))
   }
 
+  sideOutputBytes(): number {
+    const sizeOf = (name: string): number =>
+      statSync(join(this.dir, name), { throwIfNoEntry: false })?.size ?? 0
+    return [...this.sideOutputs].reduce((sum, name) => sum + sizeOf(name), 0)
+  }
+
   files(): string[] {
     if (!this.isMade) return []
     const files = readdirSync(this.dir, { withFileTypes: true }).filter((entry) => entry.isFile())

@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { createServer as createHttpServer } from 'node:http'
 import { createServer } from 'node:net'
 import { createServer as createTlsServer } from 'node:tls'
 import { afterAll, beforeAll, expect, test } from 'vitest'
@@ -17,22 +18,34 @@ const PSK = { ciphers: 'PSK', maxVersion: 'TLSv1.2' }
 const tlsServer = createTlsServer({ ...PSK, pskCallback: () => Buffer.from('key') }, (socket) => {
   socket.on('error', () => {}).on('data', (data) => setTimeout(() => socket.write(data), 1300))
 })
+const httpServer = createHttpServer((request, response) => {
+  response.write('first')
+  setTimeout(() => response.end('last'), request.url === '/slow' ? 1300 : 0)
+})
 let pool: TaskPool
 
 beforeAll(async () => {
   await once(server.listen(0, '127.0.0.1'), 'listening')
   await once(tlsServer.listen(0, '127.0.0.1'), 'listening')
-  pool = new TaskPool({ slots: 4, entryPath: await space.taskEntry() })
+  await once(httpServer.listen(0, '127.0.0.1'), 'listening')
+  pool = new TaskPool({ slots: 5, entryPath: await space.taskEntry() })
 })
 afterAll(async () => {
   await pool.close()
   server.close()
   tlsServer.close()
+  httpServer.close()
   space.remove()
 })
 
 async function attempt(fields, { runner = pool, taskTimeoutMs = 20_000 } = {}) {
-  const options = { params: [['port', String(server.address().port)]], taskTimeoutMs }
+  const options = {
+    params: [
+      ['port', String(server.address().port)],
+      ['url', `http://127.0.0.1:${httpServer.address().port}`],
+    ],
+    taskTimeoutMs,
+  }
   const driver = new Driver(runner, space, await space.job(fields), [input], options)
   return runner.run(driver.mapTask(PLAN), quietHost())
 }
@@ -50,6 +63,18 @@ test.concurrent.each([
   ],
   ['an interval of 1.2 s', 'setInterval(late, 1200)'],
   ['a child process', "require('child_process').exec('sleep 0.2', late)"],
+  [
+    'a worker thread',
+    "new (require('worker_threads').Worker)('setTimeout(() => {}, 1300)', { eval: true }).on('exit', late)",
+  ],
+  [
+    'the end of a slow HTTP body',
+    "require('http').get(ctx.params.url + '/slow', (body) => body.on('end', late).resume())",
+  ],
+  [
+    'the end of a slow fetch',
+    "fetch(ctx.params.url + '/slow').then((response) => response.text()).then(late)",
+  ],
   ['a reply on a socket', `const socket = ${CONNECT}; socket.on('data', late).write('ask')`],
   [
     'a reply to a late request',
@@ -105,6 +130,11 @@ test.concurrent.each([
     'an interval that begins after many calls, beside a kept ctx',
     'for (let i = 0; i < 5000; i++) await null; globalThis.kept = ctx; setInterval(() => {}, 50)',
   ],
+  [
+    'a kept ctx, beside connections that requests have left open',
+    `globalThis.kept = ctx; ${CONNECT}; await (await fetch(ctx.params.url)).text()
+    await new Promise((resolve) => require('http').get(ctx.params.url, (body) => body.on('end', resolve).resume()))`,
+  ],
   ['a heartbeat of timers', 'const beat = () => setTimeout(beat, 10); beat()'],
   [
     'the time-out of a race',
@@ -129,6 +159,10 @@ test.concurrent("a package's heartbeat does not hold the attempt up, though the 
 
 test.concurrent.each([
   [/the timer at .*job\.ts:\d+/, "const beat = () => { ctx.count('beats'); setTimeout(beat, 10) }; beat()"],
+  [
+    /open.txt is still open/,
+    "require('fs').openSync(ctx.sideOutput('open.txt'), 'w'); require('child_process').spawn('cat')",
+  ],
   [/a child process/, "require('child_process').exec('cat', () => ctx.emit(line))"],
 ])('work that could emit and never ends fails the attempt, and is named: %s', async (name, code) => {
   const { failure } = await attempt(`map(line, ctx) { ${code} }`, { taskTimeoutMs: 3000 })

@@ -130,3 +130,16 @@ test('a file that the new cluster removed, and whose blocks are gone, is not wai
   await finished(cluster, 'p0')
   expect(await recovered(cluster)).toEqual(RECOVERED)
 })
+
+test('a log that cannot be read for a while costs none of its blocks', async () => {
+  const cluster = await afterTakeover({ uploadWasOpen: true })
+  cluster.unreadableLogs.add('p0')
+  await cluster.start('p0')
+  const { store } = cluster.peers.get('p0')
+  await store.blocks.collect({ garbage: [cluster.original], damaged: [] })
+  await until(() => store.problems().join()).toContain('frees no blocks')
+  cluster.unreadableLogs.clear()
+  store.membersChanged()
+  await finished(cluster, 'p0')
+  expect(await recovered(cluster)).toEqual(RECOVERED)
+})
