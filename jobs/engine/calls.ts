@@ -53,13 +53,14 @@ export class Calls {
       await this.hook('teardown')
       // A promise that the job dropped gets a chance to fail before the attempt is called a success.
       await setImmediate()
-      this.wiring.emitter = { emit: () => this.refuseLateEmit() }
+      this.wiring.onLateEmit = () => this.refuseLateEmit()
       emitter.releaseCtx?.()
       await looseEnds.settle(this.takeBackCtx())
     } finally {
-      this.wiring.close()
+      // After a failure, more late emits may come. To throw at them would crash a shared process.
+      if (!this.wiring.onLateEmit) this.wiring.close()
     }
-    this.attempt.throwIfAborted()
+    this.wiring.close()
     if (this.returned && !this.attempt.hasEmitted) {
       throw new Refusal(
         `${this.ctx.phase} returned ${this.returned} and emitted nothing. Results go to ctx.emit(key, value); ` +

@@ -43,6 +43,7 @@ export class TaskContext implements Context {
     this.phase = task.kind === 'reduce' ? 'reduce' : 'map'
     this.attempt = task.attempt
     this.emit = (key, value) => {
+      if (wiring.onLateEmit) return wiring.onLateEmit()
       attempt.hasEmitted = true
       attempt.tick()
       wiring.emitter.emit(key, value)
@@ -73,9 +74,12 @@ export class Wiring {
   emitter: Emitter = CLOSED
   batch: RecordBatch | undefined = undefined
   index = 0
+  /** Takes the emitter's place once the job's functions have returned. */
+  onLateEmit: (() => void) | undefined = undefined
 
   close(): void {
     this.emitter = CLOSED
+    this.onLateEmit = undefined
   }
 }
 

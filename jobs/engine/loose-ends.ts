@@ -12,13 +12,13 @@ import { Refusal } from './faults.ts'
 import type { Handles } from './handles.ts'
 
 const POLL_MS = 20
-const MAX_POLL_MS = 1000
+const CHECK_MS = 100
 /** How long a job's leftover work may take. It is above the time-outs that people race their requests against. */
 const MAX_WAIT_MS = 90_000
 /** How long to listen to what may stay open for good, and the longest wait for an interval's next round. */
 const LISTEN_MS = 1000
 const MAX_ROUND_MS = 5000
-/** CPU time above what polling costs shows that a stream is still at work, such as a compressor before a file. */
+/** CPU time above what polling costs shows that a thread is still at work, such as a compressor's. */
 const BUSY_CPU_MICROS = 2000
 const FILE_WORK = /^(FSReq|CloseReq|FileHandleCloseReq)/
 const OTHER_WORK = /^(Timeout|Immediate|TCP|Connect|GetAddrInfo|Process)/
@@ -48,20 +48,25 @@ export class LooseEnds {
     const { stalled } = host
     const either = (quiet: Promise<void>): Promise<void> => Promise.race([quiet, this.outOfReach(outlets)])
     try {
-      if (stalled && handles) await handles.drain('callbacks', () => either(this.runDry(handles, stalled)))
-      else await either(this.quietInSharedProcess())
+      if (stalled && handles)
+        await handles.drain('callbacks', () => either(this.runDry(handles, stalled, outlets)))
+      else await either(this.quietInSharedProcess(outlets))
     } finally {
       this.settled.abort()
     }
   }
 
-  private async runDry(handles: Handles, stalled: () => Promise<void>): Promise<void> {
+  private async runDry(
+    handles: Handles,
+    stalled: () => Promise<void>,
+    outlets: WeakRef<object>[],
+  ): Promise<void> {
     const untilDry = async (): Promise<void> => {
       do await stalled()
       while (handles.reviewAll())
     }
     await untilDry()
-    if (!handles.hasReleased) return
+    if (!handles.hasReleased || areCollected(outlets)) return
     // No wait can tell whether an interval or an idle socket will ever emit, and a job may leave them open.
     // So they get a last chance to give themselves away, and then end with the process.
     for (let ms = 0; ms < (handles.hasUnheardTimer ? MAX_ROUND_MS : LISTEN_MS); ms += POLL_MS) {
@@ -75,16 +80,20 @@ export class LooseEnds {
   }
 
   /** The event loop of a shared process never runs dry, so work that the hooks cannot follow only gets a chance. */
-  private async quietInSharedProcess(): Promise<void> {
+  private async quietInSharedProcess(outlets: WeakRef<object>[]): Promise<void> {
     const { handles, output } = this.attempt
-    for (let idleMs = 0; idleMs < LISTEN_MS; idleMs += POLL_MS) {
+    for (let idleMs = 0; idleMs < LISTEN_MS; ) {
       const isOpen = output.openSideOutput() !== undefined
       const isAwaited = handles?.awaited() !== undefined
-      if (!isOpen && !isAwaited && !handles?.hasUsedThreadPool && pendingWork() <= this.pendingBefore) return
+      const isListed = isOpen || isAwaited || pendingWork() > this.pendingBefore
+      if (!isListed && !handles?.hasUsedThreadPool) return
+      // The engine itself unpacks gzip, and should not wait a whole second for having done so.
+      if (!isListed && idleMs === POLL_MS && areCollected(outlets)) return
       const before = process.cpuUsage()
       await this.pause(POLL_MS)
       const { user, system } = process.cpuUsage(before)
-      if (isAwaited || (isOpen && (isWriting() || user + system > BUSY_CPU_MICROS))) idleMs = 0
+      if (isAwaited || (isOpen && isWriting())) idleMs = 0
+      else if (user + system < BUSY_CPU_MICROS) idleMs += POLL_MS
     }
   }
 
@@ -94,11 +103,13 @@ export class LooseEnds {
     // The watchdog would end the attempt without saying what it waited for.
     const limitMs = Math.min(MAX_WAIT_MS, attempt.task.options.taskTimeoutMs / 2 || Infinity)
     let [waitedMs, sideOutputBytes] = [0, 0]
-    for (let pollMs = POLL_MS; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
+    for (;;) {
+      const pollMs = waitedMs < LISTEN_MS ? CHECK_MS : LISTEN_MS
       await sleep(pollMs, undefined, { ref: false, signal: this.settled.signal })
       attempt.throwIfAborted()
       const sideOutput = attempt.output.openSideOutput()
-      if (!sideOutput && !isWriting() && areCollected(outlets)) return
+      // Work that cannot emit may still matter, as a save does, so it gets a moment to end or to fail.
+      if (!sideOutput && waitedMs >= LISTEN_MS && !isWriting() && areCollected(outlets)) return
       const bytes = sideOutput ? attempt.output.sideOutputBytes() : sideOutputBytes
       waitedMs = bytes > sideOutputBytes ? 0 : waitedMs + pollMs
       sideOutputBytes = bytes
@@ -119,7 +130,7 @@ function stillOpen(name: string): Refusal {
 
 function stillAtWork(work: string): Refusal {
   return new Refusal(
-    `The job has ended, but left behind ${work}, and something still holds its ctx and so could emit. ` +
+    `The job's functions have returned, but left behind ${work}, and something still holds its ctx and so could emit. ` +
       'Await that work, end it in teardown, or call its unref() if it does not matter',
   )
 }

@@ -110,6 +110,11 @@ test.concurrent('a late emit from reduce fails the job', async () => {
   await expect(driver.finish(driver.reduceTask([output]))).rejects.toThrow('reduce emitted after')
 })
 
+test.concurrent('a failure that nothing awaits fails the attempt, though its work cannot emit', async () => {
+  const { failure } = await attempt("map() { setTimeout(() => { throw new Error('not saved') }, 200) }")
+  expect(failure.message).toContain('not saved')
+})
+
 test.concurrent('a late count is counted', async () => {
   const { result } = await attempt("map(line, ctx) { setTimeout(() => ctx.count('late'), 200) }")
   expect(result.counters).toContainEqual(['late', 1])
@@ -173,6 +178,7 @@ test.concurrent.each([
 test.each([
   ['zlib', "require('zlib').gzip('text', late)"],
   ['crypto', "require('crypto').pbkdf2('a', 'b', 1e4, 32, 'sha256', late)"],
+  ['two timers', 'setTimeout(late, 10); setTimeout(late, 11); setTimeout(late, 300)'],
   ['a timer of 1.2 s', 'setTimeout(late, 1200)'],
 ])('in a shared process too, an emit from %s fails the attempt', async (_, code) => {
   const fields = `map(line, ctx) { const late = () => ctx.emit(line); ${code} }`
