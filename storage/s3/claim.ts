@@ -61,16 +61,24 @@ export class Claim {
     return uploads.filter(({ name }) => CLAIM.test(name) && name !== this.name)
   }
 
+  /** The ids of those jobs. */
+  rivalJobsAmong(uploads: OpenUpload[]): string[] {
+    return this.rivalStagingsAmong(uploads).map(jobOf)
+  }
+
   /** The id of one of those jobs, unless they are all runs that were killed on this machine. */
   liveRivalAmong(uploads: OpenUpload[]): string | undefined {
-    const stagings = this.rivalsAmong(uploads).flatMap(({ name }) => CLAIM.exec(name)?.[1] ?? [])
-    const live = stagings.find((staging) => !isOrphan(staging))
+    const live = this.rivalStagingsAmong(uploads).find((staging) => !isOrphan(staging))
     return live && jobOf(live)
   }
 
   /** Some job has begun to publish here, so what is here is a job's output though it may not be whole. */
   showsPublishing({ name }: OpenUpload): boolean {
     return PUBLISHING.test(name.slice(this.folder.length))
+  }
+
+  private rivalStagingsAmong(uploads: OpenUpload[]): string[] {
+    return this.rivalsAmong(uploads).flatMap(({ name }) => CLAIM.exec(name)?.[1] ?? [])
   }
 }
 

@@ -9,6 +9,8 @@ export interface Writer {
   job: string
   /** Rejects if the job may no longer make this change. */
   check(): Promise<void>
+  /** Called once a tombstone is in place, and before it is deleted. */
+  onTombstone?(name: string): Promise<void>
 }
 
 /**
@@ -42,8 +44,12 @@ export async function writeJson(
 export async function eraseObject(object: ObjectVersion, writer: Writer): Promise<void> {
   const { name } = object
   const etag = await writeJson(name, { removedBy: writer.job }, writer, object.etag)
-  if (etag !== undefined) await removeObject({ ...object, etag })
-  else if (await headObject(name)) throw contended(name)
+  if (etag === undefined) {
+    if (await headObject(name)) throw contended(name)
+    return
+  }
+  await writer.onTombstone?.(name)
+  await removeObject({ ...object, etag })
 }
 
 /** Another master or job got in between. Looking again settles who goes on. */

@@ -11,6 +11,7 @@ import { S3Error } from './errors.ts'
 import { contended, eraseObject, type Writer, writeJson } from './fenced.ts'
 import { headObject, objectsIn, removeObject } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
+import { removeRivalParts, takeBackParts, withdrawIfSpoiled } from './strays.ts'
 import { abortUploads, completeUpload, listUploads, openUpload, uploadsOf } from './uploads.ts'
 
 const SUCCESS_VERSION = 1
@@ -18,8 +19,10 @@ const SUCCESS_VERSION = 1
 export type FinishedUpload = OpenUpload & PendingObject
 
 export class Publication {
-  /** The keys at which this master has sent a Complete. */
-  private readonly sent = new Set<string>()
+  /** The keys at which this master has sent a Complete, and the ETag that each was to replace. */
+  private readonly sent = new Map<string, string | undefined>()
+  /** The ETags of the parts that this master has seen in place. */
+  private readonly written = new Map<string, string>()
 
   constructor(
     private readonly claim: Claim,
@@ -40,12 +43,11 @@ export class Publication {
         throw second.remedy === 'time' || second.remedy === 'new credentials' ? second : error
       })
       if (success?.job !== this.claim.job) {
-        if (success) await this.removeStrays([...this.sent], success.job, (job) => job === this.claim.job)
+        if (success) await takeBackParts(this.claim, this.sent, success.job)
         throw error
       }
     }
-    // The output is whole, so nothing may fail the job now.
-    await this.removeRivalParts().catch(() => {})
+    await this.inspect()
   }
 
   /** Whatever can be known to fail does so here, while the old output is whole. */
@@ -96,7 +98,12 @@ export class Publication {
     if (!overwrite && (oldSuccess || surplus.length > 0)) throw taken(path)
     // It names its job, so no later one has its ETag, and it needs no tombstone.
     if (oldSuccess) await removeObject(oldSuccess)
-    await this.each(surplus, (object) => eraseObject(object, this.holder()))
+    const eraser: Writer = {
+      job: this.claim.job,
+      check: () => this.checkUnfinished(),
+      onTombstone: (name) => withdrawIfSpoiled(this.claim, name),
+    }
+    await this.each(surplus, (object) => eraseObject(object, eraser))
     return replaced
   }
 
@@ -114,48 +121,45 @@ export class Publication {
 
   private async complete(winner: FinishedUpload, replaced?: string): Promise<void> {
     const { name, uploadId, etags } = winner
-    this.sent.add(name)
+    this.sent.set(name, replaced)
     await completeUpload(winner, etags, replaced)
-    if (await this.isWritten(name)) return
+    if (await this.noteWritten(name)) return
     if ((await uploadsOf(name)).some((open) => open.uploadId === uploadId)) throw contended(name)
     // Another master of this job may have completed it since the last look.
-    if (!(await this.isWritten(name))) throw lost(name)
+    if (!(await this.noteWritten(name))) throw lost(name)
+  }
+
+  private async noteWritten(name: string): Promise<boolean> {
+    const object = await headObject(name)
+    if (object?.job !== this.claim.job) return false
+    this.written.set(name, object.etag)
+    return true
   }
 
   /** _SUCCESS holds the job's id, so that its ETag differs from that of any other output's. */
   private async writeSuccess(): Promise<void> {
     const { success, job } = this.claim
-    await writeJson(success, { version: SUCCESS_VERSION, job }, this.holder())
+    await writeJson(success, { version: SUCCESS_VERSION, job }, { job, check: () => this.claim.checkHeld() })
     if (!(await this.isWritten(success))) throw contended(success)
   }
 
-  /**
-   * No condition stops a losing job's Complete at a key that was empty and that the winner does not write. If it
-   * lands before _SUCCESS, the winner finds it here. If it lands after, the loser finds that _SUCCESS, in `run`.
-   */
-  private async removeRivalParts(): Promise<void> {
-    const names = (await this.survey()).surplus.map(({ name }) => name)
-    await this.removeStrays(names, this.claim.job, (job) => job !== undefined && job !== this.claim.job)
-  }
-
-  /** Of these objects, removes those of a job that `isLoser`, for as long as the output is the `owner` job's. */
-  private async removeStrays(
-    names: string[],
-    owner: string | undefined,
-    isLoser: (job?: string) => boolean,
-  ): Promise<void> {
-    const check = async (): Promise<void> => {
-      const success = await headObject(this.claim.success)
-      if (!success || success.job !== owner) throw contended(this.claim.success)
+  /** Looks for what a losing job wrote before _SUCCESS. Only a part that is seen to be spoiled fails the job now. */
+  private async inspect(): Promise<void> {
+    const { claim, signal } = this
+    // What was listed may be a later job's, unless the claim is still held afterwards.
+    const found = await this.survey()
+      .then((survey) => claim.checkHeld().then(() => survey))
+      .catch(() => undefined)
+    if (!found) return
+    for (const [name, etag] of this.written) {
+      // A listing may lag on some servers, so a difference is confirmed at the key.
+      if (found.replaced.get(name) === etag || (await headObject(name))?.etag === etag) continue
+      const success = await headObject(claim.success)
+      if (success?.job === claim.job) await removeObject(success)
+      throw lost(name)
     }
-    await mapConcurrently(names, REQUESTS_AT_ONCE, async (name) => {
-      const object = await headObject(name)
-      if (object && isLoser(object.job)) await eraseObject(object, { job: this.claim.job, check })
-    })
-  }
-
-  private holder(): Writer {
-    return { job: this.claim.job, check: () => this.claim.checkHeld() }
+    const others = found.surplus.map(({ name }) => name)
+    await removeRivalParts(claim, others, signal).catch(() => {})
   }
 
   private async checkUnfinished(): Promise<void> {

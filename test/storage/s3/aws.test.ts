@@ -28,9 +28,9 @@ afterEach(() => {
 })
 
 /** A job whose attempts have uploaded a part for each text. */
-async function gathered(job, texts) {
+async function gathered(job, texts, path = 's3://b/out') {
   const box = sandbox()
-  const output = new s3.S3Output({ path: 's3://b/out', overwrite: true, staging: `.mrpeer-${job}` })
+  const output = new s3.S3Output({ path, overwrite: true, staging: `.mrpeer-${job}` })
   await output.check()
   await output.open()
   const names = texts.map((_, at) => `part-${at}`)
@@ -40,7 +40,7 @@ async function gathered(job, texts) {
   return { publish, finish: () => publish().finally(() => output.clear()) }
 }
 
-const write = async (job, texts) => (await gathered(job, texts)).finish()
+const write = async (job, texts, path) => (await gathered(job, texts, path)).finish()
 
 function expectOutput(job, texts) {
   const parts = Object.fromEntries(texts.map((text, at) => [`out/part-${at}`, text]))
@@ -161,6 +161,86 @@ it.each([
   held.release()
   await frozen
   expectOutput('b', ['3', 'same'])
+})
+
+describe("a loser's write in flight, at a part that the winner writes with the old bytes", () => {
+  async function heldLoser(texts) {
+    await write('old', ['old', 'same'])
+    const loser = await gathered('a', texts)
+    const held = aws.hold(/^POST \S+part-1\?uploadId/)
+    const losing = loser.finish().catch((error) => error)
+    await held.reached
+    if (texts.length > 1) await expect.poll(() => aws.texts()['out/part-0']).toBe('a')
+    return async () => {
+      held.release()
+      expect(await losing).toMatchObject({ remedy: 'none' })
+    }
+  }
+
+  it('leaves the output whole if it has those bytes too', async () => {
+    const land = await heldLoser(['a', 'same'])
+    await write('b', ['b', 'same'])
+    await land()
+    expectOutput('b', ['b', 'same'])
+  })
+
+  describe.each([
+    ['other bytes', ['a', 'other']],
+    ['a tombstone', ['a']],
+  ])('with %s', (_, texts) => {
+    it('withdraws _SUCCESS if it lands after it', async () => {
+      const land = await heldLoser(texts)
+      await write('b', ['b', 'same'])
+      await land()
+      expect(aws.objects.has('out/_SUCCESS')).toBe(false)
+    })
+
+    it('fails the winner if it lands before _SUCCESS', async () => {
+      const land = await heldLoser(texts)
+      const held = aws.hold(/^POST \S+_SUCCESS\?uploadId/)
+      const winning = write('b', ['b', 'same']).catch((error) => error)
+      await held.reached
+      await land()
+      held.release()
+      expect((await winning).message).toContain('out/part-1 was aborted or overwritten')
+      expect(aws.objects.has('out/_SUCCESS')).toBe(false)
+    })
+  })
+})
+
+describe('a later output below the prefix', () => {
+  const NESTED = 's3://b/out/summary'
+  const BOTH = ['out/_SUCCESS', 'out/part-0', 'out/summary/_SUCCESS', 'out/summary/part-0']
+  const keys = () => [...aws.objects.keys()].sort()
+
+  it.each([
+    ['checks its claim', /^GET \S+\.claim/],
+    ['completes a part', /^POST \S+part-0\?uploadId/],
+    ['writes _SUCCESS', /^PUT \S+_SUCCESS/],
+  ])('is spared by a master that was frozen as it %s', async (_, request) => {
+    const job = await gathered('a', ['a'])
+    const held = aws.hold(request)
+    const frozen = job.publish().catch(() => {})
+    await held.reached
+    await job.finish()
+    await write('b', ['b'], NESTED)
+    held.release()
+    await frozen
+    expect(keys()).toEqual(BOTH)
+  })
+
+  it('is spared while the claim is still held, whether it is half published or whole', async () => {
+    const job = await gathered('a', ['a'])
+    await job.publish()
+    const held = aws.hold(/^POST \S+summary\/_SUCCESS\?uploads/)
+    const later = write('b', ['b'], NESTED)
+    await held.reached
+    await job.publish()
+    held.release()
+    await later
+    await job.finish()
+    expect(keys()).toEqual(BOTH)
+  })
 })
 
 it('writes to a bucket with Object Lock', async () => {
