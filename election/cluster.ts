@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'
 import { Claims } from './disk/claims.ts'
 import { LogFile } from './disk/log-file.ts'
-import { ElectionError, notMaster, UnreadableLogError } from './errors.ts'
+import { ElectionError, NoRoomError, notMaster, UnreadableLogError } from './errors.ts'
 import type { Effect, Event, Request } from './events.ts'
+import type { Write } from './log/saved.ts'
 import type { Message, Rumour } from './messages.ts'
 import { Participant } from './participant.ts'
 import { Ticker } from './ticker.ts'
@@ -15,6 +16,8 @@ import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover, Vot
  */
 const BUSY_REQUESTS = 6
 const BUSY_DRAIN_MS = 5
+/** How often a write that found no room is tried again. */
+const FULL_RETRY_MS = 500
 
 export interface Transport {
   /** Dials as needed, and may drop the message. */
@@ -39,6 +42,8 @@ interface ClusterEvents {
   master: []
   /** A member joined, changed state or restarted. */
   member: [Member]
+  /** The log waits for room on its disk. It is repeated until there is some. */
+  'disk-full': []
   /** The cluster has stopped, and the process should. */
   fatal: [Error]
 }
@@ -52,6 +57,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   private readonly ticker = new Ticker((epochMs) => this.handle({ type: 'tick', epochMs }))
   private readonly callers = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
   private readonly diskWork = new Set<Promise<void>>()
+  private writeRetry: NodeJS.Timeout | undefined
   private lastRequestId = 0
   private drainIsDue = false
   private stopping: Promise<void> | undefined
@@ -90,6 +96,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
         machine,
         seed: randomUUID(),
         epochMs: Date.now(),
+        checkRoom: (bytes) => (file.hasRoomFor(bytes) ? undefined : noRoom(self.address, file.path, bytes)),
       })
       return new Cluster(options, participant, file, claims)
     } catch (error) {
@@ -239,16 +246,16 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
         transport.gossip(effect.rumour)
         break
       case 'write':
-        this.onDisk(this.file.path, this.file.write(effect.write), () => ({ type: 'written' }))
+        this.write(effect.write)
         break
       case 'claim': {
         const { name } = effect
         if (!home || !this.claims) throw new Error(`${name} cannot be claimed without a home`)
-        this.onDisk(home.dir, this.claims.claim(name, effect.value), (value) => ({
-          type: 'claimed',
-          name,
-          value,
-        }))
+        const claiming = this.claims.claim(name, effect.value)
+        this.onDisk(
+          home.dir,
+          claiming.then((value) => ({ type: 'claimed', name, value })),
+        )
         break
       }
       case 'resolved':
@@ -271,10 +278,31 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     }
   }
 
+  private write(write: Write): void {
+    this.onDisk(this.file.path, this.tryWrite(write))
+  }
+
+  /** Until the write has found room, the peer lives on and acknowledges nothing. */
+  private async tryWrite(write: Write): Promise<Event<never>> {
+    const { log } = this.options
+    try {
+      await this.file.write(write)
+    } catch (error) {
+      if (!(error instanceof NoRoomError) || this.closed) throw error
+      if (!this.writeRetry) log.warn(`${error.message}. This peer acknowledges nothing until there is room.`)
+      this.writeRetry = setTimeout(() => this.write(write), FULL_RETRY_MS)
+      this.emit('disk-full')
+      return { type: 'disk-full' }
+    }
+    if (this.writeRetry) log.info(`${this.file.path} has room again`)
+    this.writeRetry = undefined
+    return { type: 'written' }
+  }
+
   /** A failed sync is not retried: the system may have dropped the data, and call the next sync a success. */
-  private onDisk<Value>(path: string, work: Promise<Value>, eventOf: (value: Value) => Event<Command>): void {
+  private onDisk(path: string, work: Promise<Event<never>>): void {
     const done = work.then(
-      (value) => this.handle(eventOf(value)),
+      (event) => this.handle(event),
       (error: Error) =>
         this.fail(
           new ElectionError(
@@ -305,11 +333,19 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   private async close(): Promise<void> {
     this.closed = true
     this.ticker.stop()
+    clearTimeout(this.writeRetry)
     for (const { reject } of this.callers.values()) reject(notMaster())
     this.callers.clear()
     await Promise.all(this.diskWork)
     await this.file.close()
   }
+}
+
+function noRoom(address: string, logPath: string, bytes: number): ElectionError {
+  const text =
+    `The master, peer ${address}, has no space for ${Math.ceil(bytes / 2 ** 20)} MiB of changes on the disk of ${logPath}. ` +
+    'Free space there, or try again when the running jobs have ended.'
+  return new ElectionError('FAILED', text)
 }
 
 /** Adds the file and the way out to an `UnreadableLogError`. Any other error is returned as it is. */

@@ -1,4 +1,5 @@
 import type { Clock } from './clock.ts'
+import type { ElectionError } from './errors.ts'
 import type { Effect } from './events.ts'
 import type { Persister } from './log/persister.ts'
 import type { View } from './membership/view.ts'
@@ -15,6 +16,7 @@ export interface Context<Result = never> {
   readonly persister: Persister
   readonly view: View
   readonly sizes: Sizes
+  checkRoom?(bytes: number): ElectionError | undefined
   /** Dropped if the member is not in the view. */
   send(id: string, body: Body): void
   sendTo(address: string, body: Body): void

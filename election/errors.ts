@@ -11,6 +11,9 @@ export function notMaster(): ElectionError {
   return new ElectionError('NOT_MASTER', 'This peer does not hold the lease: ask the master.')
 }
 
+/** The disk had no room for a write. None of it was begun, so it is safe to try again. */
+export class NoRoomError extends Error {}
+
 /**
  * The log holds an entry or a snapshot that this peer cannot apply. The peer must stop: if it skipped the
  * entry, its state would differ from that of the voters that applied it.

@@ -19,6 +19,8 @@ export type Event<Command> =
   | { type: 'connection-lost'; address: string }
   /** The last `write` is synced. */
   | { type: 'written' }
+  /** The last `write` found no room, and will be tried again. */
+  | { type: 'disk-full' }
   /** `value` is that of whoever made the claim first. */
   | { type: 'claimed'; name: string; value: string }
   | (Request<Command> & { requestId: number })

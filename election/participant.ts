@@ -28,6 +28,8 @@ export interface ParticipantOptions<Command, Result> {
   seed: string
   epochMs: number
   sizes?: Sizes
+  /** Gives the error with which to refuse this many more bytes of entries, if the disk could not take them. */
+  checkRoom?(bytes: number): ElectionError | undefined
 }
 
 /**
@@ -48,7 +50,7 @@ export class Participant<Command, Result> {
   private departure: Departure | undefined
 
   constructor(options: ParticipantOptions<Command, Result>) {
-    const { saved, self, join, home, machine, seed, epochMs, sizes = SIZES } = options
+    const { saved, self, join, home, machine, seed, epochMs, sizes = SIZES, checkRoom } = options
     const { id } = saved.hardState
     const clock = new Clock(epochMs)
     const random = new Random(seed)
@@ -66,7 +68,7 @@ export class Participant<Command, Result> {
     const { send, sendTo, gossip, emit } = this.outbox
     const log: Context['log'] = (level, text) => emit({ type: 'log', level, text })
     const persister = new Persister(saved.hardState)
-    this.context = { id, clock, random, persister, view, sizes, send, sendTo, gossip, emit, log }
+    this.context = { id, clock, random, persister, view, sizes, checkRoom, send, sendTo, gossip, emit, log }
     this.membership = new Membership(this.context)
     this.addressBook = new AddressBook(this.context, () => [...join, ...(home?.addresses() ?? [])])
     const seeds = { join, neighbours: home && (() => home.addresses()) }
@@ -114,6 +116,8 @@ export class Participant<Command, Result> {
     else if (event.type === 'rumour') this.hear(event.rumour)
     else if (event.type === 'connection-lost') this.connectionLost(event.address)
     else if (event.type === 'claimed') this.affiliation.claimed(event.name, event.value)
+    // It campaigns again only once the write is synced, so a voter that has room can take the lease.
+    else if (event.type === 'disk-full') this.replica?.lease.stepDown()
     else this.context.persister.finishWrite()
   }
 

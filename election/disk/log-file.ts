@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
-import { existsSync } from 'node:fs'
+import { existsSync, statfsSync } from 'node:fs'
 import { link, mkdir, readFile, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { ElectionError } from '../errors.ts'
+import { ElectionError, NoRoomError } from '../errors.ts'
 import { afterWrite, blank, type Saved, type Write } from '../log/saved.ts'
 import { SIZES } from '../settings.ts'
 import type { Logger } from '../types.ts'
@@ -48,15 +48,28 @@ export class LogFile {
     }
   }
 
+  /** After a `NoRoomError` the log is as it was. After any other error it must not be written again. */
   async write(write: Write): Promise<void> {
     const record = frame(encodeWrite(write))
     if (write.type === 'replace') return this.replace(record, write.setAside)
     if (!this.current) throw new Error('the file is closed')
     const { file, mark } = this.current
+    await this.makeRoom(file, file.contentBytes + record.length + mark.length)
     await file.append(record)
     await file.datasync()
     await file.append(mark)
     await this.reserve()
+  }
+
+  /** Whether `bytes` more would fit now, both in the log and in a snapshot as large as the log. */
+  hasRoomFor(bytes: number): boolean {
+    if (!this.current) return false
+    const { file } = this.current
+    const total = file.contentBytes + bytes
+    const shortfall = file.shortfall(total) + (this.spare?.shortfall(total) ?? 0)
+    if (shortfall === 0) return true
+    const { bavail, bsize } = statfsSync(dirname(this.path))
+    return shortfall <= bavail * bsize
   }
 
   /** Moves the file aside, so that the next start on this folder makes a peer with a new id. */
@@ -116,8 +129,10 @@ export class LogFile {
     const { header, mark } = newHeader()
     const dir = dirname(this.path)
     const file = await this.openSpare()
+    const content = Buffer.concat([header, record, mark])
+    await this.makeRoom(file, content.length)
     await file.clear()
-    await file.append(Buffer.concat([header, record, mark]))
+    await file.append(content)
     await file.sync()
 
     const old = this.current?.file
@@ -131,7 +146,18 @@ export class LogFile {
     if (this.spare) await rename(this.oldPath, this.sparePath)
 
     this.reservedBytes = spaceFor(record.length)
+    await file.shrink(this.reservedBytes)
+    await this.spare?.shrink(this.reservedBytes)
     await this.reserve()
+  }
+
+  /** The file keeps what space it got, so each try comes closer even while tasks compete for the disk. */
+  private async makeRoom(file: ReservedFile, bytes: number): Promise<void> {
+    await file.reserve(bytes)
+    const shortfall = file.shortfall(bytes)
+    if (shortfall === 0) return
+    const mebibytes = Math.ceil(shortfall / 2 ** 20)
+    throw new NoRoomError(`No space is left on the disk of ${this.path}, which needs ${mebibytes} MiB more`)
   }
 
   /** It does nothing once both files have their space. What a full disk refuses is asked for again after each write. */

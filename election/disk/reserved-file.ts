@@ -5,7 +5,7 @@ const ZEROS = Buffer.alloc(2 ** 20)
 
 /**
  * A file that holds its disk space ahead of its content, as zeros. Writing over them needs no new space, so it
- * works on a disk that others have filled. The space is never freed for use, since another writer could take it first.
+ * works on a disk that others have filled. The space is not freed just before use, since another writer could take it first.
  */
 export class ReservedFile {
   private constructor(
@@ -28,6 +28,15 @@ export class ReservedFile {
     }
   }
 
+  get contentBytes(): number {
+    return this.endBytes
+  }
+
+  /** How much more space the file needs to hold `bytes` in all. */
+  shortfall(bytes: number): number {
+    return Math.max(0, bytes - this.sizeBytes)
+  }
+
   async append(data: Uint8Array): Promise<void> {
     await this.writeAt(this.endBytes, data)
     this.endBytes += data.length
@@ -46,6 +55,14 @@ export class ReservedFile {
     } catch (error) {
       if (!isDiskFull(error)) throw error
     }
+  }
+
+  /** Gives back whatever lies beyond `bytes`, content included. */
+  async shrink(bytes: number): Promise<void> {
+    if (this.sizeBytes <= bytes) return
+    await this.handle.truncate(bytes)
+    this.sizeBytes = bytes
+    this.endBytes = Math.min(this.endBytes, bytes)
   }
 
   sync(): Promise<void> {

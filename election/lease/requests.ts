@@ -24,9 +24,9 @@ export class Requests<Command, Result> {
   propose(requestId: number, command: Command): void {
     const encoded = codec.pack(command)
     const bytes = encoded.length
-    if (this.uncommittedBytes + bytes > MAX_UNCOMMITTED_BYTES) {
-      const text = `The log takes ${MAX_UNCOMMITTED_BYTES >> 20} MiB of changes at a time: send less, or try again.`
-      this.context.emit({ type: 'rejected', requestId, error: new ElectionError('FAILED', text) })
+    const error = this.refusalOf(bytes)
+    if (error) {
+      this.context.emit({ type: 'rejected', requestId, error })
       return
     }
     this.uncommittedBytes += bytes
@@ -63,5 +63,15 @@ export class Requests<Command, Result> {
     for (const requestId of [...proposed, ...this.confirmations.keys()]) {
       this.context.emit({ type: 'rejected', requestId, error: notMaster() })
     }
+  }
+
+  private refusalOf(bytes: number): ElectionError | undefined {
+    const totalBytes = this.uncommittedBytes + bytes
+    if (totalBytes > MAX_UNCOMMITTED_BYTES) {
+      const text = `The log takes ${MAX_UNCOMMITTED_BYTES >> 20} MiB of changes at a time: send less, or try again.`
+      return new ElectionError('FAILED', text)
+    }
+    // Small commands always pass, since ending a job or removing a file is how a full disk gets room.
+    return bytes > this.context.sizes.messageBytes ? this.context.checkRoom?.(totalBytes) : undefined
   }
 }

@@ -22,6 +22,7 @@ import { createLog } from './log.ts'
 import { MasterRole } from './master-role.ts'
 import type { Wiring } from './mastership.ts'
 import { Reachability } from './reachability.ts'
+import { yieldScratchToLog } from './scratch.ts'
 import { openStore, startWorker } from './worker-role.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
@@ -125,6 +126,7 @@ async function run(
   const store = await openStore(wiring, dir)
   const logs = new AttemptLogs(join(dir, 'logs'))
   const stopWorker = startWorker(wiring, network, { store, logs, slots, scratchDir })
+  yieldScratchToLog(wiring, scratchDir)
   const stopCollecting = collectAtRest(() => wiring.state.itemCount() <= FEW_ITEMS)
 
   async function leave(signal: AbortSignal): Promise<void> {

@@ -4,6 +4,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pack, unpack } from 'msgpackr'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
+import { LogFile } from '../../election/disk/log-file.ts'
+import { NoRoomError } from '../../election/errors.ts'
 import { Cluster, type Transport } from '../../election/index.ts'
 import { Tally } from '../sim/ledger.ts'
 
@@ -128,6 +130,17 @@ test('a failed sync stops the peer, and acknowledges nothing', async () => {
   await expect(peer.propose('y')).rejects.toMatchObject({ code: 'NOT_MASTER' })
   expect((await fatal)[0].message).toMatch(/election\.log: EIO/)
   expect(peer.leading).toBe(false)
+})
+
+test('a master with no room gives up the lease, and goes on once there is room', async () => {
+  const peer = await start('a')
+  await (await master()).propose('x')
+  const write = vi.spyOn(LogFile.prototype, 'write').mockRejectedValue(new NoRoomError('No space'))
+  await expect(peer.propose('y')).rejects.toMatchObject({ code: 'NOT_MASTER' })
+  await once(peer, 'disk-full')
+  expect(peer.leading).toBe(false)
+  write.mockRestore()
+  expect(await (await master()).propose('z')).toBe(3)
 })
 
 /** The machine of an older version, which does not know one command. */

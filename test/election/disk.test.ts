@@ -1,4 +1,4 @@
-import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { crc32 } from 'node:zlib'
@@ -71,6 +71,17 @@ describe('the log file', () => {
     const reread = await reopen()
     expect([reread.entries, snapshot.data.equals(reread.snapshot.data)]).toEqual([[entry(3)], true])
     expect(await readdir(dir)).toEqual(['election.log', 'election.log.new'])
+  })
+
+  test('gives back the space of a snapshot that has shrunk', async () => {
+    const { file, saved } = await LogFile.open(dir, log)
+    for (const bytes of [5_000_000, 1]) {
+      const snapshot = { ...saved.snapshot, data: Buffer.alloc(bytes, 7) }
+      await file.write({ type: 'replace', saved: { ...saved, snapshot }, setAside: false })
+    }
+    await file.close()
+    for (const name of [path, `${path}.new`]) expect((await stat(name)).size / 2 ** 20).toBeCloseTo(6)
+    expect([...(await reopen()).snapshot.data]).toEqual([7])
   })
 
   test.each([

@@ -3,6 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync
 import { join } from 'node:path'
 import { expect, it, onTestFinished } from 'vitest'
 import { LogFile } from '../../election/disk/log-file.ts'
+import { NoRoomError } from '../../election/errors.ts'
 import { expectExact, Gated, sandbox } from '../e2e/fixtures.ts'
 import { until } from '../support/sandbox.ts'
 import { makeText } from '../support/words.ts'
@@ -91,6 +92,52 @@ it('a job whose maps outgrow every disk fails with the space it needs, and every
   expect(box.peers.map(({ isRunning }) => isRunning)).toEqual([true, true, true])
 })
 
+it('an entry that outgrows the log on full disks is refused or waits for room, and every peer lives', async () => {
+  const box = sandbox()
+  const disks = ['a', 'b', 'c'].map((name) => smallDisk(box, name, '80m'))
+  for (const disk of disks) await box.startPeer({ dir: join(disk, 'peer') })
+  const client = await box.connect(box.peers.map(({ address }) => address))
+  await box.settled(client)
+  const master = await box.master(client)
+  const standbys = box.peers.filter((peer) => peer !== master)
+  const diskOf = (peer) => join(peer.dir, '..')
+  // Long paths make a list of 12 MiB from few files.
+  const deep = join('many', ...Array(14).fill('d'.repeat(250)))
+  for (let file = 0; file < 1700; file++) box.write(join(deep, `${file}`), 'a\n')
+  const output = `file://${box.path('large')}`
+  // With less than a twentieth of a disk free, the store would refuse the code of the job first.
+  const spareBytes = 4.5 * 2 ** 20
+  const submitLarge = () => box.cli(['submit', 'sort', `file://${box.path(deep)}`, '-o', output, '--detach'])
+
+  const gated = new Gated(box)
+  const running = await gated.submit('out')
+  gated.open('map', 6)
+  await until('maps to finish', async () => (await client.job(running.id)).maps.done > 0)
+  fill(diskOf(master), spareBytes)
+  const refused = await submitLarge()
+  expect(refused.stderr).toContain(`no space for 12 MiB of changes on the disk of ${master.dir}`)
+  expect(refused.code).toBe(1)
+  rmSync(join(diskOf(master), 'filler'))
+
+  // One standby is full of others' files. The other is full of scratch, which no commit can now free.
+  const [stuck, freed] = standbys
+  const scratch = join(freed.dir, 'scratch', running.id, 'attempt')
+  mkdirSync(scratch, { recursive: true })
+  fill(scratch, spareBytes)
+  fill(diskOf(stuck), spareBytes)
+  const accepted = await submitLarge()
+  expect(accepted).toMatchObject({ code: 0 })
+  expect(freed.stderr).toContain('has room again')
+  await until('the warning', () => stuck.stderr.includes(`No space is left on the disk of ${stuck.dir}`))
+  expect(box.peers.map(({ isRunning }) => isRunning)).toEqual([true, true, true])
+  await box.ok(['cancel', accepted.stdout.trim()])
+  await stuck.kill('SIGTERM')
+  expect(await stuck.ended).toMatchObject({ code: 0 })
+
+  gated.openAll()
+  await expectExact(box, gated, running)
+})
+
 it.runIf(HAS_LOOP_DISKS)(
   'a peer starts with not a block free for its folder or its home, after a stop or a kill',
   async () => {
@@ -141,13 +188,17 @@ it('the log is written and compacted on a full disk, and is whole after a write 
     expect(statfsSync(disk).bavail).toBe(0)
     for (const step of [1, 2, 3, 4]) await append(entry(index + step, 2 ** 20))
   }
-  await expect(append(entry(21, 2 ** 23))).rejects.toMatchObject({ code: 'ENOSPC' })
+  await expect(append(entry(21, 2 ** 23))).rejects.toThrow(NoRoomError)
+  const snapshot = { ...saved.snapshot, index: 20, data: Buffer.alloc(2 ** 24) }
+  const compaction = { type: 'replace', saved: { ...saved, snapshot, entries: [] }, setAside: false }
+  await expect(file.write(compaction)).rejects.toThrow(NoRoomError)
+  await append(entry(21, 1))
   await file.close()
 
   const reopened = await LogFile.open(disk, console)
   await reopened.file.close()
   expect(reopened.saved.hardState.id).toBe(saved.hardState.id)
-  expect(reopened.saved.entries.map(({ index }) => index)).toEqual([17, 18, 19, 20])
+  expect(reopened.saved.entries.map(({ index }) => index)).toEqual([17, 18, 19, 20, 21])
 })
 
 it('output that does not fit fails by name and leaves nothing, in place, fetched or with no cluster', async () => {
