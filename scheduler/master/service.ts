@@ -1,6 +1,6 @@
 // What clients ask of the master. Every call is safe to repeat.
 
-import { MAX_FILES, type Namespace, unwrap } from '../../storage/index.ts'
+import { codeOf, MAX_FILES, type Namespace, unwrap } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import { sinkOf } from '../files/sinks.ts'
 import { type JobFile, sourceOfPattern } from '../files/source.ts'
@@ -79,7 +79,11 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
         )
       const { staging } = sinkOf(output)
       await staging?.open()
-      const { refusal } = await master.propose(id, { type: 'submitted', spec })
+      const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
+        // The log had no room for it. After any other error, it may yet be committed.
+        if (codeOf(error) === 'FAILED') await staging?.clear()
+        throw error
+      })
       if (refusal) {
         await staging?.clear()
         unwrap(refusal)

@@ -13,6 +13,8 @@ interface LocalProgram {
   sideFiles: Entries<string>
 }
 
+/** The one folder in a job's that is not an attempt's. */
+const SIDE_FILES = 'files'
 const VALUE_NAME = 'a value that the step uses'
 
 /** All that a worker keeps of one job: its code, its side files, its steps' large values, and its attempts' folders. */
@@ -79,7 +81,7 @@ export class JobFolder {
   }
 
   private async fetchProgram(): Promise<LocalProgram> {
-    const filesDir = join(this.dir, 'files')
+    const filesDir = join(this.dir, SIDE_FILES)
     await rm(filesDir, { recursive: true, force: true })
     await mkdir(filesDir, { recursive: true })
     const sideFiles: Entries<string> = []
@@ -98,6 +100,26 @@ export class JobFolder {
   private localPath(file: ProgramFile, name: string, path: string): Promise<string> {
     return bringHere(file, name, path, { store: this.tools.store, signal: this.removed.signal })
   }
+}
+
+/** Deletes the folders of all attempts, running or not, of all jobs. Gives their number. */
+export async function dropAttemptFolders(scratchDir: string): Promise<number> {
+  let count = 0
+  for (const jobDir of await foldersIn(scratchDir)) {
+    for (const dir of await foldersIn(jobDir)) {
+      if (dir === join(jobDir, SIDE_FILES)) continue
+      // An attempt that found its folder half deleted would take what is left for its whole output.
+      await rename(dir, `${dir}~`).catch(ignoring('ENOENT'))
+      await rm(`${dir}~`, { recursive: true, force: true, maxRetries: 3 })
+      count++
+    }
+  }
+  return count
+}
+
+async function foldersIn(dir: string): Promise<string[]> {
+  const entries = (await readdir(dir, { withFileTypes: true }).catch(ignoring('ENOENT'))) ?? []
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(dir, name))
 }
 
 /** Work that is done once for all attempts, or again after it has failed. */
