@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 
@@ -11,6 +12,8 @@ export default defineConfig({
       { extends: true, test: { name: 'portable', include: ['test/**/*.test.ts'], exclude: [FULL] } },
       { extends: true, test: { name: 'full', include: [FULL] } },
     ],
+    // Most tests wait on real processes, so even two cores have room for two files at a time.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     // Tests wait for conditions, so a time limit only has to catch a hang.
     testTimeout: 180_000,
     hookTimeout: 120_000,
