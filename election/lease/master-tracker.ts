@@ -26,8 +26,11 @@ export class MasterTracker {
   get margin(): number {
     if (!this.notice || !this.master) return 0
     const { voters, current, paired } = this.notice.voterStatus
-    const usable = current.filter((id) => this.context.view.isAlive(id)).length
-    return Math.max(0, usable - (paired ? 1 : majorityOf(voters)))
+    const { view } = this.context
+    const usable = current.filter((id) => view.isAlive(id)).length
+    // A third peer ends the pair, and until it votes, neither of the two can go on alone.
+    const staysPaired = paired && view.all().filter(isLive).length <= 2
+    return Math.max(0, usable - (staysPaired ? 1 : majorityOf(voters)))
   }
 
   hear(notice: MasterNotice): void {

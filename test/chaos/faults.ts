@@ -145,7 +145,7 @@ export class Faults {
 
   /** The master is among them half of the time. */
   async choose(count) {
-    const { master } = await this.rig.margin(count)
+    const { master } = await this.rig.margin(count, this.awake)
     const peers = this.random.sample(this.awake, MOST_PEERS)
     for (const peer of peers) peer.wasMaster = peer.id === master
     if (this.random.below(2)) peers.sort((a, b) => b.wasMaster - a.wasMaster)

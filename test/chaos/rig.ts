@@ -61,10 +61,12 @@ export class Rig {
   }
 
   /** Waits until `status` itself says that the cluster can take this many losses. */
-  margin(losses) {
+  margin(losses, awake) {
     return until(`a margin of ${losses}`, async () => {
       const status = await this.client.status()
-      return status.master && status.survives >= losses && status
+      // A peer that the master has yet to hear of is about to change the margin.
+      const isKnown = ({ pid }) => status.peers.some((peer) => peer.pid === pid && peer.state === 'alive')
+      return status.master && status.survives >= losses && awake.every(isKnown) && status
     })
   }
 

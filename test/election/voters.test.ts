@@ -144,6 +144,15 @@ describe('peers that share a home', () => {
     expect(script.failOver(old)).toBeLessThan(400)
   })
 
+  test('promise no margin while a third peer ends their pair', () => {
+    const script = Script.inOneHome('ab')
+    const { peer } = script.leader
+    const third = script.start('c', { home: 'home' })
+    script.until(() => peer.member(third.id))
+    expect([peer.voters().length, peer.voterMargin()]).toEqual([2, 0])
+    expect(margins(script.settle())).toEqual([1])
+  })
+
   test('let only one of a parted pair go on', () => {
     const script = Script.inOneHome('ab')
     script.network.partition([script.leader])
