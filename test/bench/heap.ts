@@ -1,6 +1,7 @@
 // What a peer retains of the jobs, the clients and the files that have come and gone.
 
 import { setTimeout as sleep } from 'node:timers/promises'
+import pMap from 'p-map'
 import { pull, withLevers } from '../e2e/levers.ts'
 import { inSandbox } from './data.ts'
 import { printTable, residentMb } from './measure.ts'
@@ -8,6 +9,8 @@ import { printTable, residentMb } from './measure.ts'
 const ROUNDS = 10
 const CLIENTS_A_ROUND = 25
 const JOBS_A_CLIENT = 20
+/** With more, the jobs would push each other's idle task processes out, and each would start several. */
+const JOBS_AT_ONCE = 3
 
 const FILES = 100_000
 const FILES_A_FOLDER = 1000
@@ -28,12 +31,12 @@ export function heapJobs() {
     for (let round = 1; round <= ROUNDS; round++) {
       for (let visit = 0; visit < CLIENTS_A_ROUND; visit++) {
         const client = await box.connect()
-        await Promise.all(
-          Array.from({ length: JOBS_A_CLIENT }, (_, at) => countWords(client, 'mr:/text', at)),
-        )
+        const folders = Array.from({ length: JOBS_A_CLIENT }, (_, at) => at)
+        await pMap(folders, (at) => countWords(client, 'mr:/text', at), { concurrency: JOBS_AT_ONCE })
         await client.close()
       }
       rows.push([String(round * CLIENTS_A_ROUND * JOBS_A_CLIENT), residentMb(peer.pid), await liveMb(box)])
+      console.error(rows.at(-1).join(' '))
     }
     printTable('One peer, many jobs', ['Jobs', 'Resident, MB', 'Live heap and buffers, MB'], rows)
   })
