@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import pMap from 'p-map'
+import { InlineRunner } from '../../jobs/inline-runner.ts'
 import { pull, withLevers } from '../e2e/levers.ts'
 import { inSandbox } from './data.ts'
 import { printTable, residentMb } from './measure.ts'
@@ -31,6 +32,8 @@ export function heapJobs() {
     for (let round = 1; round <= ROUNDS; round++) {
       for (let visit = 0; visit < CLIENTS_A_ROUND; visit++) {
         const client = await box.connect()
+        // The client would start a process to check each job, which doubles the time and is nothing to the peer.
+        client.runner = new InlineRunner()
         const folders = Array.from({ length: JOBS_A_CLIENT }, (_, at) => at)
         await pMap(folders, (at) => countWords(client, 'mr:/text', at), { concurrency: JOBS_AT_ONCE })
         await client.close()
