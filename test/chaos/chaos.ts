@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { existsSync, readdirSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Random } from '../../election/random.ts'
-import { isAlive, until } from '../support/sandbox.ts'
+import { until } from '../support/sandbox.ts'
 import { Faults } from './faults.ts'
 import { Files } from './files.ts'
 import { checkMayFail, prepareCases, runOneJob } from './jobs.ts'
@@ -117,8 +117,11 @@ async function checkTidy({ box, client }) {
   await until('the litter to go', () => litter().length === 0).catch(() => assert.deepEqual(litter(), []))
 }
 
-async function checkNoTaskOutlives({ box, pidsPath }) {
-  await Promise.all(box.livePeers.map((peer) => peer.kill()))
-  const pids = [...new Set(box.read(pidsPath).split('\n').slice(0, -1))].map(Number)
-  await until('every task process to end', () => !pids.some(isAlive))
+async function checkNoTaskOutlives(rig) {
+  const peers = rig.box.livePeers
+  assert.ok(rig.processes().length >= peers.length, 'the search for processes misses the peers')
+  await Promise.all(peers.map((peer) => peer.kill()))
+  await until('every task process to end', () => rig.processes().length === 0).catch(() =>
+    assert.deepEqual(rig.processes(), []),
+  )
 }

@@ -2,20 +2,18 @@
 
 import { spawn } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import { appendFileSync, symlinkSync } from 'node:fs'
+import { symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { crc32, gzip } from 'node:zlib'
 import { defineJob } from 'mrpeer'
 
 /** Spoils its process for any other job's word count, and leaves a child behind. */
-function misbehave(pids) {
+function misbehave() {
   const { split } = String.prototype
   String.prototype.split = function (separator, limit) {
     return separator === ' ' ? ['spoilt'] : split.call(this, separator, limit)
   }
-  const child = spawn('sleep', ['1000'], { stdio: 'ignore' })
-  child.unref()
-  appendFileSync(pids, `${child.pid}\n`)
+  spawn('sleep', ['100000'], { stdio: 'ignore' }).unref()
 }
 
 /** True for one attempt of the whole job. The link that it leaves gives its peer's pid. */
@@ -43,14 +41,13 @@ function fillScratch(bytes, ctx) {
 
 export default defineJob({
   async setup(ctx) {
-    const { pids, mood, reducers, chosen, excessBytes } = ctx.params
+    const { mood, reducers, chosen, excessBytes } = ctx.params
     if (mood === undefined) return
-    appendFileSync(pids, `${process.pid}\n`)
     await sleep(Math.random() * (mood === 'patient' ? 2500 : 300))
     if (mood === 'fickle' && ctx.phase === 'map') {
       for (let part = 0; part < Number(reducers); part++) ctx.emit(`#${part}`, ctx.attempt)
     }
-    if (mood === 'rogue') misbehave(pids)
+    if (mood === 'rogue') misbehave()
     if (mood === 'greedy' && isChosen(chosen)) await eatMemory(Number(excessBytes))
     if (mood === 'swollen' && ctx.phase === 'map' && isChosen(chosen)) fillScratch(Number(excessBytes), ctx)
     if (mood === 'flaky') {

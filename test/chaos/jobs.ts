@@ -88,7 +88,7 @@ export async function runOneJob(rig, { cases, moods }, random) {
   const spell = mood === 'swollen' && rig.disks.beginSpell(() => diskOfChosen(box, chosen))
   const run = await runToFolder(rig, random, JOB, {
     input: expected.name,
-    params: { mood, pids: rig.pidsPath, reducers: String(reducers), chosen, excessBytes },
+    params: { mood, reducers: String(reducers), chosen, excessBytes },
     reducers,
     // With a shorter time-out, a busy machine ends every attempt.
     ...(mood === 'flaky' && { maxAttempts: 1000, taskTimeoutMs: 4000 }),

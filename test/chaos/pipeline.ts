@@ -1,11 +1,9 @@
 // A loop with a join, long enough for checkpoints. Each round, every word adds up the scores of those before it.
 
-import { appendFileSync } from 'node:fs'
 import { definePipeline, sum } from 'mrpeer'
 
 export default definePipeline(async (p) => {
-  const { pids, mood, rounds } = p.params
-  appendFileSync(pids, `${process.pid}\n`)
+  const { mood, rounds } = p.params
   const lines = p.read().map((line) => line.split(' '))
   // A fickle link weighs something else each time that it is made, which only the check at the end sees.
   const links = lines

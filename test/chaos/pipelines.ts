@@ -14,7 +14,7 @@ export async function runOnePipeline(rig, [{ name: input, reducers }], random) {
   const mood = ['steady', 'fickle'][random.below(2)]
   const run = await runToFolder(rig, random, PIPELINE, {
     input,
-    params: { mood, pids: rig.pidsPath, rounds: String(ROUNDS) },
+    params: { mood, rounds: String(ROUNDS) },
     reducers,
   })
   if (!run) return

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Sandbox, until } from '../support/sandbox.ts'
@@ -9,8 +10,6 @@ export const TASK_MEMORY_MB = 384
 /** What the faults and the workloads share: the cluster, its client, and the record of what happened. */
 export class Rig {
   box = new Sandbox()
-  /** Every task process notes its pid here. */
-  pidsPath = this.box.write('pids', '')
   tally = { faults: 0, jobs: 0, pipelines: 0, fileOperations: 0, refusals: 0 }
   /** The jobs that failed, in a way that they may. */
   judged = new Set()
@@ -31,7 +30,25 @@ export class Rig {
     // A fault that is under way when the run fails must leave no peer behind.
     if (this.isOver) throw new Error('The run is over')
     dir ??= this.disks && join(this.disks.mount(), 'peer')
-    return this.box.startPeer({ dir, args, env: { MRPEER_TASK_MEMORY_MB: String(TASK_MEMORY_MB) } })
+    return this.box.startPeer({
+      dir,
+      args,
+      env: { MRPEER_TASK_MEMORY_MB: String(TASK_MEMORY_MB), CHAOS_RUN: this.box.dir },
+    })
+  }
+
+  /** The peers and all that they have started. A list of pids would not do, since a long run uses each number many times. */
+  processes() {
+    const read = (pid, file) => {
+      try {
+        return readFileSync(`/proc/${pid}/${file}`, 'utf8').split('\0')
+      } catch {
+        return []
+      }
+    }
+    return readdirSync('/proc')
+      .filter((pid) => /^\d+$/.test(pid) && read(pid, 'environ').includes(`CHAOS_RUN=${this.box.dir}`))
+      .map((pid) => `${pid} ${read(pid, 'cmdline').join(' ')}`)
   }
 
   /** It waits for nothing, so that it can be the last thing that this process does. */
