@@ -60,9 +60,7 @@ export class Recovery {
     signal.addEventListener('abort', () => this.wake())
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
       this.pause = new AbortController()
-      const problems = await this.pass(signal).catch((error) => [
-        `Cannot look for files from before a takeover: ${messageOf(error)}`,
-      ])
+      const problems = await this.pass(signal).catch((error) => [cannotLook(error)])
       if (signal.aborted) return
       for (const problem of problems) if (!this.problems.includes(problem)) this.parts.host.warn(problem)
       this.problems = problems
@@ -75,7 +73,8 @@ export class Recovery {
   private async pass(signal: AbortSignal): Promise<string[]> {
     const problems: string[] = []
     for (const path of await this.logs.paths()) {
-      const backlog = await this.backlogOf(path)
+      const backlog = await this.backlogOf(path).catch((failure) => void problems.push(cannotLook(failure)))
+      if (!backlog) continue
       const error = await this.workOff(path, backlog, signal).catch((failure) => failure)
       if (backlog.files.length > 0) problems.push(describe(path, backlog.files, error))
       else if (error) problems.push(`Cannot write ${listPath(path)}: ${messageOf(error)}`)
@@ -119,6 +118,10 @@ export class Recovery {
 
 function backlogWith(files: NamedFiles): Backlog {
   return { files, blocks: blocksIn(files), isUnsaved: false, isNew: true }
+}
+
+function cannotLook(error: unknown): string {
+  return `Cannot look for files from before a takeover: ${messageOf(error)}`
 }
 
 function describe(log: string, files: NamedFiles, error: unknown): string {

@@ -20,6 +20,8 @@ export class Cluster {
   /** By peer, the files in the log that it set aside at a takeover. */
   oldLogs = new Map()
   unreadableLogs = new Set()
+  /** Logs from still earlier takeovers, which every peer has. */
+  earlierLogs = []
   clusterId = 'test'
   master
   runs = 0
@@ -42,7 +44,7 @@ export class Cluster {
       run: peer.member.run,
       master,
       oldLogs: {
-        paths: async () => (this.oldLogs.has(id) ? [join(this.dir, `${id}.log`)] : []),
+        paths: async () => (this.oldLogs.has(id) ? [...this.earlierLogs, join(this.dir, `${id}.log`)] : []),
         files: async () => {
           if (this.unreadableLogs.has(id)) throw new Error('EIO')
           return this.oldLogs.get(id)

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { Namespace, unwrap } from '../../../storage/index.ts'
@@ -142,4 +142,14 @@ test('a log that cannot be read for a while costs none of its blocks', async () 
   store.membersChanged()
   await finished(cluster, 'p0')
   expect(await recovered(cluster)).toEqual(RECOVERED)
+})
+
+test('a log that cannot be read holds back no later one', async () => {
+  const cluster = await afterTakeover()
+  cluster.earlierLogs = [join(cluster.dir, 'earlier.log')]
+  writeFileSync(listOf(cluster, 'earlier'), '{ "version": 99 }')
+  await cluster.start('p0')
+  await finished(cluster, 'p0')
+  expect(await recovered(cluster)).toEqual(RECOVERED)
+  await until(() => cluster.store('p0').problems().join()).toContain('unknown format 99')
 })
