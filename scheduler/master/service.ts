@@ -42,6 +42,9 @@ export interface JobService {
 }
 
 export function jobService(master: MasterDriver, { table, namespace }: ReplicatedState): JobService {
+  /** A repeat waits for the submit that is under way. If it were refused, it would clear the staging that both share. */
+  const admissions = new Map<JobId, Promise<JobSummary>>()
+
   function known(id: JobId): JobSummary {
     const summary = master.summary(id)
     if (!summary) throw new SchedulerError('NOT_FOUND', `there is no job ${id}; mrpeer jobs lists them`)
@@ -58,6 +61,32 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     return known(id)
   }
 
+  async function admit({ sources, ...submission }: Submission): Promise<JobSummary> {
+    const { id, output } = submission
+    checkNames(submission)
+    await master.confirm()
+    if (master.summary(id)) return known(id)
+    const spec = { ...submission, files: await resolvePaths({ ...submission, sources }, namespace) }
+    const excess = excessOf(bytesOf(spec))
+    if (excess)
+      throw new SchedulerError(
+        'USAGE',
+        `the list of input files takes ${excess}; join some, or shorten their paths`,
+      )
+    const { staging } = sinkOf(output)
+    await staging?.open()
+    const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
+      // The log had no room for it. After any other error, it may yet be committed.
+      if (codeOf(error) === 'FAILED') await staging?.clear()
+      throw error
+    })
+    if (refusal) {
+      await staging?.clear()
+      unwrap(refusal)
+    }
+    return known(id)
+  }
+
   return {
     async check(paths) {
       await master.confirm()
@@ -65,30 +94,11 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       return {}
     },
 
-    async submit({ sources, ...submission }) {
-      const { id, output } = submission
-      checkNames(submission)
-      await master.confirm()
-      if (master.summary(id)) return known(id)
-      const spec = { ...submission, files: await resolvePaths({ ...submission, sources }, namespace) }
-      const excess = excessOf(bytesOf(spec))
-      if (excess)
-        throw new SchedulerError(
-          'USAGE',
-          `the list of input files takes ${excess}; join some, or shorten their paths`,
-        )
-      const { staging } = sinkOf(output)
-      await staging?.open()
-      const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
-        // The log had no room for it. After any other error, it may yet be committed.
-        if (codeOf(error) === 'FAILED') await staging?.clear()
-        throw error
-      })
-      if (refusal) {
-        await staging?.clear()
-        unwrap(refusal)
-      }
-      return known(id)
+    submit(submission) {
+      const { id } = submission
+      const admission = admissions.get(id) ?? admit(submission).finally(() => admissions.delete(id))
+      admissions.set(id, admission)
+      return admission
     },
 
     async watch({ id }) {

@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test, vi } from 'vitest'
+import { jobService, ReplicatedState } from '../../scheduler/index.ts'
+import { tempDir } from '../storage/support.ts'
+
+test('a repeated submit waits for the first, and leaves its staging folder alone', async () => {
+  const dir = tempDir()
+  const output = { kind: 'folder', path: join(dir, 'out'), overwrite: false, staging: '.mrpeer-0123456789' }
+  const submission = { id: '0123456789', sources: [], inputs: [], sideFiles: [], output }
+  let summary: object | undefined
+  let commit: (effects: object) => void
+  const propose = vi
+    .fn()
+    .mockReturnValueOnce(new Promise((resolve) => (commit = resolve)))
+    .mockRejectedValue(Object.assign(new Error('the log has no room'), { code: 'FAILED' }))
+  const service = jobService(
+    { confirm: async () => {}, summary: () => summary, propose },
+    new ReplicatedState(),
+  )
+
+  const first = service.submit(submission)
+  await expect.poll(() => propose).toHaveBeenCalled()
+  const repeat = service.submit(submission)
+  await service.check(submission)
+  summary = { state: 'running' }
+  commit({})
+
+  expect(await Promise.all([first, repeat])).toEqual([summary, summary])
+  expect(propose).toHaveBeenCalledOnce()
+  expect(existsSync(join(dir, output.staging))).toBe(true)
+})
