@@ -53,6 +53,9 @@ export async function testJob<Input extends InputSpec, K extends Key, V, Item = 
     }
   } catch (error) {
     throw error instanceof JobError ? error.cause : error
+  } finally {
+    map.end()
+    reduce.end()
   }
 }
 

@@ -45,6 +45,7 @@ export class AttemptContext {
     this.reportDue = host.reportDue
     this.scratch = new LazyFolder(task.scratchDir, 'scratch files')
     this.output = new OutputFolder('outputDir' in task ? task.outputDir : task.scratchDir)
+    this.own(this.output)
     this.memoryBytes = Math.min(Math.max(task.options.memoryBytes, MIN_MEMORY_BYTES), MAX_MEMORY_BYTES)
     // Planning maps only a sample, so tracing it costs little.
     const traces = 'trace' in task ? task.trace : task.kind === 'plan' && job.partition === 'range'

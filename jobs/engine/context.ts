@@ -50,7 +50,8 @@ export class TaskContext implements Context {
     }
     this.count = (name, by = 1) => {
       attempt.tally.add(name, by)
-      attempt.tick()
+      // A tick may throw, and in a callback that nothing awaits, that would end a shared process.
+      if (!wiring.onLateEmit) attempt.tick()
     }
     this.sideFile = (name) => sideFile(task.sideFiles, name)
     // The underscore keeps a later job from reading it as input.

@@ -21,6 +21,11 @@ export class Exchange {
     return this.stream.bytesRead !== this.atLastRead.bytesRead
   }
 
+  /** It has read again, with no write since its last read. */
+  get hasFurtherPiece(): boolean {
+    return this.hasUnseenReads && this.stream.bytesWritten === this.atLastRead.bytesWritten
+  }
+
   get awaitsReply(): boolean {
     return !this.hasUnseenReads && this.stream.bytesWritten > this.atLastRead.bytesWritten
   }

@@ -11,8 +11,6 @@ const STREAMS = new Set(['TCPWRAP', 'PIPEWRAP', 'TLSWRAP'])
 /** Node's names for compression, and for requests such as the calls of `crypto`. */
 const THREAD_POOL_WORK = /^ZLIB$|REQUEST$/
 
-/** These have all run by the next iteration of the event loop. */
-const MICROTASKS = new Set(['TickObject', 'Microtask'])
 const BOUND_TO_END: Record<string, string> = { PROCESSWRAP: 'a child process', WORKER: 'a worker thread' }
 
 /** A socket, a timer, a child process or the like. */
@@ -37,10 +35,10 @@ interface Open {
 export class Handles {
   /** Node does not list this work among what is active, so a process that cannot drain has no other sign of it. */
   hasUsedThreadPool = false
-  /** How many timers, requests and handles have been made. */
-  made = 0
   /** How often a socket has called back. */
   socketCalls = 0
+  /** How many of those calls brought more of a reply that had already begun. */
+  furtherPieces = 0
   /** The HTTP requests whose response has not ended: those of `http` by their id, and those of `fetch` themselves. */
   private readonly responses = new Set<unknown>()
   private readonly fetchListeners = Object.entries({
@@ -121,8 +119,6 @@ export class Handles {
   }
 
   private noteResource(id: number, type: string, resource: object): void {
-    if (MICROTASKS.has(type)) return
-    this.made++
     if (type === 'HTTPCLIENTREQUEST') this.responses.add(id)
     if (THREAD_POOL_WORK.test(type)) this.hasUsedThreadPool = true
     if (STREAMS.has(type)) this.exchanges.set(id, new Exchange(resource as Traffic))
@@ -141,6 +137,7 @@ export class Handles {
 
   private noteCallback(id: number): void {
     const exchange = this.exchanges.get(id)
+    if (exchange?.hasFurtherPiece) this.furtherPieces++
     exchange?.noteCallback()
     if (!this.drainsFor) return
     const open = this.open.get(id)

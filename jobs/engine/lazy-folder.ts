@@ -4,7 +4,7 @@ import { LostError } from './faults.ts'
 
 /** A folder that is made when it is first needed, which in most small tasks is never. */
 export class LazyFolder {
-  protected isMade = false
+  private isMade = false
 
   constructor(
     protected readonly dir: string,

@@ -35,11 +35,9 @@ export class LooseEnds {
 
   /** Waits until no callback is left that could call one of `outlets`, and the side outputs are closed. */
   async settle(outlets: WeakRef<object>[]): Promise<void> {
-    const { handles, output } = this.attempt
-    // Most attempts only compute, and the one thing made is the `setImmediate` that the engine has just awaited.
-    if (handles?.made !== 1) await this.wait(outlets)
+    await this.wait(outlets)
     this.attempt.throwIfAborted()
-    const name = output.openSideOutput()
+    const name = this.attempt.output.openSideOutput()
     if (name) throw stillOpen(name)
   }
 
@@ -67,16 +65,27 @@ export class LooseEnds {
     }
     await untilDry()
     if (!handles.hasReleased || areCollected(outlets)) return
-    // No wait can tell whether an interval or an idle socket will ever emit, and a job may leave them open.
-    // So they get a last chance to give themselves away, and then end with the process.
-    for (let ms = 0; ms < (handles.hasUnheardTimer ? MAX_ROUND_MS : LISTEN_MS); ms += POLL_MS) {
-      const { socketCalls } = handles
+    await this.listen(handles)
+    await untilDry()
+  }
+
+  /**
+   * No wait can tell whether an interval or an idle socket will ever emit, and a job may leave them open.
+   * So they get a last chance to give themselves away, and then end with the process.
+   */
+  private async listen(handles: Handles): Promise<void> {
+    let [ms, lastCallMs, lastPieceMs] = [0, 0, 0]
+    // A long reply is followed to its end. A heartbeat, of timers or of pings, has no end to wait for.
+    const isReplyComing = (): boolean => ms - lastPieceMs < LISTEN_MS
+    const isBeating = (): boolean => handles.hasUnheardTimer || ms - lastCallMs < LISTEN_MS
+    while (isReplyComing() || (ms < MAX_ROUND_MS && isBeating())) {
+      const { socketCalls, furtherPieces } = handles
       await this.pause(POLL_MS)
       this.attempt.tick()
-      // A long reply comes in pieces.
-      if (handles.socketCalls > socketCalls) ms = 0
+      ms += POLL_MS
+      if (handles.socketCalls > socketCalls) lastCallMs = ms
+      if (handles.furtherPieces > furtherPieces) lastPieceMs = ms
     }
-    await untilDry()
   }
 
   /** The event loop of a shared process never runs dry, so work that the hooks cannot follow only gets a chance. */

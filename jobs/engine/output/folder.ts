@@ -1,13 +1,22 @@
-import { readdirSync, statSync } from 'node:fs'
+import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { LostError } from '../faults.ts'
 import { LazyFolder } from '../lazy-folder.ts'
 
 /** An attempt's folder for its share of the job's output. */
 export class OutputFolder extends LazyFolder {
   private readonly sideOutputs = new Set<string>()
+  /** While the folder is held open, no other can take on its identity. */
+  private fd?: number
 
   constructor(dir: string) {
     super(dir, 'the output')
+  }
+
+  override path(): string {
+    const dir = super.path()
+    this.fd ??= openSync(dir, 'r')
+    return dir
   }
 
   sideOutput(name: string): string {
@@ -30,13 +39,25 @@ export class OutputFolder extends LazyFolder {
   }
 
   files(): string[] {
-    if (!this.isMade) return []
+    if (this.fd === undefined) return []
+    // A peer deletes it when its log needs the room, and a job's `mkdir -p` may then make it anew.
+    if (identityOf(this.dir) !== identify(fstatSync(this.fd, { bigint: true })))
+      throw new LostError(`${this.dir} was deleted while the attempt wrote in it`)
     const files = readdirSync(this.dir, { withFileTypes: true }).filter((entry) => entry.isFile())
     return files.map((file) => file.name).sort()
+  }
+
+  close(): void {
+    if (this.fd !== undefined) closeSync(this.fd)
+    this.fd = undefined
   }
 }
 
 function identityOf(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false })
-  return stats && `${stats.dev} ${stats.ino}`
+  return stats && identify(stats)
+}
+
+function identify({ dev, ino }: BigIntStats): string {
+  return `${dev} ${ino}`
 }

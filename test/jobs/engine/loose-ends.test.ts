@@ -56,6 +56,7 @@ test.concurrent.each([
     'crypto, beside an interval',
     "setInterval(() => {}, 5); require('crypto').pbkdf2('a', 'b', 3e5, 32, 'sha256', late)",
   ],
+  ['WebAssembly', 'WebAssembly.instantiate(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0)).then(late)'],
   ['a timer of 1.5 s', 'setTimeout(late, 1500)'],
   [
     'a chain of timers and files',
@@ -115,6 +116,16 @@ test.concurrent('a failure that nothing awaits fails the attempt, though its wor
   expect(failure.message).toContain('not saved')
 })
 
+test.concurrent('an attempt whose output folder is deleted and made anew is lost', async () => {
+  const outcome = await attempt(`map(line, ctx) {
+    const folder = require('path').dirname(ctx.sideOutput('extra'))
+    require('fs').rmSync(folder, { recursive: true })
+    require('fs').mkdirSync(folder)
+    ctx.emit(line)
+  }`)
+  expect(outcome).toMatchObject({ status: 'lost', reason: expect.stringContaining('was deleted') })
+})
+
 test.concurrent('a late count is counted', async () => {
   const { result } = await attempt("map(line, ctx) { setTimeout(() => ctx.count('late'), 200) }")
   expect(result.counters).toContainEqual(['late', 1])
@@ -139,6 +150,10 @@ test.concurrent.each([
     'a kept ctx, beside connections that requests have left open',
     `globalThis.kept = ctx; ${CONNECT}; await (await fetch(ctx.params.url)).text()
     await new Promise((resolve) => require('http').get(ctx.params.url, (body) => body.on('end', resolve).resume()))`,
+  ],
+  [
+    'pings that hold ctx',
+    `const socket = ${CONNECT}.on('data', () => ctx.count('pongs')); setInterval(() => socket.write('ping'), 500)`,
   ],
   ['a heartbeat of timers', 'const beat = () => setTimeout(beat, 10); beat()'],
   [
@@ -181,7 +196,7 @@ test.each([
   ['two timers', 'setTimeout(late, 10); setTimeout(late, 11); setTimeout(late, 300)'],
   ['a timer of 1.2 s', 'setTimeout(late, 1200)'],
 ])('in a shared process too, an emit from %s fails the attempt', async (_, code) => {
-  const fields = `map(line, ctx) { const late = () => ctx.emit(line); ${code} }`
+  const fields = `map(line, ctx) { const late = () => { ctx.emit(line); ctx.count('late') }; ${code} }`
   const { failure } = await attempt(fields, { runner: new InlineRunner() })
   expect(failure.message).toContain('map emitted after it had returned')
 })
