@@ -18,7 +18,11 @@ const KERNELS = 'jobs/engine/shuffle/kernels.wasm'
 const KERNEL_FLAGS = '-O3 --debug --enable simd --runtime stub --importMemory --noAssert'.split(' ')
 
 /** Modules with large libraries that few jobs need. Inside engine.cjs, they would slow every task process's start. */
-const APART = { parquet: 'jobs/formats/parquet/read.ts', archive: 'jobs/streaming/archive/members.ts' }
+const APART = {
+  parquet: 'jobs/formats/parquet/read.ts',
+  'parquet-write': 'jobs/formats/parquet/write.ts',
+  archive: 'jobs/streaming/archive/members.ts',
+}
 
 const keepApart: Plugin = {
   name: 'keep-apart',

@@ -10,6 +10,8 @@ export interface TaskOptions {
   params: Entries<string>
   /** Overrides the job's own `reducers`. */
   reducers?: number
+  /** The columns by which the output is divided into folders. */
+  partitionBy?: string[]
   splitBytes?: number
   /** The bound on one task's buffers. */
   memoryBytes: number

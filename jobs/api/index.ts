@@ -13,6 +13,7 @@ export type {
   OutputSpec,
   ParquetOptions,
   ParquetRow,
+  ParquetType,
   Reader,
   Writer,
 } from '../formats/spec.ts'

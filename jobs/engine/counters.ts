@@ -1,4 +1,5 @@
 import { show } from '../codec/index.ts'
+import type { Notice, NoticeKind } from '../formats/notices.ts'
 import { BUILT_IN_COUNTER_PREFIX, MAX_COUNTER_NAME_LENGTH, MAX_COUNTERS } from '../limits.ts'
 import type { Counters } from '../task.ts'
 import { Refusal } from './faults.ts'
@@ -25,6 +26,11 @@ export class Tally {
   outputRecords = 0
   outputBytes = 0
   readonly users = new Map<string, number>()
+  private readonly notices = new Map<NoticeKind, number>()
+
+  readonly notice: Notice = (kind, count) => {
+    this.notices.set(kind, (this.notices.get(kind) ?? 0) + count)
+  }
 
   add(name: string, by: number): void {
     if (!Number.isFinite(by)) {
@@ -40,6 +46,7 @@ export class Tally {
       BUILT_IN_COUNTER_PREFIX + name,
       this[field as keyof typeof BUILT_IN],
     ])
+    for (const [kind, count] of this.notices) builtIn.push([BUILT_IN_COUNTER_PREFIX + kind, count])
     return [...builtIn.filter(([, total]) => total > 0), ...this.users]
   }
 

@@ -70,10 +70,11 @@ export async function runMap(
   return { counters: tally.entries(), files: attempt.output.files(), output }
 }
 
-export function accessTo(files: InputAccess['files'], { task, host }: AttemptContext): InputAccess {
+export function accessTo(files: InputAccess['files'], { task, host, tally }: AttemptContext): InputAccess {
   return {
     files,
     encoding: task.options.encoding,
+    notice: tally.notice,
     stage: (file, position, length) =>
       host.stage(file, position, length).catch((error: Error) => {
         throw new LostError(`${files[file].name} is out of reach: ${error.message}`)

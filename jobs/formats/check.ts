@@ -4,8 +4,8 @@ import { inspect } from 'node:util'
 import { MAX_RECORD_BYTES, SpecError } from './errors.ts'
 import type { CsvOptions, FileSpec, InputSpec, OutputSpec, ParquetOptions } from './spec.ts'
 
-const INPUT_NAMES = ['lines', 'bytes', 'file', 'csv', 'jsonl', 'pairs', 'parquet']
-const OUTPUT_NAMES = ['text', 'jsonl', 'csv', 'pairs', 'raw']
+const INPUT_NAMES = ['lines', 'bytes', 'file', 'csv', 'json', 'jsonl', 'pairs', 'parquet']
+const OUTPUT_NAMES = ['text', 'jsonl', 'csv', 'pairs', 'parquet', 'raw']
 
 type Rule = [expected: string, holds: (value: unknown) => boolean]
 
@@ -33,7 +33,15 @@ const CSV_RULES: Record<keyof CsvOptions, Rule> = {
   multiline: FLAG,
   escapeFormulas: FLAG,
 }
-const PARQUET_RULES: Record<keyof ParquetOptions, Rule> = { columns: NAMES, bigints: FLAG }
+const PARQUET_RULES: Record<keyof ParquetOptions, Rule> = {
+  schema: [
+    "an object such as { city: 'string', total: 'double' }",
+    (value) =>
+      typeof value === 'object' && value !== null && !Array.isArray(value) && Object.keys(value).length > 0,
+  ],
+  columns: NAMES,
+  bigints: FLAG,
+}
 const OPTIONS = {
   csv: { rules: CSV_RULES, example: "{ delimiter: ';' }" },
   parquet: { rules: PARQUET_RULES, example: "{ columns: ['city'] }" },
@@ -85,10 +93,10 @@ export function checkInput(input: unknown): asserts input is InputSpec {
 
 export function checkOutput(output: unknown): asserts output is OutputSpec {
   const { format, options, open } = fieldsOf(output)
-  if (format === 'csv') checkOptions(format, options)
+  if (format === 'csv' || format === 'parquet') checkOptions(format, options)
   else if (typeof open !== 'function' && !OUTPUT_NAMES.includes(output as string)) {
     throw new SpecError(
-      `output is ${show(output)}; use one of ${quoted(OUTPUT_NAMES)}, csv(options), { open }`,
+      `output is ${show(output)}; use one of ${quoted(OUTPUT_NAMES)}, csv(options), parquet(options), { open }`,
     )
   }
 }

@@ -1,12 +1,14 @@
 // The interfaces between the engine and the formats.
 
 import type { InputFile, Segment } from '../task.ts'
+import type { Notice } from './notices.ts'
 
 /** What reading needs from the task around it. */
 export interface InputAccess {
   files: Record<number, InputFile>
   encoding: string
   stage(file: number, position: number, length: number): Promise<Segment>
+  notice: Notice
 }
 
 /** Neighbouring records of one file. They come in batches so that the map loop awaits rarely. */

@@ -3,6 +3,7 @@
 import type { Piece } from '../plan.ts'
 import type { RecordBatch } from './contract.ts'
 import type { Cursor } from './cursor.ts'
+import type { Notice } from './notices.ts'
 import type { SourceFile } from './source.ts'
 
 export type Records<Item = unknown> = Omit<RecordBatch<Item>, 'file' | 'inputBytes'>
@@ -22,6 +23,7 @@ export interface OpenPiece<Layout> extends OpenFile {
   end: number
   /** Absent for a file's first piece, which can see the top of the file for itself. */
   layout?: Layout
+  notice: Notice
 }
 
 /**

@@ -30,14 +30,14 @@ export async function* readSplit(
 }
 
 async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece): AsyncGenerator<RecordBatch> {
-  const { name, encoding } = source
+  const { name, encoding, notice } = source
   const { start } = piece
   const from = start - (start % (format.pageBytes ?? 1))
   const cursor = new Cursor(source.chunks(from, piece.end), from)
   // A gzip file's records go on past its stored size.
   const end = piece.end < source.size ? piece.end : Infinity
   const layout = piece.layout && JSON.parse(piece.layout)
-  const open = { name, encoding, cursor, start, end, layout }
+  const open = { name, encoding, cursor, start, end, layout, notice }
   let reported = start
   try {
     if (start === 0) await checkSignature(format, open)

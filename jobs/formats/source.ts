@@ -6,6 +6,7 @@ import { createGunzip } from 'node:zlib'
 import type { InputFile } from '../task.ts'
 import type { InputAccess } from './contract.ts'
 import { InputError } from './errors.ts'
+import type { Notice } from './notices.ts'
 
 /** Just under the size at which V8 puts a string in its large-object space, where reading takes 50% longer. */
 const CHUNK_BYTES = 120 * 1024
@@ -46,6 +47,7 @@ export class SourceFile {
   readonly name: string
   readonly size: number
   readonly encoding: string
+  readonly notice: Notice
   /** How far into the stored file reading has come. */
   position = 0
   private readonly file: InputFile
@@ -58,6 +60,7 @@ export class SourceFile {
     this.name = this.file.name
     this.size = this.file.size
     this.encoding = access.encoding
+    this.notice = access.notice
   }
 
   /**

@@ -36,10 +36,29 @@ export interface FixedSpec {
   bytes: number
 }
 
+/** A Parquet column's type. A list is written `['string']`, and a struct `{ x: 'double', y: 'double' }`. */
+export type ParquetType =
+  | 'boolean'
+  | 'int32'
+  | 'int64'
+  | 'float'
+  | 'double'
+  | `decimal(${number},${number})`
+  | 'string'
+  | 'bytes'
+  | 'date'
+  | 'timestamp'
+  | 'json'
+  | `map<${string},${string}>`
+  | readonly [ParquetType]
+  | { readonly [field: string]: ParquetType }
+
 export interface ParquetOptions<Column extends string = string> {
-  /** The only columns to fetch and decode. Default: all. */
+  /** Output: the columns and their types, in order. Default: what fits all the rows. */
+  schema?: Readonly<Record<string, ParquetType>>
+  /** Input: the only columns to fetch and decode. Default: all. */
   columns?: readonly Column[]
-  /** `true` makes every 64-bit integer a bigint. Default: only those past 2^53. */
+  /** Input: `true` makes every 64-bit integer a bigint. Default: only those past 2^53. */
   bigints?: boolean
 }
 
@@ -58,7 +77,7 @@ export function fixed(bytes: number): FixedSpec {
   return { format: 'fixed', bytes }
 }
 
-/** The rows of Parquet files. */
+/** Parquet with options, as a job's input or its output. */
 export function parquet<Column extends string = string>(
   options: ParquetOptions<Column> = {},
 ): ParquetSpec<Column> {
@@ -93,6 +112,7 @@ interface NamedRecords {
   bytes: Uint8Array
   file: string
   csv: CsvRow
+  json: Parsed
   jsonl: Parsed
   parquet: ParquetRow
   pairs: [key: Parsed, value: Parsed]
@@ -100,7 +120,8 @@ interface NamedRecords {
 
 export type FileSpec = keyof NamedRecords | CsvSpec | FixedSpec | ParquetSpec
 export type InputSpec = FileSpec | ((path: string, params: Params) => FileSpec) | Reader
-export type OutputSpec = 'text' | 'raw' | 'jsonl' | 'csv' | 'pairs' | CsvSpec | Writer
+export type OutputSpec =
+  'text' | 'raw' | 'jsonl' | 'csv' | 'pairs' | 'parquet' | CsvSpec | ParquetSpec | Writer
 
 type ItemOf<Items> = Items extends Many<infer Item> ? Item : never
 

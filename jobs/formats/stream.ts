@@ -20,7 +20,7 @@ export async function* streamBatches(
   given?: FileSpec,
 ): AsyncGenerator<Records> {
   const cursor = new Cursor(buffers(bytes), 0)
-  const file = { name, encoding, cursor, start: 0, end: Infinity }
+  const file = { name, encoding, cursor, start: 0, end: Infinity, notice() {} }
   try {
     const format = formatOf(
       given ?? (hasMagic(await cursor.peek(MAGIC.length)) ? 'pairs' : 'lines'),

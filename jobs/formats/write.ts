@@ -35,6 +35,8 @@ export function openWriter(
   if (output === 'jsonl') return jsonlWriter(sink)
   if (output === 'pairs') return new PairsWriter(sink)
   if (output === 'csv') return new CsvWriter(sink, {})
+  if (output === 'parquet' || ('format' in output && output.format === 'parquet'))
+    throw new SpecError('Parquet cannot be written as a stream; give the job to run or submit')
   return 'open' in output ? openOwnWriter(output, sink, ctx) : new CsvWriter(sink, output.options)
 }
 

@@ -32,6 +32,7 @@ export function settingsOf(given: JobOptions): Settings {
     options: {
       params: Object.entries(given.params ?? {}).map(([name, value]) => [name, String(value)]),
       reducers: given.reducers,
+      partitionBy: given.partitionBy,
       splitBytes: given.splitBytes,
       memoryBytes: Math.min(given.memoryBytes ?? 128 * MIB, MAX_MEMORY_BYTES),
       encoding: checkEncoding(given.encoding ?? 'utf-8'),

@@ -36,6 +36,8 @@ export interface JobOptions {
   /** How long an attempt may go without progress. */
   taskTimeoutMs?: number
   priority?: number
+  /** Divides the output into folders named `column=value`. */
+  partitionBy?: string[]
   overwrite?: boolean
   /** @internal A job that is bundled already, with its side files by name. `job` then only names it. */
   prebuilt?: { bundle: string; sideFiles: [name: string, path: string][] }

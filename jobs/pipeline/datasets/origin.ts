@@ -1,8 +1,8 @@
 // Where a dataset's items come from. An origin runs the steps that it needs when it is first asked, and then
 // lets go of what they were made from, so that a long loop does not hold on to its earlier rounds.
 
+import { valuesOf } from '../../engine/notes.ts'
 import type { StepResult } from '../../plan.ts'
-import { valuesOf } from '../notes.ts'
 import {
   type Aggregation,
   asKept,
@@ -95,7 +95,7 @@ export function passOn(
 }
 
 export async function collect(computation: Computation, planning: Planning): Promise<unknown[]> {
-  return valuesOf(await planning.run({ ...computation, destination: { kind: 'collect' } }))
+  return valuesOf(await planning.run({ ...computation, destination: { kind: 'collect' } }), 'items')
 }
 
 export async function keep(
@@ -106,7 +106,15 @@ export async function keep(
 ): Promise<Kept> {
   const result = await planning.run({ ...computation, destination: { kind: 'keep' } })
   const { id: step, partBytes } = result
-  return { kind: 'kept', step, site: computation.site, partBytes, shape, isKeyed, hotKeys: valuesOf(result) }
+  return {
+    kind: 'kept',
+    step,
+    site: computation.site,
+    partBytes,
+    shape,
+    isKeyed,
+    hotKeys: valuesOf(result, 'hot keys'),
+  }
 }
 
 /** The flow as a finished step, which it may be already. */

@@ -68,13 +68,14 @@ async function splitsOf(
   if (input.kind !== 'read') return Array(input.kind === 'from' ? input.parts : 1).fill(NO_FILES)
 
   const picked = readsFiles(input.format) ? pickFiles(task.files, task.inputs, input.from) : []
-  const { stage, encoding } = accessTo(task.files, attempt)
+  const { stage, encoding, notice } = accessTo(task.files, attempt)
   const { memoryBytes } = attempt
   const splits = await planSplits(input.format, {
     files: picked.map((index) => task.files[index]),
     fileCount: picked.length,
     stage: (file, position, length) => stage(picked[file], position, length),
     encoding,
+    notice,
     inputs: task.inputs,
     params: paramsOf(task.options.params),
     splitBytes:

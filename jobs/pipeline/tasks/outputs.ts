@@ -2,12 +2,12 @@
 
 import type { Context } from '../../api/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
+import type { NoteWriter } from '../../engine/notes.ts'
 import { type Output, Part } from '../../engine/output/part.ts'
 import { type Pair, PairEncoder } from '../../engine/shuffle/pair.ts'
 import { RunWriter } from '../../engine/shuffle/run-writer.ts'
 import { toJson } from '../../formats/index.ts'
 import type { MapOutputFile } from '../../task.ts'
-import type { NoteWriter } from '../notes.ts'
 import type { Destination } from '../step.ts'
 import { chain, type Push, withoutFile } from './operations.ts'
 import { itemOf } from './parts.ts'
@@ -42,7 +42,11 @@ export class KeptPart implements Output {
 }
 
 export function collecting(note: NoteWriter): Output {
-  return { emit: (_key, value) => note.add(value), write: (pair) => note.add(pair.value()), finish() {} }
+  return {
+    emit: (_key, value) => note.add('items', value),
+    write: (pair) => note.add('items', pair.value()),
+    finish() {},
+  }
 }
 
 export function writing(

@@ -7,13 +7,13 @@ import type { AttemptContext } from '../../engine/attempt.ts'
 import type { CheckedJob } from '../../engine/definition.ts'
 import type { Begin } from '../../engine/front-end.ts'
 import { accessTo, runMap } from '../../engine/map.ts'
+import { NoteWriter } from '../../engine/notes.ts'
 import type { Output } from '../../engine/output/part.ts'
 import { runReduce } from '../../engine/reduce.ts'
 import { type RecordBatch, readSplit } from '../../formats/index.ts'
 import { BUILT_IN_COUNTER_PREFIX } from '../../limits.ts'
 import { sizeOf } from '../../plan.ts'
 import type { MapTask, ReduceTask, Results } from '../../task.ts'
-import { NoteWriter } from '../notes.ts'
 import type { Branch, Input, Kept, Operators, StepJob } from '../step.ts'
 import { callsUsersJob, jobFor } from './aggregations.ts'
 import { HotKeys } from './hot-keys.ts'
@@ -62,7 +62,7 @@ export class StepTask {
       partitioner: hotKeys && ((pair) => hotKeys.partition(pair)),
       output: (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx),
     })
-    for (const key of hotKeys?.keys() ?? []) this.note.add(key)
+    for (const key of hotKeys?.keys() ?? []) this.note.add('hot keys', key)
     return this.complete(task, result)
   }
 

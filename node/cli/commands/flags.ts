@@ -16,6 +16,7 @@ export interface OutputFlags {
 export interface JobFlags extends OutputFlags, ReportFlags {
   param?: Record<string, string>
   reducers?: number
+  partitionBy?: string[]
   splitSize?: number
   memory?: number
   encoding?: string
@@ -33,6 +34,7 @@ export function toJobOptions(input: string[], flags: JobFlags): JobOptions {
     output: flags.output,
     params: flags.param,
     reducers: flags.reducers,
+    partitionBy: flags.partitionBy,
     splitBytes: flags.splitSize,
     memoryBytes: flags.memory,
     encoding: flags.encoding,

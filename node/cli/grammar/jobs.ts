@@ -75,6 +75,9 @@ function takingJob(command: Command): Command {
     .argument('[input...]', 'files, folders or globs: local, file://, s3://, or on a cluster mr:')
     .option('-p, --param <name=value>', 'a parameter, in ctx.params; may be repeated', param)
     .option('--reducers <n>', 'reduce tasks, and so output parts; 0 for a map-only job', integer(0))
+    .option('--partition-by <a,b>', 'divide the output into folders such as a=1/b=x', (list) =>
+      list.split(','),
+    )
     .option('--memory <size>', "the bound on one task's buffers (default: 128m)", size)
     .option('--file <path>', 'a side file, found with ctx.sideFile(name); may be repeated', repeated)
 }

@@ -19,10 +19,13 @@ export function file(content, name = 'input') {
 }
 
 /** With `segmentBytes`, the files have no local path and are staged at most that much at a time. */
-export function accessTo(files, { encoding = 'utf-8', segmentBytes = 0 } = {}) {
+export function accessTo(files, { encoding = 'utf-8', segmentBytes = 0, notices = {} } = {}) {
   const requests = []
   return {
     requests,
+    notice: (kind, count) => {
+      notices[kind] = (notices[kind] ?? 0) + count
+    },
     encoding,
     files: segmentBytes ? files.map(({ name, size }) => ({ name, size })) : files,
     async stage(index, position, length) {
