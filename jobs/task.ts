@@ -12,6 +12,8 @@ export interface TaskOptions {
   reducers?: number
   /** The columns by which the output is divided into folders. */
   partitionBy?: string[]
+  /** The only maps to run, to debug a job on the part of its input that fails. */
+  onlyMaps?: number[]
   splitBytes?: number
   /** The bound on one task's buffers. */
   memoryBytes: number
@@ -136,7 +138,7 @@ interface RecordResult {
 
 export interface Results {
   /** `awaitsSteps` says that the planner stays to hear its steps' results, as a pipeline's does. */
-  describe: { readsFiles: boolean; awaitsSteps: boolean }
+  describe: { readsFiles: boolean; awaitsSteps: boolean; isPipeline: boolean }
   explain: string[]
   plan: Plan
   map: RecordResult

@@ -11,7 +11,7 @@ export {
 export type { LostWork } from './history/history.ts'
 export type { TimelineBar } from './history/span.ts'
 export type { Story } from './history/timeline.ts'
-export { LocalCluster, onlyMaps } from './local.ts'
+export { LocalCluster } from './local.ts'
 export { MasterDriver } from './master/driver.ts'
 export type { Fleet } from './master/ports.ts'
 export { type JobService, jobService, type Submission } from './master/service.ts'

@@ -1,6 +1,6 @@
 // `mrpeer run`: the cluster's own master and worker, in one process, on a log that is only memory.
 
-import type { Outcome, Results, Task, TaskHost, TaskRunner } from '../jobs/index.ts'
+import type { TaskRunner } from '../jobs/index.ts'
 import { Shuffle, unwrap } from '../storage/index.ts'
 import { MasterDriver } from './master/driver.ts'
 import type { Fleet } from './master/ports.ts'
@@ -67,29 +67,4 @@ export class LocalCluster {
 
 function needsCluster(): never {
   throw new Error('a local run has no store and no other peers')
-}
-
-/** A runner whose plans keep only the chosen splits, to debug a job on the part of its input that fails. */
-export function onlyMaps(runner: TaskRunner, chosen: number[]): TaskRunner {
-  async function plan(task: Task & { kind: 'plan' }, host: TaskHost): Promise<Outcome<Results['plan']>> {
-    const outcome = await runner.run(task, host)
-    if (outcome.status !== 'done') return outcome
-    const [step] = outcome.result.steps
-    const absent = chosen.find((index) => index >= step.splits.length)
-    if (absent !== undefined) {
-      const message = `There is no map ${absent}: the job has ${step.splits.length}, numbered from 0`
-      return { status: 'failed', failure: { message, records: [], permanent: true } }
-    }
-    const splits = step.splits.filter((_, index) => chosen.includes(index))
-    return { status: 'done', result: { ...outcome.result, steps: [{ ...step, splits }] } }
-  }
-
-  return {
-    run: <T extends Task>(task: T, host: TaskHost) =>
-      (task.kind === 'plan' ? plan(task, host) : runner.run(task, host)) as Promise<
-        Outcome<Results[T['kind']]>
-      >,
-    forget: (job) => runner.forget(job),
-    close: () => runner.close(),
-  }
 }

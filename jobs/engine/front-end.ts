@@ -2,10 +2,11 @@
 // a Streaming job and a pipeline. Nothing outside the task process knows which of them a job has.
 
 import { createHash } from 'node:crypto'
-import type { Plan, StepId, StepPlan } from '../plan.ts'
+import type { Plan, Split, StepId, StepPlan } from '../plan.ts'
 import type { ExplainTask, MapTask, PlanTask, ReduceTask, Results } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import type { CheckedJob } from './definition.ts'
+import { Refusal } from './faults.ts'
 
 const STEP_ID_LENGTH = 32
 
@@ -32,7 +33,17 @@ export function stepIdOf(...contents: (string | Uint8Array)[]): StepId {
 /** The id leaves out the division, which a reader or a sample may choose differently in another attempt. */
 export function planOfOneStep(bundle: string, { inputs, options }: PlanTask, division: Division): Plan {
   const id = stepIdOf(JSON.stringify([inputs, options.params]), bundle)
-  return { steps: [{ id, operators: new Uint8Array(), reads: [], broadcasts: [], ...division }], used: [id] }
+  const splits = options.onlyMaps ? chosenOf(division.splits, options.onlyMaps) : division.splits
+  return {
+    steps: [{ id, operators: new Uint8Array(), reads: [], broadcasts: [], ...division, splits }],
+    used: [id],
+  }
+}
+
+function chosenOf(splits: Split[], chosen: number[]): Split[] {
+  const absent = chosen.find((index) => index >= splits.length)
+  if (absent === undefined) return splits.filter((_, index) => chosen.includes(index))
+  throw new Refusal(`There is no map ${absent}: the job has ${splits.length}, numbered from 0`)
 }
 
 export function explainOneStep({ combine, reduce, partition, reducers }: CheckedJob): string[] {

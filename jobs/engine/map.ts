@@ -9,7 +9,7 @@ import { type CallSeries, Calls } from './calls.ts'
 import type { Wiring } from './context.ts'
 import { type CheckedJob, isAsync } from './definition.ts'
 import { LostError } from './faults.ts'
-import { type Output, Part } from './output/part.ts'
+import type { Output } from './output/part.ts'
 import { Collector } from './shuffle/collector.ts'
 import { type Partitioner, partitionerFor } from './shuffle/partition.ts'
 import { repartition } from './shuffle/repartition.ts'
@@ -21,22 +21,17 @@ export interface MapEnds {
   batches(ctx: Context): AsyncIterable<RecordBatch>
   partitioner?: Partitioner
   /** For a job with no reduce. */
-  output(ctx: Context, jobCtx: Context): Output
+  output(ctx: Context, jobCtx: Context): Output | Promise<Output>
 }
 
-function fileEnds(task: MapTask, attempt: AttemptContext): MapEnds {
+export function fileEnds(task: MapTask, attempt: AttemptContext): Omit<MapEnds, 'output'> {
   return {
     inputBytes: sizeOf(task.split),
     batches: (ctx) => readSplit(attempt.job.input, task.split, accessTo(task.files, attempt), ctx),
-    output: (ctx) => new Part(task, attempt, ctx),
   }
 }
 
-export async function runMap(
-  task: MapTask,
-  attempt: AttemptContext,
-  ends: MapEnds = fileEnds(task, attempt),
-): Promise<Results['map']> {
+export async function runMap(task: MapTask, attempt: AttemptContext, ends: MapEnds): Promise<Results['map']> {
   const { job, tally } = attempt
   const calls = new Calls(attempt)
   attempt.fraction = () => (ends.inputBytes > 0 ? tally.mapBytesIn / ends.inputBytes : 0)
@@ -52,11 +47,11 @@ export async function runMap(
   }
 
   if (task.reducers === 0) {
-    const part = ends.output(calls.ctx, calls.jobCtx)
+    const part = await ends.output(calls.ctx, calls.jobCtx)
     await calls.between(part, mapSplit)
-    part.finish()
-    tally.mapRecordsOut = tally.outputRecords
-    return { counters: tally.entries(), files: attempt.output.files() }
+    await part.finish()
+    tally.mapRecordsOut += tally.outputRecords
+    return { counters: tally.entries(), files: attempt.output.files(), output: part.kept }
   }
 
   const partitionsLater = isAsync(job.partition) && task.reducers > 1

@@ -6,7 +6,7 @@ import { show } from '../codec/index.ts'
 import type { ReduceTask, Results } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import { type CallSeries, Calls } from './calls.ts'
-import { type Output, Part } from './output/part.ts'
+import type { Output } from './output/part.ts'
 import { CombinedPairs } from './shuffle/combine.ts'
 import { Groups } from './shuffle/groups.ts'
 import { mergeSegments } from './shuffle/merge.ts'
@@ -16,18 +16,18 @@ import type { Suspect } from './trace.ts'
 export async function runReduce(
   task: ReduceTask,
   attempt: AttemptContext,
-  open: (ctx: Context, jobCtx: Context) => Output = (ctx) => new Part(task, attempt, ctx),
+  open: (ctx: Context, jobCtx: Context) => Output | Promise<Output>,
 ): Promise<Results['reduce']> {
   const { tally } = attempt
   const calls = new Calls(attempt)
-  const part = open(calls.ctx, calls.jobCtx)
+  const part = await open(calls.ctx, calls.jobCtx)
   const segments = task.segments.map((segment, index) => ({ ...segment, index }))
   for (const { length } of segments) tally.shuffleBytes += length
   const { pairs, fraction } = mergeSegments(segments, attempt)
   attempt.fraction = fraction
   await reducePairs(pairs, part, attempt, calls)
-  part.finish()
-  return { counters: tally.entries(), files: attempt.output.files() }
+  await part.finish()
+  return { counters: tally.entries(), files: attempt.output.files(), output: part.kept }
 }
 
 export function reducePairs(

@@ -3,18 +3,15 @@
 import { isPipeline } from '../api/pipeline.ts'
 import type { Encoder } from '../closures/contract.ts'
 import { show } from '../codec/index.ts'
-import { readsFiles } from '../formats/index.ts'
 import { fromBundle } from '../streaming/spec.ts'
 import type { Outcome, Results, Task } from '../task.ts'
 import { AttemptContext, type EngineHost } from './attempt.ts'
-import { type CheckedJob, checkJob } from './definition.ts'
+import { checkJob } from './definition.ts'
 import { outcomeOf, Refusal } from './faults.ts'
-import { type Begin, explainOneStep, type FrontEnd, planOfOneStep } from './front-end.ts'
+import type { Begin, FrontEnd } from './front-end.ts'
 import { Handles } from './handles.ts'
 import { JobBundle } from './job-bundle.ts'
-import { runMap } from './map.ts'
-import { divideJob } from './plan.ts'
-import { runReduce } from './reduce.ts'
+import { isPlainStep, plainFrontEnd } from './plain-job.ts'
 
 export type TaskOutcome = Outcome<Results[Task['kind']]>
 
@@ -53,13 +50,12 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
   }
   // Before the modules run, since they may open a pool.
   if (task.kind !== 'describe') handles.watch()
-  // Only a pipeline's steps have operators.
-  if ('step' in task && task.step.operators.length > 0) return loadPipeline(bundle)
+  if ('step' in task && !isPlainStep(task.step)) return loadPipeline(bundle)
 
   const mayPlanPipeline = bundle.carriesClosures && (task.kind === 'plan' || task.kind === 'explain')
   const encoder = mayPlanPipeline ? await bundle.loadEncoder() : undefined
   const definition = encoder ? encoder.definition : await bundle.load()
-  if (!isPipeline(definition)) return plainFrontEnd(checkJob(definition, reducers), bundle.read())
+  if (!isPipeline(definition)) return plainFrontEnd(checkJob(definition, reducers), bundle.read(), task)
   if (typeof definition.pipeline !== 'function')
     throw new Refusal(`definePipeline takes a function, not ${show(definition.pipeline)}`)
   return loadPipeline(bundle, encoder)
@@ -67,16 +63,6 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
 
 async function loadPipeline(bundle: JobBundle, encoder?: Encoder): Promise<FrontEnd> {
   return (await import('../pipeline/front-end.ts')).pipelineFrontEnd(bundle, encoder)
-}
-
-function plainFrontEnd(job: CheckedJob, bundle: string): FrontEnd {
-  return {
-    describe: () => ({ readsFiles: readsFiles(job.input), awaitsSteps: false }),
-    explain: async () => explainOneStep(job),
-    plan: async (task, begin) => planOfOneStep(bundle, task, await divideJob(task, begin(job))),
-    map: (task, begin) => runMap(task, begin(job)),
-    reduce: (task, begin) => runReduce(task, begin(job)),
-  }
 }
 
 async function perform(frontEnd: FrontEnd, task: Task, begin: Begin): Promise<Results[Task['kind']]> {

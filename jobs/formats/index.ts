@@ -7,4 +7,13 @@ export { readsFiles } from './file-formats.ts'
 export { toJson } from './json.ts'
 export { planSplits } from './plan.ts'
 export { readSplit } from './read.ts'
-export { defaultReducers, openWriter } from './write.ts'
+export { checkPartitionBy, type FolderOf, folderChooser } from './table/partitions.ts'
+export {
+  declaredTable,
+  defaultReducers,
+  type Layout,
+  type OpenWriter,
+  parquetOptionsOf,
+  surveyFor,
+  writersFor,
+} from './write.ts'

@@ -1,19 +1,131 @@
-// Opens the writer of one part, from the job's `output`.
+// Opens the writers of a task's parts, from the job's `output`.
 
 import { types } from 'node:util'
 import type { ByteSink, FormatContext, PairWriter } from './contract.ts'
 import { CsvWriter } from './csv/write.ts'
 import { SpecError } from './errors.ts'
+import { toJson } from './json.ts'
+import type { Notice } from './notices.ts'
 import { PairsWriter } from './pairs/write.ts'
-import type { OutputSpec, Writer } from './spec.ts'
-import { jsonlWriter } from './text/jsonl.ts'
+import { RowGroups } from './parquet/row-groups.ts'
+import type { CsvOptions, OutputSpec, ParquetOptions, ParquetType, Writer } from './spec.ts'
+import { Columns, isNamed, type Table } from './table/columns.ts'
+import { Survey } from './table/survey.ts'
 
-/** `emit` does not wait, so what a writer did later would miss the part. */
-function synchronous<Result>(method: string, result: Result): Result {
-  if (!types.isPromise(result)) return result
-  throw new SpecError(
-    `the writer's ${method}() cannot be async; do the waiting in the job's setup or teardown`,
-  )
+/** What all the parts of one output have in common, beside their format. */
+export interface Layout {
+  /** These columns name a part's folder. Formats that have columns leave them out of the part itself. */
+  partitionBy: string[]
+  table?: Table
+  /** For JSON Lines: a null key is written like any other, since some pairs have one that is not null. */
+  keepsNullKeys?: boolean
+}
+
+export interface WriterContext {
+  ctx: FormatContext
+  notice: Notice
+  /** For the rows that the task's Parquet writers hold, together. */
+  memoryBytes: number
+}
+
+export type OpenWriter = (sink: ByteSink) => PairWriter
+
+export function csvOptionsOf(output: OutputSpec): CsvOptions | undefined {
+  if (output === 'csv') return {}
+  return typeof output === 'object' && 'format' in output && output.format === 'csv'
+    ? output.options
+    : undefined
+}
+
+export function parquetOptionsOf(output: OutputSpec): ParquetOptions | undefined {
+  if (output === 'parquet') return {}
+  return typeof output === 'object' && 'format' in output && output.format === 'parquet'
+    ? output.options
+    : undefined
+}
+
+/** Undefined unless the format's columns depend on the pairs. */
+export function surveyFor(output: OutputSpec): Survey | undefined {
+  const [csv, parquet] = [csvOptionsOf(output), parquetOptionsOf(output)]
+  if (csv) return new Survey(csv.columns, false)
+  return parquet && !parquet.schema ? new Survey(undefined, true) : undefined
+}
+
+/** The table of a Parquet schema that the user gave. */
+export function declaredTable(output: OutputSpec): Table | undefined {
+  const schema = parquetOptionsOf(output)?.schema
+  return schema && { names: Object.keys(schema), types: Object.values(schema), keyWidth: 1, renames: [] }
+}
+
+/** A CSV file is usually bound for a spreadsheet, which wants one file. */
+export function defaultReducers(output: OutputSpec): number | undefined {
+  return csvOptionsOf(output) && 1
+}
+
+export function writersFor(
+  output: Exclude<OutputSpec, 'text' | 'raw'>,
+  layout: Layout,
+  { ctx, notice, memoryBytes }: WriterContext,
+): OpenWriter | Promise<OpenWriter> {
+  if (output === 'jsonl') return (sink) => jsonlWriter(sink, layout)
+  if (output === 'pairs') return (sink) => new PairsWriter(sink)
+  if (typeof output === 'object' && 'open' in output) return (sink) => openOwnWriter(output, sink, ctx)
+
+  const { table, partitionBy } = layout
+  const csv = csvOptionsOf(output)
+  if (csv && !table) return (sink) => firstPairDecides(sink, csv, notice)
+  const { names, types: columnTypes = [] } = table as Table
+  const kept = [...names.keys()].filter((at) => !partitionBy.includes(names[at]))
+  const columns = new Columns(table as Table)
+  const rowOf = (key: unknown, value: unknown): unknown[] => {
+    const row = columns.rowOf(key, value)
+    return kept.length === row.length ? row : kept.map((at) => row[at])
+  }
+  if (csv) {
+    const header = kept.map((at) => names[at])
+    return (sink) => {
+      const writer = new CsvWriter(sink, header, csv, notice)
+      return { write: (key, value) => writer.write(rowOf(key, value)) }
+    }
+  }
+
+  const schema = kept.map((at): [string, ParquetType] => [names[at], columnTypes[at]])
+  const rowGroups = new RowGroups(memoryBytes)
+  // Built as a file of its own and loaded on demand, so that other jobs never parse its encoders.
+  return import('./parquet/write.ts').then(({ ParquetWriter }) => (sink) => {
+    const writer = new ParquetWriter(sink, schema)
+    return { write: (key, value) => rowGroups.write(writer, rowOf(key, value)), end: () => writer.end() }
+  })
+}
+
+/** For a filter, which writes as it goes and so cannot survey its pairs first. */
+function firstPairDecides(sink: ByteSink, options: CsvOptions, notice: Notice): PairWriter {
+  const survey = new Survey(options.columns, false)
+  let writer = options.columns && new CsvWriter(sink, [...options.columns], options, notice)
+  let columns: Columns | undefined
+  return {
+    write(key, value) {
+      if (!columns) {
+        survey.observe(key, value)
+        columns = new Columns(survey.table())
+      }
+      writer ??= new CsvWriter(sink, survey.table().names, options, notice)
+      writer.write(columns.rowOf(key, value))
+    },
+  }
+}
+
+function jsonlWriter(sink: ByteSink, { keepsNullKeys, partitionBy }: Layout): PairWriter {
+  const withoutPartitions = (line: unknown): unknown =>
+    partitionBy.length > 0 && isNamed(line)
+      ? Object.fromEntries(Object.entries(line).filter(([name]) => !partitionBy.includes(name)))
+      : line
+  return {
+    write(key, value) {
+      const line = key === null && !keepsNullKeys ? value : { key, value }
+      sink.writeText(`${toJson(withoutPartitions(line))}\n`)
+    },
+  }
 }
 
 function openOwnWriter(output: Writer, sink: ByteSink, ctx: FormatContext): PairWriter {
@@ -27,20 +139,10 @@ function openOwnWriter(output: Writer, sink: ByteSink, ctx: FormatContext): Pair
   }
 }
 
-export function openWriter(
-  output: Exclude<OutputSpec, 'text' | 'raw'>,
-  sink: ByteSink,
-  ctx: FormatContext,
-): PairWriter {
-  if (output === 'jsonl') return jsonlWriter(sink)
-  if (output === 'pairs') return new PairsWriter(sink)
-  if (output === 'csv') return new CsvWriter(sink, {})
-  if (output === 'parquet' || ('format' in output && output.format === 'parquet'))
-    throw new SpecError('Parquet cannot be written as a stream; give the job to run or submit')
-  return 'open' in output ? openOwnWriter(output, sink, ctx) : new CsvWriter(sink, output.options)
-}
-
-/** A CSV file is usually bound for a spreadsheet, which wants one file. */
-export function defaultReducers(output: OutputSpec): number | undefined {
-  return output === 'csv' || (typeof output === 'object' && !('open' in output)) ? 1 : undefined
+/** `emit` does not wait, so what a writer did later would miss the part. */
+function synchronous<Result>(method: string, result: Result): Result {
+  if (!types.isPromise(result)) return result
+  throw new SpecError(
+    `the writer's ${method}() cannot be async; do the waiting in the job's setup or teardown`,
+  )
 }

@@ -4,7 +4,7 @@ import { isPipeline } from '../api/pipeline.ts'
 import { type CheckedJob, checkJob } from '../engine/definition.ts'
 import { SpecError } from '../formats/errors.ts'
 import { specFor } from '../formats/file-formats.ts'
-import { readsFiles } from '../formats/index.ts'
+import { parquetOptionsOf, readsFiles } from '../formats/index.ts'
 import type { FileSpec } from '../formats/spec.ts'
 import { hadoop } from './hadoop.ts'
 
@@ -45,6 +45,7 @@ export function checkFilterable(phase: 'map' | 'reduce', definition: unknown): C
   if (phase === 'reduce' && job.reducers === 0) {
     throw new SpecError('The job has 0 reducers, and so no reduce; `pipe map` writes its output')
   }
+  if (parquetOptionsOf(job.output)) throw new SpecError(`A filter cannot write Parquet; ${USE_MRPEER}`)
   if (hadoop.attempt && (job.output === 'pairs' || job.output === 'raw')) {
     throw new SpecError(
       `Hadoop takes output as lines, which would damage '${job.output}'; use output: 'jsonl'`,

@@ -4,7 +4,7 @@ import type { AttemptContext } from '../engine/attempt.ts'
 import { Calls } from '../engine/calls.ts'
 import type { Emitter } from '../engine/context.ts'
 import { Mapper } from '../engine/map.ts'
-import { BufferedOutput, type Destination, type Transcoder } from '../engine/output/buffered.ts'
+import { BufferedOutput, type Destination, formatFor, type Transcoder } from '../engine/output/buffered.ts'
 import { reducePairs } from '../engine/reduce.ts'
 import { checkGroupable } from '../engine/shuffle/collector.ts'
 import { streamBatches } from '../formats/stream.ts'
@@ -16,6 +16,7 @@ import { SortedLines } from './sorted-lines.ts'
 import { readStdin, writeStdout } from './stdio.ts'
 
 const STDOUT: Destination = { batchBytes: 32 * 1024, write: writeStdout }
+const LAYOUT = { partitionBy: [] }
 
 export async function mapStdin(attempt: AttemptContext): Promise<void> {
   const { job, task } = attempt
@@ -23,7 +24,8 @@ export async function mapStdin(attempt: AttemptContext): Promise<void> {
   const file = hadoop.inputFile ?? 'stdin'
   const format = inputFormat(job, file, calls.ctx.params)
   const asLine: Transcoder = (pair, out) => writeLine(pair, job.groupBy, out)
-  const output = new BufferedOutput(STDOUT, job.reducers === 0 ? job.output : asLine, attempt, calls.ctx)
+  const written = job.reducers === 0 ? await formatFor(job.output, LAYOUT, attempt, calls.ctx) : asLine
+  const output = new BufferedOutput(STDOUT, written, attempt)
   const target = job.combine ? new Combiner(job.combine, output, attempt) : output
   const emit: Emitter['emit'] = (key, value) => {
     checkGroupable(key, job)
@@ -40,7 +42,8 @@ export async function mapStdin(attempt: AttemptContext): Promise<void> {
 
 export async function reduceStdin(attempt: AttemptContext): Promise<void> {
   const calls = new Calls(attempt)
-  const output = new BufferedOutput(STDOUT, attempt.job.output, attempt, calls.ctx)
+  const format = await formatFor(attempt.job.output, LAYOUT, attempt, calls.ctx)
+  const output = new BufferedOutput(STDOUT, format, attempt)
   await reducePairs(new SortedLines(readStdin(), attempt), output, attempt, calls)
   output.finish()
 }

@@ -20,7 +20,7 @@ const NO_JOB: CheckedJob = { input: 'lines', output: 'text', map() {} }
 export function pipelineFrontEnd(bundle: JobBundle, loaded?: Encoder): FrontEnd {
   const encoder = async (): Promise<Encoder> => loaded ?? bundle.loadEncoder()
   return {
-    describe: () => ({ readsFiles: true, awaitsSteps: true }),
+    describe: () => ({ readsFiles: true, awaitsSteps: true, isPipeline: true }),
     explain: async (task, begin) => explain(await encoder(), task, begin(NO_JOB)),
     plan: async (task, begin) => planPipeline(await encoder(), task, begin(NO_JOB)),
     map: async (task, begin) =>

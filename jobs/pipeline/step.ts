@@ -5,6 +5,7 @@ import type { ItemContext } from '../api/index.ts'
 import type { Key } from '../codec/index.ts'
 import type { CheckedJob } from '../engine/definition.ts'
 import type { Combine } from '../engine/shuffle/combine.ts'
+import type { Layout } from '../formats/index.ts'
 import type { InputSpec, OutputSpec } from '../formats/spec.ts'
 import type { StepId } from '../plan.ts'
 
@@ -28,6 +29,7 @@ export interface Kept {
   isKeyed: boolean
   /** The exceptions to `isKeyed`: very common keys, whose pairs are spread over all the parts. */
   hotKeys: unknown[]
+  items?: Items
 }
 
 export type Input =
@@ -76,9 +78,25 @@ export type Aggregation =
   | { kind: 'sample'; of: Aggregation; reducers: number; keysPerMap: number }
 
 /** Where the pairs of a step's last phase go: they stay on the peers, go to the planner, or are written. */
-export type Destination =
-  | { kind: 'keep' | 'collect' }
-  | { kind: 'write'; format: OutputSpec; folder: string; shape: Shape; operations: Operation[] }
+export type Destination = { kind: 'keep' | 'collect' } | Writing
+
+export interface Writing {
+  kind: 'write'
+  format: OutputSpec
+  folder: string
+  layout: Layout
+  shape: Shape
+  operations: Operation[]
+  items?: Items
+  /** For a write's second step, the first. */
+  follows?: StepId
+}
+
+/**
+ * What the making of a dataset shows about its items: they are pairs, or they are JSON values as they were read,
+ * however much like pairs those may look. It shows nothing if a function of the user's made them.
+ */
+export type Items = 'pairs' | 'values'
 
 /** What a step's tasks do. */
 export interface Operators {
@@ -115,6 +133,24 @@ export function isKeyed([{ input, operations }, ...others]: Flow): boolean {
   const isInputKeyed = input.kind === 'kept' && input.isKeyed && input.hotKeys.length === 0
   const keepsKeys = operations.every(({ kind }) => kind !== 'map' && kind !== 'flatMap')
   return others.length === 0 && isInputKeyed && keepsKeys
+}
+
+/** Of what a step makes, after these further operations. */
+export function itemsOf(
+  { flow, aggregation: { kind } }: Computation,
+  afterwards: Operation[] = [],
+): Items | undefined {
+  const after = (items: Items | undefined, operation: Operation): Items | undefined => {
+    if (operation.kind === 'map' || operation.kind === 'flatMap') return undefined
+    return operation.kind === 'mapValues' || isJoin(operation) ? 'pairs' : items
+  }
+  const [first, ...others] = flow.map(({ input, operations }) => {
+    const isJson = input.kind === 'read' && (input.format === 'json' || input.format === 'jsonl')
+    return operations.reduce(after, input.kind === 'kept' ? input.items : isJson ? 'values' : undefined)
+  })
+  const taken = kind !== 'job' && others.every((items) => items === first) ? first : undefined
+  const isByKey = kind === 'reduceByKey' || kind === 'groupByKey' || kind === 'partition'
+  return afterwards.reduce(after, isByKey ? 'pairs' : taken)
 }
 
 /** The finished step that a flow is, if it is nothing more. */

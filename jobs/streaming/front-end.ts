@@ -8,7 +8,7 @@ export function streamingFrontEnd(streaming: StreamingJob, bundle: string, reduc
   // Scripts do the work, so this only tells the engine that files are read and nothing is folded.
   const job: CheckedJob = { input: 'bytes', output: 'raw', reducers, map() {} }
   return {
-    describe: () => ({ readsFiles: true, awaitsSteps: false }),
+    describe: () => ({ readsFiles: true, awaitsSteps: false, isPipeline: false }),
     explain: async () => explainOneStep(job),
     plan: async (task) => planOfOneStep(bundle, task, planStreaming(streaming, task)),
     map: (task, begin) => streamMap(streaming, task, begin(job)),

@@ -51,7 +51,7 @@ export async function draftJob(
   const bundlePath = await (prebuilt ? saveBundle(prebuilt.bundle, scratchDir) : bundleOf(job, scratchDir))
 
   // A mistake in the job shows here, before any input is uploaded.
-  const { readsFiles, awaitsSteps } = await askJob(
+  const { readsFiles, awaitsSteps, isPipeline } = await askJob(
     {
       kind: 'describe',
       job: id,
@@ -64,13 +64,13 @@ export async function draftJob(
     runner,
     signal,
   )
-  if (readsFiles && !awaitsSteps && inputs.length === 0) {
+  if (readsFiles && !isPipeline && inputs.length === 0) {
     throw new MrpeerError('USAGE', `${settings.name} reads files: name its input after the job`)
   }
   const code = !prebuilt && (await isFile(job)) ? [job] : []
   const ingredients = [...code, ...sideFiles.map(([, path]) => path), ...(readsFiles ? [] : inputs)]
   return {
-    settings: { ...settings, awaitsSteps },
+    settings: { ...settings, awaitsSteps, isPipeline },
     bundlePath,
     sideFiles,
     patterns: readsFiles ? inputs : [],

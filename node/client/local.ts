@@ -6,7 +6,6 @@ import {
   inFolder,
   type JobSummary,
   LocalCluster,
-  onlyMaps,
   type ProgramFile,
   type Submission,
 } from '../../scheduler/index.ts'
@@ -56,7 +55,7 @@ class LocalClient implements Client {
     const logs = localLogs()
     this.cluster = new LocalCluster({
       slots,
-      runner: options.onlyMaps ? onlyMaps(runner, options.onlyMaps) : runner,
+      runner,
       scratchDir: workDir,
       onLog(job, attempt, stream, text) {
         logs.append(job, attempt, stream, text)
@@ -120,7 +119,7 @@ class LocalClient implements Client {
       this.runner,
       signal,
     )
-    if (this.options.onlyMaps && settings.awaitsSteps)
+    if (this.options.onlyMaps && settings.isPipeline)
       throw new MrpeerError(
         'USAGE',
         '--only-maps picks the maps of a job, and a pipeline has many; leave it out',
@@ -132,6 +131,7 @@ class LocalClient implements Client {
     }
     return {
       ...settings,
+      options: { ...settings.options, onlyMaps: this.options.onlyMaps },
       backupTasks: settings.backupTasks && !this.options.sequential,
       owner: this.cluster.openOwner(settings.id),
       bundle: inFolder(job, bundlePath),

@@ -32,6 +32,8 @@ export interface JobSpec extends Program {
   priority: number
   /** Its planner stays to hear the results of its steps, and asks for more. */
   awaitsSteps: boolean
+  /** Its steps are shown to the user. */
+  isPipeline: boolean
 }
 
 export function programOf({ id, owner, bundle, sideFiles, options, output }: JobSpec): Program {

@@ -93,7 +93,7 @@ export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedF
     },
     counters: [...counters],
     skipped: all.flatMap(({ skipped }) => skipped),
-    ...(spec.awaitsSteps && { pipeline: listSteps(job, steps, all) }),
+    ...(spec.isPipeline && { pipeline: listSteps(job, steps, all) }),
   }
 }
 

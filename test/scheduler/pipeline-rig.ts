@@ -4,7 +4,7 @@ import { idOf, JOB, Rig } from './rig.ts'
 export class PipelineRig extends Rig {
   constructor(peers, slots, keepBytes) {
     super(peers, slots, keepBytes)
-    this.owner = this.submit({ awaitsSteps: true }).owner
+    this.owner = this.submit({ awaitsSteps: true, isPipeline: true }).owner
   }
 
   get planner() {
@@ -81,7 +81,7 @@ export class PipelineRig extends Rig {
       for (const planner of planners)
         if (planner.heard.length === 0) this.askAs(planner, { id: 'empty', maps: 0 })
       const id = `${this.state.table.ids().length}`.padStart(10, 'f')
-      this.submit({ id, awaitsSteps: true, ...changes })
+      this.submit({ id, awaitsSteps: true, isPipeline: true, ...changes })
       this.pass(600)
       if (this.attempts('planning').length > planners.length) continue
       this.commit(id, { type: 'cancelled' })

@@ -30,6 +30,7 @@ export function specOf(namespace, changes = {}) {
     maxAttempts: 4,
     priority: 0,
     awaitsSteps: false,
+    isPipeline: false,
     ...rest,
   }
 }

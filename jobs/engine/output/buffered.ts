@@ -1,8 +1,16 @@
 // Turns pairs into the bytes of an output format, and writes those in batches.
 
 import { ByteWriter } from '../../codec/index.ts'
-import { type ByteSink, type FormatContext, openWriter, type PairWriter } from '../../formats/index.ts'
+import {
+  type ByteSink,
+  type FormatContext,
+  type Layout,
+  type OpenWriter,
+  type PairWriter,
+  writersFor,
+} from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
+import type { MapOutputFile } from '../../task.ts'
 import type { AttemptContext } from '../attempt.ts'
 import type { Emitter } from '../context.ts'
 import { JobError } from '../faults.ts'
@@ -12,7 +20,9 @@ import { writeRaw, writeText, writeUtf8 } from './text.ts'
 /** Takes the pairs of a task's last phase, as they are emitted or already encoded. */
 export interface Output extends Emitter {
   write(pair: Pair): void
-  finish(): void
+  finish(): void | Promise<void>
+  /** Once it has finished, the part that it leaves on this peer for a later step. */
+  readonly kept?: MapOutputFile
 }
 
 export interface Destination {
@@ -24,6 +34,23 @@ export interface Destination {
 /** A format that is written straight from an encoded pair. */
 export type Transcoder = (pair: Pair, out: ByteWriter) => void
 
+export type Format = Transcoder | { open: OpenWriter }
+
+/** Parquet writers hold their rows as objects, beside the task's other buffers. */
+const ROW_GROUP_SHARE_OF_MEMORY = 1 / 2
+
+export async function formatFor(
+  output: OutputSpec,
+  layout: Layout,
+  attempt: AttemptContext,
+  ctx: FormatContext,
+): Promise<Format> {
+  if (output === 'text') return writeText
+  if (output === 'raw') return writeRaw
+  const memoryBytes = attempt.memoryBytes * ROW_GROUP_SHARE_OF_MEMORY
+  return { open: await writersFor(output, layout, { ctx, notice: attempt.tally.notice, memoryBytes }) }
+}
+
 export class BufferedOutput implements Output {
   private readonly out: ByteWriter
   private readonly format: Transcoder | PairWriter
@@ -31,23 +58,22 @@ export class BufferedOutput implements Output {
 
   constructor(
     private readonly destination: Destination,
-    format: OutputSpec | Transcoder,
+    format: Format,
     private readonly attempt: AttemptContext,
-    ctx: FormatContext,
   ) {
     this.out = new ByteWriter(2 * destination.batchBytes)
-    if (format === 'text') this.format = writeText
-    else if (format === 'raw') this.format = writeRaw
-    else this.format = typeof format === 'function' ? format : openWriter(format, this.sink(), ctx)
+    this.format = typeof format === 'function' ? format : format.open(this.sink())
   }
 
   emit(key: unknown, value: unknown): void {
     this.write(this.encoder.encode(key, value))
   }
 
-  write(pair: Pair): void {
+  /** `decoded` saves decoding the pair again. */
+  write(pair: Pair, decoded?: readonly [key: unknown, value: unknown]): void {
     const { format } = this
     if (typeof format === 'function') this.transcode(format, pair)
+    else if (decoded) format.write(decoded[0], decoded[1])
     else format.write(pair.key(), pair.value())
     this.attempt.tally.outputRecords++
   }

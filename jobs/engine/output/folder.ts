@@ -1,11 +1,12 @@
-import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { type BigIntStats, closeSync, fstatSync, mkdirSync, openSync, readdirSync, statSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { LostError } from '../faults.ts'
 import { LazyFolder } from '../lazy-folder.ts'
 
 /** An attempt's folder for its share of the job's output. */
 export class OutputFolder extends LazyFolder {
   private readonly sideOutputs = new Set<string>()
+  private readonly folders = new Set<string>()
   /** While the folder is held open, no other can take on its identity. */
   private fd?: number
 
@@ -17,6 +18,16 @@ export class OutputFolder extends LazyFolder {
     const dir = super.path()
     this.fd ??= openSync(dir, 'r')
     return dir
+  }
+
+  /** One level at a time, since the folder of a job that has ended must not come back. */
+  makeFolder(path: string): void {
+    let folder = this.path()
+    for (const name of path.split('/')) {
+      folder = join(folder, name)
+      if (!this.folders.has(folder)) mkdirSync(folder)
+      this.folders.add(folder)
+    }
   }
 
   sideOutput(name: string): string {
@@ -43,8 +54,11 @@ export class OutputFolder extends LazyFolder {
     // A peer deletes it when its log needs the room, and a job's `mkdir -p` may then make it anew.
     if (identityOf(this.dir) !== identify(fstatSync(this.fd, { bigint: true })))
       throw new LostError(`${this.dir} was deleted while the attempt wrote in it`)
-    const files = readdirSync(this.dir, { withFileTypes: true }).filter((entry) => entry.isFile())
-    return files.map((file) => file.name).sort()
+    const filesIn = (folder: string): string[] =>
+      readdirSync(folder, { withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map(({ name }) => relative(this.dir, join(folder, name)))
+    return [this.dir, ...this.folders].flatMap(filesIn).sort()
   }
 
   close(): void {

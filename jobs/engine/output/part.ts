@@ -1,23 +1,98 @@
-// One part of the job's output.
+// A task's share of the job's output: one part, or one in each partition's folder that it has pairs for.
 
-import { closeSync, openSync, writeFileSync } from 'node:fs'
-import type { FormatContext } from '../../formats/index.ts'
+import { appendFileSync, closeSync, openSync, writeFileSync } from 'node:fs'
+import {
+  type FolderOf,
+  type FormatContext,
+  folderChooser,
+  type Layout,
+  parquetOptionsOf,
+} from '../../formats/index.ts'
 import type { AttemptContext } from '../attempt.ts'
 import { serial } from '../context.ts'
-import { BufferedOutput, type Destination } from './buffered.ts'
+import { Refusal } from '../faults.ts'
+import { type Pair, PairEncoder } from '../shuffle/pair.ts'
+import { BufferedOutput, type Destination, type Format, formatFor, type Output } from './buffered.ts'
 
 export type { Output } from './buffered.ts'
 
 const WRITE_BYTES = 256 * 1024
+/** Small, since a task holds twice this for each partition. */
+const PARTITION_WRITE_BYTES = 8 * 1024
+const MAX_PARTITIONS = 10_000
 
-export class Part extends BufferedOutput {
-  constructor(task: { index: number }, attempt: AttemptContext, ctx: FormatContext) {
-    super(openFile(`part-${serial(task.index)}`, attempt), attempt.job.output, attempt, ctx)
+export async function openPart(
+  index: number,
+  layout: Layout,
+  attempt: AttemptContext,
+  ctx: FormatContext,
+): Promise<Output> {
+  const { output } = attempt.job
+  const name = `part-${serial(index)}${parquetOptionsOf(output) ? '.parquet' : ''}`
+  const format = await formatFor(output, layout, attempt, ctx)
+  if (layout.partitionBy.length > 0) return new Partitions(name, format, layout, attempt)
+  return new BufferedOutput(openFile(attempt.output.pathOf(name), attempt), format, attempt)
+}
+
+class Partitions implements Output {
+  private readonly parts = new Map<string, BufferedOutput>()
+  private readonly encoder = new PairEncoder()
+  /** Made at the first pair, since an output with none has no columns to partition by. */
+  private folderOf?: FolderOf
+
+  constructor(
+    private readonly name: string,
+    private readonly format: Format,
+    private readonly layout: Layout,
+    private readonly attempt: AttemptContext,
+  ) {}
+
+  emit(key: unknown, value: unknown): void {
+    this.write(this.encoder.encode(key, value))
+  }
+
+  write(pair: Pair): void {
+    this.folderOf ??= folderChooser(this.layout.partitionBy, this.layout.table)
+    const decoded = [pair.key(), pair.value()] as const
+    const folder = this.folderOf(...decoded)
+    const part = this.parts.get(folder) ?? this.open(folder)
+    part.write(pair, decoded)
+  }
+
+  finish(): void {
+    for (const part of this.parts.values()) {
+      part.finish()
+      this.attempt.tick()
+    }
+  }
+
+  /** It keeps no file open, since there may be more partitions than a process may open files. */
+  private open(folder: string): BufferedOutput {
+    const { attempt, parts } = this
+    if (parts.size === MAX_PARTITIONS) {
+      attempt.abort(
+        new Refusal(
+          `${folder} is one more than the ${MAX_PARTITIONS} partitions that a task may write; partition by columns with fewer values`,
+        ),
+      )
+    }
+    const path = attempt.output.pathOf(`${folder}/${this.name}`)
+    attempt.aside(() => {
+      attempt.output.makeFolder(folder)
+      writeFileSync(path, '')
+    })
+    const file: Destination = {
+      batchBytes: PARTITION_WRITE_BYTES,
+      write: (bytes) => appendFileSync(path, bytes),
+    }
+    const part = new BufferedOutput(file, this.format, attempt)
+    parts.set(folder, part)
+    return part
   }
 }
 
-function openFile(name: string, attempt: AttemptContext): Destination {
-  const fd = openSync(attempt.output.pathOf(name), 'w')
+function openFile(path: string, attempt: AttemptContext): Destination {
+  const fd = openSync(path, 'w')
   const file = { close: () => closeSync(fd) }
   attempt.own(file)
   return {

@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { ByteSink, PairWriter } from '../contract.ts'
 import { type FileFormat, where } from '../format.ts'
-import { toJson } from '../json.ts'
 import { lines, readLines } from './lines.ts'
 import type { Newline } from './text-file.ts'
 
@@ -38,12 +36,4 @@ export const jsonl: FileFormat<Newline> = {
       yield { ...filled, record: (index) => parse(filled.record(index)) }
     }
   },
-}
-
-export function jsonlWriter(sink: ByteSink): PairWriter {
-  return {
-    write(key, value) {
-      sink.writeText(`${toJson(key === null ? value : { key, value })}\n`)
-    },
-  }
 }

@@ -21,6 +21,7 @@ import {
 import { NO_WAITING } from '../tasks/operations.ts'
 import { type JoinKind, join, type Side, sideOf } from './join.ts'
 import { collect, lazily, materialise, type Origin, type Planning, passOn, StepOrigin } from './origin.ts'
+import { write, writeOptionsOf } from './write.ts'
 
 /** A list that runs backwards, so that adding an operation copies none of those before it. */
 interface Chain {
@@ -124,17 +125,23 @@ export class Dataset {
   }
 
   /** A step that nothing else has asked for writes straight to the output, as a plain job would. */
-  write(format: OutputSpec = 'text', folder = ''): Promise<void> {
+  write(format: OutputSpec = 'text', options: unknown = ''): Promise<void> {
     return this.#planning.act('write', async (site) => {
       checkOutput(format)
+      const { folder, partitionBy = this.#planning.partitionBy ?? [] } = writeOptionsOf(options)
       const origin = this.#origin
       const isFused = origin instanceof StepOrigin && origin.computation !== undefined
-      const destination: Destination = isFused
-        ? { kind: 'write', format, folder, shape: origin.shape, operations: this.#operations() }
-        : { kind: 'write', format, folder, shape: 'value', operations: [] }
+      const destination: Destination = {
+        kind: 'write',
+        format,
+        folder,
+        layout: { partitionBy },
+        shape: isFused ? origin.shape : 'value',
+        operations: isFused ? this.#operations() : [],
+      }
       this.#planning.watch(destination, format, 'write')
       const computation = (isFused && (await origin.computation?.())) || passOn('', site, await this.#flow())
-      await this.#planning.run({ ...computation, site, destination })
+      await write({ ...computation, site }, destination, this.#planning)
     })
   }
 

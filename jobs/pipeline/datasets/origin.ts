@@ -11,6 +11,7 @@ import {
   type Flow,
   flowOf,
   isKeyed,
+  itemsOf,
   type Kept,
   type Shape,
   type StepDraft,
@@ -30,6 +31,8 @@ export interface Planning {
   /** How many parts every shuffle makes. */
   readonly partitions: number
   readonly memoryBytes: number
+  /** From `--partition-by`. */
+  readonly partitionBy?: string[]
   /** The `file:line` of the user's code that is calling. */
   callSite(): string
   /** Notes what `given` reaches now. A step that holds `holder` is refused if any of that has changed by then. */
@@ -114,6 +117,7 @@ export async function keep(
     shape,
     isKeyed,
     hotKeys: valuesOf(result, 'hot keys'),
+    items: itemsOf(computation),
   }
 }
 

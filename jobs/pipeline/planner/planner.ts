@@ -11,7 +11,7 @@ import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLE
 import type { ExplainTask, PlanTask } from '../../task.ts'
 import { handleFor, tokensFor } from '../datasets/handle.ts'
 import type { FinishedStep, Planning } from '../datasets/origin.ts'
-import { type Operators, operationsOf, type StepDraft } from '../step.ts'
+import { type Operators, operationsOf, type StepDraft, type Writing } from '../step.ts'
 import { pickFiles } from './divide.ts'
 import { Unawaited } from './unawaited.ts'
 
@@ -23,6 +23,7 @@ type Submit = (id: StepId, step: StepDraft, encoded: Encoded) => Promise<StepRes
 export class Planner implements Planning {
   readonly partitions: number
   readonly memoryBytes: number
+  readonly partitionBy?: string[]
   /** The steps that the function has asked for. */
   readonly used: StepId[] = []
   private readonly handle: Pipeline
@@ -49,6 +50,7 @@ export class Planner implements Planning {
     const chosen = inputs.length > 0 ? chooseReducers(inputBytes, slots) : slots
     this.partitions = Math.max(1, options.reducers ?? chosen)
     this.memoryBytes = options.memoryBytes
+    this.partitionBy = options.partitionBy
     this.handle = handleFor(this, task, (from) => this.sizeOfRead(from))
     this.externals = tokensFor(this.handle)
     this.unawaited = new Unawaited(encoder.siteOf, (refusal) => this.fail(refusal))
@@ -118,7 +120,7 @@ export class Planner implements Planning {
   private async runToEnd(step: StepDraft): Promise<FinishedStep> {
     if (this.used.length === MAX_STEPS)
       throw new Refusal(`The pipeline has more than ${MAX_STEPS} steps; is there a loop that never ends?`)
-    if (step.destination.kind === 'write') this.claim(step.destination.folder)
+    if (step.destination.kind === 'write') this.claim(step.destination)
     const encoded = this.encode(step)
     const id = this.idOf(step, encoded)
     this.used.push(id)
@@ -150,7 +152,12 @@ export class Planner implements Planning {
     return stepIdOf(`${content} ${repeats}`)
   }
 
-  private claim(folder: unknown): void {
+  private claim({ folder, follows }: Writing): void {
+    if (follows) {
+      // The second step takes the first one's place. The job keeps the first only if the second reads it.
+      this.used.splice(this.used.indexOf(follows), 1)
+      return
+    }
     if (typeof folder !== 'string' || !FOLDER_NAME.test(folder))
       throw new Refusal(`write takes the plain name of a folder within the output, not ${show(folder)}`)
     if (this.folders.has(folder.toLowerCase())) {

@@ -8,9 +8,12 @@ import type { CheckedJob } from '../../engine/definition.ts'
 import type { Begin } from '../../engine/front-end.ts'
 import { accessTo, runMap } from '../../engine/map.ts'
 import { NoteWriter } from '../../engine/notes.ts'
+import { KeptPart } from '../../engine/output/kept.ts'
+import { runSecondStep } from '../../engine/output/layout.ts'
 import type { Output } from '../../engine/output/part.ts'
 import { runReduce } from '../../engine/reduce.ts'
 import { type RecordBatch, readSplit } from '../../formats/index.ts'
+import { NOTICES } from '../../formats/notices.ts'
 import { BUILT_IN_COUNTER_PREFIX } from '../../limits.ts'
 import { sizeOf } from '../../plan.ts'
 import type { MapTask, ReduceTask, Results } from '../../task.ts'
@@ -18,7 +21,7 @@ import type { Branch, Input, Kept, Operators, StepJob } from '../step.ts'
 import { callsUsersJob, jobFor } from './aggregations.ts'
 import { HotKeys } from './hot-keys.ts'
 import { fuse } from './operations.ts'
-import { collecting, KeptPart, writing } from './outputs.ts'
+import { collecting, writing } from './outputs.ts'
 import { Parts } from './parts.ts'
 
 export class StepTask {
@@ -27,7 +30,6 @@ export class StepTask {
   /** The engine's job, whose `map` takes a branch's operations in too. */
   private readonly job: CheckedJob
   private readonly note = new NoteWriter()
-  private kept?: KeptPart
 
   constructor(
     private readonly operators: Operators,
@@ -43,7 +45,9 @@ export class StepTask {
 
   async map(task: MapTask, branchMaps: number[]): Promise<Results['map']> {
     const { attempt } = this
-    const { aggregation } = this.operators
+    const { aggregation, destination } = this.operators
+    if (destination.kind === 'write' && destination.layout.table)
+      return this.complete(task, await runSecondStep(task, destination.layout, attempt))
     const [branch, part] = this.branchOf(task.index, branchMaps)
     const { input } = branch
     const hotKeys =
@@ -86,15 +90,13 @@ export class StepTask {
     return [this.operators.flow[at], part]
   }
 
-  private openOutput({ index }: MapTask | ReduceTask, ctx: Context, jobCtx: Context): Output {
+  private openOutput(task: MapTask | ReduceTask, ctx: Context, jobCtx: Context): Output | Promise<Output> {
     const { destination } = this.operators
-    if (destination.kind === 'write') return writing(destination, index, this.attempt, ctx, jobCtx)
-    if (destination.kind === 'collect') return collecting(this.note)
-    this.kept = new KeptPart(this.attempt)
-    return this.kept
+    if (destination.kind === 'write') return writing(destination, task, this.note, this.attempt, ctx, jobCtx)
+    return destination.kind === 'collect' ? collecting(this.note) : new KeptPart(this.attempt)
   }
 
-  /** Adds the kept part and the note to the engine's result, and moves its files to the step's folder. */
+  /** Adds the note to the engine's result, and moves its files to the step's folder. */
   private complete(
     { outputDir, step }: MapTask | ReduceTask,
     { counters, files, output }: Results['map'],
@@ -104,9 +106,9 @@ export class StepTask {
     // The step after a sample maps the same items, so the sample's own counters and side outputs would be doubles.
     const isSample = aggregation.kind === 'sample'
     return {
-      counters: isSample ? counters.filter(([name]) => name.startsWith(BUILT_IN_COUNTER_PREFIX)) : counters,
+      counters: isSample ? counters.filter(([name]) => measuresWork(name)) : counters,
       files: isSample ? [] : moveInto(folder, files, outputDir),
-      output: output ?? this.kept?.file,
+      output,
       note: this.note.finish(),
     }
   }
@@ -135,9 +137,16 @@ async function* batchesOf(
   }
 }
 
+function measuresWork(counter: string): boolean {
+  return (
+    counter.startsWith(BUILT_IN_COUNTER_PREFIX) && !(counter.slice(BUILT_IN_COUNTER_PREFIX.length) in NOTICES)
+  )
+}
+
 function moveInto(folder: string, files: string[], dir: string): string[] {
   if (folder === '' || files.length === 0) return files
   mkdirSync(join(dir, folder))
-  for (const file of files) renameSync(join(dir, file), join(dir, folder, file))
+  for (const name of new Set(files.map((file) => file.split('/')[0])))
+    renameSync(join(dir, name), join(dir, folder, name))
   return files.map((file) => `${folder}/${file}`)
 }

@@ -1,4 +1,5 @@
 import { basename } from 'node:path'
+import { NOTICES } from '../../../jobs/formats/notices.ts'
 import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
 import { formatDuration, plural, table } from './format.ts'
@@ -26,6 +27,7 @@ export function renderJob(job: JobReport, now: number): string {
     ...section('Steps', stepLines(job.pipeline)),
     ...section('Counters', table(counted, '  ')),
     ...section('Skipped records', skippedLines(skipped)),
+    ...section('Notices', noticeLines(counters)),
   ].join('\n')
 }
 
@@ -90,6 +92,14 @@ function stepLines({ steps, totalSteps }: JobReport['pipeline'] = { steps: [], t
     ...(totalSteps > shown.length ? [`  ${totalSteps - shown.length} earlier`] : []),
     ...table(rows, '  '),
   ]
+}
+
+function noticeLines(counters: JobReport['counters']): string[] {
+  const rows = Object.entries(NOTICES).map(([kind, text]) => [counters[`mrpeer.${kind}`], text])
+  return table(
+    rows.filter(([count]) => count),
+    '  ',
+  )
 }
 
 function skippedLines(skipped: SkippedRecord[]): string[] {

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect } from 'vitest'
-import { openWriter, planSplits, readSplit } from '../../../jobs/formats/index.ts'
+import { planSplits, readSplit, surveyFor, writersFor } from '../../../jobs/formats/index.ts'
 
 const folder = mkdtempSync(join(tmpdir(), 'mrpeer-formats-'))
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -76,10 +76,13 @@ export async function records(input, content, options = {}) {
   })
 }
 
-export function written(output, pairs) {
+export function written(output, pairs, notice = () => {}) {
   const parts = []
   const copy = (data) => void parts.push(Buffer.from(data))
-  const writer = openWriter(output, { write: copy, writeText: copy }, ctx)
+  const survey = surveyFor(output)
+  for (const [key, value] of pairs) survey?.observe(key, value)
+  const open = writersFor(output, { partitionBy: [], table: survey?.table() }, { ctx, notice })
+  const writer = open({ write: copy, writeText: copy })
   for (const [key, value] of pairs) writer.write(key, value)
   writer.end?.()
   return Buffer.concat(parts)

@@ -41,9 +41,8 @@ test.each([
 )
 
 test('jsonl writes the pair, or the value alone under a null key', () => {
-  expect(text('jsonl', ['a', 1], [null, { b: 2 }], [['c']])).toBe(
-    '{"key":"a","value":1}\n{"b":2}\n{"key":["c"]}\n',
-  )
+  expect(text('jsonl', ['a', 1], [['c']])).toBe('{"key":"a","value":1}\n{"key":["c"]}\n')
+  expect(text('jsonl', [null, { b: 2 }])).toBe('{"b":2}\n')
 })
 
 test('CSV spreads keys and values over the columns, quoting where it must', () => {
@@ -122,4 +121,49 @@ test('only CSV asks for one part', () => {
 test('properties find their columns whatever their case and order', () => {
   const output = csv({ columns: ['city', 'Total Cents', 'Count'] })
   expect(text(output, ['Oslo', { count: 1, totalCents: 10 }])).toBe('city,Total Cents,Count\nOslo,10,1\n')
+})
+
+test('amounts and telephone numbers are left alone, and the guarded cells are counted', () => {
+  const kept = [
+    '-1,234.50',
+    '-5%',
+    '+47 22 33 44 55',
+    '+1 (555) 123-4567',
+    '-$12',
+    '-1 234,50 €',
+    '--',
+    '\tindented',
+  ]
+  const guarded = ['+1-555-1234', '-1*2', '-A1', "-cmd|' /C calc'!A0", '+(1)&B2']
+  let count = 0
+  const pairs = [...kept, ...guarded].map((key) => [key])
+  const bytes = written(csv({ header: false }), pairs, (_, by) => (count += by))
+  expect(bytes.toString().replaceAll('"', '').split('\n')).toEqual([
+    ...kept,
+    ...guarded.map((cell) => `'${cell}`),
+    '',
+  ])
+  expect(count).toBe(guarded.length)
+})
+
+test('properties that are numbers go to their columns by name, and never by position', () => {
+  const pair = [null, { country: 'NO', 2019: 1, 2020: 2 }]
+  expect(text(csv({ columns: ['Land', '2019', '2020'] }), pair)).toBe('Land,2019,2020\nNO,1,2\n')
+  expect(() => text(csv({ columns: ['Land', 'before', 'after'] }), pair)).toThrow(
+    /puts names that are numbers first/,
+  )
+})
+
+test('a missing key or value leaves its columns empty, wherever it comes', () => {
+  expect(text('csv', [1, undefined], [2, 'b'])).toBe('key,value\n1,\n2,b\n')
+  expect(text(csv({ columns: ['a', 'b'] }), [1, undefined])).toBe('a,b\n1,\n')
+  expect(text('csv', [null, { n: 1 }], [['a', 'b'], { m: 2 }], [['c', 'd'], null])).toBe(
+    'key_1,key_2,n,m\n,,1,\na,b,,2\nc,d,,\n',
+  )
+})
+
+test('no two columns have one name, and rows of different forms are refused', () => {
+  expect(text('csv', ['a', { Key: 1 }])).toBe('key_,Key\na,1\n')
+  expect(() => text('csv', ['a', [1]], ['b', [1, 2]])).toThrow(/one value has 1 field\(s\) and another has 2/)
+  expect(() => text('csv', ['a', 1], ['b', { n: 1 }])).toThrow(/some values are objects/)
 })

@@ -48,6 +48,7 @@ export function* submitJob(peer, isUrgent = false) {
     owner,
     name: id,
     awaitsSteps: recipe.script !== undefined,
+    isPipeline: recipe.script !== undefined,
     bundle: inStore('code', bundle),
     sideFiles: [],
     inputs: [],

@@ -1,0 +1,78 @@
+// The front end for a `defineJob`. It makes one step, and a second only for the sake of the output's layout.
+
+import { checkPartitionBy, defaultReducers, type Layout, readsFiles } from '../formats/index.ts'
+import type { Plan, StepPlan } from '../plan.ts'
+import type { MapTask, PlanTask, ReduceTask, Results, Task } from '../task.ts'
+import type { AttemptContext } from './attempt.ts'
+import type { CheckedJob } from './definition.ts'
+import { LostError } from './faults.ts'
+import { explainOneStep, type FrontEnd, planOfOneStep, stepIdOf } from './front-end.ts'
+import { fileEnds, type MapEnds, runMap } from './map.ts'
+import { NoteWriter } from './notes.ts'
+import { hasBothShapes, needsSecondStep, openOutput, runSecondStep, tableOf } from './output/layout.ts'
+import { divideJob } from './plan.ts'
+import { runReduce } from './reduce.ts'
+
+/** The first step has no operators. Those of a second are this line, and then the layout as JSON. */
+const LAYOUT_LINE = 'layout\n'
+
+export function isPlainStep({ operators }: MapTask['step']): boolean {
+  return (
+    operators.length === 0 ||
+    Buffer.from(operators.subarray(0, LAYOUT_LINE.length)).toString() === LAYOUT_LINE
+  )
+}
+
+export function plainFrontEnd(job: CheckedJob, bundle: string, { options }: Task): FrontEnd {
+  const { partitionBy = [] } = options
+  checkPartitionBy(partitionBy)
+  const isSurveyed = needsSecondStep(job.output, job.reducers ?? defaultReducers(job.output))
+  const awaitsSteps = isSurveyed || job.output === 'jsonl'
+
+  async function plan(task: PlanTask, attempt: AttemptContext): Promise<Plan> {
+    const only = planOfOneStep(bundle, task, await divideJob(task, attempt))
+    const [first] = only.steps
+    if (!awaitsSteps) return only
+    const result = await attempt.host
+      .runStep({ id: first.id, plan: first, values: [] })
+      .catch((error: Error) => {
+        throw new LostError(`The planner could not have a step run: ${error.message}`)
+      })
+    if (needsSecondStep(job.output, first.reducers)) {
+      const reads = result.partBytes.map((_, part) => [{ step: first.id, part }])
+      const splits = reads.map(() => ({ pieces: [] }))
+      const table = tableOf(job.output, result)
+      return endingWith({ ...first, splits, reads, reducers: 0, boundaries: [] }, { partitionBy, table })
+    }
+    return hasBothShapes(result)
+      ? endingWith(first, { partitionBy, keepsNullKeys: true })
+      : { ...only, steps: [] }
+  }
+
+  async function run(task: MapTask | ReduceTask, attempt: AttemptContext): Promise<Results['map']> {
+    const json = Buffer.from(task.step.operators.subarray(LAYOUT_LINE.length)).toString()
+    const layout: Layout = json ? JSON.parse(json) : { partitionBy }
+    if (layout.table && task.kind === 'map') return runSecondStep(task, layout, attempt)
+    const note = new NoteWriter()
+    const output: MapEnds['output'] = (ctx) => openOutput(task, layout, note, attempt, ctx)
+    const result = await (task.kind === 'map'
+      ? runMap(task, attempt, { ...fileEnds(task, attempt), output })
+      : runReduce(task, attempt, output))
+    return { ...result, note: note.finish() }
+  }
+
+  return {
+    describe: () => ({ readsFiles: readsFiles(job.input), awaitsSteps, isPipeline: false }),
+    explain: async () => explainOneStep(job),
+    plan: (task, begin) => plan(task, begin(job)),
+    map: (task, begin) => run(task, begin(job)),
+    reduce: (task, begin) => run(task, begin(job)),
+  }
+}
+
+/** The first step stays a part of the job only if this one reads it. */
+function endingWith(step: StepPlan, layout: Layout): Plan {
+  const operators = Buffer.from(LAYOUT_LINE + JSON.stringify(layout))
+  const id = stepIdOf(step.id, operators)
+  return { steps: [{ ...step, id, operators }], used: [id] }
+}

@@ -1,0 +1,82 @@
+// Chooses the folder of a pair in partitioned output, such as `day=1/city=Oslo`, as Hive and Spark name it.
+
+import { types } from 'node:util'
+import { Decimal, isWellFormed, kindOf, show } from '../../codec/index.ts'
+import { listNames } from '../columns.ts'
+import { SpecError } from '../errors.ts'
+import { Columns, fieldsOf, isNamed, namesFor, type Table } from './columns.ts'
+
+const NULL_NAME = '__HIVE_DEFAULT_PARTITION__'
+/** Some readers take a folder of this value for null, unless a letter is escaped. */
+const READ_AS_NULL = /^(null|__HIVE_DEFAULT_PARTITION__)$/i
+/** Spark decodes each escape as one character, so only ASCII is escaped. */
+const UNSAFE = /[^\w.\-\u0080-\uffff]/g
+const MAX_NAME_BYTES = 255
+const MAX_DEPTH = 32
+
+export type FolderOf = (key: unknown, value: unknown) => string
+
+export function checkPartitionBy(names: unknown): asserts names is string[] {
+  const areNames = Array.isArray(names) && names.every((name) => typeof name === 'string' && name !== '')
+  if (areNames && names.length <= MAX_DEPTH && new Set(names).size === names.length) return
+  throw new SpecError(
+    `Output is partitioned by up to ${MAX_DEPTH} different names of columns, not ${show(names)}`,
+  )
+}
+
+/** Formats that have no `table` find a column in each pair, by the name that CSV would give it. */
+export function folderChooser(partitionBy: string[], table?: Table): FolderOf {
+  const folderFor = (fields: unknown[]): string =>
+    partitionBy.map((name, at) => nameOf(name, fields[at])).join('/')
+  if (!table) return (key, value) => folderFor(partitionBy.map((name) => fieldNamed(name, key, value)))
+
+  const absent = partitionBy.find((name) => !table.names.includes(name))
+  if (absent !== undefined) throw new SpecError(noSuchColumn(absent, table.names))
+  if (partitionBy.length === table.names.length)
+    throw new SpecError(
+      'The output is partitioned by all of its columns, which leaves none for the files; name fewer',
+    )
+  const columns = new Columns(table)
+  const places = partitionBy.map((name) => table.names.indexOf(name))
+  return (key, value) => {
+    const row = columns.rowOf(key, value)
+    return folderFor(places.map((at) => row[at]))
+  }
+}
+
+function fieldNamed(name: string, key: unknown, value: unknown): unknown {
+  if (isNamed(value) && Object.hasOwn(value, name)) return value[name]
+  if (key === null && /^key(_\d+)?$/.test(name)) return null
+  const [keys, values] = [fieldsOf(key), isNamed(value) ? [] : fieldsOf(value)]
+  const names = [...namesFor('key', keys.length), ...namesFor('value', values.length)]
+  if (names.includes(name)) return [...keys, ...values][names.indexOf(name)]
+  throw new TypeError(noSuchColumn(name, [...names, ...(isNamed(value) ? Object.keys(value) : [])]))
+}
+
+function noSuchColumn(name: string, names: string[]): string {
+  return `There is no column ${JSON.stringify(name)} to partition by; the columns are ${listNames(names)}`
+}
+
+function nameOf(column: string, field: unknown): string {
+  const text = textOf(column, field)
+  const name = `${escaped(column)}=${text === '' ? NULL_NAME : escaped(text)}`
+  if (isWellFormed(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES) return name
+  throw new TypeError(
+    `${show(text)} in the column ${JSON.stringify(column)} cannot name a folder, which takes ${MAX_NAME_BYTES} bytes of UTF-8; shorten it`,
+  )
+}
+
+function textOf(column: string, field: unknown): string {
+  if (field === null || field === undefined) return ''
+  if (typeof field !== 'object' || field instanceof Decimal) return String(field)
+  if (types.isDate(field)) return field.toISOString()
+  throw new TypeError(
+    `the column ${JSON.stringify(column)} holds ${kindOf(field)}, which cannot name a folder; partition by text, numbers or dates`,
+  )
+}
+
+function escaped(text: string): string {
+  const escapeOf = (character: string): string =>
+    `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`
+  return text.replace(READ_AS_NULL.test(text) ? /^./ : UNSAFE, escapeOf)
+}
