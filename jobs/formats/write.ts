@@ -54,7 +54,7 @@ export function surveyFor(output: OutputSpec): Survey | undefined {
 /** The table of a Parquet schema that the user gave. */
 export function declaredTable(output: OutputSpec): Table | undefined {
   const schema = parquetOptionsOf(output)?.schema
-  return schema && { names: Object.keys(schema), types: Object.values(schema), keyWidth: 1, renames: [] }
+  return schema && { names: Object.keys(schema), types: Object.values(schema), keyWidth: 0, renames: [] }
 }
 
 /** A CSV file is usually bound for a spreadsheet, which wants one file. */

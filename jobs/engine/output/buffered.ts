@@ -19,6 +19,8 @@ import { writeRaw, writeText, writeUtf8 } from './text.ts'
 
 /** Takes the pairs of a task's last phase, as they are emitted or already encoded. */
 export interface Output extends Emitter {
+  /** `item` is what the key is the text of, if it is. Its properties may choose the partition. */
+  emit(key: unknown, value: unknown, item?: unknown): void
   write(pair: Pair): void
   finish(): void | Promise<void>
   /** Once it has finished, the part that it leaves on this peer for a later step. */

@@ -47,14 +47,14 @@ class Partitions implements Output {
     private readonly attempt: AttemptContext,
   ) {}
 
-  emit(key: unknown, value: unknown): void {
-    this.write(this.encoder.encode(key, value))
+  emit(key: unknown, value: unknown, item?: unknown): void {
+    this.write(this.encoder.encode(key, value), item)
   }
 
-  write(pair: Pair): void {
+  write(pair: Pair, item?: unknown): void {
     this.folderOf ??= folderChooser(this.layout.partitionBy, this.layout.table)
     const decoded = [pair.key(), pair.value()] as const
-    const folder = this.folderOf(...decoded)
+    const folder = item === undefined ? this.folderOf(...decoded) : this.folderOf(null, item)
     const part = this.parts.get(folder) ?? this.open(folder)
     part.write(pair, decoded)
   }

@@ -12,7 +12,7 @@ export interface Table {
   names: string[]
   /** Only Parquet has them. */
   types?: ParquetType[]
-  /** How many columns a null key leaves empty. */
+  /** How many columns a null key leaves empty. It may also leave just one. */
   keyWidth: number
   /** The properties that go to a column of another name. */
   renames: Entries<string>
@@ -63,8 +63,8 @@ export class Columns {
       if (value) this.placeProperties(value, row, keyFields)
     } else {
       const fields = fieldsOf(value)
-      if (key === null && fields.length + keyWidth === names.length)
-        while (row.length < keyWidth) row.push(null)
+      const gap = names.length - fields.length
+      if (key === null && (gap === keyWidth || gap === 1)) while (row.length < gap) row.push(null)
       for (const field of fields) row.push(field)
     }
     if (row.length !== names.length) throw misfit(row.length, names)

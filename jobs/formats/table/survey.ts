@@ -64,7 +64,7 @@ export class Survey {
     const propertyNames = properties.map(([name]) => name)
     if (this.names) {
       const renames = renamesFor(propertyNames, this.names, keys.length)
-      return { names: [...this.names], keyWidth: Math.max(keys.length, 1), renames }
+      return { names: [...this.names], keyWidth: keys.length, renames }
     }
     const lacksColumns = properties.length === 0 && (this.hasNullValue || (this.isTyped && keys.length === 0))
     const values = value ?? (lacksColumns ? [undefined] : [])

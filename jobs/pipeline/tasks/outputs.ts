@@ -59,7 +59,7 @@ function toPart(part: Output, { format, items }: Writing, written: Set<'pair' | 
     if (item === undefined) throw new TypeError('write was given undefined; does a function lack its return?')
     const isPair = items !== 'values' && Array.isArray(item) && item.length === 2 && startsPair(item[0])
     if (isPair) part.emit(item[0] ?? null, item[1])
-    else if (isText) part.emit(isKey(item) ? item : toJson(item), undefined)
+    else if (isText) part.emit(isKey(item) ? item : toJson(item), undefined, item)
     else part.emit(null, item)
     written.add(isPair ? 'pair' : 'value')
   }
