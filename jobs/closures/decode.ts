@@ -2,6 +2,7 @@
 
 import type { EventEmitter } from 'node:events'
 import { type ByteReader, malformed } from '../codec/byte-reader.ts'
+import { Decimal } from '../codec/decimal.ts'
 import { Refusal } from '../engine/faults.ts'
 import { type Path, PathFinder } from './baseline.ts'
 import type { DecodeOptions } from './contract.ts'
@@ -109,6 +110,8 @@ class Decoding {
         return reader.bytes.readDoubleLE(reader.take(8))
       case Value.bigint:
         return BigInt(readSized(reader))
+      case Value.decimal:
+        return new Decimal(readSized(reader))
       case Value.string:
         return readSized(reader)
       case Value.aliased: {

@@ -1,6 +1,8 @@
 // Writes a graph of values, functions included, as bytes. wire.ts has the layout.
 
+import { types } from 'node:util'
 import { ByteWriter } from '../codec/byte-writer.ts'
+import { type Decimal, isDecimalPrototype } from '../codec/decimal.ts'
 import { Refusal } from '../engine/faults.ts'
 import type { OriginalVariable } from './baseline.ts'
 import type { Aliases, Encoded, EncodeOptions } from './contract.ts'
@@ -51,6 +53,12 @@ export function encode(job: LoadedJob, root: unknown, options: EncodeOptions): E
 function isFlatArray({ kind, prototype, items, properties, weak }: Contents): boolean {
   if (kind !== 'array' || prototype !== Array.prototype || properties.length + weak.length > 0) return false
   return !items.some((item) => isObject(item) || typeof item === 'symbol')
+}
+
+/** Unlike `instanceof`, it runs no proxy's trap. */
+function isDecimal(value: unknown): value is Decimal {
+  const prototype = isObject(value) && !types.isProxy(value) && Object.getPrototypeOf(value)
+  return prototype && !types.isProxy(prototype) && isDecimalPrototype(prototype)
 }
 
 class Encoding {
@@ -121,6 +129,7 @@ class Encoding {
       if (value.length < this.largeBytes || this.segment) this.string(writer, value)
       else this.inSegment((segment) => this.string(segment.writer, value))
     } else if (typeof value === 'bigint') this.tagged(writer, Value.bigint, value.toString())
+    else if (isDecimal(value)) this.tagged(writer, Value.decimal, value.text)
     else if (isObject(value) || typeof value === 'symbol') this.reference(stream, value, parent, label)
     else writer.writeByte(Value[String(value) as 'undefined' | 'null' | 'false' | 'true'])
   }

@@ -46,6 +46,7 @@ export const Value = {
   twinBox: 23,
   /** An array of primitives, such as a pair. It can be part of no cycle, so it comes whole and needs no instruction. */
   flatArray: 24,
+  decimal: 25,
 } as const
 
 export const Instruction = {

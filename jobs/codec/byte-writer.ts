@@ -37,6 +37,8 @@ export class ByteWriter {
   bytes: Buffer
   view: DataView
   length = 0
+  /** The oldest version of the codec that can read every key and value written here. */
+  codecVersion: 1 | 2 = 1
 
   constructor(room: number | Buffer = 256) {
     this.bytes = typeof room === 'number' ? Buffer.allocUnsafeSlow(room) : room

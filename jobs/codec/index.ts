@@ -1,6 +1,7 @@
 export { isSurrogateAt } from './byte-reader.ts'
 export { ByteWriter, copyShortAscii, isWellFormed, viewOf } from './byte-writer.ts'
 export { Decimal } from './decimal.ts'
-export { BYTES, decodeKey, encodeKey, type Key, prefixEnd, STRING } from './key.ts'
+export { BYTES, bigintVersionOf, decodeKey, encodeKey, type Key, prefixEnd, STRING } from './key.ts'
 export { kindOf, show } from './messages.ts'
+export { propertyNamesOf } from './properties.ts'
 export { BUFFER, decodeValue, encodeValue, FLOAT, VARINT } from './value.ts'

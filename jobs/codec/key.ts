@@ -4,22 +4,29 @@
 
 import { asBuffer, ByteReader, copyOf, floatBytes, malformed, readText } from './byte-reader.ts'
 import type { ByteWriter } from './byte-writer.ts'
+import { compareNumerics, Decimal } from './decimal.ts'
 import { kindOf, MAX_NESTING, tooDeep } from './messages.ts'
 
-export type Key = null | boolean | number | bigint | string | Uint8Array | readonly Key[]
+export type Key = null | boolean | number | bigint | Decimal | string | Uint8Array | readonly Key[]
 
 const END = 0
 const NULL = 1
 const FALSE = 2
 const TRUE = 3
 const NUMBER = 4
+/** Version 1 wrote bigints under these two tags, after all numbers. They are only read, from stored data. */
 const NEGATIVE_BIGINT = 5
 const BIGINT = 6
 /** Keys and values share these two tags, and when outermost both are followed by the bare bytes. */
 export const STRING = 7
 export const BYTES = 8
 const ARRAY = 9
+/** Follows a number's bytes in a bigint or a Decimal. It sorts above every tag, and so above that number in an array. */
+const DIGITS = 0xfe
 const ESCAPE = 0xff
+/** These end the digits, sort below any of them, and tell the type. */
+const BIGINT_END = 0
+const DECIMAL_END = 1
 
 /** Appends a key. If it throws, the writer may hold part of it. */
 export function encodeKey(key: unknown, writer: ByteWriter): void {
@@ -34,7 +41,7 @@ function writeKey(key: unknown, writer: ByteWriter, depth: number): void {
   else if (typeof key === 'number') writeNumber(key, writer)
   else if (Array.isArray(key)) writeArray(key, writer, depth)
   else if (typeof key === 'boolean') writer.writeByte(key ? TRUE : FALSE)
-  else if (typeof key === 'bigint') writeBigint(key, writer)
+  else if (typeof key === 'bigint' || key instanceof Decimal) writeExact(key, writer)
   else if (key === null) writer.writeByte(NULL)
   else {
     throw new TypeError(
@@ -78,13 +85,28 @@ function writeNumber(key: number, writer: ByteWriter): void {
   writer.length += 8
 }
 
-/** The magnitude's length and then the magnitude, both big-endian, and inverted for negatives. */
-function writeBigint(key: bigint, writer: ByteWriter): void {
-  const digits = (key < 0n ? -key : key).toString(16)
-  const count = Math.ceil(digits.length / 2)
-  const body = Buffer.from(count.toString(16).padStart(8, '0') + digits.padStart(count * 2, '0'), 'hex')
-  writer.writeByte(key < 0n ? NEGATIVE_BIGINT : BIGINT)
-  writer.write(key < 0n ? body.map((byte) => ~byte) : body)
+/**
+ * A bigint or a Decimal starts as the greatest number that is not above it, which puts it in its place among numbers.
+ * Then come DIGITS, the count of digits before the point, all the digits and an end, inverted for negatives.
+ */
+function writeExact(key: bigint | Decimal, writer: ByteWriter): void {
+  const nearest = Number(key)
+  writeNumber(nearest, writer)
+  if (!(typeof key === 'bigint' && Number.isSafeInteger(nearest)) && compareNumerics(nearest, key) > 0) {
+    const at = writer.length - 8
+    writer.view.setBigUint64(at, writer.view.getBigUint64(at) - 1n)
+  }
+  const text = String(key)
+  const isNegative = text.startsWith('-')
+  const [whole, fraction = ''] = text.slice(Number(isNegative)).split('.')
+  writer.writeByte(DIGITS)
+  const start = writer.length
+  writer.writeUint32(0)
+  writer.view.setUint32(start, whole.length)
+  writer.writeText(whole + fraction)
+  writer.writeByte(typeof key === 'bigint' ? BIGINT_END : DECIMAL_END)
+  if (isNegative) for (let at = start; at < writer.length; at++) writer.bytes[at] ^= 0xff
+  writer.codecVersion = 2
 }
 
 function writeArray(key: unknown[], writer: ByteWriter, depth: number): void {
@@ -113,10 +135,10 @@ function readKey(reader: ByteReader, depth: number): Key {
     case TRUE:
       return tag === TRUE
     case NUMBER:
-      return readNumber(reader)
+      return readNumeric(reader)
     case NEGATIVE_BIGINT:
     case BIGINT:
-      return readBigint(reader, tag === BIGINT ? 0 : -1)
+      return readOldBigint(reader, tag === BIGINT ? 0 : -1)
     case STRING:
     case BYTES:
       return readSequence(reader, tag)
@@ -127,16 +149,34 @@ function readKey(reader: ByteReader, depth: number): Key {
   }
 }
 
-function readNumber(reader: ByteReader): number {
+function readNumeric(reader: ByteReader): number | bigint | Decimal {
   const at = reader.take(8)
   const high = reader.bytes.readInt32BE(at)
   const flip = high < 0 ? 0 : -1
+  if (hasDigits(reader)) return readExact(reader, flip & 0xff)
   floatBytes.setInt32(0, high ^ (flip | 0x8000_0000))
   floatBytes.setInt32(4, reader.bytes.readInt32BE(at + 4) ^ flip)
   return floatBytes.getFloat64(0)
 }
 
-function readBigint(reader: ByteReader, flip: number): bigint {
+function hasDigits({ bytes, position, end }: ByteReader): boolean {
+  return position < end && bytes[position] === DIGITS
+}
+
+function readExact(reader: ByteReader, flip: number): bigint | Decimal {
+  reader.take(1)
+  const wholeDigits = reader.bytes.readInt32BE(reader.take(4)) ^ (flip ? -1 : 0)
+  let text = flip ? '-' : ''
+  let byte = reader.byte() ^ flip
+  for (let count = 0; byte > DECIMAL_END; byte = reader.byte() ^ flip) {
+    if (byte < 0x30 || byte > 0x39) throw malformed()
+    if (count++ === wholeDigits) text += '.'
+    text += byte - 0x30
+  }
+  return byte === BIGINT_END ? BigInt(text) : new Decimal(text)
+}
+
+function readOldBigint(reader: ByteReader, flip: number): bigint {
   const start = reader.take((reader.bytes.readInt32BE(reader.take(4)) ^ flip) >>> 0)
   const body = copyOf(reader.bytes, start, reader.position).map((byte) => byte ^ flip)
   const magnitude = BigInt(`0x0${asBuffer(body).toString('hex')}`)
@@ -172,6 +212,20 @@ function readArray(reader: ByteReader, depth: number): Key[] {
   }
   if (depth > 0) reader.take(1)
   return elements
+}
+
+/** The version of the codec that wrote a key's bigints, if it has any. The two give the same key different bytes. */
+export function bigintVersionOf(bytes: Buffer, start: number, end: number): 1 | 2 | undefined {
+  if (bytes[start] === STRING || bytes[start] === BYTES) return undefined
+  const reader = new ByteReader(bytes, start, end)
+  while (reader.position < end) {
+    const tag = reader.byte()
+    if (tag === NEGATIVE_BIGINT || tag === BIGINT) return 1
+    if (tag === DIGITS) return 2
+    if (tag === NUMBER) reader.take(8)
+    else if (tag === STRING || tag === BYTES) skipSequence(reader)
+  }
+  return undefined
 }
 
 /** Where the first `count` elements of an array key end. The bytes up to there are that shorter key. */

@@ -5,8 +5,10 @@ import { Buffer } from 'node:buffer'
 import { types } from 'node:util'
 import { asBuffer, ByteReader, copyOf, malformed, readText } from './byte-reader.ts'
 import type { ByteWriter } from './byte-writer.ts'
+import { Decimal } from './decimal.ts'
 import { BYTES, STRING } from './key.ts'
 import { kindOf, MAX_NESTING, tooDeep } from './messages.ts'
+import { propertyNamesOf } from './properties.ts'
 
 const UNDEFINED = 0
 const NULL = 1
@@ -26,6 +28,10 @@ const SET = 14
 export const BUFFER = 15
 /** A typed array's tag is this plus its type's index in TYPED_ARRAYS. */
 const TYPED_ARRAY = 16
+// Version 2 of the codec added the rest.
+const DECIMAL = 32
+/** Followed by an array, a Map, a Set, a Date or a typed array, and then by fields as in an OBJECT. */
+const WITH_PROPERTIES = 33
 
 const TYPED_ARRAYS = [
   Int8Array,
@@ -82,16 +88,37 @@ function writeSizedText(text: string, writer: ByteWriter): void {
 function writeObject(value: object, writer: ByteWriter, depth: number): void {
   if (depth === MAX_NESTING) throw tooDeep('value')
   const prototype = Object.getPrototypeOf(value)
-  if (Array.isArray(value)) writeList(ARRAY, value, writer, depth)
+  if (Array.isArray(value)) writeBuiltIn(value, prototype, writer, depth)
   else if (prototype === Object.prototype || prototype === null || isGuard(prototype)) {
-    const names = Object.keys(value)
     writer.writeByte(prototype ? OBJECT : BARE_OBJECT)
-    writer.writeVarint(names.length)
-    for (const name of names) {
-      writeSizedText(name, writer)
-      writeValue((value as Record<string, unknown>)[name], writer, depth + 1)
-    }
-  } else if (prototype === Set.prototype) writeList(SET, [...(value as Set<unknown>)], writer, depth)
+    writeFields(value, Object.keys(value), writer, depth)
+  } else if (value instanceof Decimal) {
+    writer.writeByte(DECIMAL)
+    writeSizedText(value.text, writer)
+    writer.codecVersion = 2
+  } else writeBuiltIn(value, prototype, writer, depth)
+}
+
+function writeFields(value: object, names: readonly string[], writer: ByteWriter, depth: number): void {
+  writer.writeVarint(names.length)
+  for (const name of names) {
+    writeSizedText(name, writer)
+    writeValue((value as Record<string, unknown>)[name], writer, depth + 1)
+  }
+}
+
+function writeBuiltIn(value: object, prototype: object, writer: ByteWriter, depth: number): void {
+  const names = propertyNamesOf(value)
+  if (names.length > 0) writer.writeByte(WITH_PROPERTIES)
+  writeContents(value, prototype, writer, depth)
+  if (names.length === 0) return
+  writeFields(value, names, writer, depth)
+  writer.codecVersion = 2
+}
+
+function writeContents(value: object, prototype: object, writer: ByteWriter, depth: number): void {
+  if (Array.isArray(value)) writeList(ARRAY, value, writer, depth)
+  else if (prototype === Set.prototype) writeList(SET, [...(value as Set<unknown>)], writer, depth)
   else if (prototype === Map.prototype)
     writeList(MAP, [...(value as Map<unknown, unknown>)].flat(), writer, depth)
   else if (prototype === Date.prototype) {
@@ -160,6 +187,10 @@ function readValue(reader: ByteReader, depth: number): unknown {
       const bytes = reader.bytes.subarray(start, reader.position)
       return tag === BUFFER ? Buffer.from(bytes) : new Uint8Array(bytes)
     }
+    case DECIMAL:
+      return new Decimal(readSizedText(reader))
+    case WITH_PROPERTIES:
+      return readFields(readObject(reader.byte(), reader, depth) as Record<string, unknown>, reader, depth)
     default:
       return readObject(tag, reader, depth)
   }

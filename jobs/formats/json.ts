@@ -1,6 +1,7 @@
 // Writes JSON, and throws on a value that JSON.stringify would silently drop or change.
 
 import { types } from 'node:util'
+import { Decimal } from '../codec/decimal.ts'
 
 const MAX_DEPTH = 1000
 
@@ -38,6 +39,7 @@ function printObject(value: object, depth: number): string {
   if (types.isMap(value)) return printEntries(namedEntries(value, depth), depth)
   if (types.isDate(value))
     return Number.isNaN(value.getTime()) ? refuse('an invalid Date') : JSON.stringify(value)
+  if (value instanceof Decimal) return value.text
   if ('toJSON' in value && typeof value.toJSON === 'function') return print(value.toJSON(), depth)
   const kind = Object.prototype.toString.call(value).slice('[object '.length, -1)
   return kind === 'Object' ? printEntries(Object.entries(value), depth) : refuse(`a value of type ${kind}`)

@@ -9,7 +9,7 @@
 import { ByteWriter, FLOAT } from '../codec/index.ts'
 import { groupEnd, Pair } from '../engine/shuffle/pair.ts'
 
-/** It holds the version of this layout and of the codec. */
+/** It holds the version of this layout. All lines must have the same, since it is sorted along with the key. */
 const MARK = Buffer.from('@1')
 const TAB = 0x09
 const LF = 0x0a

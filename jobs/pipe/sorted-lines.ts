@@ -1,4 +1,4 @@
-import { ByteWriter, decodeKey, show } from '../codec/index.ts'
+import { ByteWriter, bigintVersionOf, decodeKey, show } from '../codec/index.ts'
 import type { AttemptContext } from '../engine/attempt.ts'
 import { compareBytes, type Pair, type PairSource } from '../engine/shuffle/pair.ts'
 import { InputError } from '../formats/index.ts'
@@ -20,6 +20,7 @@ export class SortedLines implements PairSource {
   private bytes: Buffer = Buffer.alloc(0)
   private position = 0
   private lineNumber = 0
+  private bigintVersion: number | undefined
 
   constructor(
     private readonly chunks: Iterator<Buffer, undefined>,
@@ -75,8 +76,20 @@ export class SortedLines implements PairSource {
     const order = compareBytes(pair.view, 0, pair.keyEnd, lastKey.view, 0, lastKey.length)
     if (order === 0) return
     if (order < 0) throw this.unsorted(pair)
+    this.checkBigints(pair)
     lastKey.length = 0
     lastKey.writeRange(pair.view, 0, pair.keyEnd)
+  }
+
+  /** Sorting does not bring together the two ways of writing one bigint, so its key would be reduced twice. */
+  private checkBigints(pair: Pair): void {
+    const version = bigintVersionOf(pair.bytes, 0, pair.keyEnd)
+    this.bigintVersion ??= version
+    if (version === undefined || version === this.bigintVersion) return
+    throw new InputError(
+      `Line ${this.lineNumber} of stdin has the key ${show(pair.key())} from another version of mrpeer than ` +
+        'the lines before it; run every `mrpeer pipe map` with the same version',
+    )
   }
 
   private unsorted(pair: Pair): InputError {

@@ -39,7 +39,7 @@ export const { key, value } = fc.letrec((tie) => ({
 function rank(key) {
   if (key === null) return 0
   if (Array.isArray(key)) return 6
-  return key instanceof Uint8Array ? 5 : ['boolean', 'number', 'bigint', 'string'].indexOf(typeof key) + 1
+  return key instanceof Uint8Array ? 5 : { boolean: 1, number: 2, bigint: 2, string: 3 }[typeof key]
 }
 
 /** The documented order of keys, written without the codec. */
@@ -54,5 +54,5 @@ export function compareKeys(a, b) {
     return Math.sign(a.length - b.length)
   }
   if (Number.isNaN(a) || Number.isNaN(b)) return Number(Number.isNaN(a)) - Number(Number.isNaN(b))
-  return Number(a > b) - Number(a < b)
+  return Number(a > b) - Number(a < b) || Number(typeof a === 'bigint') - Number(typeof b === 'bigint')
 }

@@ -5,7 +5,8 @@ import { crc32 } from 'node:zlib'
 import { InputError } from '../errors.ts'
 
 export const MAGIC = Buffer.from('\x89MRPAIR', 'latin1')
-const VERSION = 1
+/** A page carries the version of the codec that is needed to read the file up to that page's end. */
+const VERSIONS = [1, 2]
 
 /** Every page is this long except the last, which is shorter. That reveals a file cut off at a page's end. */
 export const PAGE_BYTES = 16 * 1024
@@ -30,9 +31,9 @@ export interface Page {
   isLast: boolean
 }
 
-export function makePage(number: number, body: Buffer, continued: number): Buffer {
+export function makePage(number: number, body: Buffer, continued: number, version = 1): Buffer {
   const page = Buffer.concat([MAGIC, Buffer.alloc(HEADER_BYTES - MAGIC.length), body])
-  page[VERSION_AT] = VERSION
+  page[VERSION_AT] = version
   page.writeUInt32LE(number, NUMBER_AT)
   page.writeUInt16LE(body.length, LENGTH_AT)
   page.writeUInt16LE(continued, CONTINUED_AT)
@@ -58,9 +59,9 @@ export function parsePage(file: string, bytes: Buffer, offset: number): Page {
   }
   if (bytes.length < HEADER_BYTES) throw damaged(file, offset + bytes.length, 'it is cut short')
   if (!hasMagic(bytes)) throw damaged(file, offset, 'no page starts there')
-  if (bytes[VERSION_AT] !== VERSION) {
+  if (!VERSIONS.includes(bytes[VERSION_AT])) {
     throw new InputError(
-      `${file} is version ${bytes[VERSION_AT]} of 'pairs', and this mrpeer reads version ${VERSION}; use the one that wrote it`,
+      `${file} is version ${bytes[VERSION_AT]} of 'pairs', and this mrpeer reads versions ${VERSIONS.join(' and ')}; use the one that wrote it`,
     )
   }
   const body = bytes.subarray(HEADER_BYTES)

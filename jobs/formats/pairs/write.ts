@@ -55,6 +55,6 @@ export class PairsWriter implements PairWriter {
   }
 
   private writePage(body: Buffer): void {
-    this.sink.write(makePage(this.pages++, body, this.continued))
+    this.sink.write(makePage(this.pages++, body, this.continued, this.pending.codecVersion))
   }
 }

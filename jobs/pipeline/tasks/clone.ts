@@ -1,6 +1,6 @@
 // Takes a value as it is now, as `emit` does, where the user's code may still hold it or may change it.
 
-import { ByteWriter, decodeValue, encodeValue } from '../../codec/index.ts'
+import { ByteWriter, decodeValue, encodeValue, propertyNamesOf } from '../../codec/index.ts'
 
 /** Deeper than this, the codec takes over, and refuses what holds itself. */
 const PLAIN_DEPTH = 8
@@ -11,7 +11,8 @@ const writer = new ByteWriter()
 export function cloneOf<Value>(value: Value, depth = 0): Value {
   if (typeof value !== 'object' || value === null) return value
   if (depth === PLAIN_DEPTH) return recoded(value).copy
-  if (Array.isArray(value)) return value.map((element) => cloneOf(element, depth + 1)) as Value
+  if (Array.isArray(value) && propertyNamesOf(value).length === 0)
+    return value.map((element) => cloneOf(element, depth + 1)) as Value
   if (Object.getPrototypeOf(value) !== Object.prototype) return recoded(value).copy
   const copy = { ...value }
   for (const name in copy) copy[name] = cloneOf(copy[name], depth + 1)

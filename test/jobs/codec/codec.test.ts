@@ -82,6 +82,32 @@ test('values arrive as they left', () => {
   )
 })
 
+test('a RegExp match keeps its index, groups and indices, but not the text that was searched', () => {
+  const match = /(?<word>b)(c)?/d.exec('ab')
+  const copy = roundTrip(encodeValue, decodeValue, match)
+  expect({ ...copy }).toEqual({ ...match, input: undefined })
+  expect([copy.length, copy.index, copy.groups.word, copy.indices.groups.word]).toEqual([3, 1, 'b', [1, 2]])
+  expect(roundTrip(encodeValue, decodeValue, 'abab'.match(/b/g))).toStrictEqual(['b', 'b'])
+})
+
+test('arrays, Maps, Sets, Dates and typed arrays keep their own properties', () => {
+  const all = [
+    [],
+    [1],
+    Array(500).fill(1),
+    new Map([[1, 2]]),
+    new Set([1]),
+    new Date(1),
+    new Int8Array(2),
+    new Float64Array(500),
+  ]
+  for (const bare of all) {
+    const v = Object.assign(bare, { unit: 'm', '-1': [2] })
+    expect(isDeepStrictEqual(roundTrip(encodeValue, decodeValue, v), v)).toBe(true)
+  }
+  expect(roundTrip(encodeValue, decodeValue, Object.assign(Array(1), { unit: 'm' })).unit).toBe('m')
+})
+
 test('a field named __proto__ stays a field', () => {
   const object = JSON.parse('{"__proto__": {"polluted": true}}')
   expect(isDeepStrictEqual(roundTrip(encodeValue, decodeValue, object), object)).toBe(true)

@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { Decimal } from '../../../jobs/codec/index.ts'
 import { BODY_BYTES, makePage, PAGE_BYTES } from '../../../jobs/formats/pairs/page.ts'
 import { fixed } from '../../../jobs/formats/spec.ts'
 import { file, inputError, readAll, records, written } from './harness.ts'
@@ -17,6 +19,25 @@ const sample = written(
 test('pairs come back as they left', async () => {
   expect(await records('pairs', written('pairs', typed))).toStrictEqual(typed)
   expect(await records('pairs', written('pairs', []))).toEqual([])
+})
+
+test('a file of version 1 opens whole', async () => {
+  const keys = [5, -9100000000000000000n, 0n, 5n, 2n ** 70n, [1, -2n, ['a', 3n]]]
+  const stored = readFileSync(new URL('pairs/version-1.pairs', import.meta.url))
+  expect(await records('pairs', stored)).toStrictEqual(keys.map((key) => [key, [key]]))
+})
+
+test.each([
+  [1, ['a', [1n]]],
+  [2, [[1n], 1]],
+  [2, [new Decimal('0.10000000000000000001'), 1]],
+  [2, ['a', new Decimal('0.10000000000000000001')]],
+  [2, ['a', Object.assign([1], { unit: 'm' })]],
+])('version %i is written for %o, from its page on', async (version, pair) => {
+  const pairs = [['long', 'x'.repeat(PAGE_BYTES)], pair]
+  const bytes = written('pairs', pairs)
+  expect([bytes[7], bytes[PAGE_BYTES + 7]]).toEqual([1, version])
+  expect(await records('pairs', bytes)).toStrictEqual(pairs)
 })
 
 test('a record may end anywhere around the end of a page', async () => {
@@ -57,7 +78,7 @@ test.each(['lines', 'bytes', 'file', 'csv', 'jsonl', fixed(1)])(
 
 test.each([
   ['text', 'a\tb\n', /not written with output: 'pairs'/],
-  ['a later version', Buffer.from(sample).fill(2, 7, 8), /version 2/],
+  ['a later version', Buffer.from(sample).fill(3, 7, 8), /version 3/],
   ['a file cut at the end of a page', sample.subarray(0, PAGE_BYTES), /cut short/],
   ['parts joined together', Buffer.concat([sample, sample]), /joined with cat/],
   [

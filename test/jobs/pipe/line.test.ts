@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { ByteWriter } from '../../../jobs/codec/index.ts'
 import { PairEncoder } from '../../../jobs/engine/shuffle/pair.ts'
 import { LineParser, writeLine } from '../../../jobs/pipe/line.ts'
+import { SortedLines } from '../../../jobs/pipe/sorted-lines.ts'
 import { compareKeys, key, value } from '../arbitraries.ts'
 
 const RUNS = { seed: 1, numRuns: 1000 }
@@ -45,6 +46,18 @@ test('the first field is the group', () => {
 
 test('the layout is version 1', () => {
   expect(lineOf(['a b', 'é'], 2, 1)).toBe('@1!09!07a!20b!00\t!07~c3~a9!00\t!05!02\n')
+})
+
+test('bigint keys are read as the first release wrote them, but not mixed with those of today', () => {
+  function keysOf(text) {
+    const attempt = { job: {}, tick() {}, abort: (error) => expect.fail(error.message) }
+    const lines = new SortedLines([Buffer.from(text)].values(), attempt)
+    return [lines.next().key(), lines.next().key()]
+  }
+  const old = '@1!06!00!00!00!01!05\t\n'
+  expect(keysOf(lineOf(7) + old)).toEqual([7, 5n])
+  expect(keysOf(lineOf(5n) + lineOf(7))).toEqual([5n, 7])
+  expect(() => keysOf(lineOf(5n) + old)).toThrow('Line 2 of stdin has the key 5n from another version')
 })
 
 test.each([
