@@ -1,6 +1,6 @@
 // Compiled by guide.test.ts, and never run.
 
-import { type Context, csv, defineJob, fixed, parquet, sum } from 'mrpeer'
+import { type Context, csv, type Decimal, defineJob, fixed, max, parquet, sum } from 'mrpeer'
 import { exactly } from './exactly.ts'
 
 defineJob({
@@ -13,6 +13,19 @@ defineJob({
     ctx.emit({}, 1)
   },
   combine: sum,
+})
+
+exactly<number>()([1, 2].reduce(sum))
+exactly<bigint>()([1n, 2n].reduce(sum))
+exactly<number>()(sum(JSON.parse('1'), JSON.parse('2')))
+exactly<number | bigint>()(sum(1n, 2))
+exactly<Decimal>()(([] as Decimal[]).reduce(max))
+
+defineJob({
+  map(line, ctx) {
+    ctx.emit(line, 1n)
+  },
+  combine: sum<bigint>,
 })
 
 defineJob({

@@ -144,5 +144,5 @@ export function checkGroupable(key: unknown, { groupBy }: CheckedJob): void {
 /** Makes `sum`, `min` and `max` refuse a value now, while its record is known, even if its key never repeats. */
 export function checkCombinable(value: unknown, job: CheckedJob): void {
   const combine: Combine | undefined = job.combine
-  if (combine?.numbersOnly) combine(value, value)
+  if (combine?.numbersOnly) combine(value, 0)
 }

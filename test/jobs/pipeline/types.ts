@@ -7,6 +7,8 @@ definePipeline(async (p) => {
   const words = p.read().flatMap((line) => line.split(' '))
   const counts = words.map((word) => [word, 1]).reduceByKey(sum)
   exactly<[string, number][]>()(await counts.collect())
+  const wide = words.map((word) => [word, 1n]).reduceByKey(sum<bigint>)
+  exactly<[string, bigint][]>()(await wide.collect())
 
   const cities = p.read('csv').map((row) => [row.name, { city: row.city }])
   exactly<[string, [number, { city: string }]][]>()(await counts.join(cities).collect())
