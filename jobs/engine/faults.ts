@@ -1,5 +1,6 @@
 // The ways in which an attempt goes wrong, and the outcome that each one makes.
 
+import { UnsafeSum } from '../api/numbers.ts'
 import { show } from '../codec/index.ts'
 import { InputError, SpecError } from '../formats/errors.ts'
 import type { BadRecord, Outcome } from '../task.ts'
@@ -59,6 +60,7 @@ function isNoSpace(error: unknown): boolean {
 }
 
 export function isPermanent(error: unknown): boolean {
+  if ((error instanceof JobError ? error.cause : error) instanceof UnsafeSum) return true
   return error instanceof Refusal || error instanceof InputError || error instanceof SpecError
 }
 
