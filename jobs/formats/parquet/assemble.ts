@@ -62,8 +62,11 @@ export class Assembler {
     const kind =
       children.length === 1 && isRepeated(inner) && (element.logical_type?.type ?? element.converted_type)
     if (kind === 'LIST') return this.list(node, depth)
-    const isMap = (kind === 'MAP' || kind === 'MAP_KEY_VALUE') && inner.children.length === 2
-    return isMap ? this.map(inner, depth) : this.struct(children, depth)
+    const isMap = kind === 'MAP' || kind === 'MAP_KEY_VALUE'
+    // A map may have no field for values, and is then a list of its keys, as in pyarrow. Spark refuses it.
+    if (isMap && inner.children.length === 1)
+      return this.repeated(inner, depth, (entry) => this.field(inner.children[0], entry))
+    return isMap && inner.children.length === 2 ? this.map(inner, depth) : this.struct(children, depth)
   }
 
   /** Older writers repeat the element itself, where newer ones repeat a wrapper around it. */

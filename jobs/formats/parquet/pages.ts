@@ -66,7 +66,10 @@ function excessOf(
 }
 
 function decoderOf({ path, codec }: Chunk): Decoder {
-  const { element, path: pathInSchema } = path[path.length - 1]
+  const { element: stored, path: pathInSchema } = path[path.length - 1]
+  // hyparquet loses the day of an INT96 whose nanoseconds are negative, so it is asked for the bytes.
+  const element: Decoder['element'] =
+    stored.type === 'INT96' ? { ...stored, type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } : stored
   const type = element.type as Decoder['type']
   return {
     pathInSchema,

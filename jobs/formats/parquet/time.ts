@@ -1,6 +1,8 @@
 // Dates and times as ISO 8601 text. A Date would drop what is finer than a millisecond, and cannot be a key.
+// Every unit is written with nine decimals, so that one instant is one key whichever file it came from.
 
 import type { TimeUnit } from 'hyparquet'
+import { asBuffer } from '../../codec/byte-reader.ts'
 
 interface Clock {
   unit: TimeUnit
@@ -33,7 +35,7 @@ export function timeText(ticks: bigint, { unit, isAdjustedToUTC }: Clock): strin
   const seconds = (Number(ticks) - fraction) / 10 ** digits
   const hours = padded(Math.floor(seconds / 3600), 2)
   const minutes = padded(Math.floor(seconds / 60) % 60, 2)
-  return `${hours}:${minutes}:${padded(seconds % 60, 2)}.${padded(fraction, digits)}${isAdjustedToUTC ? 'Z' : ''}`
+  return `${hours}:${minutes}:${padded(seconds % 60, 2)}.${padded(fraction, digits).padEnd(9, '0')}${isAdjustedToUTC ? 'Z' : ''}`
 }
 
 /** `ticks` count from 1970. */
@@ -43,8 +45,12 @@ export function timestampText(ticks: bigint, clock: Clock): string {
   return `${dateText(Number((ticks - sinceMidnight) / perDay))}T${timeText(sinceMidnight, clock)}`
 }
 
-/** The timestamp of Spark, Hive and Impala: a Julian day above 64 bits of nanoseconds. */
-export function int96Text(stored: bigint): string {
-  const ticks = ((stored >> 64n) - JULIAN_DAY_OF_1970) * TICKS_PER_DAY.NANOS + BigInt.asIntN(64, stored)
-  return timestampText(ticks, { unit: 'NANOS', isAdjustedToUTC: true })
+/** The timestamp of Spark, Hive and Impala: 64 bits of nanoseconds, and then a Julian day. */
+export function int96Text(stored: Uint8Array): string {
+  const bytes = asBuffer(stored)
+  const nanos = bytes.readBigInt64LE(0)
+  const days = BigInt(bytes.readInt32LE(8)) - JULIAN_DAY_OF_1970
+  // Spark counts microseconds in 64 bits. They overflow as it writes a year past 287,000, and back again as it reads.
+  const micros = BigInt.asIntN(64, days * TICKS_PER_DAY.MICROS + nanos / 1000n)
+  return timestampText(micros * 1000n + (nanos % 1000n), { unit: 'NANOS', isAdjustedToUTC: true })
 }

@@ -3,6 +3,7 @@
 import { isUtf8 } from 'node:buffer'
 import type { LogicalType, SchemaElement } from 'hyparquet'
 import { asBuffer } from '../../codec/byte-reader.ts'
+import { numericOf } from '../../codec/decimal.ts'
 import type { ParquetOptions } from '../spec.ts'
 import { DEFAULT_PARSERS, parseFloat16 } from './decoders.ts'
 import { dateText, int96Text, timestampText, timeText } from './time.ts'
@@ -36,7 +37,7 @@ export function converterFor(element: SchemaElement, { bigints }: ParquetOptions
     case 'JSON':
       return text
     case 'DECIMAL':
-      return (stored) => decimalText(stored, annotation.scale)
+      return (stored) => numericOf(unscaled(stored), annotation.scale)
     case 'DATE':
       return dateText
     case 'TIME':
@@ -86,14 +87,10 @@ function text(stored: Uint8Array): string {
   throw new NotText(`holds text that is not UTF-8, ${JSON.stringify(decoded.slice(0, 80))}`)
 }
 
-function decimalText(stored: number | bigint | Uint8Array, scale: number): string {
-  const unscaled =
-    typeof stored === 'object'
-      ? BigInt.asIntN(stored.length * 8, BigInt(`0x0${asBuffer(stored).toString('hex')}`))
-      : stored
-  if (scale === 0) return String(unscaled)
-  const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0')
-  return `${unscaled < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`
+/** A decimal's digits as an integer. A wide one is stored as big-endian bytes. */
+function unscaled(stored: number | bigint | Uint8Array): number | bigint {
+  if (typeof stored !== 'object') return stored
+  return BigInt.asIntN(stored.length * 8, BigInt(`0x0${asBuffer(stored).toString('hex')}`))
 }
 
 function interval(stored: Uint8Array): object {

@@ -5,7 +5,7 @@ import { gzipSync } from 'node:zlib'
 import fc from 'fast-check'
 import { parquetMetadata } from 'hyparquet'
 import { describe, expect, test } from 'vitest'
-import { ByteWriter, decodeValue, encodeKey, encodeValue } from '../../../jobs/codec/index.ts'
+import { ByteWriter, Decimal, decodeValue, encodeKey, encodeValue } from '../../../jobs/codec/index.ts'
 import { checkInput, readSplit, toJson } from '../../../jobs/formats/index.ts'
 import { dateText } from '../../../jobs/formats/parquet/time.ts'
 import { parquet } from '../../../jobs/formats/spec.ts'
@@ -37,10 +37,10 @@ describe('types', () => {
       u64: 2n ** 64n - 1n,
       f32: 0.5,
       f64: 0.1,
-      d32: '-0.05',
-      d64: '1234567890123456.70',
-      d128: '-1234567890123456789012345678.0123456789',
-      whole: '7',
+      d32: -0.05,
+      d64: new Decimal('1234567890123456.7'),
+      d128: new Decimal('-1234567890123456789012345678.0123456789'),
+      whole: 7,
       text: '\ufeffé😀',
       blob: Uint8Array.of(0, 255),
       choice: 'b',
@@ -48,12 +48,12 @@ describe('types', () => {
       uuid: '00112233-4455-6677-8899-aabbccddeeff',
       day: '1969-12-31',
       ancient: '-000043-03-15',
-      midnight: '24:00:00.000000',
-      micros: '1969-12-31T23:59:59.999999',
-      millis: '2024-02-29T01:02:03.004',
+      midnight: '24:00:00.000000000',
+      micros: '1969-12-31T23:59:59.999999000',
+      millis: '2024-02-29T01:02:03.004000000',
       nanos: '2024-02-29T01:02:03.123456789',
-      instant: '2024-02-28T23:02:03.000000Z',
-      never: '+294247-01-10T04:00:54.775807',
+      instant: '2024-02-28T23:02:03.000000000Z',
+      never: '+294247-01-10T04:00:54.775807000',
       span: { months: 14, days: 3, milliseconds: 5 },
       lists: [[1, null], [], null],
       numbers: new Map([
@@ -71,10 +71,10 @@ describe('types', () => {
     expect(await rowsOf(name)).toEqual([
       {
         id: 9007199254740993n,
-        price: '-12345678901234567890.12',
-        rate: '1.5',
+        price: new Decimal('-12345678901234567890.12'),
+        rate: 1.5,
         instant: '1969-12-31T23:59:59.999999000Z',
-        wall: '2024-02-29T01:02:03.000000',
+        wall: '2024-02-29T01:02:03.000000000',
         day: '2024-02-29',
         blob: Uint8Array.of(0, 255),
         holes: [1, null],
@@ -87,10 +87,31 @@ describe('types', () => {
 
   test('half floats, 32-bit times, and bigints on request', async () => {
     expect(await rowsOf('odd', { columns: ['clock', 'half'] })).toEqual([
-      { half: 1.5, clock: '01:02:03.004' },
+      { half: 1.5, clock: '01:02:03.004000000' },
     ])
     const [row] = await rowsOf('duckdb', { columns: ['small64', 'u32'], bigints: true })
     expect(row).toEqual({ small64: 42n, u32: 4294967295 })
+  })
+
+  test('a decimal is a number where that is exact, whatever its scale', async () => {
+    const prices = (await rowsOf('prices')).map(({ price }) => price)
+    expect(prices).toStrictEqual([9.5, 120, 0, -1e-7, 0.1, new Decimal('0.10000000000000000001'), 10n ** 16n])
+  })
+
+  test.each(['units', 'units-int96'])('one instant has one text, in every column of %s', async (name) => {
+    const instant = '2024-02-29T01:02:03.004000000Z'
+    expect(await rowsOf(name)).toEqual([{ ms: instant, us: instant, ns: instant }])
+  })
+
+  test("Spark's INT96 reaches the year 290000", async () => {
+    expect(await rowsOf('spark-far')).toEqual([
+      { far: '+290000-12-30T23:00:00.000001000Z' },
+      { far: '9999-12-31T03:00:00.000000000Z' },
+    ])
+  })
+
+  test('a map with no field for values is a list of its keys', async () => {
+    expect(await rowsOf('keys-only')).toEqual([{ keys: [1, 2] }, { keys: [] }, { keys: null }])
   })
 
   test('a date is written as a Date would write it', () => {

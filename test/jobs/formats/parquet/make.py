@@ -4,6 +4,7 @@ import base64
 import os
 import shutil
 import tempfile
+from decimal import Decimal
 from pathlib import Path
 
 import duckdb
@@ -36,6 +37,8 @@ select 9007199254740993L as id, cast('-12345678901234567890.12' as decimal(22,2)
   array(named_struct('a', 1)) as items, map('k', named_struct('a', 1, 'b', cast(null as string))) as pairs
 """
 
+SPARK_FAR = "select explode(array(timestamp '+290000-12-30 23:00:00.000001Z', timestamp '9999-12-31 03:00:00Z')) as far"
+
 
 def write_duckdb():
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -54,6 +57,9 @@ def write_spark():
         with tempfile.TemporaryDirectory() as folder:
             spark.sql(SPARK_TYPES).write.parquet(folder, mode="overwrite", compression=codec)
             shutil.copy(next(Path(folder).glob("*.parquet")), HERE / f"{name}.parquet")
+    with tempfile.TemporaryDirectory() as folder:
+        spark.sql(SPARK_FAR).write.parquet(folder, mode="overwrite")
+        shutil.copy(next(Path(folder).glob("*.parquet")), HERE / "spark-far.parquet")
     spark.stop()
 
 
@@ -79,6 +85,26 @@ def write_groups():
             compression=codecs, use_dictionary=["city", "code"], column_encoding=column_encoding,
             write_page_checksum=version == 1, write_statistics=False, store_schema=False,
         )
+
+
+def write_units():
+    """The same moments and prices, in each form that a writer may choose."""
+    columns = {unit: pa.array([1_709_168_523_004], pa.timestamp("ms", "UTC")).cast(pa.timestamp(unit, "UTC")) for unit in ["ms", "us", "ns"]}
+    pq.write_table(pa.table(columns), HERE / "units.parquet", store_schema=False)
+    pq.write_table(pa.table(columns), HERE / "units-int96.parquet", store_schema=False, use_deprecated_int96_timestamps=True)
+    prices = ["9.5", "120", "0", "-0.0000001", "0.1", "0.10000000000000000001", "10000000000000000"]
+    column = pa.array(map(Decimal, prices), pa.decimal128(38, 20))
+    pq.write_table(pa.table({"price": column}), HERE / "prices.parquet", store_schema=False)
+
+
+def write_keys_only():
+    """No writer at hand leaves out a map's values, so this writes a list and changes its annotations to MAP."""
+    path = HERE / "keys-only.parquet"
+    keys = pa.array([[1, 2], [], None], pa.list_(pa.field("key", pa.int32(), nullable=False)))
+    pq.write_table(pa.table({"keys": keys}), path, store_schema=False, use_compliant_nested_type=False)
+    as_list, as_map = bytes.fromhex("15064c3c0000"), bytes.fromhex("15024c2c0000")
+    assert path.read_bytes().count(as_list) == 1
+    path.write_bytes(path.read_bytes().replace(as_list, as_map))
 
 
 class PlainKeys(pe.KmsClient):
@@ -107,4 +133,6 @@ def write_odd():
 write_duckdb()
 write_groups()
 write_odd()
+write_units()
+write_keys_only()
 write_spark()
