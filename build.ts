@@ -21,6 +21,7 @@ const KERNEL_FLAGS = '-O3 --debug --enable simd --runtime stub --importMemory --
 const APART = {
   parquet: 'jobs/formats/parquet/read.ts',
   'parquet-write': 'jobs/formats/parquet/write.ts',
+  decoders: 'jobs/formats/compression/decoders.ts',
   archive: 'jobs/streaming/archive/members.ts',
 }
 

@@ -2,6 +2,7 @@
 
 import { MAX_SPLITS } from '../limits.ts'
 import type { Piece, Split } from '../plan.ts'
+import { codecOf } from './compression/codecs.ts'
 import type { FormatContext, InputAccess } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'
@@ -9,9 +10,9 @@ import { type FileInput, formatOf, readsFiles } from './file-formats.ts'
 import { type FileFormat, type IndexedFormat, isIndexed } from './format.ts'
 import { planReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
-import { isGzip, SourceFile } from './source.ts'
+import { SourceFile } from './source.ts'
 import type { InputSpec } from './spec.ts'
-import { decoderFor } from './text/charset.ts'
+import { decoderFor, encodingOf } from './text/charset.ts'
 import { TOP_BYTES } from './text/text-file.ts'
 
 /** Opening a file costs time whatever its size, so a heap of tiny ones is still shared among tasks. */
@@ -86,7 +87,7 @@ async function chooseCuts(
   const { name, size, encoding } = source
   if (isIndexed(format)) return { cuts: size > splitBytes ? await format.cuts(source, splitBytes) : [] }
   if (format.whole && size > MAX_RECORD_BYTES) throw recordTooLarge(name, 0, `read the file as 'lines'`)
-  if (format.whole || isGzip(source) || size <= splitBytes) return { cuts: [] }
+  if (format.whole || codecOf(name) || size <= splitBytes) return { cuts: [] }
   const count = Math.ceil(size / splitBytes)
   checkSplitCount(count)
   const cuts = Array.from({ length: count - 1 }, (_, index) => (index + 1) * splitBytes)
@@ -94,6 +95,8 @@ async function chooseCuts(
   const open = { name, encoding, cursor }
   try {
     await checkSignature(format, open)
+    // Only the first piece would see a byte order mark that overrules the job's encoding.
+    if (format.layouts && (await encodingOf(open)) !== encoding) return { cuts: [] }
     return { cuts, layouts: await format.layouts?.(open, cuts) }
   } finally {
     await cursor.close()

@@ -9,6 +9,7 @@ import { runReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
 import { SourceFile } from './source.ts'
 import type { InputSpec } from './spec.ts'
+import { encodingOf } from './text/charset.ts'
 
 export async function* readSplit(
   input: InputSpec,
@@ -34,13 +35,14 @@ async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece):
   const { start } = piece
   const from = start - (start % (format.pageBytes ?? 1))
   const cursor = new Cursor(source.chunks(from, piece.end), from)
-  // A gzip file's records go on past its stored size.
+  // A compressed file's records go on past its stored size.
   const end = piece.end < source.size ? piece.end : Infinity
   const layout = piece.layout && JSON.parse(piece.layout)
   const open = { name, encoding, cursor, start, end, layout, notice }
   let reported = start
   try {
     if (start === 0) await checkSignature(format, open)
+    if (start === 0) open.encoding = await encodingOf(open)
     for await (const { count, record, offset } of format.read(open)) {
       const inputBytes = Math.max(Math.min(source.position, piece.end) - reported, 0)
       reported += inputBytes

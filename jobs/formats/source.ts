@@ -1,15 +1,13 @@
-// The bytes of one input file, whether it is on this machine, staged from elsewhere, or gzipped.
+// The bytes of one input file, whether it is on this machine, staged from elsewhere, or compressed.
 
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
-import { pipeline, Readable, type Transform } from 'node:stream'
-import { createGunzip } from 'node:zlib'
 import type { InputFile } from '../task.ts'
+import { type CodecName, decoderNameOf } from './compression/codecs.ts'
+import { CHUNK_BYTES } from './compression/packed.ts'
 import type { InputAccess } from './contract.ts'
 import { InputError } from './errors.ts'
 import type { Notice } from './notices.ts'
 
-/** Just under the size at which V8 puts a string in its large-object space, where reading takes 50% longer. */
-const CHUNK_BYTES = 120 * 1024
 const MAX_STAGE_BYTES = 32 * 2 ** 20
 /** The size of the first read past a piece's end, which usually needs only the rest of one record. */
 const OVERRUN_BYTES = 4096
@@ -19,28 +17,6 @@ interface FileRange {
   fd: number
   offset: number
   length: number
-}
-
-export function isGzip(file: { name: string }): boolean {
-  return /\.gz$/i.test(file.name)
-}
-
-/** Passes chunks through one of zlib's streams, and reports bad data as a fault of the file `name`. */
-export async function* decompress(
-  chunks: AsyncIterable<Buffer>,
-  stream: Transform,
-  name: string,
-  format: 'gzip' | 'deflate',
-): AsyncGenerator<Buffer> {
-  try {
-    // An error on either side comes out of the iteration, so the callback has nothing to do.
-    yield* pipeline(Readable.from(chunks, { objectMode: false }), stream, () => {})
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException
-    if (!code?.startsWith('Z_')) throw error
-    const fault = code === 'Z_BUF_ERROR' ? `is a truncated ${format} file` : `is damaged or is not ${format}`
-    throw new InputError(`${name} ${fault} (${message}); fetch it again or leave it out`)
-  }
 }
 
 export class SourceFile {
@@ -65,13 +41,11 @@ export class SourceFile {
 
   /**
    * The bytes from `start` to the end of the file, in chunks that the caller may keep. The caller
-   * expects to stop near `end`, so little is fetched past it. A gzip file starts only at 0.
+   * expects to stop near `end`, so little is fetched past it. A compressed file starts only at 0.
    */
   chunks(start: number, end: number): AsyncGenerator<Buffer> {
-    if (/\.(bz2|xz|zst|lz4|zip|7z)$/i.test(this.name)) {
-      throw new InputError(`${this.name} is compressed, and only .gz files are unpacked; unpack it first`)
-    }
-    return isGzip(this.file) ? this.unpacked() : this.stored(start, end)
+    const codec = decoderNameOf(this.name)
+    return codec ? this.unpacked(codec) : this.stored(start, end)
   }
 
   /** Exactly these bytes, as they are stored. */
@@ -131,16 +105,9 @@ export class SourceFile {
     )
   }
 
-  private async *unpacked(): AsyncGenerator<Buffer> {
+  private async *unpacked(codec: CodecName): AsyncGenerator<Buffer> {
     if (this.size === 0) return
-    const gunzip = createGunzip({ chunkSize: CHUNK_BYTES })
-    yield* decompress(this.stored(0, this.size), gunzip, this.name, 'gzip')
-    // Node treats a zero byte after a gzip member as padding, and ignores whatever follows it.
-    for await (const chunk of this.stored(gunzip.bytesWritten, this.size)) {
-      if (!chunk.some(Boolean)) continue
-      throw new InputError(
-        `${this.name} is damaged after byte ${gunzip.bytesWritten}; fetch it again or leave it out`,
-      )
-    }
+    const { unpack } = await import('./compression/decoders.ts')
+    yield* unpack(this.name, codec, { size: this.size, stored: this.stored.bind(this) })
   }
 }

@@ -7,6 +7,7 @@ import { isIndexed, type Records } from './format.ts'
 import { hasMagic, MAGIC } from './pairs/page.ts'
 import { checkSignature } from './signature.ts'
 import type { FileSpec } from './spec.ts'
+import { encodingOf } from './text/charset.ts'
 
 interface Stream {
   name: string
@@ -33,7 +34,7 @@ export async function* streamBatches(
       )
     }
     await checkSignature(format, file)
-    yield* format.read(file)
+    yield* format.read({ ...file, encoding: await encodingOf(file) })
   } finally {
     await cursor.close()
   }

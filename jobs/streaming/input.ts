@@ -1,22 +1,16 @@
 // The records of one split, as the lines that its mapper reads.
 
-import { createInflate } from 'node:zlib'
 import type { AttemptContext } from '../engine/attempt.ts'
 import { accessTo } from '../engine/map.ts'
 import { Cursor } from '../formats/cursor.ts'
 import type { OpenFile } from '../formats/format.ts'
 import { InputError } from '../formats/index.ts'
 import { refuseNotText, refusePairs, refuseParquet, SIGNATURE_BYTES } from '../formats/signature.ts'
-import { decompress, SourceFile } from '../formats/source.ts'
+import { SourceFile } from '../formats/source.ts'
 import { encodingShownBy } from '../formats/text/charset.ts'
 import type { Piece } from '../plan.ts'
 import type { MapTask } from '../task.ts'
 import { type Blocks, countLines, latin1, wholeLines } from './lines.ts'
-
-/** Hadoop's default codec writes these. */
-export function isDeflated({ name }: { name: string }): boolean {
-  return /\.deflate$/i.test(name)
-}
 
 export async function* readPiece(
   { files }: MapTask,
@@ -64,9 +58,7 @@ async function* ownBytes(source: SourceFile, piece: Piece, delimiter: string): A
   if (start === Infinity) return
   const end =
     piece.end < source.size ? await borderAfter(source, piece.end, source.size, delimiter) : Infinity
-  const stored = source.chunks(start, Math.min(end, source.size))
-  const chunks = isDeflated(source) ? decompress(stored, createInflate(), source.name, 'deflate') : stored
-  const cursor = new Cursor(chunks, start)
+  const cursor = new Cursor(source.chunks(start, Math.min(end, source.size)), start)
   try {
     if (start === 0) await checkTop({ name: source.name, encoding: source.encoding, cursor })
     while (cursor.offset < end && (await cursor.peek(1)).length > 0) yield cursor.advance(end - cursor.offset)

@@ -2,11 +2,10 @@
 
 import { Refusal } from '../engine/faults.ts'
 import type { Division } from '../engine/front-end.ts'
-import { isGzip } from '../formats/source.ts'
+import { decoderNameOf } from '../formats/compression/codecs.ts'
 import { MAX_SPLITS } from '../limits.ts'
 import type { Split } from '../plan.ts'
 import type { InputFile, PlanTask } from '../task.ts'
-import { isDeflated } from './input.ts'
 import type { StreamingJob } from './spec.ts'
 
 const MIB = 2 ** 20
@@ -15,16 +14,12 @@ const MAX_SPLIT_BYTES = 128 * MIB
 const DEFAULT_MAPS = 2
 /** A file's last split may be this much longer than the others. */
 const SLOP = 0.1
-const UNREADABLE = /\.(snappy|lzo|lzo_deflate)$/i
 
 export function planStreaming(job: StreamingJob, { files, options }: PlanTask): Division {
   const splitBytes = options.splitBytes ?? chooseSplitBytes(job, files)
   const splits: Split[] = []
   for (const [index, file] of files.entries()) {
-    if (UNREADABLE.test(file.name)) {
-      throw new Refusal(`${file.name} is compressed, and only .gz and .deflate are unpacked; unpack it first`)
-    }
-    const isWhole = isGzip(file) || isDeflated(file)
+    const isWhole = decoderNameOf(file.name) !== undefined
     const count = isWhole ? 1 : Math.max(Math.ceil(file.size / splitBytes - SLOP), 1)
     if (splits.length + count > MAX_SPLITS) {
       throw new Refusal(`The input makes over ${MAX_SPLITS} splits; pass a larger --split-size`)

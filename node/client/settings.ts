@@ -1,3 +1,4 @@
+import { TextDecoder } from '@exodus/bytes/encoding-lite.js'
 import { MAX_MEMORY_BYTES, MAX_REDUCERS } from '../../jobs/index.ts'
 import type { Submission } from '../../scheduler/index.ts'
 import { MrpeerError } from '../errors.ts'

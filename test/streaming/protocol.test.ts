@@ -92,6 +92,14 @@ describe('input that is not lines', () => {
     expect(error).toContain(`${dir}/in/000000_0 is ${kind}`)
   })
 
+  it('is unpacked if its name gives its codec, and refused if that is not read', async () => {
+    const sample = (name) => readFileSync(join(ROOT, 'test/jobs/formats/compressed', name))
+    const input = { 'a.xz': sample('short.xz'), 'b.snappy': sample('short.hadoop.snappy') }
+    const { text } = await stream(input, ['-mapper', CAT])
+    expect(text.match(/^row \d+ /gm)).toHaveLength(60)
+    expect((await stream({ 'a.lzo': 'x' }, ['-mapper', CAT])).error).toContain('a.lzo is named as LZO data')
+  })
+
   it("is not confused with Hive's text", async () => {
     const { text } = await stream({ a: 'ORCL\x0112\n', b: 'Obj\x011\n' }, ['-mapper', CAT])
     expect(text).toBe('ORCL\x0112\t\nObj\x011\t\n')

@@ -2,6 +2,7 @@
 // of each split would not do: on sorted input it shows only a few of the keys' ranges.
 
 import { ByteWriter, encodeKey } from '../../codec/index.ts'
+import { codecOf } from '../../formats/compression/codecs.ts'
 import { type RecordBatch, readSplit, readsFiles } from '../../formats/index.ts'
 import { type Split, sizeOf } from '../../plan.ts'
 import type { PlanTask } from '../../task.ts'
@@ -22,6 +23,7 @@ const KEYS_PER_PROBE = 32
 const PROBE_BYTES = 256 * 1024
 const MAX_READS_AT_ONCE = 16
 const MAX_BYTES_AT_ONCE = 64 * 2 ** 20
+const CHEAP_DECODERS = [undefined, 'gzip', 'deflate']
 /** A boundary need not be a whole key, and every map task is sent all of them. */
 const MAX_KEY_BYTES = 1024
 
@@ -64,6 +66,8 @@ export async function sampleKeys(request: Request, attempt: AttemptContext): Pro
 /** A probe of a remote file mostly waits for the network, so several are read at once. */
 function readsAtOnce({ files }: PlanTask, windows: Split[]): number {
   if (files.every((file) => file.local)) return 1
+  // Other decoders may each hold many megabytes, and one for xz waits until the one before it is closed.
+  if (files.some(({ name }) => !CHEAP_DECODERS.includes(codecOf(name)?.decoder))) return 1
   const largestBytes = windows.reduce((most, window) => Math.max(most, sizeOf(window)), 1)
   return Math.min(Math.ceil(MAX_BYTES_AT_ONCE / largestBytes), MAX_READS_AT_ONCE)
 }

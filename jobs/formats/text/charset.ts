@@ -1,20 +1,19 @@
-// Bytes into text, in the encoding that the user named.
+// Bytes into text, as the WHATWG Encoding Standard says. Node's own TextDecoder departs from it: it lacks most
+// of CP949, and some versions read windows-1252 as ISO 8859-1.
 
 import { isAscii, isUtf8, transcode } from 'node:buffer'
-import { TextDecoder } from 'node:util'
+import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js'
 import { InputError, SpecError } from '../errors.ts'
+import type { OpenFile } from '../format.ts'
 import { refuseNotText } from '../signature.ts'
 
-/** The byte order marks. UTF-32's come first, since one of them starts with UTF-16's. */
-const MARKS = Object.entries({
-  'utf-32le': Buffer.of(0xff, 0xfe, 0, 0),
-  'utf-32be': Buffer.of(0, 0, 0xfe, 0xff),
-  'utf-16le': Buffer.of(0xff, 0xfe),
-  'utf-16be': Buffer.of(0xfe, 0xff),
-  'utf-8': Buffer.of(0xef, 0xbb, 0xbf),
-})
+type Decoder = InstanceType<typeof TextDecoder>
 
-export function decoderFor(encoding: string): TextDecoder {
+const MARK_BYTES = { 'utf-8': 3, 'utf-16le': 2, 'utf-16be': 2 }
+/** The standard leaves UTF-32 out, and would take the first of these marks for UTF-16's. */
+const UTF_32_MARKS: Record<string, string | undefined> = { fffe0000: 'utf-32le', '0000feff': 'utf-32be' }
+
+export function decoderFor(encoding: string): Decoder {
   try {
     return new TextDecoder(encoding, { fatal: true, ignoreBOM: true })
   } catch {
@@ -22,10 +21,18 @@ export function decoderFor(encoding: string): TextDecoder {
   }
 }
 
+/** The encoding of a file whose cursor is at its start. A byte order mark overrules the one that the job names. */
+export async function encodingOf({ encoding, cursor }: OpenFile): Promise<string> {
+  const marked = getBOMEncoding(await cursor.peek(MARK_BYTES['utf-8']))
+  return marked && marked !== normalizeEncoding(encoding) ? marked : encoding
+}
+
 /** What a file's first bytes say of its encoding, if anything, and the length of its byte order mark. */
 export function encodingShownBy(top: Buffer): { encoding?: string; markBytes: number } {
-  const [marked, mark] = MARKS.find(([, bytes]) => bytes.equals(top.subarray(0, bytes.length))) ?? []
-  return { encoding: marked ?? unmarkedUtf16(top), markBytes: mark?.length ?? 0 }
+  const utf32 = UTF_32_MARKS[top.toString('hex', 0, 4)]
+  if (utf32) return { encoding: utf32, markBytes: 4 }
+  const marked = getBOMEncoding(top)
+  return { encoding: marked ?? unmarkedUtf16(top), markBytes: marked ? MARK_BYTES[marked] : 0 }
 }
 
 /** Mostly-ASCII text in UTF-16 passes for UTF-8, with a NUL in every other byte. */
@@ -40,7 +47,7 @@ function unmarkedUtf16(top: Buffer): string | undefined {
 }
 
 export class Charset {
-  private readonly decoder: TextDecoder
+  private readonly decoder: Decoder
   private readonly name: string
 
   constructor(
@@ -73,11 +80,9 @@ export class Charset {
       if (isAscii(bytes)) return bytes.toString('latin1')
       // By way of UTF-16 it is several times quicker than `toString()`.
       if (isUtf8(bytes)) return transcode(bytes, 'utf8', 'utf16le').toString('utf16le')
-      throw this.undecodable(bytes, offset)
     }
     try {
-      // Streaming avoids a shortcut in some versions of Node that reads windows-1252 as ISO 8859-1.
-      return this.decoder.decode(bytes, { stream: true }) + this.decoder.decode()
+      return this.decoder.decode(bytes)
     } catch {
       throw this.undecodable(bytes, offset)
     }

@@ -2,6 +2,7 @@
 
 import { InputError, MAX_RECORD_BYTES, recordTooLarge } from '../errors.ts'
 import type { FileFormat, OpenPiece, Records } from '../format.ts'
+import { refuseNotText, SIGNATURE_BYTES } from '../signature.ts'
 import { type Block, LineEnd, lineBlocks, skipPartialLine } from './blocks.ts'
 import { Charset } from './charset.ts'
 import { type Newline, newlineOf, readTop, TextFile } from './text-file.ts'
@@ -60,7 +61,8 @@ function byteLinesOf({ bytes, offset }: Block): Records<Uint8Array> {
 /** Lines exactly as they are stored. */
 export const bytes: FileFormat = {
   async *read(piece) {
-    if (piece.start > 0 && !(await skipPartialLine(piece, LF, piece.end))) return
+    if (piece.start === 0) refuseNotText(piece.name, await piece.cursor.peek(SIGNATURE_BYTES))
+    else if (!(await skipPartialLine(piece, LF, piece.end))) return
     for await (const block of lineBlocks(piece, LF, piece.end)) yield byteLinesOf(block)
   },
 }

@@ -4,9 +4,10 @@
 import { createReadStream } from 'node:fs'
 import { pipeline } from 'node:stream'
 import { text } from 'node:stream/consumers'
-import { crc32, createGunzip } from 'node:zlib'
+import { createGunzip } from 'node:zlib'
 import { type Extract, extract } from 'tar-stream'
-import { openPromise, type Entry as ZipEntry, type ZipFile } from 'yauzl'
+import { openPromise } from 'yauzl'
+import { verifiedBytes } from '../../formats/compression/zip.ts'
 
 const TAR_BLOCK_BYTES = 512
 /** Accepts headers from before POSIX. The library's types leave this option out. */
@@ -79,17 +80,4 @@ async function* zipMembers(path: string): AsyncGenerator<Member> {
     else if (isSymlink) yield { name, kind: 'symlink', target: await text(bytes) }
     else yield { name, kind: 'file', bytes }
   }
-}
-
-/** The library checks an entry's size, but not its checksum. */
-async function* verifiedBytes(zip: ZipFile, entry: ZipEntry, name: string): AsyncGenerator<Buffer> {
-  if (!entry.canDecodeFileData()) {
-    throw new Error(`${name} is encrypted, or compressed by something other than deflate`)
-  }
-  let checksum = 0
-  for await (const chunk of await zip.openReadStreamPromise(entry)) {
-    checksum = crc32(chunk, checksum)
-    yield chunk
-  }
-  if (checksum !== entry.crc32) throw new Error(`${name} does not match its checksum`)
 }

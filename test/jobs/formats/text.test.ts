@@ -39,14 +39,42 @@ test('windows-1252 has its euro sign and curly quotes', async () => {
 })
 
 test.each([
-  [Buffer.from('\ufeff日本', 'utf16le'), 'utf-8', /--encoding utf-16le/],
   [Buffer.from('plain\n', 'utf16le'), 'utf-8', /--encoding utf-16le/],
   [Buffer.from('plain\n', 'utf16le').swap16(), 'latin1', /--encoding utf-16be/],
-  [Buffer.from('\ufeffa', 'utf16le').swap16(), 'utf-16', /--encoding utf-16be/],
-  [Buffer.from('\ufeffé'), 'latin1', /--encoding utf-8/],
   [Buffer.of(0xff, 0xfe, 0, 0, 97, 0, 0, 0), 'utf-8', /UTF-32LE.*convert/],
 ])('a file that is plainly in another encoding says which (%#)', async (content, encoding, advice) => {
   await expect(records('lines', content, { encoding })).rejects.toMatchObject(inputError(advice))
+})
+
+test.each([
+  ['windows-949', '8c63b9e6', '똠방'],
+  ['euc-kr', '8c63b9e6', '똠방'],
+  ['shift_jis', '93fa967b8740', '日本①'],
+  ['gbk', 'd6d0a2e3', '中€'],
+  ['big5', 'a4a48862', '中\u00ca\u0304'],
+  ['iso-8859-16', 'aa', 'Ș'],
+])('%s is decoded as the standard says', async (encoding, hex, text) => {
+  const content = Buffer.from(`${hex}0a${hex}`, 'hex')
+  expect(await records('lines', content, { encoding, splitBytes: 3 })).toEqual([text, text])
+})
+
+test('a byte that is not CP949 is named', async () => {
+  const reading = records('lines', Buffer.from('8c630ab9e6ff0a', 'hex'), { encoding: 'windows-949' })
+  await expect(reading).rejects.toMatchObject(inputError(/byte 0xff at offset 5 /))
+})
+
+test.each([
+  ['utf-8', (text) => Buffer.from(text, 'utf16le')],
+  ['utf-16', (text) => Buffer.from(text, 'utf16le').swap16()],
+  ['latin1', (text) => Buffer.from(text)],
+])('a byte order mark overrules %s, at every split size', async (encoding, encode) => {
+  const text = 'id,name\n1,日本\n'
+  const content = encode(`\ufeff${text}`)
+  for (let splitBytes = 1; splitBytes <= content.length; splitBytes++) {
+    expect(await records('lines', content, { encoding, splitBytes })).toEqual(['id,name', '1,日本'])
+    expect(await records('csv', content, { encoding, splitBytes })).toEqual([{ id: '1', name: '日本' }])
+  }
+  expect(await records('file', content, { encoding })).toEqual([text])
 })
 
 test('an unknown encoding is a usage error', async () => {
@@ -87,8 +115,10 @@ test('CR line ends are not taken for one line because an editor added a last LF'
   await expect(records('lines', 'a\rb\rc\n')).rejects.toMatchObject(inputError(/CR line ends but has an LF/))
 })
 
-test('a file that is compressed in another way is not read as it lies', async () => {
-  await expect(records('bytes', 'BZh9', { name: 'log.bz2' })).rejects.toMatchObject(inputError(/only \.gz/))
+test('a file that is named as compressed is not read as it lies', async () => {
+  await expect(records('bytes', 'BZh9', { name: 'log.bz2' })).rejects.toMatchObject(
+    inputError(/truncated bzip2/),
+  )
 })
 
 test.each([
