@@ -34,6 +34,9 @@ const keepApart: Plugin = {
     }),
 }
 
+/** The decoding library requires these only for Chinese, Japanese and Korean, so they too stay out of engine.cjs. */
+const ENCODING_TABLES = 'node_modules/@exodus/bytes/fallback/multi-byte.encodings.json'
+
 /** CommonJS, which Node starts sooner, and which V8's code cache can hold. */
 const forTaskProcess: BuildOptions = {
   ...common,
@@ -91,12 +94,18 @@ await Promise.all([
     },
   }),
   build({ ...forTaskProcess, entryPoints: { task: 'jobs/process/start.ts', ...APART } }),
-  build({ ...forTaskProcess, entryPoints: { engine: 'jobs/process/main.ts' }, plugins: [keepApart] }),
+  build({
+    ...forTaskProcess,
+    entryPoints: { engine: 'jobs/process/main.ts' },
+    plugins: [keepApart],
+    external: [`*/${basename(ENCODING_TABLES)}`],
+  }),
   build({ ...common, entryPoints: ['jobs/api/index.ts'], outfile: 'dist/api.js', format: 'esm' }),
 ])
 
 writeCodeCache(resolve('dist/engine.cjs'))
 await copyFile(KERNELS, 'dist/kernels.wasm')
+await copyFile(ENCODING_TABLES, `dist/${basename(ENCODING_TABLES)}`)
 await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')
 for (const file of await readdir('jobs/builtin')) {

@@ -124,6 +124,16 @@ describe.each(['run', 'submit'])('%s', (command) => {
     expect(box.sortedLines(out)).toEqual(['a\t1', 'b\t2', 'c\t1'])
   })
 
+  it('finds the tables of an encoding, which are built apart', async () => {
+    box.write('korean.txt', Buffer.from('8c63b9e6', 'hex'))
+    const { out } = await job('map(line, ctx) { ctx.emit(line) }', [
+      'korean.txt',
+      '--encoding',
+      'windows-949',
+    ])
+    expect(box.parts(out)).toBe('똠방\n')
+  })
+
   it('packs many small files, unpacks gzip, and keeps ctx.file as given', async () => {
     for (let at = 0; at < 2000; at++) box.write(`many/${at}.txt`, `many/${at}.txt\n`)
     box.write('many/packed.gz', Buffer.concat([gzipSync('many/packed.gz\n'), gzipSync('many/packed.gz\n')]))

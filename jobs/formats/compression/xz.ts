@@ -22,9 +22,21 @@ export async function* unpackXz(cursor: Cursor): AsyncGenerator<Uint8Array> {
     if (header[MAGIC.length + 1] === SHA_256) {
       throw new Unsupported('has SHA-256 checks; unpack it first, or compress it without --check=sha256')
     }
-    yield* new xz.XzReadableStream(ReadableStream.from(oneStream(cursor)))
+    yield* unpackStream(cursor)
     await skipPadding(cursor)
   } while (await hasMore(cursor))
+}
+
+async function* unpackStream(cursor: Cursor): AsyncGenerator<Uint8Array> {
+  try {
+    yield* new xz.XzReadableStream(ReadableStream.from(oneStream(cursor)))
+  } catch (error) {
+    if (error instanceof Truncated) throw error
+    // The library's errors do not tell damage from what it lacks.
+    throw new Unsupported(
+      'is damaged, or needs an xz filter such as --x86 or a dictionary over 64 MiB; fetch it again, or unpack it first',
+    )
+  }
 }
 
 /** The bytes up to the end of the next footer. */
