@@ -1,9 +1,37 @@
 import type { Key } from '../codec/key.ts'
-import type { FileSpec, InputSpec, OutputSpec, Reader, RecordOf } from '../formats/spec.ts'
+import type {
+  CsvSpec,
+  FileSpec,
+  InputSpec,
+  OutputSpec,
+  ParquetSpec,
+  Reader,
+  RecordOf,
+} from '../formats/spec.ts'
 import type { Context, JobDefinition } from './types.ts'
 
 /** Any type. Naming a pair among them makes TypeScript read `[word, 1]` as a pair and not as an array. */
 type Inferred = readonly [Inferred, Inferred] | NonNullable<unknown> | null | undefined
+
+/**
+ * As the type of `this`, it refuses a function that gives a promise. `Later` is inferred only from a promise or from
+ * `any`, so a result whose type is itself generic passes, as it would not with a test of `Result` alone.
+ */
+type Synchronous<Result, Later> = [Later] extends [never]
+  ? unknown
+  : 0 extends 1 & Result
+    ? unknown
+    : 'This method cannot take an async function; pass the items through a job with an async map'
+
+/** The formats whose records have whatever shape the files give them. */
+type RowFormat = 'json' | 'jsonl' | 'csv' | 'parquet' | CsvSpec | ParquetSpec
+
+export interface WriteOptions {
+  /** A folder within the output. Default: the output itself. */
+  folder?: string
+  /** The columns whose values name the folders, as in `a=1/b=x/`. */
+  partitionBy?: string | readonly string[]
+}
 
 type Pairs<K, V> = Dataset<readonly [K, V]>
 
@@ -18,23 +46,40 @@ export type ItemContext = Pick<Context, 'count' | 'file' | 'offset' | 'sideFile'
 
 /** Items spread over the cluster. Nothing runs until a method that gives a promise is called. */
 export interface Dataset<T> {
-  map<U extends Inferred>(convert: (item: T, ctx: ItemContext) => U): Dataset<U>
+  map<U extends Inferred, Later = never>(
+    this: Synchronous<U, Later>,
+    convert: (item: T, ctx: ItemContext) => U | Promise<Later>,
+  ): Dataset<U>
   flatMap<U extends Inferred>(expand: (item: T, ctx: ItemContext) => Iterable<U>): Dataset<U>
   filter<U extends T>(keeps: (item: T, ctx: ItemContext) => item is U): Dataset<U>
-  filter(keeps: (item: T, ctx: ItemContext) => unknown): Dataset<T>
+  filter<Result, Later = never>(
+    this: Synchronous<Result, Later>,
+    keeps: (item: T, ctx: ItemContext) => Result | Promise<Later>,
+  ): Dataset<T>
   /** Unlike `map`, it leaves the pairs partitioned as they are, so a later join need not move them. */
-  mapValues<K, V, U extends Inferred>(
-    this: Pairs<K, V>,
-    convert: (value: V, ctx: ItemContext) => U,
+  mapValues<K, V, U extends Inferred, Later = never>(
+    this: Pairs<K, V> & Synchronous<U, Later>,
+    convert: (value: V, ctx: ItemContext) => U | Promise<Later>,
   ): Dataset<[K, U]>
+  /** Keeps each item with this probability. Every use of the result has the same items. */
+  sample(fraction: number, seed?: number | string): Dataset<T>
 
   /** `combine` must be associative and commutative. It may change and return `a`. */
-  reduceByKey<K extends Key, V>(this: Pairs<K, V>, combine: (a: V, b: V) => NoInfer<V>): Dataset<[K, V]>
+  reduceByKey<K extends Key, V>(this: Pairs<K, V>, combine: NoInfer<(a: V, b: V) => V>): Dataset<[K, V]>
   /** One key's values must fit in memory, and come in no promised order. */
   groupByKey<K extends Key, V>(this: Pairs<K, V>): Dataset<[K, V[]]>
   join<K extends Key, V, W>(this: Pairs<K, V>, other: Pairs<K, W>): Dataset<[K, [V, W]]>
   leftJoin<K extends Key, V, W>(this: Pairs<K, V>, other: Pairs<K, W>): Dataset<[K, [V, W | undefined]]>
-  distinct<K extends Key>(this: Dataset<K>): Dataset<K>
+  fullJoin<K extends Key, V, W>(
+    this: Pairs<K, V>,
+    other: Pairs<K, W>,
+  ): Dataset<[K, [V | undefined, W | undefined]]>
+  /** The pairs whose key `other` has, once each. */
+  semiJoin<K extends Key, V, W>(this: Pairs<K, V>, other: Pairs<K, W>): Dataset<[K, V]>
+  /** The pairs whose key `other` lacks. */
+  antiJoin<K extends Key, V, W>(this: Pairs<K, V>, other: Pairs<K, W>): Dataset<[K, V]>
+  /** Compares items by content, whatever the order of an object's properties or of a Map's or a Set's members. */
+  distinct(): Dataset<T>
   union<U>(other: Dataset<U>): Dataset<T | U>
   sortBy(keyOf: (item: T) => Key, order?: 'ascending' | 'descending'): Dataset<T>
   /** Gives the items to a job's `map`, in place of its input. The result is the pairs that it would write. */
@@ -47,12 +92,14 @@ export interface Dataset<T> {
   count(): Promise<number>
   /** Folds all the items into one, as `reduceByKey` folds a key's. Undefined if there are none. */
   reduce(combine: (a: T, b: T) => T): Promise<T | undefined>
+  /** The first items, in the dataset's order. */
+  take(count: number): Promise<T[]>
   /** The items with the greatest keys, the greatest first. */
   top(count: number, keyOf?: (item: T) => Key): Promise<T[]>
   /** For a small result: all that a pipeline collects is recorded in the cluster's log. */
   collect(): Promise<T[]>
   /** Writes parts in the output folder, or in a folder of this name within it. They appear at the end. */
-  write(format?: OutputSpec, folder?: string): Promise<void>
+  write(format?: OutputSpec, folder?: string | WriteOptions): Promise<void>
 }
 
 export interface Pipeline {
@@ -63,6 +110,8 @@ export interface Pipeline {
   /** The records of the input, or of those of its files that the path, name or glob `from` picks. */
   read<Format extends FileSpec = 'lines'>(format?: Format, from?: string): Dataset<RecordOf<Format>>
   read<Item, Split>(reader: Reader<Item, Split>): Dataset<Item>
+  /** Records of a type that you name. Nothing checks that the files agree, and a CSV field is always a string. */
+  read<Row>(format: RowFormat, from?: string): Dataset<Row>
   /** Items that the function itself holds, as they are now, shared among `parts` tasks. */
   from<T extends Inferred>(items: Iterable<T>, parts?: number): Dataset<T>
   /** Runs a job on the input, in the job's own format. The result is the pairs that it would write. */

@@ -41,6 +41,6 @@ async function loadStep(bundle: JobBundle, task: MapTask | ReduceTask, begin: Be
     aliases: task.sideFiles,
     onRefusal,
   })
-  step = new StepTask(operators as Operators, task.options.memoryBytes, begin)
+  step = new StepTask(operators as Operators, task, begin)
   return step
 }

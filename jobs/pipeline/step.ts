@@ -13,7 +13,10 @@ const NEWLINE = 10
 export type ItemFunction = (item: unknown, ctx: ItemContext) => unknown
 export type KeyOf = (item: unknown) => Key
 
-/** Parts hold pairs. This says whether an item is the whole pair, its key or its value. */
+/**
+ * Parts hold pairs. This says whether an item is the whole pair, its key or its value. With 'key', an item that
+ * cannot be a key is the value, so take items out with `itemOf`.
+ */
 export type Shape = 'pair' | 'key' | 'value'
 
 /** The parts of a finished step. */
@@ -36,20 +39,39 @@ export type Input =
   | { kind: 'from'; items: unknown[]; parts: number }
   | { kind: 'once'; make(): unknown }
 
-/** A `flipped` join streams the right side and looks up the left. */
-export type Pairing = 'join' | 'leftJoin' | 'flipped'
+export type JoinKind = 'join' | 'leftJoin' | 'fullJoin' | 'semiJoin' | 'antiJoin'
+
+/** One call of a join in the user's code. All the operations that carry it out share this object. */
+export interface JoinCall {
+  kind: JoinKind
+  site: string
+}
+
+/**
+ * What becomes of a streamed pair and its matches. The left side is streamed, except by `flipped`, which gives what
+ * `join` does, and by `rightOnly`, which gives what a full join adds to a left join.
+ */
+export type Pairing = Exclude<JoinKind, 'fullJoin'> | 'flipped' | 'rightOnly'
 
 /** A `merge` looks keys up in the part with its own task's number, and a `broadcast` in all the parts. */
 export interface JoinOperation {
   kind: 'merge' | 'broadcast'
   pairing: Pairing
   other: Kept
+  of: JoinCall
+}
+
+export interface SampleOperation {
+  kind: 'sample'
+  fraction: number
+  seed: string
 }
 
 /** What is done to one item at a time. */
 export type Operation =
   | { kind: 'map' | 'flatMap' | 'filter' | 'mapValues'; call: ItemFunction }
   | { kind: 'hot keys' | 'other keys'; hotKeys: unknown[] }
+  | SampleOperation
   | JoinOperation
 
 export interface Branch {
@@ -67,10 +89,11 @@ export type StepJob = Omit<CheckedJob, 'input' | 'output' | 'reducers'>
 export type Aggregation =
   /** Each map's items become one part. */
   | { kind: 'none'; shape: 'pair' | 'value' }
-  | { kind: 'count' | 'groupByKey' | 'distinct' | 'partition' }
+  | { kind: 'count' | 'groupByKey' | 'distinct' | 'partition' | 'keys' }
   | { kind: 'reduce' | 'reduceByKey'; combine: Combine }
   | { kind: 'sortBy'; keyOf: KeyOf; isDescending: boolean }
   | { kind: 'top'; keyOf?: KeyOf; count: number }
+  | { kind: 'take'; count: number }
   | { kind: 'job'; job: StepJob }
   /** Chooses the range boundaries of the step that follows it. */
   | { kind: 'sample'; of: Aggregation; reducers: number; keysPerMap: number }
@@ -111,6 +134,11 @@ export function isJoin(operation: Operation): operation is JoinOperation {
   return operation.kind === 'merge' || operation.kind === 'broadcast'
 }
 
+/** The planner and the tasks of a step both know a join operation by its place in this list. */
+export function joinsOf(flow: Flow): JoinOperation[] {
+  return flow.flatMap(({ operations }) => operations.filter(isJoin))
+}
+
 export function isKeyed([{ input, operations }, ...others]: Flow): boolean {
   const isInputKeyed = input.kind === 'kept' && input.isKeyed && input.hotKeys.length === 0
   const keepsKeys = operations.every(({ kind }) => kind !== 'map' && kind !== 'flatMap')
@@ -137,7 +165,7 @@ export function operationsOf({ flow, destination }: Operators): Operation[] {
 
 export function nameOf(operation: Operation): string {
   if (!isJoin(operation)) return operation.kind
-  return `${operation.pairing === 'flipped' ? 'join' : operation.pairing} (${operation.kind})`
+  return `${operation.of.kind} (${operation.kind})`
 }
 
 /**

@@ -1,7 +1,17 @@
 // Compiled against the installed package, and never run.
 
-import { type Client, type Context, connect, csv, defineJob, type JobReport, local, sum } from 'mrpeer'
-import { testJob } from 'mrpeer/testing'
+import {
+  type Client,
+  type Context,
+  connect,
+  csv,
+  defineJob,
+  definePipeline,
+  type JobReport,
+  local,
+  sum,
+} from 'mrpeer'
+import { testJob, testPipeline } from 'mrpeer/testing'
 
 const job = defineJob({
   input: 'csv',
@@ -17,6 +27,15 @@ const job = defineJob({
 await testJob(job, [{ city: 'Oslo', amount: '1' }])
 // @ts-expect-error The job reads rows.
 await testJob(job, ['Oslo,1'])
+
+const pipeline = definePipeline(async (p) => {
+  const orders = p.read<{ city: string; amount: number }>('jsonl')
+  // @ts-expect-error A function for each item cannot be async.
+  orders.map(async (order) => order.city)
+  const tallies = orders.map((order) => [order.city, [order.amount, 1]])
+  await tallies.reduceByKey((a, b) => [a[0] + b[0], a[1] + b[1]]).write()
+})
+;(await testPipeline(pipeline, [{ city: 'Oslo', amount: 1 }], { params: {} })).items.at(0)
 
 const cluster = await connect({ peers: ['127.0.0.1:7400'] })
 for (const client of [cluster, await local({ slots: 1 })] satisfies Client[]) {

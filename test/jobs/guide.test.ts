@@ -35,12 +35,12 @@ test('the examples and types.ts pass the type checker', () => {
   expect({ stdout, status }).toEqual({ stdout: '', status: 0 })
 })
 
-test('the unit test passes', async () => {
+test.each([0, 1])('unit test %d passes', async (index) => {
   const dir = space.dir()
   space.write('wordcount.ts', jobs[0], dir)
   const alias = { mrpeer: source('jobs/api/index.ts'), 'mrpeer/testing': source('jobs/testing.ts') }
   const outfile = join(dir, 'test.mjs')
-  const stdin = { contents: blocks('js')[0], resolveDir: dir }
+  const stdin = { contents: blocks('js')[index], resolveDir: dir }
   await build({ stdin, alias, bundle: true, format: 'esm', platform: 'node', outfile })
   expect(spawnSync(process.execPath, [outfile], { encoding: 'utf8' })).toMatchObject({
     stderr: '',

@@ -14,13 +14,15 @@ import {
   flowOf,
   followedBy,
   type ItemFunction,
+  type JoinKind,
   type KeyOf,
   type Operation,
   type Shape,
 } from '../step.ts'
 import { NO_WAITING } from '../tasks/operations.ts'
-import { type JoinKind, join, type Side, sideOf } from './join.ts'
+import { join, type Side, sideOf } from './join.ts'
 import { collect, lazily, materialise, type Origin, type Planning, passOn, StepOrigin } from './origin.ts'
+import { sampled, seedFor } from './sample.ts'
 
 /** A list that runs backwards, so that adding an operation copies none of those before it. */
 interface Chain {
@@ -54,6 +56,14 @@ export class Dataset {
 
   mapValues(convert: ItemFunction): Dataset {
     return this.#then('mapValues', convert)
+  }
+
+  /** It is a dataset of its own and no link of the chain, since a reduce that writes cannot tell an item's place. */
+  sample(fraction: number, seed?: number | string): Dataset {
+    if (typeof fraction !== 'number' || !(fraction >= 0 && fraction <= 1))
+      throw new Refusal(`sample takes a fraction from 0 to 1, not ${show(fraction)}`)
+    const chosen = seedFor(seed, this.#planning)
+    return this.#derive(async () => sampled(await this.#flow(), fraction, chosen))
   }
 
   reduceByKey(combine: Combine): Dataset {
@@ -90,6 +100,18 @@ export class Dataset {
     return this.#join('leftJoin', other)
   }
 
+  fullJoin(other: Dataset): Dataset {
+    return this.#join('fullJoin', other)
+  }
+
+  semiJoin(other: Dataset): Dataset {
+    return this.#join('semiJoin', other)
+  }
+
+  antiJoin(other: Dataset): Dataset {
+    return this.#join('antiJoin', other)
+  }
+
   union(other: Dataset): Dataset {
     checkDataset('union', other)
     return this.#derive(async () => (await Promise.all([this.#flow(), other.#flow()])).flat())
@@ -110,9 +132,13 @@ export class Dataset {
     return this.#summarise(this.#admit({ kind: 'reduce', combine }, combine), ([folded]) => folded)
   }
 
+  take(count: number): Promise<unknown> {
+    checkCount('take', count)
+    return this.#summarise({ kind: 'take', count }, (items) => items)
+  }
+
   top(count: number, keyOf?: KeyOf): Promise<unknown> {
-    if (!Number.isInteger(count) || count < 0)
-      throw new Refusal(`top takes a whole number of items, not ${show(count)}`)
+    checkCount('top', count)
     const top: Aggregation = { kind: 'top', count, keyOf }
     return this.#summarise(keyOf === undefined ? top : this.#admit(top, keyOf), (items) => items)
   }
@@ -185,13 +211,18 @@ export class Dataset {
   #join(kind: JoinKind, other: Dataset): Dataset {
     checkDataset(kind, other)
     const site = this.#planning.callSite()
-    return this.#derive(() => join(kind, site, [this.#asSide(), other.#asSide()], this.#planning))
+    return this.#derive(() => join({ kind, site }, [this.#asSide(), other.#asSide()], this.#planning))
   }
 
   #asSide(): Side {
     this.#side ??= sideOf(() => this.#flow(), this.#planning)
     return this.#side
   }
+}
+
+function checkCount(method: string, count: number): void {
+  if (!Number.isInteger(count) || count < 0)
+    throw new Refusal(`${method} takes a whole number of items, not ${show(count)}`)
 }
 
 function checkDataset(method: string, other: unknown): void {

@@ -5,12 +5,12 @@ import { among } from '../key-map.ts'
 import {
   asKept,
   bytesOf,
-  type Computation,
   type Flow,
   flowOf,
   followedBy,
-  isJoin,
   isKeyed,
+  type JoinCall,
+  joinsOf,
   type Kept,
   type Operation,
   type Pairing,
@@ -22,8 +22,6 @@ const BROADCAST_SHARE_OF_MEMORY = 1 / 8
 /** A loop that joins its own result would otherwise do all its earlier joins again in each round. */
 const MOST_JOINS_FUSED = 4
 
-export type JoinKind = Exclude<Pairing, 'flipped'>
-
 /**
  * The forms in which a dataset takes part in joins. Each is made once, for the first join that needs it, so a
  * loop shuffles the dataset only once.
@@ -31,74 +29,81 @@ export type JoinKind = Exclude<Pairing, 'flipped'>
 export interface Side {
   flow(site: string): Promise<Flow>
   partitioned(site: string): Promise<Kept>
+  /** For a join that asks only whether a key is there. It is partitioned too, and has no hot keys. */
+  keys(site: string): Promise<Kept>
 }
 
 export function sideOf(items: () => Promise<Flow>, planning: Planning): Side {
   const flow = lazily(async (site: string) => {
     const given = await items()
-    const joins = given.flatMap(({ operations }) => operations).filter(isJoin)
-    if (joins.length < MOST_JOINS_FUSED) return given
+    if (joinsOf(given).length < MOST_JOINS_FUSED) return given
     return flowOf(await materialise('keep', site, given, planning, true))
   })
-  const partitioned = lazily(async (site: string) => {
-    const given = await flow(site)
-    if (isKeyed(given)) return materialise('keep', site, given, planning)
-    const partition: Computation = {
-      name: 'partition',
-      site,
-      flow: given,
-      aggregation: { kind: 'partition' },
-      reducers: planning.partitions,
-    }
-    return keep(partition, 'pair', true, planning)
-  })
-  return { flow, partitioned }
+  const shuffledBy = (kind: 'partition' | 'keys'): Side['partitioned'] =>
+    lazily(async (site: string) => {
+      const given = await flow(site)
+      if (isKeyed(given)) return materialise('keep', site, given, planning)
+      const reducers = planning.partitions
+      return keep({ name: kind, site, flow: given, aggregation: { kind }, reducers }, 'pair', true, planning)
+    })
+  return { flow, partitioned: shuffledBy('partition'), keys: shuffledBy('keys') }
 }
 
-export async function join(
-  kind: JoinKind,
-  site: string,
-  [left, right]: [Side, Side],
-  planning: Planning,
-): Promise<Flow> {
+export async function join(of: JoinCall, [left, right]: [Side, Side], planning: Planning): Promise<Flow> {
+  const { kind, site } = of
+  if (kind === 'fullJoin') return fullJoin(of, [left, right], planning)
+  const lookedUp = (side: Side): Promise<Kept> =>
+    kind === 'semiJoin' || kind === 'antiJoin' ? side.keys(site) : side.partitioned(site)
   const [leftFlow, rightFlow] = await Promise.all([left.flow(site), right.flow(site)])
   const isLeftSmaller = kind === 'join' && bytesOf(leftFlow) < bytesOf(rightFlow)
   const [small, largeFlow] = isLeftSmaller ? [left, rightFlow] : [right, leftFlow]
   if (!isKeyed(largeFlow)) {
     // Its true size shows only once its operations have run.
-    const other = await small.partitioned(site)
+    const other = await lookedUp(small)
+    const pairing = isLeftSmaller ? 'flipped' : kind
     if (bytesOf(flowOf(other)) <= planning.memoryBytes * BROADCAST_SHARE_OF_MEMORY)
-      return followedBy(largeFlow, [{ kind: 'broadcast', pairing: isLeftSmaller ? 'flipped' : kind, other }])
+      return followedBy(largeFlow, [{ kind: 'broadcast', pairing, other, of }])
   }
   const streamed = isKeyed(leftFlow) ? leftFlow : left.partitioned(site).then(flowOf)
-  return mergeJoin(kind, site, await Promise.all([streamed, right.partitioned(site)]), planning)
+  return mergeJoin(of, kind, await Promise.all([streamed, lookedUp(right)]), planning)
+}
+
+/** Neither side is broadcast, since no one task could then tell that a pair of that side has no match. */
+async function fullJoin(of: JoinCall, sides: [Side, Side], planning: Planning): Promise<Flow> {
+  const [left, right] = await Promise.all(sides.map((side) => side.partitioned(of.site)))
+  const flows = await Promise.all([
+    mergeJoin(of, 'leftJoin', [flowOf(left), right], planning),
+    mergeJoin(of, 'rightOnly', [flowOf(right), left], planning),
+  ])
+  return flows.flat()
 }
 
 /** A hot key's items stay spread over the parts, and the other side's items for it are broadcast. */
 async function mergeJoin(
-  kind: JoinKind,
-  site: string,
-  [left, right]: [Flow, Kept],
+  of: JoinCall,
+  pairing: Pairing,
+  [streamed, other]: [Flow, Kept],
   planning: Planning,
 ): Promise<Flow> {
-  const merge: Operation = { kind: 'merge', pairing: kind, other: right }
-  const hotOnLeft = asKept(left)?.hotKeys ?? []
-  const isHotOnLeft = among(hotOnLeft)
-  const hotOnRight = right.hotKeys.filter((key) => !isHotOnLeft(key))
-  if (hotOnLeft.length + hotOnRight.length === 0) return followedBy(left, [merge])
+  const merge: Operation = { kind: 'merge', pairing, other, of }
+  const hotInStreamed = asKept(streamed)?.hotKeys ?? []
+  const isHotInStreamed = among(hotInStreamed)
+  const hotInOther = other.hotKeys.filter((key) => !isHotInStreamed(key))
+  if (hotInStreamed.length + hotInOther.length === 0) return followedBy(streamed, [merge])
 
   async function joinHot(hotKeys: unknown[], pairing: Pairing, spread: Flow, matches: Flow): Promise<Flow> {
     if (hotKeys.length === 0) return []
     const hot: Operation = { kind: 'hot keys', hotKeys }
-    const other = await materialise('broadcast', site, followedBy(matches, [hot]), planning, true)
-    return followedBy(spread, [hot, { kind: 'broadcast', pairing, other }])
+    const other = await materialise('broadcast', of.site, followedBy(matches, [hot]), planning, true)
+    return followedBy(spread, [hot, { kind: 'broadcast', pairing, other, of }])
   }
-  // The left side is read more than once, and its functions should be called only once.
-  const whole = flowOf(await materialise('keep', site, left, planning))
+  // The streamed side is read more than once, and its functions should be called only once.
+  const whole = flowOf(await materialise('keep', of.site, streamed, planning))
   const flows = await Promise.all([
-    followedBy(whole, [{ kind: 'other keys', hotKeys: [...hotOnLeft, ...hotOnRight] }, merge]),
-    joinHot(hotOnLeft, kind, whole, flowOf(right)),
-    joinHot(hotOnRight, 'flipped', flowOf(right), whole),
+    followedBy(whole, [{ kind: 'other keys', hotKeys: [...hotInStreamed, ...hotInOther] }, merge]),
+    joinHot(hotInStreamed, pairing, whole, flowOf(other)),
+    // A key that is hot in the other side has matches, so `rightOnly` gives nothing for it.
+    pairing === 'rightOnly' ? [] : joinHot(hotInOther, 'flipped', flowOf(other), whole),
   ])
   return flows.flat()
 }

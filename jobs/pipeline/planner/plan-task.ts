@@ -4,27 +4,29 @@ import { writeFileSync } from 'node:fs'
 import PQueue from 'p-queue'
 import type { Encoded, Encoder } from '../../closures/contract.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
-import { JobError, LostError, Refusal } from '../../engine/faults.ts'
-import { toJson } from '../../formats/index.ts'
+import { LostError, Refusal } from '../../engine/faults.ts'
 import type { Entries, Plan, StepId, StepResult } from '../../plan.ts'
 import type { PlanTask } from '../../task.ts'
 import type { StepDraft } from '../step.ts'
 import { divideStep } from './divide.ts'
 import { Planner } from './planner.ts'
+import { returnedAsJson } from './returned.ts'
 
-/** It is part of every report of the job. */
-const MAX_RETURNED_LENGTH = 16 * 1024
+export const RAN_NOTHING =
+  'The pipeline ran nothing: a dataset is computed only by write, collect, count, reduce, take or top'
 const MIN_REQUESTS_IN_FLIGHT = 64
 
 export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: AttemptContext): Promise<Plan> {
   const requests = new Requests(task, attempt)
   const planner = new Planner(encoder, task, attempt, (...step) => requests.submit(...step))
   const value = await planner.callFunction().finally(() => requests.close())
-  if (planner.used.length === 0)
-    throw new Refusal(
-      'The pipeline ran nothing: a dataset is computed only by write, collect, count, reduce or top',
-    )
-  return { steps: [], used: planner.used, returned: value === undefined ? undefined : jsonOf(value) }
+  if (planner.used.length === 0) throw new Refusal(RAN_NOTHING)
+  const { json, warning } = returnedAsJson(value)
+  if (warning) {
+    attempt.host.setMuted?.(false)
+    console.warn(warning)
+  }
+  return { steps: [], used: planner.used, returned: json }
 }
 
 class Requests {
@@ -79,17 +81,4 @@ class Requests {
       return [hash, path]
     })
   }
-}
-
-function jsonOf(value: unknown): string {
-  let json: string
-  try {
-    json = toJson(value)
-  } catch (error) {
-    throw new JobError("The pipeline's function returned what JSON cannot hold", error)
-  }
-  if (json.length <= MAX_RETURNED_LENGTH) return json
-  throw new Refusal(
-    `The pipeline returned more than ${MAX_RETURNED_LENGTH / 1024} KiB; write it with p.from(items).write()`,
-  )
 }

@@ -11,6 +11,7 @@ import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLE
 import type { ExplainTask, PlanTask } from '../../task.ts'
 import { handleFor, tokensFor } from '../datasets/handle.ts'
 import type { FinishedStep, Planning } from '../datasets/origin.ts'
+import { checkKeyTypes } from '../key-types.ts'
 import { type Operators, operationsOf, type StepDraft } from '../step.ts'
 import { pickFiles } from './divide.ts'
 import { Unawaited } from './unawaited.ts'
@@ -125,6 +126,7 @@ export class Planner implements Planning {
     const result = await this.submit(id, step, encoded)
     for (const note of result.notes) this.noteBytes += note.length
     if (this.noteBytes > MAX_NOTE_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
+    checkKeyTypes(step.flow, result)
     this.attempt.tick()
     return { ...result, id }
   }

@@ -7,13 +7,20 @@ import { Reservoir } from '../../engine/range/sample.ts'
 import type { Combine } from '../../engine/shuffle/combine.ts'
 import type { Aggregation, KeyOf, StepJob } from '../step.ts'
 import { recoded } from './clone.ts'
+import { distinct } from './distinct.ts'
 import { HashFold } from './hash-fold.ts'
 import { asPair } from './operations.ts'
 
 /** How many more candidates than twice its count `top` holds before it sorts them. */
 const SPARE_CANDIDATES = 1024
 
-export function jobFor(aggregation: Aggregation, memoryBytes: number): StepJob {
+export interface AggregatingJob extends StepJob {
+  /** Whether this map has no use for more items. */
+  hasEnough?(): boolean
+}
+
+/** The job serves one task, whose number in its phase is `index`. */
+export function jobFor(aggregation: Aggregation, memoryBytes: number, index = 0): AggregatingJob {
   switch (aggregation.kind) {
     case 'none':
       return { map: aggregation.shape === 'pair' ? emitPair('join') : (item, ctx) => ctx.emit(null, item) }
@@ -29,7 +36,11 @@ export function jobFor(aggregation: Aggregation, memoryBytes: number): StepJob {
     case 'groupByKey':
       return { map: emitPair('groupByKey'), reduce: (key, values, ctx) => ctx.emit(key, [...values]) }
     case 'distinct':
-      return { map: (item, ctx) => ctx.emit(item as Key, 0), combine: () => 0 }
+      return distinct()
+    case 'keys':
+      return { map: (item, ctx) => ctx.emit(asPair(item, 'join')[0] as Key, 0), combine: () => 0 }
+    case 'take':
+      return take(aggregation.count, index)
     case 'partition':
       return { map: emitPair('join') }
     case 'sortBy': {
@@ -85,7 +96,6 @@ function top(count: number, keyOf: KeyOf): StepJob {
   const sortKey = reversed(keyOf)
   let best: { key: Buffer; item: unknown }[] = []
   let toBeat: Buffer | undefined
-  let taken = 0
   function trim(): void {
     best = best.sort((a, b) => a.key.compare(b.key)).slice(0, count)
     toBeat = best.at(-1)?.key
@@ -101,12 +111,29 @@ function top(count: number, keyOf: KeyOf): StepJob {
       trim()
       for (const { key, item } of best) ctx.emit(key, item)
     },
-    reduce(_key, items, ctx) {
-      for (const item of items) {
-        if (taken++ >= count) return
-        ctx.emit(null, item)
-      }
+    reduce: first(count),
+  }
+}
+
+/** Each map gives its own first items, keyed by their place in the dataset, and one reduce takes the first of those. */
+function take(count: number, mapIndex: number): AggregatingJob {
+  let given = 0
+  return {
+    map(item, ctx) {
+      if (given < count) ctx.emit([mapIndex, given++], item)
     },
+    hasEnough: () => given === count,
+    reduce: first(count),
+  }
+}
+
+function first(count: number): StepJob['reduce'] {
+  let taken = 0
+  return (_key, items, ctx) => {
+    for (const item of items) {
+      if (taken++ >= count) return
+      ctx.emit(null, item)
+    }
   }
 }
 

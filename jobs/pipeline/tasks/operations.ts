@@ -12,26 +12,37 @@ import {
   type JoinOperation,
   type Operation,
   type Pairing,
+  type SampleOperation,
 } from '../step.ts'
 import { cloneOf } from './clone.ts'
+import { drawing, placeOf } from './draws.ts'
 
 export const NO_WAITING = 'for work that waits, pass the items through a job with an async map'
 
 export type Push = (item: unknown) => void
 export type Lookup = (key: unknown) => readonly unknown[]
-/** Opens the other side of a join. */
-type LookupFor = (join: JoinOperation) => Lookup
+
+/** The other sides of a map task's joins. */
+interface OtherSides {
+  lookupFor(join: JoinOperation): Lookup
+}
+
+/** What the operations need that only a map task can run. */
+interface MapAccess extends OtherSides {
+  drawFor(sample: SampleOperation): () => number
+}
 
 /**
  * One `map` that takes a record through a branch's operations and into the `map` of the step's job.
- * `mayWait` says that the job is the user's, whose `map` may be async.
+ * `mayWait` says that the job is the user's, whose `map` may be async. `part` is the task's number in the branch.
  */
 export function fuse(
   { input, operations }: Branch,
+  part: number,
   job: Pick<CheckedJob, 'map'>,
   mayWait: boolean,
   taskCtx: Context,
-  lookupFor: LookupFor,
+  others: OtherSides,
 ): CheckedJob['map'] {
   if (operations.length === 0 && !mayWait) return job.map
   // Which side of a join is streamed depends on their sizes, so no item has a file after one.
@@ -39,11 +50,16 @@ export function fuse(
   const withFile = input.kind !== 'read' ? 0 : firstJoin < 0 ? Infinity : firstJoin
   const fileless = withoutFile(taskCtx)
   const ctx = withFile > operations.length ? taskCtx : fileless
+  const access: MapAccess = {
+    lookupFor: (join) => others.lookupFor(join),
+    drawFor: ({ seed }) => drawing(seed, placeOf(input, part, taskCtx)),
+  }
   const into = (last: Push): Push =>
     chain(
       operations.slice(0, withFile),
-      chain(operations.slice(withFile), last, fileless, lookupFor),
+      chain(operations.slice(withFile), last, fileless, access),
       taskCtx,
+      access,
     )
   if (!mayWait) return into((item) => job.map(item as never, taskCtx))
   if (operations.length === 0) return (record) => job.map(record, ctx)
@@ -66,11 +82,13 @@ export function fuse(
   }
 }
 
-/** `lookupFor` is needed only if there is a join among the operations. */
-export function chain(operations: Operation[], last: Push, ctx: Context, lookupFor?: LookupFor): Push {
+/** `access` is needed only if there is a join or a sample among the operations. */
+export function chain(operations: Operation[], last: Push, ctx: Context, access?: MapAccess): Push {
   return operations.reduceRight((next: Push, operation) => {
-    if (isJoin(operation)) return pairUp(operation.pairing, (lookupFor as LookupFor)(operation), next)
+    if (isJoin(operation)) return joining(operation.pairing, (access as MapAccess).lookupFor(operation), next)
     if ('call' in operation) return CALLERS[operation.kind](operation.call, ctx, next)
+    if (operation.kind === 'sample')
+      return sampling(operation.fraction, (access as MapAccess).drawFor(operation), next)
     return withKeys(operation.hotKeys, operation.kind === 'hot keys', next)
   }, last)
 }
@@ -108,6 +126,23 @@ const CALLERS = {
     else for (const each of asIterable(items)) next(each)
   },
 } satisfies Record<string, (call: ItemFunction, ctx: Context, next: Push) => Push>
+
+function sampling(fraction: number, draw: () => number, next: Push): Push {
+  return (item) => {
+    if (draw() < fraction) next(item)
+  }
+}
+
+function joining(pairing: Pairing, matchesOf: Lookup, next: Push): Push {
+  if (pairing === 'join' || pairing === 'leftJoin' || pairing === 'flipped')
+    return pairUp(pairing, matchesOf, next)
+  const wantsMatch = pairing === 'semiJoin'
+  return (item) => {
+    const pair = asPair(item, 'join')
+    const hasMatch = matchesOf(pair[0]).length > 0
+    if (hasMatch === wantsMatch) next([pair[0], pairing === 'rightOnly' ? [undefined, pair[1]] : pair[1]])
+  }
+}
 
 /** No two items share an object, since the functions that follow may change what they are given. */
 function pairUp(pairing: Pairing, matchesOf: Lookup, next: Push): Push {

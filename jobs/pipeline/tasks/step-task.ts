@@ -14,16 +14,17 @@ import { type RecordBatch, readSplit } from '../../formats/index.ts'
 import { BUILT_IN_COUNTER_PREFIX } from '../../limits.ts'
 import { sizeOf } from '../../plan.ts'
 import type { MapTask, ReduceTask, Results } from '../../task.ts'
-import type { Branch, Input, Kept, Operators, StepJob } from '../step.ts'
-import { callsUsersJob, jobFor } from './aggregations.ts'
+import { type Branch, type Input, isJoin, type Kept, type Operators } from '../step.ts'
+import { type AggregatingJob, callsUsersJob, jobFor } from './aggregations.ts'
 import { HotKeys } from './hot-keys.ts'
+import { Lookups } from './lookups.ts'
 import { fuse } from './operations.ts'
 import { collecting, KeptPart, writing } from './outputs.ts'
 import { Parts } from './parts.ts'
 
 export class StepTask {
   readonly attempt: AttemptContext
-  private readonly ownJob: StepJob
+  private readonly ownJob: AggregatingJob
   /** The engine's job, whose `map` takes a branch's operations in too. */
   private readonly job: CheckedJob
   private readonly note = new NoteWriter()
@@ -31,11 +32,11 @@ export class StepTask {
 
   constructor(
     private readonly operators: Operators,
-    memoryBytes: number,
+    { index, options }: MapTask | ReduceTask,
     begin: Begin,
   ) {
     const { aggregation, destination } = operators
-    this.ownJob = jobFor(aggregation, memoryBytes)
+    this.ownJob = jobFor(aggregation, options.memoryBytes, index)
     const output = destination.kind === 'write' ? destination.format : 'text'
     this.job = { ...this.ownJob, input: 'lines', output }
     this.attempt = begin(this.job)
@@ -48,20 +49,23 @@ export class StepTask {
     const { input } = branch
     const hotKeys =
       aggregation.kind === 'partition' && task.reducers > 1 ? new HotKeys(task.reducers) : undefined
+    const parts = new Parts(task.parts, part, attempt)
+    const lookups = new Lookups((step, at) => parts.open(step, at), part, attempt)
     const result = await runMap(task, attempt, {
       inputBytes: input.kind === 'kept' ? input.partBytes[part] : sizeOf(task.split),
       batches: (ctx) => {
-        const parts = new Parts(task.parts, part, attempt)
         // A job's functions share one `this`, on which its `setup` may have left something.
         const job = callsUsersJob(aggregation) ? { map: this.ownJob.map.bind(this.job) } : this.ownJob
-        this.job.map = fuse(branch, job, callsUsersJob(aggregation), ctx, (join) => parts.lookupFor(join))
-        return this.unfuseAfter(
-          input.kind === 'kept' ? parts.batches(input) : batchesOf(input, part, task, attempt, ctx),
-        )
+        this.job.map = fuse(branch, part, job, callsUsersJob(aggregation), ctx, lookups)
+        const batches =
+          input.kind === 'kept' ? parts.batches(input) : batchesOf(input, part, task, attempt, ctx)
+        // The check of a join's key types has to see every key.
+        return this.unfuseAfter(branch.operations.some(isJoin) ? batches : this.untilEnough(batches))
       },
       partitioner: hotKeys && ((pair) => hotKeys.partition(pair)),
       output: (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx),
     })
+    lookups.noteKeyTypes(this.operators.flow, this.note)
     for (const key of hotKeys?.keys() ?? []) this.note.add('hot keys', key)
     return this.complete(task, result)
   }
@@ -71,6 +75,13 @@ export class StepTask {
       task,
       await runReduce(task, this.attempt, (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx)),
     )
+  }
+
+  private async *untilEnough(batches: AsyncIterable<RecordBatch>): AsyncGenerator<RecordBatch> {
+    for await (const batch of batches) {
+      yield batch
+      if (this.ownJob.hasEnough?.()) return
+    }
   }
 
   /** The fused `map` holds the `ctx`, which would look like work of the job's that can still emit. */
@@ -124,9 +135,17 @@ async function* batchesOf(
     if (!isEmpty) yield* readSplit(input.format, task.split, accessTo(task.files, attempt), ctx)
     return
   }
+  yield await heldBatch(input, part)
+}
+
+/** One task's share of the items that travel in the step itself. */
+export async function heldBatch(
+  input: Extract<Input, { kind: 'from' | 'once' }>,
+  part: number,
+): Promise<RecordBatch> {
   const [all, parts] = input.kind === 'from' ? [input.items, input.parts] : [[await input.make()], 1]
   const [start, end] = [part, part + 1].map((border) => Math.floor((all.length * border) / parts))
-  yield {
+  return {
     file: `p.${input.kind}`,
     count: end - start,
     record: (at) => all[start + at],

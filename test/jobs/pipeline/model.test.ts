@@ -1,7 +1,9 @@
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
+import { testPipeline } from '../../../jobs/testing.ts'
 import { follow, INSTRUCTIONS, seedPairs } from './script.ts'
+import scripted from './scripted.ts'
 import { Model, pipelines } from './support.ts'
 
 const { runFile, read } = pipelines()
@@ -32,6 +34,8 @@ it('gives what arrays would, however the operations are put together', async () 
         .items.map((item) => text(item))
         .sort(),
     )
+    const tested = await testPipeline(scripted, [], { params: { script: text(script) } })
+    expect([tested.returned, tested.items.map((item) => text(item)).sort()]).toEqual([report.returned, pairs])
   })
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 8), numRuns: Number(process.env.RUNS ?? 40) })
+  await fc.assert(property, { seed: Number(process.env.SEED ?? 8), numRuns: Number(process.env.RUNS ?? 36) })
 })

@@ -56,6 +56,50 @@ describe('a pipeline', () => {
     expect(result).toEqual([5000, 12_497_500, [4999, 4998, 4997], [0, 1], [], [0, 1, 2], 0, [], true])
   })
 
+  it('takes, samples and tells rows apart, however its input is cut', async () => {
+    const rows = Array.from({ length: 3000 }, (_, n) => `${n},${n % 3}\n`)
+    const input = box.write('rows.csv', `id,third\n${rows.join('')}`)
+    const body = `const rows = p.read('csv')
+      const ids = rows.map((row) => Number(row.id))
+      const some = ids.sortBy((id) => -id).sample(0.01)
+      const thirds = p.read(csv()).filter((row) => row.id < 2).union(p.from([{ third: '0', id: '0' }])).distinct()
+      const results = await Promise.all([ids.filter((id) => id % 900 === 0).take(3), ids.sortBy((id) => -id).take(2),
+        ids.sample(0.01, 7).collect(), some.collect(), thirds.write('jsonl', 'thirds'), some.write('text', 'some')])
+      return results.slice(0, 4)`
+    const {
+      returned: [first, last, seeded, some],
+      output,
+    } = await run(body, { input, splitBytes: 8000, reducers: 2 })
+    expect([first, last]).toEqual([
+      [0, 900, 1800],
+      [2999, 2998],
+    ])
+    expect(box.parts(`${output}/some`)).toBe(some.map((id) => `${id}\n`).join(''))
+    expect(box.sortedLines(`${output}/thirds`)).toHaveLength(2)
+    expect(seeded.length).toBeGreaterThan(10)
+    expect(
+      await returned(`return p.read('csv').map((row) => Number(row.id)).sample(0.01, 7).collect()`, {
+        input,
+      }),
+    ).toEqual(seeded)
+  })
+
+  it('stops reading once it has taken enough', async () => {
+    const report = await run(`return p.read().take(2)`, {
+      input: box.write('long', `${'x'.repeat(99)}\n`.repeat(30_000)),
+      splitBytes: 2 ** 24,
+    })
+    expect(report.returned).toHaveLength(2)
+    expect(report.counters['mrpeer.map.records.in']).toBeLessThan(30_000)
+  })
+
+  it('keeps its output when JSON cannot hold what it returns', async () => {
+    const report = await run(`const d = p.from([1]); await d.write(); return { mean: 0 / 0, d, n: 1 }`)
+    expect(report.returned).toEqual({ mean: '[left out: NaN]', d: '[left out: a dataset]', n: 1 })
+    expect(report.printed).toContain('returned.mean (NaN); returned.d (a dataset)')
+    expect(box.parts(report.output)).toBe('1\n')
+  })
+
   it('writes items that are not pairs as each format would have them', async () => {
     const { output } = await run(`
       const rows = p.from([{ city: 'Oslo', n: 1 }])
@@ -251,6 +295,43 @@ describe('a join', () => {
     expect(report.returned).toBe(4_498_500)
     const partitions = report.pipeline.steps.filter(({ name }) => name.includes('partition'))
     expect(partitions.map(({ maps }) => maps.attempts)).toEqual([2])
+  })
+
+  const HOT = `const hot = p.from([0]).flatMap(function* () {
+      for (let n = 0; n < 32_000; n++) yield [n % 2 ? 'hot' : 'lone', 1]
+      yield* [['a', 1], ['b', 1]]
+    })
+    // Too many to be broadcast.
+    const padding = p.from(${range(2000)}).map((n) => [n, 0])`
+  const HOT_OPTIONS = { memoryBytes: 2 ** 16, reducers: 4 }
+
+  it('of any kind is right where keys are hot', async () => {
+    const report = await run(
+      `${HOT}
+       const few = p.from([['hot', 2], ['hot', 2], ['a', 2], ['c', 2]]).union(padding)
+       const joins = [hot.fullJoin(few), few.fullJoin(hot), hot.semiJoin(few), hot.antiJoin(few), few.semiJoin(hot), few.antiJoin(hot)]
+       const all = joins.map((d, at) => d.flatMap(([key, value]) => typeof key === 'string' ? [[[at, key, value].join(' '), 1]] : []))
+       return Object.fromEntries(await all.reduce((a, b) => a.union(b)).reduceByKey(sum).collect())`,
+      HOT_OPTIONS,
+    )
+    expect(report.error ?? report.returned).toEqual({
+      ...{ '0 hot 1,2': 32_000, '0 lone 1,': 16_000, '0 a 1,2': 1, '0 b 1,': 1, '0 c ,2': 1 },
+      ...{ '1 hot 2,1': 32_000, '1 lone ,1': 16_000, '1 a 2,1': 1, '1 b ,1': 1, '1 c 2,': 1 },
+      ...{ '2 hot 1': 16_000, '2 a 1': 1, '3 lone 1': 16_000, '3 b 1': 1 },
+      ...{ '4 hot 2': 2, '4 a 2': 1, '5 c 2': 1 },
+    })
+    expect(report.steps.filter((name) => name === 'hot keys, broadcast')).toHaveLength(5)
+  })
+
+  it('judges the types of its keys over all its tasks', async () => {
+    const { error } = await run(`${HOT}\nawait padding.leftJoin(hot).take(1)`, HOT_OPTIONS)
+    expect(error).toMatch(/leftJoin at .*\.ts:10 share no type of key.*\(number against string\)/)
+    const mixed = `p.from([...${range(200)}, 'x']).map((key) => [key, 0]).reduceByKey(sum).join(p.from(${range(9)}).map((n) => ['y' + n, 0]).reduceByKey(sum))`
+    expect(await returned(`return ${mixed}.count()`, { memoryBytes: 1024, reducers: 3 })).toBe(0)
+    const input = [box.write('ids.csv', 'id,n\n1,2\n'), box.write('ids.jsonl', '{"id":1}\n')]
+    const ids = (format) => `p.read('${format}', 'ids.${format}').map((row) => [row.id, row])`
+    const files = await run(`await ${ids('csv')}.join(${ids('jsonl')}).write()`, { input })
+    expect(files.error).toContain("the left has keys such as '1', and the right such as 1")
   })
 
   it.each(['left', 'right'])('spreads a key that is hot on the %s over all the parts', async (side) => {

@@ -87,6 +87,21 @@ describe('after its process is killed, the function', () => {
     expect(report.printed).toBe('start\nend\n')
   })
 
+  it('draws the same sample, though it gave no seed', async () => {
+    const report = await run(
+      `const call = calls()
+       const some = p.from([...Array(100).keys()], 2).sample(0.5)
+       // The second run's step is a new one, so it is not answered from the log.
+       const items = await some.filter(() => call > 0).collect()
+       if (call === 1) fs.writeFileSync(tally + '.json', JSON.stringify(items))
+       ${DIE}
+       return [items, JSON.parse(fs.readFileSync(tally + '.json', 'utf8'))]`,
+      { top: counting(), maxAttempts: 2 },
+    )
+    expect(report.returned[0].length).toBeGreaterThan(10)
+    expect(report.returned[0]).toEqual(report.returned[1])
+  })
+
   it('may take another path, and then only that one counts', async () => {
     const report = await run(
       `const call = calls()

@@ -16,11 +16,20 @@ export const INSTRUCTIONS = {
       .mapValues(({ n }) => n),
   groupByKey: (a) => a.groupByKey().mapValues((values) => values.length + Math.max(...values)),
   distinct: (a) => a.distinct(),
+  distinctRows: (a) =>
+    a
+      .map(([key, n]) => ({ key, n: n % 5 }))
+      .distinct()
+      .map(({ key, n }) => [key, n]),
+  sample: (a, b) => a.sample(1).union(b.sample(0)),
   sortBy: (a) => a.sortBy(([, value]) => value),
   cache: (a) => a.cache(),
   union: (a, b) => a.union(b),
   join: (a, b) => a.join(b).mapValues(([x, y]) => (x * 2 + y) % 1009),
   leftJoin: (a, b) => a.leftJoin(b).mapValues(([x, y = 500]) => (x * 2 + y) % 1009),
+  fullJoin: (a, b) => a.fullJoin(b).mapValues(([x = 400, y = 500]) => (x * 2 + y) % 1009),
+  semiJoin: (a, b) => a.semiJoin(b),
+  antiJoin: (a, b) => a.antiJoin(b),
 }
 
 export const seedPairs = (count, step) =>

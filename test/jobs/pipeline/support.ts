@@ -54,10 +54,13 @@ export class Model {
       .map((key) => [key, this.valuesOf(key)])
   reduceByKey = (f) => this.groupByKey().mapValues((values) => structuredClone(values).reduce(f))
   reduce = (f) => (this.items.length > 0 ? this.items.reduce(f) : undefined)
+  sample = (fraction) => (fraction === 1 ? this : new Model([]))
   sortBy = () => this
   cache = () => this
   union = (other) => new Model([...this.items, ...other.items])
   join = (other) => this.flatMap(([key, a]) => other.valuesOf(key).map((b) => [key, [a, b]]))
-  leftJoin = (other) =>
-    this.join(other).union(this.filter(([key]) => other.valuesOf(key).length === 0).mapValues((a) => [a]))
+  semiJoin = (other) => this.filter(([key]) => other.valuesOf(key).length > 0)
+  antiJoin = (other) => this.filter(([key]) => other.valuesOf(key).length === 0)
+  leftJoin = (other) => this.join(other).union(this.antiJoin(other).mapValues((a) => [a]))
+  fullJoin = (other) => this.leftJoin(other).union(other.antiJoin(this).mapValues((b) => [undefined, b]))
 }

@@ -1,7 +1,16 @@
 // Compiled by guide.test.ts, and never run.
 
-import { definePipeline, sum } from 'mrpeer'
+import { csv, type Dataset, definePipeline, parquet, sum } from 'mrpeer'
 import { exactly } from '../exactly.ts'
+
+interface Order {
+  id: number
+  city: string
+}
+
+export const same = <T>(items: Dataset<T>): Dataset<T> => items.map((item) => item).filter((item) => item)
+export const sameValues = <V>(pairs: Dataset<[string, V]>): Dataset<[string, V]> =>
+  pairs.mapValues((value) => value)
 
 definePipeline(async (p) => {
   const words = p.read().flatMap((line) => line.split(' '))
@@ -36,6 +45,55 @@ definePipeline(async (p) => {
   exactly<number[]>()(await p.read({ splits: () => ['a'], read: (name) => [name.length] }).collect())
   exactly<Date>()(await p.once(async () => new Date()))
 
+  const orders = p.read<Order>('jsonl')
+  exactly<Order[]>()(await orders.distinct().sample(0.5, 1).take(3))
+  for (const format of ['json', 'parquet', 'csv', csv(), parquet()] as const)
+    exactly<Order[]>()(await p.read<Order>(format, 'orders').collect())
+  exactly<Record<string, string>[]>()(await p.read('csv', 'orders').collect())
+  exactly<[string, [number | undefined, { city: string } | undefined]][]>()(
+    await counts.fullJoin(cities).collect(),
+  )
+  exactly<[string, number][]>()(await counts.semiJoin(cities).antiJoin(cities).collect())
+  const tallies = orders.map((order) => [order.city, [order.id, 1]])
+  exactly<[string, [number, number]][]>()(
+    await tallies.reduceByKey((a, b) => [a[0] + b[0], a[1] + b[1]]).collect(),
+  )
+  exactly<[number, number] | undefined>()(
+    await tallies.map(([, tally]) => tally).reduce((a, b) => [a[0] + b[0], a[1] + b[1]]),
+  )
+  await orders.write('jsonl', { folder: 'orders', partitionBy: ['city'] })
+
+  const parsed = p.read('jsonl')
+  parsed.map((row) => [row.city, [row.amount, 1]]).reduceByKey((a, b) => [a[0] + b[0], a[1] + b[1]])
+  parsed.map((row) => [row.city, row.amount]).reduceByKey(sum)
+  parsed
+    .map((row) => row.a)
+    .filter((row) => row.b)
+    .flatMap((row) => row.c)
+  counts.mapValues((count) => JSON.parse(`${count}`))
+  words
+    .map((word): unknown => word)
+    .filter(Boolean)
+    .map(String)
+  exactly<(string | undefined)[]>()(await words.map((word) => (word ? word : undefined)).collect())
+  // @ts-expect-error: map cannot wait
+  words.map(async (word) => word)
+  // @ts-expect-error: whatever the promise holds
+  parsed.map(async (row) => row.a)
+  // @ts-expect-error: nor for only some items
+  words.map((word) => (word ? Promise.resolve(1) : 0))
+  // @ts-expect-error: mapValues cannot wait
+  counts.mapValues(async (count) => count)
+  // @ts-expect-error: flatMap cannot wait
+  words.flatMap(async (word) => [word])
+  // @ts-expect-error: filter cannot wait
+  words.filter(async () => true)
+  // @ts-expect-error: nor with a parameter
+  parsed.filter(async (row) => row.a)
+  // @ts-expect-error: a line is no Order
+  p.read<Order>('lines')
+  // @ts-expect-error: the fold loses an element
+  tallies.reduceByKey((a, b) => [a[0] + b[0]])
   // @ts-expect-error: words are not pairs
   words.reduceByKey(sum)
   // @ts-expect-error: the values are not numbers
