@@ -3,10 +3,14 @@ import picomatch from 'picomatch'
 /** `search` looks inside a folder for matches, without taking all of it. */
 export type Selection = 'take' | 'search' | 'skip'
 
-/** Decides on a path below where a walk began, knowing whether its folder was taken. */
-export type Selector = (path: string, folderTaken: boolean) => Selection
+/**
+ * Decides on a path below where a walk began, knowing whether its folder was taken. What it skips as a folder,
+ * it also skips as a file.
+ */
+export type Selector = (path: string, folderTaken: boolean, isFolder: boolean) => Selection
 
-export const readFolder: Selector = (path) => (isHidden(lastName(path)) ? 'skip' : 'take')
+export const readFolder: Selector = (path, _, isFolder) =>
+  isHidden(lastName(path), isFolder) ? 'skip' : 'take'
 
 /** The folder where a glob's walk begins, and the selector for what is below it. Undefined for a plain path. */
 export function splitGlob(pattern: string): { base: string; selector: Selector } | undefined {
@@ -17,18 +21,18 @@ export function splitGlob(pattern: string): { base: string; selector: Selector }
   const globs = names.slice(first).filter((name) => name !== '')
   const matches = matcher(globs.join('/'))
   // A wildcard passes over `_SUCCESS` and dot files, unless the pattern spells their first character.
-  const askedFor = globs.filter(isHidden).map(matcher)
+  const askedFor = globs.filter((glob) => isHidden(glob, false)).map(matcher)
   const maxDepth = globs.includes('**') ? Number.POSITIVE_INFINITY : globs.length
   // Each of the pattern's names can rule out folders at its own depth, up to the first that may match several
   // levels.
   const spanning = globs.findIndex((glob) => /\*\*|\{/.test(glob))
   const levels = globs.slice(0, spanning < 0 ? undefined : spanning).map(matcher)
 
-  const selector: Selector = (path, folderTaken) => {
+  const selector: Selector = (path, folderTaken, isFolder) => {
     const name = lastName(path)
-    if (isHidden(name) && !askedFor.some((asked) => asked(name))) return 'skip'
+    if (isHidden(name, isFolder) && !askedFor.some((asked) => asked(name))) return 'skip'
     if (matches(path)) return 'take'
-    if (folderTaken) return readFolder(path, folderTaken)
+    if (folderTaken) return readFolder(path, folderTaken, isFolder)
     const depth = path.split('/').length
     return depth < maxDepth && (levels[depth - 1]?.(name) ?? true) ? 'search' : 'skip'
   }
@@ -48,6 +52,8 @@ function lastName(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1)
 }
 
-function isHidden(name: string): boolean {
+/** A folder such as `_day=1` is a partition. A file such as the side output `_map-00007-a=b` is not. */
+export function isHidden(name: string, isFolder: boolean): boolean {
+  if (isFolder && name.includes('=')) return false
   return name.startsWith('_') || name.startsWith('.')
 }

@@ -44,14 +44,14 @@ export async function walk(start: string, selector: Selector, startTaken: boolea
     const children = names
       .sort()
       .map((name) => appendPath(below, name))
-      .map((path) => ({ path, selection: selector(path, taken) }))
-      .filter(({ selection }) => selection !== 'skip')
+      .filter((path) => selector(path, taken, true) !== 'skip')
     const measured = pMapIterable(
       children,
-      async (child) => ({ ...child, stats: await statIfThere(join(start, child.path)) }),
+      async (path) => ({ path, stats: await statIfThere(join(start, path)) }),
       { concurrency: STATS_AT_ONCE },
     )
-    for await (const { path, stats, selection } of measured) await visit(path, stats, selection === 'take')
+    for await (const { path, stats } of measured)
+      await visit(path, stats, selector(path, taken, stats?.isDirectory() ?? false) === 'take')
     ancestors.delete(folder)
   }
 

@@ -1,6 +1,7 @@
 import { appendPath, readFolder, type Selector, splitGlob } from '../external/selection.ts'
+import { isTable, type PossibleTable, possibleTables, tableRefusal } from '../external/tables.ts'
 import { MAX_FILES, type StoredFile } from '../files.ts'
-import { parsePath } from './paths.ts'
+import { parsePath, pathText } from './paths.ts'
 import { accept, type Result, refuse } from './result.ts'
 import { Folder, type TreeNode } from './tree.ts'
 
@@ -20,7 +21,20 @@ export function resolvePattern(root: Folder, pattern: string): Result<ResolvedFi
   if (files.length > MAX_FILES) {
     return refuse('USAGE', `${pattern} holds more than ${MAX_FILES} files; join them or name fewer`)
   }
-  return accept(files)
+  const isNamedOutright = literal && !(literal instanceof Folder)
+  const table = isNamedOutright ? undefined : tableHolding(root, files)
+  return table ? refuse('USAGE', tableRefusal(table, 'mr:').message) : accept(files)
+}
+
+function tableHolding(root: Folder, files: ResolvedFile[]): PossibleTable | undefined {
+  const spellings = new Set(files.map(({ name }) => name.slice(0, name.lastIndexOf('/') + 1)))
+  const folders = [...spellings]
+    .map(parsePath)
+    .flatMap((path) => (path.ok ? pathText([...path.value, '']) : []))
+  return possibleTables(folders).find((table) => {
+    const log = root.find(table.log.split('/').slice(1, -1))
+    return isTable(table, log instanceof Folder ? log.entries().map(([name]) => name) : undefined)
+  })
 }
 
 function expand(root: Folder, pattern: string): ResolvedFile[] {
@@ -45,7 +59,7 @@ function select(start: TreeNode, given: string, selector: Selector, startTaken: 
     }
     for (const [name, child] of node.entries()) {
       const path = appendPath(below, name)
-      const selection = selector(path, taken)
+      const selection = selector(path, taken, child instanceof Folder)
       if (selection !== 'skip') visit(child, path, selection === 'take')
     }
   }

@@ -10,6 +10,7 @@ import { addressOf, asFolder } from './address.ts'
 import { ignoringStatus } from './errors.ts'
 import { headObject, isFile, type ListedObject, listPages, readRange } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
+import { TableFinder } from './tables.ts'
 
 const MAX_KEYS_SEEN = 1_000_000
 /** Each is a request, and the submit waits for them. */
@@ -36,8 +37,8 @@ async function findObjects(pattern: string): Promise<ListedObject[]> {
   if (object?.size) return [object]
 
   const folder = new Search(pattern, asFolder(pattern), readFolder)
-  await folder.visit('', true)
-  if (folder.keysSeen > 0) return folder.sorted()
+  const contents = await folder.run('', true)
+  if (folder.keysSeen > 0) return contents
   if (object) return [object]
 
   const glob = splitGlob(pattern)
@@ -47,8 +48,7 @@ async function findObjects(pattern: string): Promise<ListedObject[]> {
     throw new StorageError('NOT_FOUND', `${pattern} does not exist`)
   }
   const search = new Search(pattern, glob.base, glob.selector)
-  await search.visit(/^[^*?[{\\]*/.exec(pattern.slice(glob.base.length))?.[0] ?? '', false)
-  const matches = search.sorted()
+  const matches = await search.run(/^[^*?[{\\]*/.exec(pattern.slice(glob.base.length))?.[0] ?? '', false)
   if (matches.length === 0) throw new StorageError('NOT_FOUND', `no object matches ${pattern}`)
   return matches
 }
@@ -63,34 +63,48 @@ class Search {
     private readonly selector: Selector,
   ) {}
 
+  /** The objects that are taken, among those whose path below the base starts with `stem`. */
+  async run(stem: string, isTaken: boolean): Promise<ListedObject[]> {
+    const tables = new TableFinder(this.base + stem)
+    await this.visit(stem, isTaken, tables)
+    await tables.refuseTables(this.found.map(({ name }) => name))
+    return this.sorted()
+  }
+
   /** A level at a time while that rules folders out, and then all that is below in one listing. */
-  async visit(stem: string, isTaken: boolean): Promise<void> {
+  private async visit(stem: string, isTaken: boolean, tables: TableFinder): Promise<void> {
     const depth = isTaken || this.pattern.includes('**') ? 'deep' : 'shallow'
     for await (const { objects, folders } of listPages(this.base + stem, depth)) {
+      tables.note({ objects, folders })
       this.keysSeen += objects.length + folders.length
       this.found.push(
-        ...objects.filter((object) => isFile(object) && this.selectionOf(object.name) === 'take'),
+        ...objects.filter((object) => isFile(object) && this.selectionOf(object.name, false) === 'take'),
       )
       if (this.found.length > MAX_FILES) throw tooMany(this.pattern, `${MAX_FILES} files`)
       if (this.keysSeen > MAX_KEYS_SEEN) throw tooMany(this.pattern, `${MAX_KEYS_SEEN} keys to search`)
       for (const folder of folders) {
-        const selection = this.selectionOf(folder.slice(0, -1))
-        if (selection !== 'skip') await this.visit(folder.slice(this.base.length), selection === 'take')
+        const selection = this.selectionOf(folder.slice(0, -1), true)
+        if (selection !== 'skip')
+          await this.visit(folder.slice(this.base.length), selection === 'take', tables)
       }
     }
   }
 
-  sorted(): ListedObject[] {
+  private sorted(): ListedObject[] {
     const ranked = this.found.map((object) => ({ object, rank: object.name.replaceAll('/', '\0') }))
     return ranked.sort((a, b) => (a.rank < b.rank ? -1 : 1)).map(({ object }) => object)
   }
 
   /** As a walk would reach it, through each of its folders. */
-  private selectionOf(name: string): Selection {
+  private selectionOf(name: string, isFolder: boolean): Selection {
     const names = name.slice(this.base.length).split('/')
     let selection: Selection = 'search'
     for (let depth = 1; depth <= names.length && selection !== 'skip'; depth++)
-      selection = this.selector(names.slice(0, depth).join('/'), selection === 'take')
+      selection = this.selector(
+        names.slice(0, depth).join('/'),
+        selection === 'take',
+        isFolder || depth < names.length,
+      )
     return selection
   }
 }
