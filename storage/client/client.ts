@@ -4,6 +4,7 @@ import { measureFiles } from '../blocks/local-files.ts'
 import { COPIES } from '../blocks/placement.ts'
 import type { TransferOptions } from '../blocks/write-files.ts'
 import { forUser, StorageError } from '../errors.ts'
+import { refusePartOfTable } from '../external/local-tables.ts'
 import { walk } from '../external/walk.ts'
 import type { NamedFiles, StoredFile } from '../files.ts'
 import type { Bytes, GatewayCall, ListEntry } from '../services.ts'
@@ -49,6 +50,7 @@ export class StoreClient {
     const { signal, overwrite = false } = options
     const found = await walk(resolve(local), () => 'take', true)
     if (found.length === 0) throw new StorageError('USAGE', `${local} holds no files`)
+    if (found[0].below !== '') await refusePartOfTable(local)
     const upload = await Upload.start(this.call, found, options, { path, overwrite })
     const files: NamedFiles = found.map(({ below }, i) => [below, upload.files[i]])
     const request = { request: randomUUID(), owner: upload.owner, path, files, overwrite }
