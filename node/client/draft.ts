@@ -12,6 +12,7 @@ import {
   type TaskRunner,
 } from '../../jobs/index.ts'
 import type { Submission } from '../../scheduler/index.ts'
+import { refuseExpandedTables } from '../../storage/index.ts'
 import { BUILTIN_DIR, JOB_API } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { settingsOf } from './settings.ts'
@@ -67,6 +68,7 @@ export async function draftJob(
   if (readsFiles && !awaitsSteps && inputs.length === 0) {
     throw new MrpeerError('USAGE', `${settings.name} reads files: name its input after the job`)
   }
+  if (readsFiles) await refuseExpandedTables(inputs)
   const code = !prebuilt && (await isFile(job)) ? [job] : []
   const ingredients = [...code, ...sideFiles.map(([, path]) => path), ...(readsFiles ? [] : inputs)]
   return {
