@@ -14,7 +14,8 @@ import { withCluster } from './session.ts'
 type CopyFlags = ClusterFlags & { overwrite?: boolean }
 type Copy<Result> = (store: StoreClient, options: CopyOptions) => Promise<Result>
 
-const HIDDEN_BELOW_FOLDER = /(^|\/)[_.]/
+/** As in a job's input, a folder with `=` in its name is a partition, and is not hidden. */
+const HIDDEN_BELOW_FOLDER = /(^|\/)[_.]([^/]*$|[^/=]*\/)/
 
 /** As with rsync, a target that ends in a slash is the folder to copy into, unless the source does too. */
 function targetOf(source: string, target: string): string {
