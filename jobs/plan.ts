@@ -9,6 +9,9 @@ export const MAX_NOTE_BYTES = 16 * 2 ** 20
 export const TOO_MUCH_COLLECTED = `The pipeline collects more than ${MAX_NOTE_BYTES / 2 ** 20} MiB in all; write or join what is large, and collect only summaries`
 export const MAX_STEPS = 10_000
 
+/** The columns that a file's `key=value` folders add to its rows. */
+export type FolderColumns = Entries<string | number | boolean | null>
+
 /** The records that start within `[start, end)` of one input file. */
 export interface Piece {
   /** An index into the job's input files. */
@@ -17,6 +20,7 @@ export interface Piece {
   end: number
   /** What the format learned while planning and needs again to read, such as a header, as JSON. */
   layout?: string
+  folderColumns?: FolderColumns
 }
 
 /** One map task's input: pieces of files, or the JSON that the user's own reader made. */

@@ -8,6 +8,9 @@ const MAX_NAMES_SHOWN = 100
 /** What `await` and `JSON.stringify` look for on any object. */
 const PROBES = new Set(['then', 'toJSON'])
 
+/** For each guard, what tells it of more columns. */
+const admitters = new WeakMap<object, (names: string[]) => void>()
+
 export function listNames(names: string[]): string {
   const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => JSON.stringify(name))
   return shown.join(', ') + (names.length > shown.length ? `, and ${names.length - shown.length} more` : '')
@@ -24,25 +27,38 @@ export function missingColumn(file: string, name: string, names: string[], among
  * by a read that would otherwise give `undefined`. Reading a real column costs nothing extra.
  */
 export function missingColumnGuard(file: string, names: string[], among = ''): object {
+  const known = new Set<string>()
   const byFoldedName = new Map<string, string | undefined>()
-  for (const name of names) {
-    const folded = name.toLowerCase()
-    byFoldedName.set(folded, byFoldedName.has(folded) ? undefined : name)
+  const admit = (more: string[]): void => {
+    for (const name of more) {
+      if (known.has(name)) continue
+      known.add(name)
+      const folded = name.toLowerCase()
+      byFoldedName.set(folded, byFoldedName.has(folded) ? undefined : name)
+    }
   }
+  admit(names)
   const inherited = {
     [inspect.custom](): object {
       return { ...this }
     },
   }
   const columnFor = (name: string): string | undefined => byFoldedName.get(name.toLowerCase())
-  return new Proxy(inherited, {
+  const guard = new Proxy(inherited, {
     has: (target, name) => name in target || (typeof name === 'string' && columnFor(name) !== undefined),
     get(target, name, row) {
       if (typeof name === 'symbol' || name in target || PROBES.has(name))
         return Reflect.get(target, name, row)
       const column = columnFor(name)
       if (column !== undefined) return Object.hasOwn(row, column) ? row[column] : undefined
-      throw missingColumn(file, name, names, among)
+      throw missingColumn(file, name, [...known], among)
     },
   })
+  admitters.set(guard, admit)
+  return guard
+}
+
+/** Tells a row's prototype, if that is a guard, of columns that were added after the file was read. */
+export function admitColumns(prototype: object, names: string[]): void {
+  admitters.get(prototype)?.(names)
 }

@@ -5,6 +5,8 @@ import type { FormatContext } from './contract.ts'
 import { csvFormat } from './csv/read.ts'
 import { fixedFormat } from './fixed.ts'
 import type { FileFormat, IndexedFormat } from './format.ts'
+import type { Values } from './hive.ts'
+import { json } from './json-file.ts'
 import { pairs } from './pairs/read.ts'
 import type { FileSpec, InputSpec, ParquetOptions, Reader } from './spec.ts'
 import { jsonl } from './text/jsonl.ts'
@@ -27,11 +29,19 @@ function parquetFormat(options: ParquetOptions): IndexedFormat {
 const NAMED: Record<string, FileFormat | IndexedFormat> = {
   lines,
   bytes,
+  json,
   jsonl,
   file: wholeFile,
   csv: csvFormat({}),
   pairs,
   parquet: parquetFormat({}),
+}
+
+const WITH_COLUMNS: Record<string, Values | undefined> = {
+  csv: 'text',
+  json: 'typed',
+  jsonl: 'typed',
+  parquet: 'typed',
 }
 
 export function readsFiles(input: InputSpec): input is FileInput {
@@ -42,6 +52,16 @@ export function specFor(input: FileInput, path: string, params: FormatContext['p
   const spec = typeof input === 'function' ? input(path, params) : input
   checkFileSpec(spec, `the format that input() gave for ${path}`)
   return spec
+}
+
+/** What the columns of a file's records hold, if they have columns. */
+export function valuesOf(
+  input: FileInput,
+  path: string,
+  params: FormatContext['params'],
+): Values | undefined {
+  const spec = specFor(input, path, params)
+  return WITH_COLUMNS[typeof spec === 'string' ? spec : spec.format]
 }
 
 export function formatOf(

@@ -33,6 +33,8 @@ export interface OpenPiece<Layout> extends OpenFile {
 export interface FileFormat<Layout = unknown> {
   /** Set if a file is one record, and so is never cut. */
   whole?: boolean
+  /** Set if a file has many records, but they can be found only by reading it from its start. */
+  uncut?: boolean
   /** The cursor starts at the multiple of this that is at or before the piece's start. */
   pageBytes?: number
   /** Set if planning reads the file up to its last cut, and not only its first bytes. */

@@ -5,6 +5,7 @@ import type { FormatContext, InputAccess, RecordBatch } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { formatOf, readsFiles } from './file-formats.ts'
 import { type FileFormat, isIndexed, NO_RECORDS } from './format.ts'
+import { withFolderColumns } from './hive.ts'
 import { runReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
 import { SourceFile } from './source.ts'
@@ -31,7 +32,7 @@ export async function* readSplit(
 
 async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece): AsyncGenerator<RecordBatch> {
   const { name, encoding, notice } = source
-  const { start } = piece
+  const { start, folderColumns } = piece
   const from = start - (start % (format.pageBytes ?? 1))
   const cursor = new Cursor(source.chunks(from, piece.end), from)
   // A gzip file's records go on past its stored size.
@@ -41,7 +42,8 @@ async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece):
   let reported = start
   try {
     if (start === 0) await checkSignature(format, open)
-    for await (const { count, record, offset } of format.read(open)) {
+    for await (const records of format.read(open)) {
+      const { count, record, offset } = folderColumns ? withFolderColumns(records, folderColumns) : records
       const inputBytes = Math.max(Math.min(source.position, piece.end) - reported, 0)
       reported += inputBytes
       yield { file: name, count, record, offset, inputBytes }

@@ -5,6 +5,7 @@ import type { Piece } from '../../plan.ts'
 import { missingColumnGuard } from '../columns.ts'
 import type { RecordBatch } from '../contract.ts'
 import { NO_RECORDS, type Records } from '../format.ts'
+import { columnsNamedBy, withFolderColumns } from '../hive.ts'
 import type { SourceFile } from '../source.ts'
 import type { ParquetOptions } from '../spec.ts'
 import { Assembler } from './assemble.ts'
@@ -20,7 +21,9 @@ export async function cutAtRowGroups(
   splitBytes: number,
   options: ParquetOptions,
 ): Promise<number[]> {
-  const { groups } = await readTable(source, options)
+  // Any folder may give a column here. Tasks are told which do, and refuse the others.
+  const inFolders = columnsNamedBy(source.name.split('/').slice(0, -1)).map(([name]) => name)
+  const { groups } = await readTable(source, options, inFolders)
   const starts = groups.map(({ start }) => start).sort((a, b) => a - b)
   const cuts: number[] = []
   for (let index = 1; index < starts.length; index++) {
@@ -32,10 +35,15 @@ export async function cutAtRowGroups(
 
 export async function* readRowGroups(
   source: SourceFile,
-  { start, end }: Piece,
+  { start, end, folderColumns = [] }: Piece,
   options: ParquetOptions,
 ): AsyncGenerator<RecordBatch> {
-  const table = await readTable(source, options)
+  const table = await readTable(
+    source,
+    options,
+    folderColumns.map(([name]) => name),
+  )
+  const added = folderColumns.filter(([name]) => options.columns?.includes(name) ?? true)
   const groups = table.groups.filter((group) => group.start >= start && group.start < end)
   const names = table.columns.map(({ element }) => element.name)
   const guard = missingColumnGuard(source.name, names, options.columns && ' among those that parquet() chose')
@@ -48,7 +56,11 @@ export async function* readRowGroups(
       const inputBytes = Math.floor((bytesLeft * records.count) / rowsLeft)
       rowsLeft -= records.count
       bytesLeft -= inputBytes
-      yield { file: source.name, ...records, inputBytes }
+      yield {
+        file: source.name,
+        ...(added.length > 0 ? withFolderColumns(records, added) : records),
+        inputBytes,
+      }
     }
     for (const leaf of leaves.values()) leaf.checkEnded()
   }

@@ -43,26 +43,41 @@ export interface Table {
   groups: Group[]
 }
 
-export async function readTable(source: SourceFile, options: ParquetOptions): Promise<Table> {
+/** `inFolders` are columns that may be chosen though the file lacks them. */
+export async function readTable(
+  source: SourceFile,
+  options: ParquetOptions,
+  inFolders: string[],
+): Promise<Table> {
   const metadata = await readMetadata(source)
   try {
     const root = parquetSchema(metadata)
-    const columns = chooseColumns(source.name, root, options.columns)
+    const columns = chooseColumns(source.name, root, options.columns, inFolders)
     const leaves = root.children.flatMap((column) => leafPaths([root, column]))
-    const chosen = new Set(columns)
+    // If only the folders' columns are chosen, the file's first says where each group is, and is not fetched.
+    const chosen = new Set(columns.length > 0 ? columns : root.children.slice(0, 1))
     const chunksOf = (group: RowGroup): Chunk[] =>
       leaves.flatMap((path, at) => (chosen.has(path[1]) ? [chunkOf(source, path, group.columns[at])] : []))
-    return { columns, groups: groupsOf(source.name, metadata.row_groups, chunksOf) }
+    const groups = groupsOf(metadata.row_groups, chunksOf)
+    if (columns.length === 0) return { columns, groups: groups.map((group) => ({ ...group, chunks: [] })) }
+    for (const { firstRow, chunks } of groups) checkSize(source.name, firstRow, chunks)
+    return { columns, groups }
   } catch (error) {
     throw damaged(source.name, 'its footer', error)
   }
 }
 
-function chooseColumns(file: string, root: SchemaTree, wanted?: readonly string[]): SchemaTree[] {
+function chooseColumns(
+  file: string,
+  root: SchemaTree,
+  wanted: readonly string[] | undefined,
+  inFolders: string[],
+): SchemaTree[] {
   const names = root.children.map(({ element }) => element.name)
-  return (wanted ?? names).map((name) => {
+  return (wanted ?? names).flatMap((name) => {
     const index = names.indexOf(name)
-    if (index < 0) throw missingColumn(file, name, names)
+    if (index < 0 && inFolders.includes(name)) return []
+    if (index < 0) throw missingColumn(file, name, [...new Set([...names, ...inFolders])])
     if (names.includes(name, index + 1)) throw unreadableColumn(file, [name], 'appears twice', 'rename one')
     return root.children[index]
   })
@@ -73,7 +88,7 @@ function leafPaths(path: SchemaTree[]): LeafPath[] {
   return children.length > 0 ? children.flatMap((child) => leafPaths([...path, child])) : [path]
 }
 
-function groupsOf(file: string, stored: RowGroup[], chunksOf: (group: RowGroup) => Chunk[]): Group[] {
+function groupsOf(stored: RowGroup[], chunksOf: (group: RowGroup) => Chunk[]): Group[] {
   const groups: Group[] = []
   let firstRow = 0
   for (const group of stored) {
@@ -81,7 +96,6 @@ function groupsOf(file: string, stored: RowGroup[], chunksOf: (group: RowGroup) 
     if (rows === 0) continue
     const chunks = chunksOf(group).sort((a, b) => a.start - b.start)
     if (!(rows > 0) || chunks.length === 0) throw new Error('a row group has no rows or no columns')
-    checkSize(file, firstRow, chunks)
     groups.push({ start: chunks[0].start, firstRow, rows, chunks })
     firstRow += rows
   }

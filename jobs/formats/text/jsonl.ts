@@ -1,38 +1,61 @@
-import { randomUUID } from 'node:crypto'
 import type { ByteSink, PairWriter } from '../contract.ts'
-import { type FileFormat, where } from '../format.ts'
+import { InputError } from '../errors.ts'
+import { type FileFormat, type OpenFile, where } from '../format.ts'
 import { toJson } from '../json.ts'
+import { parseJson } from '../json-value.ts'
 import { lines, readLines } from './lines.ts'
-import type { Newline } from './text-file.ts'
+import { type Newline, TextFile, TOP_BYTES } from './text-file.ts'
 
-const LONG_INTEGER = /(?<![\d."])\d{16}/
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
-/** Starts a string that stands in for an integer. No input can hold it by chance. */
-const MARK = randomUUID()
-
-/** JSON.parse would round a 64-bit id, and so merge records that differ. */
-function parseWithBigints(line: string): unknown {
-  const isUnsafe = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token))
-  const marked = line.replace(STRING_OR_NUMBER, (token) => (isUnsafe(token) ? `"${MARK}${token}"` : token))
-  return JSON.parse(marked, (_, value) =>
-    typeof value === 'string' && value.startsWith(MARK) ? BigInt(value.slice(MARK.length)) : value,
-  )
-}
+const JSON_NAME = /\.json(\.(gz|gzip|zst|zstd|bz2|xz|lz4|snappy|deflate|zip))?$/i
 
 function parse(line: string): unknown {
   try {
-    const value = JSON.parse(line)
-    return LONG_INTEGER.test(line) ? parseWithBigints(line) : value
+    return parseJson(line)
   } catch (error) {
     throw new Error(
-      `the line is not JSON (${(error as Error).message}); 'jsonl' takes one whole value a line`,
+      `the line is not JSON (${(error as Error).message}); 'jsonl' takes one whole value a line, ` +
+        `and 'json' one that fills the file`,
     )
   }
+}
+
+function isJson(line: string): boolean {
+  try {
+    parseJson(line)
+    return true
+  } catch {
+    return false
+  }
+}
+
+/**
+ * Whether a file that starts with `top` is one array or object, and not a value a line. The name alone does
+ * not tell, since Spark calls its JSON Lines `.json`.
+ */
+function isOneDocument(name: string, top: string): boolean {
+  const [first, second] = top
+    .trim()
+    .split(/[\r\n]\s*/, 2)
+    .map((line) => line.trimEnd())
+  if (second !== undefined && (first === '[' || first === '{')) return true
+  if (!JSON_NAME.test(name)) return false
+  if (first.startsWith('[')) return second === undefined || !isJson(first)
+  const goesOn = first.startsWith('{') && '[{,'.includes(first.slice(-1))
+  return goesOn && second !== undefined && !isJson(second)
+}
+
+async function refuseDocument(file: OpenFile): Promise<void> {
+  const { text } = await new TextFile(file, '\n').preview(TOP_BYTES)
+  if (!isOneDocument(file.name, text)) return
+  throw new InputError(
+    `${file.name} is one JSON array or object, and 'jsonl' takes a value a line; read it as 'json'`,
+  )
 }
 
 export const jsonl: FileFormat<Newline> = {
   layouts: lines.layouts,
   async *read(piece) {
+    if (piece.start === 0) await refuseDocument(piece)
     for await (const batch of readLines(piece)) {
       const filled = where(batch, (line) => line.trim() !== '')
       yield { ...filled, record: (index) => parse(filled.record(index)) }
