@@ -5,8 +5,9 @@ import type { Piece, Split } from '../plan.ts'
 import type { FormatContext, InputAccess } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'
-import { type FileInput, formatOf, readsFiles } from './file-formats.ts'
+import { type FileInput, formatOf, readsFiles, valuesOf } from './file-formats.ts'
 import { type FileFormat, type IndexedFormat, isIndexed } from './format.ts'
+import { planFolderColumns } from './hive.ts'
 import { planReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
 import { isGzip, SourceFile } from './source.ts'
@@ -54,6 +55,8 @@ async function planFiles(input: FileInput, request: PlanRequest): Promise<Split[
     splits[splits.length - 1].pieces.push(...pieces)
     roomBytes -= file.size
   }
+  const paths = Array.from({ length: fileCount }, (_, index) => files[index].name)
+  planFolderColumns(splits, paths, request.inputs, (path) => valuesOf(input, path, params))
   return splits
 }
 
@@ -85,6 +88,7 @@ async function chooseCuts(
 ): Promise<{ cuts: number[]; layouts?: unknown[] }> {
   const { name, size, encoding } = source
   if (isIndexed(format)) return { cuts: size > splitBytes ? await format.cuts(source, splitBytes) : [] }
+  if (format.uncut) return { cuts: [] }
   if (format.whole && size > MAX_RECORD_BYTES) throw recordTooLarge(name, 0, `read the file as 'lines'`)
   if (format.whole || isGzip(source) || size <= splitBytes) return { cuts: [] }
   const count = Math.ceil(size / splitBytes)
