@@ -24,7 +24,7 @@ export function inputFormat(
 
 function checkIsLines(spec: FileSpec): void {
   const format = typeof spec === 'string' ? spec : spec.format
-  if (['file', 'pairs', 'fixed'].includes(format)) {
+  if (['file', 'json', 'pairs', 'fixed'].includes(format)) {
     throw new SpecError(
       `Hadoop gives a mapper the lines of a split, which '${format}' cannot read; ${USE_MRPEER}`,
     )
