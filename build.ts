@@ -98,7 +98,7 @@ writeCodeCache(resolve('dist/engine.cjs'))
 await copyFile(KERNELS, 'dist/kernels.wasm')
 await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')
-for (const file of await readdir('jobs/builtin')) {
+for (const file of (await readdir('jobs/builtin')).filter((name) => name.endsWith('.ts'))) {
   const bundle = await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js') })
   await writeFile(`dist/builtin/${basename(file, '.ts')}.js`, bundle)
 }
