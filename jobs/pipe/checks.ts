@@ -30,7 +30,8 @@ function checkIsLines(spec: FileSpec): void {
     )
   }
   const hasHeader =
-    spec === 'csv' || (typeof spec === 'object' && spec.format === 'csv' && spec.options.header !== false)
+    spec === 'csv' ||
+    (typeof spec === 'object' && spec.format === 'csv' && (spec.options.header ?? true) === true)
   if (!hasHeader || hadoop.inputStart === 0) return
   throw new SpecError(
     `This split of ${hadoop.inputFile} starts at byte ${hadoop.inputStart}, and so has no CSV header; ` +
