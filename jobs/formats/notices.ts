@@ -4,6 +4,13 @@ export const NOTICES = {
   'csv.lines.above.header':
     'lines above a CSV header were passed over; csv({ skipLines }) says where the header is',
   'csv.headers.repeated': 'repeats of a CSV header were passed over',
+  'csv.headers.numbered':
+    'CSV files start with years or numbers in turn, which were taken for names; csv({ header: false }) makes them data',
+  'csv.headers.found': 'CSV files start with names above numbers, which were taken for a header',
+  'csv.comments': 'comment lines in CSV files were passed over',
+  'csv.footer.rows': 'rows of totals and notes at the end of CSV files were left out',
+  'csv.totals.kept':
+    'last CSV rows labelled Total are not the sums of their columns, and were read as data; csv({ totals: true }) leaves them out',
   'csv.cells.guarded':
     "CSV cells that a spreadsheet would run as formulas got a ' in front; csv({ escapeFormulas: false }) leaves them",
 } as const

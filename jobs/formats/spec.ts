@@ -8,8 +8,12 @@ export interface CsvOptions {
   delimiter?: string
   /** The names of the columns, in order. */
   columns?: readonly string[]
-  /** Whether the file has a header row. */
-  header?: boolean
+  /** Whether the file has a header row. Input: `'auto'` takes one only where names stand above numbers. */
+  header?: boolean | 'auto'
+  /** Input: whether each row starts with a name that has none above it, as R writes them. */
+  rowNames?: boolean
+  /** Input: what starts a line to pass over, anywhere in the file. */
+  comment?: string
   /** Input: how many lines lie above the header. */
   skipLines?: number
   /** Input: take rows of any length. Missing fields are empty, and extra ones are dropped. */
@@ -20,6 +24,8 @@ export interface CsvOptions {
   trim?: boolean
   /** Input: `false` makes a quote an ordinary character. */
   quotes?: boolean
+  /** Input: what comes before a quote inside quotes. Default: another quote, unless only a backslash fits. */
+  escape?: '"' | '\\'
   /** Input: `false` promises that no field holds a line break, so a large file is cut without a scan. */
   multiline?: boolean
   /** Output: `false` leaves alone the text that a spreadsheet would run as a formula. */

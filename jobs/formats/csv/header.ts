@@ -2,10 +2,9 @@
 
 import { InputError } from '../errors.ts'
 import type { CsvOptions } from '../spec.ts'
-import { filledWidth, isRegular, type Sample, type SampleRow } from './sample.ts'
-
-const isNumber = (field: string): boolean => /^[-+]?\d[\d.,]*$/.test(field)
-const excerpt = ({ text }: SampleRow): string => JSON.stringify(text.slice(0, 80))
+import { namesEveryColumn, startsWithData, valueColumns } from './names.ts'
+import { hasShortHeader } from './reading.ts'
+import { excerpt, filledWidth, isQuoted, type SampleRow } from './sample.ts'
 
 /** An unnamed third column becomes `column_3`. Two columns called `name` become `name_1` and `name_2`. */
 function distinctNames(cells: string[]): string[] {
@@ -23,54 +22,31 @@ function distinctNames(cells: string[]): string[] {
   })
 }
 
-/** A row that may be the header in place of the chosen one. */
-function rivalHeader({ preamble, rows }: Sample): SampleRow | undefined {
-  const [header, ...body] = rows
-  const title = preamble.at(-1)
-  const hasNumber = (row: SampleRow): boolean => row.fields.some(isNumber)
-  if (title && hasNumber(header)) return title
-  if (title?.lastLine === header.line - 1 && /^\w+$/.test(title.text) && !body.some(hasNumber)) return title
-  if (header.fields.length === 1) return undefined
-  // A title of several cells, or with a delimiter in it: narrower than the row of names below.
-  const wider = rows.findIndex((row) => filledWidth(row) > filledWidth(header))
-  if (
-    wider < 0 ||
-    hasNumber(rows[wider]) ||
-    rows[wider].fields.slice(0, filledWidth(rows[wider])).includes('')
-  ) {
-    return undefined
-  }
-  const below = rows.slice(wider)
-  return below.length > wider && isRegular(below) && below.some(hasNumber) ? rows[wider] : undefined
-}
-
-/** A number suggests data, unless it is a year or one of a run such as 1, 2, 3, which headers do have. */
-function looksLikeData(cells: string[], body: SampleRow[]): boolean {
-  if (cells.every(isNumber)) return true
-  return cells.some((cell, at) => {
-    if (!isNumber(cell) || /^(1[89]|2[01])\d\d/.test(cell)) return false
-    const isInTurn = Number(cells[at - 1]) === Number(cell) - 1 || Number(cells[at + 1]) === Number(cell) + 1
-    return !isInTurn && body.some(({ fields }) => isNumber(fields[at] ?? ''))
-  })
-}
-
-function checkIsHeader(file: string, sample: Sample, options: CsvOptions): void {
-  const [header] = sample.rows
-  const rival = options.skipLines === undefined && rivalHeader(sample)
-  if (rival) {
-    const choices = [header, rival].map(
-      (row) => `line ${row.line}, ${excerpt(row)}, with csv({ skipLines: ${row.line - 1} })`,
-    )
-    throw new InputError(`${file}: it is not clear which row is the header; choose ${choices.join(', or ')}`)
-  }
-  if (options.header) return
-  const { columns } = options
+function startsWithHeader(file: string, rows: SampleRow[], { header, columns }: CsvOptions): boolean {
+  if (typeof header === 'boolean') return header
+  const [first] = rows
   const fold = (names: readonly string[]): string => JSON.stringify(names).toLowerCase()
-  const cells = header.fields.slice(0, filledWidth(header))
-  if (columns ? fold(columns) === fold(cells) : !looksLikeData(cells, sample.rows.slice(1))) return
+  if (columns && fold(columns) === fold(first.fields.slice(0, filledWidth(first)))) return true
+  if (header === 'auto') return namesEveryColumn(rows)
+  if (!columns && !startsWithData(rows)) return true
   throw new InputError(
-    `${file}: line ${header.line}, ${excerpt(header)}, ${columns ? 'differs from the given columns' : 'has numbers where names would be'}; ` +
+    `${file}: line ${first.line}, ${excerpt(first)}, ${columns ? 'differs from the given columns' : 'has numbers or other values where names would be'}; ` +
       'use csv({ header: false }) if it is data, or csv({ header: true }) if it is the header',
+  )
+}
+
+/** R puts a name before each row and none above them. It is known by its quotes, around all names of both kinds. */
+function hasRowNames(file: string, rows: SampleRow[], { rowNames, columns }: CsvOptions): boolean {
+  if (rowNames !== undefined || columns || !hasShortHeader(rows)) return rowNames ?? false
+  const [header, ...body] = rows
+  const labels = new Set(body.filter(({ text }) => text.startsWith('"')).map(({ fields }) => fields[0]))
+  if (labels.size === body.length && header.fields.every((name) => isQuoted(header, name))) return true
+  // One long row is no pattern, and is reported as a malformed record.
+  if (body.length === 1) return false
+  throw new InputError(
+    `${file}: the header, ${excerpt(header)}, is one name short of the rows; use csv({ rowNames: true }) if the ` +
+      'first column has no name, as R writes it, or csv({ rowNames: false, ragged: true }) to drop the last, ' +
+      `or csv({ skipLines: ${header.lastLine} }) if it is a title`,
   )
 }
 
@@ -78,16 +54,26 @@ export interface Columns {
   names: string[]
   /** A row may have this many fields, if those past the names are empty. */
   maxFields: number
+  hasHeader: boolean
+  /** Set if numbers above numbers were taken for names, which the job's report then says. */
+  hasNumberedHeader: boolean
 }
 
-export function columnsOf(file: string, sample: Sample, options: CsvOptions): Columns {
-  const [first, ...body] = sample.rows
-  const hasHeader = options.header !== false
-  if (hasHeader) checkIsHeader(file, sample, options)
+export function columnsOf(file: string, rows: SampleRow[], options: CsvOptions): Columns {
+  const [first, ...body] = rows
+  const isShort = options.header !== false && hasRowNames(file, rows, options)
+  const hasHeader = isShort || startsWithHeader(file, rows, options)
+  const cells = isShort ? ['', ...first.fields] : first.fields.map((cell) => (hasHeader ? cell : ''))
   // Spreadsheets export empty columns at the right, and some programs end each row with a delimiter.
-  const used = Math.min(first.fields.length, Math.max(1, ...sample.rows.map(filledWidth)))
-  const cells = hasHeader ? first.fields.slice(0, used) : first.fields.map(() => '')
-  const names = options.columns ? [...options.columns] : distinctNames(cells)
-  const allEndEmpty = body.length > 1 && body.every(({ fields }) => fields[first.fields.length] === '')
-  return { names, maxFields: Math.max(names.length, first.fields.length + Number(allEndEmpty)) }
+  const keepsAll = isShort || options.header === false
+  const used = keepsAll ? cells.length : Math.max(1, ...rows.map(filledWidth))
+  const names = options.columns ? [...options.columns] : distinctNames(cells.slice(0, used))
+  const allEndEmpty = body.length > 1 && body.every(({ fields }) => fields[cells.length] === '')
+  const isGuessed = hasHeader && !isShort && options.header === undefined && !options.columns
+  return {
+    names,
+    maxFields: Math.max(names.length, cells.length + Number(allEndEmpty)),
+    hasHeader,
+    hasNumberedHeader: isGuessed && valueColumns(rows).length > 0,
+  }
 }

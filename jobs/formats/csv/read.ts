@@ -6,25 +6,21 @@ import { type FileFormat, type OpenFile, type OpenPiece, type Records, where } f
 import type { CsvOptions, CsvRow } from '../spec.ts'
 import { TextFile } from '../text/text-file.ts'
 import { RowJoiner } from './rows.ts'
-import { isBlank, splitFields, withoutLineEnd } from './syntax.ts'
+import { isBlank, isComment, splitFields, withoutLineEnd } from './syntax.ts'
 import { readTable, type Table } from './table.ts'
-import { endsWithTotals, unclearTotals } from './totals.ts'
+import { type Sums, withoutFooter } from './totals.ts'
 
 interface Layout {
   table?: Table
+  sums?: Sums
   /** Where the piece's first row starts. If planning did not scan the file, where the file's first row does. */
   firstRow: number
-}
-
-async function readLayout(open: OpenFile, options: CsvOptions): Promise<Layout> {
-  const table = await readTable(open, options)
-  return { table, firstRow: open.cursor.offset }
 }
 
 /** For each cut, the offset of the first row whose preceding line end is at or past it. */
 async function scanForRows(open: OpenFile, { dialect }: Table, cuts: number[]): Promise<number[]> {
   const file = new TextFile(open, dialect.newline)
-  const joiner = new RowJoiner(open.name, dialect, true)
+  const joiner = new RowJoiner(open.name, dialect)
   const starts: number[] = []
   for (const cut of cuts) {
     if (open.cursor.offset - file.lineEnd.width < cut) {
@@ -46,10 +42,15 @@ async function* rowsUntil(end: number, file: TextFile, joiner: RowJoiner): Async
 }
 
 async function* readRows(piece: OpenPiece<Layout>, options: CsvOptions): AsyncGenerator<Records<CsvRow>> {
-  const { name, cursor, start, end } = piece
-  const { table, firstRow } = piece.layout ?? (await readLayout(piece, options))
+  const { name, cursor, start, end, layout, notice } = piece
+  const top = layout ? undefined : await readTable(piece, options)
+  const table = (layout ?? top)?.table
   if (!table) return
   const { dialect } = table
+  const firstRow = layout?.firstRow ?? cursor.offset
+  if (start === 0 && table.titleLines > 0) notice('csv.lines.above.header', table.titleLines)
+  if (start === 0 && table.hasHeader && options.header === 'auto') notice('csv.headers.found', 1)
+  if (start === 0 && table.hasNumberedHeader) notice('csv.headers.numbered', 1)
   const file = new TextFile(piece, dialect.newline)
   const lineEndBefore = firstRow - file.lineEnd.width
   if (lineEndBefore >= end) return
@@ -57,17 +58,18 @@ async function* readRows(piece: OpenPiece<Layout>, options: CsvOptions): AsyncGe
   else if (!(await file.skipPartialLine(end))) return
 
   const parse = rowParser(name, table, options.ragged ?? false)
-  const joiner = new RowJoiner(name, dialect, options.multiline ?? true)
+  const joiner = new RowJoiner(name, dialect)
+  const isData = (row: string): boolean => {
+    if (isComment(row, dialect)) notice('csv.comments', 1)
+    else if (row.trim() === table.header) notice('csv.headers.repeated', 1)
+    else return !isBlank(row, dialect.delimiter)
+    return false
+  }
+  const sums = (): Sums | undefined => layout?.sums ?? top?.sums()
+  const ending = { name, notice, file, joiner, table, sums, totals: options.totals }
   for await (const rows of rowsUntil(end, file, joiner)) {
-    const filled = where(rows, (row) => !isBlank(row, dialect.delimiter) && row.trim() !== table.header)
-    const hasTotals =
-      options.totals !== false && !joiner.isOpen && (await endsWithTotals(filled, file, dialect))
-    if (hasTotals && !options.totals) throw unclearTotals(name, filled)
-    yield {
-      ...filled,
-      count: filled.count - Number(hasTotals),
-      record: (index) => parse(filled.record(index)),
-    }
+    const data = await withoutFooter(where(rows, isData), ending)
+    yield { ...data, record: (index) => parse(data.record(index)) }
   }
 }
 
@@ -76,7 +78,7 @@ function checkWidth(fields: string[], { names, maxFields }: Table): void {
   if (fits && fields.slice(names.length).every((field) => field.trim() === '')) return
   throw new Error(
     `the row has ${fields.length} field(s) for ${names.length} column(s): ${listNames(names)}; use csv({ ragged: true }) ` +
-      'to take such rows, or csv({ skipLines, delimiter }) if those are not the columns',
+      'to fill or cut such rows at their end, or csv({ skipLines, delimiter, rowNames }) if those are not the columns',
   )
 }
 
@@ -100,10 +102,10 @@ export function csvFormat(options: CsvOptions): FileFormat<Layout> {
   return {
     scans,
     async layouts(open, cuts) {
-      const layout = await readLayout(open, options)
-      const { table } = layout
-      if (!table || !scans) return cuts.map(() => layout)
-      return (await scanForRows(open, table, cuts)).map((firstRow) => ({ table, firstRow }))
+      const top = await readTable(open, options)
+      const layout = { table: top?.table, sums: top?.sums(), firstRow: open.cursor.offset }
+      if (!top || !scans) return cuts.map(() => layout)
+      return (await scanForRows(open, top.table, cuts)).map((firstRow) => ({ ...layout, firstRow }))
     },
     read: (piece) => readRows(piece, options),
   }

@@ -5,7 +5,7 @@ import type { Records } from '../format.ts'
 import type { TextBlock } from '../text/text-file.ts'
 import { type Dialect, endsInQuotes } from './syntax.ts'
 
-const QUOTE_ADVICE = 'close its quote, or use csv({ quotes: false }) if quotes are plain text'
+const QUOTE_ADVICE = `close its quote, or use csv({ quotes: false }) if quotes are plain text, or csv({ escape: '\\\\' }) if they are written \\"`
 
 export class RowJoiner {
   /** A row whose quote was still open at the end of the last block. */
@@ -14,19 +14,23 @@ export class RowJoiner {
   constructor(
     private readonly file: string,
     private readonly dialect: Dialect,
-    private readonly multiline: boolean,
   ) {}
 
   get isOpen(): boolean {
     return this.open !== undefined
   }
 
+  /** What has been read of the row that is open, with its line end. */
+  get openText(): string {
+    return this.open ? this.open.text + this.dialect.newline : ''
+  }
+
   /** The rows that end in this block. */
   push(block: TextBlock): Records<string> {
-    const { newline, delimiter, quotes } = this.dialect
+    const { newline, quotes, multiline } = this.dialect
     const lines = block.lines(newline)
     const carried = this.open
-    if (!carried && !(quotes && this.multiline && block.text.includes('"'))) {
+    if (!carried && !(quotes && multiline && block.text.includes('"'))) {
       return { count: lines.length, record: (index) => lines[index], offset: (index) => block.offset(index) }
     }
     const rows: string[] = []
@@ -34,7 +38,7 @@ export class RowJoiner {
     let row = carried?.text
     for (let index = 0; index < lines.length; index++) {
       const line = lines[index]
-      const inQuotes = endsInQuotes(line, row !== undefined, delimiter)
+      const inQuotes = endsInQuotes(line, row !== undefined, this.dialect)
       row = row === undefined ? line : row + newline + line
       if (inQuotes) continue
       rows.push(row)

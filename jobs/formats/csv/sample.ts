@@ -1,105 +1,75 @@
-// Reads a file's first rows under each possible delimiter, to find the one that makes a table of them.
+// A file's first rows, as they would be read in one dialect.
 
-import { InputError } from '../errors.ts'
-import { type Dialect, endsInQuotes, isBlank, splitFields, withoutLineEnd } from './syntax.ts'
+import { type Dialect, endsInQuotes, isBlank, isComment, splitFields, withoutLineEnd } from './syntax.ts'
 
-const DELIMITERS = [',', ';', '\t', '|']
-const SAMPLE_ROWS = 50
-
-export interface SampleRow {
+export interface Row {
   text: string
   /** Trimmed. A malformed row is one field. */
   fields: string[]
+  isMalformed: boolean
+}
+
+export interface SampleRow extends Row {
   /** Counted from 1 at the top of the file. */
   line: number
   lastLine: number
 }
 
-export interface Sample {
-  delimiter: string
-  /** What lies above the table, such as a title. */
-  preamble: SampleRow[]
-  /** The table, from its header down, without blank rows. */
-  rows: SampleRow[]
-}
-
-export interface Top {
-  file: string
+export interface Lines {
   lines: string[]
   linesAbove: number
-  dialect: Omit<Dialect, 'delimiter'>
-  mayHavePreamble: boolean
+  /** Whether the file ends with these lines. */
+  reachesEnd: boolean
 }
 
-function fieldsOf(text: string, dialect: Dialect): string[] {
+export function rowOf(line: string, dialect: Dialect): Row {
+  const text = withoutLineEnd(line)
   try {
-    return splitFields(text, dialect).map((field) => field.trim())
+    return { text, fields: splitFields(text, dialect).map((field) => field.trim()), isMalformed: false }
   } catch {
-    // It is reported when it is read as a record, or it is a title, or the delimiter is wrong.
-    return [text]
+    // It is reported when it is read as a record, or it is a title, or the dialect is wrong.
+    return { text, fields: [text], isMalformed: true }
   }
 }
 
-function firstRows({ lines, linesAbove }: Top, dialect: Dialect): SampleRow[] {
-  const { delimiter, newline, quotes } = dialect
+/** Leaves out blank rows, comments, and a row whose quote is still open at the last line. */
+export function firstRows({ lines, linesAbove }: Lines, dialect: Dialect, limit = Infinity): SampleRow[] {
   const rows: SampleRow[] = []
   let first = 0
-  for (let index = 0; index < lines.length && rows.length < SAMPLE_ROWS; index++) {
-    if (quotes && endsInQuotes(lines[index], index > first, delimiter)) continue
-    const text = withoutLineEnd(lines.slice(first, index + 1).join(newline))
-    const place = { line: linesAbove + first + 1, lastLine: linesAbove + index + 1 }
-    if (!isBlank(text, delimiter)) rows.push({ text, fields: fieldsOf(text, dialect), ...place })
+  for (let index = 0; index < lines.length && rows.length < limit; index++) {
+    if (endsInQuotes(lines[index], index > first, dialect)) continue
+    const text = lines.slice(first, index + 1).join(dialect.newline)
+    if (!isBlank(text, dialect.delimiter) && !isComment(text, dialect)) {
+      rows.push({ ...rowOf(text, dialect), line: linesAbove + first + 1, lastLine: linesAbove + index + 1 })
+    }
     first = index + 1
   }
   return rows
 }
 
 /** The count of fields up to the last that is not empty. */
-export function filledWidth({ fields }: SampleRow): number {
+export function filledWidth({ fields }: Row): number {
   return fields.findLastIndex((field) => field !== '') + 1
 }
 
-/** Whether most of the rows are as wide as the first, leaving aside empty fields at the end. */
-export function isRegular([header, ...body]: SampleRow[]): boolean {
-  const fitting = body.filter(
-    (row) => row.fields.length >= filledWidth(header) && filledWidth(row) <= header.fields.length,
-  )
-  return fitting.length * 2 >= body.length
+/** The count of rows that are not as wide as the first, leaving aside empty fields at the end. */
+export function misfits([header, ...body]: Row[]): number {
+  return body.filter(
+    (row) => row.fields.length < filledWidth(header) || filledWidth(row) > header.fields.length,
+  ).length
 }
 
-export function sampleWith(top: Top, delimiter: string): Sample {
-  const rows = firstRows(top, { ...top.dialect, delimiter })
-  const isPreamble = (row: SampleRow, index: number): boolean =>
-    filledWidth(row) < 2 || (row.text.startsWith('#') && row.fields.length !== rows[index + 1]?.fields.length)
-  const start = top.mayHavePreamble ? rows.findIndex((row, index) => !isPreamble(row, index)) : 0
-  const table = rows.slice(start)
-  // Otherwise it is a table of one column, in which some values hold the delimiter.
-  const hasPreamble = start > 0 && table.length > 1 && isRegular(table)
-  return hasPreamble
-    ? { delimiter, preamble: rows.slice(0, start), rows: table }
-    : { delimiter, preamble: [], rows }
+/** Whether there are rows below the first, and at least half are as wide as it. */
+export function isRegular(rows: Row[]): boolean {
+  return rows.length > 1 && misfits(rows) * 2 < rows.length
 }
 
-/** Above 0 when `b` is the better table: regular, then nearer the top, then wider. */
-function compare(a: Sample, b: Sample): number {
-  return (
-    Number(isRegular(b.rows)) - Number(isRegular(a.rows)) ||
-    a.preamble.length - b.preamble.length ||
-    b.rows[0].fields.length - a.rows[0].fields.length
-  )
+/** Whether a space follows every delimiter, as it follows the commas of a sentence. */
+export function isProse({ text, fields }: Row, delimiter: string): boolean {
+  const [, ...rest] = text.split(delimiter)
+  return fields.length > 1 && rest.every((part) => part.startsWith(' '))
 }
 
-export function bestSample(top: Top): Sample {
-  const [best, second] = DELIMITERS.filter((delimiter) => top.lines.some((line) => line.includes(delimiter)))
-    .map((delimiter) => sampleWith(top, delimiter))
-    .filter(({ rows }) => rows[0]?.fields.length > 1)
-    .sort(compare)
-  if (second && compare(best, second) === 0) {
-    const [one, other] = [best, second].map(({ delimiter }) => JSON.stringify(delimiter))
-    throw new InputError(
-      `${top.file}: line ${best.rows[0].line} could be split at ${one} or at ${other}; ` +
-        `say which, as in csv({ delimiter: ${other} })`,
-    )
-  }
-  return best ?? sampleWith(top, ',')
-}
+export const isQuoted = ({ text }: Row, field: string): boolean => text.includes(`"${field}"`)
+
+export const excerpt = ({ text }: Row): string => JSON.stringify(text.slice(0, 80))

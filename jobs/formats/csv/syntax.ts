@@ -4,19 +4,40 @@ import type { Newline } from '../text/text-file.ts'
 
 const QUOTE = 34
 const SPACE = 32
+const BACKSLASH = 92
 
 export interface Dialect {
   delimiter: string
   newline: Newline
   quotes: boolean
+  /** What comes before a quote inside quotes. */
+  escape: '"' | '\\'
+  multiline: boolean
+  comment?: string
   trim: boolean
 }
 
 /** The index of the quote that closes a field whose text starts at `from`, or -1. */
-function closingQuote(text: string, from: number): number {
+function closingQuote(text: string, from: number, dialect: Dialect): number {
+  if (dialect.escape === '\\') {
+    for (let at = from; at < text.length; at++) {
+      if (text.charCodeAt(at) === QUOTE) return at
+      if (text.charCodeAt(at) === BACKSLASH) at++
+    }
+    return -1
+  }
   let at = text.indexOf('"', from)
   while (at >= 0 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2)
   return at
+}
+
+function unescaped(text: string, dialect: Dialect): string {
+  if (!text.includes(dialect.escape)) return text
+  return dialect.escape === '"' ? text.replaceAll('""', '"') : text.replace(/\\(["\\])/g, '$1')
+}
+
+export function isComment(line: string, { comment }: Dialect): boolean {
+  return comment !== undefined && line.startsWith(comment)
 }
 
 function skipSpaces(text: string, from: number, delimiter: string): number {
@@ -32,11 +53,12 @@ function startsField(line: string, quoteAt: number, delimiter: string): boolean 
 }
 
 /** Whether a line ends inside a quoted field, given whether it starts inside one. */
-export function endsInQuotes(line: string, startsInQuotes: boolean, delimiter: string): boolean {
-  let from = startsInQuotes ? closingQuote(line, 0) + 1 : 0
+export function endsInQuotes(line: string, startsInQuotes: boolean, dialect: Dialect): boolean {
+  if (!dialect.quotes || !dialect.multiline || (!startsInQuotes && isComment(line, dialect))) return false
+  let from = startsInQuotes ? closingQuote(line, 0, dialect) + 1 : 0
   if (startsInQuotes && from === 0) return true
   for (let at = line.indexOf('"', from); at >= 0; at = line.indexOf('"', from)) {
-    from = (startsField(line, at, delimiter) ? closingQuote(line, at + 1) : at) + 1
+    from = (startsField(line, at, dialect.delimiter) ? closingQuote(line, at + 1, dialect) : at) + 1
     if (from === 0) return true
   }
   return false
@@ -59,24 +81,26 @@ function malformed(field: number, fault: string): Error {
   return new Error(`field ${field + 1} of the row ${fault}`)
 }
 
-export function splitFields(row: string, { delimiter, newline, quotes, trim }: Dialect): string[] {
+export function splitFields(row: string, dialect: Dialect): string[] {
+  const { delimiter, newline, quotes, trim } = dialect
   const fields: string[] = []
   const otherNewline = newline === '\n' ? '\r' : '\n'
   const hasOtherNewline = row.includes(otherNewline)
   for (let start = 0, end = 0; end < row.length; start = end + 1) {
     const first = skipSpaces(row, start, delimiter)
     if (quotes && row.charCodeAt(first) === QUOTE) {
-      const close = closingQuote(row, first + 1)
-      if (close < 0) throw malformed(fields.length, 'has no closing quote; see csv({ multiline, quotes })')
+      const close = closingQuote(row, first + 1, dialect)
+      if (close < 0)
+        throw malformed(fields.length, 'has no closing quote; see csv({ multiline, quotes, escape })')
       end = skipSpaces(row, close + 1, delimiter)
       if (end < row.length && row[end] !== delimiter) {
         throw malformed(
           fields.length,
-          'goes on after its closing quote; write a quote inside quotes as "", or use csv({ quotes: false })',
+          `goes on after its closing quote; a quote inside quotes is read as ${dialect.escape}", which csv({ escape }) ` +
+            'changes, and csv({ quotes: false }) makes quotes plain text',
         )
       }
-      const text = row.slice(first + 1, close)
-      fields.push(text.includes('"') ? text.replaceAll('""', '"') : text)
+      fields.push(unescaped(row.slice(first + 1, close), dialect))
     } else {
       end = row.indexOf(delimiter, first)
       if (end < 0) end = row.length

@@ -1,43 +1,167 @@
 // A spreadsheet's last row often adds up the others. Read as data, it would double every sum.
+//
+// A piece cannot see the rows before it. So that every split size gives the same result, a row is judged
+// only by what follows it, and by the sums of the file's top, which every piece is told.
 
 import { InputError } from '../errors.ts'
 import type { Records } from '../format.ts'
+import type { Notice } from '../notices.ts'
 import type { TextFile } from '../text/text-file.ts'
-import { type Dialect, isBlank, splitFields, withoutLineEnd } from './syntax.ts'
+import { isMissing } from './names.ts'
+import type { RowJoiner } from './rows.ts'
+import { excerpt, filledWidth, firstRows, isProse, type Row, rowOf } from './sample.ts'
+import type { Dialect } from './syntax.ts'
 
 const LABEL = /^(grand )?totals?:?$/i
-/** How far to look for another row, past empty ones. */
-const LOOK_AHEAD_BYTES = 2 ** 20
+const NOTE_MARK = /^(?:[#*]|[\p{L} ]+:(?:\s|$))/u
+/** The names that our writer makes up. What a job wrote under them is all data. */
+const OUR_NAMES = /^(?:key|value)(?:_\d+)?$/
+/** Totals and the notes below them lie within these of the file's end. */
+const FOOTER_ROWS = 20
+const FOOTER_BYTES = 2 ** 20
+/** A spreadsheet adds up the figures before it rounds them for show. */
+const TOLERANCE = 0.02
 
-/** A label, and then numbers however they are written. */
-function looksLikeTotals(row: string, dialect: Dialect): boolean {
-  let fields: string[]
-  try {
-    fields = splitFields(withoutLineEnd(row), dialect)
-  } catch {
-    // It is reported when it is read as a record.
-    return false
-  }
-  const [label = '', ...figures] = fields.map((field) => field.trim()).filter(Boolean)
-  return LABEL.test(label) && figures.length > 0 && figures.every((figure) => /\d/.test(figure))
+interface Shape {
+  names: string[]
+  dialect: Dialect
+  header?: string
 }
 
-/** Whether these rows, which are the last that were read of the file, end it with a row of totals. */
-export async function endsWithTotals(
-  rows: Records<string>,
-  file: TextFile,
-  dialect: Dialect,
-): Promise<boolean> {
-  if (rows.count === 0 || !looksLikeTotals(rows.record(rows.count - 1), dialect)) return false
-  const { text, isAll } = await file.preview(LOOK_AHEAD_BYTES)
-  return isAll && isBlank(text, dialect.delimiter)
+export interface Sums {
+  /** For each column, its sum with a decimal point and with a decimal comma. Absent if they would mislead. */
+  columns?: number[][]
+  /** Whether they are of all the file's rows, and not only its first. */
+  isWhole: boolean
+  /** Whether a row at the top starts with a quote. */
+  quotesLabels: boolean
 }
 
-export function unclearTotals(file: string, rows: Records<string>): InputError {
-  const last = rows.count - 1
-  const excerpt = JSON.stringify(withoutLineEnd(rows.record(last)).slice(0, 80))
-  return new InputError(
-    `${file}: the last row, ${excerpt} at byte ${rows.offset(last)}, looks like totals; ` +
-      'use csv({ totals: true }) to leave it out, or csv({ totals: false }) if it is data',
+export interface Ending {
+  name: string
+  notice: Notice
+  file: TextFile
+  joiner: RowJoiner
+  table: Shape
+  sums(): Sums | undefined
+  totals?: boolean
+}
+
+/** A figure, whatever its units, read with a decimal point and with a decimal comma. */
+function valuesOf(cell = ''): number[] {
+  const sign = /^[^\d]*[-−(]/.test(cell) ? -1 : 1
+  const digits = [cell.replace(/[^\d.]/g, ''), cell.replace(/[^\d,]/g, '').replace(',', '.')]
+  return digits.map((text) => (/\de/i.test(cell) && Number(cell)) || sign * Number(text) || 0)
+}
+
+/** A label, and then at least one figure. */
+function isLabelled({ fields }: Row): boolean {
+  const [label = '', ...rest] = fields.filter(Boolean)
+  return LABEL.test(label) && rest.some((cell) => /\d/.test(cell))
+}
+
+/** Whatever is not a full row may lie below the totals. */
+function mayBeNote(row: Row, table: Shape): boolean {
+  return (
+    !isLabelled(row) && (filledWidth(row) < 2 || row.fields.length < table.names.length || isNote(row, table))
   )
+}
+
+/** A sentence, such as `Source: the census, 2024`, which no one would take for a row. */
+function isNote(row: Row, { dialect }: Shape): boolean {
+  const isMarked = NOTE_MARK.test(row.fields[0])
+  if (row.fields.length === 1) return isMarked || row.text.includes(' ')
+  return isMarked && !isLabelled(row) && (filledWidth(row) === 1 || isProse(row, dialect.delimiter))
+}
+
+export function sumsOf(rows: Row[], table: Shape, isWhole: boolean): Sums {
+  const last = rows.findLastIndex((row) => !mayBeNote(row, table))
+  const above = isWhole ? rows.slice(0, Math.max(last, 0)) : rows
+  const quotesLabels = above.some(
+    ({ text, fields }) => text.startsWith('"') && /^[\p{L} ]+$/u.test(fields[0]),
+  )
+  // Subtotals count twice, a broken row not at all, and a negative figure may be followed by more.
+  const misleads = ({ fields }: Row): boolean =>
+    fields.length < table.names.length ||
+    fields.slice(table.names.length).some(Boolean) ||
+    fields.some(
+      (cell) => /^(?:sub-?total|total )|\stotal$/i.test(cell) || (!isWhole && /^[-−(]\d/.test(cell)),
+    )
+  if (above.some(misleads)) return { isWhole, quotesLabels }
+  const columns = table.names.map((_, at) => {
+    const values = above.map(({ fields }) => valuesOf(fields[at]))
+    return [0, 1].map((mark) => values.reduce((sum, value) => sum + value[mark], 0))
+  })
+  return { columns, isWhole, quotesLabels }
+}
+
+/** Whether some figure of the row is the sum of its column. In a long file that can only be ruled out. */
+function addsUp({ fields }: Row, sums?: Sums): boolean | 'unknown' {
+  const columns = sums?.columns
+  if (!columns) return 'unknown'
+  const fits = (cell: string, at: number): boolean =>
+    /\d/.test(cell) &&
+    valuesOf(cell).some((value, mark) => {
+      const sum = columns[at]?.[mark]
+      const slack = Math.abs(sum) * TOLERANCE + 1e-9
+      return value >= sum - slack && (!sums.isWhole || value <= sum + slack)
+    })
+  return fields.some(fits) && (sums.isWhole || 'unknown')
+}
+
+/** Whether a last row that is labelled `Total` is left out. */
+function leavesOut(row: Row, offset: number, { name, notice, table, totals, ...ending }: Ending): boolean {
+  const sums = ending.sums()
+  const isSum = addsUp(row, sums)
+  const hasWords = row.fields.filter((cell) => !/\d/.test(cell) && !isMissing(cell)).length > 1
+  if (hasWords && isSum !== true) return false
+  if (totals) return true
+  // Quotes that the file's other labels lack mark this one as plain data.
+  const isMarkedAsData = row.text.startsWith('"') && !sums?.quotesLabels && !table.header?.startsWith('"')
+  if (isMarkedAsData || table.names.every((column) => OUR_NAMES.test(column))) return false
+  if (isSum) {
+    throw new InputError(
+      `${name}: the last row, ${excerpt(row)} at byte ${offset}, looks like totals; ` +
+        'use csv({ totals: true }) to leave it out, or csv({ totals: false }) if it is data',
+    )
+  }
+  notice('csv.totals.kept', 1)
+  return false
+}
+
+/** The rows from the cursor to the end of the file, if they are few enough to be a footer. */
+async function rowsAhead({ file, joiner, table: { dialect } }: Ending): Promise<Row[] | undefined> {
+  const { text, isAll } = await file.preview(FOOTER_BYTES)
+  if (!isAll) return undefined
+  const lines = (joiner.openText + text).split(dialect.newline)
+  return firstRows({ lines, linesAbove: 0, reachesEnd: true }, dialect, FOOTER_ROWS)
+}
+
+/** These rows, which are the last that were read, less the totals and notes that end the file. */
+export async function withoutFooter(rows: Records<string>, ending: Ending): Promise<Records<string>> {
+  const { table, totals } = ending
+  if (totals === false || rows.count === 0 || table.names.length === 1) return rows
+  const rowAt = (index: number): Row => rowOf(rows.record(index), table.dialect)
+  const last = rowAt(rows.count - 1)
+  if (!isLabelled(last) && !mayBeNote(last, table)) return rows
+  const ahead = await rowsAhead(ending)
+  if (!ahead?.every((row) => mayBeNote(row, table))) return rows
+
+  const leftOut = new Set<number>()
+  for (let index = rows.count - 1; index >= Math.max(rows.count + ahead.length - FOOTER_ROWS, 0); index--) {
+    const row = rowAt(index)
+    if (!mayBeNote(row, table)) {
+      if (isLabelled(row) && leavesOut(row, rows.offset(index), ending)) leftOut.add(index)
+      break
+    }
+    if (totals && isNote(row, table)) leftOut.add(index)
+  }
+  if (leftOut.size === 0) return rows
+  ending.notice('csv.footer.rows', leftOut.size)
+  const kept = Array.from({ length: rows.count }, (_, index) => index).filter((index) => !leftOut.has(index))
+  return {
+    count: kept.length,
+    record: (index) => rows.record(kept[index]),
+    offset: (index) => rows.offset(kept[index]),
+  }
 }

@@ -47,6 +47,7 @@ test.each([
   ['names that objects inherit', '__proto__,constructor\n1,2', [{ ['__proto__']: '1', constructor: '2' }]],
   ['years for names', 'city,2024\nOslo,1', [{ city: 'Oslo', 2024: '1' }]],
   ['numbered columns', 'city,1,2\nOslo,7,9', [{ city: 'Oslo', 1: '7', 2: '9' }]],
+  ['a title above years', 'By year\nx,2024\ny,1', [{ x: 'y', 2024: '1' }]],
   ['only a header', 'a,b\n', []],
   ['only blank lines', '\n\n', []],
 ])('reads %s', async (_, content, expected) => {
@@ -68,7 +69,6 @@ test.each([
     { skipLines: 1 },
     { a: '1', b: '2', c: '3' },
   ],
-  ['By year\nx,2024\ny,1', /skipLines: 1/, { skipLines: 1 }, { x: 'y', 2024: '1' }],
   ['tags\na;b\nc;d', /skipLines: 0/, { skipLines: 0 }, { tags: 'a;b' }],
   ['a,b\n"x,1\n2,3', /byte 4 never ends.*quotes: false/, { quotes: false }, { a: '"x', b: '1' }],
 ])('stops at the unclear %j until an option settles it', async (content, message, options, first) => {
