@@ -1,14 +1,10 @@
-// Clusters points, each a line of numbers with commas, semicolons or white space between them.
+// Clusters points, each a row of numbers with commas, semicolons or white space between them.
 // Writes `size TAB coordinates` for each of -p k=N centres, after at most -p rounds=20.
 
 import { createHash } from 'node:crypto'
 import { definePipeline } from 'mrpeer'
-
-function pointsOf(line: string): number[][] {
-  const point = line.startsWith('#') ? [] : (line.match(/[^\s,;]+/g) ?? []).map(Number)
-  if (!point.every(Number.isFinite)) throw new Error('a point is a line of numbers; put # before a header')
-  return point.length > 0 ? [point] : []
-}
+import { pointOf } from './input/points.ts'
+import { table } from './input/table.ts'
 
 function distance(a: number[], b: number[]): number {
   if (a.length !== b.length) throw new Error(`one point has ${a.length} coordinates, and another ${b.length}`)
@@ -22,10 +18,16 @@ export default definePipeline(async (p) => {
   const [k, rounds] = [Number(p.params.k), Number(p.params.rounds ?? 20)]
   if (![k, rounds].every((value) => Number.isInteger(value) && value >= 1))
     throw new Error('k and rounds are whole numbers from 1 up: -p k=8 -p rounds=20')
-  const points = p.read().flatMap(pointsOf).cache()
+  const { decimal } = p.params
+  if (![undefined, '.', ','].includes(decimal)) throw new Error('decimal is a point or a comma: -p decimal=,')
+  const points = p
+    .read(table(p.params))
+    .map((row) => pointOf(row, decimal))
+    .cache()
 
   // A hash samples as chance would, but the same in every run. Each centre starts far from those before it.
   const sample = await points.distinct().top(8 * k, (point) => createHash('md5').update(`${point}`).digest())
+  if (sample.length === 0) throw new Error('no record was understood: the input has no row of numbers')
   let centres: number[][] = []
   for (let gaps = sample.map(() => Infinity); centres.length < Math.min(k, sample.length); ) {
     centres.push(sample[leastAt(gaps.map((gap) => -gap))])

@@ -1,12 +1,14 @@
-// Ranks the pages of `source TAB target` lines. -p rounds=20 and -p damping=0.85 are the defaults.
+// Ranks the pages of `source TAB target` rows. -p rounds=20 and -p damping=0.85 are the defaults.
 // Every page starts at 1/N, and the rank of pages with no links is spread evenly over all.
 
-import { definePipeline, sum } from 'mrpeer'
+import { type CsvRow, definePipeline, type ItemContext, sum } from 'mrpeer'
+import { linkOf } from './input/links.ts'
+import { table } from './input/table.ts'
 
-function linksOf(line: string): [page: string, target: string | null][] {
-  if (line.trim() === '' || line.startsWith('#')) return []
-  const [source, target, ...rest] = line.split('\t')
-  if (!source || !target || rest.some(Boolean)) throw new Error('a link is a source, a tab and a target')
+function linksOf(row: CsvRow, ctx: ItemContext): [page: string, target: string | null][] {
+  const link = linkOf(row, ctx)
+  if (!link) return []
+  const [source, target] = link
   // The second pair makes a page of a target that has no links of its own.
   return [
     [source, target],
@@ -21,12 +23,13 @@ export default definePipeline(async (p) => {
     throw new Error('rounds is a whole number, and damping is from 0 to 1: -p rounds=20 -p damping=0.85')
 
   const links = p
-    .read()
+    .read(table(p.params))
     .flatMap(linksOf)
     .groupByKey()
     .mapValues((targets) => targets.filter((target) => target !== null))
     .cache()
   const count = await links.count()
+  if (count === 0) throw new Error('no record was understood: the input has no row of a source and a target')
   let pages = links.mapValues((targets) => ({ targets, rank: 1 / count }))
 
   for (let round = 0; round < rounds; round++) {

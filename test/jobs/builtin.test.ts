@@ -61,6 +61,25 @@ test('term-vector and inverted-index go by file', async () => {
   )
 })
 
+test('reverse-links reads links however they were saved', async () => {
+  const saved = [
+    '# a "note\na\tz\n# another\nb\tz\r\n',
+    'source,target\r\n"c","z"\r\n',
+    'From;To\nd;z\n',
+    'e,f\tz\n',
+  ].flatMap(file)
+  expect(await text('reverse-links', saved)).toBe('z\t["a","b","c","d","e,f"]\n')
+  expect(await text('reverse-links', file('u,v\n0,1\n2,1\n'))).toBe('1\t["0","2"]\n')
+  await expect(run('reverse-links', file('a,,b\n'))).rejects.toThrow('a link is a source and a target')
+  await expect(run('reverse-links', file('target,source\na,b\n'))).rejects.toThrow('put the source')
+})
+
+test('url-count fails when it understands no line of any file', async () => {
+  const other = file('{"url":"/a"}\n')
+  await expect(run('url-count', other)).rejects.toThrow('no record was understood')
+  expect(await text('url-count', [...other, ...file('x "GET /a HTTP/1.1" 200\n')])).toBe('/a\t1\n')
+})
+
 describe.skipIf(!existsSync(data))('on real data (skipped when it is absent)', () => {
   const table = (output) =>
     new Map(

@@ -278,7 +278,24 @@ describe('the built-in', () => {
     for (const [at, rank] of [8 / 36, 11 / 36, 17 / 36].entries())
       expect(Number(ranks[at][1])).toBeCloseTo(rank, 12)
     const bad = await runFile('pagerank', { input: box.write('spaces.tsv', 'a\tb\na b\n') })
-    expect(bad.error).toMatch(/spaces.tsv at offset 4: Error: a link is a source, a tab and a target/)
+    expect(bad.error).toMatch(/spaces.tsv at offset 4: Error: the row has 1 field/)
+  })
+
+  it('pagerank reads commas and quotes, and does not rank a header', async () => {
+    const input = box.write('links.csv', 'source,target\n"a","b"\nb,a\n')
+    const { output } = await runFile('pagerank', { input, params: { rounds: 0 } })
+    expect(box.sortedLines(output)).toEqual(['a\t0.5', 'b\t0.5'])
+  })
+
+  it('kmeans reads points however they were saved, and refuses what is not one', async () => {
+    const run = (texts) => {
+      const input = texts.map((text, at) => box.write(`saved-${at}`, text))
+      return runFile('kmeans', { input, params: { k: 1, rounds: 1 } })
+    }
+    const saved = ['1,5;2,25\n', 'x,y\r\n"1.5",2.25\r\n', 'x y\n 1.5   2.25\n# end\n', '1,5\t2,25\n']
+    expect(box.sortedLines((await run(saved)).output)).toEqual(['4\t1.5\t2.25'])
+    expect((await run(['1,,2\n'])).error).toMatch(/a field is empty/)
+    expect((await run(['# nothing\n'])).error).toMatch(/no record was understood/)
   })
 
   it('kmeans finds clusters that lie apart', async () => {
