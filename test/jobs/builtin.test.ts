@@ -65,7 +65,7 @@ test('reverse-links reads links however they were saved', async () => {
   const saved = [
     '# a "note\na\tz\n# another\nb\tz\r\n',
     'source,target\r\n"c","z"\r\n',
-    'From;To\nd;z\n',
+    'From;To\nd; z\n',
     'e,f\tz\n',
   ].flatMap(file)
   expect(await text('reverse-links', saved)).toBe('z\t["a","b","c","d","e,f"]\n')

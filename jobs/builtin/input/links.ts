@@ -15,7 +15,8 @@ export function linkOf(
   const target = names.length > 1 && row[names[1]]
   if (!source || !target || names.some((name, at) => at > 1 && row[name] !== '')) {
     throw new Error(
-      'a link is a source and a target, with a tab, a comma, a semicolon or -p delimiter=… between',
+      'a link is a source and a target, with a tab, a comma, a semicolon or -p delimiter=… between; ' +
+        '-p skipLines=N passes over a title',
     )
   }
   const hasHeader = names[0] !== 'column_1'

@@ -21,5 +21,6 @@ export function table(params: Params): ReturnType<typeof csv> {
     comment: '#',
     multiline: false,
     totals: false,
+    trim: true,
   })
 }

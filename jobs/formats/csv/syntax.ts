@@ -5,6 +5,8 @@ import type { Newline } from '../text/text-file.ts'
 const QUOTE = 34
 const SPACE = 32
 const BACKSLASH = 92
+/** A row may start with one of these, and is then no comment. */
+const SPREADSHEET_ERROR = /^#(?:DIV\/0!|N\/A|NAME\?|NULL!|NUM!|REF!|VALUE!)/
 
 export interface Dialect {
   delimiter: string
@@ -37,7 +39,7 @@ function unescaped(text: string, dialect: Dialect): string {
 }
 
 export function isComment(line: string, { comment }: Dialect): boolean {
-  return comment !== undefined && line.startsWith(comment)
+  return comment !== undefined && line.startsWith(comment) && !SPREADSHEET_ERROR.test(line)
 }
 
 function skipSpaces(text: string, from: number, delimiter: string): number {

@@ -25,6 +25,7 @@ test.each([
   ['# exported 2024-01-01, by Ann / a,b / x,y', {}, 'a¦b / x¦y', above(1)],
   ['# note / name / Ann', {}, 'name / Ann', above(1)],
   ['#tag,n / #a,1 / b,2', {}, '#tag¦n / #a¦1 / b¦2', {}],
+  ['a,n / # note / #N/A,1', { comment: '#' }, 'a¦n / #N/A¦1', { 'csv.comments': 1 }],
   ['Staff list / a,b / x,y', {}, 'a¦b / x¦y', above(1)],
   ['Sales, May / city;n / Oslo;1,5 / Rome;2,5', {}, 'city¦n / Oslo¦1,5 / Rome¦2,5', above(1)],
   ['City, State\tLat, Long / Waco, TX\t31, -97', {}, 'City, State¦Lat, Long / Waco, TX¦31, -97', {}],
