@@ -108,7 +108,7 @@ await copyFile(KERNELS, 'dist/kernels.wasm')
 await copyFile(ENCODING_TABLES, `dist/${basename(ENCODING_TABLES)}`)
 await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')
-for (const file of await readdir('jobs/builtin')) {
+for (const file of (await readdir('jobs/builtin')).filter((name) => name.endsWith('.ts'))) {
   const bundle = await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js') })
   await writeFile(`dist/builtin/${basename(file, '.ts')}.js`, bundle)
 }
