@@ -2,6 +2,7 @@
 
 import { inspect } from 'node:util'
 import { MAX_RECORD_BYTES, SpecError } from './errors.ts'
+import { checkSchema } from './parquet/types.ts'
 import type { CsvOptions, FileSpec, InputSpec, OutputSpec, ParquetOptions } from './spec.ts'
 
 const INPUT_NAMES = ['lines', 'bytes', 'file', 'csv', 'json', 'jsonl', 'pairs', 'parquet']
@@ -82,6 +83,10 @@ function checkFixed(bytes: unknown): void {
 
 export function checkFileSpec(spec: unknown, subject: string, others = ''): asserts spec is FileSpec {
   const { format, options, bytes } = fieldsOf(spec)
+  if (format === 'parquet' && fieldsOf(options).schema)
+    throw new SpecError(
+      'parquet({ schema }) is for output; to choose among the columns of input, use parquet({ columns })',
+    )
   if (format === 'csv' || format === 'parquet') checkOptions(format, options)
   else if (format === 'fixed') checkFixed(bytes)
   else if (!INPUT_NAMES.includes(spec as string)) {
@@ -105,4 +110,11 @@ export function checkOutput(output: unknown): asserts output is OutputSpec {
       `output is ${show(output)}; use one of ${quoted(OUTPUT_NAMES)}, csv(options), parquet(options), { open }`,
     )
   }
+  if (format !== 'parquet') return
+  const { schema, columns } = options as ParquetOptions
+  if (columns)
+    throw new SpecError(
+      'parquet({ columns }) is for input; to name the columns of output, use parquet({ schema })',
+    )
+  if (schema) checkSchema(schema)
 }

@@ -12,10 +12,7 @@ import type { RowJoiner } from './rows.ts'
 import { excerpt, filledWidth, firstRows, isProse, type Row, rowOf } from './sample.ts'
 import type { Dialect } from './syntax.ts'
 
-const LABEL = /^(grand )?totals?:?$/i
 const NOTE_MARK = /^(?:[#*]|[\p{L} ]+:(?:\s|$))/u
-/** The names that our writer makes up. What a job wrote under them is all data. */
-const OUR_NAMES = /^(?:key|value)(?:_\d+)?$/
 /** Totals and the notes below them lie within these of the file's end. */
 const FOOTER_ROWS = 20
 const FOOTER_BYTES = 2 ** 20
@@ -47,6 +44,15 @@ export interface Ending {
   totals?: boolean
 }
 
+export function isTotalsLabel(cell: string): boolean {
+  return /^(grand )?totals?:?$/i.test(cell)
+}
+
+/** The names that our writer makes up. What a job wrote under them is all data. */
+export function areOurNames(names: string[]): boolean {
+  return names.every((name) => /^(?:key|value)(?:_\d+)?$/.test(name))
+}
+
 /** A figure, whatever its units, read with a decimal point and with a decimal comma. */
 function valuesOf(cell = ''): number[] {
   const sign = /^[^\d]*[-−(]/.test(cell) ? -1 : 1
@@ -57,7 +63,7 @@ function valuesOf(cell = ''): number[] {
 /** A label, and then at least one figure. */
 function isLabelled({ fields }: Row): boolean {
   const [label = '', ...rest] = fields.filter(Boolean)
-  return LABEL.test(label) && rest.some((cell) => /\d/.test(cell))
+  return isTotalsLabel(label) && rest.some((cell) => /\d/.test(cell))
 }
 
 /** Whatever is not a full row may lie below the totals. */
@@ -118,7 +124,7 @@ function leavesOut(row: Row, offset: number, { name, notice, table, totals, ...e
   if (totals) return true
   // Quotes that the file's other labels lack mark this one as plain data.
   const isMarkedAsData = row.text.startsWith('"') && !sums?.quotesLabels && !table.header?.startsWith('"')
-  if (isMarkedAsData || table.names.every((column) => OUR_NAMES.test(column))) return false
+  if (isMarkedAsData || areOurNames(table.names)) return false
   if (isSum) {
     throw new InputError(
       `${name}: the last row, ${excerpt(row)} at byte ${offset}, looks like totals; ` +

@@ -7,6 +7,7 @@ import type { ByteSink } from '../contract.ts'
 import { toJson } from '../json.ts'
 import type { Notice } from '../notices.ts'
 import type { CsvOptions } from '../spec.ts'
+import { areOurNames, isTotalsLabel } from './totals.ts'
 
 const STARTS_FORMULA = /^\s*[-+=@]./s
 const NUMBER = /^\s*[-+](?:\d+(?:\.\d*)?|\.\d+)e[-+]?\d+$/i
@@ -17,6 +18,8 @@ const SUBTRACTION = /[\d)%]\s*-\s*[\d(]/
 const SPACED_DIGITS = /[\d)] +[\d(]/
 /** Any usual delimiter, since a spreadsheet splits at the one of its own locale. */
 const NEEDS_QUOTES = /["\r\n,;\t|]|^\s|\s$/
+/** A name that would be taken for a comment or a figure unless it is quoted. Years are common names. */
+const LIKE_DATA = /^(?:#|(?!(?:1[89]|2[01])\d\d$)[-+]?[\d.]+$)/
 
 function mayBeFormula(text: string): boolean {
   if (!STARTS_FORMULA.test(text) || NUMBER.test(text)) return false
@@ -34,6 +37,8 @@ function textOf(field: unknown): string {
 
 export class CsvWriter {
   private readonly delimiter: string
+  private readonly header?: string
+  private readonly marksTotals: boolean
 
   constructor(
     private readonly sink: ByteSink,
@@ -42,22 +47,37 @@ export class CsvWriter {
     private readonly notice: Notice,
   ) {
     this.delimiter = options.delimiter ?? ','
-    if (options.header !== false && names.length > 0) this.write(names)
+    this.marksTotals = !areOurNames(names)
+    if (options.header === false || names.length === 0) return
+    this.header = this.lineOf(names.map((name) => this.cell(name, LIKE_DATA.test(name))))
+    sink.writeText(this.header)
   }
 
+  /** Quotes that a cell does not need tell our reader that its row is neither totals nor the header again. */
   write(fields: readonly unknown[]): void {
     const cells = fields.map((field) => this.cell(field))
-    // Readers pass over a row that holds nothing but delimiters.
-    if (!cells.some(Boolean)) cells[0] = '""'
-    this.sink.writeText(`${cells.join(this.delimiter)}\n`)
+    if (this.marksTotals && isTotalsLabel(cells[0])) cells[0] = quoted(cells[0])
+    const line = this.lineOf(cells)
+    const bare = line === this.header ? cells.findIndex((cell) => !cell.startsWith('"')) : -1
+    this.sink.writeText(bare < 0 ? line : this.lineOf(cells.with(bare, quoted(cells[bare]))))
   }
 
-  private cell(field: unknown): string {
+  private lineOf(cells: string[]): string {
+    // Readers pass over a row that holds nothing but delimiters.
+    if (!cells.some(Boolean)) cells[0] = '""'
+    return `${cells.join(this.delimiter)}\n`
+  }
+
+  private cell(field: unknown, isQuoted = false): string {
     let text = textOf(field)
     if (typeof field !== 'number' && this.options.escapeFormulas !== false && mayBeFormula(text)) {
       text = `'${text}`
       this.notice('csv.cells.guarded', 1)
     }
-    return NEEDS_QUOTES.test(text) || text.includes(this.delimiter) ? `"${text.replaceAll('"', '""')}"` : text
+    return isQuoted || NEEDS_QUOTES.test(text) || text.includes(this.delimiter) ? quoted(text) : text
   }
+}
+
+function quoted(text: string): string {
+  return `"${text.replaceAll('"', '""')}"`
 }

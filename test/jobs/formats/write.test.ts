@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { defaultReducers, toJson } from '../../../jobs/formats/index.ts'
 import { csv } from '../../../jobs/formats/spec.ts'
-import { written } from './harness.ts'
+import { records, written } from './harness.ts'
 
 const text = (output, ...pairs) => written(output, pairs).toString()
 
@@ -166,4 +166,43 @@ test('no two columns have one name, and rows of different forms are refused', ()
   expect(text('csv', ['a', { Key: 1 }])).toBe('key_,Key\na,1\n')
   expect(() => text('csv', ['a', [1]], ['b', [1, 2]])).toThrow(/one value has 1 field\(s\) and another has 2/)
   expect(() => text('csv', ['a', 1], ['b', { n: 1 }])).toThrow(/some values are objects/)
+})
+
+test.each([
+  [['genres'], [['Drama|Comedy'], ['Drama'], ['a;b']]],
+  [
+    ['key', 'value'],
+    [
+      ['errors', '2'],
+      ['total', '2'],
+    ],
+  ],
+  [
+    ['level', 'n'],
+    [
+      ['errors', '2'],
+      ['Total', '2'],
+    ],
+  ],
+  [
+    ['host', '50', '90'],
+    [
+      ['a', '7', '12'],
+      ['b', '9', '31'],
+    ],
+  ],
+  [
+    ['#', 'name'],
+    [
+      ['1', 'a'],
+      ['#', 'name'],
+      ['2', 'b'],
+    ],
+  ],
+])('CSV under %j reads back as it was written', async (columns, rows) => {
+  const bytes = written(
+    csv({ columns }),
+    rows.map((row) => [row]),
+  )
+  expect((await records('csv', bytes)).map((row) => columns.map((name) => row[name]))).toEqual(rows)
 })
