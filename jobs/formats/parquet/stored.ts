@@ -1,6 +1,6 @@
 // From a job's value to the one that is stored: the reverse of values.ts. Only a float is ever rounded.
 
-import { Decimal } from '../../codec/decimal.ts'
+import { Decimal, isWellFormed } from '../../codec/index.ts'
 import { toJson } from '../json.ts'
 import { digitsOf, fitsInt64 } from './digits.ts'
 import { isList, isRecord, type Scalar } from './schema.ts'
@@ -14,7 +14,6 @@ type Numeric = number | bigint | string | Decimal
 
 const MICROS_PER_DAY = 86_400_000_000n
 const INT64_DIGITS = 19
-const LONE_SURROGATE = /\p{Surrogate}/u
 const NOT_FINITE = /^(NaN|[+-]?Infinity)$/
 const ISO_8601 =
   /^((?:\d{4}|[+-]\d{6})-\d\d-(\d\d))(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)\.(\d+))?(?:Z|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?$/
@@ -60,9 +59,9 @@ function toText(value: unknown): string {
 }
 
 function wellFormed(text: string): string {
-  return LONE_SURROGATE.test(text)
-    ? refuse('has half of a surrogate pair, which UTF-8 cannot hold; mend it with toWellFormed()')
-    : text
+  return isWellFormed(text)
+    ? text
+    : refuse('has half of a surrogate pair, which UTF-8 cannot hold; mend it with toWellFormed()')
 }
 
 function json(value: unknown): string {

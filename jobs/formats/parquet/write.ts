@@ -1,7 +1,7 @@
 // Writes one Parquet file. Rows are checked and kept here, and hyparquet-writer encodes each row group.
 
-import { inspect } from 'node:util'
 import { ByteWriter, type ColumnSource, ParquetWriter as Encoder, type SchemaElement } from 'hyparquet-writer'
+import { show } from '../../codec/messages.ts'
 import type { ByteSink } from '../contract.ts'
 import type { ParquetType } from '../spec.ts'
 import { schemaElements } from './elements.ts'
@@ -197,15 +197,6 @@ function dropUnsafeBounds(statistics: {
     statistics.min_value = undefined
     statistics.max_value = undefined
   }
-}
-
-function show(value: unknown): string {
-  return inspect(value, {
-    depth: 1,
-    maxArrayLength: 8,
-    maxStringLength: 80,
-    breakLength: Number.POSITIVE_INFINITY,
-  })
 }
 
 function misfit(path: string, type: TypeTree, value: unknown, reason: string): TypeError {
