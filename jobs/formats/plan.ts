@@ -2,16 +2,18 @@
 
 import { MAX_SPLITS } from '../limits.ts'
 import type { Piece, Split } from '../plan.ts'
+import { codecOf } from './compression/codecs.ts'
 import type { FormatContext, InputAccess } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'
-import { type FileInput, formatOf, readsFiles } from './file-formats.ts'
+import { type FileInput, formatOf, readsFiles, valuesOf } from './file-formats.ts'
 import { type FileFormat, type IndexedFormat, isIndexed } from './format.ts'
+import { planFolderColumns } from './hive.ts'
 import { planReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
-import { isGzip, SourceFile } from './source.ts'
+import { SourceFile } from './source.ts'
 import type { InputSpec } from './spec.ts'
-import { decoderFor } from './text/charset.ts'
+import { decoderFor, encodingOf } from './text/charset.ts'
 import { TOP_BYTES } from './text/text-file.ts'
 
 /** Opening a file costs time whatever its size, so a heap of tiny ones is still shared among tasks. */
@@ -54,6 +56,8 @@ async function planFiles(input: FileInput, request: PlanRequest): Promise<Split[
     splits[splits.length - 1].pieces.push(...pieces)
     roomBytes -= file.size
   }
+  const paths = Array.from({ length: fileCount }, (_, index) => files[index].name)
+  planFolderColumns(splits, paths, request.inputs, (path) => valuesOf(input, path, params))
   return splits
 }
 
@@ -85,8 +89,9 @@ async function chooseCuts(
 ): Promise<{ cuts: number[]; layouts?: unknown[] }> {
   const { name, size, encoding } = source
   if (isIndexed(format)) return { cuts: size > splitBytes ? await format.cuts(source, splitBytes) : [] }
+  if (format.uncut) return { cuts: [] }
   if (format.whole && size > MAX_RECORD_BYTES) throw recordTooLarge(name, 0, `read the file as 'lines'`)
-  if (format.whole || isGzip(source) || size <= splitBytes) return { cuts: [] }
+  if (format.whole || codecOf(name) || size <= splitBytes) return { cuts: [] }
   const count = Math.ceil(size / splitBytes)
   checkSplitCount(count)
   const cuts = Array.from({ length: count - 1 }, (_, index) => (index + 1) * splitBytes)
@@ -94,6 +99,8 @@ async function chooseCuts(
   const open = { name, encoding, cursor }
   try {
     await checkSignature(format, open)
+    // Only the first piece would see a byte order mark that overrules the job's encoding.
+    if (format.layouts && (await encodingOf(open)) !== encoding) return { cuts: [] }
     return { cuts, layouts: await format.layouts?.(open, cuts) }
   } finally {
     await cursor.close()
