@@ -63,6 +63,7 @@ export interface NamespaceService {
   abandon: Call<{ owner: string }>
   put: Call<{ request: string; owner: string; path: string; files: NamedFiles; overwrite: boolean }>
   remove: Call<{ request: string; path: string; recursive: boolean }>
+  move: Call<{ request: string; from: string; to: string; overwrite: boolean }>
   list: Call<{ path: string }, { entries: ListEntry[] }>
   files: Call<{ path: string }, { files: NamedFiles }>
 }

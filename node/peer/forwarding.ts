@@ -25,6 +25,7 @@ export const STORE_MASTER_METHODS: Methods<StoreMasterService> = {
   abandon: 0,
   put: 0,
   remove: 0,
+  move: 0,
   list: 0,
   files: 0,
   report: 0,

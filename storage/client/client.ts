@@ -110,6 +110,16 @@ export class StoreClient {
     await this.call((gateway) => gateway.remove(request, signal), signal)
   }
 
+  /** Renames a file or a folder to exactly `to`, all at once. */
+  async move(
+    from: string,
+    to: string,
+    { overwrite = false, signal }: Pick<CopyOptions, 'overwrite' | 'signal'> = {},
+  ): Promise<void> {
+    const request = { request: randomUUID(), from, to, overwrite }
+    await this.call((gateway) => gateway.move(request, signal), signal)
+  }
+
   check({ signal }: Abortable = {}): Promise<CheckReport> {
     return checkStore(this.call, signal)
   }

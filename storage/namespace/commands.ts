@@ -13,6 +13,7 @@ export type NamespaceCommand =
   /** Publishes an upload and closes it. */
   | { type: 'put'; request: string; owner: string; path: string; files: NamedFiles; overwrite: boolean }
   | { type: 'remove'; request: string; path: string; recursive: boolean }
+  | { type: 'move'; request: string; from: string; to: string; overwrite: boolean }
   /** Closes an upload, unless a job has kept it. */
   | { type: 'abandon'; owner: string }
   /** Gives a ticket that is higher than every earlier trim's. */
@@ -38,6 +39,8 @@ function hasItsFields(command: NamespaceCommand): boolean {
       return areStrings(command.request, command.owner, command.path) && isListOf(command.files, isNamedFile)
     case 'remove':
       return areStrings(command.request, command.path)
+    case 'move':
+      return areStrings(command.request, command.from, command.to)
     case 'abandon':
       return areStrings(command.owner)
     default:

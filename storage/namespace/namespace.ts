@@ -207,6 +207,8 @@ export class Namespace {
       }
       case 'remove':
         return this.remove(command.path, command.recursive)
+      case 'move':
+        return this.move(command.from, command.to, command.overwrite)
       case 'abandon':
         this.abandon(command.owner)
         return DONE
@@ -228,19 +230,12 @@ export class Namespace {
     const target = this.vacancy(id, path, replacing)
     if (!target.ok) return target
     if (files.length === 0) return refuse('USAGE', `there are no files to put at ${shown(target.value)}`)
-    if (files[0][0] === '' && this.root.find(target.value) instanceof Folder) {
-      return refuse(
-        'EXISTS',
-        `${shown(target.value)} is a folder, which a file does not replace; end it in / to copy into it`,
-      )
-    }
+    if (files[0][0] === '' && this.root.find(target.value) instanceof Folder)
+      return fileOntoFolder(target.value, 'copy')
     const tree = buildTree(files)
     if (!tree.ok) return tree
-    // A file whose whole path is past the limits could be neither named nor restored from a snapshot.
-    for (const [relativePath] of files) {
-      const whole = parsePath(`${shown(target.value)}/${relativePath}`)
-      if (!whole.ok) return whole
-    }
+    const fitting = fitBelow(target.value, files)
+    if (!fitting.ok) return fitting
     const blocks = blocksOfNamed(files)
     if (!blocks.every((block) => this.isWanted(block))) return collected()
     this.refer(blocks, 1)
@@ -250,6 +245,40 @@ export class Namespace {
     return DONE
   }
 
+  /** Jobs hold blocks and not paths, so those that read these files do not notice. */
+  private move(from: string, to: string, overwrite: boolean): Result {
+    const found = this.find(from)
+    if (!found.ok) return found
+    const { at, node } = found.value
+    if (at.length === 0) return refuse('USAGE', 'mr:/ cannot be moved; name what is in it')
+    const parsed = parsePath(to)
+    if (!parsed.ok) return parsed
+    const target = parsed.value
+    if (overlap(at, target)) {
+      const where = target.length < at.length ? 'onto a folder that holds it' : 'into itself'
+      return refuse('USAGE', `${shown(at)} cannot be moved ${where}; name a path other than ${shown(target)}`)
+    }
+    const vacant =
+      this.reservedByOther('', at) ?? this.vacancy('', to, overwrite ? 'output or file' : 'nothing')
+    if (!vacant.ok) return vacant
+    if (!(node instanceof Folder) && this.root.find(target) instanceof Folder)
+      return fileOntoFolder(target, 'move')
+    const fitting = fitBelow(target, filesOf(node))
+    if (!fitting.ok) return fitting
+    this.detach(target)
+    this.root.detach(at)
+    this.root.attach(target, node)
+    return DONE
+  }
+
+  private reservedByOther(id: string, path: Path): Rejection | undefined {
+    for (const [other, { reservation }] of this.owners.open) {
+      if (other === id || !reservation || !overlap(reservation.path, path)) continue
+      return refuse('EXISTS', `a job is writing ${shown(reservation.path)}; wait for it or use another path`)
+    }
+    return undefined
+  }
+
   private vacancy(id: string, text: string, replacing: Replacing): Result<Path> {
     const parsed = parsePath(text)
     if (!parsed.ok) return parsed
@@ -257,10 +286,8 @@ export class Namespace {
     if (path.length === 0) return refuse('USAGE', 'mr:/ cannot be replaced; name a path below it')
     const above = this.root.fileAbove(path)
     if (above) return refuse('EXISTS', `${shown(above)} is a file, so it cannot hold ${shown(path)}`)
-    for (const [other, { reservation }] of this.owners.open) {
-      if (other === id || !reservation || !overlap(reservation.path, path)) continue
-      return refuse('EXISTS', `a job is writing ${shown(reservation.path)}; wait for it or use another path`)
-    }
+    const reserved = this.reservedByOther(id, path)
+    if (reserved) return reserved
     const node = this.root.find(path)
     if (!node) return parsed
     if (replacing === 'nothing')
@@ -287,6 +314,22 @@ export class Namespace {
     for (const block of blocks) this.references.add(block, by)
     this.revision++
   }
+}
+
+/** A file whose whole path is past the limits could be neither named nor restored from a snapshot. */
+function fitBelow(folder: Path, files: NamedFiles): Result {
+  for (const [relativePath] of files) {
+    const whole = parsePath(`${shown(folder)}/${relativePath}`)
+    if (!whole.ok) return whole
+  }
+  return DONE
+}
+
+function fileOntoFolder(folder: Path, verb: 'copy' | 'move'): Rejection {
+  return refuse(
+    'EXISTS',
+    `${shown(folder)} is a folder, which a file does not replace; end it in / to ${verb} into it`,
+  )
 }
 
 function blocksOfNamed(files: NamedFiles): string[] {

@@ -124,6 +124,7 @@ export class StoreMaster {
       // `type` comes last, so that a client cannot name a command of its own.
       put: (request) => commit({ ...request, type: 'put' }),
       remove: (request) => commit({ ...request, type: 'remove' }),
+      move: (request) => commit({ ...request, type: 'move' }),
       list: async ({ path }) => {
         await this.settle()
         await host.confirm()

@@ -34,6 +34,7 @@ export function gateway(
     abandon: (request, signal) => host.master().abandon(request, signal),
     put: (request, signal) => host.master().put(request, signal),
     remove: (request, signal) => host.master().remove(request, signal),
+    move: (request, signal) => host.master().move(request, signal),
     list: (request, signal) => host.master().list(request, signal),
     files: (request, signal) => host.master().files(request, signal),
 

@@ -96,6 +96,12 @@ export async function rm(paths: string[], flags: ClusterFlags & { recursive?: bo
   printResult({ removed: paths }, flags, () => '')
 }
 
+export async function mv(from: string, target: string, flags: CopyFlags): Promise<void> {
+  const to = targetOf(from, target)
+  await withCluster(flags, ({ fs }) => fs.move(from, to, { overwrite: flags.overwrite }))
+  printResult({ from, to }, flags, () => '')
+}
+
 export async function check(flags: ClusterFlags): Promise<void> {
   const report = await withCluster(flags, ({ fs }) => fs.check())
   printResult(report, flags, renderCheck)

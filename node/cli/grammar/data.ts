@@ -52,6 +52,7 @@ function addFsCommands(fs: Command): void {
       'mrpeer fs ls /logs                 "mr:" may be left out here',
       'mrpeer fs cat /counts | head',
       'mrpeer fs get /counts counts',
+      'mrpeer fs mv /counts /reports/counts',
       'mrpeer fs rm -r /logs/may',
     ),
   )
@@ -65,6 +66,9 @@ function addFsCommands(fs: Command): void {
     lazy(loadFs, 'cat'),
   )
   clusterCommand(fs, 'ls [path]', 'list a folder, with sizes and live copies').action(lazy(loadFs, 'ls'))
+  clusterCommand(fs, 'mv <from> <to>', 'rename a file or a folder in the store, all at once')
+    .option('--overwrite', "replace a file, or a job's output")
+    .action(lazy(loadFs, 'mv'))
   clusterCommand(fs, 'rm <path...>', 'remove files or folders')
     .option('-r, --recursive', 'remove a folder with all that is in it')
     .action(lazy(loadFs, 'rm'))

@@ -67,6 +67,7 @@ it('a client cannot get an unknown or malformed command into the log', async () 
     store.open({}),
     store.abandon({}),
     store.remove({ request: 'remove', path: 7 }),
+    store.move({ request: 'move', from: '/a' }),
     ...[undefined, [null], [['', null]], [['', { size: 1, extents: [null] }]]].map((files) =>
       store.put({ ...put, files }),
     ),
@@ -76,4 +77,6 @@ it('a client cannot get an unknown or malformed command into the log', async () 
   )
   await client.fs.put(box.write('text', 'still here'), '/a')
   expect(await client.fs.list('/')).toMatchObject([{ path: '/a' }])
+  expect(await box.cli(['fs', 'mv', 'mr:/a', 'mr:/b/'])).toMatchObject({ code: 0 })
+  expect(await client.fs.list('/b')).toMatchObject([{ path: '/b/a' }])
 })

@@ -166,3 +166,48 @@ test('in any history a restored replica agrees, garbage stays garbage, and no na
   })
   fc.assert(history, { seed: 1, numRuns: 100 })
 })
+
+const move = (ns, from, to, overwrite = false, request = `r${++requests}`) =>
+  ns.apply({ type: 'move', request, from, to, overwrite })
+
+test('a move takes effect once, keeps its blocks, and frees those that it replaces', () => {
+  const ns = new Namespace()
+  const moved = put(ns, '/new/out', ['_SUCCESS', 'day=1/part']).owner
+  const replaced = put(ns, '/out', ['_SUCCESS', 'day=2/part']).owner
+  expect(move(ns, '/new/out', 'mr:/out', true, 'once').ok).toBe(true)
+  expect([paths(ns), paths(ns, '/out')]).toEqual([['/out'], ['/out/_SUCCESS', '/out/day=1']])
+  expect([ns.isGarbage(`${moved}-b`), ns.isGarbage(`${replaced}-b`)]).toEqual([false, true])
+
+  put(ns, '/new/out')
+  const successor = copyOf(ns)
+  expect(move(successor, '/new/out', 'mr:/out', true, 'once').ok).toBe(true)
+  expect(successor.snapshot().files).toEqual(ns.snapshot().files)
+  expect(move(ns, '/out/day=1/part', '/out/day=1/renamed').ok).toBe(true)
+  expect([paths(ns, '/out/day=1'), ns.fileCount]).toEqual([['/out/day=1/renamed'], 3])
+})
+
+test.each([
+  ['/absent', '/x', false, 'does not exist'],
+  ['/', '/x', false, 'cannot be moved'],
+  ['/out', '/file', false, 'pass --overwrite'],
+  ['/out', '/plain', true, "not a job's output"],
+  ['/file', '/out', true, 'to move into it'],
+  ['/out', '/file/x', true, 'is a file'],
+  ['/out', '/out', true, 'into itself'],
+  ['/out', '/out/x', true, 'into itself'],
+  ['/out/a', '/out', true, 'a folder that holds it'],
+  ['/out', '/busy/x', true, 'a job is writing'],
+  ['/busy/part', '/x', false, 'a job is writing'],
+  ['/out', 'd/'.repeat(99), false, 'folders deep'],
+  ['/out', 'x'.repeat(4090), false, 'longer than'],
+])('a move of %s is refused, and changes nothing (%#)', (from, to, overwrite, why) => {
+  const ns = new Namespace()
+  put(ns, '/out', ['_SUCCESS', 'a/part'])
+  put(ns, '/plain', ['a'])
+  put(ns, '/file')
+  put(ns, '/busy', ['_SUCCESS', 'part'])
+  unwrap(ns.reserve(open(ns), '/busy', true))
+  const before = ns.snapshot().files
+  expect(move(ns, from, to, overwrite).message).toContain(why)
+  expect(ns.snapshot().files).toEqual(before)
+})
