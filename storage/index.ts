@@ -6,11 +6,13 @@ export { mapConcurrently } from './concurrency.ts'
 export { codeOf, ignoring, messageOf, onDisk } from './errors.ts'
 export { type Location, listFiles, parseLocation } from './external/index.ts'
 export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'
-export { exists, Replacement, syncOutputFolder } from './external/replacement.ts'
-export { checkReplaceable, type Target } from './external/vacancy.ts'
+export { swapPartitions } from './external/partition-swap.ts'
+export { exists, makeFolders, Replacement, syncOutputFolder } from './external/replacement.ts'
+export { checkReplaceable, mayReplace, type Overwriting, type Target } from './external/vacancy.ts'
 export {
   BLOCK_BYTES,
   type Extent,
+  extentAt,
   MAX_FILES,
   type NamedFiles,
   RECOVERED_FOLDER,
@@ -20,13 +22,14 @@ export {
 } from './files.ts'
 export type { NamespaceCommand } from './namespace/commands.ts'
 export { type CommandResult, Namespace, type NamespaceSnapshot } from './namespace/namespace.ts'
-export { type Rejection, unwrap } from './namespace/result.ts'
+export { accept, type Rejection, type Result, unwrap } from './namespace/result.ts'
+export { keptFiles } from './partitions.ts'
 export { StoreMaster } from './repair/master.ts'
 export type { ObjectVersion, PendingObject } from './s3/address.ts'
 export { asFolder } from './s3/address.ts'
 export { S3Error } from './s3/errors.ts'
 export { listObjects } from './s3/list.ts'
-export { objectsIn, readObject } from './s3/objects.ts'
+export { headObject, objectsIn, RANGE_BYTES, readRange } from './s3/objects.ts'
 export { S3Output } from './s3/output.ts'
 export { ObjectStager } from './s3/stager.ts'
 export type { ListEntry, Member, StoreGateway, StoreMasterService } from './services.ts'

@@ -1,12 +1,13 @@
 import { hostname } from 'node:os'
 import type { TaskPool } from '../../jobs/index.ts'
 import { checkVacant, isInPlace, type JobSummary } from '../../scheduler/index.ts'
-import { parseLocation, StoreClient } from '../../storage/index.ts'
+import { mayReplace, parseLocation, StoreClient, type Target } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type Gateway, THROUGH_RESTARTS } from './gateway.ts'
 import { checkSpared } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
+import { overwritingOf } from './settings.ts'
 import { shipJob } from './shipping.ts'
 import type {
   AttemptLog,
@@ -18,13 +19,7 @@ import type {
   Watchers,
 } from './types.ts'
 
-export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite'>
-
-interface Destination {
-  path: string
-  name?: string
-  overwrite: boolean
-}
+export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite' | 'overwritePartitions'>
 
 /** A cluster, through whichever of its peers is alive. */
 export class ClusterClient implements Client {
@@ -83,6 +78,7 @@ export class ClusterClient implements Client {
     await this.fs.get(summary.output.path, destination.path, {
       signal,
       overwrite: destination.overwrite,
+      overwritePartitions: destination.overwritePartitions,
       onBytes: (doneBytes, totalBytes) =>
         options.onTransfer?.({ direction: 'download', doneBytes, totalBytes }),
     })
@@ -165,14 +161,13 @@ function isUp({ state }: PeerReport): boolean {
 }
 
 /** Where on this machine a job's output is to go, if anywhere. */
-function destinationOf(
-  { id, state, output, cleared }: JobSummary,
-  options: WaitOptions,
-): Destination | undefined {
-  const { output: name, overwrite = false } = options
+function destinationOf({ id, state, output, cleared }: JobSummary, options: WaitOptions): Target | undefined {
+  const { output: name } = options
+  const overwriting = overwritingOf(options)
   if (name === undefined) {
     if (cleared || output.destination?.host !== hostname()) return undefined
-    return { ...output, path: output.destination.path, overwrite: overwrite || output.overwrite }
+    const chosen = mayReplace(overwriting) ? overwriting : overwritingOf(output)
+    return { path: output.destination.path, name: output.name, ...chosen }
   }
   const { kind, path } = parseLocation(name)
   if (kind === 'store' || kind === 's3')
@@ -183,6 +178,6 @@ function destinationOf(
   if (output.kind === 'fetch' && cleared && state === 'succeeded') {
     throw new MrpeerError('FAILED', `The output of job ${id} has been fetched already, or has expired`)
   }
-  checkSpared({ path, name, overwrite }, output.spared ?? [])
-  return { path, name, overwrite }
+  checkSpared({ path, name, ...overwriting }, output.spared ?? [])
+  return { path, name, ...overwriting }
 }

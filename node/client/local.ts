@@ -18,6 +18,7 @@ import { localLogs } from './local-logs.ts'
 import { checkSpared, outputsHolding } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
+import { overwritingOf } from './settings.ts'
 import type { Client, JobOptions, JobReport, Watchers } from './types.ts'
 
 /** These start while the job is bundled. A small job needs no more, and a large one will not notice. */
@@ -108,7 +109,8 @@ class LocalClient implements Client {
   }
 
   private async prepare(job: string, options: JobOptions & Watchers): Promise<Submission> {
-    const { output, overwrite = false, signal } = options
+    const { output, signal } = options
+    const overwriting = overwritingOf(options)
     if (output === undefined) throw new MrpeerError('USAGE', 'Say where the output goes with -o')
     const location = withoutCluster(output)
     const { path } = location
@@ -127,7 +129,7 @@ class LocalClient implements Client {
       )
     for (const pattern of patterns) withoutCluster(pattern)
     if (kind === 'folder') {
-      checkSpared({ path, name: output, overwrite }, outputsHolding(ingredients))
+      checkSpared({ path, name: output, ...overwriting }, outputsHolding(ingredients))
       await removeOrphans(dirname(path))
     }
     return {
@@ -137,7 +139,7 @@ class LocalClient implements Client {
       bundle: inFolder(job, bundlePath),
       sideFiles: await Promise.all(sideFiles.map((file) => this.snapshotOf(file))),
       sources: patterns,
-      output: { kind, path, name: output, overwrite, staging: ownName(settings.id) },
+      output: { kind, path, name: output, ...overwriting, staging: ownName(settings.id) },
     }
   }
 }

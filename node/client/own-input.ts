@@ -3,7 +3,7 @@
 
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, join, sep } from 'node:path'
-import { SUCCESS_FILE, type Target } from '../../storage/index.ts'
+import { mayReplace, SUCCESS_FILE, type Target } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 
 /** The list travels with every report of the job. */
@@ -24,8 +24,9 @@ export function abridged(folders: string[]): string[] {
   return abridged([...new Set(folders.map((folder) => join(dirname(folder), sep)))])
 }
 
-export function checkSpared({ path, name = path, overwrite }: Target, spared: string[]): void {
-  if (!overwrite || !existsSync(path)) return
+export function checkSpared(output: Target, spared: string[]): void {
+  const { path, name = path } = output
+  if (!mayReplace(output) || !existsSync(path)) return
   const target = join(realpathSync.native(path), sep)
   const isAtRisk = (folder: string): boolean =>
     join(folder, sep).startsWith(target) || (folder.endsWith(sep) && target.startsWith(folder))

@@ -1,5 +1,6 @@
 import { MAX_MEMORY_BYTES, MAX_REDUCERS } from '../../jobs/index.ts'
 import type { Submission } from '../../scheduler/index.ts'
+import type { Overwriting } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import type { JobOptions } from './types.ts'
 
@@ -18,6 +19,15 @@ const RANGES: Record<NumberOption, [flag: string, least: number, most: number]> 
   maxAttempts: ['--max-attempts', 1, 1000],
   taskTimeoutMs: ['--task-timeout', 1, 2 ** 31 - 1],
   priority: ['--priority', Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER],
+}
+
+export function overwritingOf({ overwrite = false, overwritePartitions }: JobOptions): Overwriting {
+  if (!overwritePartitions) return { overwrite }
+  if (!overwrite) return { overwrite, overwritePartitions: true }
+  throw new MrpeerError(
+    'USAGE',
+    '--overwrite replaces all of an output, and --overwrite-partitions keeps some; pass one of them',
+  )
 }
 
 /** Checks a job's options and fills in the defaults. */

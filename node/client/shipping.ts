@@ -16,6 +16,7 @@ import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
 import { abridged, checkSpared, outputsHolding } from './own-input.ts'
+import { overwritingOf } from './settings.ts'
 import type { JobOptions, Watchers } from './types.ts'
 
 export interface Route {
@@ -110,13 +111,15 @@ async function listSources(patterns: string[]): Promise<(FolderFile | string)[]>
   return lists.flat()
 }
 
-function outputTarget(id: string, { output: name, overwrite = false }: JobOptions): OutputTarget {
+function outputTarget(id: string, options: JobOptions): OutputTarget {
+  const { output: name } = options
+  const overwriting = overwritingOf(options)
   const location = name === undefined ? undefined : parseLocation(name)
-  if (location?.kind === 'store') return { kind: 'store', path: location.path, name, overwrite }
+  if (location?.kind === 'store') return { kind: 'store', path: location.path, name, ...overwriting }
   if (location?.kind === 'shared' || location?.kind === 's3') {
     const kind = location.kind === 's3' ? 's3' : 'folder'
-    return { kind, path: location.path, name, overwrite, staging: `.mrpeer-${id}` }
+    return { kind, path: location.path, name, ...overwriting, staging: `.mrpeer-${id}` }
   }
   const destination = location && { host: hostname(), path: location.path }
-  return { kind: 'fetch', path: `/_results/${id}`, name, overwrite, destination }
+  return { kind: 'fetch', path: `/_results/${id}`, name, ...overwriting, destination }
 }

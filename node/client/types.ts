@@ -9,7 +9,7 @@ export interface Client {
    * Aborting the signal cancels the job.
    */
   run(job: string, options: JobOptions & Watchers): Promise<JobReport>
-  /** An output folder's records, part after part: `[key, value]` for `pairs`, and lines for any other. */
+  /** An output folder's records, part after part: `[key, value]` for `pairs`, rows for Parquet, or else lines. */
   read<Item = string | RecordOf<'pairs'>>(output: string): AsyncIterable<Item>
   /** The records that a job with this `input` would be given. */
   read<Format extends FileSpec>(output: string, format: Format): AsyncIterable<RecordOf<Format>>
@@ -39,6 +39,8 @@ export interface JobOptions {
   /** Divides the output into folders named `column=value`. */
   partitionBy?: string[]
   overwrite?: boolean
+  /** Replaces the partitions that the job writes, and keeps the others. */
+  overwritePartitions?: boolean
   /** @internal A job that is bundled already, with its side files by name. `job` then only names it. */
   prebuilt?: { bundle: string; sideFiles: [name: string, path: string][] }
 }

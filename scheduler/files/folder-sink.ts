@@ -6,11 +6,13 @@ import {
   checkReplaceable,
   exists,
   ignoring,
+  makeFolders,
   mapConcurrently,
   messageOf,
   onDisk,
   Replacement,
   SUCCESS_FILE,
+  swapPartitions,
   sync,
   syncOutputFolder,
   type Target,
@@ -18,6 +20,7 @@ import {
 import { SchedulerError } from '../errors.ts'
 import {
   isWithin,
+  namesIn,
   type OutputFile,
   type OutputShare,
   type OutputTarget,
@@ -86,8 +89,12 @@ class StagingFolder implements Staging {
     const { output, replacement } = this
     try {
       await this.assemble(shares)
-      await checkVacant(output)
-      await replacement.moveTo(output.path, output.overwrite)
+      if (output.overwritePartitions) {
+        await swapPartitions(replacement, output, namesIn(shares))
+      } else {
+        await checkVacant(output)
+        await replacement.moveTo(output.path, output.overwrite)
+      }
     } catch (error) {
       if (!(await replacement.isDone())) throw error
     }
@@ -115,15 +122,5 @@ class StagingFolder implements Staging {
     }
     await appendFile(join(fresh, SUCCESS_FILE), '')
     await syncAll([], [...folders])
-  }
-}
-
-/** One level at a time, because a recursive mkdir would bring back a folder that has been published. */
-async function makeFolders(root: string, file: string, made: Set<string>): Promise<void> {
-  let folder = root
-  for (const name of file.split('/').slice(0, -1)) {
-    folder = join(folder, name)
-    if (!made.has(folder)) await mkdir(folder).catch(ignoring('EEXIST'))
-    made.add(folder)
   }
 }

@@ -1,16 +1,15 @@
 // Where a job's output goes. Attempts write it unseen, and it appears whole once the log has fixed the winners.
 
-import type { Namespace, PendingObject, Store, StoredFile, Target } from '../../storage/index.ts'
+import type { Namespace, Overwriting, PendingObject, Store, StoredFile, Target } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import type { JobFile } from './source.ts'
 
-export interface OutputTarget {
+export interface OutputTarget extends Overwriting {
   /** A folder that every peer can reach, a prefix in S3, a path in the store, or a wait there to be fetched. */
   kind: 'folder' | 's3' | 'store' | 'fetch'
   path: string
   /** The path as the user gave it, if they gave one. */
   name?: string
-  overwrite: boolean
   /** For output that is written in place, the hidden name under which it is gathered. */
   staging?: string
   /** Where a fetch is to put it, unless told otherwise. */
@@ -66,6 +65,10 @@ export interface Staging {
 /** Outside the store, so that the master has to publish it. */
 export function isInPlace({ kind }: OutputTarget): boolean {
   return kind === 'folder' || kind === 's3'
+}
+
+export function namesIn(shares: OutputShare[]): string[] {
+  return shares.flatMap(({ files }) => files.map(({ name }) => name))
 }
 
 export function stagingNameOf({ path, staging }: OutputTarget): string {

@@ -3,6 +3,7 @@
 import { join } from 'node:path'
 import {
   codeOf,
+  mayReplace,
   messageOf,
   type PendingObject,
   parseLocation,
@@ -33,9 +34,10 @@ function storeSink(output: OutputTarget): Sink {
     async check(files, _typed, namespace) {
       // Output that waits to be fetched is named for its job, and `overwrite` is about where it is fetched to.
       if (output.kind === 'fetch') return
+      // A job may replace the very partitions that it reads, since its input is pinned.
       const input = output.overwrite && files.find(({ name }) => isReplaced(name))
       if (input) throw overwritesInput(output, input.name)
-      unwrap(namespace.canReserve(output.path, output.overwrite))
+      unwrap(namespace.canReserve(output.path, mayReplace(output)))
     },
 
     async deliver(dir, names, { store, owner, signal }) {

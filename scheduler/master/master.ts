@@ -6,9 +6,10 @@
 //   reports      reads what workers say              orders        writes what they are told
 
 import assert from 'node:assert'
-import { isInPlace } from '../files/sink.ts'
+import { isInPlace, namesIn } from '../files/sink.ts'
 import type { CommandOf, Effects, JobEvent, TableCommand } from '../table/commands.ts'
 import { canPublish, isWinner, outputShares } from '../table/job.ts'
+import { admitOutputFiles } from '../table/limits.ts'
 import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
@@ -210,7 +211,9 @@ export class Master {
       running.closing = 'moving files'
     } else if (!running.closing && canPublish(job)) {
       const losses = this.recovery.lostShares(job)
-      this.propose(id, losses.length > 0 ? { type: 'lost', losses } : { type: 'publishing' })
+      const error = admitOutputFiles(namesIn(outputShares(job)).length)
+      if (error) this.propose(id, { type: 'aborted', error })
+      else this.propose(id, losses.length > 0 ? { type: 'lost', losses } : { type: 'publishing' })
       running.closing = 'proposed'
     }
   }

@@ -75,7 +75,8 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       )
     const { staging } = sinkOf(output)
     await staging?.open()
-    const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
+    const type = output.overwritePartitions ? 'submittedPartitions' : 'submitted'
+    const { refusal } = await master.propose(id, { type, spec }).catch(async (error) => {
       // The log had no room for it. After any other error, it may yet be committed.
       if (codeOf(error) === 'FAILED') await staging?.clear()
       throw error

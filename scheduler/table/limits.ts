@@ -8,6 +8,7 @@ import {
   MAX_NOTE_BYTES,
   TOO_MUCH_COLLECTED,
 } from '../../jobs/index.ts'
+import { MAX_FILES } from '../../storage/index.ts'
 import type { Loss } from './commands.ts'
 import { type Job, stepAt, taskOf } from './job.ts'
 import { type TaskRef, taskName } from './names.ts'
@@ -98,6 +99,11 @@ export function admitNote(
   step.noteBytes += addedBytes
   if (step.askedBy === planning.attempt) planning.noteBytes += addedBytes
   return Math.max(step.noteBytes, planning.noteBytes) > MAX_NOTE_BYTES ? TOO_MUCH_COLLECTED : undefined
+}
+
+export function admitOutputFiles(count: number): string | undefined {
+  if (count <= MAX_FILES) return undefined
+  return `The job wrote ${count} files, and an output may have ${MAX_FILES}; partition by columns with fewer values, or use fewer tasks`
 }
 
 export function admitEpoch({ epoch }: Job): string | undefined {

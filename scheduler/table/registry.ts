@@ -2,9 +2,13 @@
 // what it writes appears at once when it ends. Both happen within the table's own entries, so they never disagree.
 
 import {
+  accept,
+  keptFiles,
+  mayReplace,
   type NamedFiles,
   type Namespace,
   type Rejection,
+  type Result,
   type StoredFile,
   SUCCESS_FILE,
 } from '../../storage/index.ts'
@@ -60,7 +64,7 @@ export class JobRegistry {
 
     const held = namespace.hold(owner, reads)
     const claimed =
-      held.ok && !isInPlace(output) ? namespace.reserve(owner, output.path, output.overwrite) : held
+      held.ok && !isInPlace(output) ? namespace.reserve(owner, output.path, mayReplace(output)) : held
     if (!claimed.ok) return claimed
     namespace.keep(owner)
     return undefined
@@ -68,10 +72,11 @@ export class JobRegistry {
 
   /** For output that is bound for the store. Gives the job's error, if the store refuses. */
   publish({ owner, output }: Claim, files: NamedFiles): string | undefined {
-    const published = this.namespace.publish(owner, output.path, [
-      ...files,
-      [SUCCESS_FILE, { size: 0, extents: [] }],
-    ])
+    const kept = this.keptBeside(output, files)
+    const success: NamedFiles = [[SUCCESS_FILE, { size: 0, extents: [] }]]
+    const published = kept.ok
+      ? this.namespace.publish(owner, output.path, [...kept.value, ...files, ...success])
+      : kept
     return published.ok ? undefined : `the output could not be published: ${published.message}`
   }
 
@@ -88,6 +93,16 @@ export class JobRegistry {
     if (!summary || summary.cleared) return
     if (summary.output.kind === 'fetch') this.namespace.remove(summary.output.path)
     this.summaries.set(id, { ...summary, cleared: true })
+  }
+
+  /** The files of the earlier output that stay. Output that waits to be fetched meets those where it is fetched to. */
+  private keptBeside(output: OutputTarget, written: NamedFiles): Result<NamedFiles> {
+    const old = output.kind === 'store' && output.overwritePartitions && this.namespace.files(output.path)
+    if (!old) return accept([])
+    const files = old.ok ? old.value : []
+    const namesOf = (named: NamedFiles): string[] => named.map(([name]) => name)
+    const kept = keptFiles(output.name ?? output.path, namesOf(files), namesOf(written))
+    return kept.ok ? accept(files.filter(([name]) => kept.value.has(name))) : kept
   }
 
   /** A job is remembered for as long as its output waits, so these have a bound of their own. */

@@ -14,7 +14,7 @@ import type { Tools } from './ports.ts'
 
 const FULL_BELOW_BYTES = 2 ** 20
 
-/** A step's plan does not fit in a message. */
+/** A step's plan does not fit in a message, or an attempt has written too many files. */
 export class TooLarge extends Error {
   override readonly name = 'TooLarge'
 }

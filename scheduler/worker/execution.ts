@@ -25,6 +25,7 @@ import {
   type PlanWork,
   type ReduceWork,
 } from '../protocol.ts'
+import { admitOutputFiles } from '../table/limits.ts'
 import { addStamp, type MapStatus } from '../table/step.ts'
 import type { Product, TaskOutput } from '../table/task.ts'
 import { endingOf, reconsider, TooLarge } from './blame.ts'
@@ -241,6 +242,8 @@ export class Execution {
     { counters, files, output, note }: Results['map'],
     particulars: Pick<Product, 'inputBytes' | 'mapVersion'>,
   ): Promise<Ending> {
+    const excess = admitOutputFiles(files.length)
+    if (excess) throw new TooLarge(excess)
     const context = {
       store: this.tools.store,
       owner: this.assignment.program.owner,

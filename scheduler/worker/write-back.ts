@@ -36,7 +36,7 @@ export class WriteBack {
   }
 
   private async syncGrown(): Promise<void> {
-    for (const name of await readdir(this.dir)) {
+    for (const name of await readdir(this.dir, { recursive: true })) {
       const path = join(this.dir, name)
       const { size } = await stat(path)
       if (size - (this.syncedBytes.get(name) ?? 0) < UNSYNCED_BYTES) continue

@@ -21,6 +21,11 @@ export interface CopyOptions extends TransferOptions {
   overwrite?: boolean
 }
 
+export interface GetOptions extends CopyOptions {
+  /** Replaces only the partitions that `path` has, in a job's output folder. */
+  overwritePartitions?: boolean
+}
+
 export interface PutResult {
   /** The fewest copies that any block was written with: three, unless fewer peers were running. */
   copies: number
@@ -76,14 +81,14 @@ export class StoreClient {
   }
 
   /** Copies a file or a folder to exactly `local`, where it appears whole or not at all. */
-  async get(path: string, local: string, options: CopyOptions = {}): Promise<void> {
+  async get(path: string, local: string, options: GetOptions = {}): Promise<void> {
     const files = await this.files(path, options)
     const body = this.readCounting(
       files.map(([, file]) => file),
       options,
     )
     try {
-      await save(files, body, resolve(local), options.overwrite ?? false)
+      await save(files, body, resolve(local), options.overwrite ?? false, options.overwritePartitions)
     } catch (error) {
       throw forUser(`cannot fetch ${path}`, error)
     }

@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path'
 import { writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { makeOwnFolder } from '../external/own-folders.ts'
-import { Replacement, syncOutputFolder } from '../external/replacement.ts'
+import { checkPartitions, swapPartitions } from '../external/partition-swap.ts'
+import { makeFolders, Replacement, syncOutputFolder } from '../external/replacement.ts'
 import { checkReplaceable } from '../external/vacancy.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
@@ -19,18 +20,25 @@ export async function save(
   body: Bytes,
   target: string,
   overwrite: boolean,
+  overwritePartitions = false,
 ): Promise<void> {
   const isFile = files[0]?.[0] === ''
-  const check = (): Promise<boolean> =>
-    checkReplaceable({ path: target, overwrite }, isFile ? 'file' : 'folder')
+  const names = files.map(([name]) => name)
+  const destination = { path: target, overwrite, overwritePartitions: overwritePartitions && !isFile }
+  const check = (): Promise<boolean> => checkReplaceable(destination, isFile ? 'file' : 'folder')
   await check()
+  if (destination.overwritePartitions) await checkPartitions(destination, names)
   const replacement = new Replacement(await onDisk(target, makeOwnFolder(dirname(target))))
   try {
     const { fresh } = replacement
     if (!isFile) await onDisk(target, mkdir(fresh))
     await writeAll(files, body, fresh)
-    const replacing = await check()
-    await onDisk(target, isFile ? rename(fresh, target) : replacement.moveTo(target, replacing))
+    if (destination.overwritePartitions) {
+      await swapPartitions(replacement, destination, names)
+    } else {
+      const replacing = await check()
+      await onDisk(target, isFile ? rename(fresh, target) : replacement.moveTo(target, replacing))
+    }
     await onDisk(target, syncOutputFolder(dirname(target)))
   } finally {
     await onDisk(target, replacement.discard())
@@ -49,12 +57,11 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
       yield part
     }
   }
-  const folders = new Set<string>()
+  const folders = new Set(files[0]?.[0] === '' ? [] : [root])
   try {
     for (const [relativePath, { size }] of files) {
       const path = join(root, ...unwrap(parseRelative(relativePath)))
-      if (!folders.has(dirname(path))) await onDisk(path, mkdir(dirname(path), { recursive: true }))
-      folders.add(dirname(path))
+      await onDisk(path, makeFolders(root, relativePath, folders))
       // Where the file system ignores case, two names may be one file.
       await writeStream(path, take(size, relativePath), { flags: 'wx', sync: true })
     }

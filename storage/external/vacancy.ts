@@ -2,26 +2,34 @@ import { lstat, readdir } from 'node:fs/promises'
 import { ignoring, messageOf, StorageError } from '../errors.ts'
 import { SUCCESS_FILE } from '../files.ts'
 
-export interface Target {
+/** What may become of an earlier output. At most one of the two is set. */
+export interface Overwriting {
+  overwrite: boolean
+  /** Only the partitions that are written are replaced. */
+  overwritePartitions?: boolean
+}
+
+export function mayReplace({ overwrite, overwritePartitions = false }: Overwriting): boolean {
+  return overwrite || overwritePartitions
+}
+
+export interface Target extends Overwriting {
   path: string
   /** The path as the user gave it. */
   name?: string
-  overwrite: boolean
 }
 
 /**
  * Says whether something is there to be replaced. `overwrite` replaces a file by a file, or a job's output
  * by a folder, and nothing else.
  */
-export async function checkReplaceable(
-  { path, name = path, overwrite }: Target,
-  by: 'file' | 'folder',
-): Promise<boolean> {
+export async function checkReplaceable(target: Target, by: 'file' | 'folder'): Promise<boolean> {
+  const { path, name = path } = target
   const existing = await lstat(path)
     .catch(ignoring('ENOENT'))
     .catch((error) => Promise.reject(new StorageError('USAGE', `cannot write ${name}: ${messageOf(error)}`)))
   if (!existing) return false
-  if (!overwrite) throw taken(name)
+  if (!mayReplace(target)) throw taken(name)
   if (by === 'file' ? existing.isFile() : existing.isDirectory() && (await isOutputOrEmpty(path))) return true
   throw notReplaced(name, by === 'file' ? 'a plain file' : "a job's output")
 }

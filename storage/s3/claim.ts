@@ -4,7 +4,7 @@
 
 import { StorageError } from '../errors.ts'
 import { isOrphan } from '../external/own-folders.ts'
-import { notReplaced, taken } from '../external/vacancy.ts'
+import { mayReplace, notReplaced, type Overwriting, taken } from '../external/vacancy.ts'
 import { SUCCESS_FILE } from '../files.ts'
 import type { OpenUpload } from './address.ts'
 import { asFolder } from './address.ts'
@@ -15,10 +15,9 @@ import { uploadsOf } from './uploads.ts'
 const CLAIM = /\/(\.mrpeer-[^/]+)\.claim$/
 const PUBLISHING = /^\.mrpeer-[^/]+\.publishing$/
 
-export interface PrefixTarget {
+export interface PrefixTarget extends Overwriting {
   /** `s3://bucket/prefix`. */
   path: string
-  overwrite: boolean
   /** A hidden name that is this job's alone, and ends in its id. */
   staging: string
 }
@@ -26,6 +25,7 @@ export interface PrefixTarget {
 export class Claim {
   readonly path: string
   readonly overwrite: boolean
+  readonly overwritePartitions: boolean
   readonly job: string
   readonly folder: string
   readonly success: string
@@ -36,9 +36,10 @@ export class Claim {
    */
   readonly publishing: string
 
-  constructor({ path, overwrite, staging }: PrefixTarget) {
+  constructor({ path, overwrite, overwritePartitions = false, staging }: PrefixTarget) {
     this.path = path
     this.overwrite = overwrite
+    this.overwritePartitions = overwritePartitions
     this.job = jobOf(staging)
     this.folder = asFolder(path)
     this.success = this.folder + SUCCESS_FILE
@@ -72,6 +73,14 @@ export class Claim {
     return live && jobOf(live)
   }
 
+  /** The claim of a live job that has begun to publish, on this prefix or below it. */
+  publishingRivalAmong(uploads: OpenUpload[]): OpenUpload | undefined {
+    const names = new Set(uploads.map(({ name }) => name))
+    return this.rivalsAmong(uploads).find(
+      (rival) => names.has(rival.name.replace(/claim$/, 'publishing')) && this.liveRivalAmong([rival]),
+    )
+  }
+
   /** Some job has begun to publish here, so what is here is a job's output though it may not be whole. */
   showsPublishing({ name }: OpenUpload): boolean {
     return PUBLISHING.test(name.slice(this.folder.length))
@@ -88,11 +97,18 @@ function jobOf(staging: string): string {
 
 /** As for a folder, `overwrite` replaces a job's output and nothing else. `uploads` are those under the prefix. */
 export async function checkVacant(claim: Claim, uploads: OpenUpload[]): Promise<void> {
-  const { path, folder, success, overwrite } = claim
+  const { path, folder, success } = claim
   // A policy for `out/*` refuses the key `out`. An object there is then out of this job's reach too.
   const isObject = Boolean((await headObject(path).catch(ignoringStatus(403)))?.size)
   if (!isObject && (await objectsIn(folder).next()).done) return
-  if (!overwrite) throw taken(path)
+  if (!mayReplace(claim)) throw taken(path)
+  // A new _SUCCESS would vouch for partitions that an interrupted job has left in pieces.
+  if (claim.overwritePartitions && !isObject && !(await headObject(success))) {
+    throw new StorageError(
+      'EXISTS',
+      `${path} has no ${SUCCESS_FILE}, so its partitions may not be whole. If a job is publishing there, wait for it; if one failed to, put an empty ${SUCCESS_FILE} there and run that job again`,
+    )
+  }
   const isOutput = uploads.some((upload) => claim.showsPublishing(upload)) || (await headObject(success))
   if (isObject || !isOutput) throw notReplaced(path, "a job's output")
 }
@@ -100,7 +116,7 @@ export async function checkVacant(claim: Claim, uploads: OpenUpload[]): Promise<
 /** S3 cannot tell a killed job's claim from a running job's, so `overwrite` overrides both. */
 export function checkUnclaimed(claim: Claim, uploads: OpenUpload[]): void {
   const rival = claim.liveRivalAmong(uploads)
-  if (!rival || claim.overwrite) return
+  if (!rival || mayReplace(claim)) return
   throw new StorageError(
     'EXISTS',
     `job ${rival} is writing ${claim.path}; use another path or, if that job was killed, pass --overwrite`,

@@ -3,7 +3,9 @@
 // unfinished, and then touches only the uploads and versions that it listed.
 
 import { mapConcurrently } from '../concurrency.ts'
-import { taken } from '../external/vacancy.ts'
+import { mayReplace, taken } from '../external/vacancy.ts'
+import { unwrap } from '../namespace/result.ts'
+import { keptFiles } from '../partitions.ts'
 import type { ObjectVersion, OpenUpload, PendingObject } from './address.ts'
 import type { Claim } from './claim.ts'
 import { checkVacant } from './claim.ts'
@@ -11,7 +13,7 @@ import { S3Error } from './errors.ts'
 import { contended, eraseObject, type Writer, writeJson } from './fenced.ts'
 import { headObject, objectsIn, removeObject } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
-import { removeRivalParts, takeBackParts, withdrawIfSpoiled } from './strays.ts'
+import { keptPartitions, removeRivalParts, takeBackParts, withdrawIfSpoiled } from './strays.ts'
 import { abortUploads, completeUpload, listUploads, openUpload, uploadsOf } from './uploads.ts'
 
 const SUCCESS_VERSION = 1
@@ -43,7 +45,8 @@ export class Publication {
         throw second.remedy === 'time' || second.remedy === 'new credentials' ? second : error
       })
       if (success?.job !== this.claim.job) {
-        if (success) await takeBackParts(this.claim, this.sent, success.job)
+        if (success && !(await keptPartitions(success)))
+          await takeBackParts(this.claim, this.sent, success.job)
         throw error
       }
     }
@@ -57,6 +60,8 @@ export class Publication {
     if ((await uploadsOf(claim.publishing)).length > 0) return
     const uploads = await listUploads(claim.folder)
     await checkVacant(claim, uploads)
+    // The survey refuses partitions that do not fit.
+    if (claim.overwritePartitions) await this.survey()
     const listed = new Set(uploads.map(({ uploadId }) => uploadId))
     await this.each(this.winners, async ({ name, uploadId }) => {
       const isOpen =
@@ -77,9 +82,15 @@ export class Publication {
    */
   private async shutOutOthers(): Promise<void> {
     const { claim } = this
-    const rivals = claim.rivalsAmong(await listUploads(claim.folder))
+    const before = await listUploads(claim.folder)
     await this.checkUnfinished()
-    await abortUploads(rivals)
+    // Stopping a job half way would leave its partitions in pieces, and this job would keep them.
+    const busy = claim.overwritePartitions && claim.publishingRivalAmong(before)
+    if (busy) {
+      const message = `another job is publishing at ${claim.path}; run this one again or, if that job was killed, first abort the upload ${busy.name}`
+      throw new S3Error('FAILED', message, 'none')
+    }
+    await abortUploads(claim.rivalsAmong(before))
     const uploads = await listUploads(claim.folder)
     await this.checkUnfinished()
     const kept = new Set(this.winners.map(({ uploadId }) => uploadId))
@@ -91,11 +102,11 @@ export class Publication {
    * Gives the ETags that those keys hold.
    */
   private async removeOldOutput(): Promise<Map<string, string>> {
-    const { path, success, overwrite } = this.claim
+    const { path, success } = this.claim
     const { replaced, surplus } = await this.survey()
     const oldSuccess = await headObject(success)
     await this.checkUnfinished()
-    if (!overwrite && (oldSuccess || surplus.length > 0)) throw taken(path)
+    if (!mayReplace(this.claim) && (oldSuccess || surplus.length > 0)) throw taken(path)
     // It names its job, so no later one has its ETag, and it needs no tombstone.
     if (oldSuccess) await removeObject(oldSuccess)
     const eraser: Writer = {
@@ -107,7 +118,7 @@ export class Publication {
     return replaced
   }
 
-  /** What is under the prefix besides _SUCCESS: the ETags at the winners' keys, and the other objects. */
+  /** What is under the prefix besides _SUCCESS: the ETags at the winners' keys, and the other objects that go. */
   private async survey(): Promise<{ replaced: Map<string, string>; surplus: ObjectVersion[] }> {
     const names = new Set(this.winners.map(({ name }) => name))
     const replaced = new Map<string, string>()
@@ -116,7 +127,10 @@ export class Publication {
       if (names.has(object.name)) replaced.set(object.name, object.etag)
       else if (object.name !== this.claim.success) surplus.push(object)
     }
-    return { replaced, surplus }
+    if (!this.claim.overwritePartitions) return { replaced, surplus }
+    const within = ({ name }: { name: string }): string => name.slice(this.claim.folder.length)
+    const kept = unwrap(keptFiles(this.claim.path, surplus.map(within), this.winners.map(within)))
+    return { replaced, surplus: surplus.filter((object) => !kept.has(within(object))) }
   }
 
   private async complete(winner: FinishedUpload, replaced?: string): Promise<void> {
@@ -138,8 +152,9 @@ export class Publication {
 
   /** _SUCCESS holds the job's id, so that its ETag differs from that of any other output's. */
   private async writeSuccess(): Promise<void> {
-    const { success, job } = this.claim
-    await writeJson(success, { version: SUCCESS_VERSION, job }, { job, check: () => this.claim.checkHeld() })
+    const { success, job, overwritePartitions } = this.claim
+    const content = { version: SUCCESS_VERSION, job, ...(overwritePartitions && { keptPartitions: true }) }
+    await writeJson(success, content, { job, check: () => this.claim.checkHeld() })
     if (!(await this.isWritten(success))) throw contended(success)
   }
 

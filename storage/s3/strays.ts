@@ -2,11 +2,13 @@
 // the winner's output. The winner looks for such writes after it has written _SUCCESS, and the loser looks for
 // _SUCCESS after its write. So at least one of the two sees the other.
 
+import { text } from 'node:stream/consumers'
 import { mapConcurrently } from '../concurrency.ts'
 import { SUCCESS_FILE } from '../files.ts'
+import type { ObjectVersion } from './address.ts'
 import type { Claim } from './claim.ts'
 import { contended, eraseObject } from './fenced.ts'
-import { headObject, removeObject } from './objects.ts'
+import { headObject, readObject, removeObject } from './objects.ts'
 import { REQUESTS_AT_ONCE } from './request.ts'
 import { listUploads } from './uploads.ts'
 
@@ -38,6 +40,11 @@ async function hasLost(claim: Claim, job: string, part: string): Promise<boolean
   return true
 }
 
+/** Whether the job that wrote this _SUCCESS kept what it found, so that an earlier job's parts belong there. */
+export async function keptPartitions(success: ObjectVersion & { job?: string }): Promise<boolean> {
+  return success.job !== undefined && JSON.parse(await text(readObject(success))).keptPartitions === true
+}
+
 /**
  * For the loser: deals with its parts that have landed in the output of the job `winner`. `sent` has the ETag
  * that each Complete was to replace, if any.
@@ -67,5 +74,6 @@ export async function takeBackParts(
 export async function withdrawIfSpoiled(claim: Claim, name: string): Promise<void> {
   const success = await headObject(claim.success)
   if (!success || success.job === claim.job) return
-  if ((await headObject(name))?.job === claim.job) await removeObject(success)
+  if ((await headObject(name))?.job === claim.job && !(await keptPartitions(success)))
+    await removeObject(success)
 }

@@ -1,7 +1,8 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
-import { Command, DIST, Sandbox } from '../support/sandbox.ts'
+import { Command, DIST, ROOT, Sandbox } from '../support/sandbox.ts'
 
 const ENTRY = pathToFileURL(join(DIST, 'index.js')).href
 const KEYS = 3000
@@ -61,8 +62,51 @@ describe.each([
     expect(await all(clients[kind].read(output, 'jsonl'))).toEqual(eachKey((key) => ({ key, value: 'é' })))
   })
 
+  it('replaces the partitions that a job writes, and keeps the others', async () => {
+    const client = clients[kind]
+    const job = box.write(
+      'days.ts',
+      `import { definePipeline } from 'mrpeer'
+      export default definePipeline(async (p) => {
+        const { days, mark } = p.params
+        const lines = p.read('lines').map((line) => line + mark)
+        for (const day of days.split(',')) await lines.write('text', day)
+      })`,
+    )
+    const seed = box.write('seed', 'x\n')
+    for (const output of new Set([place('days'), box.path(`days-${kind}`)])) {
+      const run = (days, mark, input = seed) =>
+        client.run(job, { input, output, params: { days, mark }, overwritePartitions: true })
+      await run('day=1,day=2', 'a')
+      // Only in the store may a job read what it replaces.
+      const readsItself = output.startsWith('mr:')
+      await run('day=2,day=10', readsItself ? 'b' : 'ab', readsItself ? `${output}/day=2` : seed)
+      const error = await run('city=x', 'c').then(
+        (report) => report.error,
+        (error) => error.message,
+      )
+      expect(error).toContain("does not fit the job's partition city=x/")
+      expect(await all(client.read(output))).toEqual(['xa', 'xab', 'xab'])
+    }
+  })
+
+  it('reads Parquet parts', async () => {
+    const output = place('table')
+    box.write('table/_SUCCESS', '')
+    box.write(
+      'table/part-00000.parquet',
+      readFileSync(join(ROOT, 'test/jobs/formats/parquet/groups-v2.parquet')),
+    )
+    if (kind === 'connect') await clients.connect.fs.put(box.path('table'), output)
+    const rows = await all(clients[kind].read(output))
+    expect(rows.length).toBeGreaterThan(100)
+    expect(rows).toEqual(await all(clients.local.read(box.path('table'), 'parquet')))
+  })
+
   it('names its mistakes', async () => {
     await expect(all(clients[kind].read(place('absent')))).rejects.toMatchObject({ code: 'NOT_FOUND' })
+    const both = { input, output: place('none'), overwrite: true, overwritePartitions: true }
+    await expect(clients[kind].run('wordcount', both)).rejects.toThrow('pass one of them')
     await expect(clients[kind].run({ map() {} }, { input, output: place('none') })).rejects.toThrow(
       'its file',
     )

@@ -101,3 +101,14 @@ describe('submitting', () => {
     expect(submit(rig, { id: 'cccccccccc', output: output('/outer') })).toBeUndefined()
   })
 })
+
+it('fails a job whose tasks have too many files between them', () => {
+  const rig = new Rig(['a', 'b'])
+  rig.start({ maps: 2, reduces: 0 })
+  for (const map of [0, 1]) {
+    const stored = { size: 0, extents: [] }
+    const files = Array.from({ length: 50_001 }, (_, at) => ({ name: `id=${at}/part-${map}`, stored }))
+    rig.finish(`map ${map}`, { files })
+  }
+  expect(rig.summary().error).toContain('wrote 100002 files, and an output may have 100000')
+})

@@ -9,7 +9,7 @@ vi.mock('../../storage/bytes.ts', { spy: true })
 it('syncs a part as it grows, leaves a small one for the end, and reports a sync that failed', async () => {
   const box = sandbox()
   box.write('attempt/small', 'a')
-  const part = box.write('attempt/part', '')
+  const part = box.write('attempt/day=1/city=x/part', '')
   const writeBack = new WriteBack(box.path('attempt'))
   truncateSync(part, 40 * 2 ** 20)
   await expect.poll(() => sync.mock.calls).toEqual([[part]])

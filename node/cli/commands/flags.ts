@@ -11,6 +11,7 @@ export interface ClusterFlags extends ReportFlags {
 export interface OutputFlags {
   output?: string
   overwrite?: boolean
+  overwritePartitions?: boolean
 }
 
 export interface JobFlags extends OutputFlags, ReportFlags {
@@ -45,5 +46,6 @@ export function toJobOptions(input: string[], flags: JobFlags): JobOptions {
     taskTimeoutMs: flags.taskTimeout,
     priority: flags.priority,
     overwrite: flags.overwrite,
+    overwritePartitions: flags.overwritePartitions,
   }
 }

@@ -45,10 +45,10 @@ async function follow(
   flags: WaitFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { output, overwrite } = flags
+  const { output, overwrite, overwritePartitions } = flags
   try {
     const job = await withProgress(({ watchers }) =>
-      client.wait(id, { output, overwrite, signal, ...watchers }),
+      client.wait(id, { output, overwrite, overwritePartitions, signal, ...watchers }),
     )
     reportOutcome(job, flags)
     if (job.warning) note(`Warning: ${job.warning}`)
@@ -58,9 +58,10 @@ async function follow(
   }
 }
 
-function explainDetached(id: string, { peer, output, overwrite }: WaitFlags): void {
+function explainDetached(id: string, { peer, output, overwrite, overwritePartitions }: WaitFlags): void {
   const through = peer ? ` --peer ${shellWord(peer.join())}` : ''
-  const fetch = output ? ` -o ${shellWord(output)}${overwrite ? ' --overwrite' : ''}` : ''
+  const replacing = overwritePartitions ? ' --overwrite-partitions' : overwrite ? ' --overwrite' : ''
+  const fetch = output ? ` -o ${shellWord(output)}${replacing}` : ''
   note(`Job ${id} goes on in the cluster.`)
   note(`  To follow it:  mrpeer wait ${id}${fetch}${through}`)
   note(`  To cancel it:  mrpeer cancel ${id}${through}`)

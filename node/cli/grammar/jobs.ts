@@ -57,6 +57,7 @@ export function addJobCommands(program: Command): void {
       nonEmpty,
     )
     .option('--overwrite', "replace an earlier job's output there")
+    .option('--overwrite-partitions', 'replace the partitions that the job wrote, and keep the others there')
     .addHelpText('after', examples('mrpeer wait $id -o counts'))
     .action(lazy(loadSubmit, 'wait'))
 
@@ -100,4 +101,5 @@ function runningJob(command: Command): Command {
       integer(),
     )
     .option('--overwrite', "replace an earlier job's output")
+    .option('--overwrite-partitions', 'replace the partitions that the job writes, and keep the others')
 }

@@ -68,6 +68,59 @@ function useCredentialsFile(first) {
   return rotate
 }
 
+describe('replacing partitions', () => {
+  async function staged(job, names) {
+    const box = sandbox()
+    const target = { path: 's3://b/out', overwrite: false, overwritePartitions: true }
+    const output = new s3.S3Output({ ...target, staging: `.mrpeer-${job}` })
+    await output.check()
+    await output.open()
+    for (const name of names) box.write(name, job)
+    const winners = (await output.upload(box.dir, names)).map((upload, at) => [names[at], upload])
+    return { output, winners, finish: () => output.publish(winners).finally(() => output.clear()) }
+  }
+  const replace = async (job, names) => (await staged(job, names)).finish()
+
+  it('removes old objects only there, and none for another layout', async () => {
+    await replace('a', ['d=1/c=x/part-0', 'd=1/c=x/part-1', 'd=2/c=x/part-0', '_map-00001-log'])
+    await replace('b', ['d=1/c=x/part-0'])
+    await expect(replace('c', ['d=1/part-0'])).rejects.toThrow('does not fit')
+    expect(aws.texts()).toEqual({
+      'out/_SUCCESS': '{"version":1,"job":"b","keptPartitions":true}\n',
+      'out/d=1/c=x/part-0': 'b',
+      'out/d=2/c=x/part-0': 'a',
+    })
+    expect([...aws.uploads.values()]).toEqual([])
+    const { recordReader } = await import('../../../node/client/records.ts')
+    const lines = []
+    for await (const line of recordReader()('s3://b/out/d=2')) lines.push(line)
+    expect(lines).toEqual(['a'])
+  })
+
+  it('has a deposed master leave the parts that a later job kept', async () => {
+    const { Claim } = await import('../../../storage/s3/claim.ts')
+    const { Publication } = await import('../../../storage/s3/publish.ts')
+    const { output, winners } = await staged('a', ['d=1/part-0'])
+    const claim = new Claim({ path: 's3://b/out', overwrite: true, staging: '.mrpeer-a' })
+    const deposed = new Publication(claim, [{ name: 's3://b/out/d=1/part-0', ...winners[0][1] }])
+    await deposed.run()
+    await output.clear()
+    await replace('b', ['d=2/part-0'])
+    await expect(deposed.run()).rejects.toThrow('another job has taken')
+    expect(await read('s3://b/out')).toEqual(['a', 'b'])
+  })
+
+  it('gives way to a job that is publishing, and refuses what one has left in pieces', async () => {
+    const first = await staged('a', ['d=1/part-0'])
+    await first.output.publish(first.winners)
+    await expect(replace('b', ['d=2/part-0'])).rejects.toThrow('another job is publishing')
+    await first.output.clear()
+    expect(await read('s3://b/out')).toEqual(['a'])
+    await s3.removeObject(await s3.headObject('s3://b/out/_SUCCESS'))
+    await expect(replace('c', ['d=2/part-0'])).rejects.toThrow('may not be whole')
+  })
+})
+
 describe('credentials', () => {
   it('are read again once they have been rotated', async () => {
     const rotate = useCredentialsFile('first')

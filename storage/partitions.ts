@@ -1,0 +1,84 @@
+// What `--overwrite-partitions` keeps of an earlier output. Every sink follows this one rule. The store applies it
+// within a log entry, so changing it changes what old logs replay to.
+
+import { MAX_FILES, SUCCESS_FILE } from './files.ts'
+import { accept, type Rejection, type Result, refuse } from './namespace/result.ts'
+
+const SIDE_OUTPUT = /^_(map|reduce)-\d+-/
+
+/** The names of the folders from the output's top down, where a `column=value` is cut to `column=`. */
+type Layout = string[]
+
+/**
+ * Of the `old` files of the output `name`, those that stay beside the `written` ones. All are paths within the
+ * output. A partition is a folder that directly holds parts, and one that is written loses all its old files.
+ */
+export function keptFiles(name: string, old: string[], written: string[]): Result<Set<string>> {
+  const partitions = new Set(written.filter(isPart).map(folderOf))
+  if (partitions.has('')) {
+    return refuse(
+      'USAGE',
+      `the job wrote parts at the top of ${name}, in no partition; pass --partition-by, or --overwrite to replace it all`,
+    )
+  }
+  const layouts = new Map([...partitions].map((folder) => [layoutOf(folder).join('/'), folder]))
+  const taken = new Set([SUCCESS_FILE, ...written])
+  const needed = new Set([...partitions].flatMap(withAncestors))
+  const kept = new Set<string>()
+  for (const path of old) {
+    const folder = folderOf(path)
+    if (partitions.has(folder) || taken.has(path) || SIDE_OUTPUT.test(path)) continue
+    if (needed.has(path)) return conflict(name, path, path)
+    const layout = layoutOf(folder)
+    if (isPart(path) && !layouts.has(layout.join('/'))) {
+      const rival = [...layouts.values()].find((other) => !areApart(layout, layoutOf(other)))
+      if (rival) return conflict(name, path, rival)
+    }
+    kept.add(path)
+  }
+  const count = kept.size + taken.size - 1
+  if (count <= MAX_FILES) return accept(kept)
+  return refuse(
+    'USAGE',
+    `${name} would have ${count} files, and an output may have ${MAX_FILES}; remove old partitions`,
+  )
+}
+
+/** At the top, a file such as a README is no part. */
+function isPart(path: string): boolean {
+  const folders = path.split('/')
+  const file = folders.pop() as string
+  return folders.length === 0 ? /^part-\d/.test(file) : !/^[_.]/.test(file) && !folders.some(isHiddenFolder)
+}
+
+function isHiddenFolder(name: string): boolean {
+  return /^[_.][^=]*$/.test(name)
+}
+
+/** What is in a hidden folder belongs to the folder above that. */
+function folderOf(path: string): string {
+  const folders = path.split('/').slice(0, -1)
+  const hidden = folders.findIndex(isHiddenFolder)
+  return folders.slice(0, hidden < 0 ? undefined : hidden).join('/')
+}
+
+function withAncestors(folder: string): string[] {
+  return folder.split('/').map((_, depth, names) => names.slice(0, depth + 1).join('/'))
+}
+
+function layoutOf(folder: string): Layout {
+  return folder === '' ? [] : folder.split('/').map((name) => name.replace(/=.*/s, '='))
+}
+
+/** Whether the two part ways at named folders, as `sales/day=` and `refunds/city=` do. */
+function areApart(a: Layout, b: Layout): boolean {
+  const fork = a.findIndex((name, depth) => name !== b[depth])
+  return fork >= 0 && fork < b.length && !a[fork].endsWith('=') && !b[fork].endsWith('=')
+}
+
+function conflict(name: string, old: string, partition: string): Rejection {
+  return refuse(
+    'EXISTS',
+    `${name} holds ${old}, which does not fit the job's partition ${partition}/; partition it in the same way, or pass --overwrite to replace it all`,
+  )
+}

@@ -1,0 +1,35 @@
+import { gzipSync } from 'node:zlib'
+import { expect, it } from 'vitest'
+import { recordReader } from '../../../node/client/records.ts'
+import { sandbox } from '../../e2e/fixtures.ts'
+
+function outputOf(files) {
+  const box = sandbox()
+  for (const [name, text] of Object.entries({ _SUCCESS: '', ...files })) box.write(`out/${name}`, text)
+  return async (below = '', format = undefined) => {
+    const records = []
+    for await (const record of recordReader()(box.path('out', below), format)) records.push(record)
+    return records
+  }
+}
+
+it('reads partitions in order, from any depth', async () => {
+  const read = outputOf({
+    'sales/_a=10/b=x/part-00000': 'd\n',
+    'sales/_a=2/b=y/part-00000.gz': gzipSync('c\n'),
+    'sales/_a=2/b=x/part-00001': 'b\n',
+    'sales/_a=2/b=x/part-00000': 'a\n',
+    'sales/_a=2/b=x/part-00002': '',
+    'sales/_tmp/part-00000': 'hidden\n',
+    'refunds/part-00000': 'r\n',
+  })
+  expect(await read('sales')).toEqual(['a', 'b', 'c', 'd'])
+  expect(await read('sales/_a=2/b=x')).toEqual(['a', 'b'])
+  await expect(read()).rejects.toThrow('only refunds/, sales/;')
+  await expect(read('sales/_a=3')).rejects.toMatchObject({ code: 'NOT_FOUND' })
+})
+
+it('gives no rows only for an output that has none', async () => {
+  expect(await outputOf({ '_map-00000-rejects': 'x' })()).toEqual([])
+  await expect(outputOf({ 'a=1/part-00000.xyz': 'x' })()).rejects.toThrow('a=1/part-00000.xyz')
+})
