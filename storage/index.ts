@@ -23,7 +23,7 @@ export {
 export type { NamespaceCommand } from './namespace/commands.ts'
 export { type CommandResult, Namespace, type NamespaceSnapshot } from './namespace/namespace.ts'
 export { accept, type Rejection, type Result, unwrap } from './namespace/result.ts'
-export { keptFiles } from './partitions.ts'
+export { isHiddenFile, isHiddenFolder, keptFiles, withAncestors } from './partitions.ts'
 export { StoreMaster } from './repair/master.ts'
 export type { ObjectVersion, PendingObject } from './s3/address.ts'
 export { asFolder } from './s3/address.ts'

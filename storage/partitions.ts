@@ -46,12 +46,17 @@ export function keptFiles(name: string, old: string[], written: string[]): Resul
 
 /** At the top, a file such as a README is no part. */
 function isPart(path: string): boolean {
-  const folders = path.split('/')
-  const file = folders.pop() as string
-  return folders.length === 0 ? /^part-\d/.test(file) : !/^[_.]/.test(file) && !folders.some(isHiddenFolder)
+  return path.includes('/') ? !isHiddenFile(path) : /^part-\d/.test(path)
 }
 
-function isHiddenFolder(name: string): boolean {
+/** By its own name, or that of a folder on its path. */
+export function isHiddenFile(path: string): boolean {
+  const folders = path.split('/')
+  return /^[_.]/.test(folders.pop() as string) || folders.some(isHiddenFolder)
+}
+
+/** A column's name may start as a hidden name does. */
+export function isHiddenFolder(name: string): boolean {
   return /^[_.][^=]*$/.test(name)
 }
 
@@ -62,7 +67,8 @@ function folderOf(path: string): string {
   return folders.slice(0, hidden < 0 ? undefined : hidden).join('/')
 }
 
-function withAncestors(folder: string): string[] {
+/** `a/b` gives `a` and `a/b`. */
+export function withAncestors(folder: string): string[] {
   return folder.split('/').map((_, depth, names) => names.slice(0, depth + 1).join('/'))
 }
 

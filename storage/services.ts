@@ -64,7 +64,8 @@ export interface NamespaceService {
   put: Call<{ request: string; owner: string; path: string; files: NamedFiles; overwrite: boolean }>
   remove: Call<{ request: string; path: string; recursive: boolean }>
   move: Call<{ request: string; from: string; to: string; overwrite: boolean }>
-  list: Call<{ path: string }, { entries: ListEntry[] }>
+  /** With `deep`, the entries are all the files at or below `path`. */
+  list: Call<{ path: string; deep?: boolean }, { entries: ListEntry[] }>
   files: Call<{ path: string }, { files: NamedFiles }>
 }
 

@@ -9,6 +9,8 @@ import {
   extentAt,
   headObject,
   ignoring,
+  isHiddenFile,
+  isHiddenFolder,
   type Location,
   objectsIn,
   parseLocation,
@@ -22,8 +24,6 @@ import type { Part } from './part-reader.ts'
 import type { Client } from './types.ts'
 
 const PART = /^part-\d+(\.(parquet|gz|deflate))?$/
-const HIDDEN_FILE = /^[_.]/
-const HIDDEN_FOLDER = /^[_.][^=]*$/
 const NAMES_LISTED = 10
 const { compare } = new Intl.Collator('en', { numeric: true })
 
@@ -54,9 +54,9 @@ async function partsOf(output: string, store: StoreClient | undefined): Promise<
   const parts: [string, Part][] = []
   const others = new Set<string>()
   for await (const [path, part] of place.files(location.path)) {
+    if (isHiddenFile(path)) continue
     const folders = path.split('/')
     const file = folders.pop() as string
-    if (HIDDEN_FILE.test(file) || folders.some((folder) => HIDDEN_FOLDER.test(folder))) continue
     const named = folders.findIndex((folder) => !folder.includes('='))
     if (named >= 0) others.add(`${folders.slice(0, named + 1).join('/')}/`)
     else if (PART.test(file)) parts.push([path, part])
@@ -105,7 +105,7 @@ const onThisMachine: Place = {
       for (const name of (await readdir(join(root, folder)).catch(ignoring('ENOENT', 'ENOTDIR'))) ?? []) {
         const below = posix.join(folder, name)
         const path = join(root, below)
-        const stats = HIDDEN_FOLDER.test(name) ? undefined : await stat(path)
+        const stats = isHiddenFolder(name) ? undefined : await stat(path)
         if (stats?.isDirectory()) folders.push(below)
         else if (stats) yield [below, { size: stats.size, local: { path, modifiedMs: stats.mtimeMs } }]
       }

@@ -16,6 +16,7 @@ import {
   sync,
   syncOutputFolder,
   type Target,
+  withAncestors,
 } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import {
@@ -57,7 +58,13 @@ export async function checkVacant(output: Target, inputs: JobFile[] = []): Promi
 /** By the worker that wrote them, as each attempt ends. It has synced most of a large file already. */
 async function syncShare(dir: string, names: string[]): Promise<OutputFile[]> {
   const paths = names.map((name) => join(dir, name))
-  await syncAll(paths, [...new Set(paths.map(dirname)), dirname(dir)])
+  const folders = new Set(
+    names
+      .map(dirname)
+      .flatMap(withAncestors)
+      .map((folder) => join(dir, folder)),
+  )
+  await syncAll(paths, [...folders.add(dir), dirname(dir)])
   return names.map((name) => ({ name }))
 }
 

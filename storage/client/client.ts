@@ -68,15 +68,9 @@ export class StoreClient {
   }
 
   /** @internal What `put` would say of the files at or below `path`, going by the copies that they have now. */
-  async copiesAt(path: string, options: Abortable = {}): Promise<PutResult> {
-    let fewest = COPIES
-    const folders = [path]
-    for (const folder of folders) {
-      for (const entry of await this.list(folder, options)) {
-        if (entry.kind === 'folder') folders.push(entry.path)
-        else fewest = Math.min(fewest, entry.copies ?? COPIES)
-      }
-    }
+  async copiesAt(path: string, { signal }: Abortable = {}): Promise<PutResult> {
+    const { entries } = await this.call((gateway) => gateway.list({ path, deep: true }, signal), signal)
+    const fewest = entries.reduce((least, { copies }) => Math.min(least, copies ?? COPIES), COPIES)
     return putResult(path, fewest)
   }
 

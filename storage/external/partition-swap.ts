@@ -32,9 +32,9 @@ export async function swapPartitions(
     ...unwrap(keptFiles(name, await filesIn(folder), written)),
   ]
 
-  await replacement.announce(path)
-  await awaitTurn(replacement, path, name)
   if (!(await exists(old))) {
+    await replacement.announce(path)
+    await awaitTurn(replacement, path, name)
     await checkReplaceable(target, 'folder')
     await linkAll(await keptIn(path), path, fresh, name)
   }
@@ -113,11 +113,11 @@ async function linkAll(files: string[], from: string, to: string, name: string):
 
 /** Hidden ones too. A symbolic link counts as a file, and is not followed. */
 async function filesIn(root: string): Promise<string[]> {
-  if (!(await exists(root))) return []
   const files: string[] = []
   const folders = ['']
   for (const folder of folders) {
-    for (const entry of await readdir(join(root, folder), { withFileTypes: true })) {
+    const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(ignoring('ENOENT'))
+    for (const entry of entries ?? []) {
       const path = join(folder, entry.name)
       if (entry.isDirectory()) folders.push(path)
       else if (path !== FENCE) files.push(path)

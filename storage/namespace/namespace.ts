@@ -115,13 +115,14 @@ export class Namespace {
     return DONE
   }
 
-  /** A folder's own entries, or the one entry of a file. */
-  list(path: string): Result<PathEntry[]> {
+  /** A folder's own entries, or with `deep` all the files below it; or the one entry of a file. */
+  list(path: string, deep = false): Result<PathEntry[]> {
     const found = this.find(path)
     if (!found.ok) return found
     const { at, node } = found.value
     if (!(node instanceof Folder)) return accept([entry(at, node)])
-    return accept(node.entries().map(([name, child]) => entry([...at, name], child)))
+    const children: [string, TreeNode][] = deep ? filesOf(node) : node.entries()
+    return accept(children.map(([name, child]) => entry([...at, name], child)))
   }
 
   /** Every file at or below `path`, hidden ones too. */

@@ -125,10 +125,10 @@ export class StoreMaster {
       put: (request) => commit({ ...request, type: 'put' }),
       remove: (request) => commit({ ...request, type: 'remove' }),
       move: (request) => commit({ ...request, type: 'move' }),
-      list: async ({ path }) => {
+      list: async ({ path, deep }) => {
         await this.settle()
         await host.confirm()
-        return { entries: unwrap(namespace.list(path)).map((entry) => this.describe(entry)) }
+        return { entries: unwrap(namespace.list(path, deep)).map((entry) => this.describe(entry)) }
       },
       files: async ({ path }) => {
         await host.confirm()

@@ -2,10 +2,12 @@ import { readdirSync, renameSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { afterEach, describe, expect, it, vi } from 'vitest'
 import { folderSink } from '../../scheduler/files/folder-sink.ts'
+import { sync } from '../../storage/bytes.ts'
 import { save } from '../../storage/client/save.ts'
 import { keptFiles, MAX_FILES, unwrap } from '../../storage/index.ts'
 import { sandbox } from '../e2e/fixtures.ts'
 
+vi.mock('../../storage/bytes.ts', { spy: true })
 const hooks = vi.hoisted(() => ({ beforeMove: undefined }))
 vi.mock('node:fs/promises', async (original) => {
   const fs = await original()
@@ -114,6 +116,14 @@ describe('in a folder', () => {
       expect(readdirSync(box.path('work'))).toEqual(['out'])
     },
   )
+
+  it('an attempt syncs every folder on the way to its parts', async () => {
+    const box = withOld()
+    sync.mockClear()
+    await stage(box)
+    const synced = ['', 'attempt', 'attempt/d=1', 'attempt/d=1/c=x', 'attempt/d=1/c=x/part-0']
+    expect(sync.mock.calls.flat().sort()).toEqual(synced.map((path) => box.path('work/.mrpeer-a', path)))
+  })
 
   it('a second job waits for the first, or fails if that stays frozen', async () => {
     const box = withOld()

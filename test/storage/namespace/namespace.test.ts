@@ -211,3 +211,12 @@ test.each([
   expect(move(ns, from, to, overwrite).message).toContain(why)
   expect(ns.snapshot().files).toEqual(before)
 })
+
+test('a deep listing has the files of all partitions', () => {
+  const ns = new Namespace()
+  put(ns, '/out', ['a=1/b=x/part', 'a=2/b=x/part'])
+  expect(unwrap(ns.list('/out', true)).map(({ path }) => path)).toEqual([
+    '/out/a=1/b=x/part',
+    '/out/a=2/b=x/part',
+  ])
+})
