@@ -33,3 +33,10 @@ it('gives no rows only for an output that has none', async () => {
   expect(await outputOf({ '_map-00000-rejects': 'x' })()).toEqual([])
   await expect(outputOf({ 'a=1/part-00000.xyz': 'x' })()).rejects.toThrow('a=1/part-00000.xyz')
 })
+
+it('gives partition columns, of one type in all the parts', async () => {
+  const read = outputOf({ 'day=1/id=7/part-00000': '{"n":1}\n', 'day=2/id=x/part-00000': '{"n":2}\n' })
+  const last = { n: 2, day: 2, id: 'x' }
+  expect(await read('', 'jsonl')).toEqual([{ n: 1, day: 1, id: '7' }, last])
+  expect(await read('day=2', 'jsonl')).toEqual([last])
+})
