@@ -63,7 +63,9 @@ export interface NamespaceService {
   abandon: Call<{ owner: string }>
   put: Call<{ request: string; owner: string; path: string; files: NamedFiles; overwrite: boolean }>
   remove: Call<{ request: string; path: string; recursive: boolean }>
-  list: Call<{ path: string }, { entries: ListEntry[] }>
+  move: Call<{ request: string; from: string; to: string; overwrite: boolean }>
+  /** With `deep`, the entries are all the files at or below `path`. */
+  list: Call<{ path: string; deep?: boolean }, { entries: ListEntry[] }>
   files: Call<{ path: string }, { files: NamedFiles }>
 }
 

@@ -6,18 +6,22 @@ import {
   checkReplaceable,
   exists,
   ignoring,
+  makeFolders,
   mapConcurrently,
   messageOf,
   onDisk,
   Replacement,
   SUCCESS_FILE,
+  swapPartitions,
   sync,
   syncOutputFolder,
   type Target,
+  withAncestors,
 } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import {
   isWithin,
+  namesIn,
   type OutputFile,
   type OutputShare,
   type OutputTarget,
@@ -54,7 +58,13 @@ export async function checkVacant(output: Target, inputs: JobFile[] = []): Promi
 /** By the worker that wrote them, as each attempt ends. It has synced most of a large file already. */
 async function syncShare(dir: string, names: string[]): Promise<OutputFile[]> {
   const paths = names.map((name) => join(dir, name))
-  await syncAll(paths, [...new Set(paths.map(dirname)), dirname(dir)])
+  const folders = new Set(
+    names
+      .map(dirname)
+      .flatMap(withAncestors)
+      .map((folder) => join(dir, folder)),
+  )
+  await syncAll(paths, [...folders.add(dir), dirname(dir)])
   return names.map((name) => ({ name }))
 }
 
@@ -86,8 +96,12 @@ class StagingFolder implements Staging {
     const { output, replacement } = this
     try {
       await this.assemble(shares)
-      await checkVacant(output)
-      await replacement.moveTo(output.path, output.overwrite)
+      if (output.overwritePartitions) {
+        await swapPartitions(replacement, output, namesIn(shares))
+      } else {
+        await checkVacant(output)
+        await replacement.moveTo(output.path, output.overwrite)
+      }
     } catch (error) {
       if (!(await replacement.isDone())) throw error
     }
@@ -115,15 +129,5 @@ class StagingFolder implements Staging {
     }
     await appendFile(join(fresh, SUCCESS_FILE), '')
     await syncAll([], [...folders])
-  }
-}
-
-/** One level at a time, because a recursive mkdir would bring back a folder that has been published. */
-async function makeFolders(root: string, file: string, made: Set<string>): Promise<void> {
-  let folder = root
-  for (const name of file.split('/').slice(0, -1)) {
-    folder = join(folder, name)
-    if (!made.has(folder)) await mkdir(folder).catch(ignoring('EEXIST'))
-    made.add(folder)
   }
 }

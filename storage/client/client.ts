@@ -22,6 +22,11 @@ export interface CopyOptions extends TransferOptions {
   overwrite?: boolean
 }
 
+export interface GetOptions extends CopyOptions {
+  /** Replaces only the partitions that `path` has, in a job's output folder. */
+  overwritePartitions?: boolean
+}
+
 export interface PutResult {
   /** The fewest copies that any block was written with: three, unless fewer peers were running. */
   copies: number
@@ -65,27 +70,21 @@ export class StoreClient {
   }
 
   /** @internal What `put` would say of the files at or below `path`, going by the copies that they have now. */
-  async copiesAt(path: string, options: Abortable = {}): Promise<PutResult> {
-    let fewest = COPIES
-    const folders = [path]
-    for (const folder of folders) {
-      for (const entry of await this.list(folder, options)) {
-        if (entry.kind === 'folder') folders.push(entry.path)
-        else fewest = Math.min(fewest, entry.copies ?? COPIES)
-      }
-    }
+  async copiesAt(path: string, { signal }: Abortable = {}): Promise<PutResult> {
+    const { entries } = await this.call((gateway) => gateway.list({ path, deep: true }, signal), signal)
+    const fewest = entries.reduce((least, { copies }) => Math.min(least, copies ?? COPIES), COPIES)
     return putResult(path, fewest)
   }
 
   /** Copies a file or a folder to exactly `local`, where it appears whole or not at all. */
-  async get(path: string, local: string, options: CopyOptions = {}): Promise<void> {
+  async get(path: string, local: string, options: GetOptions = {}): Promise<void> {
     const files = await this.files(path, options)
     const body = this.readCounting(
       files.map(([, file]) => file),
       options,
     )
     try {
-      await save(files, body, resolve(local), options.overwrite ?? false)
+      await save(files, body, resolve(local), options.overwrite ?? false, options.overwritePartitions)
     } catch (error) {
       throw forUser(`cannot fetch ${path}`, error)
     }
@@ -110,6 +109,16 @@ export class StoreClient {
   ): Promise<void> {
     const request = { request: randomUUID(), path, recursive }
     await this.call((gateway) => gateway.remove(request, signal), signal)
+  }
+
+  /** Renames a file or a folder to exactly `to`, all at once. */
+  async move(
+    from: string,
+    to: string,
+    { overwrite = false, signal }: Pick<CopyOptions, 'overwrite' | 'signal'> = {},
+  ): Promise<void> {
+    const request = { request: randomUUID(), from, to, overwrite }
+    await this.call((gateway) => gateway.move(request, signal), signal)
   }
 
   check({ signal }: Abortable = {}): Promise<CheckReport> {

@@ -124,10 +124,11 @@ export class StoreMaster {
       // `type` comes last, so that a client cannot name a command of its own.
       put: (request) => commit({ ...request, type: 'put' }),
       remove: (request) => commit({ ...request, type: 'remove' }),
-      list: async ({ path }) => {
+      move: (request) => commit({ ...request, type: 'move' }),
+      list: async ({ path, deep }) => {
         await this.settle()
         await host.confirm()
-        return { entries: unwrap(namespace.list(path)).map((entry) => this.describe(entry)) }
+        return { entries: unwrap(namespace.list(path, deep)).map((entry) => this.describe(entry)) }
       },
       files: async ({ path }) => {
         await host.confirm()
