@@ -4,7 +4,6 @@ import { Cursor } from './cursor.ts'
 import { SpecError } from './errors.ts'
 import { formatOf } from './file-formats.ts'
 import { isIndexed, type Records } from './format.ts'
-import { hasMagic, MAGIC } from './pairs/page.ts'
 import { checkSignature } from './signature.ts'
 import type { FileSpec } from './spec.ts'
 import { encodingOf } from './text/charset.ts'
@@ -15,19 +14,14 @@ interface Stream {
   bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>
 }
 
-/** With no format given, a `pairs` file is known by its first bytes, and any other is read as lines. */
 export async function* streamBatches(
   { name, encoding, bytes }: Stream,
-  given?: FileSpec,
+  spec: FileSpec,
 ): AsyncGenerator<Records> {
   const cursor = new Cursor(buffers(bytes), 0)
   const file = { name, encoding, cursor, start: 0, end: Infinity, notice() {} }
   try {
-    const format = formatOf(
-      given ?? (hasMagic(await cursor.peek(MAGIC.length)) ? 'pairs' : 'lines'),
-      name,
-      {},
-    )
+    const format = formatOf(spec, name, {})
     if (isIndexed(format)) {
       throw new SpecError(
         'Parquet is read from its end, so it cannot come as a stream; give the file to run or submit',
@@ -37,16 +31,6 @@ export async function* streamBatches(
     yield* format.read({ ...file, encoding: await encodingOf(file) })
   } finally {
     await cursor.close()
-  }
-}
-
-export async function* readStream(
-  name: string,
-  bytes: Stream['bytes'],
-  given?: FileSpec,
-): AsyncGenerator<unknown> {
-  for await (const { count, record } of streamBatches({ name, encoding: 'utf-8', bytes }, given)) {
-    for (let index = 0; index < count; index++) yield record(index)
   }
 }
 

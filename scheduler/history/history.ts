@@ -34,10 +34,7 @@ export class History {
     const { job, atMs } = command
     if (!this.timelines.has(job) && this.table.job(job)) {
       this.forgetOldest()
-      this.timelines.set(
-        job,
-        new JobTimeline(atMs, command.type === 'submitted' || command.type === 'submittedPartitions'),
-      )
+      this.timelines.set(job, new JobTimeline(atMs, command.type === 'submitted'))
     }
     if (command.timings) this.noteTimings(command.timings, command)
     if (command.type === 'lost') this.noteLosses(command, effects)

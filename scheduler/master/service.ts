@@ -75,8 +75,7 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       )
     const { staging } = sinkOf(output)
     await staging?.open()
-    const type = output.overwritePartitions ? 'submittedPartitions' : 'submitted'
-    const { refusal } = await master.propose(id, { type, spec }).catch(async (error) => {
+    const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
       // The log had no room for it. After any other error, it may yet be committed.
       if (codeOf(error) === 'FAILED') await staging?.clear()
       throw error

@@ -31,8 +31,6 @@ interface FromPlanner {
 
 export type JobEvent =
   | { type: 'submitted'; spec: JobSpec }
-  /** For a job with `overwritePartitions`. A peer that would pass over that option stops at this entry instead. */
-  | { type: 'submittedPartitions'; spec: JobSpec }
   /** Only for the figures: dispatch does not wait for it. */
   | { type: 'started'; starts: [step: number, Starts][] }
   /** The planner waits for these steps. `stepsAsked` counts all that its attempt has asked for. */

@@ -26,8 +26,6 @@ import { type EndState, type JobSummary, summarize, summarizeEnded } from './sum
 import { awaits, endAttempt, type Winner } from './task.ts'
 
 const SNAPSHOT_VERSION = 2
-/** The same layout, marked while a job with `overwritePartitions` runs, so that a peer without it stops. */
-const PARTITIONS_VERSION = 3
 
 export interface TableSnapshot {
   version: number
@@ -79,7 +77,6 @@ export class Table {
     const open = job?.isPublishing ? undefined : job
     switch (command.type) {
       case 'submitted':
-      case 'submittedPartitions':
         return this.submit(command.spec, command.atMs)
       case 'started':
         if (open) countStarts(open, command)
@@ -117,15 +114,11 @@ export class Table {
   }
 
   snapshot(): TableSnapshot {
-    const running = [...this.jobs.values()]
-    const version = running.some(({ spec }) => spec.output.overwritePartitions)
-      ? PARTITIONS_VERSION
-      : SNAPSHOT_VERSION
-    return { version, running, ended: this.ended() }
+    return { version: SNAPSHOT_VERSION, running: [...this.jobs.values()], ended: this.ended() }
   }
 
   restore(snapshot: TableSnapshot | undefined): void {
-    if (snapshot && ![SNAPSHOT_VERSION, PARTITIONS_VERSION].includes(snapshot.version)) {
+    if (snapshot && snapshot.version !== SNAPSHOT_VERSION) {
       throw new Error(`the task table has format ${snapshot.version}; upgrade mrpeer`)
     }
     this.jobs = new Map(snapshot?.running.map((job) => [job.spec.id, job]))

@@ -24,14 +24,3 @@ test("the state counts its files and its running jobs' inputs, for the log to te
   namespace.remove('/in')
   expect(state.itemCount()).toBe(0)
 })
-
-test('a snapshot has a later version only while a job replaces partitions', () => {
-  const state = new ReplicatedState()
-  const output = { kind: 'store', path: '/out', overwrite: false, overwritePartitions: true }
-  const spec = specOf(state.namespace, { output })
-  state.apply({ jobs: { type: 'submittedPartitions', job: JOB, spec, atMs: 0 } })
-  state.restore(state.snapshot())
-  expect(state.snapshot().table).toMatchObject({ version: 3, running: [{ spec: { output } }] })
-  state.apply({ jobs: { type: 'cancelled', job: JOB, atMs: 0 } })
-  expect(state.snapshot().table.version).toBe(2)
-})

@@ -257,7 +257,7 @@ test('an unknown old entry throws, even of a job that has ended', () => {
   expect(() => new Voter().old({ type: 'asked' })).toThrow('has no entry "asked"')
 })
 
-test.each([0, 4])('a snapshot of version %i throws', (version) => {
+test.each([0, 3])('a snapshot of version %i throws', (version) => {
   const state = new ReplicatedState()
   const snapshot = { ...state.snapshot(), table: { version, running: [], ended: [] } }
   expect(() => state.restore(snapshot)).toThrow(`has format ${version}`)

@@ -5,9 +5,8 @@ import { withoutCompressionSuffix } from '../../../jobs/formats/compression/code
 import { unpack } from '../../../jobs/formats/compression/decoders.ts'
 import { readSplit } from '../../../jobs/formats/index.ts'
 import { fixed } from '../../../jobs/formats/spec.ts'
-import { readStream } from '../../../jobs/formats/stream.ts'
 import { tar, zip } from '../../streaming/archives.ts'
-import { accessTo, ctx, file, inputError, plan, records } from './harness.ts'
+import { accessTo, ctx, file, inputError, plan, readStream, records } from './harness.ts'
 
 const linesOf = (count) => Array.from({ length: count }, (_, i) => `row ${(i * i) % 101} é`)
 const textOf = (count) => `${linesOf(count).join('\n')}\n`

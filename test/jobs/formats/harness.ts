@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect } from 'vitest'
 import { planSplits, readSplit, surveyFor, writersFor } from '../../../jobs/formats/index.ts'
+import { streamBatches } from '../../../jobs/formats/stream.ts'
 
 const folder = mkdtempSync(join(tmpdir(), 'mrpeer-formats-'))
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -74,6 +75,12 @@ export async function records(input, content, options = {}) {
     if (error) throw new Error(error)
     return record
   })
+}
+
+export async function* readStream(name, bytes, input) {
+  for await (const { count, record } of streamBatches({ name, encoding: 'utf-8', bytes }, input)) {
+    for (let index = 0; index < count; index++) yield record(index)
+  }
 }
 
 export function written(output, pairs, notice = () => {}) {

@@ -1,7 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
-import { readStream } from '../../../jobs/formats/stream.ts'
-import { accessTo, file, inputError, plan, readAll, records } from './harness.ts'
+import { accessTo, file, inputError, plan, readAll, readStream, records } from './harness.ts'
 
 const VALUES = [{ a: [1, { b: '],}' }] }, 'q"\\', -1.5e3, null, [], [[2]], true, 'é日本😀丢', {}, 7]
 
