@@ -9,7 +9,14 @@ import { LostError } from './faults.ts'
 import { explainOneStep, type FrontEnd, planOfOneStep, stepIdOf } from './front-end.ts'
 import { fileEnds, type MapEnds, runMap } from './map.ts'
 import { NoteWriter } from './notes.ts'
-import { hasBothShapes, needsSecondStep, openOutput, runSecondStep, tableOf } from './output/layout.ts'
+import {
+  checkPartitionColumns,
+  hasBothShapes,
+  needsSecondStep,
+  openOutput,
+  runSecondStep,
+  tableOf,
+} from './output/layout.ts'
 import { divideJob } from './plan.ts'
 import { runReduce } from './reduce.ts'
 
@@ -27,7 +34,7 @@ export function plainFrontEnd(job: CheckedJob, bundle: string, { options }: Task
   const { partitionBy = [] } = options
   checkPartitionBy(partitionBy)
   const isSurveyed = needsSecondStep(job.output, job.reducers ?? defaultReducers(job.output))
-  const awaitsSteps = isSurveyed || job.output === 'jsonl'
+  const awaitsSteps = isSurveyed || job.output === 'jsonl' || partitionBy.length > 0
 
   async function plan(task: PlanTask, attempt: AttemptContext): Promise<Plan> {
     const only = planOfOneStep(bundle, task, await divideJob(task, attempt))
@@ -38,7 +45,9 @@ export function plainFrontEnd(job: CheckedJob, bundle: string, { options }: Task
       .catch((error: Error) => {
         throw new LostError(`The planner could not have a step run: ${error.message}`)
       })
-    if (needsSecondStep(job.output, first.reducers)) {
+    checkPartitionColumns(partitionBy, result)
+    // Its pairs were kept and surveyed.
+    if (result.partBytes.length > 0) {
       const reads = result.partBytes.map((_, part) => [{ step: first.id, part }])
       const splits = reads.map(() => ({ pieces: [] }))
       const table = tableOf(job.output, result)

@@ -7,7 +7,7 @@ export { readsFiles } from './file-formats.ts'
 export { toJson } from './json.ts'
 export { planSplits } from './plan.ts'
 export { readSplit } from './read.ts'
-export { checkPartitionBy, type FolderOf, folderChooser } from './table/partitions.ts'
+export { checkHasColumns, checkPartitionBy, Folders } from './table/partitions.ts'
 export {
   declaredTable,
   defaultReducers,

@@ -2,7 +2,7 @@
 
 import { types } from 'node:util'
 import type { ByteSink, FormatContext, PairWriter } from './contract.ts'
-import { CsvWriter } from './csv/write.ts'
+import { CsvWriter, checkField, checkText } from './csv/write.ts'
 import { SpecError } from './errors.ts'
 import { toJson } from './json.ts'
 import type { Notice } from './notices.ts'
@@ -47,8 +47,8 @@ export function parquetOptionsOf(output: OutputSpec): ParquetOptions | undefined
 /** Undefined unless the format's columns depend on the pairs. */
 export function surveyFor(output: OutputSpec): Survey | undefined {
   const [csv, parquet] = [csvOptionsOf(output), parquetOptionsOf(output)]
-  if (csv) return new Survey(csv.columns, false)
-  return parquet && !parquet.schema ? new Survey(undefined, true) : undefined
+  if (csv) return new Survey(checkField, csv.columns, false)
+  return parquet && !parquet.schema ? new Survey(checkText, undefined, true) : undefined
 }
 
 /** The table of a Parquet schema that the user gave. */
@@ -100,7 +100,7 @@ export function writersFor(
 
 /** For a filter, which writes as it goes and so cannot survey its pairs first. */
 function firstPairDecides(sink: ByteSink, options: CsvOptions, notice: Notice): PairWriter {
-  const survey = new Survey(options.columns, false)
+  const survey = new Survey(checkField, options.columns, false)
   let writer = options.columns && new CsvWriter(sink, [...options.columns], options, notice)
   let columns: Columns | undefined
   return {
@@ -115,17 +115,33 @@ function firstPairDecides(sink: ByteSink, options: CsvOptions, notice: Notice): 
   }
 }
 
+/** A partition's column is left out where it is a member of the line itself, which is where readers put it back. */
 function jsonlWriter(sink: ByteSink, { keepsNullKeys, partitionBy }: Layout): PairWriter {
   const withoutPartitions = (line: unknown): unknown =>
     partitionBy.length > 0 && isNamed(line)
       ? Object.fromEntries(Object.entries(line).filter(([name]) => !partitionBy.includes(name)))
       : line
+  const members = partitionBy.filter((name) => name === 'key' || name === 'value')
+  function checkMembers(key: unknown, value: unknown): void {
+    for (const name of members) {
+      if (isWholeColumn(name, key, value)) continue
+      throw new TypeError(
+        `a line's "${name}" is not one column, so JSON Lines cannot be partitioned by it; use a property of another name`,
+      )
+    }
+  }
   return {
     write(key, value) {
-      const line = key === null && !keepsNullKeys ? value : { key, value }
-      sink.writeText(`${toJson(withoutPartitions(line))}\n`)
+      const isBare = key === null && !keepsNullKeys
+      if (!isBare) checkMembers(key, value)
+      sink.writeText(`${toJson(withoutPartitions(isBare ? value : { key, value }))}\n`)
     },
   }
+}
+
+function isWholeColumn(name: 'key' | 'value', key: unknown, value: unknown): boolean {
+  if (name === 'value') return !isNamed(value) && !Array.isArray(value)
+  return !Array.isArray(key) && !(isNamed(value) && Object.hasOwn(value, name))
 }
 
 function openOwnWriter(output: Writer, sink: ByteSink, ctx: FormatContext): PairWriter {

@@ -160,3 +160,33 @@ test('the command says how many cells it guarded', async () => {
   const { stdout } = await box.ok(['run', path, input, '-o', 'guarded', '--sequential'])
   expect(stdout).toMatch(/Notices\n +3 +CSV cells/)
 })
+
+test('a pair that lacks the column is in the partition of null, even if all of its task do', async () => {
+  const { files } = await job(`output: 'jsonl', ${COPY}`, { ...SPREAD, partitionBy: ['note'] })
+  expect(new Set(Object.keys(files).map((name) => name.split('/')[0]))).toEqual(
+    new Set(['note=__HIVE_DEFAULT_PARTITION__', 'note=a%2Cb']),
+  )
+})
+
+test.each(['key', 'value'])(
+  "a property called %s never takes the place of a JSON line's own",
+  async (name) => {
+    const map = `map(_, ctx) { ctx.emit('a', { ${name}: 1, unit: 'kg' }) }`
+    expect((await job(`output: 'jsonl', ${map}`, { partitionBy: [name] })).error).toContain(
+      'is not one column',
+    )
+  },
+)
+
+test('a record that CSV cannot hold is skipped like any other bad one', async () => {
+  const map = `map({ bytes }, ctx) {
+    ctx.emit(bytes, bytes === 10 ? { at: 1 } : bytes === 3 ? { at: new Date(NaN) } : { at: 2, stray: 1 })
+  }`
+  const { linesIn, skipped } = await job(`output: csv({ columns: ['n', 'at'] }), ${map}`, {
+    reducers: 0,
+    skipBadRecords: 2,
+    maxAttempts: 2,
+  })
+  expect(skipped).toHaveLength(2)
+  expect(linesIn()).toEqual(['10,1', 'n,at'])
+})

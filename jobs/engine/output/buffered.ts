@@ -110,8 +110,12 @@ export class BufferedOutput implements Output {
       write: (bytes) => {
         if (!(bytes instanceof Uint8Array))
           throw new TypeError('write takes a Uint8Array; for a string, use writeText')
-        this.out.write(bytes)
-        this.flushIfFull()
+        // A row group goes straight through, or each of many partitions would keep a buffer of its size.
+        if (bytes.length >= this.destination.batchBytes) this.attempt.aside(() => this.flush(bytes))
+        else {
+          this.out.write(bytes)
+          this.flushIfFull()
+        }
       },
       writeText: (text) => {
         writeUtf8(text, this.out)
@@ -124,9 +128,10 @@ export class BufferedOutput implements Output {
     if (this.out.length >= this.destination.batchBytes) this.attempt.aside(() => this.flush())
   }
 
-  private flush(): void {
+  private flush(more?: Uint8Array): void {
     this.destination.write(this.out.written())
-    this.attempt.tally.outputBytes += this.out.length
+    if (more) this.destination.write(Buffer.from(more.buffer, more.byteOffset, more.length))
+    this.attempt.tally.outputBytes += this.out.length + (more?.length ?? 0)
     this.out.length = 0
   }
 }

@@ -5,7 +5,14 @@
 // JSON Lines has two shapes, and nearly every output uses only one. So the tasks write at once and note the shapes,
 // and their step is done over if there were both.
 
-import { declaredTable, type FormatContext, type Layout, surveyFor } from '../../formats/index.ts'
+import { show } from '../../codec/index.ts'
+import {
+  checkHasColumns,
+  declaredTable,
+  type FormatContext,
+  type Layout,
+  surveyFor,
+} from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
 import type { Table } from '../../formats/table/columns.ts'
 import type { Findings, Survey } from '../../formats/table/survey.ts'
@@ -40,6 +47,12 @@ export function hasBothShapes(result: StepResult): boolean {
   return shapes.includes('keyed') && shapes.includes('bare')
 }
 
+/** In a format without a table, a pair may lack a partition's column. If all do, its name is misspelt. */
+export function checkPartitionColumns(partitionBy: string[], result: StepResult): void {
+  const seen = valuesOf(result, 'columns') as string[][]
+  if (seen.length > 0) checkHasColumns([...new Set(seen.flat())], partitionBy)
+}
+
 /** Where the pairs of a writing step's last phase go. */
 export async function openOutput(
   task: { index: number; reducers: number },
@@ -51,7 +64,7 @@ export async function openOutput(
   const { output } = attempt.job
   const survey = surveyFor(output)
   if (!survey) {
-    const part = await openPart(task.index, { ...layout, table: declaredTable(output) }, attempt, ctx)
+    const part = await openPart(task.index, { ...layout, table: declaredTable(output) }, attempt, ctx, note)
     return output === 'jsonl' && !layout.keepsNullKeys ? notingShapes(part, note) : part
   }
   return new Surveyed(survey, attempt, async (file) => {
@@ -90,9 +103,13 @@ async function writeKept(
   const part = await openPart(index, layout, attempt, new TaskContext(attempt, new Wiring())).catch(refuse)
   const pairs = new RunReader(run, attempt)
   if (run.index !== undefined) attempt.fraction = () => pairs.readBytes / (run.length || 1)
-  refusing(() => {
-    for (let pair = pairs.next(); pair; pair = pairs.next()) part.write(pair)
-  })
+  for (let pair = pairs.next(); pair; pair = pairs.next()) {
+    try {
+      part.write(pair)
+    } catch (error) {
+      refuse(error, `The pair ${show([pair.key(), pair.value()])}`)
+    }
+  }
   await part.finish()
 }
 
@@ -155,7 +172,7 @@ function refusing<Result>(work: () => Result): Result {
 }
 
 /** The pairs are fixed by now, so one that does not fit would not fit in another attempt either. */
-function refuse(error: unknown): never {
+function refuse(error: unknown, what = 'The output'): never {
   const isMisfit = !isLoss(error) && !isPermanent(error) && !('syscall' in Object(error))
-  throw isMisfit ? new Refusal(`The output cannot be written: ${(error as Error).message}`) : error
+  throw isMisfit ? new Refusal(`${what} cannot be written: ${(error as Error).message}`) : error
 }

@@ -1,16 +1,11 @@
 // A task's share of the job's output: one part, or one in each partition's folder that it has pairs for.
 
 import { appendFileSync, closeSync, openSync, writeFileSync } from 'node:fs'
-import {
-  type FolderOf,
-  type FormatContext,
-  folderChooser,
-  type Layout,
-  parquetOptionsOf,
-} from '../../formats/index.ts'
+import { Folders, type FormatContext, type Layout, parquetOptionsOf } from '../../formats/index.ts'
 import type { AttemptContext } from '../attempt.ts'
 import { serial } from '../context.ts'
 import { Refusal } from '../faults.ts'
+import type { NoteWriter } from '../notes.ts'
 import { type Pair, PairEncoder } from '../shuffle/pair.ts'
 import { BufferedOutput, type Destination, type Format, formatFor, type Output } from './buffered.ts'
 
@@ -26,11 +21,12 @@ export async function openPart(
   layout: Layout,
   attempt: AttemptContext,
   ctx: FormatContext,
+  note?: NoteWriter,
 ): Promise<Output> {
   const { output } = attempt.job
   const name = `part-${serial(index)}${parquetOptionsOf(output) ? '.parquet' : ''}`
   const format = await formatFor(output, layout, attempt, ctx)
-  if (layout.partitionBy.length > 0) return new Partitions(name, format, layout, attempt)
+  if (layout.partitionBy.length > 0) return new Partitions(name, format, layout, attempt, note)
   return new BufferedOutput(openFile(attempt.output.pathOf(name), attempt), format, attempt)
 }
 
@@ -38,13 +34,14 @@ class Partitions implements Output {
   private readonly parts = new Map<string, BufferedOutput>()
   private readonly encoder = new PairEncoder()
   /** Made at the first pair, since an output with none has no columns to partition by. */
-  private folderOf?: FolderOf
+  private folders?: Folders
 
   constructor(
     private readonly name: string,
     private readonly format: Format,
     private readonly layout: Layout,
     private readonly attempt: AttemptContext,
+    private readonly note?: NoteWriter,
   ) {}
 
   emit(key: unknown, value: unknown, item?: unknown): void {
@@ -52,14 +49,15 @@ class Partitions implements Output {
   }
 
   write(pair: Pair, item?: unknown): void {
-    this.folderOf ??= folderChooser(this.layout.partitionBy, this.layout.table)
+    this.folders ??= new Folders(this.layout.partitionBy, this.layout.table)
     const decoded = [pair.key(), pair.value()] as const
-    const folder = item === undefined ? this.folderOf(...decoded) : this.folderOf(null, item)
+    const folder = item === undefined ? this.folders.of(...decoded) : this.folders.of(null, item)
     const part = this.parts.get(folder) ?? this.open(folder)
     part.write(pair, decoded)
   }
 
   finish(): void {
+    if (this.folders && !this.layout.table) this.note?.add('columns', [...this.folders.seen])
     for (const part of this.parts.values()) {
       part.finish()
       this.attempt.tick()

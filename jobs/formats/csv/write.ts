@@ -2,7 +2,7 @@
 
 import { isUtf8 } from 'node:buffer'
 import { types } from 'node:util'
-import { Decimal } from '../../codec/index.ts'
+import { Decimal, isWellFormed, show } from '../../codec/index.ts'
 import type { ByteSink } from '../contract.ts'
 import { toJson } from '../json.ts'
 import type { Notice } from '../notices.ts'
@@ -33,6 +33,19 @@ function textOf(field: unknown): string {
   if (!types.isUint8Array(field)) return toJson(field)
   if (isUtf8(field)) return Buffer.from(field).toString()
   throw new TypeError(`bytes that are not UTF-8 cannot go in a CSV field; use output: 'jsonl' or 'pairs'`)
+}
+
+/** Throws what writing the field would. */
+export function checkField(field: unknown): void {
+  if (typeof field === 'object') textOf(field)
+  else checkText(field)
+}
+
+export function checkText(field: unknown): void {
+  if (typeof field === 'string' && !isWellFormed(field))
+    throw new TypeError(
+      `${show(field)} has half of a surrogate pair, which UTF-8 cannot keep; use output: 'jsonl'`,
+    )
 }
 
 export class CsvWriter {

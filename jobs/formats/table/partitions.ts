@@ -13,8 +13,7 @@ const READ_AS_NULL = /^(null|__HIVE_DEFAULT_PARTITION__)$/i
 const UNSAFE = /[^\w.\-\u0080-\uffff]/g
 const MAX_NAME_BYTES = 255
 const MAX_DEPTH = 32
-
-export type FolderOf = (key: unknown, value: unknown) => string
+const MAX_EXAMPLES = 20
 
 export function checkPartitionBy(names: unknown): asserts names is string[] {
   const areNames = Array.isArray(names) && names.every((name) => typeof name === 'string' && name !== '')
@@ -24,14 +23,43 @@ export function checkPartitionBy(names: unknown): asserts names is string[] {
   )
 }
 
-/** Formats that have no `table` find a column in each pair, by the name that CSV would give it. */
-export function folderChooser(partitionBy: string[], table?: Table): FolderOf {
-  const folderFor = (fields: unknown[]): string =>
-    partitionBy.map((name, at) => nameOf(name, fields[at])).join('/')
-  if (!table) return (key, value) => folderFor(partitionBy.map((name) => fieldNamed(name, key, value)))
+/** Chooses the folders for one task. */
+export class Folders {
+  /** The columns that the pairs have had, as far as is needed to show one of `partitionBy` misspelt. */
+  readonly seen = new Set<string>()
+  private readonly fieldsOf: (key: unknown, value: unknown) => unknown[]
 
-  const absent = partitionBy.find((name) => !table.names.includes(name))
-  if (absent !== undefined) throw new SpecError(noSuchColumn(absent, table.names))
+  /** Formats that have no `table` find a column in each pair, by the name that CSV would give it. */
+  constructor(
+    private readonly partitionBy: string[],
+    table?: Table,
+  ) {
+    this.fieldsOf = table ? fieldsIn(table, partitionBy) : (key, value) => this.fieldsInPair(key, value)
+  }
+
+  of(key: unknown, value: unknown): string {
+    const fields = this.fieldsOf(key, value)
+    return this.partitionBy.map((name, at) => nameOf(name, fields[at])).join('/')
+  }
+
+  private fieldsInPair(key: unknown, value: unknown): unknown[] {
+    const { partitionBy, seen } = this
+    const properties = isNamed(value) ? value : undefined
+    const [keys, values] = [fieldsOf(key), properties ? [] : fieldsOf(value)]
+    const names = [...namesFor('key', keys.length), ...namesFor('value', values.length)]
+    if (seen.size === 0)
+      for (const name of [...names, ...Object.keys(properties ?? {})].slice(0, MAX_EXAMPLES)) seen.add(name)
+    return partitionBy.map((name) => {
+      const isProperty = properties !== undefined && Object.hasOwn(properties, name)
+      if (!isProperty && !names.includes(name)) return null
+      seen.add(name)
+      return isProperty ? properties[name] : [...keys, ...values][names.indexOf(name)]
+    })
+  }
+}
+
+function fieldsIn(table: Table, partitionBy: string[]): (key: unknown, value: unknown) => unknown[] {
+  checkHasColumns(table.names, partitionBy)
   if (partitionBy.length === table.names.length)
     throw new SpecError(
       'The output is partitioned by all of its columns, which leaves none for the files; name fewer',
@@ -40,21 +68,16 @@ export function folderChooser(partitionBy: string[], table?: Table): FolderOf {
   const places = partitionBy.map((name) => table.names.indexOf(name))
   return (key, value) => {
     const row = columns.rowOf(key, value)
-    return folderFor(places.map((at) => row[at]))
+    return places.map((at) => row[at])
   }
 }
 
-function fieldNamed(name: string, key: unknown, value: unknown): unknown {
-  if (isNamed(value) && Object.hasOwn(value, name)) return value[name]
-  if (key === null && /^key(_\d+)?$/.test(name)) return null
-  const [keys, values] = [fieldsOf(key), isNamed(value) ? [] : fieldsOf(value)]
-  const names = [...namesFor('key', keys.length), ...namesFor('value', values.length)]
-  if (names.includes(name)) return [...keys, ...values][names.indexOf(name)]
-  throw new TypeError(noSuchColumn(name, [...names, ...(isNamed(value) ? Object.keys(value) : [])]))
-}
-
-function noSuchColumn(name: string, names: string[]): string {
-  return `There is no column ${JSON.stringify(name)} to partition by; the columns are ${listNames(names)}`
+export function checkHasColumns(names: string[], partitionBy: string[]): void {
+  const absent = partitionBy.find((name) => !names.includes(name))
+  if (absent === undefined) return
+  throw new SpecError(
+    `There is no column ${JSON.stringify(absent)} to partition by; the columns are ${listNames(names)}`,
+  )
 }
 
 function nameOf(column: string, field: unknown): string {

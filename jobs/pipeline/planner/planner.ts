@@ -6,6 +6,7 @@ import { show } from '../../codec/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal, RepeatableError } from '../../engine/faults.ts'
 import { stepIdOf } from '../../engine/front-end.ts'
+import { checkPartitionColumns } from '../../engine/output/layout.ts'
 import { chooseReducers } from '../../engine/plan.ts'
 import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLECTED } from '../../plan.ts'
 import type { ExplainTask, PlanTask } from '../../task.ts'
@@ -129,6 +130,7 @@ export class Planner implements Planning {
     for (const note of result.notes) this.noteBytes += note.length
     if (this.noteBytes > MAX_NOTE_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
     checkKeyTypes(step.flow, result)
+    if (step.destination.kind === 'write') checkPartitionColumns(step.destination.layout.partitionBy, result)
     this.attempt.tick()
     return { ...result, id }
   }

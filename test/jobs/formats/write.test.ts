@@ -206,3 +206,14 @@ test.each([
   )
   expect((await records('csv', bytes)).map((row) => columns.map((name) => row[name]))).toEqual(rows)
 })
+
+test('properties go to columns by order only if the first value has them all', () => {
+  const output = csv({ columns: ['id', 'Mail', 'Tel'] })
+  expect(() => text(output, ['a', { phone: 5 }], ['b', { email: 'e', phone: 6 }])).toThrow(
+    /"email" has no place/,
+  )
+})
+
+test('a value with no key may fill the whole row', () => {
+  expect(text('csv', [null, ['T', 3]], ['b', 1])).toBe('key,value\nT,3\nb,1\n')
+})
