@@ -2,7 +2,7 @@
 // Any other item, here called a row, is the value under a key of bytes that is the same for all rows of equal content.
 
 import { types } from 'node:util'
-import { ByteWriter, Decimal, encodeKey, type Key } from '../../codec/index.ts'
+import { ByteWriter, Decimal, encodeKey, type Key, propertyNamesOf } from '../../codec/index.ts'
 import { MAX_NESTING, tooDeep } from '../../codec/messages.ts'
 import type { Pair } from '../../engine/shuffle/pair.ts'
 import type { StepJob } from '../step.ts'
@@ -36,7 +36,8 @@ function isKey(value: unknown, depth: number): boolean {
   if (!Array.isArray(value)) return value === null || value instanceof Uint8Array
   if (depth === MAX_NESTING) throw tooDeep('value')
   for (const element of value) if (!isKey(element, depth + 1)) return false
-  return true
+  // A key would lose a RegExp match's `index` and `groups`.
+  return propertyNamesOf(value).length === 0
 }
 
 function isMarked(item: unknown): boolean {
@@ -49,16 +50,15 @@ function contentOf(value: unknown, depth: number): Key {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value as Key
   if (depth === MAX_NESTING) throw tooDeep('value')
   const inner = (member: unknown): Key => contentOf(member, depth + 1)
-  if (Array.isArray(value)) return ['[]', ...Array.from(value, inner)]
+  const fields = (names: readonly string[]): Key[] =>
+    names.toSorted().flatMap((name) => [name, inner((value as Record<string, unknown>)[name])])
+  if (Array.isArray(value)) return ['[]', fields(propertyNamesOf(value)), ...Array.from(value, inner)]
   if (value instanceof Date) return ['Date', value.getTime()]
   if (value instanceof Decimal) return ['Decimal', String(value)]
   if (value instanceof Map) return ['Map', ...inOneOrder(Array.from(value, (entry) => entry.map(inner)))]
   if (value instanceof Set) return ['Set', ...inOneOrder(Array.from(value, inner))]
   if (types.isTypedArray(value)) return [value[Symbol.toStringTag], ...value]
-  const content: Key[] = ['{}']
-  for (const name of Object.keys(value).sort())
-    content.push(name, inner((value as Record<string, unknown>)[name]))
-  return content
+  return ['{}', ...fields(Object.keys(value))]
 }
 
 function inOneOrder(members: Key[]): Key[] {

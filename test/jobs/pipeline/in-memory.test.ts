@@ -106,6 +106,15 @@ describe('testPipeline', () => {
   ])('rejects %s', (body, error) => expect(test(body)).rejects.toThrow(error))
 })
 
+it('distinct tells RegExp matches apart by their index, and keeps their groups', async () => {
+  const matches = ['ab', 'xab', 'abc'].map((text) => text.match(/(?<first>a)b/))
+  const { returned } = await testPipeline({ pipeline: (p) => p.from(matches).distinct().collect() }, [])
+  expect(returned.map(({ index, groups }) => [index, groups.first]).sort()).toEqual([
+    [0, 'a'],
+    [1, 'a'],
+  ])
+})
+
 it('distinct compares rows by content', async () => {
   const different = [
     0,
