@@ -5,6 +5,12 @@ import type { Entries, PartRef, Plan, Split, StepId, StepRequest, StepResult } f
 
 export type Counters = Entries<number>
 
+/** What one part shows of a partitioned table that is in the output already. `columns` are names and types, as JSON. */
+export type OldTable =
+  | { kind: 'parquet'; columns: string }
+  | { kind: 'text'; firstRow: string }
+  | { kind: 'unknown'; reason: string }
+
 /** The choices made on the command line that a task must know. */
 export interface TaskOptions {
   params: Entries<string>
@@ -12,6 +18,8 @@ export interface TaskOptions {
   reducers?: number
   /** The columns by which the output is divided into folders. */
   partitionBy?: string[]
+  /** For `--overwrite-partitions`: by their folders within the output, or one that stands for all. */
+  oldTables?: Entries<OldTable> | OldTable
   /** The only maps to run, to debug a job on the part of its input that fails. */
   onlyMaps?: number[]
   splitBytes?: number

@@ -8,7 +8,14 @@ export { type Location, listFiles, parseLocation, refuseExpandedTables } from '.
 export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'
 export { swapPartitions } from './external/partition-swap.ts'
 export { exists, makeFolders, Replacement, syncOutputFolder } from './external/replacement.ts'
-export { checkReplaceable, mayReplace, type Overwriting, type Target } from './external/vacancy.ts'
+export {
+  checkReplaceable,
+  mayReplace,
+  type Overwriting,
+  type Target,
+  taken,
+  unmarked,
+} from './external/vacancy.ts'
 export {
   BLOCK_BYTES,
   type Extent,

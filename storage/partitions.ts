@@ -1,6 +1,7 @@
 // What `--overwrite-partitions` keeps of an earlier output. Every sink follows this one rule. The store applies it
 // within a log entry, so changing it changes what old logs replay to.
 
+import { posix } from 'node:path'
 import { MAX_FILES, SUCCESS_FILE } from './files.ts'
 import { accept, type Rejection, type Result, refuse } from './namespace/result.ts'
 
@@ -22,6 +23,7 @@ export function keptFiles(name: string, old: string[], written: string[]): Resul
     )
   }
   const layouts = new Map([...partitions].map((folder) => [layoutOf(folder).join('/'), folder]))
+  const examples = new Map(written.filter(isPart).map((path) => [layoutOf(folderOf(path)).join('/'), path]))
   const taken = new Set([SUCCESS_FILE, ...written])
   const needed = new Set([...partitions].flatMap(withAncestors))
   const kept = new Set<string>()
@@ -33,6 +35,13 @@ export function keptFiles(name: string, old: string[], written: string[]): Resul
     if (isPart(path) && !layouts.has(layout.join('/'))) {
       const rival = [...layouts.values()].find((other) => !areApart(layout, layoutOf(other)))
       if (rival) return conflict(name, path, rival)
+    }
+    const example = isPart(path) && examples.get(layout.join('/'))
+    if (example && suffixOf(example) !== suffixOf(path)) {
+      return refuse(
+        'EXISTS',
+        `${name} holds ${path}, and the job's ${example} is of another format; write the same format, or pass --overwrite to replace it all`,
+      )
     }
     kept.add(path)
   }
@@ -47,6 +56,11 @@ export function keptFiles(name: string, old: string[], written: string[]): Resul
 /** At the top, a file such as a README is no part. */
 function isPart(path: string): boolean {
   return path.includes('/') ? !isHiddenFile(path) : /^part-\d/.test(path)
+}
+
+/** Only the last, since Spark names a part `part-0.snappy.parquet`. */
+function suffixOf(path: string): string {
+  return posix.extname(path)
 }
 
 /** By its own name, or that of a folder on its path. */

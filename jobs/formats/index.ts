@@ -7,8 +7,10 @@ export { readsFiles } from './file-formats.ts'
 export { toJson } from './json.ts'
 export { planSplits } from './plan.ts'
 export { readSplit } from './read.ts'
+export { TO_CHANGE_SCHEMA } from './table/adopt.ts'
 export { checkHasColumns, checkPartitionBy, Folders } from './table/partitions.ts'
 export {
+  adoptedTable,
   declaredTable,
   defaultReducers,
   type Layout,

@@ -1,6 +1,7 @@
 // Opens the writers of a task's parts, from the job's `output`.
 
 import { types } from 'node:util'
+import type { TaskOptions } from '../task.ts'
 import type { ByteSink, FormatContext, PairWriter } from './contract.ts'
 import { CsvWriter, checkField, checkText } from './csv/write.ts'
 import { SpecError } from './errors.ts'
@@ -9,6 +10,7 @@ import type { Notice } from './notices.ts'
 import { PairsWriter } from './pairs/write.ts'
 import { RowGroups } from './parquet/row-groups.ts'
 import type { CsvOptions, OutputSpec, ParquetOptions, ParquetType, Writer } from './spec.ts'
+import { adoptHeader, adoptSchema, oldTableAt } from './table/adopt.ts'
 import { Columns, isNamed, type Table } from './table/columns.ts'
 import { Survey } from './table/survey.ts'
 
@@ -16,6 +18,8 @@ import { Survey } from './table/survey.ts'
 export interface Layout {
   /** These columns name a part's folder. Formats that have columns leave them out of the part itself. */
   partitionBy: string[]
+  /** Where a pipeline puts them within the job's output. */
+  folder?: string
   table?: Table
   /** For JSON Lines: a null key is written like any other, since some pairs have one that is not null. */
   keepsNullKeys?: boolean
@@ -57,6 +61,22 @@ export function declaredTable(output: OutputSpec): Table | undefined {
   return schema && { names: Object.keys(schema), types: Object.values(schema), keyWidth: 0, renames: [] }
 }
 
+/** The layout's table, fitted to the one whose partitions it replaces, if any. Without rows, any table fits. */
+export function adoptedTable(
+  output: OutputSpec,
+  { table, partitionBy, folder = '' }: Layout,
+  options: TaskOptions,
+  hasRows = true,
+): Table | undefined {
+  const old = oldTableAt(options, folder, partitionBy)
+  if (!table || !old) return table
+  const written = hasRows ? table.names.filter((name) => !partitionBy.includes(name)) : []
+  const parquet = parquetOptionsOf(output)
+  return parquet
+    ? adoptSchema(table, written, old, parquet)
+    : adoptHeader(table, written, old, csvOptionsOf(output) as CsvOptions)
+}
+
 /** A CSV file is usually bound for a spreadsheet, which wants one file. */
 export function defaultReducers(output: OutputSpec): number | undefined {
   return csvOptionsOf(output) && 1
@@ -74,22 +94,26 @@ export function writersFor(
   const { table, partitionBy } = layout
   const csv = csvOptionsOf(output)
   if (csv && !table) return (sink) => firstPairDecides(sink, csv, notice)
-  const { names, types: columnTypes = [] } = table as Table
-  const kept = [...names.keys()].filter((at) => !partitionBy.includes(names[at]))
+  const { names, inFiles } = table as Table
+  const { names: fileNames, types: fileTypes = [] } = inFiles ?? (table as Table)
+  const kept = [...fileNames.keys()].filter((at) => !partitionBy.includes(fileNames[at]))
+  const places = new Map(names.map((name, at) => [name, at]))
+  const sources = inFiles ? kept.map((at) => places.get(fileNames[at])) : kept
   const columns = new Columns(table as Table)
   const rowOf = (key: unknown, value: unknown): unknown[] => {
     const row = columns.rowOf(key, value)
-    return kept.length === row.length ? row : kept.map((at) => row[at])
+    if (!inFiles && kept.length === row.length) return row
+    return sources.map((at) => (at === undefined ? null : row[at]))
   }
   if (csv) {
-    const header = kept.map((at) => names[at])
+    const header = kept.map((at) => fileNames[at])
     return (sink) => {
       const writer = new CsvWriter(sink, header, csv, notice)
       return { write: (key, value) => writer.write(rowOf(key, value)) }
     }
   }
 
-  const schema = kept.map((at): [string, ParquetType] => [names[at], columnTypes[at]])
+  const schema = kept.map((at): [string, ParquetType] => [fileNames[at], fileTypes[at]])
   const rowGroups = new RowGroups(memoryBytes)
   // Built as a file of its own and loaded on demand, so that other jobs never parse its encoders.
   return import('./parquet/write.ts').then(({ ParquetWriter }) => (sink) => {

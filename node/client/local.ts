@@ -14,6 +14,7 @@ import { TASK_ENTRY } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { draftJob } from './draft.ts'
 import { localLogs } from './local-logs.ts'
+import { findOldTables } from './old-tables.ts'
 import { checkSpared, outputsHolding } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
@@ -131,9 +132,10 @@ class LocalClient implements Client {
       checkSpared({ path, name: output, ...overwriting }, outputsHolding(ingredients))
       await removeOrphans(dirname(path))
     }
+    const oldTables = await findOldTables(options, settings)
     return {
       ...settings,
-      options: { ...settings.options, onlyMaps: this.options.onlyMaps },
+      options: { ...settings.options, onlyMaps: this.options.onlyMaps, oldTables },
       backupTasks: settings.backupTasks && !this.options.sequential,
       owner: this.cluster.openOwner(settings.id),
       bundle: inFolder(job, bundlePath),

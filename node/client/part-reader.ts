@@ -9,6 +9,7 @@ import { hasMagic, MAGIC } from '../../jobs/formats/pairs/page.ts'
 import { SourceFile } from '../../jobs/formats/source.ts'
 import type { FileSpec } from '../../jobs/formats/spec.ts'
 import type { InputFile, Segment } from '../../jobs/index.ts'
+import type { OldTable } from '../../jobs/task.ts'
 import { messageOf, ownName } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 
@@ -19,6 +20,8 @@ type Fetch = (position: number, length: number) => AsyncIterable<Uint8Array>
 export interface Part extends Pick<InputFile, 'size' | 'local'> {
   fetch?: Fetch
 }
+
+const MAX_HEADER_BYTES = 256 * 1024
 
 /** Only a job's own reader looks at more than the parameters. */
 const NO_JOB = { params: {} } as FormatContext
@@ -32,12 +35,11 @@ export async function* readParts(
   const folder = output.replace(/\/+$/, '')
   const files = parts.map(([path, { size, local }]) => ({ name: `${folder}/${path}`, size, local }))
   const staging = new Staging()
-  const access: InputAccess = {
+  const access = accessTo(
     files,
-    encoding: 'utf-8',
-    stage: (file, position, length) => staging.stage((parts[file][1].fetch as Fetch)(position, length)),
-    notice() {},
-  }
+    parts.map(([, part]) => part),
+    staging,
+  )
   let name = output
   try {
     const input = given ?? (await guessFormat(files, access))
@@ -59,6 +61,45 @@ export async function* readParts(
     throw new MrpeerError('FAILED', `Cannot read ${name}: ${messageOf(cause)}`, { cause })
   } finally {
     await staging.close()
+  }
+}
+
+/** What a part shows of its table's columns. */
+export async function describePart(name: string, part: Part): Promise<OldTable> {
+  const staging = new Staging()
+  const source = new SourceFile(0, accessTo([{ name, size: part.size, local: part.local }], [part], staging))
+  try {
+    if (!name.endsWith('.parquet')) return { kind: 'text', firstRow: await firstRowOf(source) }
+    const { readOwnColumns } = await import('../../jobs/formats/parquet/footer.ts')
+    const columns = await readOwnColumns(source)
+    return columns
+      ? { kind: 'parquet', columns }
+      : { kind: 'unknown', reason: `another program wrote ${name}` }
+  } catch (error) {
+    return { kind: 'unknown', reason: `${name} could not be read (${messageOf(error)})` }
+  } finally {
+    await staging.close()
+  }
+}
+
+/** Up to the first line end that is not within quotes. */
+async function firstRowOf(source: SourceFile): Promise<string> {
+  const text = new TextDecoder().decode(await source.read(0, Math.min(source.size, MAX_HEADER_BYTES)))
+  let isQuoted = false
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === '"') isQuoted = !isQuoted
+    else if (!isQuoted && (text[at] === '\n' || text[at] === '\r')) return text.slice(0, at)
+  }
+  if (source.size <= MAX_HEADER_BYTES) return text
+  throw new Error(`its first row is over ${MAX_HEADER_BYTES} bytes long`)
+}
+
+function accessTo(files: InputFile[], parts: Part[], staging: Staging): InputAccess {
+  return {
+    files,
+    encoding: 'utf-8',
+    stage: (file, position, length) => staging.stage((parts[file].fetch as Fetch)(position, length)),
+    notice() {},
   }
 }
 

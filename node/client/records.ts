@@ -91,7 +91,7 @@ function comparePaths(a: string, b: string): number {
   return compare(first[fork], second[fork]) || (first[fork] < second[fork] ? -1 : 1)
 }
 
-function placeOf({ kind }: Location, output: string, store: StoreClient | undefined): Place {
+export function placeOf({ kind }: Location, output: string, store: StoreClient | undefined): Place {
   if (kind !== 'store') return kind === 's3' ? inS3 : onThisMachine
   if (!store) throw new MrpeerError('USAGE', `${output} is in a cluster's store; read it through connect()`)
   return inStore(store)

@@ -22,8 +22,12 @@ const RANGES: Record<NumberOption, [flag: string, least: number, most: number]> 
   priority: ['--priority', Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER],
 }
 
-export function overwritingOf({ overwrite = false, overwritePartitions }: JobOptions): Overwriting {
-  if (!overwritePartitions) return { overwrite }
+export function overwritingOf({
+  overwrite = false,
+  overwritePartitions,
+  partitionBy,
+}: JobOptions): Overwriting {
+  if (!overwritePartitions) return partitionBy?.length ? { overwrite, isPartitioned: true } : { overwrite }
   if (!overwrite) return { overwrite, overwritePartitions: true }
   throw new MrpeerError(
     'USAGE',

@@ -11,10 +11,18 @@ import {
   type OutputTarget,
   type ProgramFile,
 } from '../../scheduler/index.ts'
-import { makeOwnFolder, parseLocation, type StoreClient, type StoredFile } from '../../storage/index.ts'
+import {
+  codeOf,
+  exists,
+  makeOwnFolder,
+  parseLocation,
+  type StoreClient,
+  type StoredFile,
+} from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
+import { findOldTables } from './old-tables.ts'
 import { abridged, checkSpared, outputsHolding } from './own-input.ts'
 import { overwritingOf } from './settings.ts'
 import type { JobOptions, Watchers } from './types.ts'
@@ -52,6 +60,9 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
     }
     await gateway.call(({ jobs }) => jobs.check(paths, signal), { signal, onNotice })
   }
+  const oldTables = (await isOutOfSight(output, gateway, options))
+    ? { kind: 'unknown' as const, reason: `this machine does not mount ${output.name}` }
+    : await findOldTables(options, draft.settings, fs)
 
   // The input comes first, so that its first block is all input.
   const paths = [
@@ -67,6 +78,7 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
   const next = (name: string): ProgramFile => inStore(name, stored.next().value as StoredFile)
   const submission = {
     ...draft.settings,
+    options: { ...draft.settings.options, oldTables },
     owner: upload.owner,
     sources: sources.map((source) => (typeof source === 'string' ? source : next(source.name))),
     bundle: next(draft.settings.name),
@@ -85,6 +97,24 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
       error.code,
       `${error.message} The job may have been taken: see mrpeer job ${draft.settings.id}`,
     )
+  }
+}
+
+/** Whether the peers have partitions to replace at a `file://` path where this machine sees nothing. */
+async function isOutOfSight(
+  output: OutputTarget,
+  gateway: Gateway,
+  { signal, onNotice }: Watchers,
+): Promise<boolean> {
+  if (output.kind !== 'folder' || !output.overwritePartitions) return false
+  if (await exists(output.path).catch(() => false)) return false
+  const asNew = { sources: [], inputs: [], output: { ...output, overwritePartitions: false } }
+  try {
+    await gateway.call(({ jobs }) => jobs.check(asNew, signal), { signal, onNotice })
+    return false
+  } catch (error) {
+    if (codeOf(error) === 'EXISTS') return true
+    throw error
   }
 }
 

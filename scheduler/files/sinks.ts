@@ -8,6 +8,9 @@ import {
   type PendingObject,
   parseLocation,
   S3Output,
+  SUCCESS_FILE,
+  taken,
+  unmarked,
   unwrap,
 } from '../../storage/index.ts'
 import { NoRoom } from '../errors.ts'
@@ -37,6 +40,13 @@ function storeSink(output: OutputTarget): Sink {
       // A job may replace the very partitions that it reads, since its input is pinned.
       const input = output.overwrite && files.find(({ name }) => isReplaced(name))
       if (input) throw overwritesInput(output, input.name)
+      const name = output.name ?? output.path
+      const old =
+        output.isPartitioned || output.overwritePartitions ? namespace.files(output.path) : undefined
+      const paths = old?.ok ? old.value.map(([path]) => path) : []
+      if (paths.length > 0 && !mayReplace(output)) throw taken(name, output)
+      const isFolder = paths.some((path) => path !== '')
+      if (output.overwritePartitions && isFolder && !paths.includes(SUCCESS_FILE)) throw unmarked(name)
       unwrap(namespace.canReserve(output.path, mayReplace(output)))
     },
 

@@ -2,11 +2,13 @@ import { lstat, readdir } from 'node:fs/promises'
 import { ignoring, messageOf, StorageError } from '../errors.ts'
 import { SUCCESS_FILE } from '../files.ts'
 
-/** What may become of an earlier output. At most one of the two is set. */
+/** What may become of an earlier output. At most one of the first two is set. */
 export interface Overwriting {
   overwrite: boolean
   /** Only the partitions that are written are replaced. */
   overwritePartitions?: boolean
+  /** The job has `--partition-by`, which changes only what a refusal advises. */
+  isPartitioned?: boolean
 }
 
 export function mayReplace({ overwrite, overwritePartitions = false }: Overwriting): boolean {
@@ -29,13 +31,25 @@ export async function checkReplaceable(target: Target, by: 'file' | 'folder'): P
     .catch(ignoring('ENOENT'))
     .catch((error) => Promise.reject(new StorageError('USAGE', `cannot write ${name}: ${messageOf(error)}`)))
   if (!existing) return false
-  if (!mayReplace(target)) throw taken(name)
+  if (!mayReplace(target)) throw taken(name, target)
   if (by === 'file' ? existing.isFile() : existing.isDirectory() && (await isOutputOrEmpty(path))) return true
+  if (target.overwritePartitions && existing.isDirectory()) throw unmarked(name)
   throw notReplaced(name, by === 'file' ? 'a plain file' : "a job's output")
 }
 
-export function taken(name: string): StorageError {
-  return new StorageError('EXISTS', `${name} exists; pass --overwrite to replace it`)
+export function taken(name: string, { isPartitioned }: Overwriting): StorageError {
+  const advice = isPartitioned
+    ? '--overwrite-partitions to replace only the partitions that the job writes, or --overwrite to replace it all'
+    : '--overwrite to replace it'
+  return new StorageError('EXISTS', `${name} exists; pass ${advice}`)
+}
+
+/** For `overwritePartitions`, whose user wants to keep what is in the folder. */
+export function unmarked(name: string): StorageError {
+  return new StorageError(
+    'EXISTS',
+    `${name} has no ${SUCCESS_FILE}, so it is not taken for a job's output; if it is a whole table, put an empty ${SUCCESS_FILE} file in it`,
+  )
 }
 
 export function notReplaced(name: string, kind: string): StorageError {

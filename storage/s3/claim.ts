@@ -26,6 +26,7 @@ export class Claim {
   readonly path: string
   readonly overwrite: boolean
   readonly overwritePartitions: boolean
+  readonly isPartitioned?: boolean
   readonly job: string
   readonly folder: string
   readonly success: string
@@ -36,10 +37,11 @@ export class Claim {
    */
   readonly publishing: string
 
-  constructor({ path, overwrite, overwritePartitions = false, staging }: PrefixTarget) {
+  constructor({ path, overwrite, overwritePartitions = false, isPartitioned, staging }: PrefixTarget) {
     this.path = path
     this.overwrite = overwrite
     this.overwritePartitions = overwritePartitions
+    this.isPartitioned = isPartitioned
     this.job = jobOf(staging)
     this.folder = asFolder(path)
     this.success = this.folder + SUCCESS_FILE
@@ -101,7 +103,7 @@ export async function checkVacant(claim: Claim, uploads: OpenUpload[]): Promise<
   // A policy for `out/*` refuses the key `out`. An object there is then out of this job's reach too.
   const isObject = Boolean((await headObject(path).catch(ignoringStatus(403)))?.size)
   if (!isObject && (await objectsIn(folder).next()).done) return
-  if (!mayReplace(claim)) throw taken(path)
+  if (!mayReplace(claim)) throw taken(path, claim)
   // A new _SUCCESS would vouch for partitions that an interrupted job has left in pieces.
   if (claim.overwritePartitions && !isObject && !(await headObject(success))) {
     throw new StorageError(

@@ -106,7 +106,7 @@ export class Publication {
     const { replaced, surplus } = await this.survey()
     const oldSuccess = await headObject(success)
     await this.checkUnfinished()
-    if (!mayReplace(this.claim) && (oldSuccess || surplus.length > 0)) throw taken(path)
+    if (!mayReplace(this.claim) && (oldSuccess || surplus.length > 0)) throw taken(path, this.claim)
     // It names its job, so no later one has its ETag, and it needs no tombstone.
     if (oldSuccess) await removeObject(oldSuccess)
     const eraser: Writer = {

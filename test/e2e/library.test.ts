@@ -90,6 +90,30 @@ describe.each([
     }
   })
 
+  it("keeps a table's types when it replaces a partition", async () => {
+    const client = clients[kind]
+    const job = box.write(
+      'amounts.ts',
+      "export default { output: 'parquet', map(_, ctx) { ctx.emit(null, JSON.parse(ctx.params.row)) } }",
+    )
+    const options = {
+      input: box.write('one', 'x\n'),
+      output: place('amounts'),
+      partitionBy: ['day'],
+      reducers: 1,
+    }
+    const run = (row, overwritePartitions = true) =>
+      client.run(job, { ...options, params: { row: JSON.stringify(row) }, overwritePartitions })
+    await run({ day: 1, n: 1 })
+    expect((await run({ day: 2, n: 1.5 })).error).toContain('column "n" has the type int64')
+    await expect(run({}, false)).rejects.toThrow('exists; pass --overwrite-partitions')
+    if (kind !== 'connect') return
+    const shared = { ...options, output: `file://${box.path('amounts-shared')}`, overwritePartitions: true }
+    expect((await client.run(job, { ...shared, params: { row: '{"day":1,"n":1}' } })).error).toBeUndefined()
+    await client.fs.remove(`${options.output}/_SUCCESS`)
+    await expect(run({})).rejects.toThrow('put an empty _SUCCESS')
+  })
+
   it('reads Parquet parts', async () => {
     const output = place('table')
     box.write('table/_SUCCESS', '')

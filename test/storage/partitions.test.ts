@@ -43,8 +43,19 @@ describe('the rule', () => {
     ['sales/day=1/part-0', 'day=1/part-0', 'does not fit'],
     ['sales/part-0', 'sales/day=1/part-0', 'does not fit'],
     ['sales', 'sales/day=1/part-0', 'does not fit'],
+    ['day=1/part-0.parquet', 'day=2/part-0', 'another format'],
+    ['sales/day=1/part-0', 'sales/day=2/part-0.parquet', 'another format'],
   ])('refuses %s beside %s', (old, written, why) => {
     expect(keptFiles('out', [old], [written]).message).toContain(why)
+  })
+
+  it.each([
+    ['day=1/part-0.snappy.parquet', 'day=2/part-0.parquet', 1],
+    ['sales/day=1/part-0.parquet', 'refunds/day=1/part-0', 1],
+    ['day=1.5/part-0', 'day=2/part-0', 1],
+    ['day=1/part-0.parquet', 'day=1/part-0', 0],
+  ])('lets %s be followed by %s', (old, written, kept) => {
+    expect(unwrap(keptFiles('out', [old], [written])).size).toBe(kept)
   })
 
   it('counts the kept files against the limit', () => {

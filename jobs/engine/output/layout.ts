@@ -7,11 +7,13 @@
 
 import { show } from '../../codec/index.ts'
 import {
+  adoptedTable,
   checkHasColumns,
   declaredTable,
   type FormatContext,
   type Layout,
   surveyFor,
+  TO_CHANGE_SCHEMA,
 } from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
 import type { Table } from '../../formats/table/columns.ts'
@@ -64,7 +66,9 @@ export async function openOutput(
   const { output } = attempt.job
   const survey = surveyFor(output)
   if (!survey) {
-    const part = await openPart(task.index, { ...layout, table: declaredTable(output) }, attempt, ctx, note)
+    const declared = { ...layout, table: declaredTable(output) }
+    const table = refusing(() => adoptedTable(output, declared, attempt.task.options))
+    const part = await openPart(task.index, { ...layout, table }, attempt, ctx, note)
     return output === 'jsonl' && !layout.keepsNullKeys ? notingShapes(part, note) : part
   }
   return new Surveyed(survey, attempt, async (file) => {
@@ -100,14 +104,18 @@ async function writeKept(
   layout: Layout,
   attempt: AttemptContext,
 ): Promise<void> {
-  const part = await openPart(index, layout, attempt, new TaskContext(attempt, new Wiring())).catch(refuse)
   const pairs = new RunReader(run, attempt)
+  const first = pairs.next()
+  const table = refusing(() => adoptedTable(attempt.job.output, layout, attempt.task.options, Boolean(first)))
+  const advice = table?.inFiles?.types ? `. The table that is there sets the types; ${TO_CHANGE_SCHEMA}` : ''
+  const ctx = new TaskContext(attempt, new Wiring())
+  const part = await openPart(index, { ...layout, table }, attempt, ctx).catch(refuse)
   if (run.index !== undefined) attempt.fraction = () => pairs.readBytes / (run.length || 1)
-  for (let pair = pairs.next(); pair; pair = pairs.next()) {
+  for (let pair = first; pair; pair = pairs.next()) {
     try {
       part.write(pair)
     } catch (error) {
-      refuse(error, `The pair ${show([pair.key(), pair.value()])}`)
+      refuse(error, `The pair ${show([pair.key(), pair.value()])}`, advice)
     }
   }
   await part.finish()
@@ -172,7 +180,7 @@ function refusing<Result>(work: () => Result): Result {
 }
 
 /** The pairs are fixed by now, so one that does not fit would not fit in another attempt either. */
-function refuse(error: unknown, what = 'The output'): never {
+function refuse(error: unknown, what = 'The output', advice = ''): never {
   const isMisfit = !isLoss(error) && !isPermanent(error) && !('syscall' in Object(error))
-  throw isMisfit ? new Refusal(`${what} cannot be written: ${(error as Error).message}`) : error
+  throw isMisfit ? new Refusal(`${what} cannot be written: ${(error as Error).message}${advice}`) : error
 }

@@ -4,6 +4,7 @@ import { type FileMetaData, parquetMetadata } from 'hyparquet'
 import { InputError } from '../errors.ts'
 import type { SourceFile } from '../source.ts'
 import { damaged, mebibytes } from './errors.ts'
+import { COLUMNS_KEY, CREATED_BY } from './schema.ts'
 
 const MAGIC = 'PAR1'
 const ENCRYPTED_MAGIC = 'PARE'
@@ -18,6 +19,12 @@ export async function readMetadata(source: SourceFile): Promise<FileMetaData> {
   const metadata = parse(source.name, footer)
   await checkIsOneFile(source, source.size - footer.length - describedBytes(metadata))
   return metadata
+}
+
+/** What our writer noted. Another that rewrites the file may copy the note, and change the columns. */
+export async function readOwnColumns(source: SourceFile): Promise<string | undefined> {
+  const { created_by: writer, key_value_metadata: notes } = await readMetadata(source)
+  return writer === CREATED_BY ? notes?.find(({ key }) => key === COLUMNS_KEY)?.value : undefined
 }
 
 function parse(file: string, footer: Buffer): FileMetaData {

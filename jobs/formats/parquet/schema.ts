@@ -7,6 +7,10 @@ import type { ParquetType } from '../spec.ts'
 export const MAX_PRECISION = 38
 export const MAX_LEAVES = 10_000
 
+/** Our files name their writer, and hold their columns' names and types as JSON under this key of the footer. */
+export const CREATED_BY = 'mrpeer'
+export const COLUMNS_KEY = 'mrpeer.columns.v1'
+
 const SCALARS = [
   'boolean',
   'int32',

@@ -5,7 +5,16 @@ import { show } from '../../codec/messages.ts'
 import type { ByteSink } from '../contract.ts'
 import type { ParquetType } from '../spec.ts'
 import { schemaElements } from './elements.ts'
-import { type Field, isList, isRecord, parseColumns, type Scalar, type TypeTree } from './schema.ts'
+import {
+  COLUMNS_KEY,
+  CREATED_BY,
+  type Field,
+  isList,
+  isRecord,
+  parseColumns,
+  type Scalar,
+  type TypeTree,
+} from './schema.ts'
 import { Misfit, type Stored, toStored } from './stored.ts'
 
 type Columns = [name: string, type: ParquetType][]
@@ -13,6 +22,7 @@ type Columns = [name: string, type: ParquetType][]
 interface Layout {
   fields: Field[]
   schema: SchemaElement[]
+  json: string
 }
 
 /** Rough sizes in the heap: a place in an array that grows, and an object with nothing in it. */
@@ -33,7 +43,7 @@ function layoutOf(columns: Columns): Layout {
   let layout = layouts.get(columns)
   if (!layout) {
     const fields = parseColumns(columns)
-    layout = { fields, schema: schemaElements(fields) }
+    layout = { fields, schema: schemaElements(fields), json: JSON.stringify(columns) }
     layouts.set(columns, layout)
   }
   return layout
@@ -49,7 +59,7 @@ export class ParquetWriter {
 
   constructor(sink: ByteSink, columns: Columns) {
     this.layout = layoutOf(columns)
-    const { schema } = this.layout
+    const { schema, json } = this.layout
     this.encoder = new Encoder({
       writer: new SinkWriter(sink),
       // The library would turn our JSON text into JSON again, so it learns that type only for the footer.
@@ -57,7 +67,8 @@ export class ParquetWriter {
         element.converted_type === 'JSON' ? { ...element, converted_type: 'UTF8' } : element,
       ),
       statisticsTruncateLength: BOUND_BYTES,
-      createdBy: 'mrpeer',
+      createdBy: CREATED_BY,
+      kvMetadata: [{ key: COLUMNS_KEY, value: json }],
     })
   }
 

@@ -16,6 +16,8 @@ export interface Table {
   keyWidth: number
   /** The properties that go to a column of another name. */
   renames: Entries<string>
+  /** The columns of an earlier output, which the files take instead. Those that `names` lacks are null. */
+  inFiles?: Pick<Table, 'names' | 'types'>
 }
 
 export function isNamed(value: unknown): value is Named {

@@ -35,6 +35,7 @@ export async function write(
   const { site, reducers } = computation
   const { format, layout, operations } = destination
   destination.items = itemsOf(computation, operations)
+  layout.folder = destination.folder
   layout.keepsNullKeys = destination.items === 'pairs'
   const result = await planning.run({ ...computation, destination })
 
