@@ -109,3 +109,9 @@ test('CSV refuses a column that its header lacks', async () => {
   await write([{ day: 1, a: 1 }])
   expect(await write([{ day: 2, b: 1 }])).toMatch(/no column "b", only "a".*--overwrite$/)
 })
+
+test('a column that has held only nulls does not turn later numbers into text', async () => {
+  const { write } = table(job("'parquet'"))
+  await write([{ day: 1, n: null }])
+  expect(await write([{ day: 2, n: 5 }])).toMatch(/"n" holds strings.*"int64"/)
+})

@@ -39,7 +39,10 @@ export function adoptSchema(
   const columns: Entries<ParquetType> = JSON.parse(old.columns)
   const names = columns.map(([name]) => name)
   checkHasPlaces(written, names, TO_CHANGE_SCHEMA)
-  if (schema) for (const column of columns) checkIsDeclared(column, schema)
+  for (const column of columns) {
+    if (schema) checkIsDeclared(column, schema)
+    else checkStaysText(column, table)
+  }
   return { ...table, inFiles: { names, types: columns.map(([, type]) => type) } }
 }
 
@@ -75,6 +78,16 @@ function checkIsDeclared([name, type]: [string, ParquetType], schema: Record<str
   throw new SpecError(
     `the column ${JSON.stringify(name)} is ${JSON.stringify(type)} in the table that is there, and ` +
       `${declared ? JSON.stringify(declared) : 'missing'} in the schema; ${TO_CHANGE_SCHEMA}`,
+  )
+}
+
+/** A column of strings would take any value, as text. It may be one only because it has held nothing but nulls. */
+function checkStaysText([name, type]: [string, ParquetType], { names, types }: Table): void {
+  const inferred = types?.[names.indexOf(name)] ?? 'string'
+  if (type !== 'string' || inferred === 'string') return
+  throw new SpecError(
+    `the column ${JSON.stringify(name)} holds strings in the table that is there, and ${JSON.stringify(inferred)} ` +
+      `in the new rows; ${TO_CHANGE_SCHEMA}`,
   )
 }
 

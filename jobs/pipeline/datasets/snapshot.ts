@@ -1,6 +1,7 @@
 // Copies the items that `p.from` is given, since the function may change them before a step reads them.
 
 import { types } from 'node:util'
+import { propertyNamesOf } from '../../codec/index.ts'
 
 export interface Snapshot {
   /** The array itself, if it holds no objects. */
@@ -54,14 +55,9 @@ function fill(copy: object, original: object, copyOf: (value: unknown) => unknow
   else if (copy instanceof Set) for (const member of original as Set<unknown>) copy.add(copyOf(member))
   else if (copy instanceof Map)
     for (const [key, value] of original as Map<unknown, unknown>) copy.set(copyOf(key), copyOf(value))
-  else {
-    // Defined and not assigned, since a field may be called `__proto__`.
-    for (const [name, value] of Object.entries(original))
-      Object.defineProperty(copy, name, {
-        value: copyOf(value),
-        enumerable: true,
-        writable: true,
-        configurable: true,
-      })
+  // Defined and not assigned, since a field may be called `__proto__`.
+  for (const name of propertyNamesOf(original)) {
+    const value = copyOf((original as Record<string, unknown>)[name])
+    Object.defineProperty(copy, name, { value, enumerable: true, writable: true, configurable: true })
   }
 }

@@ -189,7 +189,9 @@ test('a task in an endless loop dies with a parent that gets SIGKILL, and so doe
   const job = await driver(onBad(`console.log(process.pid + ' ' + ${daemon}.pid); for (;;);`))
   const contents = `import { TaskPool } from './pool.ts'
     const host = { signal: new AbortController().signal, stage() {}, runStep() {}, onProgress() {}, onLog: (_, text) => console.log(text) }
-    new TaskPool(${JSON.stringify({ slots: 1, entryPath })}).run(${JSON.stringify(job.mapTask(PLAN))}, host)`
+    const task = ${JSON.stringify(job.mapTask(PLAN))}
+    task.step.operators = new Uint8Array()
+    new TaskPool(${JSON.stringify({ slots: 1, entryPath })}).run(task, host)`
   const outfile = join(space.dir(), 'parent.cjs')
   await build({
     stdin: { contents, resolveDir: source('jobs/process') },
