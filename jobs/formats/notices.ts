@@ -10,7 +10,7 @@ export const NOTICES = {
   'csv.comments': 'comment lines in CSV files were passed over',
   'csv.footer.rows': 'rows of totals and notes at the end of CSV files were left out',
   'csv.totals.kept':
-    'last CSV rows labelled Total are not the sums of their columns, and were read as data; csv({ totals: true }) leaves them out',
+    'last CSV rows labelled Total were read as data, as they are not the sums of their columns or are alone in quotes; csv({ totals: true }) leaves them out',
   'csv.cells.guarded':
     "CSV cells that a spreadsheet would run as formulas got a ' in front; csv({ escapeFormulas: false }) leaves them",
 } as const

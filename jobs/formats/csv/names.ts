@@ -4,6 +4,7 @@ import { isQuoted, type Row } from './sample.ts'
 
 const KINDS = {
   date: /^\d{1,4}([-/.])\d\d?\1\d{1,4}(?:[T ]\d.*)?$/,
+  time: /^\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?$/i,
   number: /^(?:[-+]?\.?\d[\d.,]*(?:e[-+]?\d+)?(?:\s+|$))+$/i,
   amount: /^-?(?:\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[\p{Sc}%])$/u,
   address: /^(?:[^\s@]+@[^\s@.]+\.|https?:\/\/)\S+$/,
@@ -21,26 +22,29 @@ export function kindOf(cell = ''): Kind | undefined {
 }
 
 export const isMissing = (cell: string): boolean => MISSING.test(cell)
-const isYear = (cell = ''): boolean => /^(?:1[89]|2[01])\d\d$/.test(cell)
+export const isYear = (cell = ''): boolean => /^(?:1[89]|2[01])\d\d$/.test(cell)
 
-/** The columns whose first cell is a value like those below it. Quotes set a name apart from bare values. */
+/** Quotes that a cell does not need set a name apart from the bare values below it. */
+const isQuotedName = (row: Row, cell: string): boolean => isQuoted(row, cell) && !/[,;]/.test(cell)
+
+/** The columns whose first cell is a value like those below it. */
 export function valueColumns([first, ...body]: Row[]): number[] {
   return [...first.fields.keys()].filter((at) => {
     const kind = kindOf(first.fields[at])
     if (!kind) return false
     const alike = body.filter(({ fields }) => kindOf(fields[at]) === kind)
-    if (alike.length > 0 && isQuoted(first, first.fields[at]) && /^[\d.]+$/.test(first.fields[at])) {
+    if (alike.length > 0 && isQuotedName(first, first.fields[at])) {
       return alike.some((row) => isQuoted(row, row.fields[at]))
     }
     return alike.length > 0 || body.every(({ fields }) => isMissing(fields[at] ?? ''))
   })
 }
 
-/** Whether these numbers count the columns: `city,1,2`, `age,18,19,20`, or pandas' `0,1,2`. */
+/** Whether these numbers count the columns: `age,18,19,20`, or pandas' `0,1,2`. */
 function countColumns(numbers: string[], [first, ...body]: Row[]): boolean {
   const start = Number(numbers[0])
   if (numbers.length < 2 || numbers.some((cell, at) => cell !== String(start + at))) return false
-  if (numbers.length < first.fields.length) return start <= 1 || numbers.length > 2
+  if (numbers.length < first.fields.length) return numbers.length > 2
   // `0,1` above whole numbers is as likely the first edge of a graph.
   return start === 0 && (numbers.length > 2 || hasFractions(body))
 }
@@ -48,24 +52,39 @@ function countColumns(numbers: string[], [first, ...body]: Row[]): boolean {
 const hasFractions = (rows: Row[]): boolean =>
   rows.some(({ fields }) => fields.some((cell) => !/^-?\d*$/.test(cell)))
 
-/** Whether the first row has values like those below it, other than years or numbers that count the columns. */
+/** The first row's cells that lie above a column of values, most of them at least. */
+function cellsAboveValues([first, ...body]: Row[]): string[] {
+  const holdsValues = (at: number): boolean =>
+    body.length > 0 && body.filter(({ fields }) => kindOf(fields[at])).length * 2 >= body.length
+  return first.fields.filter((_, at) => holdsValues(at))
+}
+
+/** Whether the first row has values like those below it, other than several years or numbers that count the columns. */
 export function startsWithData(rows: Row[]): boolean {
-  const [{ fields }, ...body] = rows
+  const [first, ...body] = rows
+  const { fields } = first
+  const heads = cellsAboveValues(rows).filter(Boolean)
+  if (heads.length > 0 && heads.every((cell) => isMissing(cell) && !isQuoted(first, cell))) return true
+  const hasYears = fields.filter(isYear).length > 1
   const namesYear = (at: number): boolean =>
-    isYear(fields[at]) &&
-    fields.length > 1 &&
-    body.filter((row) => isYear(row.fields[at])).length * 2 <= body.length
+    hasYears && isYear(fields[at]) && body.filter((row) => isYear(row.fields[at])).length * 2 <= body.length
   const values = valueColumns(rows).filter((at) => !namesYear(at))
   const cells = values.map((at) => fields[at])
   return cells.length > 0 && !countColumns(cells, rows)
 }
 
-/** Whether the first row is surely names: it is not data, and it heads a column of values. */
+/** Whether the first row may well be names: it is not data, and it heads a column of values. */
 export function startsWithNames(rows: Row[]): boolean {
-  const [first, ...body] = rows
-  const headsValues = (cell: string, at: number): boolean =>
-    !isMissing(cell) && body.filter(({ fields }) => kindOf(fields[at])).length * 2 >= body.length
-  return body.length > 0 && first.fields.some(headsValues) && !startsWithData(rows)
+  return !cellsAboveValues(rows).every(isMissing) && !startsWithData(rows)
+}
+
+/** Whether some columns hold nothing but values, and the first row has text above each of them. */
+export function startsWithText([first, ...body]: Row[]): boolean {
+  const heads = first.fields.filter((_, at) => {
+    const cells = body.map(({ fields }) => fields[at] ?? '').filter((cell) => !isMissing(cell))
+    return cells.length > 0 && cells.every(kindOf)
+  })
+  return !heads.every(isMissing) && !heads.some(kindOf)
 }
 
 /** The stricter test, for files that seldom have a header: every name must head a column of values. */

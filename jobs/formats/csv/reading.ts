@@ -3,7 +3,7 @@
 
 import { InputError } from '../errors.ts'
 import type { CsvOptions } from '../spec.ts'
-import { kindOf, startsWithData, startsWithNames, valueColumns } from './names.ts'
+import { kindOf, startsWithData, startsWithNames, startsWithText, valueColumns } from './names.ts'
 import {
   excerpt,
   filledWidth,
@@ -16,11 +16,16 @@ import {
   type SampleRow,
 } from './sample.ts'
 import type { Dialect } from './syntax.ts'
+import { areOurNames } from './totals.ts'
 
 const DELIMITERS = [',', ';', '\t', '|']
 const SAMPLE_ROWS = 50
 /** A header as R writes it by default. No other delimiter can parse such a line. */
 const SPACED_NAMES = /^"[^"]*"(?: "[^"]*")+\r?$/
+/** Several words, the first not in lower case. */
+const TITLE = /^\P{Ll}.* /su
+/** A header that is marked as one, such as `#id,score`. */
+const MARKED_NAMES = /^#\p{L}[^\s\d]*$/u
 
 export interface Top extends Lines {
   file: string
@@ -56,13 +61,14 @@ function withEscape(top: Top, dialect: Dialect): Dialect {
 const lastLineOf = (rows: SampleRow[], { linesAbove }: Lines): number =>
   (rows.at(-1)?.lastLine ?? linesAbove) - linesAbove
 
-/** A row that starts with `#` is a comment, unless it is the header, as `#,name` and NumPy's `# x,y` are. */
+const hasMark = ({ text }: SampleRow): boolean => text.startsWith('#')
+
+/** A row that starts with `#` is a comment, unless it could be the header, as `#id,name` and NumPy's `# x,y` are. */
 function startsWithComment(rows: SampleRow[], delimiter: string): boolean {
   const [row, next] = rows
-  const hasMark = ({ text }: SampleRow): boolean => text.startsWith('#')
   const table = rows.filter((other) => !hasMark(other))
   if (!hasMark(row) || table.length === 0) return false
-  if (row.fields.length !== table[0].fields.length || startsWithNames(table)) return true
+  if (row.fields.length !== table[0].fields.length) return true
   const isSentence =
     row.fields.length === 1
       ? row.text.startsWith('# ')
@@ -93,14 +99,16 @@ function unclearHeader(file: string, choices: SampleRow[]): InputError {
 /** Lines of one cell are titles, or else the top of a single column whose later values hold the delimiter. */
 function areTitles({ dialect, titles, rows }: Reading, { header }: CsvOptions): boolean | 'unclear' {
   if (!isRegular(rows)) return false
-  if (startsWithNames(rows)) return true
-  if (header === 'auto') return false
   const [first, ...body] = rows
   const last = titles[titles.length - 1]
   const isPadded = last.fields.length > 1
-  const isSetApart = isPadded || last.lastLine < first.line - 1
+  const isSetApart = last.lastLine < first.line - 1
+  // `name,,` may be a header with unnamed columns, and several bare lines may be a column.
+  const mayBeRows = !isSetApart && (isPadded ? !TITLE.test(titles[0].fields[0]) : titles.length > 1)
+  if (startsWithNames(rows)) return mayBeRows ? 'unclear' : true
+  if (header === 'auto') return false
   const hasData = startsWithData(rows)
-  if (isSetApart && !hasData) return true
+  if ((isSetApart || isPadded) && !hasData && !mayBeRows) return true
 
   const recurs = (name: string): boolean =>
     name !== '' && body.some(({ text, fields }) => text !== first.text && fields.includes(name))
@@ -108,7 +116,7 @@ function areTitles({ dialect, titles, rows }: Reading, { header }: CsvOptions): 
   if (!titles[0].text.includes(' ')) return header ? false : 'unclear'
   // Lists within a cell are written with bare semicolons and bars, but hardly with bare commas or tabs.
   const mayBeList = ';|'.includes(dialect.delimiter) || isProse(first, dialect.delimiter)
-  return mayBeList || hasData ? 'unclear' : true
+  return mayBeRows || mayBeList || hasData ? 'unclear' : true
 }
 
 /** The row that would be the header, if the first is a title of several cells or with a comma in it. */
@@ -123,6 +131,18 @@ function rivalHeader({ dialect: { delimiter }, rows }: Reading): SampleRow | und
   if (wider < 0) return undefined
   const below = rows.slice(wider)
   return below.length > wider && isRegular(below) && startsWithNames(below) ? below[0] : undefined
+}
+
+/** The row that would be the header, if the first is a title or a comment as wide as the table. */
+function secondHeader({ rows }: Reading, { header, columns }: CsvOptions): SampleRow | undefined {
+  const [first, ...body] = rows
+  if (!first || header !== undefined || columns || areOurNames(first.fields)) return undefined
+  const below = body.filter((row) => row.text !== first.text && !hasMark(row))
+  const isPlainlyHeader =
+    first.fields.length === 1
+      ? !hasMark(first)
+      : MARKED_NAMES.test(first.fields.join()) && below[0] === body[0]
+  return !isPlainlyHeader && below.length > 1 && startsWithText(below) ? below[0] : undefined
 }
 
 /** What counts against a delimiter, the weightiest first. */
@@ -177,5 +197,7 @@ export function chooseReading(top: Top): Reading {
   if (rival && (options.header !== 'auto' || startsWithNames(rows.slice(rows.indexOf(rival))))) {
     throw unclearHeader(file, [rows[0], rival])
   }
+  const second = mayHaveRival && secondHeader(reading, options)
+  if (second) throw unclearHeader(file, [rows[0], second])
   return reading
 }

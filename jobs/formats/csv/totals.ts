@@ -7,7 +7,7 @@ import { InputError } from '../errors.ts'
 import type { Records } from '../format.ts'
 import type { Notice } from '../notices.ts'
 import type { TextFile } from '../text/text-file.ts'
-import { isMissing } from './names.ts'
+import { isMissing, kindOf } from './names.ts'
 import type { RowJoiner } from './rows.ts'
 import { excerpt, filledWidth, firstRows, isProse, type Row, rowOf } from './sample.ts'
 import type { Dialect } from './syntax.ts'
@@ -73,6 +73,12 @@ function mayBeNote(row: Row, table: Shape): boolean {
   )
 }
 
+/** A full row, such as `Source: census,2024` or `Source,census`, may still be a note if it lies below totals. */
+function mayBeInFooter(row: Row, table: Shape): boolean {
+  if (isLabelled(row)) return false
+  return mayBeNote(row, table) || NOTE_MARK.test(row.fields[0]) || !row.fields.some(kindOf)
+}
+
 /** A sentence, such as `Source: the census, 2024`, which no one would take for a row. */
 function isNote(row: Row, { dialect }: Shape): boolean {
   const isMarked = NOTE_MARK.test(row.fields[0])
@@ -81,11 +87,9 @@ function isNote(row: Row, { dialect }: Shape): boolean {
 }
 
 export function sumsOf(rows: Row[], table: Shape, isWhole: boolean): Sums {
-  const last = rows.findLastIndex((row) => !mayBeNote(row, table))
+  const last = rows.findLastIndex((row) => !mayBeInFooter(row, table))
   const above = isWhole ? rows.slice(0, Math.max(last, 0)) : rows
-  const quotesLabels = above.some(
-    ({ text, fields }) => text.startsWith('"') && /^[\p{L} ]+$/u.test(fields[0]),
-  )
+  const quotesLabels = above.some(({ text }) => text.startsWith('"'))
   // Subtotals count twice, a broken row not at all, and a negative figure may be followed by more.
   const misleads = ({ fields }: Row): boolean =>
     fields.length < table.names.length ||
@@ -122,10 +126,11 @@ function leavesOut(row: Row, offset: number, { name, notice, table, totals, ...e
   const hasWords = row.fields.filter((cell) => !/\d/.test(cell) && !isMissing(cell)).length > 1
   if (hasWords && isSum !== true) return false
   if (totals) return true
-  // Quotes that the file's other labels lack mark this one as plain data.
-  const isMarkedAsData = row.text.startsWith('"') && !sums?.quotesLabels && !table.header?.startsWith('"')
-  if (isMarkedAsData || areOurNames(table.names)) return false
-  if (isSum) {
+  if (areOurNames(table.names)) return false
+  // Quotes that no other label and no other field of the row has mark it as plain data, as our writer does.
+  const isMarkedAsData =
+    /^"[^"]*"[^"]*$/.test(row.text) && !sums?.quotesLabels && !table.header?.startsWith('"')
+  if (isSum && !isMarkedAsData) {
     throw new InputError(
       `${name}: the last row, ${excerpt(row)} at byte ${offset}, looks like totals; ` +
         'use csv({ totals: true }) to leave it out, or csv({ totals: false }) if it is data',
@@ -133,6 +138,13 @@ function leavesOut(row: Row, offset: number, { name, notice, table, totals, ...e
   }
   notice('csv.totals.kept', 1)
   return false
+}
+
+function unclearNote(file: string, row: Row): InputError {
+  return new InputError(
+    `${file}: ${excerpt(row)}, below the totals, could be a note or a row; pass over a note by how it starts, as in ` +
+      `csv({ totals: true, comment: ${JSON.stringify(row.text.slice(0, 20))} }), or use csv({ totals: false }) if both are data`,
+  )
 }
 
 /** The rows from the cursor to the end of the file, if they are few enough to be a footer. */
@@ -148,19 +160,26 @@ export async function withoutFooter(rows: Records<string>, ending: Ending): Prom
   const { table, totals } = ending
   if (totals === false || rows.count === 0 || table.names.length === 1) return rows
   const rowAt = (index: number): Row => rowOf(rows.record(index), table.dialect)
-  const last = rowAt(rows.count - 1)
-  if (!isLabelled(last) && !mayBeNote(last, table)) return rows
+  // Looking ahead is costly, so first see whether these rows end in anything that could be left out.
+  const tail: Row[] = []
+  for (let index = rows.count - 1; index >= 0 && tail.length < FOOTER_ROWS; index--) {
+    tail.push(rowAt(index))
+    if (!mayBeInFooter(tail[tail.length - 1], table)) break
+  }
+  if (!tail.some((row) => isLabelled(row) || (totals && isNote(row, table)))) return rows
   const ahead = await rowsAhead(ending)
-  if (!ahead?.every((row) => mayBeNote(row, table))) return rows
+  if (!ahead?.every((row) => mayBeInFooter(row, table))) return rows
 
   const leftOut = new Set<number>()
-  for (let index = rows.count - 1; index >= Math.max(rows.count + ahead.length - FOOTER_ROWS, 0); index--) {
-    const row = rowAt(index)
-    if (!mayBeNote(row, table)) {
-      if (isLabelled(row) && leavesOut(row, rows.offset(index), ending)) leftOut.add(index)
-      break
-    }
-    if (totals && isNote(row, table)) leftOut.add(index)
+  let fullRow = ahead.find((row) => !mayBeNote(row, table))
+  for (const [back, row] of tail.slice(0, FOOTER_ROWS - ahead.length).entries()) {
+    const index = rows.count - 1 - back
+    if (isLabelled(row)) {
+      if (!leavesOut(row, rows.offset(index), ending)) break
+      if (fullRow) throw unclearNote(ending.name, fullRow)
+      leftOut.add(index)
+    } else if (!mayBeNote(row, table)) fullRow = row
+    else if (totals && !fullRow && isNote(row, table)) leftOut.add(index)
   }
   if (leftOut.size === 0) return rows
   ending.notice('csv.footer.rows', leftOut.size)

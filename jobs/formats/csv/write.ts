@@ -7,6 +7,7 @@ import type { ByteSink } from '../contract.ts'
 import { toJson } from '../json.ts'
 import type { Notice } from '../notices.ts'
 import type { CsvOptions } from '../spec.ts'
+import { isMissing, isYear, kindOf } from './names.ts'
 import { areOurNames, isTotalsLabel } from './totals.ts'
 
 const STARTS_FORMULA = /^\s*[-+=@]./s
@@ -18,8 +19,12 @@ const SUBTRACTION = /[\d)%]\s*-\s*[\d(]/
 const SPACED_DIGITS = /[\d)] +[\d(]/
 /** Any usual delimiter, since a spreadsheet splits at the one of its own locale. */
 const NEEDS_QUOTES = /["\r\n,;\t|]|^\s|\s$/
-/** A name that would be taken for a comment or a figure unless it is quoted. Years are common names. */
-const LIKE_DATA = /^(?:#|(?!(?:1[89]|2[01])\d\d$)[-+]?[\d.]+$)/
+
+/** Whether a name would be taken for a comment or for data unless it is quoted. Several years are common names. */
+function isLikeData(name: string, hasYears: boolean): boolean {
+  if (name === '' || (hasYears && isYear(name))) return false
+  return name.startsWith('#') || isMissing(name) || kindOf(name) !== undefined
+}
 
 function mayBeFormula(text: string): boolean {
   if (!STARTS_FORMULA.test(text) || NUMBER.test(text)) return false
@@ -62,7 +67,8 @@ export class CsvWriter {
     this.delimiter = options.delimiter ?? ','
     this.marksTotals = !areOurNames(names)
     if (options.header === false || names.length === 0) return
-    this.header = this.lineOf(names.map((name) => this.cell(name, LIKE_DATA.test(name))))
+    const hasYears = names.filter(isYear).length > 1
+    this.header = this.lineOf(names.map((name) => this.cell(name, isLikeData(name, hasYears))))
     sink.writeText(this.header)
   }
 

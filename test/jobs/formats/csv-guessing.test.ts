@@ -35,7 +35,14 @@ test.each([
   ['"a" "b" / "1" 5 "x y"', { ragged: true }, 'column_1¦a¦b / 1¦5¦x y', {}],
   ['key,value / errors,2 / total,9', {}, 'key¦value / errors¦2 / total¦9', {}],
   ['kind,n / errors,2 / total,9', {}, 'kind¦n / errors¦2 / total¦9', { 'csv.totals.kept': 1 }],
-  ['kind,n / errors,2 / "total",2', {}, 'kind¦n / errors¦2 / total¦2', {}],
+  ['kind,n / errors,2 / "total",2', {}, 'kind¦n / errors¦2 / total¦2', { 'csv.totals.kept': 1 }],
+  ['#id,score / A,B / C,3 / D,4', {}, '#id¦score / A¦B / C¦3 / D¦4', {}],
+  ['#id,score / A,B / C,3 / D,4', { header: true }, '#id¦score / A¦B / C¦3 / D¦4', {}],
+  ['#sample,depth / s1,failed / s2,30', {}, '#sample¦depth / s1¦failed / s2¦30', {}],
+  ['Sales report,, / city,a,b / Oslo,1,2', {}, 'city¦a¦b / Oslo¦1¦2', above(1)],
+  ['city,mass / name,kg / Oslo,1', { header: true }, 'city¦mass / name¦kg / Oslo¦1', {}],
+  ['game,NA,EU / Go,1,2', {}, 'game¦NA¦EU / Go¦1¦2', {}],
+  ['a,n / x,1 / Re: y,2', { totals: true }, 'a¦n / x¦1 / Re: y¦2', {}],
   ['a,b / "C:\\dir\\",1 / "D:\\",2', {}, 'a¦b / C:\\dir\\¦1 / D:\\¦2', {}],
   ['a,b / "5\\"",1', {}, 'a¦b / 5"¦1', {}],
   ['a,b / "x\\",y",1', {}, 'a¦b / x",y¦1', {}],
@@ -59,6 +66,49 @@ test.each([
   const [[name, value]] = Object.entries(options)
   await expect(read(text)).rejects.toMatchObject(inputError(new RegExp(`${name}: ${value}`)))
   expect((await read(text, options))[0]).toBe(table)
+})
+
+test.each([
+  ['city,n / "Washington, D.C.",10 / "Lima, Peru",4 / "Total",14', 'totals: true'],
+  ['city,n / Oslo,1000000 / Lima,4000 / "Total","1,004,000"', 'totals: true'],
+  ['Sales report,March 2024 / city,amount / Oslo,10 / Lima,4', 'skipLines: 1'],
+  ['Report date,2024-03-01 / city,amount / Oslo,10 / Lima,4', 'skipLines: 1'],
+  ['Sales report, March 2024 / city, amount / Oslo, 1 / Lima, 2', 'skipLines: 1'],
+  ['#by,Ann / #in,May / city,amount / Oslo,10', 'skipLines: 2'],
+  ['Oslo,2000 / Lima,400 / Rome,7000', 'header: false'],
+  ['Ann,1,2 / Bob,5,3 / Cy,7,7', 'header: false'],
+  ['08:00,Oslo / 09:00,Lima', 'header: false'],
+  ['Oslo,NA / Lima,400 / Rome,7000', 'header: false'],
+])('stops at %j, and advises %s', async (text, advice) => {
+  await expect(read(text)).rejects.toMatchObject(inputError(new RegExp(advice)))
+})
+
+test.each([
+  'full name / Ann Lee / Bob Ray / Smith,John / Doe,Jane',
+  'tags / red / blue / size|colour / 10|red / 12|blue',
+  'name,, / Ann,Oslo,none given / Bob,Lima,3 / Cy,Rome,4',
+])('the top of %j is not taken for a title', async (text) => {
+  for (const header of [undefined, true]) await expect(read(text, { header })).rejects.toThrow('skipLines: 0')
+})
+
+test.each(['Source: census,2024', 'Source,census'])('%j does not hide the totals above it', async (note) => {
+  const text = `city,n / Oslo,10 / Lima,4 / Total,14 / ${note}`
+  for (const splitBytes of [undefined, 1, 7, 30]) {
+    await expect(read(text, {}, splitBytes)).rejects.toThrow('looks like totals')
+    await expect(read(text, { totals: true }, splitBytes)).rejects.toThrow(`comment: "${note}"`)
+    const [table] = await read(text, { totals: true, comment: note }, splitBytes)
+    expect(table).toBe('city¦n / Oslo¦10 / Lima¦4')
+  }
+})
+
+test.each([
+  ['2024', '7'],
+  ['NA', '7'],
+  ['08:00', '09:00'],
+  ['2024-01-01', '2024-01-02'],
+])('our own column named %s reads back', async (name, value) => {
+  const output = written(csv({ columns: ['city', name] }), [[['Oslo', value]]])
+  expect((await records('csv', output)).map((row) => row[name])).toEqual([value])
 })
 
 test('ragged rows do not shift the columns under a short header', async () => {
