@@ -28,6 +28,7 @@ const CSV_RULES: Record<keyof CsvOptions, Rule> = {
   skipLines: ['a whole number', (value) => Number.isInteger(value) && Number(value) >= 0],
   header: ["true, false or 'auto'", (value) => typeof value === 'boolean' || value === 'auto'],
   rowNames: FLAG,
+  decimalComma: FLAG,
   comment: [
     "the start of a line, such as '#'",
     (value) => typeof value === 'string' && /^[^"\r\n]+$/.test(value),

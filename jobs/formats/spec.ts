@@ -6,6 +6,8 @@ import type { ByteSink, FormatContext, PairWriter } from './contract.ts'
 export interface CsvOptions {
   /** Input: a comma, semicolon, tab or bar, whichever the file uses. Output: a comma. */
   delimiter?: string
+  /** Input: numbers are written as `1,5`, so a comma is not taken for the delimiter. */
+  decimalComma?: boolean
   /** The names of the columns, in order. */
   columns?: readonly string[]
   /** Whether the file has a header row. Input: `'auto'` takes one only where names stand above numbers. */
