@@ -17,6 +17,7 @@ export function table(params: Params): ReturnType<typeof csv> {
     header: flag(params, 'header') ?? 'auto',
     quotes: flag(params, 'quotes'),
     delimiter: params.delimiter,
+    decimalComma: params.decimal === ',',
     skipLines: params.skipLines === undefined ? undefined : Number(params.skipLines),
     comment: '#',
     multiline: false,

@@ -179,7 +179,8 @@ function bestOf(file: string, readings: Reading[]): Reading | undefined {
 export function chooseReading(top: Top): Reading {
   const { file, lines, options } = top
   const given = options.delimiter ?? (SPACED_NAMES.test(lines[0] ?? '') ? ' ' : undefined)
-  const delimiters = given ? [given] : DELIMITERS.filter((one) => lines.some((line) => line.includes(one)))
+  const usual = DELIMITERS.filter((one) => !(options.decimalComma && one === ','))
+  const delimiters = given ? [given] : usual.filter((one) => lines.some((line) => line.includes(one)))
   const tables = delimiters
     .map((delimiter) => {
       const reading = readingWith(top, delimiter, true)
@@ -187,7 +188,7 @@ export function chooseReading(top: Top): Reading {
       return stands ? reading : readingWith(top, delimiter, false)
     })
     .filter(({ rows }) => rows[0]?.fields.length > 1)
-  const reading = bestOf(file, tables) ?? readingWith(top, given ?? ',', false)
+  const reading = bestOf(file, tables) ?? readingWith(top, given ?? usual[0], false)
 
   const { titles, rows } = reading
   if (titles.length > 0 && areTitles(reading, options) === 'unclear')

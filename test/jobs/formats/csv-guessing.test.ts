@@ -41,6 +41,7 @@ test.each([
   ['#sample,depth / s1,failed / s2,30', {}, '#sample¦depth / s1¦failed / s2¦30', {}],
   ['Sales report,, / city,a,b / Oslo,1,2', {}, 'city¦a¦b / Oslo¦1¦2', above(1)],
   ['city,mass / name,kg / Oslo,1', { header: true }, 'city¦mass / name¦kg / Oslo¦1', {}],
+  ['x / 1,5 / 2,25', { decimalComma: true }, 'x / 1,5 / 2,25', {}],
   ['game,NA,EU / Go,1,2', {}, 'game¦NA¦EU / Go¦1¦2', {}],
   ['a,n / x,1 / Re: y,2', { totals: true }, 'a¦n / x¦1 / Re: y¦2', {}],
   ['a,b / "C:\\dir\\",1 / "D:\\",2', {}, 'a¦b / C:\\dir\\¦1 / D:\\¦2', {}],

@@ -379,6 +379,12 @@ describe('the built-in', () => {
     expect((await run(['# nothing\n'])).error).toMatch(/no record was understood/)
   })
 
+  it('kmeans does not split at a decimal comma', async () => {
+    const input = box.write('commas', '1,5\n2,25\n9,75\n')
+    const { output } = await runFile('kmeans', { input, params: { k: 1, rounds: 1, decimal: ',' } })
+    expect(box.sortedLines(output)).toEqual(['3\t4.5'])
+  })
+
   it('kmeans finds clusters that lie apart', async () => {
     const around = ([x, y]) => [-1, 0, 1].flatMap((dx) => [-1, 1].map((dy) => `${x + dx}, ${y + dy}\n`))
     const input = box.write(
