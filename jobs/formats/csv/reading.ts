@@ -104,8 +104,9 @@ function areTitles({ dialect, titles, rows }: Reading, { header }: CsvOptions): 
   const isPadded = last.fields.length > 1
   const isSetApart = last.lastLine < first.line - 1
   // `name,,` may be a header with unnamed columns, and several bare lines may be a column.
-  const mayBeRows = !isSetApart && (isPadded ? !TITLE.test(titles[0].fields[0]) : titles.length > 1)
-  if (startsWithNames(rows)) return mayBeRows ? 'unclear' : true
+  const isWorded = TITLE.test(titles[0].fields[0])
+  const mayBeRows = !isSetApart && (isPadded ? !isWorded : titles.length > 1)
+  if (startsWithNames(rows)) return mayBeRows && !isWorded ? 'unclear' : true
   if (header === 'auto') return false
   const hasData = startsWithData(rows)
   if ((isSetApart || isPadded) && !hasData && !mayBeRows) return true

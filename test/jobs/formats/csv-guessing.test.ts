@@ -40,6 +40,12 @@ test.each([
   ['#id,score / A,B / C,3 / D,4', { header: true }, '#id¦score / A¦B / C¦3 / D¦4', {}],
   ['#sample,depth / s1,failed / s2,30', {}, '#sample¦depth / s1¦failed / s2¦30', {}],
   ['Sales report,, / city,a,b / Oslo,1,2', {}, 'city¦a¦b / Oslo¦1¦2', above(1)],
+  [
+    'Sales report / Exported by Ann / city,n / Oslo,1',
+    {},
+    'city¦n / Oslo¦1',
+    { 'csv.lines.above.header': 2 },
+  ],
   ['city,mass / name,kg / Oslo,1', { header: true }, 'city¦mass / name¦kg / Oslo¦1', {}],
   ['x / 1,5 / 2,25', { decimalComma: true }, 'x / 1,5 / 2,25', {}],
   ['game,NA,EU / Go,1,2', {}, 'game¦NA¦EU / Go¦1¦2', {}],
