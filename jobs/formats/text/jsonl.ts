@@ -35,10 +35,16 @@ function isOneDocument(name: string, top: string): boolean {
     .split(/[\r\n]\s*/, 2)
     .map((line) => line.trimEnd())
   if (second !== undefined && (first === '[' || first === '{')) return true
-  if (!withoutCompressionSuffix(name).toLowerCase().endsWith('.json')) return false
+  if (!mayBeNamedJson(name.toLowerCase())) return false
   if (first.startsWith('[')) return second === undefined || !isJson(first)
   const goesOn = first.startsWith('{') && '[{,'.includes(first.slice(-1))
   return goesOn && second !== undefined && !isJson(second)
+}
+
+/** A zip's own name need not tell that of the file in it. */
+function mayBeNamedJson(name: string): boolean {
+  const unpacked = withoutCompressionSuffix(name)
+  return unpacked.endsWith('.json') || (name.endsWith('.zip') && !unpacked.endsWith('.jsonl'))
 }
 
 async function refuseDocument(file: OpenFile): Promise<void> {

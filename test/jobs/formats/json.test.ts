@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
+import { zip } from '../../streaming/archives.ts'
 import { accessTo, file, inputError, plan, readAll, readStream, records } from './harness.ts'
 
 const VALUES = [{ a: [1, { b: '],}' }] }, 'q"\\', -1.5e3, null, [], [[2]], true, 'é日本😀丢', {}, 7]
@@ -88,6 +89,7 @@ test.each(['json', 'jsonl'])("'%s' reads large integers and Python's numbers", a
 test.each([
   ['a.json', '[{"a":1},{"a":2}]\n'],
   ['a.json.gz', gzipSync('[{"a":1},{"a":2}]')],
+  ['a.zip', zip([['a.json', '[{"a":1},{"a":2}]']])],
   ['long.json', JSON.stringify(Array(50_000).fill(1))],
   ['rows.json', '[{"a":1},\n{"a":2}]'],
   ['object.json', '{"rows": [\n{"a":1},\n{"a":2}]}'],

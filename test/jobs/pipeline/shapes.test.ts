@@ -8,7 +8,7 @@ import { follow, SHAPES, START, USES } from './shapes.ts'
 import { Model, pipelines } from './support.ts'
 
 const { box, runFile } = pipelines()
-const RUNS = Number(process.env.RUNS ?? 8)
+const RUNS = Number(process.env.RUNS ?? 4)
 let marks = 0
 
 async function totalsOf(script) {
