@@ -3,8 +3,7 @@
 import { InputError } from '../errors.ts'
 import type { CsvOptions } from '../spec.ts'
 import { namesEveryColumn, startsWithData, valueColumns } from './names.ts'
-import { hasShortHeader } from './reading.ts'
-import { excerpt, filledWidth, isQuoted, type SampleRow } from './sample.ts'
+import { excerpt, filledWidth, hasShortHeader, isQuoted, type SampleRow } from './sample.ts'
 
 /** An unnamed third column becomes `column_3`. Two columns called `name` become `name_1` and `name_2`. */
 function distinctNames(cells: string[]): string[] {

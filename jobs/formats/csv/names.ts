@@ -40,17 +40,20 @@ export function valueColumns([first, ...body]: Row[]): number[] {
   })
 }
 
-/** Whether these numbers count the columns: `age,18,19,20`, or pandas' `0,1,2`. */
-function countColumns(numbers: string[], [first, ...body]: Row[]): boolean {
-  const start = Number(numbers[0])
-  if (numbers.length < 2 || numbers.some((cell, at) => cell !== String(start + at))) return false
-  if (numbers.length < first.fields.length) return numbers.length > 2
+/** Whether the first row is pandas' `0,1,2`, perhaps after the empty name of an index. */
+function countsColumns([first, ...body]: Row[]): boolean {
+  const numbers = first.fields.slice(first.fields[0] === '' ? 1 : 0)
+  if (numbers.length < 2 || numbers.some((cell, at) => cell !== String(at))) return false
   // `0,1` above whole numbers is as likely the first edge of a graph.
-  return start === 0 && (numbers.length > 2 || hasFractions(body))
+  return numbers.length > 2 || body.some(({ fields }) => fields.some((cell) => !/^-?\d*$/.test(cell)))
 }
 
-const hasFractions = (rows: Row[]): boolean =>
-  rows.some(({ fields }) => fields.some((cell) => !/^-?\d*$/.test(cell)))
+/** The columns that the first row names by year: there are several, and most cells below them are no years. */
+function yearColumns([{ fields }, ...body]: Row[]): number[] {
+  const years = [...fields.keys()].filter((at) => isYear(fields[at]))
+  if (years.length < 2) return []
+  return years.filter((at) => body.filter((row) => isYear(row.fields[at])).length * 2 <= body.length)
+}
 
 /** The first row's cells that lie above a column of values, most of them at least. */
 function cellsAboveValues([first, ...body]: Row[]): string[] {
@@ -59,18 +62,12 @@ function cellsAboveValues([first, ...body]: Row[]): string[] {
   return first.fields.filter((_, at) => holdsValues(at))
 }
 
-/** Whether the first row has values like those below it, other than several years or numbers that count the columns. */
+/** Whether the first row has values like those below it, other than years or numbers that name the columns. */
 export function startsWithData(rows: Row[]): boolean {
-  const [first, ...body] = rows
-  const { fields } = first
   const heads = cellsAboveValues(rows).filter(Boolean)
-  if (heads.length > 0 && heads.every((cell) => isMissing(cell) && !isQuoted(first, cell))) return true
-  const hasYears = fields.filter(isYear).length > 1
-  const namesYear = (at: number): boolean =>
-    hasYears && isYear(fields[at]) && body.filter((row) => isYear(row.fields[at])).length * 2 <= body.length
-  const values = valueColumns(rows).filter((at) => !namesYear(at))
-  const cells = values.map((at) => fields[at])
-  return cells.length > 0 && !countColumns(cells, rows)
+  if (heads.length > 0 && heads.every((cell) => isMissing(cell) && !isQuoted(rows[0], cell))) return true
+  const years = yearColumns(rows)
+  return valueColumns(rows).some((at) => !years.includes(at)) && !countsColumns(rows)
 }
 
 /** Whether the first row may well be names: it is not data, and it heads a column of values. */
@@ -78,13 +75,16 @@ export function startsWithNames(rows: Row[]): boolean {
   return !cellsAboveValues(rows).every(isMissing) && !startsWithData(rows)
 }
 
-/** Whether some columns hold nothing but values, and the first row has text above each of them. */
-export function startsWithText([first, ...body]: Row[]): boolean {
-  const heads = first.fields.filter((_, at) => {
+/** Whether some columns hold nothing but values, and the first row has text or a year's name above each of them. */
+export function startsWithTextOrYears(rows: Row[]): boolean {
+  const [{ fields: names }, ...body] = rows
+  const years = yearColumns(rows)
+  const columns = [...names.keys()].filter((at) => {
     const cells = body.map(({ fields }) => fields[at] ?? '').filter((cell) => !isMissing(cell))
     return cells.length > 0 && cells.every(kindOf)
   })
-  return !heads.every(isMissing) && !heads.some(kindOf)
+  const isName = (at: number): boolean => !kindOf(names[at]) || years.includes(at)
+  return !columns.every((at) => isMissing(names[at])) && columns.every(isName)
 }
 
 /** The stricter test, for files that seldom have a header: every name must head a column of values. */

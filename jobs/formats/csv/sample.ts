@@ -64,6 +64,12 @@ export function isRegular(rows: Row[]): boolean {
   return rows.length > 1 && misfits(rows) * 2 < rows.length
 }
 
+/** Whether every row has one field more than the header has names. */
+export function hasShortHeader([header, ...body]: Row[]): boolean {
+  const width = header.fields.length + 1
+  return body.every(({ fields }) => fields.length === width) && body.some((row) => filledWidth(row) === width)
+}
+
 /** Whether a space follows every delimiter, as it follows the commas of a sentence. */
 export function isProse({ text, fields }: Row, delimiter: string): boolean {
   const [, ...rest] = text.split(delimiter)

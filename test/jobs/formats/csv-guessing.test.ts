@@ -48,6 +48,12 @@ test.each([
   ],
   ['city,mass / name,kg / Oslo,1', { header: true }, 'city¦mass / name¦kg / Oslo¦1', {}],
   ['x / 1,5 / 2,25', { decimalComma: true }, 'x / 1,5 / 2,25', {}],
+  [
+    'name,born,died / Ann,1900,1980 / Bob,1910,1995',
+    {},
+    'name¦born¦died / Ann¦1900¦1980 / Bob¦1910¦1995',
+    {},
+  ],
   ['game,NA,EU / Go,1,2', {}, 'game¦NA¦EU / Go¦1¦2', {}],
   ['a,n / x,1 / Re: y,2', { totals: true }, 'a¦n / x¦1 / Re: y¦2', {}],
   ['a,b / "C:\\dir\\",1 / "D:\\",2', {}, 'a¦b / C:\\dir\\¦1 / D:\\¦2', {}],
@@ -65,6 +71,9 @@ test.each([
   ['a,2024-01-01 / b,2024-01-02', { header: false }, 'column_1¦column_2 / a¦2024-01-01 / b¦2024-01-02'],
   ['0,1 / 1,2', { header: false }, 'column_1¦column_2 / 0¦1 / 1¦2'],
   ['Sales report, March 2024 / city,n / Oslo,1', { skipLines: 1 }, 'city¦n / Oslo¦1'],
+  ['People,by land,final / land,2019,2020 / NO,5,6', { skipLines: 1 }, '2019¦2020¦land / 5¦6¦NO'],
+  ['Ann,1,2,3 / Bob,7,9,4', { header: false }, 'column_1¦column_2¦column_3¦column_4 / Ann¦1¦2¦3 / Bob¦7¦9¦4'],
+  ['city,1,2,3 / Oslo,7,9,4', { header: true }, '1¦2¦3¦city / 7¦9¦4¦Oslo'],
   ['Film genres / a|b / c|d', { skipLines: 0 }, 'Film genres / a|b / c|d'],
   ['a\tb / r1\t1\t2 / r2\t3\t4', { rowNames: true }, 'column_1¦a¦b / r1¦1¦2 / r2¦3¦4'],
   [SALES, { totals: true }, 'city¦amount¦rate / Oslo¦10¦2 / Lima¦4¦3'],
@@ -92,6 +101,7 @@ test.each([
 
 test.each([
   'full name / Ann Lee / Bob Ray / Smith,John / Doe,Jane',
+  'full name / Smith,John / Doe,Jane',
   'tags / red / blue / size|colour / 10|red / 12|blue',
   'name,, / Ann,Oslo,none given / Bob,Lima,3 / Cy,Rome,4',
 ])('the top of %j is not taken for a title', async (text) => {

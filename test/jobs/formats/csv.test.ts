@@ -46,7 +46,7 @@ test.each([
   ['repeated names', 'a,a,a_1\n1,2,3', [{ a_2: '1', a_3: '2', a_1: '3' }]],
   ['names that objects inherit', '__proto__,constructor\n1,2', [{ ['__proto__']: '1', constructor: '2' }]],
   ['years for names', 'city,2023,2024\nOslo,1,2', [{ city: 'Oslo', 2023: '1', 2024: '2' }]],
-  ['numbered columns', 'city,1,2,3\nOslo,7,9,4', [{ city: 'Oslo', 1: '7', 2: '9', 3: '4' }]],
+  ['numbered columns', ',0,1,2\n0,7,9,4', [{ column_1: '0', 0: '7', 1: '9', 2: '4' }]],
   ['a title above years', 'By year\nx,2023,2024\ny,1,2', [{ x: 'y', 2023: '1', 2024: '2' }]],
   ['only a header', 'a,b\n', []],
   ['only blank lines', '\n\n', []],
