@@ -26,11 +26,14 @@ interface Shape {
 }
 
 export interface Sums {
-  /** For each column, its sum with a decimal point and with a decimal comma. Absent if they would mislead. */
+  /**
+   * For each column, the sums that a row of totals may show: with a decimal point and with a decimal comma, of the
+   * rows above each such row. Absent if they would mislead.
+   */
   columns?: number[][]
   /** Whether they are of all the file's rows, and not only its first. */
   isWhole: boolean
-  /** Whether a row at the top starts with a quote. */
+  /** Whether every row at the top starts with a quote. */
   quotesLabels: boolean
 }
 
@@ -54,7 +57,7 @@ export function areOurNames(names: string[]): boolean {
 }
 
 /** A figure, whatever its units, read with a decimal point and with a decimal comma. */
-function valuesOf(cell = ''): number[] {
+function figuresOf(cell = ''): number[] {
   const sign = /^[^\d]*[-−(]/.test(cell) ? -1 : 1
   const digits = [cell.replace(/[^\d.]/g, ''), cell.replace(/[^\d,]/g, '').replace(',', '.')]
   return digits.map((text) => (/\de/i.test(cell) && Number(cell)) || sign * Number(text) || 0)
@@ -87,9 +90,10 @@ function isNote(row: Row, { dialect }: Shape): boolean {
 }
 
 export function sumsOf(rows: Row[], table: Shape, isWhole: boolean): Sums {
-  const last = rows.findLastIndex((row) => !mayBeInFooter(row, table))
-  const above = isWhole ? rows.slice(0, Math.max(last, 0)) : rows
-  const quotesLabels = above.some(({ text }) => text.startsWith('"'))
+  const labelled = [...rows.keys()].slice(-FOOTER_ROWS).filter((at) => at > 0 && isLabelled(rows[at]))
+  const ends = isWhole ? labelled : [rows.length]
+  const above = rows.slice(0, ends.at(-1) ?? 0)
+  const quotesLabels = above.length > 0 && above.every(({ text }) => text.startsWith('"'))
   // Subtotals count twice, a broken row not at all, and a negative figure may be followed by more.
   const misleads = ({ fields }: Row): boolean =>
     fields.length < table.names.length ||
@@ -99,8 +103,10 @@ export function sumsOf(rows: Row[], table: Shape, isWhole: boolean): Sums {
     )
   if (above.some(misleads)) return { isWhole, quotesLabels }
   const columns = table.names.map((_, at) => {
-    const values = above.map(({ fields }) => valuesOf(fields[at]))
-    return [0, 1].map((mark) => values.reduce((sum, value) => sum + value[mark], 0))
+    const figures = above.map(({ fields }) => figuresOf(fields[at]))
+    return ends.flatMap((end) =>
+      [0, 1].map((mark) => figures.slice(0, end).reduce((sum, figure) => sum + figure[mark], 0)),
+    )
   })
   return { columns, isWhole, quotesLabels }
 }
@@ -111,18 +117,20 @@ function addsUp({ fields }: Row, sums?: Sums): boolean | 'unknown' {
   if (!columns) return 'unknown'
   const fits = (cell: string, at: number): boolean =>
     /\d/.test(cell) &&
-    valuesOf(cell).some((value, mark) => {
-      const sum = columns[at]?.[mark]
+    (columns[at] ?? []).some((sum, index) => {
+      const figure = figuresOf(cell)[index % 2]
       const slack = Math.abs(sum) * TOLERANCE + 1e-9
-      return value >= sum - slack && (!sums.isWhole || value <= sum + slack)
+      return figure >= sum - slack && (!sums.isWhole || figure <= sum + slack)
     })
   return fields.some(fits) && (sums.isWhole || 'unknown')
 }
 
-/** Whether a last row that is labelled `Total` is left out. */
-function leavesOut(row: Row, offset: number, { name, notice, table, totals, ...ending }: Ending): boolean {
+/** Whether a row that is labelled `Total` is left out. Above other rows, only its figures can give it away. */
+function leavesOut(row: Row, offset: number, isLast: boolean, ending: Ending): boolean {
+  const { name, notice, table, totals } = ending
   const sums = ending.sums()
   const isSum = addsUp(row, sums)
+  if (!isLast && !(sums?.columns && isSum)) return false
   const hasWords = row.fields.filter((cell) => !/\d/.test(cell) && !isMissing(cell)).length > 1
   if (hasWords && isSum !== true) return false
   if (totals) return true
@@ -132,7 +140,7 @@ function leavesOut(row: Row, offset: number, { name, notice, table, totals, ...e
     /^"[^"]*"[^"]*$/.test(row.text) && !sums?.quotesLabels && !table.header?.startsWith('"')
   if (isSum && !isMarkedAsData) {
     throw new InputError(
-      `${name}: the last row, ${excerpt(row)} at byte ${offset}, looks like totals; ` +
+      `${name}: the ${isLast ? 'last ' : ''}row, ${excerpt(row)} at byte ${offset}, looks like totals; ` +
         'use csv({ totals: true }) to leave it out, or csv({ totals: false }) if it is data',
     )
   }
@@ -159,27 +167,27 @@ async function rowsAhead({ file, joiner, table: { dialect } }: Ending): Promise<
 export async function withoutFooter(rows: Records<string>, ending: Ending): Promise<Records<string>> {
   const { table, totals } = ending
   if (totals === false || rows.count === 0 || table.names.length === 1) return rows
-  const rowAt = (index: number): Row => rowOf(rows.record(index), table.dialect)
+  const tail = Array.from({ length: Math.min(rows.count, FOOTER_ROWS) }, (_, back) =>
+    rowOf(rows.record(rows.count - 1 - back), table.dialect),
+  )
   // Looking ahead is costly, so first see whether these rows end in anything that could be left out.
-  const tail: Row[] = []
-  for (let index = rows.count - 1; index >= 0 && tail.length < FOOTER_ROWS; index--) {
-    tail.push(rowAt(index))
-    if (!mayBeInFooter(tail[tail.length - 1], table)) break
-  }
   if (!tail.some((row) => isLabelled(row) || (totals && isNote(row, table)))) return rows
   const ahead = await rowsAhead(ending)
-  if (!ahead?.every((row) => mayBeInFooter(row, table))) return rows
+  if (!ahead) return rows
 
   const leftOut = new Set<number>()
-  let fullRow = ahead.find((row) => !mayBeNote(row, table))
+  let isLast = ahead.every((row) => mayBeInFooter(row, table))
+  let fullRow = ahead.find((row) => !isLabelled(row) && !mayBeNote(row, table))
   for (const [back, row] of tail.slice(0, FOOTER_ROWS - ahead.length).entries()) {
     const index = rows.count - 1 - back
     if (isLabelled(row)) {
-      if (!leavesOut(row, rows.offset(index), ending)) break
-      if (fullRow) throw unclearNote(ending.name, fullRow)
-      leftOut.add(index)
+      if (leavesOut(row, rows.offset(index), isLast, ending)) {
+        if (fullRow) throw unclearNote(ending.name, fullRow)
+        leftOut.add(index)
+      }
     } else if (!mayBeNote(row, table)) fullRow = row
-    else if (totals && !fullRow && isNote(row, table)) leftOut.add(index)
+    else if (totals && isLast && !fullRow && isNote(row, table)) leftOut.add(index)
+    isLast &&= mayBeInFooter(row, table)
   }
   if (leftOut.size === 0) return rows
   ending.notice('csv.footer.rows', leftOut.size)

@@ -155,6 +155,18 @@ test('the totals of a long file stop the job, unless its top already adds up to 
   }
 })
 
+test.each(['Grand Total,14', 'Average,7', 'Generated,2024-01-01'])(
+  'totals above %j stop the job wherever the file is cut',
+  async (below) => {
+    const text = `city,n / Oslo,10 / Lima,4 / Total,14 / ${below}`
+    const options = { totals: true, comment: below.startsWith('Grand') ? undefined : below }
+    for (let splitBytes = 1; splitBytes <= text.length; splitBytes++) {
+      await expect(read(text, {}, splitBytes)).rejects.toThrow('looks like totals')
+      expect((await read(text, options, splitBytes))[0]).toBe('city¦n / Oslo¦10 / Lima¦4')
+    }
+  },
+)
+
 test('a broken row, which may be skipped, does not hide the totals', async () => {
   await expect(read('a,n / x,1 / y,2,5 / z,1 / Total,7')).rejects.toThrow('totals: true')
 })
@@ -166,6 +178,22 @@ test.each([
     [
       ['errors', '2'],
       ['total', '2'],
+    ],
+  ],
+  [
+    ['k', 'n'],
+    [
+      ['a, b', '1'],
+      ['c', '2'],
+      ['total', '3'],
+    ],
+  ],
+  [
+    ['k', 'n'],
+    [
+      ['a', '1'],
+      ['total', '1'],
+      ['z', '5'],
     ],
   ],
   [['c', 'a;b'], [['1', 'x;y\nz;w\nu;v']]],
