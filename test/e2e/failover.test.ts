@@ -1,7 +1,32 @@
 import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { until } from '../support/sandbox.ts'
+import { isAlive, ROOT, until } from '../support/sandbox.ts'
 import { expectExact, Gated, reached, sandbox } from './fixtures.ts'
+
+/** The planner is frozen while the first step ends, so the second cannot have begun when the master is killed. */
+async function expectTableToOutliveMaster(box, client) {
+  const ids = Array.from({ length: 600 }, (_, id) => id)
+  const input = box.write('table/in', ids.join('\n'))
+  const args = ['-o', 'table/out', '--reducers', 6, '-p', `dir=${box.path('table')}`, '--json']
+  const submit = box.spawn(['submit', join(ROOT, 'test/e2e/jobs/table.ts'), input, ...args])
+  const id = await until('the job to be submitted', () => /"id":"(\w+)"/.exec(submit.stdout)?.[1])
+  await until('the first step to begin', async () => (await client.job(id)).maps.total > 0)
+  const planner = Number.parseInt(box.read('table/pids'), 10)
+  process.kill(planner, 'SIGSTOP')
+  try {
+    box.write('table/go', '')
+    expect(await reached(client, id, 'reduces', 6)).toMatchObject({ state: 'running', maps: { total: 1 } })
+    await (await box.master(client)).kill()
+  } finally {
+    if (isAlive(planner)) process.kill(planner, 'SIGCONT')
+  }
+
+  const { json } = await submit.ended
+  expect(json()).toMatchObject({ state: 'succeeded', maps: { total: 1 + 6 } })
+  const headers = Array(6).fill('key,value')
+  expect(box.sortedLines('table/out')).toEqual([...headers, ...ids.map((id) => `${id},${id ** 2}`)].sort())
+}
 
 describe('a job outlives', () => {
   it('its master in the map phase and the next one in the reduce phase, and repeats no finished work', async () => {
@@ -52,7 +77,7 @@ describe('a job outlives', () => {
     await expectExact(box, job, submit)
   })
 
-  it('a master that stops in good order, which rejoins on its folder', async () => {
+  it('a master that stops in good order, which rejoins on its folder, and one killed between the steps of a CSV output', async () => {
     const box = sandbox()
     const client = await box.startCluster(3)
     const job = new Gated(box)
@@ -67,6 +92,8 @@ describe('a job outlives', () => {
     job.openAll()
     await expectExact(box, job, submit)
     expect(readdirSync(box.dir).filter((name) => name.startsWith('.'))).toEqual([])
+
+    await expectTableToOutliveMaster(box, client)
   })
 
   it('every peer, killed at once and restarted', async () => {
