@@ -66,12 +66,16 @@ function suffixOf(path: string): string {
 /** By its own name, or that of a folder on its path. */
 export function isHiddenFile(path: string): boolean {
   const folders = path.split('/')
-  return /^[_.]/.test(folders.pop() as string) || folders.some(isHiddenFolder)
+  return isHiddenName(folders.pop() as string) || folders.some(isHiddenFolder)
 }
 
-/** A column's name may start as a hidden name does. */
+export function isHiddenName(name: string): boolean {
+  return /^[_.]/.test(name)
+}
+
+/** A folder such as `_day=1` is a partition. A file such as the side output `_map-00007-a=b` is not. */
 export function isHiddenFolder(name: string): boolean {
-  return /^[_.][^=]*$/.test(name)
+  return isHiddenName(name) && !name.includes('=')
 }
 
 /** What is in a hidden folder belongs to the folder above that. */

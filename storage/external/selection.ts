@@ -1,4 +1,5 @@
 import picomatch from 'picomatch'
+import { isHiddenFolder, isHiddenName } from '../partitions.ts'
 
 /** `search` looks inside a folder for matches, without taking all of it. */
 export type Selection = 'take' | 'search' | 'skip'
@@ -21,7 +22,7 @@ export function splitGlob(pattern: string): { base: string; selector: Selector }
   const globs = names.slice(first).filter((name) => name !== '')
   const matches = matcher(globs.join('/'))
   // A wildcard passes over `_SUCCESS` and dot files, unless the pattern spells their first character.
-  const askedFor = globs.filter((glob) => isHidden(glob, false)).map(matcher)
+  const askedFor = globs.filter(isHiddenName).map(matcher)
   const maxDepth = globs.includes('**') ? Number.POSITIVE_INFINITY : globs.length
   // Each of the pattern's names can rule out folders at its own depth, up to the first that may match several
   // levels.
@@ -52,8 +53,6 @@ function lastName(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1)
 }
 
-/** A folder such as `_day=1` is a partition. A file such as the side output `_map-00007-a=b` is not. */
-export function isHidden(name: string, isFolder: boolean): boolean {
-  if (isFolder && name.includes('=')) return false
-  return name.startsWith('_') || name.startsWith('.')
+function isHidden(name: string, isFolder: boolean): boolean {
+  return isFolder ? isHiddenFolder(name) : isHiddenName(name)
 }

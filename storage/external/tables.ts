@@ -2,7 +2,7 @@
 // table's log tells them apart, so the files are refused as input, wherever they lie.
 
 import { StorageError } from '../errors.ts'
-import { isHidden } from './selection.ts'
+import { isHiddenFolder } from '../partitions.ts'
 
 interface TableFormat {
   name: string
@@ -41,7 +41,7 @@ export function possibleTables(files: string[], top = '/'): PossibleTable[] {
     for (let child = folder; child.length > top.length; ) {
       const parent = folderOf(child.slice(0, -1))
       // What a table keeps in a hidden folder, such as its log, is not its rows.
-      if (!isHidden(child.slice(parent.length, -1), true)) add(roots, parent, fileCount)
+      if (!isHiddenFolder(child.slice(parent.length, -1))) add(roots, parent, fileCount)
       child = parent
     }
   }
