@@ -2,11 +2,11 @@
 // a Streaming job and a pipeline. Nothing outside the task process knows which of them a job has.
 
 import { createHash } from 'node:crypto'
-import type { Plan, Split, StepId, StepPlan } from '../plan.ts'
+import type { Plan, Split, StepId, StepPlan, StepRequest, StepResult } from '../plan.ts'
 import type { ExplainTask, MapTask, PlanTask, ReduceTask, Results } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import type { CheckedJob } from './definition.ts'
-import { Refusal } from './faults.ts'
+import { LostError, Refusal } from './faults.ts'
 
 const STEP_ID_LENGTH = 32
 
@@ -28,6 +28,13 @@ export function stepIdOf(...contents: (string | Uint8Array)[]): StepId {
   const hash = createHash('sha256')
   for (const content of contents) hash.update(content)
   return hash.digest('hex').slice(0, STEP_ID_LENGTH)
+}
+
+/** Has the cluster run a step for a planner, which is not to blame if that fails. */
+export function runStep({ host }: AttemptContext, request: StepRequest): Promise<StepResult> {
+  return host.runStep(request).catch((error: Error) => {
+    throw new LostError(`The planner could not have a step run: ${error.message}`)
+  })
 }
 
 /** The id leaves out the division, which a reader or a sample may choose differently in another attempt. */

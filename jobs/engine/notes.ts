@@ -32,7 +32,7 @@ export class NoteWriter {
   }
 }
 
-export function valuesOf({ notes }: StepResult, topic: Topic): unknown[] {
+export function notedIn({ notes }: StepResult, topic: Topic): unknown[] {
   const values: unknown[] = []
   for (const note of notes) {
     const view = viewOf(note)

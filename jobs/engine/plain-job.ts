@@ -5,17 +5,15 @@ import type { Plan, StepPlan } from '../plan.ts'
 import type { MapTask, PlanTask, ReduceTask, Results, Task } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import type { CheckedJob } from './definition.ts'
-import { LostError } from './faults.ts'
-import { explainOneStep, type FrontEnd, planOfOneStep, stepIdOf } from './front-end.ts'
+import { explainOneStep, type FrontEnd, planOfOneStep, runStep, stepIdOf } from './front-end.ts'
 import { fileEnds, type MapEnds, runMap } from './map.ts'
 import { NoteWriter } from './notes.ts'
 import {
   checkPartitionColumns,
-  hasBothShapes,
   needsSecondStep,
   openOutput,
   runSecondStep,
-  tableOf,
+  secondLayoutOf,
 } from './output/layout.ts'
 import { divideJob } from './plan.ts'
 import { runReduce } from './reduce.ts'
@@ -40,22 +38,15 @@ export function plainFrontEnd(job: CheckedJob, bundle: string, { options }: Task
     const only = planOfOneStep(bundle, task, await divideJob(task, attempt))
     const [first] = only.steps
     if (!awaitsSteps) return only
-    const result = await attempt.host
-      .runStep({ id: first.id, plan: first, values: [] })
-      .catch((error: Error) => {
-        throw new LostError(`The planner could not have a step run: ${error.message}`)
-      })
+    const result = await runStep(attempt, { id: first.id, plan: first, values: [] })
     checkPartitionColumns(partitionBy, result)
-    // Its pairs were kept and surveyed.
-    if (result.partBytes.length > 0) {
-      const reads = result.partBytes.map((_, part) => [{ step: first.id, part }])
-      const splits = reads.map(() => ({ pieces: [] }))
-      const table = tableOf(job.output, result)
-      return endingWith({ ...first, splits, reads, reducers: 0, boundaries: [] }, { partitionBy, table })
-    }
-    return hasBothShapes(result)
-      ? endingWith(first, { partitionBy, keepsNullKeys: true })
-      : { ...only, steps: [] }
+    const second = secondLayoutOf(job.output, result)
+    if (!second) return { ...only, steps: [] }
+    const layout = { partitionBy, ...second }
+    if (!layout.table) return endingWith(first, layout)
+    const reads = result.partBytes.map((_, part) => [{ step: first.id, part }])
+    const splits = reads.map(() => ({ pieces: [] }))
+    return endingWith({ ...first, splits, reads, reducers: 0, boundaries: [] }, layout)
   }
 
   async function run(task: MapTask | ReduceTask, attempt: AttemptContext): Promise<Results['map']> {

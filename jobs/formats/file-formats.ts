@@ -5,7 +5,7 @@ import type { FormatContext } from './contract.ts'
 import { csvFormat } from './csv/read.ts'
 import { fixedFormat } from './fixed.ts'
 import type { FileFormat, IndexedFormat } from './format.ts'
-import type { Values } from './hive.ts'
+import type { CellKind } from './hive.ts'
 import { json } from './json-file.ts'
 import { pairs } from './pairs/read.ts'
 import type { FileSpec, InputSpec, ParquetOptions, Reader } from './spec.ts'
@@ -37,7 +37,7 @@ const NAMED: Record<string, FileFormat | IndexedFormat> = {
   parquet: parquetFormat({}),
 }
 
-const WITH_COLUMNS: Record<string, Values | undefined> = {
+const WITH_COLUMNS: Record<string, CellKind | undefined> = {
   csv: 'text',
   json: 'typed',
   jsonl: 'typed',
@@ -55,11 +55,11 @@ export function specFor(input: FileInput, path: string, params: FormatContext['p
 }
 
 /** What the columns of a file's records hold, if they have columns. */
-export function valuesOf(
+export function cellKindOf(
   input: FileInput,
   path: string,
   params: FormatContext['params'],
-): Values | undefined {
+): CellKind | undefined {
   const spec = specFor(input, path, params)
   return WITH_COLUMNS[typeof spec === 'string' ? spec : spec.format]
 }

@@ -5,10 +5,10 @@ import type { Entries, FolderColumns, Split } from '../plan.ts'
 import { admitColumns } from './columns.ts'
 import type { Records } from './format.ts'
 
-const NULL_VALUE = '__HIVE_DEFAULT_PARTITION__'
+export const NULL_VALUE = '__HIVE_DEFAULT_PARTITION__'
 
 /** Whether a format's values are all text, or have types. */
-export type Values = 'text' | 'typed'
+export type CellKind = 'text' | 'typed'
 
 /**
  * The columns that each file's folders give it. `inputs` are the paths and globs that the files were found by.
@@ -49,19 +49,19 @@ export function columnsNamedBy(folders: string[]): Entries<string | null> {
   return [...new Map(columns)]
 }
 
-/** Gives each piece its file's columns. `valuesOf` gives nothing for a file whose records have no columns. */
+/** Gives each piece its file's columns. `cellKindOf` gives nothing for a file whose records have no columns. */
 export function planFolderColumns(
   splits: Split[],
   paths: string[],
   inputs: string[],
-  valuesOf: (path: string) => Values | undefined,
+  cellKindOf: (path: string) => CellKind | undefined,
 ): void {
   if (!paths.some((path) => path.includes('='))) return
   const byFile = folderColumnsOf(paths, inputs)
   for (const piece of splits.flatMap((split) => ('pieces' in split ? split.pieces : []))) {
     const columns = byFile[piece.file]
-    const values = columns.length > 0 ? valuesOf(paths[piece.file]) : undefined
-    if (values) piece.folderColumns = values === 'text' ? asText(columns) : columns
+    const kind = columns.length > 0 ? cellKindOf(paths[piece.file]) : undefined
+    if (kind) piece.folderColumns = kind === 'text' ? asText(columns) : columns
   }
 }
 

@@ -2,6 +2,7 @@
 
 export { checkInput, checkOutput } from './check.ts'
 export type { ByteSink, FormatContext, InputAccess, PairWriter, RecordBatch } from './contract.ts'
+export { checkText } from './csv/write.ts'
 export { InputError } from './errors.ts'
 export { readsFiles } from './file-formats.ts'
 export { toJson } from './json.ts'

@@ -6,7 +6,7 @@ import { codecOf } from './compression/codecs.ts'
 import type { FormatContext, InputAccess } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'
-import { type FileInput, formatOf, readsFiles, valuesOf } from './file-formats.ts'
+import { cellKindOf, type FileInput, formatOf, readsFiles } from './file-formats.ts'
 import { type FileFormat, type IndexedFormat, isIndexed } from './format.ts'
 import { planFolderColumns } from './hive.ts'
 import { planReader } from './reader.ts'
@@ -57,7 +57,7 @@ async function planFiles(input: FileInput, request: PlanRequest): Promise<Split[
     roomBytes -= file.size
   }
   const paths = Array.from({ length: fileCount }, (_, index) => files[index].name)
-  planFolderColumns(splits, paths, request.inputs, (path) => valuesOf(input, path, params))
+  planFolderColumns(splits, paths, request.inputs, (path) => cellKindOf(input, path, params))
   return splits
 }
 

@@ -5,13 +5,13 @@ import type { TaskOptions } from '../task.ts'
 import type { ByteSink, FormatContext, PairWriter } from './contract.ts'
 import { CsvWriter, checkField, checkText } from './csv/write.ts'
 import { SpecError } from './errors.ts'
-import { toJson } from './json.ts'
+import { jsonlWriter } from './jsonl-writer.ts'
 import type { Notice } from './notices.ts'
 import { PairsWriter } from './pairs/write.ts'
 import { RowGroups } from './parquet/row-groups.ts'
 import type { CsvOptions, OutputSpec, ParquetOptions, ParquetType, Writer } from './spec.ts'
 import { adoptHeader, adoptSchema, oldTableAt } from './table/adopt.ts'
-import { Columns, isNamed, type Table } from './table/columns.ts'
+import { Columns, type Table } from './table/columns.ts'
 import { Survey } from './table/survey.ts'
 
 /** What all the parts of one output have in common, beside their format. */
@@ -87,7 +87,7 @@ export function writersFor(
   layout: Layout,
   { ctx, notice, memoryBytes }: WriterContext,
 ): OpenWriter | Promise<OpenWriter> {
-  if (output === 'jsonl') return (sink) => jsonlWriter(sink, layout)
+  if (output === 'jsonl') return (sink) => jsonlWriter(sink, layout.partitionBy, layout.keepsNullKeys)
   if (output === 'pairs') return (sink) => new PairsWriter(sink)
   if (typeof output === 'object' && 'open' in output) return (sink) => openOwnWriter(output, sink, ctx)
 
@@ -137,35 +137,6 @@ function firstPairDecides(sink: ByteSink, options: CsvOptions, notice: Notice): 
       writer.write(columns.rowOf(key, value))
     },
   }
-}
-
-/** A partition's column is left out where it is a member of the line itself, which is where readers put it back. */
-function jsonlWriter(sink: ByteSink, { keepsNullKeys, partitionBy }: Layout): PairWriter {
-  const withoutPartitions = (line: unknown): unknown =>
-    partitionBy.length > 0 && isNamed(line)
-      ? Object.fromEntries(Object.entries(line).filter(([name]) => !partitionBy.includes(name)))
-      : line
-  const members = partitionBy.filter((name) => name === 'key' || name === 'value')
-  function checkMembers(key: unknown, value: unknown): void {
-    for (const name of members) {
-      if (isWholeColumn(name, key, value)) continue
-      throw new TypeError(
-        `a line's "${name}" is not one column, so JSON Lines cannot be partitioned by it; use a property of another name`,
-      )
-    }
-  }
-  return {
-    write(key, value) {
-      const isBare = key === null && !keepsNullKeys
-      if (!isBare) checkMembers(key, value)
-      sink.writeText(`${toJson(withoutPartitions(isBare ? value : { key, value }))}\n`)
-    },
-  }
-}
-
-function isWholeColumn(name: 'key' | 'value', key: unknown, value: unknown): boolean {
-  if (name === 'value') return !isNamed(value) && !Array.isArray(value)
-  return !Array.isArray(key) && !(isNamed(value) && Object.hasOwn(value, name))
 }
 
 function openOwnWriter(output: Writer, sink: ByteSink, ctx: FormatContext): PairWriter {

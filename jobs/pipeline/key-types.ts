@@ -3,7 +3,7 @@
 
 import { Decimal, kindOf, show } from '../codec/index.ts'
 import { Refusal } from '../engine/faults.ts'
-import { valuesOf } from '../engine/notes.ts'
+import { notedIn } from '../engine/notes.ts'
 import type { StepResult } from '../plan.ts'
 import { type Flow, type JoinCall, joinsOf } from './step.ts'
 
@@ -46,7 +46,7 @@ export function checkKeyTypes(flow: Flow, result: StepResult): void {
   if (joins.length === 0) return
   const matched = new Set<JoinCall>()
   const sides = new Map<JoinCall, [left: KeyTypes, right: KeyTypes]>()
-  for (const [at, streamed, lookedUp] of valuesOf(result, 'key types') as KeyTypesNote[]) {
+  for (const [at, streamed, lookedUp] of notedIn(result, 'key types') as KeyTypesNote[]) {
     const { of, pairing } = joins[at]
     if (streamed && lookedUp) {
       const [left, right] = sides.get(of) ?? [new Map(), new Map()]

@@ -16,14 +16,13 @@ import {
   TO_CHANGE_SCHEMA,
 } from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
-import type { Table } from '../../formats/table/columns.ts'
 import type { Findings, Survey } from '../../formats/table/survey.ts'
 import type { StepResult } from '../../plan.ts'
 import type { MapOutputFile, MapTask, Results, Segment } from '../../task.ts'
 import type { AttemptContext } from '../attempt.ts'
 import { TaskContext, Wiring } from '../context.ts'
 import { isLoss, isPermanent, Refusal } from '../faults.ts'
-import { type NoteWriter, valuesOf } from '../notes.ts'
+import { type NoteWriter, notedIn } from '../notes.ts'
 import { type Pair, PairEncoder } from '../shuffle/pair.ts'
 import { RunReader } from '../shuffle/run-reader.ts'
 import { KeptPart } from './kept.ts'
@@ -34,24 +33,27 @@ export function needsSecondStep(output: OutputSpec, reducers: number | undefined
   return reducers !== 1 && surveyFor(output) !== undefined
 }
 
-/** The table for the second step, from the result of the first. */
-export function tableOf(output: OutputSpec, result: StepResult): Table {
+/**
+ * What a second step has to add to the layout, if one is needed after this result: a table for the pairs that the
+ * first step kept, or null keys for JSON Lines that it wrote both with keys and without.
+ */
+export function secondLayoutOf(
+  output: OutputSpec,
+  result: StepResult,
+): Pick<Layout, 'table' | 'keepsNullKeys'> | undefined {
+  const noted = notedIn(result, 'layout')
+  const survey = surveyFor(output)
+  if (!survey) return noted.includes('keyed') && noted.includes('bare') ? { keepsNullKeys: true } : undefined
+  if (noted.length === 0) return undefined
   return refusing(() => {
-    const survey = surveyFor(output) as Survey
-    for (const findings of valuesOf(result, 'layout')) survey.add(findings as Findings)
-    return survey.table()
+    for (const findings of noted) survey.add(findings as Findings)
+    return { table: survey.table() }
   })
-}
-
-/** Whether a step wrote JSON Lines both with keys and without. */
-export function hasBothShapes(result: StepResult): boolean {
-  const shapes = valuesOf(result, 'layout')
-  return shapes.includes('keyed') && shapes.includes('bare')
 }
 
 /** In a format without a table, a pair may lack a partition's column. If all do, its name is misspelt. */
 export function checkPartitionColumns(partitionBy: string[], result: StepResult): void {
-  const seen = valuesOf(result, 'columns') as string[][]
+  const seen = notedIn(result, 'columns') as string[][]
   if (seen.length > 0) checkHasColumns([...new Set(seen.flat())], partitionBy)
 }
 

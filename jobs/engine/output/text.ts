@@ -6,12 +6,11 @@ import {
   type ByteWriter,
   FLOAT,
   isSurrogateAt,
-  isWellFormed,
   kindOf,
   STRING,
   show,
 } from '../../codec/index.ts'
-import { toJson } from '../../formats/index.ts'
+import { checkText, toJson } from '../../formats/index.ts'
 import type { Pair } from '../shuffle/pair.ts'
 
 const TAB = 0x09
@@ -134,10 +133,6 @@ function writeRawField(field: unknown, out: ByteWriter): void {
 
 export function writeUtf8(text: string, out: ByteWriter): void {
   if (typeof text !== 'string') throw new TypeError(`writeText takes a string, not ${kindOf(text)}`)
-  if (!isWellFormed(text)) {
-    throw new Error(
-      `${show(text)} has half of a surrogate pair, which UTF-8 cannot keep; use output: 'jsonl'`,
-    )
-  }
+  checkText(text)
   out.writeText(text)
 }

@@ -3,6 +3,7 @@
 import { inspect } from 'node:util'
 import { SpecError } from '../errors.ts'
 import type { ParquetType } from '../spec.ts'
+import { isRecord } from '../table/columns.ts'
 
 export const MAX_PRECISION = 38
 export const MAX_LEAVES = 10_000
@@ -117,11 +118,6 @@ function countLeaves(type: TypeTree): number {
   if (type.kind === 'map') return 1 + countLeaves(type.value)
   if (type.kind === 'struct') return type.fields.reduce((sum, [, field]) => sum + countLeaves(field), 0)
   return 1
-}
-
-/** An object whose data are its fields, unlike an array, a Map or a Date. */
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return Object.prototype.toString.call(value) === '[object Object]'
 }
 
 /** An array, a Set or a typed array. */

@@ -2,8 +2,9 @@
 
 import { Decimal, isWellFormed } from '../../codec/index.ts'
 import { toJson } from '../json.ts'
+import { isRecord } from '../table/columns.ts'
 import { digitsOf, fitsInt64 } from './digits.ts'
-import { isList, isRecord, type Scalar } from './schema.ts'
+import { isList, type Scalar } from './schema.ts'
 
 export type Stored = boolean | number | bigint | string | Uint8Array
 

@@ -3,8 +3,9 @@
 import { inspect } from 'node:util'
 import { Decimal } from '../../codec/decimal.ts'
 import type { ParquetType } from '../spec.ts'
+import { isRecord } from '../table/columns.ts'
 import { digitsOf, fitsInt64 } from './digits.ts'
-import { isList, isRecord, MAX_LEAVES, MAX_PRECISION, mapType, sameButForCase } from './schema.ts'
+import { isList, MAX_LEAVES, MAX_PRECISION, mapType, sameButForCase } from './schema.ts'
 
 export { checkSchema } from './schema.ts'
 

@@ -4,13 +4,13 @@ import { ByteWriter, type ColumnSource, ParquetWriter as Encoder, type SchemaEle
 import { show } from '../../codec/messages.ts'
 import type { ByteSink } from '../contract.ts'
 import type { ParquetType } from '../spec.ts'
+import { isRecord } from '../table/columns.ts'
 import { schemaElements } from './elements.ts'
 import {
   COLUMNS_KEY,
   CREATED_BY,
   type Field,
   isList,
-  isRecord,
   parseColumns,
   type Scalar,
   type TypeTree,

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Entries } from '../../plan.ts'
 import type { OldTable, TaskOptions } from '../../task.ts'
 import { listNames } from '../columns.ts'
+import { splitFields } from '../csv/syntax.ts'
 import { SpecError } from '../errors.ts'
 import { parseColumns } from '../parquet/schema.ts'
 import type { CsvOptions, ParquetOptions, ParquetType } from '../spec.ts'
@@ -98,16 +99,17 @@ function cannotTell(reason: string, declaration: string): SpecError {
 }
 
 function cellsOf(row: string, delimiter: string): string[] {
-  const cells = ['']
-  let isQuoted = false
-  let previous = ''
-  for (const character of row) {
-    if (character === '"') {
-      isQuoted = !isQuoted
-      if (isQuoted && previous === '"') cells[cells.length - 1] += '"'
-    } else if (character === delimiter && !isQuoted) cells.push('')
-    else cells[cells.length - 1] += character
-    previous = character
+  try {
+    return splitFields(row, {
+      delimiter,
+      newline: '\n',
+      quotes: true,
+      escape: '"',
+      multiline: true,
+      trim: false,
+    })
+  } catch {
+    // It is of another format or dialect. As one name, it is shown whole when the new columns find no place.
+    return [row]
   }
-  return cells
 }

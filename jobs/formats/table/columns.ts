@@ -1,6 +1,5 @@
 // How a pair becomes a row of CSV or Parquet: the key's fields, and then the value's.
 
-import { Decimal } from '../../codec/index.ts'
 import type { Entries } from '../../plan.ts'
 import { listNames } from '../columns.ts'
 import type { ParquetType } from '../spec.ts'
@@ -20,8 +19,9 @@ export interface Table {
   inFiles?: Pick<Table, 'names' | 'types'>
 }
 
-export function isNamed(value: unknown): value is Named {
-  return Object.prototype.toString.call(value) === '[object Object]' && !(value instanceof Decimal)
+/** An object whose data are its fields, unlike an array, a Map, a Date or a Decimal. */
+export function isRecord(value: unknown): value is Named {
+  return Object.prototype.toString.call(value) === '[object Object]'
 }
 
 /** Of a key, or of a value that is not an object. A missing one has none, and leaves its columns empty. */
@@ -60,7 +60,7 @@ export class Columns {
     const { names, keyWidth } = this.table
     const row = [...fieldsOf(key)]
     const keyFields = row.length
-    if (value === undefined || value === null || isNamed(value)) {
+    if (value === undefined || value === null || isRecord(value)) {
       while (row.length < names.length) row.push(null)
       if (value) this.placeProperties(value, row, keyFields)
     } else {

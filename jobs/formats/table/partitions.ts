@@ -4,11 +4,11 @@ import { types } from 'node:util'
 import { Decimal, isWellFormed, kindOf, show } from '../../codec/index.ts'
 import { listNames } from '../columns.ts'
 import { SpecError } from '../errors.ts'
-import { Columns, fieldsOf, isNamed, namesFor, type Table } from './columns.ts'
+import { NULL_VALUE } from '../hive.ts'
+import { Columns, fieldsOf, isRecord, namesFor, type Table } from './columns.ts'
 
-const NULL_NAME = '__HIVE_DEFAULT_PARTITION__'
 /** Some readers take a folder of this value for null, unless a letter is escaped. */
-const READ_AS_NULL = /^(null|__HIVE_DEFAULT_PARTITION__)$/i
+const READ_AS_NULL = new RegExp(`^(null|${NULL_VALUE})$`, 'i')
 /** Spark decodes each escape as one character, so only ASCII is escaped. */
 const UNSAFE = /[^\w.\-\u0080-\uffff]/g
 const MAX_NAME_BYTES = 255
@@ -44,7 +44,7 @@ export class Folders {
 
   private fieldsInPair(key: unknown, value: unknown): unknown[] {
     const { partitionBy, seen } = this
-    const properties = isNamed(value) ? value : undefined
+    const properties = isRecord(value) ? value : undefined
     const [keys, values] = [fieldsOf(key), properties ? [] : fieldsOf(value)]
     const names = [...namesFor('key', keys.length), ...namesFor('value', values.length)]
     if (seen.size === 0)
@@ -82,7 +82,7 @@ export function checkHasColumns(names: string[], partitionBy: string[]): void {
 
 function nameOf(column: string, field: unknown): string {
   const text = textOf(column, field)
-  const name = `${escaped(column)}=${text === '' ? NULL_NAME : escaped(text)}`
+  const name = `${escaped(column)}=${text === '' ? NULL_VALUE : escaped(text)}`
   if (isWellFormed(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES) return name
   throw new TypeError(
     `${show(text)} in the column ${JSON.stringify(column)} cannot name a folder, which takes ${MAX_NAME_BYTES} bytes of UTF-8; shorten it`,

@@ -4,7 +4,7 @@
 import type { Entries } from '../../plan.ts'
 import { listNames } from '../columns.ts'
 import { type Inferred, typeFor, unite, widen } from '../parquet/types.ts'
-import { fieldsOf, isNamed, misfit, type Named, namesFor, noPlaceFor, type Table } from './columns.ts'
+import { fieldsOf, isRecord, misfit, type Named, namesFor, noPlaceFor, type Table } from './columns.ts'
 
 /** What is known of one column's type. For CSV it is always nothing. */
 type Seen = Inferred | undefined
@@ -38,7 +38,7 @@ export class Survey {
 
   /** Throws if no table could hold this pair with those before it, while its record is still known. */
   observe(key: unknown, value: unknown): void {
-    const isObject = isNamed(value)
+    const isObject = isRecord(value)
     const [keyFields, valueFields] = [fieldsOf(key), isObject ? [] : fieldsOf(value)]
     for (const field of keyFields) this.checkField(field)
     for (const field of isObject ? Object.values(value) : valueFields) this.checkField(field)

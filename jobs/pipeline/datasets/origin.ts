@@ -1,7 +1,7 @@
 // Where a dataset's items come from. An origin runs the steps that it needs when it is first asked, and then
 // lets go of what they were made from, so that a long loop does not hold on to its earlier rounds.
 
-import { valuesOf } from '../../engine/notes.ts'
+import { notedIn } from '../../engine/notes.ts'
 import type { StepResult } from '../../plan.ts'
 import {
   type Aggregation,
@@ -98,7 +98,7 @@ export function passOn(
 }
 
 export async function collect(computation: Computation, planning: Planning): Promise<unknown[]> {
-  return valuesOf(await planning.run({ ...computation, destination: { kind: 'collect' } }), 'items')
+  return notedIn(await planning.run({ ...computation, destination: { kind: 'collect' } }), 'items')
 }
 
 export async function keep(
@@ -116,7 +116,7 @@ export async function keep(
     partBytes,
     shape,
     isKeyed,
-    hotKeys: valuesOf(result, 'hot keys'),
+    hotKeys: notedIn(result, 'hot keys'),
     items: itemsOf(computation),
   }
 }

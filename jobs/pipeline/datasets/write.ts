@@ -2,8 +2,8 @@
 
 import { show } from '../../codec/index.ts'
 import { Refusal } from '../../engine/faults.ts'
-import { valuesOf } from '../../engine/notes.ts'
-import { hasBothShapes, needsSecondStep, tableOf } from '../../engine/output/layout.ts'
+import { notedIn } from '../../engine/notes.ts'
+import { secondLayoutOf } from '../../engine/output/layout.ts'
 import { checkPartitionBy } from '../../formats/index.ts'
 import { type Computation, flowOf, itemsOf, type Writing } from '../step.ts'
 import { type Planning, passOn } from './origin.ts'
@@ -32,28 +32,29 @@ export async function write(
   destination: Writing,
   planning: Planning,
 ): Promise<void> {
-  const { site, reducers } = computation
+  const { site } = computation
   const { format, layout, operations } = destination
   destination.items = itemsOf(computation, operations)
   layout.folder = destination.folder
   layout.keepsNullKeys = destination.items === 'pairs'
   const result = await planning.run({ ...computation, destination })
 
-  if (needsSecondStep(format, reducers)) {
+  const agreed = secondLayoutOf(format, result)
+  if (agreed?.table) {
     const { id: step, partBytes } = result
     const kept = flowOf({ kind: 'kept', step, site, partBytes, shape: 'pair', isKeyed: false, hotKeys: [] })
     const second: Writing = {
       ...destination,
       operations: [],
-      layout: { ...layout, table: tableOf(format, result) },
+      layout: { ...layout, ...agreed },
       follows: step,
     }
     await planning.run({ ...passOn('', site, kept, 'pair'), destination: second })
     return
   }
-  const noted = valuesOf(result, 'layout')
+  const noted = notedIn(result, 'layout')
   const areMixed = noted.includes('pair') && noted.includes('value')
-  if (!areMixed && !hasBothShapes(result)) return
+  if (!areMixed && !agreed) return
   const redone: Writing = {
     ...destination,
     items: areMixed ? 'values' : 'pairs',

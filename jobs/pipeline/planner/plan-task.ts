@@ -4,7 +4,8 @@ import { writeFileSync } from 'node:fs'
 import PQueue from 'p-queue'
 import type { Encoded, Encoder } from '../../closures/contract.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
-import { LostError, Refusal } from '../../engine/faults.ts'
+import { Refusal } from '../../engine/faults.ts'
+import { runStep } from '../../engine/front-end.ts'
 import type { Entries, Plan, StepId, StepResult } from '../../plan.ts'
 import type { PlanTask } from '../../task.ts'
 import type { StepDraft } from '../step.ts'
@@ -59,9 +60,7 @@ class Requests {
       )
       attempt.throwIfAborted()
       if (++this.sent >= task.stepsReached) attempt.host.setMuted?.(false)
-      return attempt.host.runStep({ id, plan, values }).catch((error: Error) => {
-        throw new LostError(`The planner could not have a step run: ${error.message}`)
-      })
+      return runStep(attempt, { id, plan, values })
     })
   }
 

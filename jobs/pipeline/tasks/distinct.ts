@@ -1,4 +1,4 @@
-// An item that can be a key is shuffled as that key, with a number for its value, which the engine folds fastest.
+// An item that a key holds whole is shuffled as that key, with a number for its value, which the engine folds fastest.
 // Any other item, here called a row, is the value under a key of bytes that is the same for all rows of equal content.
 
 import { types } from 'node:util'
@@ -15,7 +15,7 @@ export function distinct(): StepJob {
   const writer = new ByteWriter()
   return {
     map(item, ctx) {
-      if (typeof item !== 'object' || (isKey(item, 0) && !isMarked(item)))
+      if (typeof item !== 'object' || (survivesAsKey(item, 0) && !isMarked(item)))
         return ctx.emit(item as Key, ITEM_IS_KEY)
       writer.length = 0
       writer.write(ROW_MARK)
@@ -31,11 +31,11 @@ export function distinctItemOf(pair: Pair): unknown {
   return value === ITEM_IS_KEY ? pair.key() : value
 }
 
-function isKey(value: unknown, depth: number): boolean {
+function survivesAsKey(value: unknown, depth: number): boolean {
   if (typeof value !== 'object') return value !== undefined
-  if (!Array.isArray(value)) return value === null || value instanceof Uint8Array
+  if (!Array.isArray(value)) return value === null || value instanceof Uint8Array || value instanceof Decimal
   if (depth === MAX_NESTING) throw tooDeep('value')
-  for (const element of value) if (!isKey(element, depth + 1)) return false
+  for (const element of value) if (!survivesAsKey(element, depth + 1)) return false
   // A key would lose a RegExp match's `index` and `groups`.
   return propertyNamesOf(value).length === 0
 }
