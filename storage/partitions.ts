@@ -2,6 +2,7 @@
 // within a log entry, so changing it changes what old logs replay to.
 
 import { posix } from 'node:path'
+import { unescape as decodeEscapes } from 'node:querystring'
 import { MAX_FILES, SUCCESS_FILE } from './files.ts'
 import { accept, type Rejection, type Result, refuse } from './namespace/result.ts'
 
@@ -24,12 +25,13 @@ export function keptFiles(name: string, old: string[], written: string[]): Resul
   }
   const layouts = new Map([...partitions].map((folder) => [layoutOf(folder).join('/'), folder]))
   const examples = new Map(written.filter(isPart).map((path) => [layoutOf(folderOf(path)).join('/'), path]))
+  const replaced = new Set([...partitions].map(spelledOut))
   const taken = new Set([SUCCESS_FILE, ...written])
   const needed = new Set([...partitions].flatMap(withAncestors))
   const kept = new Set<string>()
   for (const path of old) {
     const folder = folderOf(path)
-    if (partitions.has(folder) || taken.has(path) || SIDE_OUTPUT.test(path)) continue
+    if (replaced.has(spelledOut(folder)) || taken.has(path) || SIDE_OUTPUT.test(path)) continue
     if (needed.has(path)) return conflict(name, path, path)
     const layout = layoutOf(folder)
     if (isPart(path) && !layouts.has(layout.join('/'))) {
@@ -51,6 +53,14 @@ export function keptFiles(name: string, old: string[], written: string[]): Resul
     'USAGE',
     `${name} would have ${count} files, and an output may have ${MAX_FILES}; remove old partitions`,
   )
+}
+
+/**
+ * Tools differ in what they escape, so `city=New York` and `city=New%20York` are one partition. An escaped `%`, `/`
+ * or `_` stays, since it differs from the plain one: the last sets a text apart from Hive's name for null.
+ */
+function spelledOut(folder: string): string {
+  return folder.replace(/(?:%(?!25|2F|5F)[\dA-F]{2})+/gi, (escapes) => decodeEscapes(escapes))
 }
 
 /** At the top, a file such as a README is no part. */

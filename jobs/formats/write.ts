@@ -10,7 +10,7 @@ import type { Notice } from './notices.ts'
 import { PairsWriter } from './pairs/write.ts'
 import { RowGroups } from './parquet/row-groups.ts'
 import type { CsvOptions, OutputSpec, ParquetOptions, ParquetType, Writer } from './spec.ts'
-import { adoptHeader, adoptSchema, oldTableAt } from './table/adopt.ts'
+import { adoptHeader, adoptSchema, checkIsJsonLines, oldTableAt } from './table/adopt.ts'
 import { Columns, type Table } from './table/columns.ts'
 import { Survey } from './table/survey.ts'
 
@@ -69,6 +69,7 @@ export function adoptedTable(
   hasRows = true,
 ): Table | undefined {
   const old = oldTableAt(options, folder, partitionBy)
+  if (old && output === 'jsonl') checkIsJsonLines(old)
   if (!table || !old) return table
   const written = hasRows ? table.names.filter((name) => !partitionBy.includes(name)) : []
   const parquet = parquetOptionsOf(output)

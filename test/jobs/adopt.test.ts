@@ -110,8 +110,40 @@ test('CSV refuses a column that its header lacks', async () => {
   expect(await write([{ day: 2, b: 1 }])).toMatch(/no column "b", only "a".*--overwrite$/)
 })
 
-test('a column that has held only nulls does not turn later numbers into text', async () => {
+test.each([
+  [null, 5],
+  [[], [10]],
+  [{ x: null }, { x: 5 }],
+  [7, '007'],
+])('a column of %j does not change the kind of a later %j', async (old, fresh) => {
   const { write } = table(job("'parquet'"))
-  await write([{ day: 1, n: null }])
-  expect(await write([{ day: 2, n: 5 }])).toMatch(/"n" holds strings.*"int64"/)
+  await write([{ day: 1, n: old }])
+  expect(await write([{ day: 2, n: fresh }])).toMatch(
+    /"n" is .* in the table that is there, and .* in the new/,
+  )
+})
+
+test('a CSV table takes no parts that would be read otherwise than they were meant', async () => {
+  const { write } = table(job("'csv'"))
+  const rows = [{ day: 2, b: 2, a: 1 }]
+  await write([{ day: 1, a: 1, b: 2 }])
+  expect(await write(rows, job("'jsonl'"))).toContain('is not JSON Lines')
+  expect(await write(rows, job('csv({ header: false })'))).toContain('csv({ columns })')
+  expect(await write(rows, job("csv({ header: false, columns: ['day', 'a', 'b'] })"))).toContain(
+    'has a header',
+  )
+})
+
+test("a key does not take the column of an earlier property 'key'", async () => {
+  const { write } = table(job("'csv'").replace('emit(null', "emit('u'"))
+  await write([{ day: 1, key: 'Enter', n: 1 }])
+  expect(await write([{ day: 2, n: 2 }])).toContain('has its keys in "key_"')
+})
+
+test("a pipeline's folder that gets no rows is not replaced", async () => {
+  const pipeline = "definePipeline((p) => p.from(JSON.parse(p.params.rows), 2).write('csv', 'day=1'))"
+  const { output, write } = table(pipeline, { partitionBy: [] })
+  await write([{ a: 1 }])
+  expect(await write([])).toBeUndefined()
+  expect(box.parts(`${output}/day=1`)).toBe('a\n1\n')
 })

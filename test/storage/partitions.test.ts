@@ -32,6 +32,12 @@ describe('the rule', () => {
     expect([...unwrap(kept)]).toEqual(stay.map(top))
   })
 
+  it('knows a partition however its name is escaped', () => {
+    const stay = ['c=%5F_HIVE_DEFAULT_PARTITION__/a', 'c=a%2520b/a']
+    const written = ['c=a%20b/part-0', 'c=São/part-0', 'c=__HIVE_DEFAULT_PARTITION__/part-0']
+    expect([...unwrap(keptFiles('out', [...stay, 'c=a b/a', 'c=S%C3%A3o/a'], written))]).toEqual(stay)
+  })
+
   it.each([
     ['day=1/part-0', 'part-0', 'in no partition'],
     ['day=1/part-0', 'day=1/city=x/part-0', 'does not fit'],

@@ -27,7 +27,21 @@ export async function openPart(
   const name = `part-${serial(index)}${parquetOptionsOf(output) ? '.parquet' : ''}`
   const format = await formatFor(output, layout, attempt, ctx)
   if (layout.partitionBy.length > 0) return new Partitions(name, format, layout, attempt, note)
-  return new BufferedOutput(openFile(attempt.output.pathOf(name), attempt), format, attempt)
+  const open = (): Output =>
+    new BufferedOutput(openFile(attempt.output.pathOf(name), attempt), format, attempt)
+  const replacesPartition = attempt.task.options.oldTables !== undefined && Boolean(layout.folder)
+  return replacesPartition ? openedAtFirstPair(open) : open()
+}
+
+/** Even an empty part would replace its partition, which a job that has no rows for it must leave alone. */
+function openedAtFirstPair(open: () => Output): Output {
+  let part: Output | undefined
+  const opened = (): Output => (part ??= open())
+  return {
+    emit: (key, value, item) => opened().emit(key, value, item),
+    write: (pair) => opened().write(pair),
+    finish: () => part?.finish(),
+  }
 }
 
 class Partitions implements Output {

@@ -77,7 +77,7 @@ export function sameButForCase(one: string, other: string): string {
   return `the Parquet columns "${one}" and "${other}" differ only by case, so Spark and DuckDB cannot tell them apart; rename one`
 }
 
-function parseType(type: unknown, path: string): TypeTree {
+export function parseType(type: unknown, path: string): TypeTree {
   if (Array.isArray(type) && type.length === 1) {
     return { kind: 'list', element: parseType(type[0], `${path}[]`) }
   }

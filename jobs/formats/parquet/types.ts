@@ -106,19 +106,22 @@ export function unite(a: Seen, b: Seen, column: string): Seen {
   }
 }
 
-export function typeFor(seen: Seen): ParquetType {
-  if (!seen) return 'string'
+/** `ofNulls` is the type of whatever has held only nulls. */
+export function typeFor(seen: Seen, ofNulls: ParquetType = 'string'): ParquetType {
+  if (!seen) return ofNulls
   switch (seen.kind) {
     case 'number':
       return numberType(seen)
     case 'list':
-      return [typeFor(seen.element)]
+      return [typeFor(seen.element, ofNulls)]
     case 'map':
-      return mapType(typeFor(seen.key), typeFor(seen.value))
+      return mapType(typeFor(seen.key, ofNulls), typeFor(seen.value, ofNulls))
     case 'struct':
       // Parquet has no struct without fields.
       if (seen.fields.size === 0) return 'json'
-      return Object.fromEntries(Array.from(seen.fields.values(), ([name, field]) => [name, typeFor(field)]))
+      return Object.fromEntries(
+        Array.from(seen.fields.values(), ([name, field]) => [name, typeFor(field, ofNulls)]),
+      )
     default:
       return seen.kind
   }

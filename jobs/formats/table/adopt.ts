@@ -6,8 +6,9 @@ import type { Entries } from '../../plan.ts'
 import type { OldTable, TaskOptions } from '../../task.ts'
 import { listNames } from '../columns.ts'
 import { splitFields } from '../csv/syntax.ts'
+import { areOurNames } from '../csv/totals.ts'
 import { SpecError } from '../errors.ts'
-import { parseColumns } from '../parquet/schema.ts'
+import { parseType, type TypeTree } from '../parquet/schema.ts'
 import type { CsvOptions, ParquetOptions, ParquetType } from '../spec.ts'
 import type { Table } from './columns.ts'
 
@@ -40,24 +41,29 @@ export function adoptSchema(
   const columns: Entries<ParquetType> = JSON.parse(old.columns)
   const names = columns.map(([name]) => name)
   checkHasPlaces(written, names, TO_CHANGE_SCHEMA)
+  checkKeyHasItsColumn(table, written, names)
   for (const column of columns) {
     if (schema) checkIsDeclared(column, schema)
-    else checkStaysText(column, table)
+    else checkKeepsKind(column, table)
   }
   return { ...table, inFiles: { names, types: columns.map(([, type]) => type) } }
 }
 
 export function adoptHeader(table: Table, written: string[], old: OldTable, options: CsvOptions): Table {
-  if (options.header === false) return table
+  if (options.header === false) {
+    checkOrderIsKnown(written, old, options)
+    return table
+  }
   if (old.kind === 'unknown' && !options.columns) throw cannotTell(old.reason, 'csv({ columns })')
   if (old.kind !== 'text') return table
   // A name that looks like a formula was written with a `'` in front.
   const guarded = new Map(written.map((name) => [`'${name}`, name]))
-  const names = cellsOf(old.firstRow, options.delimiter ?? ',').map((cell) =>
+  const names = cellsOf(old.firstRow, options.delimiter).map((cell) =>
     guarded.has(cell) && !written.includes(cell) ? (guarded.get(cell) as string) : cell,
   )
   if (isDeepStrictEqual(names, written)) return table
   checkHasPlaces(written, names, TO_CHANGE_HEADER)
+  if (!options.columns) checkKeyHasItsColumn(table, written, names)
   if (new Set(written).size < written.length || new Set(names).size < names.length)
     throw new SpecError(`columns of one name cannot be matched to ${listNames(names)}; ${TO_CHANGE_HEADER}`)
   return { ...table, inFiles: { names } }
@@ -73,23 +79,67 @@ function checkHasPlaces(written: string[], names: string[], advice: string): voi
 }
 
 function checkIsDeclared([name, type]: [string, ParquetType], schema: Record<string, ParquetType>): void {
-  const parsed = (each: ParquetType): unknown => parseColumns([[name, each]])
   const declared = Object.hasOwn(schema, name) ? schema[name] : undefined
-  if (declared && isDeepStrictEqual(parsed(declared), parsed(type))) return
+  if (declared && isDeepStrictEqual(parseType(declared, name), parseType(type, name))) return
   throw new SpecError(
     `the column ${JSON.stringify(name)} is ${JSON.stringify(type)} in the table that is there, and ` +
       `${declared ? JSON.stringify(declared) : 'missing'} in the schema; ${TO_CHANGE_SCHEMA}`,
   )
 }
 
-/** A column of strings would take any value, as text. It may be one only because it has held nothing but nulls. */
-function checkStaysText([name, type]: [string, ParquetType], { names, types }: Table): void {
-  const inferred = types?.[names.indexOf(name)] ?? 'string'
-  if (type !== 'string' || inferred === 'string') return
+function checkKeepsKind([name, type]: [string, ParquetType], { names, seenTypes = [] }: Table): void {
+  const seen = seenTypes[names.indexOf(name)] ?? 'json'
+  if (!changesKind(parseType(type, name), parseType(seen, name))) return
   throw new SpecError(
-    `the column ${JSON.stringify(name)} holds strings in the table that is there, and ${JSON.stringify(inferred)} ` +
-      `in the new rows; ${TO_CHANGE_SCHEMA}`,
+    `the column ${JSON.stringify(name)} is ${JSON.stringify(type)} in the table that is there, and ` +
+      `${JSON.stringify(seen)} in the new rows; ${TO_CHANGE_SCHEMA}`,
   )
+}
+
+/**
+ * A writer would turn any value into a string, and "007" into a number. That suits a schema that the user gave, but
+ * an inferred one may have strings only where it met nothing but nulls. Dates and times are read as strings.
+ */
+function changesKind(old: TypeTree, seen: TypeTree): boolean {
+  if (old.kind === 'list' && seen.kind === 'list') return changesKind(old.element, seen.element)
+  if (old.kind === 'map' && seen.kind === 'map')
+    return changesKind(old.key, seen.key) || changesKind(old.value, seen.value)
+  if (old.kind === 'struct' && seen.kind === 'struct') {
+    const oldFields = new Map(old.fields)
+    return seen.fields.some(([name, field]) => changesKind(oldFields.get(name) ?? field, field))
+  }
+  if (seen.kind === 'string') return !['string', 'json', 'date', 'timestamp'].includes(old.kind)
+  return old.kind === 'string' && seen.kind !== 'json'
+}
+
+/** Beside a property `key`, the pair's key has the column `key_`. Without one, it would take the property's. */
+function checkKeyHasItsColumn({ names, keyWidth }: Table, written: string[], oldNames: string[]): void {
+  const isTaken = (name: string): boolean =>
+    written.includes(name) && oldNames.includes(`${name}_`) && !written.includes(`${name}_`)
+  const name = names.slice(0, keyWidth).find(isTaken)
+  if (name === undefined) return
+  throw new SpecError(
+    `the table that is there has its keys in "${name}_", beside a property "${name}"; give the values a "${name}", null if need be`,
+  )
+}
+
+/** With no header, only the order of a row's fields says which column each is in. */
+function checkOrderIsKnown(written: string[], old: OldTable, { columns, delimiter }: CsvOptions): void {
+  if (!columns && !areOurNames(written)) throw cannotTell('it is written with no header', 'csv({ columns })')
+  if (old.kind === 'text' && isDeepStrictEqual(cellsOf(old.firstRow, delimiter), written))
+    throw new SpecError(`the table that is there has a header; leave out header: false, or pass --overwrite`)
+}
+
+/** JSON Lines, CSV and text have no suffix to tell them apart, and a CSV reader would take a line of JSON for a header. */
+export function checkIsJsonLines(old: OldTable): void {
+  if (old.kind !== 'text') return
+  try {
+    JSON.parse(old.firstRow.split('\n')[0])
+  } catch {
+    throw new SpecError(
+      'the table that is there is not JSON Lines; write the same format, or pass --overwrite to replace it all',
+    )
+  }
 }
 
 function cannotTell(reason: string, declaration: string): SpecError {
@@ -98,7 +148,7 @@ function cannotTell(reason: string, declaration: string): SpecError {
   )
 }
 
-function cellsOf(row: string, delimiter: string): string[] {
+function cellsOf(row: string, delimiter = ','): string[] {
   try {
     return splitFields(row, {
       delimiter,

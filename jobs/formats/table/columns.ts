@@ -11,6 +11,8 @@ export interface Table {
   names: string[]
   /** Only Parquet has them. */
   types?: ParquetType[]
+  /** The same where they were inferred, but 'json' for what has held only nulls, which would fit any type. */
+  seenTypes?: ParquetType[]
   /** How many columns a null key leaves empty. It may also leave just one. */
   keyWidth: number
   /** The properties that go to a column of another name. */

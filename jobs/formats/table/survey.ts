@@ -88,6 +88,7 @@ export class Survey {
     return {
       names: [...keyNames, ...namesFor('value', values.length), ...propertyNames],
       types: this.isTyped ? seen.map((each) => typeFor(each)) : undefined,
+      seenTypes: this.isTyped ? seen.map((each) => typeFor(each, 'json')) : undefined,
       keyWidth: keys.length,
       renames: [],
     }
