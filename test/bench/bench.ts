@@ -4,6 +4,7 @@
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
 import { crowd } from './crowd.ts'
+import { distant } from './distant.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
 import { heap, heapFiles, heapJobs } from './heap.ts'
@@ -22,6 +23,7 @@ const SUITES = {
   external,
   small,
   idle,
+  distant,
   heap,
   'heap-files': heapFiles,
   'heap-jobs': heapJobs,
