@@ -19,8 +19,8 @@ export interface Member {
 
 /** Served by every peer, to other peers. */
 export interface BlockService {
-  /** Answers once the block is synced. */
-  write: Call<{ block: string; length: number; body: Bytes }>
+  /** Answers once the block is synced, and reported to the master unless that may `reportLater`. */
+  write: Call<{ block: string; length: number; body: Bytes; reportLater?: boolean }>
   /** Fetches the block from one of its holders, and answers once it is synced. */
   copy: Call<{ block: string; holders: string[] }>
   /** Passes a `copy` on, for a writer that cannot reach `target` itself. */

@@ -1,5 +1,7 @@
+import { Readable } from 'node:stream'
+import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { WatchedBody } from '../bytes.ts'
+import { exactly, WatchedBody } from '../bytes.ts'
 import { Counts } from '../collections.ts'
 import { codeOf, messageOf, StorageError } from '../errors.ts'
 import type { BlockService, Bytes, Member } from '../services.ts'
@@ -13,12 +15,16 @@ const PATIENCE_MS = 10_000
 /** How long a live peer that could not be reached is reached through another. */
 const RELAY_MS = 60_000
 const RETRY_MS = 100
+/** Up to this size, round trips cost more than the bytes do. */
+const SMALL_BLOCK_BYTES = 1024 * 1024
 
 export interface BlockWrite {
   block: string
   length: number
   body: Bytes
 }
+
+type Order = (peer: BlockService, link: AbortSignal) => Promise<unknown>
 
 interface Failure {
   code?: string
@@ -29,7 +35,8 @@ interface Failure {
 
 /**
  * Streams a block to one peer, from whose disk the others copy it. So nothing is buffered, a slow target
- * stalls no other, and one that fails is replaced without the sender's help.
+ * stalls no other, and one that fails is replaced without the sender's help. A small block is held in memory
+ * instead, and sent to all its holders at once.
  */
 export class BlockWriter {
   private readonly failures = new Map<string, Failure>()
@@ -45,26 +52,41 @@ export class BlockWriter {
    * Gives the number of copies that were synced. After `UNAVAILABLE` the block may be sent again, and the peer
    * that failed is then avoided.
    */
-  async write(
-    { block, length, body }: BlockWrite,
-    signal?: AbortSignal,
-    { keepHere = false } = {},
-  ): Promise<number> {
-    const first = this.firstTarget(block, keepHere)
-    const source = new WatchedBody(body)
+  async write(write: BlockWrite, signal?: AbortSignal, { keepHere = false } = {}): Promise<number> {
+    const first = this.firstTarget(write.block, keepHere)
+    if (write.length <= SMALL_BLOCK_BYTES) return this.writeSmall(write, first, signal)
+    await this.writeFirst(write, first, signal)
+    return this.spread(write.block, [first], signal)
+  }
+
+  private async writeFirst(write: BlockWrite, first: Member, signal?: AbortSignal): Promise<void> {
+    const body = new WatchedBody(write.body)
     this.placed.add(first.id)
     try {
-      await this.peers.call(
-        first.id,
-        (peer, link) => peer.write({ block, length, body: source }, link),
-        signal,
-      )
+      await this.peers.call(first.id, (peer, link) => peer.write({ ...write, body }, link), signal)
     } catch (error) {
       signal?.throwIfAborted()
-      source.throwIfFailed()
+      body.throwIfFailed()
       throw new StorageError('UNAVAILABLE', this.recordFailure(first, error).message)
     }
-    return this.spread(block, first, signal)
+  }
+
+  /** One holder that the master knows of is enough for readers, so only the first one's report is waited for. */
+  private async writeSmall(
+    { block, length, body }: BlockWrite,
+    first: Member,
+    signal?: AbortSignal,
+  ): Promise<number> {
+    const bytes = await buffer(exactly(length, body))
+    const fresh = (): BlockWrite => ({ block, length, body: Readable.from([bytes]) })
+    const order: Order = (peer, link) => peer.write({ ...fresh(), reportLater: true }, link)
+    const others = this.targets(block, [first]).filter(({ id }) => !this.needsRelay(id))
+    const [, ...failures] = await Promise.all([
+      this.writeFirst(fresh(), first, signal),
+      ...others.map((target) => this.place(target, order, signal)),
+    ])
+    signal?.throwIfAborted()
+    return this.spread(block, [first, ...others.filter((_, i) => !failures[i])], signal)
   }
 
   /** If this peer is to have a copy at all, it takes the first, which saves a trip over the network. */
@@ -75,13 +97,14 @@ export class BlockWriter {
     return here && !this.failureOf(here.id) ? here : targets[0]
   }
 
-  private async spread(block: string, first: Member, signal?: AbortSignal): Promise<number> {
+  /** Makes the copies that are still owed. */
+  private async spread(block: string, written: Member[], signal?: AbortSignal): Promise<number> {
     const deadlineMs = performance.now() + PATIENCE_MS
-    let holders = [first]
+    let holders = written
     for (;;) {
       holders = holders.filter(({ id }) => isLive(this.peers.get(id)))
       if (holders.length === 0)
-        throw new StorageError('UNAVAILABLE', `peer ${first.id} died with the only copy`)
+        throw new StorageError('UNAVAILABLE', `peer ${written[0].id} died with the only copy`)
       const owed = this.targets(block, holders)
       if (owed.length === 0) return holders.length
       // Targets that can be reached directly go first, since a relay needs another holder to go through.
@@ -103,7 +126,7 @@ export class BlockWriter {
     }
   }
 
-  private async copy(
+  private copy(
     block: string,
     holders: Member[],
     target: Member,
@@ -111,10 +134,20 @@ export class BlockWriter {
   ): Promise<Failure | undefined> {
     const ids = holders.map(({ id }) => id)
     const via = this.needsRelay(target.id) ? ids.find((id) => id !== this.self) : undefined
-    const order = (peer: BlockService, link: AbortSignal): Promise<unknown> =>
+    const order: Order = (peer, link) =>
       via
         ? peer.relay({ block, holder: via, target: target.id }, link)
         : peer.copy({ block, holders: ids }, link)
+    return this.place(target, order, signal, via)
+  }
+
+  /** Gives `target`, or the peer `via` which it is reached, the order that puts a copy on it. */
+  private async place(
+    target: Member,
+    order: Order,
+    signal?: AbortSignal,
+    via?: string,
+  ): Promise<Failure | undefined> {
     this.placed.add(target.id)
     try {
       await this.peers.call(via ?? target.id, order, signal)

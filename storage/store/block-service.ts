@@ -23,19 +23,20 @@ export function blockService(
     if (inventory.leaving) throw new StorageError('LEAVING', 'it is leaving the cluster')
   }
 
-  async function take(block: string, body: Bytes): Promise<Record<string, never>> {
+  async function take(block: string, body: Bytes, reportLater = false): Promise<Record<string, never>> {
     refuseIfLeaving()
     if (inventory.stateOf(block) !== 'sound') await disk.write(block, body)
-    await reporter.flush()
+    const reported = reporter.flush()
+    if (!reportLater) await reported
     // A drain that began meanwhile may have ended without seeing this copy, so the writer must not count it.
     refuseIfLeaving()
     return {}
   }
 
   return {
-    async write({ block, length, body }) {
+    async write({ block, length, body, reportLater }) {
       if (length > BLOCK_BYTES) throw new StorageError('USAGE', `a block holds ${BLOCK_BYTES} bytes at most`)
-      return take(block, exactly(length, body))
+      return take(block, exactly(length, body), reportLater)
     },
 
     copy({ block, holders }, signal) {

@@ -49,6 +49,29 @@ describe('writing', () => {
     expect(cluster.master.holders(block).sort()).toEqual(cluster.onDisk(block))
   })
 
+  test('sends a small block to all its holders before any has answered', async () => {
+    const cluster = await Cluster.of(4)
+    const calls = []
+    cluster.onCall = (_, method) => method !== 'report' && calls.push([method, cluster.allFiles().length])
+    const [file] = await cluster.store('p0').write(cluster.openJob(), [localFile('small')], signal)
+    const { block } = file.extents[0]
+    expect(calls).toEqual(Array(3).fill(['write', 0]))
+    expect(cluster.onDisk(block)).toHaveLength(3)
+    expect(cluster.master.holders(block)).toContain('p0')
+  })
+
+  test.each([
+    ['a dead peer', 4, (cluster) => cluster.kill('p1')],
+    ['a frozen peer', 4, (cluster) => cluster.freeze('p1')],
+    ['a cut link', 3, (cluster) => cluster.cuts.push(['p0', 'p2'])],
+    ['its own broken disk', 4, (cluster) => breakDisk(cluster, 'p0')],
+  ])('gives a small block three copies despite %s', async (_, peers, fault) => {
+    const cluster = await Cluster.of(peers)
+    fault(cluster)
+    const [file] = await cluster.store('p0').write(cluster.openJob(), [localFile('small')], signal)
+    expect(cluster.onDisk(file.extents[0].block)).toHaveLength(3)
+  })
+
   test('reaches a peer that it is cut off from through another', async () => {
     const { cluster, block } = await stored(3, (cluster) => cluster.cuts.push(['p0', 'p2']))
     expect(cluster.onDisk(block)).toHaveLength(3)
