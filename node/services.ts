@@ -9,8 +9,8 @@ import type { ViewService } from './ui/views.ts'
 export const JOB_COMING = 'job-coming'
 
 export interface PeerService {
-  /** The addresses of the live peers, to turn to if this one dies. */
-  addresses(request: object, signal?: AbortSignal): Promise<{ addresses: string[] }>
+  /** The addresses of the live peers, to turn to if this one dies, and which of them is the master. */
+  addresses(request: object, signal?: AbortSignal): Promise<{ addresses: string[]; master?: string }>
   status(request: object, signal?: AbortSignal): Promise<ClusterStatus>
   /** One peer's at a time, so that the reply fits in a message. */
   logs(request: { id: string; peer: string }, signal?: AbortSignal): Promise<{ logs: AttemptLog[] }>

@@ -1,7 +1,9 @@
+export { measureFiles } from './blocks/local-files.ts'
 export { COPIES } from './blocks/placement.ts'
 export { sync } from './bytes.ts'
 export type { CheckReport } from './client/check.ts'
 export { type CopyOptions, type PutResult, StoreClient } from './client/client.ts'
+export type { Upload } from './client/upload.ts'
 export { mapConcurrently } from './concurrency.ts'
 export { codeOf, ignoring, messageOf, onDisk } from './errors.ts'
 export { type Location, listFiles, parseLocation, refuseExpandedTables } from './external/index.ts'
@@ -39,6 +41,13 @@ export { listObjects } from './s3/list.ts'
 export { headObject, objectsIn, RANGE_BYTES, readRange } from './s3/objects.ts'
 export { S3Output } from './s3/output.ts'
 export { ObjectStager } from './s3/stager.ts'
-export type { ListEntry, Member, StoreGateway, StoreMasterService } from './services.ts'
+export type {
+  GatewayCall,
+  ListEntry,
+  Member,
+  NamespaceService,
+  StoreGateway,
+  StoreMasterService,
+} from './services.ts'
 export { Shuffle } from './shuffle/shuffle.ts'
 export { Store } from './store/store.ts'

@@ -1,14 +1,14 @@
 import { hostname } from 'node:os'
 import type { TaskPool } from '../../jobs/index.ts'
 import { checkVacant, isInPlace, type JobSummary } from '../../scheduler/index.ts'
-import { mayReplace, parseLocation, StoreClient, type Target } from '../../storage/index.ts'
+import { type GatewayCall, mayReplace, parseLocation, StoreClient, type Target } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
-import { type Gateway, THROUGH_RESTARTS } from './gateway.ts'
+import { type CallOptions, type Gateway, THROUGH_RESTARTS, UNTIL_ANSWERED } from './gateway.ts'
 import { checkSpared } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
 import { overwritingOf } from './settings.ts'
-import { shipJob } from './shipping.ts'
+import { type Route, shipJob } from './shipping.ts'
 import type {
   AttemptLog,
   Client,
@@ -25,6 +25,9 @@ export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite' | '
 export class ClusterClient implements Client {
   readonly fs: StoreClient
   readonly read: Client['read']
+  private readonly route: Route
+  /** Settles once the cluster has let go of the outputs that were fetched. Only what could see them waits for it. */
+  private tidied: Promise<unknown> = Promise.resolve()
 
   /** @internal */
   constructor(
@@ -33,7 +36,9 @@ export class ClusterClient implements Client {
     /** Only loads jobs, to check them. */
     private readonly runner: TaskPool,
   ) {
-    this.fs = new StoreClient((run, signal) => gateway.call(({ store }) => run(store), { signal }))
+    const call: GatewayCall = (run, signal) => gateway.call(({ store }) => run(store), { signal })
+    this.fs = new StoreClient((run, signal) => this.tidied.then(() => call(run, signal)))
+    this.route = { gateway, fs: new StoreClient(call), runner }
     this.read = recordReader(this.fs)
   }
 
@@ -51,22 +56,22 @@ export class ClusterClient implements Client {
   /** Gives the job's id. From then on the job does not need this client. */
   submit(job: string, options: JobOptions & Watchers): Promise<string> {
     this.gateway.announceJob()
-    return shipJob(job, options, { gateway: this.gateway, fs: this.fs, runner: this.runner })
+    return shipJob(job, options, this.route)
   }
 
   /** Follows a job to its end, and fetches its output to `output`, or to where it was submitted to go. */
   async wait(id: string, options: WaitOptions = {}): Promise<JobReport> {
     const { signal, onNotice } = options
-    const ask = (method: 'job' | 'watch' | 'fetched'): Promise<JobSummary> =>
-      this.gateway.call(({ jobs }) => jobs[method]({ id }, signal), {
-        signal,
-        onNotice,
-        patience: THROUGH_RESTARTS,
-      })
-
-    const destination = destinationOf(await ask('job'), options)
+    const patiently: CallOptions = { signal, onNotice, patience: THROUGH_RESTARTS }
+    await this.tidied
+    const job = await this.gateway.call(({ jobs }) => jobs.job({ id }, signal), patiently)
+    const destination = destinationOf(job, options)
     if (destination) await checkVacant(destination)
-    const summary = await follow(() => ask('watch'), options)
+    const request = { id, withFiles: destination !== undefined }
+    const summary = await follow(
+      () => this.gateway.call(({ jobs }) => jobs.watch(request, signal), patiently),
+      options,
+    )
     if (summary.state !== 'succeeded') return reportOf(summary)
     if (!destination) {
       if (summary.output.kind === 'store') return this.reportWithWarning(summary, signal)
@@ -75,14 +80,16 @@ export class ClusterClient implements Client {
       return reportOf(summary)
     }
 
-    await this.fs.get(summary.output.path, destination.path, {
+    const { path } = summary.output
+    const files = summary.files ?? (await this.fs.files(path, { signal }))
+    await this.route.fs.getListed(path, files, destination.path, {
       signal,
       overwrite: destination.overwrite,
       overwritePartitions: destination.overwritePartitions,
       onBytes: (doneBytes, totalBytes) =>
         options.onTransfer?.({ direction: 'download', doneBytes, totalBytes }),
     })
-    if (summary.output.kind === 'fetch') await ask('fetched')
+    if (summary.output.kind === 'fetch') this.release(id, signal)
     return { ...reportOf(summary), output: destination.name }
   }
 
@@ -138,7 +145,16 @@ export class ClusterClient implements Client {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.runner.close(), this.disconnect()])
+    await Promise.all([this.runner.close(), this.tidied.then(this.disconnect)])
+  }
+
+  /** If this fails, the output expires like one that was never fetched. */
+  private release(id: string, signal?: AbortSignal): void {
+    const released = this.gateway.call(({ jobs }) => jobs.fetched({ id }, signal), {
+      signal,
+      patience: UNTIL_ANSWERED,
+    })
+    this.tidied = Promise.allSettled([this.tidied, released]).then(() => {})
   }
 
   private async reportWithWarning(summary: JobSummary, signal?: AbortSignal): Promise<JobReport> {

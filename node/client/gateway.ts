@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, MrpeerError } from '../errors.ts'
 import type { Network } from '../net/index.ts'
 import { type ClientServices, JOB_COMING } from '../services.ts'
+import { Shortcut } from './shortcut.ts'
 
 const RETRY_MS = 250
 /** How often the list of peers to turn to is renewed while calls are being made. */
@@ -37,6 +38,9 @@ export class Gateway {
   private learned: string[] = []
   private learnedAtMs = 0
   private current = ''
+  /** As the last peer to be asked knew it. */
+  private master?: string
+  private readonly shortcut = new Shortcut((address) => this.at(address))
 
   /** `seeds` is asked anew after each failure, since a home's peers come and go. */
   constructor(
@@ -62,8 +66,10 @@ export class Gateway {
     }
   }
 
+  /** A job takes enough calls to be worth a connection to the master. */
   announceJob(): void {
     this.network.send(this.current, JOB_COMING, null)
+    if (this.master && this.master !== this.current) void this.shortcut.open(this.master)
   }
 
   at(address: string): ClientServices {
@@ -85,7 +91,7 @@ export class Gateway {
     for (;;) {
       const address = this.current
       try {
-        const reply = await run(this.at(address))
+        const reply = await run(this.shortcut.around(this.at(address)))
         this.relearn(address)
         return reply
       } catch (error) {
@@ -121,10 +127,11 @@ export class Gateway {
   }
 
   private async learnFrom(address: string, signal?: AbortSignal): Promise<string> {
-    const { addresses } = await this.at(address).peer.addresses({}, signal)
+    const { addresses, master } = await this.at(address).peer.addresses({}, signal)
     // A peer that has just restarted may know of few others, so older addresses are kept behind.
     this.learned = [...new Set([...addresses, ...this.learned])].slice(0, MOST_ADDRESSES)
     this.learnedAtMs = performance.now()
+    this.master = master
     return address
   }
 

@@ -1,16 +1,16 @@
-import { isOver, type JobSummary } from '../../scheduler/index.ts'
+import { isOver, type JobSummary, type WatchedJob } from '../../scheduler/index.ts'
 import type { JobReport, Watchers } from './types.ts'
 
-export function reportOf({ output, cleared: _, counters, ...summary }: JobSummary): JobReport {
+export function reportOf({ output, cleared: _, files: _files, counters, ...summary }: WatchedJob): JobReport {
   const sorted = counters.toSorted(([a], [b]) => (a < b ? -1 : 1))
   return { ...summary, output: output.name, counters: Object.fromEntries(sorted) }
 }
 
 /** Watches a job until it is over. */
-export async function follow(
-  watch: () => Promise<JobSummary>,
+export async function follow<Summary extends JobSummary>(
+  watch: () => Promise<Summary>,
   { signal, onProgress, onNotice }: Watchers,
-): Promise<JobSummary> {
+): Promise<Summary> {
   let waitingFor: string | undefined
   for (;;) {
     signal?.throwIfAborted()

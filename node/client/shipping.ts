@@ -15,9 +15,11 @@ import {
   codeOf,
   exists,
   makeOwnFolder,
+  measureFiles,
   parseLocation,
   type StoreClient,
   type StoredFile,
+  type Upload,
 } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
@@ -26,6 +28,9 @@ import { findOldTables } from './old-tables.ts'
 import { abridged, checkSpared, outputsHolding } from './own-input.ts'
 import { overwritingOf } from './settings.ts'
 import type { JobOptions, Watchers } from './types.ts'
+
+/** Less input than this is uploaded in about the time that it takes to ask whether the job would be refused. */
+const CHECKED_BYTES = 1024 * 1024
 
 export interface Route {
   gateway: Gateway
@@ -36,23 +41,40 @@ export interface Route {
 /** Gives the job's id once the cluster has all that it needs. */
 export async function shipJob(job: string, options: JobOptions & Watchers, route: Route): Promise<string> {
   const workDir = await makeOwnFolder(tmpdir())
+  const failed = new AbortController()
+  const signal = options.signal ? AbortSignal.any([options.signal, failed.signal]) : failed.signal
+  // The log opens the upload while the job is bundled. A mistake in the job is told before a failure of this.
+  const opening = route.fs.openUpload({ signal })
+  opening.catch(() => {})
   try {
     const draft = await draftJob(job, options, workDir, route.runner, options.signal)
     void route.runner.forget(draft.settings.id)
-    await ship(draft, options, route)
+    await ship(draft, opening, options, route)
     return draft.settings.id
+  } catch (error) {
+    failed.abort()
+    await opening.then(
+      (upload) => upload.abandon(),
+      () => {},
+    )
+    throw error
   } finally {
     await rm(workDir, { recursive: true, force: true })
   }
 }
 
-async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs }: Route): Promise<void> {
+async function ship(
+  draft: Draft,
+  opening: Promise<Upload>,
+  options: JobOptions & Watchers,
+  { gateway, fs }: Route,
+): Promise<void> {
   const { signal, onTransfer, onNotice } = options
   const sources = await listSources(draft.patterns)
   const inputs = sources.filter((source) => typeof source !== 'string')
   const output = outputTarget(draft.settings.id, options)
   output.spared = await spareInput(output, draft, inputs)
-  if (inputs.length > 0) {
+  if (inputs.reduce((sum, { size }) => sum + size, 0) > CHECKED_BYTES) {
     const paths = {
       sources: sources.filter((source) => typeof source === 'string'),
       output,
@@ -70,7 +92,9 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
     draft.bundlePath,
     ...draft.sideFiles.map(([, path]) => path),
   ]
-  const upload = await fs.upload(paths, {
+  const files = await measureFiles(paths)
+  const upload = await opening
+  await upload.write(files, {
     signal,
     onBytes: (doneBytes, totalBytes) => onTransfer?.({ direction: 'upload', doneBytes, totalBytes }),
   })
@@ -90,7 +114,6 @@ async function ship(draft: Draft, options: JobOptions & Watchers, { gateway, fs 
     await gateway.call(({ jobs }) => jobs.submit(submission), { onNotice, patience: UNTIL_ANSWERED })
     upload.handOver()
   } catch (error) {
-    await upload.abandon()
     if (!(error instanceof MrpeerError)) throw error
     // The gateway gave up, so the cluster has not said no.
     throw new MrpeerError(

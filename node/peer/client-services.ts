@@ -42,7 +42,10 @@ export function clientServices(parts: ClientServiceParts): Omit<ClientServices, 
 
 function peerService({ cluster, links, reachability, store, logs, leave }: ClientServiceParts): PeerService {
   return {
-    addresses: async () => ({ addresses: livePeers(cluster).map(({ address }) => address) }),
+    addresses: async () => ({
+      addresses: livePeers(cluster).map(({ address }) => address),
+      master: cluster.master && cluster.member(cluster.master.id)?.address,
+    }),
     status: async () => {
       const report = await status(cluster, links)
       return { ...report, problems: [...report.problems, ...reachability.problems(), ...store.problems()] }

@@ -1,5 +1,5 @@
 import type { JobService } from '../../scheduler/index.ts'
-import type { StoreMasterService } from '../../storage/index.ts'
+import type { NamespaceService, StoreMasterService } from '../../storage/index.ts'
 
 export type Forward<Service> = <Reply>(
   call: (service: Service, signal?: AbortSignal) => Promise<Reply>,
@@ -19,7 +19,7 @@ export const JOB_METHODS: Methods<JobService> = {
   fetched: 0,
 }
 
-export const STORE_MASTER_METHODS: Methods<StoreMasterService> = {
+export const NAMESPACE_METHODS: Methods<NamespaceService> = {
   open: 0,
   renew: 0,
   abandon: 0,
@@ -28,6 +28,10 @@ export const STORE_MASTER_METHODS: Methods<StoreMasterService> = {
   move: 0,
   list: 0,
   files: 0,
+}
+
+export const STORE_MASTER_METHODS: Methods<StoreMasterService> = {
+  ...NAMESPACE_METHODS,
   report: 0,
   locate: 0,
   stranded: 0,

@@ -1,6 +1,6 @@
 // What clients ask of the master. Every call is safe to repeat.
 
-import { codeOf, MAX_FILES, type Namespace, unwrap } from '../../storage/index.ts'
+import { codeOf, MAX_FILES, type NamedFiles, type Namespace, unwrap } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import { sinkOf } from '../files/sinks.ts'
 import { type JobFile, sourceOfPattern } from '../files/source.ts'
@@ -8,7 +8,7 @@ import { bytesOf, excessOf } from '../protocol.ts'
 import type { ReplicatedState } from '../state.ts'
 import type { JobEvent } from '../table/commands.ts'
 import { isJobId, type JobId, type JobSpec } from '../table/spec.ts'
-import type { JobSummary } from '../table/summary.ts'
+import { isOver, type JobSummary } from '../table/summary.ts'
 import type { MasterDriver } from './driver.ts'
 
 /** How long `watch` waits for a job to end, and so how often a client sees its progress. */
@@ -19,6 +19,11 @@ const SKIPPED_RECORDS_LISTED = 10
 /** A job as a client sends it. Input that the client did not upload is still a pattern. */
 export interface Submission extends Omit<JobSpec, 'files'> {
   sources: (JobFile | string)[]
+}
+
+export interface WatchedJob extends JobSummary {
+  /** The files of output that waits to be fetched, which spares the client a request for them. */
+  files?: NamedFiles
 }
 
 type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'>
@@ -34,7 +39,7 @@ export interface JobService {
   submit: Call<Submission>
   job: Call
   /** As `job`, but a running job is given a moment to end first. */
-  watch: Call
+  watch: Call<{ id: JobId; withFiles?: boolean }, WatchedJob>
   jobs: Call<object, { jobs: JobSummary[] }>
   cancel: Call
   /** The client has the output, so the store may let it go. */
@@ -64,16 +69,22 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
   async function admit({ sources, ...submission }: Submission): Promise<JobSummary> {
     const { id, output } = submission
     checkNames(submission)
-    await master.confirm()
+    const { staging } = sinkOf(output)
+    // The commit shows that this peer is still the master. Only what does not wait for it needs other proof:
+    // a change outside the log, and a refusal.
+    if (staging) await master.confirm()
     if (master.summary(id)) return known(id)
-    const spec = { ...submission, files: await resolvePaths({ ...submission, sources }, namespace) }
+    const files = await resolvePaths({ ...submission, sources }, namespace).catch(async (error) => {
+      await master.confirm()
+      throw error
+    })
+    const spec = { ...submission, files }
     const excess = excessOf(bytesOf(spec))
     if (excess)
       throw new SchedulerError(
         'USAGE',
         `the list of input files takes ${excess}; join some, or shorten their paths`,
       )
-    const { staging } = sinkOf(output)
     await staging?.open()
     const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
       // The log had no room for it. After any other error, it may yet be committed.
@@ -101,9 +112,17 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       return admission
     },
 
-    async watch({ id }) {
+    async watch({ id, withFiles }) {
+      const confirmed = master.confirm()
+      confirmed.catch(() => {})
       await master.untilOver(id, WATCH_MS)
-      return current(id)
+      // A job's end is final, so even a master that has been deposed may tell of it.
+      const summary = master.summary(id)
+      if (!summary || !isOver(summary)) await confirmed
+      const job = known(id)
+      const isWaiting = job.state === 'succeeded' && job.output.kind === 'fetch'
+      const found = withFiles && isWaiting ? namespace.files(job.output.path) : undefined
+      return found?.ok ? { ...job, files: found.value } : job
     },
 
     async jobs() {

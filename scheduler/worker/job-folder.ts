@@ -1,7 +1,7 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Entries } from '../../jobs/index.ts'
-import { ignoring } from '../../storage/index.ts'
+import { ignoring, mapConcurrently } from '../../storage/index.ts'
 import { rethrowFromStore } from '../files/sinks.ts'
 import { bringHere, inFolder, inStore, type ProgramFile } from '../files/source.ts'
 import type { AttemptId } from '../table/names.ts'
@@ -15,6 +15,7 @@ interface LocalProgram {
 
 /** The one folder in a job's that is not an attempt's. */
 const SIDE_FILES = 'files'
+const FETCHES_AT_ONCE = 8
 const VALUE_NAME = 'a value that the step uses'
 
 /** All that a worker keeps of one job: its code, its side files, its steps' large values, and its attempts' folders. */
@@ -84,13 +85,19 @@ export class JobFolder {
     const filesDir = join(this.dir, SIDE_FILES)
     await rm(filesDir, { recursive: true, force: true })
     await mkdir(filesDir, { recursive: true })
-    const sideFiles: Entries<string> = []
-    for (const [name, file] of this.program.sideFiles)
-      sideFiles.push([name, await this.localPath(file, `the side file ${name}`, join(filesDir, name))])
-    return {
-      bundlePath: await this.localPath(this.program.bundle, "the job's code", join(this.dir, 'job.js')),
-      sideFiles,
-    }
+    const { bundle, sideFiles } = this.program
+    const wanted = [
+      { file: bundle, name: "the job's code", path: join(this.dir, 'job.js') },
+      ...sideFiles.map(([name, file]) => ({
+        file,
+        name: `the side file ${name}`,
+        path: join(filesDir, name),
+      })),
+    ]
+    const [bundlePath, ...paths] = await mapConcurrently(wanted, FETCHES_AT_ONCE, ({ file, name, path }) =>
+      this.localPath(file, name, path),
+    )
+    return { bundlePath, sideFiles: sideFiles.map(([name], at) => [name, paths[at]]) }
   }
 
   private valuePath(hash: string): string {

@@ -47,7 +47,15 @@ export class StoreClient {
   constructor(private readonly call: GatewayCall) {}
 
   async upload(localPaths: string[], options: TransferOptions = {}): Promise<Upload> {
-    return Upload.start(this.call, await measureFiles(localPaths), options)
+    const files = await measureFiles(localPaths)
+    const upload = await this.openUpload(options)
+    await upload.write(files, options)
+    return upload
+  }
+
+  /** @internal An upload whose files are not yet known. */
+  openUpload({ signal }: Abortable = {}): Promise<Upload> {
+    return Upload.open(this.call, signal)
   }
 
   /** Copies a file, or a folder with its hidden files too, to exactly `path`, where it appears all at once. */
@@ -56,7 +64,8 @@ export class StoreClient {
     const found = await walk(resolve(local), () => 'take', true)
     if (found.length === 0) throw new StorageError('USAGE', `${local} holds no files`)
     if (found[0].below !== '') await refusePartOfTable(local)
-    const upload = await Upload.start(this.call, found, options, { path, overwrite })
+    const upload = await Upload.open(this.call, signal, { path, overwrite })
+    await upload.write(found, options)
     const files: NamedFiles = found.map(({ below }, i) => [below, upload.files[i]])
     const request = { request: randomUUID(), owner: upload.owner, path, files, overwrite }
     try {
@@ -78,7 +87,11 @@ export class StoreClient {
 
   /** Copies a file or a folder to exactly `local`, where it appears whole or not at all. */
   async get(path: string, local: string, options: GetOptions = {}): Promise<void> {
-    const files = await this.files(path, options)
+    await this.getListed(path, await this.files(path, options), local, options)
+  }
+
+  /** @internal As `get`, for a caller that has the list of files already. */
+  async getListed(path: string, files: NamedFiles, local: string, options: GetOptions): Promise<void> {
     const body = this.readCounting(
       files.map(([, file]) => file),
       options,

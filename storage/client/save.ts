@@ -11,6 +11,8 @@ import { parseRelative } from '../namespace/paths.ts'
 import { unwrap } from '../namespace/result.ts'
 import type { Bytes } from '../services.ts'
 
+const SYNCS_AT_ONCE = 8
+
 /**
  * Cuts `body` into the files, beside `target`, and then moves them into its place all at once. They are
  * synced, since the cluster may then delete the only other copies.
@@ -45,10 +47,11 @@ export async function save(
   }
 }
 
+/** A file is begun as soon as the one before it has all its bytes, so that their syncs overlap. */
 async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<void> {
   const source = body[Symbol.asyncIterator]()
   let pending: Uint8Array = new Uint8Array()
-  async function* take(length: number, name: string): Bytes {
+  async function* take(length: number, name: string, onTaken: () => void): Bytes {
     for (let left = length; left > 0; ) {
       if (pending.length === 0) pending = await nextOf(source, name)
       const part = pending.subarray(0, left)
@@ -56,18 +59,27 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
       left -= part.length
       yield part
     }
+    onTaken()
   }
   const folders = new Set(files[0]?.[0] === '' ? [] : [root])
+  const writes: Promise<unknown>[] = []
   try {
     for (const [relativePath, { size }] of files) {
       const path = join(root, ...unwrap(parseRelative(relativePath)))
       await onDisk(path, makeFolders(root, relativePath, folders))
-      // Where the file system ignores case, two names may be one file.
-      await writeStream(path, take(size, relativePath), { flags: 'wx', sync: true })
+      await new Promise<void>((onTaken, onFailure) => {
+        // Where the file system ignores case, two names may be one file.
+        const write = writeStream(path, take(size, relativePath, onTaken), { flags: 'wx', sync: true })
+        write.catch(onFailure)
+        writes.push(write)
+      })
+      if (writes.length === SYNCS_AT_ONCE) await writes.shift()
     }
+    await Promise.all(writes)
     await source.next()
     for (const folder of folders) await onDisk(folder, syncOutputFolder(folder))
   } finally {
+    await Promise.allSettled(writes)
     await source.return?.()
   }
 }

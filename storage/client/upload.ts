@@ -19,29 +19,30 @@ export class Upload {
   private readonly renewals = setInterval(() => void this.renew(), RENEW_MS).unref()
   private readonly ended = new AbortController()
 
-  static async start(
+  static async open(
     call: GatewayCall,
-    localFiles: LocalFile[],
-    options: TransferOptions,
+    signal?: AbortSignal,
     put?: { path: string; overwrite: boolean },
   ): Promise<Upload> {
-    const { signal } = options
     const request = { request: randomUUID(), ...(put && { put }) }
     const { owner } = await call((gateway) => gateway.open(request, signal), signal)
-    const upload = new Upload(call, owner)
-    try {
-      await upload.write(localFiles, options)
-      return upload
-    } catch (error) {
-      await upload.abandon()
-      throw forUser('the upload failed', error)
-    }
+    return new Upload(call, owner)
   }
 
   private constructor(
     private readonly call: GatewayCall,
     readonly owner: string,
   ) {}
+
+  /** To be called once. If it fails, the upload is abandoned. */
+  async write(localFiles: LocalFile[], options: TransferOptions = {}): Promise<void> {
+    try {
+      await this.send(localFiles, options)
+    } catch (error) {
+      await this.abandon()
+      throw forUser('the upload failed', error)
+    }
+  }
 
   /** Stops renewing, once a job has kept the owner. */
   handOver(): void {
@@ -51,12 +52,13 @@ export class Upload {
 
   /** Frees the blocks, unless a job has kept them. It never fails: an upload left open expires. */
   async abandon(): Promise<void> {
+    if (this.ended.signal.aborted) return
     this.handOver()
     const signal = AbortSignal.timeout(ABANDON_WAIT_MS)
     await this.call((gateway) => gateway.abandon({ owner: this.owner }, signal), signal).catch(() => {})
   }
 
-  private async write(localFiles: LocalFile[], { signal, onBytes }: TransferOptions): Promise<void> {
+  private async send(localFiles: LocalFile[], { signal, onBytes }: TransferOptions): Promise<void> {
     const send: SendBlock = (fresh, blockSignal) =>
       this.call(async (gateway) => {
         const write = fresh()

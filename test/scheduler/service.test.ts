@@ -30,3 +30,21 @@ test('a repeated submit waits for the first, and leaves its staging folder alone
   expect(propose).toHaveBeenCalledOnce()
   expect(existsSync(join(dir, output.staging))).toBe(true)
 })
+
+test('a deposed master tells of a job that has ended, but not of one that runs, and refuses no job', async () => {
+  const output = { kind: 'fetch', path: '/_results/x' }
+  const summaries = { ended: { state: 'failed', endedAt: 1, output }, running: { state: 'running', output } }
+  const service = jobService(
+    {
+      confirm: () => Promise.reject(new Error('deposed')),
+      untilOver: async () => {},
+      summary: (id) => summaries[id],
+    },
+    new ReplicatedState(),
+  )
+  expect(await service.watch({ id: 'ended' })).toEqual(summaries.ended)
+  await expect(service.watch({ id: 'running' })).rejects.toThrow('deposed')
+  await expect(service.watch({ id: 'unknown' })).rejects.toThrow('deposed')
+  const submission = { id: '0123456789', sources: ['mr:/absent'], inputs: [], sideFiles: [], output }
+  await expect(service.submit(submission)).rejects.toThrow('deposed')
+})

@@ -121,6 +121,19 @@ test('a read resumes through another gateway', async () => {
   expect(cluster.live()).toHaveLength(2)
 })
 
+test('a get asks for a bounded number of blocks ahead, and keeps their order', async () => {
+  const cluster = await Cluster.of(1)
+  const names = Array.from({ length: 20 }, (_, n) => `file-${n}`)
+  for (const name of names) await cluster.client.put(localFile(name), `/many/${name}`)
+  let asked = 0
+  let askedAtFirstByte = 0
+  cluster.onCall = (_, method) => method === 'gateway.read' && asked++
+  const out = join(tempDir(), 'out')
+  await cluster.client.get('/many', out, { onBytes: () => (askedAtFirstByte ||= asked) })
+  expect(askedAtFirstByte).toBe(16)
+  expect(names.map((name) => readFileSync(join(out, name), 'utf8'))).toEqual(names)
+})
+
 test('a put whose answer was lost takes effect once', async () => {
   const cluster = await Cluster.of(1)
   const { put } = cluster.master.service
