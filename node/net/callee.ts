@@ -1,19 +1,27 @@
-import type { Stream } from '@libp2p/interface'
-import { networkError, toFailure } from './errors.ts'
+import { ignore, networkError, toFailure } from './errors.ts'
 import { decode } from './frames.ts'
 import type { Inbox } from './inbox.ts'
+import type { Lane } from './lane.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
-import { type Body, incomingBody, release } from './payload.ts'
+import { type Body, carriedBody, hasShortBody, readShortBody, release } from './payload.ts'
 import type { BodyHeader, CallFrame, Frame } from './protocol.ts'
-import { Transfer } from './transfer.ts'
+import { EMPTY_FRAME, receiveBody, sendBody } from './transfer.ts'
 import type { Wire } from './wire.ts'
 
 const MAX_OPEN_CALLS = 65_536
 
+/** A lane, for one body. */
+interface Loan {
+  lane: Lane
+  giveBack(): void
+}
+
 interface OpenCall {
   life: Lifetime
-  /** Who waits for the caller to open a stream, for each body. */
-  awaited: Map<BodyHeader[1], (transfer: Transfer) => void>
+  /** That of the request's body. */
+  reading: Lifetime
+  /** Who waits for the caller to bring a lane, for each body. */
+  awaited: Map<BodyHeader[2], (loan: Loan) => void>
 }
 
 /** The answering side of every connection that others have opened to this process. */
@@ -35,42 +43,51 @@ export class Callee {
         this.#answer(wire, this.#open(wire, frame[1]), frame)
         break
       case 'cancel':
-        this.#calls.get(keyOf(wire, frame[1]))?.life.end(networkError('FAILED', 'The caller gave up'))
+        this.#calls
+          .get(keyOf(wire.remoteId, frame[1]))
+          ?.life.end(networkError('FAILED', 'The caller gave up'))
+        break
+      case 'cut':
+        this.#calls
+          .get(keyOf(wire.remoteId, frame[1]))
+          ?.reading.end(networkError('UNREACHABLE', 'A transfer was cut short'))
         break
       default:
         throw new Error('it sent an unknown frame')
     }
   }
 
-  /** Rejects for a stream that no call is waiting for. */
-  async onBodyStream(stream: Stream, wire: Wire): Promise<void> {
-    const transfer = new Transfer(stream, wire)
-    const [id, of] = decode<BodyHeader>((await transfer.frames.next()).value)
-    const awaited = this.#calls.get(keyOf(wire, id))?.awaited
-    const accept = awaited?.get(of)
-    if (!accept) throw new Error('No call awaits this body')
-    awaited?.delete(of)
-    accept(transfer)
+  /** Lends the lane to one call after another. Rejects when it closes, or brings a body that no call awaits. */
+  async serveLane(lane: Lane): Promise<never> {
+    for (;;) {
+      const [caller, id, of] = decode<BodyHeader>(await lane.read())
+      const awaited = this.#calls.get(keyOf(caller, id))?.awaited
+      const accept = awaited?.get(of)
+      if (!accept) throw new Error('No call awaits this body')
+      awaited?.delete(of)
+      await lane.life.race(new Promise<void>((giveBack) => accept({ lane, giveBack })))
+    }
   }
 
-  async #answer(wire: Wire, call: OpenCall, [, id, target, fields, hasBody]: CallFrame): Promise<void> {
+  async #answer(wire: Wire, call: OpenCall, [, id, target, fields, carried]: CallFrame): Promise<void> {
     const { life } = call
     const handler = new AbortController()
     life.onEnd((reason) => reason === FINISHED || handler.abort(reason))
     const pull = async (reading: Lifetime): Promise<Body> => {
       wire.send(['pull', id])
-      return (await awaitTransfer(call, 'request')).receive(reading)
+      const { lane, giveBack } = await awaitLane(call, 'request')
+      return receiveBody(lane, reading, () => lane.write(EMPTY_FRAME).then(giveBack, ignore))
     }
     try {
       if (this.#calls.size > MAX_OPEN_CALLS) throw networkError('FAILED', 'The peer has too many open calls')
-      const body = hasBody ? incomingBody(life.child(), pull) : undefined
+      const body = carriedBody(carried, call.reading, pull)
       const reply = await this.#inbox.invoke(target, { fields, body }, handler.signal)
       life.onEnd(() => release(reply))
-      wire.send(['reply', id, reply.fields, reply.body !== undefined])
-      if (reply.body) {
-        const transfer = await awaitTransfer(call, 'reply')
-        life.onEnd((reason) => reason === FINISHED || transfer.abort(reason))
-        await transfer.send(reply.body).catch((error) => life.end(error))
+      const sent = hasShortBody(reply) ? await life.race(readShortBody(reply)) : reply.body !== undefined
+      wire.send(['reply', id, reply.fields, sent])
+      if (sent === true) {
+        const { lane, giveBack } = await awaitLane(call, 'reply')
+        await sendBody(lane, reply.body as Body, life).then(giveBack, (error) => life.end(error))
       }
     } catch (error) {
       if (!life.reason) wire.send(['error', id, toFailure(error)])
@@ -79,20 +96,21 @@ export class Callee {
   }
 
   #open(wire: Wire, id: number): OpenCall {
-    const key = keyOf(wire, id)
-    const call: OpenCall = { life: wire.life.child(), awaited: new Map() }
+    const key = keyOf(wire.remoteId, id)
+    const life = wire.life.child()
+    const call: OpenCall = { life, reading: life.child(), awaited: new Map() }
     this.#calls.set(key, call)
-    call.life.onEnd(() => this.#calls.delete(key))
-    call.life.onEnd(wire.watchdog.hold())
+    life.onEnd(() => this.#calls.delete(key))
+    life.onEnd(wire.watchdog.hold())
     return call
   }
 }
 
-function keyOf(wire: Wire, id: number): string {
+function keyOf(caller: string, id: number): string {
   if (!Number.isInteger(id)) throw new Error('it sent a malformed frame')
-  return `${wire.connection.remotePeer}/${id}`
+  return `${caller}/${id}`
 }
 
-function awaitTransfer({ life, awaited }: OpenCall, of: BodyHeader[1]): Promise<Transfer> {
+function awaitLane({ life, awaited }: OpenCall, of: BodyHeader[2]): Promise<Loan> {
   return life.race(new Promise((resolve) => awaited.set(of, resolve)))
 }

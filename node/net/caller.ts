@@ -1,18 +1,15 @@
-import { fromFailure, ignore, networkError } from './errors.ts'
-import { encode, writeFrame } from './frames.ts'
-import { MAX_STREAMS } from './host.ts'
+import { fromFailure } from './errors.ts'
+import { encode } from './frames.ts'
+import type { Lane } from './lane.ts'
+import type { LanePool } from './lanes.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
-import type { Body, Payload } from './payload.ts'
-import { incomingBody } from './payload.ts'
-import { BODY_PROTOCOL, type BodyHeader, type Frame, type Target } from './protocol.ts'
-import { Transfer } from './transfer.ts'
+import { type Body, carriedBody, hasShortBody, type Payload, readShortBody } from './payload.ts'
+import type { BodyHeader, Frame, Target } from './protocol.ts'
+import { receiveBody, sendBody } from './transfer.ts'
 import type { Wire } from './wire.ts'
 
 /** Past this backlog the receiver is not keeping up, and further messages are dropped. */
 export const MAX_UNSENT_BYTES = 16 * 2 ** 20
-
-/** A body this short holds up nothing, and is not worth the handshake of a second connection. */
-const SHORT_BODY_BYTES = 64 * 2 ** 10
 
 /** The other end of a link, once it has been reached. */
 export interface Endpoint {
@@ -32,19 +29,18 @@ interface OpenCall {
 // Unique across connections, since two addresses may lead to one peer.
 let lastCallId = 0
 
-/**
- * The calling side of a connection. Bodies take a second connection, dialled for the first long one,
- * so that heartbeats never queue behind them in a socket's buffers.
- */
+/** The calling side of a connection. Long bodies take lanes, so that heartbeats never queue behind them. */
 export class Caller implements Endpoint {
   readonly #wire: Wire
-  readonly #dial: () => Promise<Wire>
+  readonly #lanes: LanePool
+  readonly #ownId: string
   readonly #calls = new Map<number, OpenCall>()
-  #bulkWire: Promise<Wire> | undefined
 
-  constructor(wire: Wire, dial: () => Promise<Wire>) {
+  /** `ownId` is this process's in libp2p, by which the callee matches a lane with the wire. */
+  constructor(wire: Wire, lanes: LanePool, ownId: string) {
     this.#wire = wire
-    this.#dial = dial
+    this.#lanes = lanes
+    this.#ownId = ownId
     wire.listen((frame) => this.#onFrame(frame))
   }
 
@@ -54,12 +50,13 @@ export class Caller implements Endpoint {
     this.#wire.write(encodedMessage)
   }
 
-  call(target: Target, request: Payload, life: Lifetime): Promise<Payload> {
+  async call(target: Target, request: Payload, life: Lifetime): Promise<Payload> {
+    const body = hasShortBody(request) ? await life.race(readShortBody(request)) : request.body !== undefined
     const wire = this.#wire
     const id = ++lastCallId
     return new Promise((resolve, reject) => {
       const call: OpenCall = { life, request, resolve, isSettled: false }
-      wire.send(['call', id, target, request.fields, request.body !== undefined])
+      wire.send(['call', id, target, request.fields, body])
       this.#calls.set(id, call)
       life.onEnd(wire.life.onEnd((reason) => life.end(reason)))
       life.onEnd(wire.watchdog.hold())
@@ -80,55 +77,35 @@ export class Caller implements Endpoint {
     } else if (frame[0] === 'error') {
       call.isSettled = true
       call.life.end(fromFailure(frame[2]))
-    } else if (frame[0] === 'reply' && frame[3]) {
-      const download = async (): Promise<Body> =>
-        (await this.#openTransfer([id, 'reply'], frame[2])).receive(call.life)
-      call.resolve({ fields: frame[2], body: incomingBody(call.life, download) })
     } else if (frame[0] === 'reply') {
-      call.isSettled = true
-      call.resolve({ fields: frame[2] })
-      call.life.end(FINISHED)
+      const [, , fields, carried] = frame
+      call.isSettled = carried !== true
+      call.resolve({ fields, body: carriedBody(carried, call.life, () => this.#download(id, call)) })
+      if (!carried) call.life.end(FINISHED)
     }
   }
 
   async #upload(id: number, { life, request }: OpenCall): Promise<void> {
-    if (!request.body) return
-    const transfer = await this.#openTransfer([id, 'request'], request.fields)
-    life.onEnd((reason) => transfer.abort(reason))
-    // A handler that stops reading still has its answer to give.
-    await transfer.send(request.body).catch(ignore)
-  }
-
-  async #openTransfer(header: BodyHeader, fields: unknown): Promise<Transfer> {
-    const { length = Number.POSITIVE_INFINITY } = fields as { length?: number }
-    if (length > SHORT_BODY_BYTES) this.#bulkWire ??= this.#dialBulkWire()
-    const wire = await (this.#bulkWire ?? this.#wire)
-    const release = wire.watchdog.hold()
+    const lane = await this.#lanes.take()
     try {
-      const stream = await wire.life.race(
-        wire.connection.newStream(BODY_PROTOCOL, { maxOutboundStreams: MAX_STREAMS }),
-      )
-      writeFrame(stream, encode(header))
-      return new Transfer(stream, wire)
-    } catch (error) {
-      throw wire.life.reason ?? networkError('UNREACHABLE', `Cannot start a transfer: ${error}`)
-    } finally {
-      release()
+      await this.#announce(lane, id, 'request')
+      await sendBody(lane, request.body as Body, life)
+      // The lane is free only once the callee says that it has read all.
+      await lane.read()
+      this.#lanes.giveBack(lane)
+    } catch {
+      // A handler that stops reading closes the lane, and still has its answer to give.
+      if (!life.reason) this.#wire.send(['cut', id])
     }
   }
 
-  async #dialBulkWire(): Promise<Wire> {
-    try {
-      const wire = await this.#dial()
-      wire.life.onEnd((reason) => this.#wire.life.end(reason))
-      this.#wire.life.onEnd((reason) => wire.life.end(reason))
-      wire.listen(ignore)
-      // The peer must know the wire before a body's stream arrives beside it.
-      await wire.flush()
-      return wire
-    } catch (error) {
-      this.#bulkWire = undefined
-      throw error
-    }
+  async #download(id: number, { life }: OpenCall): Promise<Body> {
+    const lane = await this.#lanes.take()
+    await this.#announce(lane, id, 'reply')
+    return receiveBody(lane, life, () => this.#lanes.giveBack(lane))
+  }
+
+  #announce(lane: Lane, id: number, of: BodyHeader[2]): Promise<void> {
+    return lane.write(encode([this.#ownId, id, of] satisfies BodyHeader))
   }
 }

@@ -5,7 +5,7 @@ import { ignore, networkError } from './errors.ts'
 import { noteTraffic } from './gc.ts'
 import { gatherWindowUpdates } from './libp2p-internals.ts'
 
-const LENGTH_BYTES = 4
+export const LENGTH_BYTES = 4
 const MAX_FRAME_BYTES = 64 * 2 ** 20
 const READ_AHEAD_BYTES = 512 * 2 ** 10
 
@@ -19,16 +19,22 @@ export function decode<T>(bytes: Uint8Array): T {
   return codec.unpack(bytes)
 }
 
-function checkLength(bytes: number): void {
+export function checkLength(bytes: number): number {
   if (bytes > MAX_FRAME_BYTES) {
     throw networkError('FAILED', `A message of ${bytes} bytes is over the limit of 64 MiB`)
   }
+  return bytes
+}
+
+/** What goes before a frame. */
+export function lengthOf(frame: Uint8Array): Buffer {
+  const length = Buffer.allocUnsafe(LENGTH_BYTES)
+  length.writeUInt32BE(frame.length)
+  return length
 }
 
 export function writeFrame(stream: Stream, frame: Uint8Array): void {
-  const length = Buffer.allocUnsafe(LENGTH_BYTES)
-  length.writeUInt32BE(frame.length)
-  stream.send(new Uint8ArrayList(length, frame))
+  stream.send(new Uint8ArrayList(lengthOf(frame), frame))
   noteTraffic(frame.length)
 }
 

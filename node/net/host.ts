@@ -19,11 +19,10 @@ export const DIAL_TIMEOUT_MS = 10_000
 
 /** libp2p's own limits suit strangers on the internet. Our peers all hold the key, and arrive at once. */
 const MAX_CONNECTIONS = 8192
-export const MAX_STREAMS = 4096
 
 export const ARRIVALS_A_SWEEP = 32
 
-/** Room for several frames of a body, so that its sender does not wait after each. */
+/** Room for a long message, or many short bodies, so that their sender does not wait. */
 const FIRST_STREAM_WINDOW_BYTES = 2 ** 20
 /** Yamux would grow it past the 4 MiB read buffer, and pausing a stream would then reset it. */
 const MAX_STREAM_WINDOW_BYTES = 2 * 2 ** 20
@@ -42,9 +41,6 @@ export async function createHost<Services extends ServiceMap>(
     connectionEncrypters: [noise({ prologueBytes: createHmac('sha256', key).update('mrpeer/1').digest() })],
     streamMuxers: [
       yamux({
-        maxInboundStreams: MAX_STREAMS,
-        maxOutboundStreams: MAX_STREAMS,
-        maxEarlyStreams: MAX_STREAMS,
         streamOptions: {
           initialStreamWindowSize: FIRST_STREAM_WINDOW_BYTES,
           maxStreamWindowSize: MAX_STREAM_WINDOW_BYTES,

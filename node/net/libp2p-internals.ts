@@ -1,14 +1,19 @@
 // Every use of libp2p that goes beyond its public interface. package.json pins the packages that are named
 // here, and test/node/net/libp2p-internals.test.ts fails if one of these parts changes.
 
-import type { Socket } from 'node:net'
-import type { MultiaddrConnection, Stream } from '@libp2p/interface'
+import type { Server, Socket } from 'node:net'
+import type { Libp2p, MultiaddrConnection, Stream } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
 /** From @libp2p/tcp. */
 interface TcpConnection {
   socket: Socket
   sendData(data: Uint8ArrayList): { sentBytes: number; canSendMore: boolean }
+}
+
+/** From libp2p, and the listeners from @libp2p/tcp. */
+interface ListeningHost {
+  components: { transportManager: { getListeners(): { server: Server }[] } }
 }
 
 /** From @libp2p/utils, whose AbstractMessageStream every connection extends. */
@@ -21,6 +26,14 @@ interface YamuxStream {
   recvWindow: number
   recvWindowCapacity: number
   sendWindowUpdate(): void
+}
+
+/** Shows `route` each connection to the host's port before libp2p sees it, so that another protocol can share the port. */
+export function divertConnections(host: Libp2p, route: (socket: Socket, toLibp2p: () => void) => void): void {
+  for (const { server } of (host as unknown as ListeningHost).components.transportManager.getListeners()) {
+    const [accept] = server.listeners('connection')
+    server.removeAllListeners('connection').on('connection', (socket) => route(socket, () => accept(socket)))
+  }
 }
 
 /** Sends a message as one packet. libp2p writes its length, header, data and tag apart, and each wakes the receiver. */

@@ -7,13 +7,15 @@ import { DIALLED_SELF, dialWire } from './dial.ts'
 import { ignore, networkError, wrongVersion } from './errors.ts'
 import { encode } from './frames.ts'
 import type { Gossip } from './gossip.ts'
-import { abortAll, createHost, MAX_STREAMS, startListening } from './host.ts'
+import { abortAll, createHost, startListening } from './host.ts'
 import { Inbox } from './inbox.ts'
+import { LanePool, laneAcceptor } from './lanes.ts'
+import { divertConnections } from './libp2p-internals.ts'
 import { Lifetime } from './lifetime.ts'
 import { Link } from './link.ts'
 import { Loopback } from './loopback.ts'
 import { fromPayload, release, toPayload } from './payload.ts'
-import { BODY_PROTOCOL, FORMER_WIRE_PROTOCOL, type Frame, GOSSIP_TOPIC, WIRE_PROTOCOL } from './protocol.ts'
+import { FORMER_WIRE_PROTOCOL, type Frame, GOSSIP_TOPIC, WIRE_PROTOCOL } from './protocol.ts'
 import { Wire } from './wire.ts'
 
 /** How long `stop` waits for a peer that does not confirm what was sent to it. */
@@ -32,6 +34,7 @@ export interface NetworkOptions {
 /** Messages, gossip and calls between holders of one key, who know each other by `host:port` alone. */
 export class Network {
   readonly #host: Libp2p
+  readonly #key: Uint8Array
   readonly #inbox: Inbox
   readonly #life = new Lifetime()
   readonly #links = new Map<string, Link>()
@@ -41,8 +44,9 @@ export class Network {
   #gossip: Gossip | undefined
   #stopping: Promise<void> | undefined
 
-  private constructor(host: Libp2p, { clusterId = () => undefined, onError = ignore }: NetworkOptions) {
+  private constructor(host: Libp2p, { key, clusterId = () => undefined, onError = ignore }: NetworkOptions) {
     this.#host = host
+    this.#key = key
     this.#inbox = new Inbox(clusterId, onError)
   }
 
@@ -57,8 +61,13 @@ export class Network {
     const host = await createHost(key, listen, gossipServices())
     const network = new Network(host, options)
     const inbox = network.#inbox
-    await network.#acceptStreams()
+    const callee = new Callee(inbox)
+    await network.#acceptWires(callee)
     network.#address = await startListening(host, listen)
+    divertConnections(
+      host,
+      laneAcceptor(key, network.#life, (lane) => callee.serveLane(lane)),
+    )
     network.#gossip = new Gossip(host.services.pubsub, (read) =>
       inbox.guard(() => inbox.deliver(GOSSIP_TOPIC, read())),
     )
@@ -103,7 +112,7 @@ export class Network {
   /**
    * A request or a reply may have a `body` of bytes, which is streamed. Its chunks must not be changed once
    * yielded. A reply's body holds its sender until it is read, closed, or the call's signal aborts.
-   * A `length` beside the body tells its size, which lets a short one start sooner.
+   * A `length` beside the body tells its size, which lets a short one go within the call or the reply.
    */
   remote<Service extends object>(address: string, name: string): Service {
     return new Proxy({} as Service, {
@@ -170,11 +179,10 @@ export class Network {
 
   async #dial(address: string, onLost: () => void): Promise<Endpoint> {
     if (address === this.#address) return new Loopback(this.#inbox)
-    const dial = async (): Promise<Wire> => this.#track(await dialWire(this.#host, address))
     try {
-      const wire = await dial()
+      const wire = this.#track(await dialWire(this.#host, address))
       wire.life.onEnd(onLost)
-      return new Caller(wire, dial)
+      return new Caller(wire, new LanePool(address, this.#key, wire.life), this.#host.peerId.toString())
     } catch (error) {
       if (error === DIALLED_SELF) return new Loopback(this.#inbox)
       throw error
@@ -189,19 +197,12 @@ export class Network {
     })
   }
 
-  async #acceptStreams(): Promise<void> {
-    const callee = new Callee(this.#inbox)
+  async #acceptWires(callee: Callee): Promise<void> {
     const onWire = (stream: Stream, connection: Connection): void => {
       const wire = this.#track(new Wire(connection, stream, 'the caller'))
       wire.listen((frame) => callee.onFrame(wire, frame))
     }
-    const onBody = async (stream: Stream, connection: Connection): Promise<void> => {
-      const wire = this.#wires.get(connection)
-      if (!wire) throw new Error('A body came before its wire')
-      await callee.onBodyStream(stream, wire)
-    }
     await this.#host.handle(WIRE_PROTOCOL, onWire, { maxInboundStreams: 1 })
-    await this.#host.handle(BODY_PROTOCOL, onBody, { maxInboundStreams: MAX_STREAMS })
     await this.#host.handle(FORMER_WIRE_PROTOCOL, (stream, connection) =>
       this.#refuseCalls(stream, connection),
     )

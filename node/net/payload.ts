@@ -1,9 +1,14 @@
-import { ignore } from './errors.ts'
+import { fromFailure, ignore, toFailure } from './errors.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
+import type { Carried } from './protocol.ts'
+
+/** A body this short holds up no heartbeat, and goes within its call or reply, which saves a round trip. */
+const SHORT_BODY_BYTES = 64 * 2 ** 10
 
 export type Body = AsyncIterable<Uint8Array>
+type Fetch = (life: Lifetime) => Promise<Body>
 
-/** A request or a reply, taken apart into what goes in a frame and what goes on a stream of its own. */
+/** A request or a reply, taken apart into its fields and its stream of bytes. */
 export interface Payload {
   fields: unknown
   body?: Body
@@ -17,6 +22,43 @@ export function toPayload(value: unknown): Payload {
 
 export function fromPayload({ fields, body }: Payload): unknown {
   return body ? { ...(fields as object), body } : fields
+}
+
+export function hasShortBody({ fields, body }: Payload): boolean {
+  return body !== undefined && ((fields as { length?: number }).length ?? Infinity) <= SHORT_BODY_BYTES
+}
+
+export async function readShortBody({ body }: Payload): Promise<Carried> {
+  const chunks: Uint8Array[] = []
+  let length = 0
+  try {
+    for await (const chunk of chunksOf(body as Body)) {
+      length += chunk.length
+      if (length > SHORT_BODY_BYTES) throw new RangeError('A body is longer than its length says')
+      chunks.push(chunk)
+    }
+    return [Buffer.concat(chunks), null]
+  } catch (error) {
+    return [Buffer.concat(chunks), toFailure(error)]
+  }
+}
+
+/** The body that a frame speaks of. `fetch` gets a long one. */
+export function carriedBody(carried: Carried, life: Lifetime, fetch: Fetch): Body | undefined {
+  if (!Array.isArray(carried)) return carried ? incomingBody(life, fetch) : undefined
+  const [bytes, failure] = carried
+  async function* chunks(): Body {
+    if (bytes.length > 0) yield bytes
+    if (failure) throw fromFailure(failure)
+  }
+  return incomingBody(life, async () => chunks())
+}
+
+export async function* chunksOf(body: Body): Body {
+  for await (const chunk of body) {
+    if (!(chunk instanceof Uint8Array)) throw new TypeError('A body must yield Uint8Arrays')
+    yield chunk
+  }
 }
 
 /** Lets the body's source close whatever it has open. */
@@ -51,7 +93,7 @@ const DONE: IteratorResult<Uint8Array> = { done: true, value: undefined }
  * would not do: its `return` waits for a pending chunk, and after a failure its next read looks like a clean
  * end.
  */
-export function incomingBody(life: Lifetime, fetch: (life: Lifetime) => Promise<Body>): Body {
+export function incomingBody(life: Lifetime, fetch: Fetch): Body {
   let chunks: Promise<AsyncIterator<Uint8Array>> | undefined
   let isWhole = false
 

@@ -1,75 +1,44 @@
-import type { Stream } from '@libp2p/interface'
-import { pipe } from 'it-pipe'
-import { type Failure, fromFailure, networkError, toFailure } from './errors.ts'
-import { decode, encode, readFrames, writeFrame } from './frames.ts'
+// A long body on a lane: its chunks, an empty frame, then a trailer, which is null or the sender's failure.
+
+import { type Failure, fromFailure, toFailure } from './errors.ts'
+import { decode, encode } from './frames.ts'
+import type { Lane } from './lane.ts'
 import type { Lifetime } from './lifetime.ts'
-import type { Body } from './payload.ts'
-import type { Wire } from './wire.ts'
+import { type Body, chunksOf } from './payload.ts'
 
-const WRITE_BYTES = 256 * 2 ** 10
-const END_OF_CHUNKS = new Uint8Array(0)
+const MAX_CHUNK_BYTES = 2 ** 20
+export const EMPTY_FRAME = new Uint8Array(0)
 
-/**
- * One body on a stream of its own: its chunks, an empty frame, then a trailer, which is null or the sender's
- * failure. A killed sender's stream ends as cleanly as any other, so a body without a trailer is incomplete.
- */
-export class Transfer {
-  readonly frames: AsyncGenerator<Uint8Array>
-  readonly #stream: Stream
-  readonly #wire: Wire
-
-  constructor(stream: Stream, wire: Wire) {
-    this.#stream = stream
-    this.#wire = wire
-    this.frames = readFrames(stream, () => wire.watchdog.heard())
-    stream.addEventListener('close', wire.watchdog.hold(), { once: true })
-  }
-
-  abort(reason: Error): void {
-    this.#stream.abort(reason)
-  }
-
-  /** Resolves when all is written, and rejects if the reader goes first. The reader closes the stream. */
-  send(body: Body): Promise<void> {
-    return pipe(body, toFrames, async (frames) => {
-      for await (const frame of frames) {
-        while (this.#stream.writableNeedsDrain) await this.#stream.onDrain()
-        writeFrame(this.#stream, frame)
-      }
-    })
-  }
-
-  /** The body's chunks. The stream closes with `life`. */
-  receive(life: Lifetime): Body {
-    life.onEnd((reason) => this.abort(reason))
-    return this.#chunks()
-  }
-
-  async *#chunks(): AsyncGenerator<Uint8Array> {
-    let chunksEnded = false
-    for await (const frame of this.frames) {
-      if (chunksEnded) {
-        const failure = decode<Failure | null>(frame)
-        if (failure) throw fromFailure(failure)
-        return
-      }
-      if (frame.length === 0) chunksEnded = true
-      else yield frame
-    }
-    throw this.#wire.life.reason ?? networkError('UNREACHABLE', 'A transfer was cut short')
-  }
+/** Resolves when all is written. If `life` ends first, the lane is of no more use, and is closed. */
+export async function sendBody(lane: Lane, body: Body, life: Lifetime): Promise<void> {
+  const withdraw = life.onEnd((reason) => lane.life.end(reason))
+  for await (const frame of framesOf(body)) await lane.write(frame)
+  withdraw()
 }
 
-async function* toFrames(body: Body): AsyncGenerator<Uint8Array> {
+/** Calls `onWhole` when the lane is free again. If `life` ends first, the lane is closed. */
+export function receiveBody(lane: Lane, life: Lifetime, onWhole: () => void): Body {
+  const withdraw = life.onEnd((reason) => lane.life.end(reason))
+  async function* chunks(): Body {
+    for (let chunk = await lane.read(); chunk.length > 0; chunk = await lane.read()) yield chunk
+    const failure = decode<Failure | null>(await lane.read())
+    withdraw()
+    onWhole()
+    if (failure) throw fromFailure(failure)
+  }
+  return chunks()
+}
+
+async function* framesOf(body: Body): AsyncGenerator<Uint8Array> {
   let trailer: Failure | null = null
   try {
-    for await (const chunk of body) {
-      if (!(chunk instanceof Uint8Array)) throw new TypeError('A body must yield Uint8Arrays')
-      for (let at = 0; at < chunk.length; at += WRITE_BYTES) yield chunk.subarray(at, at + WRITE_BYTES)
+    for await (const chunk of chunksOf(body)) {
+      for (let at = 0; at < chunk.length; at += MAX_CHUNK_BYTES)
+        yield chunk.subarray(at, at + MAX_CHUNK_BYTES)
     }
   } catch (error) {
     trailer = toFailure(error)
   }
-  yield END_OF_CHUNKS
+  yield EMPTY_FRAME
   yield encode(trailer)
 }

@@ -28,6 +28,11 @@ export class Wire {
     })
   }
 
+  /** The other process's id in libp2p. */
+  get remoteId(): string {
+    return this.connection.remotePeer.toString()
+  }
+
   get unsentBytes(): number {
     return this.#stream.writeBufferLength
   }

@@ -3,6 +3,7 @@
 
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
+import { cluster } from './cluster.ts'
 import { crowd } from './crowd.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
@@ -18,6 +19,7 @@ import { streaming } from './streaming.ts'
 
 const SUITES = {
   engines,
+  cluster,
   large,
   external,
   small,

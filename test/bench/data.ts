@@ -44,3 +44,12 @@ export function consume(job, dir) {
   rmSync(dir, { recursive: true })
   return checksum
 }
+
+export function runRival(engine, job, input, output) {
+  // Counting in the mapper makes Hadoop's word count about three times faster, and PySpark's and Dask's do so.
+  const env = { ...process.env, RIVALS_IN_MAPPER: '1' }
+  const figures = JSON.parse(
+    execFileSync('bash', [RIVAL, engine, job, input, output], { env, encoding: 'utf8' }),
+  )
+  return { seconds: figures.wall_s, warmSeconds: figures.warm_s, totalMb: figures.peak_rss_mb * 1.048576 }
+}

@@ -2,7 +2,7 @@
 
 import { execFileSync } from 'node:child_process'
 import { rmSync } from 'node:fs'
-import { consume, INPUT_KINDS, inputFor, inSandbox, jobFile, RIVAL } from './data.ts'
+import { consume, INPUT_KINDS, inputFor, inSandbox, jobFile, RIVAL, runRival } from './data.ts'
 import { measureCommand, median, printTable } from './measure.ts'
 
 const DISTRIBUTED = ['spark-rdd', 'spark-sql', 'pyspark', 'hadoop', 'dask']
@@ -19,14 +19,7 @@ function contenders(job, input, rivals) {
     rmSync(box.path('out'), { recursive: true })
     return { ...first, warmSeconds: (await submit(box)).seconds }
   }
-  const rival = (engine) => (box) => {
-    // Counting in the mapper makes Hadoop's word count about three times faster, and PySpark's and Dask's do so.
-    const env = { ...process.env, RIVALS_IN_MAPPER: '1' }
-    const figures = JSON.parse(
-      execFileSync('bash', [RIVAL, engine, job, input, box.path('out')], { env, encoding: 'utf8' }),
-    )
-    return { seconds: figures.wall_s, warmSeconds: figures.warm_s, totalMb: figures.peak_rss_mb * 1.048576 }
-  }
+  const rival = (engine) => (box) => runRival(engine, job, input, box.path('out'))
   return [
     ['mrpeer run', run(jobFile(job), [])],
     ...(BUILTINS[job] ? [['mrpeer run, built-in', run(job, BUILTINS[job])]] : []),

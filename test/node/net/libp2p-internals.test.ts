@@ -59,15 +59,17 @@ test('a small message is one write to the socket', async () => {
   expect(sent.length).toBeLessThan(150)
 })
 
-test('only a long body costs a second connection', async () => {
+test('only a long body costs a second connection, which the next one uses too', async () => {
   const [peer, client] = await Promise.all([startPeer(), startClient()])
   const { counts, address } = await countingProxy(peer.address)
+  peer.serve('bytes', { get: async (length) => ({ length, body: source(1, length).body }) })
   for (const [length, connections] of [
     [1000, 1],
     [100_000, 2],
+    [200_000, 2],
   ]) {
-    const echo = await client.remote(address, 'sample').echo({ length, body: source(1, length).body })
-    expect(await digest(echo.body)).toBe(await digest(source(1, length).body))
+    const reply = await client.remote(address, 'bytes').get(length)
+    expect(await digest(reply.body)).toBe(await digest(source(1, length).body))
     expect(counts.connections).toBe(connections)
   }
 })

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { dialWire } from '../../../node/net/dial.ts'
 import { encode } from '../../../node/net/frames.ts'
 import { createHost } from '../../../node/net/host.ts'
-import { BODY_PROTOCOL } from '../../../node/net/protocol.ts'
+import { LanePool } from '../../../node/net/lanes.ts'
 import { KEY } from './fixtures.ts'
 import { startClient, startPeer } from './helpers.ts'
 
@@ -47,7 +47,7 @@ test('malformed frames cost their sender the connection at most', async () => {
   await host.start()
   onTestFinished(() => host.stop())
   const field = fc.oneof(fc.nat(3), fc.constant({ service: 'sample', method: 'echo' }), fc.anything())
-  const type = fc.constantFrom('ping', 'pong', 'message', 'call', 'pull', 'reply', 'error', 'cancel')
+  const type = fc.constantFrom('ping', 'pong', 'message', 'call', 'pull', 'cut', 'reply', 'error', 'cancel')
   const frame = fc.oneof(
     { weight: 4, arbitrary: fc.tuple(type, field, field, field, field).map(encode) },
     fc.anything().map(encode),
@@ -60,9 +60,9 @@ test('malformed frames cost their sender the connection at most', async () => {
       wire = await dialWire(host, peer.address)
       wire.listen(() => {})
     }
-    const stream = await wire.connection.newStream(BODY_PROTOCOL)
-    stream.send(Uint8Array.of(0, 0, 0, 2, ...bytes.subarray(0, 50)))
-    await stream.close()
+    const lane = await new LanePool(peer.address, KEY, wire.life).take()
+    await lane.write(bytes)
+    await expect(lane.read()).rejects.toMatchObject({ code: 'UNREACHABLE' })
     wire.write(bytes)
     await wire.flush().catch(() => {})
   }

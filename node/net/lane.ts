@@ -1,0 +1,82 @@
+import { once } from 'node:events'
+import type { Socket } from 'node:net'
+import { networkError } from './errors.ts'
+import { checkLength, LENGTH_BYTES, lengthOf } from './frames.ts'
+import { noteTraffic } from './gc.ts'
+import { Lifetime } from './lifetime.ts'
+
+const READ_AHEAD_BYTES = 2 ** 20
+/** A lane sends no pings, so it is TCP that finds one whose other end has vanished. */
+const KEEP_ALIVE_MS = 5000
+
+/**
+ * A connection that carries one long body at a time, as frames. It needs no flow control of its own, and TCP's
+ * window grows with the link.
+ */
+export class Lane {
+  readonly life = new Lifetime()
+  readonly #socket: Socket
+  readonly #frames: Uint8Array[] = []
+  #queuedBytes = 0
+  readonly #prefix = Buffer.alloc(LENGTH_BYTES)
+  /** The prefix or the frame that is coming in. */
+  #filling: Buffer = this.#prefix
+  #filledBytes = 0
+  #onFrame: (() => void) | undefined
+
+  /** The socket's owner passes on to `receive` what it reads. */
+  constructor(socket: Socket) {
+    this.#socket = socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS)
+    const cut = (why: string): void =>
+      this.life.end(networkError('UNREACHABLE', `A transfer was cut short: ${why}`))
+    socket.on('error', (error) => cut(error.message)).on('close', () => cut('its connection closed'))
+    this.life.onEnd(() => socket.destroy())
+  }
+
+  /** Copies the bytes, so their buffer may be used again. */
+  receive(bytes: Buffer): void {
+    try {
+      for (let at = 0; at < bytes.length; ) {
+        const copied = bytes.copy(this.#filling, this.#filledBytes, at)
+        at += copied
+        this.#filledBytes += copied
+        while (this.#filledBytes === this.#filling.length) this.#advance()
+      }
+    } catch (error) {
+      this.life.end(error as Error)
+    }
+  }
+
+  async read(): Promise<Uint8Array> {
+    while (this.#frames.length === 0) {
+      this.#socket.resume()
+      await this.life.race(new Promise<void>((resolve) => (this.#onFrame = resolve)))
+    }
+    const frame = this.#frames.shift() as Uint8Array
+    this.#queuedBytes -= frame.length
+    noteTraffic(frame.length)
+    return frame
+  }
+
+  /** Resolves when the socket can take more. */
+  async write(frame: Uint8Array): Promise<void> {
+    if (this.life.reason) throw this.life.reason
+    this.#socket.write(lengthOf(frame))
+    if (!this.#socket.write(frame)) await this.life.race(once(this.#socket, 'drain'))
+    noteTraffic(frame.length)
+  }
+
+  #advance(): void {
+    const full = this.#filling
+    this.#filledBytes = 0
+    if (full === this.#prefix) {
+      this.#filling = Buffer.allocUnsafe(checkLength(full.readUInt32BE()))
+      return
+    }
+    this.#filling = this.#prefix
+    this.#frames.push(full)
+    this.#queuedBytes += full.length
+    if (this.#queuedBytes >= READ_AHEAD_BYTES) this.#socket.pause()
+    this.#onFrame?.()
+  }
+}
