@@ -3,6 +3,7 @@
 
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
+import { cluster } from './cluster.ts'
 import { crowd } from './crowd.ts'
 import { distant } from './distant.ts'
 import { engines } from './engines.ts'
@@ -19,6 +20,7 @@ import { streaming } from './streaming.ts'
 
 const SUITES = {
   engines,
+  cluster,
   large,
   external,
   small,
