@@ -1,10 +1,13 @@
 import type { Append, SnapshotChunk, ToMaster } from '../messages.ts'
-import type { Snapshot } from './entries.ts'
+import { type Snapshot, sizeOf } from './entries.ts'
 import type { Log } from './log.ts'
 
+const MOST_APPENDS_IN_FLIGHT = 3
+
 /**
- * What the master knows of one follower's log, and what to send it next. One message is in flight at
- * a time, so whatever is proposed meanwhile shares the next message and the next sync.
+ * What the master knows of one follower's log, and what to send it next. A follower that keeps up is sent a new
+ * entry before it has answered for the last, or over a long link that entry would wait two round trips. Few
+ * messages are in flight, so whatever is proposed beyond them shares the next message and the next sync.
  */
 export class Progress {
   /** The follower has synced the master's log up to here. */
@@ -15,6 +18,8 @@ export class Progress {
   round = 0
   private previousIndex: number
   private sentInRound: number | undefined
+  /** Where each unanswered append ends. Empty unless the follower keeps up, and so may be sent more. */
+  private inFlight: number[] = []
   private upload: { snapshot: Snapshot; offset: number } | undefined
 
   constructor(lastIndex: number) {
@@ -22,17 +27,16 @@ export class Progress {
   }
 
   next(log: Log, round: number, maxBytes: number): Append | SnapshotChunk | undefined {
-    if (this.sentInRound !== undefined || this.match === log.last.index) return undefined
+    if (this.match === log.last.index) return undefined
+    if (this.sentInRound !== undefined) return this.nextAhead(log, round, maxBytes)
     this.sentInRound = round
+    this.inFlight = []
     const index = this.previousIndex
     const term = log.termAt(index)
     if (term === undefined) return this.nextChunk(log, maxBytes)
-    return {
-      type: 'append',
-      previous: { index, term },
-      entries: log.after(index, maxBytes),
-      commit: log.commit,
-    }
+    const entries = log.after(index, maxBytes)
+    if (index === this.match && index + entries.length === log.last.index) this.inFlight = [log.last.index]
+    return { type: 'append', previous: { index, term }, entries, commit: log.commit }
   }
 
   /**
@@ -44,7 +48,9 @@ export class Progress {
       case 'appended':
         if (answer.index <= this.match) return
         this.match = answer.index
-        this.resumeAfter(answer.index)
+        this.inFlight = this.inFlight.filter((end) => end > answer.index)
+        if (this.inFlight.length > 0) this.previousIndex = answer.index
+        else this.resumeAfter(answer.index)
         return
       case 'mismatch':
         if (answer.previousIndex === this.previousIndex)
@@ -64,6 +70,20 @@ export class Progress {
         // Resending on a timer instead would flood a slow link or disk.
         if (!answer.syncing && answer.round > (this.sentInRound ?? 0)) this.sentInRound = undefined
     }
+  }
+
+  /** Only what is small goes ahead, so that a slow link has little more to carry before the next heartbeat. */
+  private nextAhead(log: Log, round: number, maxBytes: number): Append | undefined {
+    const index = this.inFlight.at(-1) ?? log.last.index
+    const term = log.termAt(index)
+    if (index === log.last.index || term === undefined || this.inFlight.length === MOST_APPENDS_IN_FLIGHT)
+      return undefined
+    const entries = log.after(index, maxBytes)
+    if (entries.reduce((sum, entry) => sum + sizeOf(entry), 0) > maxBytes / MOST_APPENDS_IN_FLIGHT)
+      return undefined
+    this.sentInRound = round
+    this.inFlight.push(index + entries.length)
+    return { type: 'append', previous: { index, term }, entries, commit: log.commit }
   }
 
   private resumeAfter(index: number): void {
