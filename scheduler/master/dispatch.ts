@@ -19,6 +19,7 @@ export class Dispatcher {
   private preemptedAtMs = 0
 
   constructor(
+    private readonly self: string,
     private readonly term: number,
     private readonly schedule: Schedule,
     private readonly placement: Placement,
@@ -40,11 +41,15 @@ export class Dispatcher {
     this.preempt()
   }
 
-  /** Deals one task to each available worker, round after round, so that a small job spreads over them. */
+  /**
+   * Deals one task to each available worker, round after round, so that a small job spreads over them. Among
+   * equally busy ones the master's own comes first, since its orders and reports cross no network.
+   */
   private deal(): void {
     const { workers, jobs, nowMs } = this.schedule
     let takers = jobs.size === 0 ? [] : [...workers.available].filter((worker) => worker.takesWork(nowMs))
-    takers.sort((a, b) => a.attempts.size - b.attempts.size)
+    const isOwn = ({ id }: WorkerRecord): number => Number(id.peer === this.self)
+    takers.sort((a, b) => a.load - b.load || isOwn(b) - isOwn(a))
     while (takers.length > 0)
       takers = takers.filter((worker) => this.sharing.byClaim().some((job) => this.offer(job, worker)))
     workers.available.clear()

@@ -68,7 +68,7 @@ export class Master {
     this.recovery = new Recovery(schedule, this.placement, fleet, propose)
     this.planners = new Planners(schedule, propose)
     this.mapStatuses = new MapStatusSender(schedule)
-    this.dispatcher = new Dispatcher(term, schedule, this.placement, this.sharing)
+    this.dispatcher = new Dispatcher(self, term, schedule, this.placement, this.sharing)
     this.orders = new OrderWriter({ master: self, term }, schedule, this.mapStatuses, this.planners)
     const { placement, sharing, recovery, planners, mapStatuses, orders } = this
     this.reports = new ReportReader({

@@ -44,6 +44,13 @@ export class WorkerRecord {
     return free
   }
 
+  /** How many attempts it holds, without the planners that only wait for their steps. */
+  get load(): number {
+    let load = 0
+    for (const attempt of this.attempts.values()) if (attempt.step || takesSlot(attempt)) load++
+    return load
+  }
+
   /** Each priority has places of its own: a planner that waits cannot be preempted, and would starve the others. */
   hasRoomForPlanner({ awaitsSteps, priority }: JobSpec): boolean {
     if (!awaitsSteps) return true

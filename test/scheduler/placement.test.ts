@@ -8,6 +8,12 @@ describe('locality', () => {
     expect(rig.placement()).toEqual(['map 0@c', 'map 1@a', 'map 2@b'])
   })
 
+  it("gives a task that could go anywhere to the master's own worker first", () => {
+    const rig = new Rig(['a', 'b', 'master'])
+    rig.start({ maps: 1, reduces: 0 })
+    expect(rig.placement()).toEqual(['map 0@master'])
+  })
+
   it('waits a moment, then tries the zone, then anywhere', () => {
     const rig = new Rig(['a', 'far', 'near'])
     rig.zones = new Map(Object.entries({ a: 'east', near: 'east', far: 'west' }))
