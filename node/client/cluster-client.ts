@@ -89,7 +89,7 @@ export class ClusterClient implements Client {
       onBytes: (doneBytes, totalBytes) =>
         options.onTransfer?.({ direction: 'download', doneBytes, totalBytes }),
     })
-    if (summary.output.kind === 'fetch') this.release(id, signal)
+    if (summary.output.kind === 'fetch') this.release(id)
     return { ...reportOf(summary), output: destination.name }
   }
 
@@ -149,11 +149,8 @@ export class ClusterClient implements Client {
   }
 
   /** If this fails, the output expires like one that was never fetched. */
-  private release(id: string, signal?: AbortSignal): void {
-    const released = this.gateway.call(({ jobs }) => jobs.fetched({ id }, signal), {
-      signal,
-      patience: UNTIL_ANSWERED,
-    })
+  private release(id: string): void {
+    const released = this.gateway.call(({ jobs }) => jobs.fetched({ id }), { patience: UNTIL_ANSWERED })
     this.tidied = Promise.allSettled([this.tidied, released]).then(() => {})
   }
 
