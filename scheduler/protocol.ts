@@ -126,6 +126,8 @@ export interface Answer {
   attempt: AttemptId
   step: StepId
   result?: StepResult
+  /** What the result will be if the log takes a completion that is on its way there. The result still follows. */
+  forecast?: StepResult
 }
 
 /** From a worker: everything that it holds. */

@@ -1,14 +1,19 @@
 // The master's side of the talk with a job's planner: the steps that it asks for go to the log, and their results go back.
 
-import { MAX_NOTE_BYTES, type StepId } from '../../jobs/index.ts'
+import { MAX_NOTE_BYTES, type StepId, type StepResult } from '../../jobs/index.ts'
 import type { Answer } from '../protocol.ts'
 import { findStep } from '../table/job.ts'
-import { resultOf } from '../table/step.ts'
+import type { TaskRef } from '../table/names.ts'
+import { lastPhase, resultOf, type Step } from '../table/step.ts'
+import type { Product } from '../table/task.ts'
 import type { Propose } from './ports.ts'
 import type { RunningJob } from './running-job.ts'
 import type { Schedule } from './schedule.ts'
 import type { Attempt } from './task-set.ts'
 import type { WorkerRecord } from './workers.ts'
+
+/** A forecast is sent twice, the second time as the result, which pays only while it is small. */
+const FORECAST_BYTES = 64 * 1024
 
 /** What has been done about one request. */
 interface Handling {
@@ -16,6 +21,8 @@ interface Handling {
   /** The orders that last said that the log has the plan, and those that last had the result. */
   acceptedIn?: number
   answeredIn?: number
+  /** A forecast that waits for the next orders. One that is lost is not repeated. */
+  forecast?: StepResult
 }
 
 export class Planners {
@@ -60,6 +67,22 @@ export class Planners {
     for (const attempt of job.planner.attemptsOf(0)) this.touchIfDue(attempt)
   }
 
+  /**
+   * To be called when an attempt's completion is proposed. If that will finish a step which only hands back a note,
+   * as `count` and `reduce` do, the planner can go on meanwhile, and its next request shares the wait for the log.
+   */
+  forecast(finisher: Attempt, { note, output }: Product): void {
+    const { step, task } = finisher
+    if (!step || output || !note || !isLastToFinish(step, task)) return
+    const notes = [...resultOf(step).notes, note]
+    if (bytesOfNotes(notes) > FORECAST_BYTES) return
+    for (const planner of this.schedule.jobOf(finisher).planner.attemptsOf(0)) {
+      const handling = this.handlings.get(planner)?.get(step.plan.id)
+      if (handling) handling.forecast = { partBytes: [], notes }
+      this.touchIfDue(planner)
+    }
+  }
+
   /** Results that would not fit in the message stay due, and go out after the worker's next report. */
   answersFor(worker: WorkerRecord, serial: number): Answer[] {
     const answers: Answer[] = []
@@ -68,11 +91,12 @@ export class Planners {
       for (const [id, handling] of this.due(attempt, worker)) {
         const step = findStep(attempt.job, id)
         const result = step?.state === 'finished' ? resultOf(step) : undefined
-        const bytes = result?.notes.reduce((sum, note) => sum + note.length, 0) ?? 0
+        const bytes = bytesOfNotes(result?.notes ?? [])
         if (bytes > room) continue
         room -= bytes
         handling[result ? 'answeredIn' : 'acceptedIn'] = serial
-        answers.push({ attempt: attempt.id, step: id, result })
+        answers.push({ attempt: attempt.id, step: id, result, forecast: handling.forecast })
+        handling.forecast = undefined
       }
     }
     return answers
@@ -95,7 +119,16 @@ export class Planners {
       const { answeredIn = 0, acceptedIn = 0 } = handling
       const isDue =
         step.state === 'finished' ? answeredIn <= obeyed : plan !== undefined && acceptedIn <= obeyed
-      return isDue ? [[id, handling]] : []
+      return isDue || handling.forecast ? [[id, handling]] : []
     })
   }
+}
+
+function isLastToFinish(step: Step, { phase }: TaskRef): boolean {
+  const tasks = step.tasks[lastPhase(step)]
+  return phase === lastPhase(step) && tasks.length === 1 && !tasks[0].winner
+}
+
+function bytesOfNotes(notes: Uint8Array[]): number {
+  return notes.reduce((sum, note) => sum + note.length, 0)
 }

@@ -117,6 +117,7 @@ export class ReportReader {
         recovery.noteSuccess(attempt, worker)
         placement.noteCompletion(attempt, winner)
         propose(job.spec.id, { type: 'completed', task, winner, backup })
+        this.to.planners.forecast(attempt, ending.product)
         break
       }
       case 'failed':

@@ -36,6 +36,8 @@ export interface PendingRequest {
   id: StepId
   plan?: PlannedStep
   bytes: number
+  /** What the planner was told ahead of the log, and has gone on with. */
+  forecast?: StepResult
 }
 
 /** An attempt's ties to the worker that holds it. */

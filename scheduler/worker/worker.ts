@@ -242,15 +242,25 @@ export class Worker {
     this.hasNews = true
   }
 
-  private answer({ attempt, step, result }: Answer): void {
-    const requests = this.attempts.get(attempt)?.requests
-    if (!requests?.has(step)) return
-    if (result) {
-      requests.delete(step)
-      this.instructions.push({ type: 'answer', attempt, step, result })
-    } else {
-      requests.set(step, { id: step, bytes: 0 })
+  private answer({ attempt, step, result, forecast }: Answer): void {
+    const held = this.attempts.get(attempt)
+    if (!held?.requests?.has(step)) return
+    const { requests } = held
+    const heard = requests.get(step)?.forecast
+    const news = result ?? forecast
+    if (result) requests.delete(step)
+    else requests.set(step, { id: step, bytes: 0, forecast: heard ?? forecast })
+    if (!heard && news) this.instructions.push({ type: 'answer', attempt, step, result: news })
+    if (!heard || !result) return
+    if (!haveSameNotes(heard, result)) {
+      // The step ran again and came out otherwise. The next planner hears only what the log has.
+      requests.clear()
+      held.report = {
+        ...held.report,
+        ending: { status: 'lost', reason: 'a result that it had heard was taken back' },
+      }
     }
+    this.hasNews ||= held.report.ending !== undefined
   }
 
   private get hasQueue(): boolean {
@@ -282,7 +292,17 @@ export class Worker {
   }
 }
 
-/** Requests whose plans would not fit in the message wait until the log has the plans before them. */
+function haveSameNotes({ notes }: StepResult, other: StepResult): boolean {
+  return (
+    notes.length === other.notes.length &&
+    notes.every((note, at) => Buffer.compare(note, other.notes[at]) === 0)
+  )
+}
+
+/**
+ * Requests whose plans would not fit in the message wait until the log has the plans before them. A planner's
+ * ending waits until every forecast that it went on with has come true.
+ */
 function reportsOf(attempts: Iterable<HeldAttempt>): AttemptReport[] {
   let bytes = 0
   const fits = (request: PendingRequest): boolean => {
@@ -290,8 +310,9 @@ function reportsOf(attempts: Iterable<HeldAttempt>): AttemptReport[] {
     return request.bytes === 0 || bytes <= MAX_DESCRIPTION_BYTES
   }
   return Array.from(attempts, ({ report, requests }) => {
-    if (!report.planner || !requests || report.ending) return report
+    if (!report.planner || !requests) return report
+    if (report.ending && ![...requests.values()].some(({ forecast }) => forecast)) return report
     const fitting = [...requests.values()].filter(fits).map(({ id, plan }) => ({ id, plan }))
-    return { ...report, planner: { ...report.planner, requests: fitting } }
+    return { ...report, ending: undefined, planner: { ...report.planner, requests: fitting } }
   })
 }

@@ -34,6 +34,53 @@ it('has a step once, though the log has its request twice', () => {
   expect(rig.job().steps).toHaveLength(1)
 })
 
+describe('that is told a small result ahead of the log', () => {
+  const noting = (text) => ({ files: [], note: Buffer.from(text) })
+  const notesOf = ({ heard }) => heard.map(([, { notes }]) => String(Buffer.concat(notes)))
+
+  function foretold() {
+    const rig = new PipelineRig(['a', 'b'])
+    rig.ask({ id: 'count', reducers: 1 })
+    rig.finish('step 1 map 0')
+    rig.uncommitted = []
+    rig.finish('step 1 reduce 0', noting('7'))
+    expect(notesOf(rig.planner)).toEqual(['7'])
+    return rig
+  }
+
+  it('asks for its next step at once, and hears the result only once', () => {
+    const rig = foretold()
+    rig.ask({ id: 'next' })
+    const entries = rig.uncommitted.splice(0)
+    expect(entries.map(({ event }) => event.type)).toEqual(['completed', 'asked'])
+    for (const { event } of entries) rig.commit(JOB, event)
+    rig.settle()
+    expect(rig.heard).toEqual(['count'])
+  })
+
+  it('ends only once the log has the result', () => {
+    const rig = foretold()
+    rig.return()
+    expect(rig.uncommitted.map(({ event }) => event.type)).toEqual(['completed'])
+    rig.elect()
+    expect(rig.summary().state).toBe('succeeded')
+  })
+
+  it.each([
+    ['7', 1],
+    ['8', 2],
+  ])('starts again only if another attempt wins with another result: %s', (note, planners) => {
+    const rig = foretold()
+    const [{ event }] = rig.uncommitted
+    rig.uncommitted = undefined
+    rig.commit(JOB, { ...event, winner: { ...event.winner, ...noting(note) } })
+    rig.pass(1000)
+    if (rig.heard.length === 0) rig.ask({ id: 'count' })
+    expect(notesOf(rig.planner)).toEqual([note])
+    expect(rig.started.filter((name) => name === 'planning')).toHaveLength(planners)
+  })
+})
+
 describe('under a new master', () => {
   it('goes on, and has the request logged that the old one never committed', () => {
     const rig = new PipelineRig(['a', 'b'])
