@@ -1,20 +1,18 @@
 import { type FileHandle, open } from 'node:fs/promises'
 import { onDisk, StorageError } from './errors.ts'
+import { newPiece, partOf, recycle, SMALL_PIECE_BYTES } from './pieces.ts'
 import type { Bytes } from './services.ts'
-
-/** What is read, checksummed and sent at a time: large enough for the network, small for the event loop. */
-export const PIECE_BYTES = 256 * 1024
 
 /** Fewer bytes than `length` only where the file ends. */
 export async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
-  const bytes = Buffer.allocUnsafe(length)
+  const bytes = newPiece(length)
   let filled = 0
   while (filled < length) {
     const { bytesRead } = await file.read(bytes, filled, length - filled, position + filled)
     if (bytesRead === 0) break
     filled += bytesRead
   }
-  return bytes.subarray(0, filled)
+  return partOf(bytes, 0, filled)
 }
 
 /** A killed sender can look like a clean end of stream, so every stream is held to its stated length. */
@@ -33,17 +31,24 @@ export async function* gathered(body: Bytes): Bytes {
   let pieces: Uint8Array[] = []
   let length = 0
   for await (const bytes of body) {
-    pieces.push(bytes)
-    length += bytes.length
-    if (length < PIECE_BYTES) continue
-    yield pieces.length === 1 ? bytes : Buffer.concat(pieces)
+    const isSmall = bytes.length < SMALL_PIECE_BYTES
+    if (isSmall) {
+      pieces.push(bytes)
+      length += bytes.length
+      if (length < SMALL_PIECE_BYTES) continue
+    }
+    if (length > 0) yield Buffer.concat(pieces)
+    if (!isSmall) yield bytes
     pieces = []
     length = 0
   }
   if (length > 0) yield Buffer.concat(pieces)
 }
 
-/** Gives the number of bytes written. The disk's failures have the code `DISK`; the body's are its own. */
+/**
+ * Gives the number of bytes written, and recycles the pieces. The disk's failures have the code `DISK`; the body's
+ * are its own.
+ */
 export async function writeStream(
   path: string,
   body: Bytes,
@@ -55,6 +60,7 @@ export async function writeStream(
     for await (const bytes of gathered(body)) {
       await onDisk(path, file.writeFile(bytes))
       written += bytes.length
+      recycle(bytes)
     }
     if (sync) await onDisk(path, file.datasync())
   } finally {

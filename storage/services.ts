@@ -4,6 +4,7 @@ import type { Extent, NamedFiles } from './files.ts'
 import type { NamespaceCommand } from './namespace/commands.ts'
 import type { CommandResult, Namespace } from './namespace/namespace.ts'
 
+/** Each piece passes to its reader, who may recycle it. So no piece may be given to two readers. */
 export type Bytes = AsyncIterable<Uint8Array>
 type Empty = Record<string, never>
 type Call<Request, Reply = Empty> = (request: Request, signal?: AbortSignal) => Promise<Reply>

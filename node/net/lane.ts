@@ -1,8 +1,8 @@
 import { once } from 'node:events'
 import type { Socket } from 'node:net'
-import { networkError } from './errors.ts'
+import { newPiece, recycle } from '../../storage/pieces.ts'
+import { ignore, networkError } from './errors.ts'
 import { checkLength, LENGTH_BYTES, lengthOf } from './frames.ts'
-import { noteTraffic } from './gc.ts'
 import { Lifetime } from './lifetime.ts'
 
 const READ_AHEAD_BYTES = 2 ** 20
@@ -54,23 +54,22 @@ export class Lane {
     }
     const frame = this.#frames.shift() as Uint8Array
     this.#queuedBytes -= frame.length
-    noteTraffic(frame.length)
     return frame
   }
 
-  /** Resolves when the socket can take more. */
+  /** Resolves when the socket can take more. The frame is recycled once it has been sent. */
   async write(frame: Uint8Array): Promise<void> {
     if (this.life.reason) throw this.life.reason
     this.#socket.write(lengthOf(frame))
-    if (!this.#socket.write(frame)) await this.life.race(once(this.#socket, 'drain'))
-    noteTraffic(frame.length)
+    const hasRoom = this.#socket.write(frame, (error) => error || recycle(frame))
+    if (!hasRoom) await this.life.race(once(this.#socket, 'drain').catch(ignore))
   }
 
   #advance(): void {
     const full = this.#filling
     this.#filledBytes = 0
     if (full === this.#prefix) {
-      this.#filling = Buffer.allocUnsafe(checkLength(full.readUInt32BE()))
+      this.#filling = newPiece(checkLength(full.readUInt32BE()))
       return
     }
     this.#filling = this.#prefix

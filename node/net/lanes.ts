@@ -13,6 +13,7 @@ import {
 } from 'node:tls'
 import { parseAddress } from './address.ts'
 import { ignore, networkError, toFailure } from './errors.ts'
+import { noteTraffic } from './gc.ts'
 import { MAX_HANDSHAKES } from './handshake-limiter.ts'
 import { DIAL_TIMEOUT_MS } from './host.ts'
 import { Lane } from './lane.ts'
@@ -106,7 +107,11 @@ export function laneAcceptor(
   const server = createServer({ ...TLS, ca: [], pskCallback: () => psk }, (socket) => {
     strangers.get(originOf(socket))?.()
     const lane = new Lane(socket)
-    socket.on('data', (bytes: Buffer) => lane.receive(bytes))
+    socket.on('data', (bytes: Buffer) => {
+      lane.receive(bytes)
+      // Only a socket that was dialled can read into a buffer of ours.
+      noteTraffic(bytes.length)
+    })
     lane.life.onEnd(life.onEnd((reason) => lane.life.end(reason)))
     serve(lane).catch((error) => lane.life.end(error))
   })

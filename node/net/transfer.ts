@@ -1,12 +1,12 @@
 // A long body on a lane: its chunks, an empty frame, then a trailer, which is null or the sender's failure.
 
+import { PIECE_BYTES, partOf } from '../../storage/pieces.ts'
 import { type Failure, fromFailure, toFailure } from './errors.ts'
 import { decode, encode } from './frames.ts'
 import type { Lane } from './lane.ts'
 import type { Lifetime } from './lifetime.ts'
 import { type Body, chunksOf } from './payload.ts'
 
-const MAX_CHUNK_BYTES = 2 ** 20
 export const EMPTY_FRAME = new Uint8Array(0)
 
 /** Resolves when all is written. If `life` ends first, the lane is of no more use, and is closed. */
@@ -33,8 +33,7 @@ async function* framesOf(body: Body): AsyncGenerator<Uint8Array> {
   let trailer: Failure | null = null
   try {
     for await (const chunk of chunksOf(body)) {
-      for (let at = 0; at < chunk.length; at += MAX_CHUNK_BYTES)
-        yield chunk.subarray(at, at + MAX_CHUNK_BYTES)
+      for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield partOf(chunk, at, at + PIECE_BYTES)
     }
   } catch (error) {
     trailer = toFailure(error)

@@ -1,7 +1,8 @@
 import { type FileHandle, open } from 'node:fs/promises'
-import { PIECE_BYTES, readAt } from '../bytes.ts'
+import { readAt } from '../bytes.ts'
 import { StorageError } from '../errors.ts'
 import type { Extent } from '../files.ts'
+import { PIECE_BYTES, partOf } from '../pieces.ts'
 import type { Bytes } from '../services.ts'
 import {
   CHECKSUM_BYTES,
@@ -43,7 +44,7 @@ export async function* readBlock(path: string, { block, offset, length }: Extent
       const chunk = start / CHUNK_BYTES
       const bytes = await readWhole(file, start, Math.min(PIECE_BYTES, chunksEnd - start))
       verifyChunks(block, chunk, bytes, checksums.subarray(chunk * CHECKSUM_BYTES))
-      yield bytes.subarray(Math.max(offset - start, 0), end - start)
+      yield partOf(bytes, offset - start, end - start)
     }
   } finally {
     await file.close()

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { sync, writeStream } from '../bytes.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { BLOCK_BYTES, type Extent, isBlockId } from '../files.ts'
+import { recycle } from '../pieces.ts'
 import type { Bytes, CopyState } from '../services.ts'
 import { blockLength, encodeBlock, readBlock } from './block-file.ts'
 import type { Inventory } from './inventory.ts'
@@ -83,7 +84,10 @@ export class BlockDisk {
   async verify(block: string, offset = 0, length = BLOCK_BYTES): Promise<number | undefined> {
     let verified = 0
     try {
-      for await (const bytes of this.read({ block, offset, length })) verified += bytes.length
+      for await (const bytes of this.read({ block, offset, length })) {
+        verified += bytes.length
+        recycle(bytes)
+      }
       return verified
     } catch {
       return undefined

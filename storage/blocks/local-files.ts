@@ -1,9 +1,10 @@
 import { open, stat } from 'node:fs/promises'
-import { PIECE_BYTES, readAt } from '../bytes.ts'
+import { readAt } from '../bytes.ts'
 import { mapConcurrently } from '../concurrency.ts'
 import { StorageError } from '../errors.ts'
 import { unreadable } from '../external/walk.ts'
 import { BLOCK_BYTES, MAX_FILES } from '../files.ts'
+import { PIECE_BYTES } from '../pieces.ts'
 import type { Bytes } from '../services.ts'
 
 export interface LocalFile {
@@ -39,7 +40,6 @@ export function pack(files: LocalFile[]): Slice[][] {
 }
 
 const FILES_AT_ONCE = 32
-const BATCH_BYTES = 2 * PIECE_BYTES
 
 export async function measureFiles(paths: string[]): Promise<LocalFile[]> {
   if (paths.length > MAX_FILES) {
@@ -62,7 +62,7 @@ export async function* readSlices(slices: Slice[]): Bytes {
 
 function* batches(slices: Slice[]): Iterable<Slice[]> {
   let batch: Slice[] = []
-  let room = BATCH_BYTES
+  let room = PIECE_BYTES
   for (const slice of slices) {
     for (let done = 0; done < slice.length; ) {
       const length = Math.min(room, slice.length - done)
@@ -72,7 +72,7 @@ function* batches(slices: Slice[]): Iterable<Slice[]> {
       if (room > 0 && batch.length < FILES_AT_ONCE) continue
       yield batch
       batch = []
-      room = BATCH_BYTES
+      room = PIECE_BYTES
     }
   }
   if (batch.length > 0) yield batch

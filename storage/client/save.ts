@@ -9,6 +9,7 @@ import { checkReplaceable } from '../external/vacancy.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
 import { unwrap } from '../namespace/result.ts'
+import { partOf } from '../pieces.ts'
 import type { Bytes } from '../services.ts'
 
 /**
@@ -51,7 +52,7 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
   async function* take(length: number, name: string): Bytes {
     for (let left = length; left > 0; ) {
       if (pending.length === 0) pending = await nextOf(source, name)
-      const part = pending.subarray(0, left)
+      const part = partOf(pending, 0, left)
       pending = pending.subarray(part.length)
       left -= part.length
       yield part

@@ -1,8 +1,9 @@
 import { open, stat } from 'node:fs/promises'
-import { gathered, PIECE_BYTES, readAt } from '../bytes.ts'
+import { gathered, readAt } from '../bytes.ts'
 import { mapConcurrently } from '../concurrency.ts'
 import { StorageError } from '../errors.ts'
 import type { Segment } from '../files.ts'
+import { PIECE_BYTES } from '../pieces.ts'
 import type { Bytes } from '../services.ts'
 
 const STATS_AT_ONCE = 16
