@@ -48,7 +48,7 @@ export class LanePool {
     this.#life = life
   }
 
-  /** The lane that was used last, whose window is still wide. */
+  /** An idle lane if there is one: the last to be used, so that any surplus expires. */
   async take(): Promise<Lane> {
     const [lane, stopWaiting] = [...this.#idle].at(-1) ?? []
     stopWaiting?.()

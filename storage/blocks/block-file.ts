@@ -10,8 +10,8 @@ import {
   chunkCount,
   decodeFooter,
   FOOTER_BYTES,
+  soundLength,
   TrailerBuilder,
-  verifyChunks,
 } from './format.ts'
 
 export async function* encodeBlock(block: string, body: Bytes): Bytes {
@@ -41,10 +41,13 @@ export async function* readBlock(path: string, { block, offset, length }: Extent
     const chunksEnd = Math.min(chunkCount(end) * CHUNK_BYTES, blockBytes)
     const checksums = await readWhole(file, blockBytes, chunkCount(end) * CHECKSUM_BYTES)
     for (let start = offset - (offset % CHUNK_BYTES); start < end; start += PIECE_BYTES) {
-      const chunk = start / CHUNK_BYTES
       const bytes = await readWhole(file, start, Math.min(PIECE_BYTES, chunksEnd - start))
-      verifyChunks(block, chunk, bytes, checksums.subarray(chunk * CHECKSUM_BYTES))
-      yield partOf(bytes, offset - start, end - start)
+      const soundEnd = start + soundLength(block, start / CHUNK_BYTES, bytes, checksums)
+      // What lies before the damage still counts, since another copy may be damaged there.
+      if (soundEnd > Math.max(start, offset))
+        yield partOf(bytes, offset - start, Math.min(end, soundEnd) - start)
+      if (soundEnd < start + bytes.length)
+        throw new StorageError('DAMAGED', `a checksum fails at byte ${soundEnd}`)
     }
   } finally {
     await file.close()

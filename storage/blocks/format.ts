@@ -56,14 +56,14 @@ export function decodeFooter(footer: Buffer, fileBytes: number): number {
   return length
 }
 
-/** Checks whole chunks, from `firstChunk` on, against their stretch of the checksums. */
-export function verifyChunks(block: string, firstChunk: number, bytes: Buffer, checksums: Buffer): void {
+/** How many of these bytes, which are whole chunks from `firstChunk` on, lie before the first chunk that is damaged. */
+export function soundLength(block: string, firstChunk: number, bytes: Buffer, checksums: Buffer): number {
   for (let i = 0; i < chunkCount(bytes.length); i++) {
     const chunk = bytes.subarray(i * CHUNK_BYTES, (i + 1) * CHUNK_BYTES)
-    if (crc32(chunk, checksumSeed(block, firstChunk + i)) !== checksums.readUInt32LE(i * CHECKSUM_BYTES)) {
-      throw new StorageError('DAMAGED', `a checksum fails at byte ${(firstChunk + i) * CHUNK_BYTES}`)
-    }
+    const checksum = checksums.readUInt32LE((firstChunk + i) * CHECKSUM_BYTES)
+    if (crc32(chunk, checksumSeed(block, firstChunk + i)) !== checksum) return i * CHUNK_BYTES
   }
+  return bytes.length
 }
 
 function words(values: number[]): Buffer {

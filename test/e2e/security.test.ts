@@ -90,6 +90,7 @@ describe('without the key', () => {
     const handshake = Buffer.concat([greeting, line('/noise'), Buffer.from([0, 32]), Buffer.alloc(32, 9)])
     const floods = [
       [100, Buffer.alloc(100_000, 'junk\xff')],
+      [50, Buffer.alloc(100_000, '\x16\x03\x01')],
       [10, offers(250_000)],
       [30, offers(400)],
       [200, handshake],
@@ -105,7 +106,7 @@ describe('without the key', () => {
     // It waits its turn behind them all.
     await (await startMember()).remote(address, 'peer').status({})
     await until('the long ones to be cut off', () =>
-      sockets.slice(0, 110).every(({ destroyed }) => destroyed),
+      sockets.slice(0, 160).every(({ destroyed }) => destroyed),
     )
     for (const socket of sockets) socket.destroy()
     expect(await client.status()).toMatchObject({ master, term })

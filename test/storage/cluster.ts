@@ -143,11 +143,15 @@ export class Cluster {
       }
       async function* carry(body) {
         let sent = 0
-        for await (const bytes of body) {
-          cluster.onBytes(id, prefix + method, sent)
-          await check()
-          sent += bytes.length
-          yield bytes
+        for await (const piece of body) {
+          // In smaller pieces than the store's, so that a fault can strike in the middle of a small file.
+          for (let at = 0; at < piece.length; at += 2 ** 18) {
+            const bytes = piece.subarray(at, at + 2 ** 18)
+            cluster.onBytes(id, prefix + method, sent)
+            await check()
+            sent += bytes.length
+            yield bytes
+          }
         }
       }
       const wire = (value) => (value.body ? { ...value, body: carry(value.body) } : structuredClone(value))
