@@ -5,7 +5,7 @@ import { statSync } from 'node:fs'
 import { copyFile, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname, resolve } from 'node:path'
 import { promisify } from 'node:util'
-import { type BuildOptions, build, type Plugin } from 'esbuild'
+import { type BuildOptions, build, type Plugin, transform } from 'esbuild'
 import { bundleJob } from './jobs/bundle.ts'
 import { writeCodeCache } from './jobs/process/code-cache.ts'
 import { bundlePage } from './node/ui/bundle-page.ts'
@@ -38,13 +38,37 @@ const keepApart: Plugin = {
 const ENCODING_TABLES = 'node_modules/@exodus/bytes/fallback/multi-byte.encodings.json'
 
 /** CommonJS, which Node starts sooner, and which V8's code cache can hold. */
-const forTaskProcess: BuildOptions = {
-  ...common,
-  outdir: 'dist',
-  outExtension: { '.js': '.cjs' },
+const COMMON_JS = {
+  format: 'cjs',
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': '$url' },
-  banner: { js: "'use strict'; const $url = require('node:url').pathToFileURL(__filename);" },
+} as const
+const COMMON_JS_BANNER = "'use strict'; const $url = require('node:url').pathToFileURL(__filename);"
+const CJS_FILES: BuildOptions = { outdir: 'dist', outExtension: { '.js': '.cjs' } }
+
+const forTaskProcess: BuildOptions = {
+  ...common,
+  ...COMMON_JS,
+  ...CJS_FILES,
+  banner: { js: COMMON_JS_BANNER },
+}
+
+/** Split, so that each entry or command loads only what it uses: `mrpeer run` never loads libp2p. */
+const split: BuildOptions = { ...common, format: 'esm', splitting: true, external: ['esbuild'] }
+
+/** esbuild splits only ES modules, so each chunk is made CommonJS afterwards. */
+async function buildCommand(): Promise<void> {
+  const { outputFiles } = await build({
+    ...split,
+    ...CJS_FILES,
+    entryPoints: { command: 'node/cli/main.ts' },
+    write: false,
+  })
+  await mkdir('dist', { recursive: true })
+  for (const { path, text } of outputFiles) {
+    const { code } = await transform(text, { ...COMMON_JS, target: common.target, banner: COMMON_JS_BANNER })
+    await writeFile(path, code)
+  }
 }
 
 /** The compiler takes longer than all the rest, so it runs only when its input has changed. */
@@ -76,18 +100,12 @@ await compileKernels()
 await rm('dist', { recursive: true, force: true })
 await Promise.all([
   declareTypes(),
-  // Split, so that each command loads only what it uses: `mrpeer run` never loads libp2p.
+  buildCommand(),
+  build({ ...common, entryPoints: ['node/cli/start.ts'], outfile: 'dist/mrpeer.js', format: 'esm' }),
   build({
-    ...common,
-    entryPoints: {
-      mrpeer: 'node/cli/main.ts',
-      index: 'node/index.ts',
-      testing: 'jobs/testing.ts',
-    },
+    ...split,
+    entryPoints: { index: 'node/index.ts', testing: 'jobs/testing.ts' },
     outdir: 'dist',
-    format: 'esm',
-    splitting: true,
-    external: ['esbuild'],
     // For the CommonJS packages inside, which require Node's own modules.
     banner: {
       js: "import { createRequire as $require } from 'node:module'; const require = $require(import.meta.url);",
@@ -103,7 +121,9 @@ await Promise.all([
   build({ ...common, entryPoints: ['jobs/api/index.ts'], outfile: 'dist/api.js', format: 'esm' }),
 ])
 
-writeCodeCache(resolve('dist/engine.cjs'))
+for (const name of await readdir('dist')) {
+  if (name.endsWith('.cjs') && name !== 'task.cjs') writeCodeCache(resolve('dist', name))
+}
 await copyFile(KERNELS, 'dist/kernels.wasm')
 await copyFile(ENCODING_TABLES, `dist/${basename(ENCODING_TABLES)}`)
 await writeFile('dist/status.html', await bundlePage())

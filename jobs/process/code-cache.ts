@@ -1,12 +1,15 @@
-// Every job starts task processes, and compiling the engine is a fifth of each start. So the build compiles it once.
+// Compiling is a large part of the start of the command and of each task process. So the build compiles them once.
 // V8 refuses a cache that another version of it has made, and then compiles the source as usual.
 
 import { readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
+import { dirname, join } from 'node:path'
 import { setFlagsFromString } from 'node:v8'
 import { Script } from 'node:vm'
 
-/** For a CommonJS bundle that exports nothing and has no `import()`, which a cached script cannot call. */
+const loaded = new Map<string, unknown>()
+
+/** For a CommonJS bundle that has no `import()`, which a cached script cannot call. */
 export function writeCodeCache(path: string): void {
   // V8 would leave each function to its first call, and so out of the cache.
   setFlagsFromString('--no-lazy')
@@ -16,12 +19,21 @@ export function writeCodeCache(path: string): void {
   writeFileSync(cacheOf(path), script.createCachedData())
 }
 
-export function runWithCodeCache(path: string): void {
-  compile(path, readFileSync(cacheOf(path))).runInThisContext()(createRequire(path), path)
+/** Runs a bundle once and returns its exports. So too for the `.cjs` files beside it that it requires, in no circle. */
+export function runWithCodeCache<Exports>(path: string): Exports {
+  if (!loaded.has(path)) {
+    const requireOther = createRequire(path)
+    const require = (id: string): unknown =>
+      id.endsWith('.cjs') ? runWithCodeCache(join(dirname(path), id)) : requireOther(id)
+    const module = { exports: {} }
+    compile(path, readFileSync(cacheOf(path))).runInThisContext()(require, path, module)
+    loaded.set(path, module.exports)
+  }
+  return loaded.get(path) as Exports
 }
 
 function compile(path: string, cachedData?: Buffer): Script {
-  const source = `(function (require, __filename) {${readFileSync(path, 'utf8')}\n})`
+  const source = `(function (require, __filename, module) {${readFileSync(path, 'utf8')}\n})`
   return new Script(source, { filename: path, cachedData })
 }
 

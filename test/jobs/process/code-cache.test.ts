@@ -1,6 +1,6 @@
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { afterAll, expect, test } from 'vitest'
 import { runWithCodeCache } from '../../../jobs/process/code-cache.ts'
 import { DIST } from '../../support/sandbox.ts'
@@ -29,4 +29,35 @@ test('a bundle runs even if V8 refuses its cache', () => {
   writeFileSync(`${path}.cache`, 'made by another version')
   runWithCodeCache(path)
   expect(existsSync(`${path}.ran`)).toBe(true)
+})
+
+test("V8 accepts the build's cache for every chunk that a command loads", () => {
+  const spy = space.write(
+    'spy-on-all.cjs',
+    `const vm = require('node:vm')
+    vm.Script = class extends vm.Script {
+      runInThisContext() {
+        console.error(this.cachedDataRejected)
+        return super.runInThisContext()
+      }
+    }`,
+  )
+  const { stderr } = spawnSync(process.execPath, ['--require', spy, join(DIST, 'mrpeer.js'), '--version'])
+  expect(String(stderr)).toMatch(/^(false\n){2,}$/)
+})
+
+test('a chunk that two others require runs once', () => {
+  const entry = space.write('entry.cjs', '')
+  const sources = {
+    'entry.cjs': "module.exports = [require('./shared.cjs'), require('./other.cjs')]",
+    'other.cjs': "module.exports = require('./shared.cjs')",
+    'shared.cjs': 'module.exports = { shared: true }',
+  }
+  for (const [name, source] of Object.entries(sources)) {
+    writeFileSync(join(dirname(entry), name), source)
+    writeFileSync(join(dirname(entry), `${name}.cache`), 'made by another version')
+  }
+  const [direct, indirect] = runWithCodeCache<object[]>(entry)
+  expect(direct).toEqual({ shared: true })
+  expect(indirect).toBe(direct)
 })

@@ -1,12 +1,11 @@
 import { execFile } from 'node:child_process'
-import { fileURLToPath } from 'node:url'
+import { join } from 'node:path'
 import { test } from 'vitest'
-
-const MAIN = fileURLToPath(new URL('../../../node/cli/main.ts', import.meta.url))
+import { DIST } from '../../support/sandbox.ts'
 
 function mrpeer(...args) {
   return new Promise((resolve) => {
-    execFile(process.execPath, ['--import', 'tsx', MAIN, ...args], (error, stdout, stderr) =>
+    execFile(process.execPath, [join(DIST, 'mrpeer.js'), ...args], (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     )
   })
