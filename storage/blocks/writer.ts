@@ -77,6 +77,7 @@ export class BlockWriter {
     first: Member,
     signal?: AbortSignal,
   ): Promise<number> {
+    // A copy, which is never recycled and so can go to several readers.
     const bytes = await buffer(exactly(length, body))
     const fresh = (): BlockWrite => ({ block, length, body: Readable.from([bytes]) })
     const order: Order = (peer, link) => peer.write({ ...fresh(), reportLater: true }, link)
