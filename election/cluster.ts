@@ -127,6 +127,10 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     return this.participant.members()
   }
 
+  isUnreachable(id: string): boolean {
+    return this.participant.isUnreachable(id)
+  }
+
   member(id: string): Member | undefined {
     return this.participant.member(id)
   }

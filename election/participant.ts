@@ -89,6 +89,11 @@ export class Participant<Command, Result> {
     return this.context.view.all()
   }
 
+  /** Its connection broke and it could not be dialled, though it may not be suspected yet. */
+  isUnreachable(id: string): boolean {
+    return this.membership.isUnreachable(id)
+  }
+
   member(id: string): Member | undefined {
     return this.context.view.get(id)
   }

@@ -16,6 +16,7 @@ const ALONE: Fleet = {
   alive: () => [SELF],
   isGone: () => false,
   zoneOf: () => undefined,
+  hostOf: () => undefined,
   nameOf: () => 'this machine',
   holders: () => [],
   isLost: () => false,

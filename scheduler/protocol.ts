@@ -30,6 +30,10 @@ export interface Orders {
   /** Finished maps, from the place in each step's list that the worker has reached. */
   mapStatuses: { job: JobId; step: number; batches: MapStatusBatch[] }[]
   answers: Answer[]
+  /** A copy that is not listed is to be given up or, if it has ended, has been acknowledged. */
+  copies: CopyOrder[]
+  /** To a worker that is leaving: nothing more is going to be copied from it. */
+  mayLeave: boolean
   /** How often to report progress, which is less often in a large cluster. */
   reportMs: number
 }
@@ -128,6 +132,28 @@ export interface Answer {
   result?: StepResult
 }
 
+/** Has a worker fetch another's task output, and become a holder of it. */
+export interface CopyOrder {
+  /** No two orders share one, even for the same output. */
+  id: string
+  job: JobId
+  task: TaskRef
+  attempt: AttemptId
+  /** The peer to fetch it from. */
+  from: string
+  bytes: number
+  /** It is a part of its step, and not a map's output for the reduces. */
+  isPart: boolean
+  /** The reduces that are done, whose regions are left out. */
+  without: number[]
+}
+
+export interface CopyReport extends CopyOrder {
+  ending?: CopyEnding
+}
+
+export type CopyEnding = { status: 'held'; bytes: number; sendMs: number } | { status: 'failed' }
+
 /** From a worker: everything that it holds. */
 export interface Report {
   worker: WorkerId
@@ -138,6 +164,9 @@ export interface Report {
   obeyed: number
   slots: number
   attempts: AttemptReport[]
+  copies: CopyReport[]
+  /** Its peer is about to stop, and waits for the outputs that only it holds to be copied. */
+  isLeaving: boolean
   /** How many of each step's map statuses it has. */
   mapStatuses: [job: JobId, step: number, count: number][]
   /** Said once. If the report is lost, the master hears of these from the first task that cannot fetch them. */

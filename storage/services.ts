@@ -94,11 +94,16 @@ export interface StoreGateway extends NamespaceService {
   check: Call<{ block: string }, { sound: number; damaged: number; wanted: number }>
 }
 
-/** Served by every peer, to reducers. */
+/** Served by every peer, to reducers and to the peers that take a copy of its task outputs. */
 export interface ShuffleService {
   /** One partition's regions end to end. A length is null where the peer lacks that map's output. */
   regions: Call<
     { job: string; attempts: string[]; partition: number },
+    { lengths: (number | null)[]; length: number; body: Bytes }
+  >
+  /** One output's regions end to end, but for the partitions in `without`. A length is null for each that is left out. */
+  output: Call<
+    { job: string; attempt: string; without: number[] },
     { lengths: (number | null)[]; length: number; body: Bytes }
   >
 }

@@ -75,6 +75,10 @@ export class Membership {
     return this.prober.awaits(id)
   }
 
+  isUnreachable(id: string): boolean {
+    return this.prober.isUnreachable(id)
+  }
+
   connectionLost(member: MemberRecord): void {
     if (isLive(member)) this.prober.connectionFailed(member.id)
   }

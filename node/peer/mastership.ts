@@ -65,7 +65,11 @@ export class Mastership {
 
 export function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {
   return {
-    alive: () => cluster.members().flatMap(({ id, state }) => (state === 'alive' ? [id] : [])),
+    // Or a new master's roll call would wait for the one that has just died, while every slot ran dry.
+    alive: () =>
+      cluster
+        .members()
+        .flatMap(({ id, state }) => (state === 'alive' && !cluster.isUnreachable(id) ? [id] : [])),
     isGone: ({ peer, run }) => {
       const member = cluster.member(peer)
       return (
@@ -73,6 +77,7 @@ export function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {
       )
     },
     zoneOf: (peer) => cluster.member(peer)?.zone,
+    hostOf: (peer) => cluster.member(peer)?.host,
     nameOf: (peer) => `peer ${cluster.member(peer)?.address ?? peer}`,
     holders: (block) => store.holders(block),
     isLost: (file) => store.isLost(file),

@@ -38,7 +38,7 @@ export interface PeerOptions extends AddressOptions {
 }
 
 export interface Peer {
-  /** Hands over the lease and shuts down. Started on the same folder, the peer rejoins. */
+  /** Hands over its task outputs and the lease, and shuts down. Started on the same folder, the peer rejoins. */
   stop(): Promise<void>
   /** Resolves after `stop` or `mrpeer leave`, and rejects on a fault that the peer cannot outlive. */
   ended: Promise<void>
@@ -125,13 +125,20 @@ async function run(
   const masterRole = new MasterRole(wiring)
   const store = await openStore(wiring, dir)
   const logs = new AttemptLogs(join(dir, 'logs'))
-  const stopWorker = startWorker(wiring, network, { store, logs, slots, scratchDir })
+  const worker = startWorker(wiring, network, { store, logs, slots, scratchDir })
   yieldScratchToLog(wiring, scratchDir)
   const stopCollecting = collectAtRest(() => wiring.state.itemCount() <= FEW_ITEMS)
 
   async function leave(signal: AbortSignal): Promise<void> {
     await store.drain(signal)
-    await cluster.retire()
+    try {
+      await worker.handOver()
+      signal.throwIfAborted()
+      await cluster.retire()
+    } catch (error) {
+      worker.stay()
+      throw error
+    }
     setTimeout(ending.resolve, LAST_REPLY_MS)
   }
   const services = clientServices({ ...wiring, store, logs, leave })
@@ -150,12 +157,12 @@ async function run(
   const ended = ending.promise.finally(async () => {
     stopCollecting()
     wiring.reachability.stop()
-    await Promise.all([cluster.stop(), stopWorker()])
+    await Promise.all([cluster.stop(), worker.stop()])
     masterRole.stop()
     store.stop()
     http.close()
     await network.stop()
     log.info('Stopped')
   })
-  return { ended, stop: async () => ending.resolve() }
+  return { ended, stop: () => worker.handOver().then(ending.resolve) }
 }

@@ -36,12 +36,13 @@ async function filesInOldLog(path: string, peerId: string): Promise<NamedFiles> 
   return unwrap(state.namespace.files('/'))
 }
 
-/** Gives the function that stops it. */
+export type WorkerRole = Pick<WorkerDriver, 'handOver' | 'stay' | 'stop'>
+
 export function startWorker(
   wiring: Wiring,
   network: Network,
   { logs, ...parts }: { store: Store; logs: AttemptLogs; slots: number; scratchDir: string },
-): () => Promise<void> {
+): WorkerRole {
   const { cluster, links, inquiries, log } = wiring
   const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY, isBackground: true })
   warmUpOnNotice(network, wiring, runner)
@@ -66,9 +67,13 @@ export function startWorker(
   links.onMessage<Orders>('orders', (orders) => worker.receive(orders))
   cluster.on('master', follow)
   follow()
-  return async () => {
-    await worker.stop()
-    await runner.close()
+  return {
+    handOver: () => worker.handOver(),
+    stay: () => worker.stay(),
+    async stop() {
+      await worker.stop()
+      await runner.close()
+    },
   }
 }
 

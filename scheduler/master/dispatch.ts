@@ -86,7 +86,9 @@ export class Dispatcher {
       this.term,
       schedule.nextSerial(),
     )
-    const work = step ? recordWork(job, step, task) : planWork(job, schedule.workers.totalSlots())
+    const work = step
+      ? recordWork(job, step, task, worker.id.peer)
+      : planWork(job, schedule.workers.totalSlots())
     const attempt: Attempt = {
       id,
       job,
@@ -117,7 +119,7 @@ function planWork({ spec, epoch, numbers, planning }: Job, totalSlots: number): 
   }
 }
 
-function recordWork(job: Job, step: Step, task: TaskRef): Work {
+function recordWork(job: Job, step: Step, task: TaskRef, peer: string): Work {
   const { splits, reducers } = step.plan
   const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
   const trace = needsTrace(job, task)
@@ -137,15 +139,17 @@ function recordWork(job: Job, step: Step, task: TaskRef): Work {
       const file = job.spec.files[piece.file]
       return [piece.file, sourceOf(file).narrow?.(file, piece) ?? file]
     }),
-    parts: partsFor(job, step, task.index),
+    parts: partsFor(job, step, task.index, peer),
   }
 }
 
-function partsFor(job: Job, { plan: { reads, broadcasts } }: Step, map: number): PartPlace[] {
+/** A map reads the copy on its own peer, if there is one. */
+function partsFor(job: Job, { plan: { reads, broadcasts } }: Step, map: number, reader: string): PartPlace[] {
   return makersFor(job, { reads: reads[map] ?? [], broadcasts }).map(([ref, task]) => {
     const { attempt, output } = taskOf(job, task).winner as Winner
     const { bytes, holders, checkpoint } = output as TaskOutput
-    if (holders.length > 0) return { ref, bytes, held: { task, attempt, peer: holders[0].peer } }
+    const holder = holders.find(({ peer }) => peer === reader) ?? holders.at(0)
+    if (holder) return { ref, bytes, held: { task, attempt, peer: holder.peer } }
     return { ref, bytes, checkpoint: checkpoint && { step: task.step, stored: checkpoint } }
   })
 }

@@ -4,17 +4,19 @@
 //   sharing      which job gets a slot               planners      steps asked for, and their results
 //   dispatch     starts attempts by those two        map-statuses  where reduces find the maps' outputs
 //   reports      reads what workers say              orders        writes what they are told
+//   copies       which outputs get a second holder
 
 import assert from 'node:assert'
 import { isInPlace, namesIn } from '../files/sink.ts'
 import type { CommandOf, Effects, JobEvent, TableCommand } from '../table/commands.ts'
-import { canPublish, isWinner, outputShares } from '../table/job.ts'
+import { canPublish, isWinner, outputShares, taskOf } from '../table/job.ts'
 import { admitOutputFiles } from '../table/limits.ts'
 import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
 import { haveSameItems, validateJob } from '../table/validate.ts'
+import { Copies } from './copies.ts'
 import { Dispatcher } from './dispatch.ts'
 import { MapStatusSender } from './map-statuses.ts'
 import { OrderWriter } from './orders.ts'
@@ -41,6 +43,7 @@ export class Master {
   private readonly placement: Placement
   private readonly sharing: Sharing
   private readonly recovery: Recovery
+  private readonly copies: Copies
   private readonly planners: Planners
   private readonly mapStatuses: MapStatusSender
   private readonly dispatcher: Dispatcher
@@ -66,16 +69,24 @@ export class Master {
     this.placement = new Placement(schedule, fleet)
     this.sharing = new Sharing(schedule)
     this.recovery = new Recovery(schedule, this.placement, fleet, propose)
+    this.copies = new Copies(term, schedule, this.recovery, fleet)
     this.planners = new Planners(schedule, propose)
     this.mapStatuses = new MapStatusSender(schedule)
     this.dispatcher = new Dispatcher(term, schedule, this.placement, this.sharing)
-    this.orders = new OrderWriter({ master: self, term }, schedule, this.mapStatuses, this.planners)
-    const { placement, sharing, recovery, planners, mapStatuses, orders } = this
+    this.orders = new OrderWriter(
+      { master: self, term },
+      schedule,
+      this.mapStatuses,
+      this.planners,
+      this.copies,
+    )
+    const { placement, sharing, recovery, copies, planners, mapStatuses, orders } = this
     this.reports = new ReportReader({
       schedule,
       placement,
       sharing,
       recovery,
+      copies,
       planners,
       mapStatuses,
       orders,
@@ -85,6 +96,7 @@ export class Master {
     for (const job of table.running()) schedule.follow(job.spec.id, job)
     recovery.enrolHolders()
     this.loseGoneWorkers()
+    this.copies.considerAll()
   }
 
   handle(event: MasterEvent): void {
@@ -108,6 +120,7 @@ export class Master {
     for (const job of this.schedule.jobs.values()) this.closeIfDone(job)
     this.isRollCallOver ||= this.schedule.nowMs >= ROLL_CALL_MS || this.haveAllReported()
     if (this.isRollCallOver) this.dispatcher.dispatch()
+    if (this.isRollCallOver) this.copies.start()
     return [...this.instructions.splice(0), ...this.orders.write()]
   }
 
@@ -123,6 +136,7 @@ export class Master {
     assert(haveSameItems(followed, jobs), 'the master runs other jobs than the table says')
     for (const job of jobs) validateJob(job)
     this.schedule.validate()
+    this.copies.validate()
     for (const job of this.schedule.jobs.values()) this.recovery.validate(job)
   }
 
@@ -130,7 +144,14 @@ export class Master {
     // An entry may end the job, so the count of its attempts goes to the log first. That is skipped for completions
     // and requests, which are many and seldom end it.
     if (event.type !== 'completed' && event.type !== 'asked') this.logStarts(job)
+    this.logCopies(job)
     this.instructions.push({ type: 'propose', job, event })
+  }
+
+  /** New holders cost the log no write of their own, since they go with other entries. They must go before any loss. */
+  private logCopies(job: JobId): void {
+    const copies = this.copies.takeUnlogged(job)
+    if (copies.length > 0) this.instructions.push({ type: 'propose', job, event: { type: 'copied', copies } })
   }
 
   private logStarts(job: JobId): void {
@@ -148,10 +169,13 @@ export class Master {
 
     const running = schedule.jobs.get(command.job)
     if (!running) {
-      if (before) this.clearEnded(command.atMs)
+      if (!before) return
+      this.copies.forgetJob(before.job)
+      this.clearEnded(command.atMs)
       return
     }
     this.planners.follow(running)
+    this.copies.follow(running.job, command)
     if (command.type === 'lost') {
       this.placement.forgetParts(running)
       for (const step of running.steps.values()) this.mapStatuses.announce(step, true)
@@ -179,6 +203,12 @@ export class Master {
         break
       case 'lost':
         for (const { task, attempt } of command.losses) close(task, attempt)
+        break
+      case 'copied':
+        for (const { task } of command.copies) {
+          const { winner } = taskOf(job.job, task)
+          if (winner) this.recovery.checkHolders(job.job, task, winner)
+        }
         break
       case 'started':
         for (const [step] of command.starts) job.forgetFigures(step)
@@ -241,9 +271,11 @@ export class Master {
     }
     for (const job of jobs.values()) {
       this.logStarts(job.id)
+      this.logCopies(job.id)
       this.recovery.review(job)
       this.placement.review(job)
     }
+    this.copies.review()
     if (jobs.size > 0) workers.offerWorkToAll()
     if (nowMs < this.housekeepingAtMs) return
     this.housekeepingAtMs = nowMs + HOUSEKEEPING_MS
@@ -259,6 +291,7 @@ export class Master {
   private loseWorker(worker: WorkerRecord, fate: string): void {
     this.mapStatuses.forget(worker)
     this.recovery.loseWorker(worker, fate)
+    this.copies.forgetWorker(worker)
   }
 
   private haveAllReported(): boolean {

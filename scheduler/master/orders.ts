@@ -2,6 +2,7 @@
 
 import { type Briefing, type JobInUse, type Orders, packBoundaries } from '../protocol.ts'
 import { programOf } from '../table/spec.ts'
+import type { Copies } from './copies.ts'
 import type { MapStatusSender } from './map-statuses.ts'
 import type { Planners } from './planners.ts'
 import type { MasterInstruction } from './ports.ts'
@@ -20,6 +21,7 @@ export class OrderWriter {
     private readonly schedule: Schedule,
     private readonly mapStatuses: MapStatusSender,
     private readonly planners: Planners,
+    private readonly copies: Copies,
   ) {}
 
   /** Orders for every worker that is due some. */
@@ -63,6 +65,8 @@ export class OrderWriter {
       jobs,
       mapStatuses: this.mapStatuses.batchesFor(worker, serial),
       answers: this.planners.answersFor(worker, serial),
+      copies: this.copies.ordersFor(worker),
+      mayLeave: this.copies.mayLeave(worker),
       reportMs: schedule.workers.reportMs,
     }
   }

@@ -189,9 +189,9 @@ export class Placement {
   private avoids(job: RunningJob, task: TaskRef, worker: WorkerRecord): boolean {
     const avoided = this.avoided.get(taskOf(job.job, task))
     if (!avoided?.has(worker.id.peer)) return false
-    for (const { reachable, id } of this.schedule.workers.all()) {
+    for (const { isStaying, id } of this.schedule.workers.all()) {
       // Slow peers do not count as alternatives, or two peers would each wait for the other.
-      if (reachable && !avoided.has(id.peer) && !this.isSlow(job, id.peer)) return true
+      if (isStaying && !avoided.has(id.peer) && !this.isSlow(job, id.peer)) return true
     }
     return false
   }

@@ -14,6 +14,7 @@ export interface Fleet {
   /** It has died, left, or been restarted. */
   isGone(worker: WorkerId): boolean
   zoneOf(peer: string): string | undefined
+  hostOf(peer: string): string | undefined
   /** How to call a peer in a message to the user. */
   nameOf(peer: string): string
   holders(block: string): string[]

@@ -94,6 +94,11 @@ export class Recovery {
     )
   }
 
+  /** The peers from which some attempt could not get this output whole. */
+  doubtedHolders(winner: Winner): ReadonlySet<string> | undefined {
+    return this.doubted.get(winner)
+  }
+
   noteEvictions({ id: { peer } }: WorkerRecord, evictions: Eviction[]): void {
     for (const id of new Set(evictions.map(({ job }) => job))) {
       const job = this.schedule.jobs.get(id)?.job
@@ -108,8 +113,8 @@ export class Recovery {
   }
 
   /**
-   * The holders that an attempt cannot fetch from are given up. A reduce then waits to hear where the maps have run
-   * again. A map was told its parts' places once and for all, so it is given up with them.
+   * The holders that an attempt cannot fetch from are given up. A reduce then waits to hear of the next holder, or
+   * where the map has run again. A map was told its parts' places once and for all, so it is given up with them.
    */
   noteUnfetchable(attempt: Attempt): void {
     const { id, job, task, worker, state } = attempt
@@ -252,6 +257,7 @@ export class Recovery {
     const { status, winner } = task
     if (status !== 'done' || winner?.attempt !== attempt || this.doubted.get(winner)?.has(peer))
       return undefined
+    if (!winner.output?.holders.some((holder) => holder.peer === peer)) return undefined
     this.doubted.set(winner, (this.doubted.get(winner) ?? new Set()).add(peer))
     // Where the link between the two is at fault, a third peer is the one that both can reach.
     for (const each of [peer, worker.peer]) this.placement.avoid(task, each)

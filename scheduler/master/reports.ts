@@ -3,6 +3,7 @@
 import type { AttemptReport, Ending, Report } from '../protocol.ts'
 import { stepAt, taskOf } from '../table/job.ts'
 import { awaits } from '../table/task.ts'
+import type { Copies } from './copies.ts'
 import type { MapStatusSender } from './map-statuses.ts'
 import type { OrderWriter } from './orders.ts'
 import type { Placement } from './placement.ts'
@@ -20,6 +21,7 @@ interface Audience {
   placement: Placement
   sharing: Sharing
   recovery: Recovery
+  copies: Copies
   planners: Planners
   mapStatuses: MapStatusSender
   orders: OrderWriter
@@ -30,7 +32,7 @@ export class ReportReader {
   constructor(private readonly to: Audience) {}
 
   read(report: Report): void {
-    const { schedule, recovery, mapStatuses } = this.to
+    const { schedule, recovery, copies, mapStatuses } = this.to
     const worker = schedule.workers.enrol(report.worker)
     if (report.serial <= worker.reported) return
     const isFirst = worker.reported === 0
@@ -45,9 +47,11 @@ export class ReportReader {
       if (held) this.update(attempt, worker, held)
       else if (!attempt.assignment && !attempt.state.ending) schedule.close(attempt)
     }
+    const awaitsWordOnCopies = copies.noteReport(worker, report, isFirst)
     recovery.noteEvictions(worker, report.evicted)
     const wantsNextBatch = mapStatuses.noteReport(worker, report)
-    if (isFirst || wantsNextBatch || repeatsOldNews) schedule.workers.outdated.add(worker)
+    if (isFirst || wantsNextBatch || repeatsOldNews || awaitsWordOnCopies)
+      schedule.workers.outdated.add(worker)
     schedule.workers.available.add(worker)
   }
 

@@ -8,7 +8,7 @@ import type { Attempt, TaskSet } from './task-set.ts'
 import { Workers } from './workers.ts'
 
 /** A planner mostly reads what finished last, so the parts of so many steps are never evicted. */
-const LATEST_STEPS = 4
+export const LATEST_STEPS = 4
 
 /** Sees attempts come and go, and has no say. */
 export interface AttemptListener {

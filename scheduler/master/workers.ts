@@ -24,6 +24,8 @@ export class WorkerRecord {
   reported = 0
   /** It has shown that orders reach it. */
   reachable = false
+  /** It is handing over its outputs, and is given nothing new. */
+  isLeaving = false
   private heardAtMs: number
   private unanswered?: { serial: number; firstSentAtMs: number; sentAtMs: number }
   private backoffMs = 0
@@ -36,6 +38,10 @@ export class WorkerRecord {
     public obeyed: number,
   ) {
     this.heardAtMs = nowMs
+  }
+
+  get isStaying(): boolean {
+    return this.reachable && !this.isLeaving
   }
 
   get freeSlots(): number {
@@ -54,7 +60,7 @@ export class WorkerRecord {
   }
 
   takesWork(nowMs: number): boolean {
-    return this.reachable && nowMs >= this.backoffUntilMs
+    return this.isStaying && nowMs >= this.backoffUntilMs
   }
 
   noteOrders(serial: number, nowMs: number): void {

@@ -6,7 +6,7 @@ import type { Timings } from '../history/span.ts'
 import type { AttemptId, TaskRef } from './names.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import type { PlannedStep, Starts } from './step.ts'
-import type { Winner } from './task.ts'
+import type { Winner, WorkerId } from './task.ts'
 
 interface AboutAttempt {
   task: TaskRef
@@ -20,6 +20,11 @@ export interface Loss extends AboutAttempt {
   holder?: string
   /** The holder dropped it to stay within its budget, which is not counted against the task. */
   isEviction?: true
+}
+
+/** A worker that has taken a copy of a finished attempt's output. */
+export interface NewHolder extends AboutAttempt {
+  holder: WorkerId
 }
 
 interface FromPlanner {
@@ -39,6 +44,7 @@ export type JobEvent =
   | ({ type: 'planned'; used: StepId[]; returned?: string } & FromPlanner)
   | { type: 'completed'; task: TaskRef; winner: Winner; backup: boolean }
   | ({ type: 'failed'; failure: Failure } & AboutAttempt)
+  | { type: 'copied'; copies: NewHolder[] }
   | { type: 'lost'; losses: Loss[] }
   /** Fixes the winners. Output bound for the store appears with this very entry. */
   | { type: 'publishing' }

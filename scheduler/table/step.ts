@@ -4,7 +4,15 @@ import { createHash, hash } from 'node:crypto'
 import type { Entries, StepPlan, StepResult } from '../../jobs/index.ts'
 import type { ProgramFile } from '../files/source.ts'
 import type { AttemptId, StepPhase, TaskRef } from './names.ts'
-import { newTask, setStatus, type TaskRecord, type TaskStatus, troubleOf, type Winner } from './task.ts'
+import {
+  newTask,
+  setStatus,
+  type TaskRecord,
+  type TaskStatus,
+  troubleOf,
+  type Winner,
+  type WorkerId,
+} from './task.ts'
 
 /** A plan whose large values have been put where every peer can read them. */
 export interface PlannedStep extends StepPlan {
@@ -53,6 +61,8 @@ export interface Step {
   resultDigest?: string
   starts: Starts
   backupsWon: number
+  /** How many times an output has been given another holder. */
+  copies: number
   noteBytes: number
   skippedRecords: number
 }
@@ -75,6 +85,7 @@ export function createStep(number: number, plan: PlannedStep, parents: Step[], a
     mapVersion: 0,
     starts: { maps: 0, reduces: 0, backups: 0 },
     backupsWon: 0,
+    copies: 0,
     noteBytes: 0,
     skippedRecords: 0,
   }
@@ -144,14 +155,24 @@ export function acceptWinner(step: Step, ref: TaskRef, winner: Winner): TaskRef[
   return stale
 }
 
+/** A copy that comes after the last holder was lost is too late: its task may be running again. */
+export function addHolder(step: Step, ref: TaskRef, holder: WorkerId): void {
+  const { status, winner } = taskIn(step, ref)
+  const holders = winner?.output?.holders
+  if (status !== 'done' || !holders || holders.some(({ peer }) => peer === holder.peer)) return
+  holders.push(holder)
+  step.copies++
+}
+
 /** Says whether that left the output with no copy at all. */
 export function dropHolder(step: Step, ref: TaskRef, peer: string): boolean {
   const { status, winner } = taskIn(step, ref)
   const output = winner?.output
   if (status !== 'done' || !output?.holders.some((holder) => holder.peer === peer)) return false
+  const wasAnnounced = feedsReduces(step, ref) && output.holders[0].peer === peer
   output.holders = output.holders.filter((holder) => holder.peer !== peer)
   const [next] = output.holders
-  if (feedsReduces(step, ref)) announce(step, ref, next?.peer)
+  if (wasAnnounced) announce(step, ref, next?.peer)
   if (next || output.checkpoint) return false
   move(step, ref, 'missing')
   return true
@@ -182,7 +203,7 @@ function move(step: Step, ref: TaskRef, status: TaskStatus): void {
   if (status === 'done') step.done[phase]++
 }
 
-function feedsReduces(step: Step, { phase }: TaskRef): boolean {
+export function feedsReduces(step: Step, { phase }: TaskRef): boolean {
   return phase !== lastPhase(step)
 }
 

@@ -68,6 +68,8 @@ export interface JobSummary extends Figures {
   cleared: boolean
   submittedAt: number
   endedAt?: number
+  /** How many copies of task outputs have been made for a second holder, if any have. */
+  outputCopies?: number
   pipeline?: StepsSummary
 }
 
@@ -78,6 +80,7 @@ export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedF
   const all = steps.map((step) => figuresOf(step))
   const counters = new Map<string, number>()
   for (const figures of all) addCounters(counters, figures.counters)
+  const outputCopies = total(steps, ({ copies }) => copies)
   return {
     id: spec.id,
     name: spec.name,
@@ -93,6 +96,7 @@ export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedF
     },
     counters: [...counters],
     skipped: all.flatMap(({ skipped }) => skipped),
+    ...(outputCopies > 0 && { outputCopies }),
     ...(spec.isPipeline && { pipeline: listSteps(job, steps, all) }),
   }
 }

@@ -21,7 +21,7 @@ import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgiv
 import type { TaskRef } from './names.ts'
 import type { Claim, JobRegistry } from './registry.ts'
 import type { JobId, JobSpec } from './spec.ts'
-import { acceptWinner, dropHolder, isStale, type Step, voidWinner } from './step.ts'
+import { acceptWinner, addHolder, dropHolder, isStale, type Step, voidWinner } from './step.ts'
 import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
 import { awaits, endAttempt, type Winner } from './task.ts'
 
@@ -89,6 +89,9 @@ export class Table {
         return open ? this.complete(open, command) : {}
       case 'failed':
         if (open) this.fail(open, command)
+        return {}
+      case 'copied':
+        if (open) addHolders(open, command)
         return {}
       case 'lost':
         return open ? this.lose(open, command) : {}
@@ -256,6 +259,11 @@ function countStarts(job: Job, command: CommandOf<'started'>): void {
     starts.reduces += reduces
     starts.backups += backups
   }
+}
+
+function addHolders(job: Job, { copies }: CommandOf<'copied'>): void {
+  for (const { task, attempt, holder } of copies)
+    if (isWinner(job, task, attempt)) addHolder(stepAt(job, task.step), task, holder)
 }
 
 function notePlanning(job: Job, { attempt, peer, slots, stepsAsked }: CommandOf<'asked'>): void {

@@ -17,7 +17,9 @@ export interface TaskOutput {
   /** Equal for equal bytes. */
   digest: string
   bytes: number
-  /** The workers that can serve it. */
+  /** How long its task ran, by its worker's clock. */
+  makeMs: number
+  /** The workers that can serve it. Reduces are sent to the first. */
   holders: WorkerId[]
   /** A copy in the store, which is read once no holder is left. */
   checkpoint?: StoredFile

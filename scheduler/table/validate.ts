@@ -39,6 +39,8 @@ function validateTasks(step: Step, name: string): void {
       const { output, mapVersion } = winner
       const isWithinReach = !output || output.holders.length > 0 || output.checkpoint !== undefined
       assert.equal(status === 'done', isWithinReach, `a task of ${name} is wrongly ${status}`)
+      const peers = output?.holders.map(({ peer }) => peer) ?? []
+      assert.equal(new Set(peers).size, peers.length, `an output of ${name} has one holder twice`)
       if (phase === 'reduce')
         assert.equal(mapVersion, step.mapVersion, `${name} counts a reduce of other maps`)
     }

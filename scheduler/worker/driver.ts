@@ -6,6 +6,7 @@ import type { Orders, Report } from '../protocol.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import { Ticker } from '../ticker.ts'
+import { Copier } from './copier.ts'
 import { Execution } from './execution.ts'
 import { JobFolder } from './job-folder.ts'
 import type { BriefedAssignment, Tools } from './ports.ts'
@@ -33,12 +34,15 @@ export class WorkerDriver {
   /** First, so that a bad setting is refused before any timer has started. */
   private readonly keepBytes = keepBytes()
   private readonly worker: Worker
+  private readonly copier: Copier
+  /** Resolves when a worker that is leaving may go. */
+  private handingOver?: PromiseWithResolvers<void>
   private readonly running = new Map<AttemptId, Running>()
   private readonly folders = new Map<JobId, JobFolder>()
   private readonly ticker = new Ticker(WORKER_TICK_MS, () =>
     this.handle({
       type: 'tick',
-      freeBytes: this.folders.size > 0 ? freeBytesIn(this.host.scratchDir) : undefined,
+      freeBytes: this.holdsFiles ? freeBytesIn(this.host.scratchDir) : undefined,
     }),
   )
   private ticksInARow = 0
@@ -47,6 +51,7 @@ export class WorkerDriver {
 
   constructor(private readonly host: WorkerHost) {
     this.worker = new Worker(host.id, host.slots, this.keepBytes)
+    this.copier = new Copier(host, (id, ending) => this.handle({ type: 'copy-ended', id, ending }))
   }
 
   follow(master: MasterId): void {
@@ -57,20 +62,39 @@ export class WorkerDriver {
     this.handle({ type: 'orders', orders })
   }
 
+  /** Takes no more work, and waits a bounded time for other peers to copy what only this one holds. */
+  async handOver(): Promise<void> {
+    if (this.stopped) return
+    this.handingOver ??= Promise.withResolvers()
+    this.handle({ type: 'leave' })
+    await this.handingOver.promise
+  }
+
+  /** Takes work again, after a hand-over that did not end in a stop. */
+  stay(): void {
+    this.handle({ type: 'stay' })
+  }
+
   /** Ends its attempts without a word, so the master counts them as lost and not as failed. */
   async stop(): Promise<void> {
     this.stopped = true
     this.ticker.stop()
     clearImmediate(this.flushing)
     for (const { stop } of this.running.values()) stop.abort()
-    await Promise.all([...this.folders.keys()].map((job) => this.forget(job)))
+    this.handingOver?.resolve()
+    const jobs = new Set([...this.folders.keys(), ...this.copier.jobs])
+    await Promise.all([...jobs].map((job) => this.forget(job)))
+  }
+
+  private get holdsFiles(): boolean {
+    return this.folders.size + this.copier.jobs.length > 0
   }
 
   private handle(event: WorkerEvent): void {
     if (this.stopped) return
     this.worker.handle(event)
     this.ticksInARow = event.type === 'tick' ? this.ticksInARow + 1 : 0
-    this.ticker.setIdle(this.folders.size === 0 && this.ticksInARow > IDLE_AFTER_TICKS)
+    this.ticker.setIdle(!this.holdsFiles && this.ticksInARow > IDLE_AFTER_TICKS)
     this.flushing ??= setImmediate(() => {
       this.flushing = undefined
       for (const instruction of this.worker.flush()) this.carryOut(instruction)
@@ -97,7 +121,18 @@ export class WorkerDriver {
         awaited?.delete(instruction.step)
         break
       }
+      case 'copy':
+        this.copier.start(instruction.order)
+        break
+      case 'drop-copy':
+        this.dropCopies(instruction.job, [instruction.attempt])
+        break
+      case 'may-leave':
+        this.handingOver?.resolve()
+        this.handingOver = undefined
+        break
       case 'evict':
+        this.dropCopies(instruction.job, instruction.attempts)
         this.folders
           .get(instruction.job)
           ?.evict(instruction.attempts)
@@ -130,7 +165,12 @@ export class WorkerDriver {
     this.running.set(attempt, { job, execution, stop, ended, awaited })
   }
 
+  private dropCopies(job: JobId, attempts: AttemptId[]): void {
+    this.copier.drop(job, attempts).catch((error) => this.warnOfLitter(error))
+  }
+
   private async forget(job: JobId): Promise<void> {
+    const copiesRemoved = this.copier.forget(job).catch((error) => this.warnOfLitter(error))
     const attempts = this.runningOf(job).map(({ ended }) => ended)
     // Its processes go first, since one that a task left running could still write in the folder.
     const processesEnded = this.host.runner.forget(job)
@@ -139,6 +179,7 @@ export class WorkerDriver {
       ?.remove([...attempts, processesEnded])
       .catch((error) => this.warnOfLitter(error))
     this.folders.delete(job)
+    await copiesRemoved
   }
 
   private runningOf(job: JobId): Running[] {

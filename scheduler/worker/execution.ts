@@ -48,6 +48,8 @@ export class Execution {
   private readonly inputs: Inputs
   /** Ends the task when the worker's own part of it fails, with that error as the reason. */
   private readonly failure = new AbortController()
+  /** How long the task ran. */
+  private makeMs = 0
 
   constructor(
     private readonly assignment: BriefedAssignment,
@@ -214,6 +216,7 @@ export class Execution {
     const { attempt, job } = this.assignment
     const { signal, update } = this.controls
     const writeBack = this.sink.attemptDir && task.kind !== 'plan' ? new WriteBack(this.outputDir) : undefined
+    const startedAtMs = performance.now()
     const running = this.tools.runner.run(task, {
       // Only a planner can fail on the worker's side while it runs, and `any` would slow down every small map.
       signal: task.kind === 'plan' ? AbortSignal.any([signal, this.failure.signal]) : signal,
@@ -222,7 +225,10 @@ export class Execution {
       onProgress: (progress) => update({ progress }),
       onLog: (stream, text) => this.tools.onLog(job, attempt, stream, text),
     })
-    return running.finally(() => writeBack?.stop())
+    return running.finally(() => {
+      this.makeMs = Math.round(performance.now() - startedAtMs)
+      return writeBack?.stop()
+    })
   }
 
   private unfinished(outcome: Unfinished): Ending {
@@ -267,7 +273,8 @@ export class Execution {
     const { attempt, job } = this.assignment
     const { id, shuffle, peer } = this.tools
     shuffle.register({ job, attempt, path, regionBytes })
-    const output = { digest, bytes: regionBytes.reduce((sum, bytes) => sum + bytes, 0), holders: [id] }
+    const bytes = regionBytes.reduce((sum, length) => sum + length, 0)
+    const output = { digest, bytes, makeMs: this.makeMs, holders: [id] }
     const checkpoint = isCheckpoint && peer && (await this.writeCheckpoint(path))
     return checkpoint ? { ...output, checkpoint } : output
   }

@@ -5,6 +5,8 @@ import {
   type Assignment,
   type AttemptReport,
   type AttemptState,
+  type CopyEnding,
+  type CopyOrder,
   type Eviction,
   initialState,
   MAX_DESCRIPTION_BYTES,
@@ -18,12 +20,17 @@ import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { MapStatus } from '../table/step.ts'
 import type { WorkerId } from '../table/task.ts'
+import { type CopyInstruction, IncomingCopies } from './copies.ts'
 import { KeptOutputs } from './kept-outputs.ts'
 import type { BriefedAssignment, PendingRequest } from './ports.ts'
 
 export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
 const IDLE_REPORT_MS = 3000
+/** A spot machine's notice and Kubernetes' grace period are 30 s, in which the peer must also give up its vote. */
+export const HAND_OVER_MS = 20_000
+/** Long enough for an election. With no master for longer, as when the voters have all stopped, no one will take the outputs. */
+export const HAND_OVER_SILENCE_MS = 3000
 
 /** One term of one master of one cluster. */
 export interface MasterId {
@@ -38,6 +45,10 @@ export type WorkerEvent =
   | { type: 'orders'; orders: Orders }
   | { type: 'update'; attempt: AttemptId; state: Partial<AttemptState> }
   | { type: 'request'; attempt: AttemptId; request: PendingRequest }
+  | { type: 'copy-ended'; id: string; ending: CopyEnding }
+  /** The peer is about to stop, or has found that it cannot. */
+  | { type: 'leave' }
+  | { type: 'stay' }
 
 export type WorkerInstruction =
   | { type: 'send'; peer: string; report: Report }
@@ -49,6 +60,9 @@ export type WorkerInstruction =
   | { type: 'evict'; job: JobId; attempts: AttemptId[] }
   /** The job has ended: delete its task outputs and its files. */
   | { type: 'forget'; job: JobId }
+  | CopyInstruction
+  /** The answer to `leave`: its outputs have other holders, or there is no use in waiting for that. */
+  | { type: 'may-leave' }
 
 interface HeldAttempt {
   report: AttemptReport
@@ -69,7 +83,11 @@ export class Worker {
   /** Each job of which it holds anything, with those of its running steps that it has had a task of. */
   private readonly jobs = new Map<JobId, Map<number, HeldStep>>()
   private readonly kept: KeptOutputs
+  private readonly copies: IncomingCopies
   private readonly instructions: WorkerInstruction[] = []
+  private isLeaving = false
+  /** While it waits to leave: for how long it has, and how long ago it last had orders. */
+  private handOver?: { waitedMs: number; silentMs: number }
   private evicted: Eviction[] = []
   private following?: MasterId & { obeyed: number }
   private serial = 0
@@ -85,17 +103,19 @@ export class Worker {
     keepBytes = Number.POSITIVE_INFINITY,
   ) {
     this.kept = new KeptOutputs(keepBytes)
+    this.copies = new IncomingCopies(this.kept)
   }
 
   handle(event: WorkerEvent): void {
     switch (event.type) {
-      case 'tick':
+      case 'tick': {
+        const isBusy = this.attempts.size + this.copies.size > 0 || this.owesAnswer
         if (event.freeBytes !== undefined) this.kept.noteFreeSpace(event.freeBytes)
         this.quietMs += WORKER_TICK_MS
-        this.hasNews ||=
-          !this.following?.obeyed ||
-          this.quietMs >= (this.attempts.size > 0 || this.owesAnswer ? this.reportMs : IDLE_REPORT_MS)
+        this.hasNews ||= !this.following?.obeyed || this.quietMs >= (isBusy ? this.reportMs : IDLE_REPORT_MS)
+        this.waitToLeave()
         break
+      }
       case 'master':
         this.follow(event)
         break
@@ -107,6 +127,18 @@ export class Worker {
         break
       case 'request':
         this.request(event.attempt, event.request)
+        break
+      case 'copy-ended':
+        this.copies.end(event.id, event.ending)
+        this.hasNews = true
+        break
+      case 'leave':
+        this.leave()
+        break
+      case 'stay':
+        this.endHandOver()
+        this.isLeaving = false
+        this.hasNews = true
     }
   }
 
@@ -120,6 +152,8 @@ export class Worker {
         obeyed,
         slots: this.slots,
         attempts: reportsOf(this.attempts.values()),
+        copies: this.copies.reports(),
+        isLeaving: this.isLeaving,
         mapStatuses: [...this.jobs].flatMap(([job, steps]) =>
           [...steps].map(([step, { mapStatuses }]): [JobId, number, number] => [
             job,
@@ -144,6 +178,7 @@ export class Worker {
     if (cluster !== before?.cluster) {
       // A takeover may have lost entries that these attempts and steps came from, and put others in their places.
       this.keepOnly([])
+      this.instructions.push(...this.copies.keepOnly([]))
       for (const steps of this.jobs.values()) steps.clear()
     }
     this.following = { cluster, master, term, obeyed: 0 }
@@ -170,7 +205,9 @@ export class Worker {
     this.reportMs = orders.reportMs
 
     this.keepOnly(orders.attempts)
+    this.instructions.push(...this.copies.keepOnly(orders.copies))
     this.dropUnused(orders)
+    for (const order of orders.copies) this.startCopy(order)
     for (const { job, step, batches } of orders.mapStatuses) this.addStatuses(job, step, batches)
     for (const briefing of orders.briefings) {
       const boundaries = unpackBoundaries(briefing.boundaries)
@@ -179,6 +216,36 @@ export class Worker {
     for (const assignment of orders.assignments)
       if (!this.attempts.has(assignment.attempt)) this.start(assignment)
     for (const answer of orders.answers) this.answer(answer)
+    if (this.handOver) this.handOver.silentMs = 0
+    if (orders.mayLeave) this.endHandOver()
+  }
+
+  private startCopy(order: CopyOrder): void {
+    if (this.copies.has(order.id)) return
+    this.stepsOf(order.job)
+    if (this.copies.admit(order)) this.instructions.push({ type: 'copy', order })
+    else this.hasNews = true
+  }
+
+  private leave(): void {
+    this.isLeaving = this.hasNews = true
+    this.handOver ??= { waitedMs: 0, silentMs: 0 }
+    if (this.kept.isEmpty) this.endHandOver()
+  }
+
+  /** The master answers each report of a worker that is leaving, so silence means that there is none. */
+  private waitToLeave(): void {
+    const { handOver } = this
+    if (!handOver) return
+    this.hasNews = true
+    handOver.waitedMs += WORKER_TICK_MS
+    handOver.silentMs += WORKER_TICK_MS
+    if (handOver.waitedMs >= HAND_OVER_MS || handOver.silentMs >= HAND_OVER_SILENCE_MS) this.endHandOver()
+  }
+
+  private endHandOver(): void {
+    if (this.handOver) this.instructions.push({ type: 'may-leave' })
+    this.handOver = undefined
   }
 
   private dropUnused({ jobs }: Orders): void {
@@ -191,7 +258,11 @@ export class Worker {
       this.kept.forget(job)
       this.instructions.push({ type: 'forget', job })
     }
-    const evicted = this.kept.evict([...held.values()])
+    this.evict(this.kept.evict([...held.values()]))
+  }
+
+  private evict(evicted: Eviction[]): void {
+    this.copies.noteEvicted(evicted)
     for (const job of new Set(evicted.map((output) => output.job))) {
       const attempts = evicted.flatMap((output) => (output.job === job ? output.attempt : []))
       this.instructions.push({ type: 'evict', job, attempts })
@@ -227,7 +298,11 @@ export class Worker {
     held.report = { ...held.report, ...state }
     const { job, task, ending } = held.report
     if (ending?.status === 'completed' && ending.product.output)
-      this.kept.add({ job, task, attempt }, ending.product.output.bytes, held.makesPart)
+      this.kept.add(
+        { job, task, attempt },
+        { bytes: ending.product.output.bytes, isPart: held.makesPart, isCopy: false },
+      )
+    if (ending?.status === 'lost' && ending.isDiskFull) this.evict(this.kept.evictCopies())
     // Progress can wait for the next tick, and a completion for the maps that are queued.
     const isUrgent = ending?.status === 'completed' ? !this.hasQueue : ending !== undefined
     this.hasNews ||= isUrgent || state.unfetchable !== undefined

@@ -11,18 +11,27 @@ export interface RegionFile {
   job: string
   attempt: string
   path: string
-  /** The length of each of the R regions, which lie end to end. */
-  regionBytes: number[]
+  /** The length of each of the R regions, which lie end to end. A copy has null for those that it left out. */
+  regionBytes: (number | null)[]
+}
+
+interface Output {
+  path: string
+  offsets: Float64Array
+  absent?: Set<number>
 }
 
 /** The finished tasks' outputs on this peer. */
 export class MapOutputs {
-  private readonly jobs = new Map<string, Map<string, { path: string; offsets: Float64Array }>>()
+  private readonly jobs = new Map<string, Map<string, Output>>()
 
   register({ job, attempt, path, regionBytes }: RegionFile): void {
     const offsets = new Float64Array(regionBytes.length + 1)
-    for (const [i, length] of regionBytes.entries()) offsets[i + 1] = offsets[i] + length
-    this.jobs.set(job, (this.jobs.get(job) ?? new Map()).set(attempt, { path, offsets }))
+    for (const [i, length] of regionBytes.entries()) offsets[i + 1] = offsets[i] + (length ?? 0)
+    const output: Output = { path, offsets }
+    if (regionBytes.includes(null))
+      output.absent = new Set(regionBytes.flatMap((length, i) => (length === null ? i : [])))
+    this.jobs.set(job, (this.jobs.get(job) ?? new Map()).set(attempt, output))
   }
 
   release(job: string, attempts: string[]): void {
@@ -37,18 +46,43 @@ export class MapOutputs {
   regions(job: string, attempts: string[], partition: number): Promise<(Segment | null)[]> {
     return mapConcurrently(attempts, STATS_AT_ONCE, async (attempt) => {
       const output = this.jobs.get(job)?.get(attempt)
-      if (output?.offsets[partition + 1] === undefined) return null
-      const { path, offsets } = output
-      const region = { path, offset: offsets[partition], length: offsets[partition + 1] - offsets[partition] }
-      if (region.length === 0) return region
-      const stats = await stat(path).catch(() => undefined)
-      return stats?.size === offsets.at(-1) ? region : null
+      const region = output && regionOf(output, partition)
+      return region && (region.length === 0 || (await isIntact(output))) ? region : null
     })
+  }
+
+  /** All the regions of one output, with null for those in `without` and those that this peer never had. */
+  async whole(job: string, attempt: string, without: number[]): Promise<(Segment | null)[]> {
+    const output = this.jobs.get(job)?.get(attempt)
+    if (!output || !(await isIntact(output)))
+      throw new StorageError('UNAVAILABLE', `the output of ${attempt} is not on this peer`)
+    const regions = Array.from({ length: output.offsets.length - 1 }, (_, i) => regionOf(output, i))
+    for (const partition of without) if (regions[partition]) regions[partition] = null
+    return regions
   }
 }
 
+function regionOf({ path, offsets, absent }: Output, partition: number): Segment | null {
+  if (offsets[partition + 1] === undefined || absent?.has(partition)) return null
+  return { path, offset: offsets[partition], length: offsets[partition + 1] - offsets[partition] }
+}
+
+/** An output of no bytes needs no file. */
+async function isIntact({ path, offsets }: Output): Promise<boolean> {
+  const stats = await stat(path).catch(() => undefined)
+  return (stats?.size ?? 0) === offsets.at(-1)
+}
+
+/** Regions that follow each other in one file are read as one. */
 export function readRegions(regions: Segment[]): Bytes {
-  return gathered(readEach(regions.filter(({ length }) => length > 0)))
+  const stretches: Segment[] = []
+  for (const region of regions.filter(({ length }) => length > 0)) {
+    const last = stretches.at(-1)
+    if (last?.path === region.path && last.offset + last.length === region.offset)
+      last.length += region.length
+    else stretches.push({ ...region })
+  }
+  return gathered(readEach(stretches))
 }
 
 async function* readEach(regions: Segment[]): Bytes {

@@ -17,21 +17,26 @@ export interface Fetch {
   dir: string
 }
 
-/** Serves this peer's map output, and fetches other peers' for its reducers. */
+export interface OutputCopy {
+  peer: string
+  job: string
+  attempt: string
+  /** The partitions whose regions are left out. */
+  without: number[]
+  /** The file to write, which the caller removes. */
+  path: string
+}
+
+/** Serves the task outputs on this peer, and fetches other peers' for its tasks or to hold a copy. */
 export class Shuffle {
   private readonly outputs = new MapOutputs()
   /** The files that fetches are appending to now. */
   private readonly busyPaths = new Set<string>()
 
   readonly service: ShuffleService = {
-    regions: async ({ job, attempts, partition }) => {
-      const regions = await this.outputs.regions(job, attempts, partition)
-      return {
-        lengths: regions.map((region) => region?.length ?? null),
-        length: regions.reduce((sum, region) => sum + (region?.length ?? 0), 0),
-        body: readRegions(regions.filter((region) => region !== null)),
-      }
-    },
+    regions: async ({ job, attempts, partition }) =>
+      replyWith(await this.outputs.regions(job, attempts, partition)),
+    output: async ({ job, attempt, without }) => replyWith(await this.outputs.whole(job, attempt, without)),
   }
 
   constructor(private readonly host: ShuffleHost) {}
@@ -62,6 +67,22 @@ export class Shuffle {
     } finally {
       this.busyPaths.delete(path)
     }
+  }
+
+  /** Takes a copy of another peer's output, and serves it from then on. It is not synced. Gives its size. */
+  async copy({ peer, job, attempt, without, path }: OutputCopy, signal: AbortSignal): Promise<number> {
+    const source = this.host.peer(peer)
+    let regionBytes: RegionFile['regionBytes'] = []
+    // The request waits for the file to open, so that a full disk leaves no reply unread.
+    async function* request(): Bytes {
+      const { lengths, length, body } = await source.output({ job, attempt, without }, signal)
+      regionBytes = lengths
+      yield* exactly(length, body)
+    }
+    const bytes = await writeStream(path, request())
+    signal.throwIfAborted()
+    this.register({ job, attempt, path, regionBytes })
+    return bytes
   }
 
   /** A folder gets as many files as it has fetches at one time. */
@@ -106,5 +127,13 @@ export class Shuffle {
       signal.throwIfAborted()
       throw new StorageError('UNAVAILABLE', `cannot fetch map output from peer ${peer}: ${messageOf(error)}`)
     }
+  }
+}
+
+function replyWith(regions: (Segment | null)[]): Awaited<ReturnType<ShuffleService['regions']>> {
+  return {
+    lengths: regions.map((region) => region?.length ?? null),
+    length: regions.reduce((sum, region) => sum + (region?.length ?? 0), 0),
+    body: readRegions(regions.filter((region) => region !== null)),
   }
 }

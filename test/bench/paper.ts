@@ -60,20 +60,28 @@ export async function kills({ peers = 18 }) {
     },
     'The master': async (box, client) => [await box.master(client)],
   }
+  // The paper killed its workers between a fifth and a quarter of the way through.
+  const cases = [
+    ['None', 0],
+    ...[25, 85].flatMap((percent) => [
+      ['Two workers', percent],
+      ['The master', percent],
+    ]),
+  ]
   const rows = await inSandbox(async (box) => {
     const client = await box.startCluster(peers)
     const timings = []
-    for (const [name, choose] of Object.entries(victims)) {
+    for (const [name, percent] of cases) {
       await box.settled(client)
-      const chosen = await choose(box, client)
+      const chosen = await victims[name](box, client)
       const meanwhile = async () => {
-        // The paper killed its workers between a fifth and a quarter of the way through.
-        await sleep(25 * work.mapMs)
+        await sleep((percent / 100) * (work.maps / peers) * work.mapMs)
         await Promise.all(chosen.map((peer) => peer.kill().then(() => box.startPeer({ dir: peer.dir }))))
       }
       const { seconds, job } = await timeJob(box, client, { ...work, meanwhile })
       timings.push([
         name,
+        percent ? `${percent}%` : '',
         seconds,
         100 * (seconds / (timings[0]?.[1] ?? seconds) - 1),
         job.maps.attempts - job.maps.total,
@@ -82,8 +90,8 @@ export async function kills({ peers = 18 }) {
     return timings
   })
   printTable(
-    `${work.maps} maps of ${work.mapMs} ms on ${peers} peers, with peers killed a quarter of the way through and restarted`,
-    ['Killed', 'Seconds', 'Longer, %', 'Maps run again'],
+    `${work.maps} maps of ${work.mapMs} ms on ${peers} peers, with peers killed and restarted`,
+    ['Killed', 'Way through', 'Seconds', 'Longer, %', 'Maps run again'],
     rows,
   )
 }

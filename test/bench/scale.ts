@@ -89,6 +89,8 @@ class StandIn {
       slots: SLOTS,
       attempts: [...this.attempts.values()],
       mapStatuses: [[JOB, 1, this.statuses]],
+      copies: [],
+      isLeaving: false,
       evicted: [],
     }
     const bytes = Buffer.from(codec.pack(report))
@@ -153,6 +155,7 @@ class HugeCluster {
       names[(Math.imul(Number.parseInt(block.slice(-12), 16) * 3 + copy, 0x9e3779b1) >>> 8) % peers]
     this.fleet = {
       alive: () => names.filter((peer) => !this.dead.has(peer)),
+      hostOf: (peer) => peer,
       isGone: ({ peer }) => this.dead.has(peer),
       zoneOf: (peer) => peer.at(-1),
       nameOf: (peer) => peer,

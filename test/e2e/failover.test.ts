@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { isAlive, ROOT, until } from '../support/sandbox.ts'
 import { expectExact, Gated, reached, sandbox } from './fixtures.ts'
@@ -27,6 +28,58 @@ async function expectTableToOutliveMaster(box, client) {
   const headers = Array(6).fill('key,value')
   expect(box.sortedLines('table/out')).toEqual([...headers, ...ids.map((id) => `${id},${id ** 2}`)].sort())
 }
+
+it('late in a phase of slow maps, a killed worker, a killed master and a stopped peer cost only their running attempts', async () => {
+  const box = sandbox()
+  const client = await box.startCluster(4)
+  const job = new Gated(box, { maps: 16, reducers: 2 })
+  const submit = await job.submit('out', ['--no-backup-tasks'])
+  const startsOf = (map) => job.journal().filter(({ task }) => task === `map ${map}`)
+  const hasStarted = (count) =>
+    Array.from({ length: count }, (_, map) => map).every((map) => startsOf(map).length > 0)
+  // A round of four maps, one on each peer, is held at its gate, which makes them slow beside their few bytes.
+  for (const opened of [4, 8, 12]) {
+    await until('a round of maps to start', () => hasStarted(opened))
+    await sleep(200)
+    job.open('map', opened)
+  }
+  await until('the last round to start', () => hasStarted(16))
+  const copied = (count) =>
+    until('the copies to be logged', async () => (await client.job(submit.id)).outputCopies >= count)
+  const heldBy = ({ dir }) => {
+    const names = readdirSync(join(dir, 'scratch'), { recursive: true })
+    return names.filter((name) => /(^\w+|\/outputs)\/\w+-map-(\d|1[01])-[\d.]+$/.test(name)).length
+  }
+
+  await copied(12)
+  const master = await box.master(client)
+  const { peers } = await client.status()
+  const worker = box.livePeers.find(({ id }) =>
+    peers.some((peer) => peer.id === id && peer.role === 'worker'),
+  )
+  const heldByWorker = heldBy(worker)
+  expect(heldByWorker).toBeGreaterThanOrEqual(3)
+  await worker.kill()
+  await copied(12 + heldByWorker)
+  const heldByMaster = heldBy(master)
+  await master.kill()
+  await copied(12 + heldByWorker + heldByMaster)
+
+  // Both peers that are left hold everything, so of two that stop together one has to hand it over.
+  const survivors = box.livePeers
+  await Promise.all([worker, master].map(({ dir }) => box.startPeer({ dir })))
+  await box.startPeer()
+  await box.settled(client)
+  const stops = await Promise.all(survivors.map((peer) => peer.kill('SIGTERM')))
+  expect(stops.map(({ code }) => code)).toEqual([0, 0])
+
+  job.openAll()
+  await expectExact(box, job, submit)
+  expect(Array.from({ length: 12 }, (_, map) => startsOf(map).length)).toEqual(Array(12).fill(1))
+  await until('the copies to be deleted', () =>
+    box.livePeers.every(({ dir }) => readdirSync(join(dir, 'scratch')).length === 0),
+  )
+})
 
 describe('a job outlives', () => {
   it('its master in the map phase and the next one in the reduce phase, and repeats no finished work', async () => {

@@ -56,7 +56,10 @@ export class PipelineRig extends Rig {
     const attempt = typeof name === 'string' ? this.attempt(name) : name
     const checkpoint = attempt.work.isCheckpoint ? this.fileIn(block) : undefined
     const holders = [attempt.peer, ...copies].map(idOf)
-    this.finish(attempt, { files: [], output: { bytes: 1, digest, holders, checkpoint } })
+    this.finish(attempt, {
+      files: [],
+      output: { bytes: 1, digest, makeMs: this.makeMs, holders, checkpoint },
+    })
     return attempt.peer
   }
 

@@ -54,7 +54,14 @@ export class Rig {
   stopped = []
   /** And of every one whose output was evicted. */
   evicted = []
+  /** The orders for copies that workers are making, each with its `peer`. */
+  copying = []
+  /** The peers that have been told that they may leave. */
+  released = new Set()
+  /** What every output is said to have taken to make. */
+  makeMs = 0
   holders = new Map()
+  hosts = new Map()
   zones = new Map()
   lostBlocks = new Set()
   /** Peers that neither send nor receive. */
@@ -72,6 +79,7 @@ export class Rig {
     alive: () => [...this.workers.keys()],
     isGone: ({ peer }) => !this.workers.has(peer),
     zoneOf: (peer) => this.zones.get(peer),
+    hostOf: (peer) => this.hosts.get(peer),
     nameOf: (peer) => peer,
     holders: (block) => this.holders.get(block) ?? [],
     isLost: (file) => file.extents.some(({ block }) => this.lostBlocks.has(block)),
@@ -187,7 +195,9 @@ export class Rig {
     const product = {
       counters: [[phase, 1]],
       files: writesPart ? [{ name, stored: { size: 0, extents: [] } }] : [],
-      output: writesPart ? undefined : { digest, bytes: 1, holders: [idOf(attempt.peer)] },
+      output: writesPart
+        ? undefined
+        : { digest, bytes: 1, makeMs: this.makeMs, holders: [idOf(attempt.peer)] },
       mapVersion: attempt.mapVersion,
       inputBytes: 10,
       skipped: skip.length,
@@ -208,7 +218,36 @@ export class Rig {
     }
   }
 
+  endCopy(copy, ending = { status: 'held', bytes: copy.bytes, sendMs: 1 }) {
+    this.copying = this.copying.filter((other) => other !== copy)
+    this.workers.get(copy.peer).handle({ type: 'copy-ended', id: copy.id, ending })
+    this.settle()
+  }
+
+  /** Makes every copy that is or comes due, and lets the log take the holders. */
+  finishCopies() {
+    do {
+      while (this.copying.length > 0) this.endCopy(this.copying[0])
+      this.pass(TICK_MS)
+    } while (this.copying.length > 0)
+  }
+
+  join(peer, slots = 1) {
+    this.workers.set(peer, new Worker(idOf(peer), slots))
+    this.workers
+      .get(peer)
+      .handle({ type: 'master', cluster: this.cluster, master: 'master', term: this.term })
+    this.settle()
+  }
+
+  /** As SIGTERM does, to all at once. */
+  leave(...peers) {
+    for (const peer of peers) this.workers.get(peer).handle({ type: 'leave' })
+    this.settle()
+  }
+
   kill(peer) {
+    this.copying = this.copying.filter((copy) => copy.peer !== peer)
     this.workers.delete(peer)
     this.running = this.running.filter((attempt) => attempt.peer !== peer)
     this.toMaster({ type: 'members' })
@@ -260,6 +299,12 @@ export class Rig {
       this.running
         .find(({ id }) => id === instruction.attempt)
         ?.heard.push([instruction.step, instruction.result])
+    } else if (instruction.type === 'copy') {
+      this.copying.push({ ...instruction.order, peer })
+    } else if (instruction.type === 'drop-copy') {
+      this.copying = this.copying.filter((copy) => copy.peer !== peer || copy.attempt !== instruction.attempt)
+    } else if (instruction.type === 'may-leave') {
+      this.released.add(peer)
     } else if (instruction.type === 'evict') {
       this.evicted.push(...instruction.attempts.map(taskNameOfAttempt))
     } else if (instruction.type === 'start') {

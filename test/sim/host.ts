@@ -65,9 +65,9 @@ export class Host {
   /** SIGTERM. */
   stop(): void {
     const { process } = this
-    process?.run(() =>
-      process.request({ type: 'leave', forGood: false }, () => process.after(1, () => this.kill())),
-    )
+    const leave = () =>
+      process?.request({ type: 'leave', forGood: false }, () => process.after(1, () => this.kill()))
+    process?.run(() => (process.program.handOver ? process.program.handOver(leave) : leave()))
   }
 
   wipe(): void {

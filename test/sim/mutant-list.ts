@@ -9,7 +9,48 @@ const TABLE = 'scheduler/table/table.ts'
 const PLANNERS = 'scheduler/master/planners.ts'
 const RECOVERY = 'scheduler/master/recovery.ts'
 const NAMESPACE = 'storage/namespace/namespace.ts'
+const COPIES = 'scheduler/master/copies.ts'
+const COPY_POLICY = 'scheduler/master/copy-policy.ts'
+const WORKER = 'scheduler/worker/worker.ts'
 export const SHARING = 'scheduler/master/sharing.ts'
+
+/** These only cost work or time, which a storm cannot tell from its own faults. `--holders` can. */
+export const HOLDER_MUTANTS: Mutant[] = [
+  [
+    'holders: a costly output is copied',
+    COPIES,
+    "if (command.type === 'completed') this.consider(job, command.task)",
+    '',
+  ],
+  [
+    'holders: a cheap output is not copied',
+    COPY_POLICY,
+    'makeMs + upstreamMs >= WORTH_FACTOR * sendMs',
+    'true',
+  ],
+  ['holders: a spent region is not copied', COPIES, 'spentRegions(step, task)', '[]'],
+  ['holders: a copy goes to another zone', COPY_POLICY, '2 * Number(fleet.zoneOf(peer) === zone)', '0'],
+  ['holders: a copy is logged', STEP, 'holders.push(holder)', ''],
+  ['holders: a copy is logged before a loss', 'scheduler/master/master.ts', '    this.logCopies(job)\n', ''],
+  ['holders: the last holder is copied from again', COPIES, 'holder && !isEviction', 'false'],
+  ['holders: a failed copy is tried again', COPIES, 'wanted.failed.length < MOST_TRIES', 'false'],
+  ['holders: a new master adopts copies', COPIES, 'this.adopt(worker, report)', 'void report'],
+  [
+    'holders: a new master copies what is exposed',
+    'scheduler/master/master.ts',
+    'this.copies.considerAll()',
+    '',
+  ],
+  ['holders: a leaver hands over cheap outputs', COPIES, 'this.considerAll(worker)', ''],
+  [
+    'holders: two leavers do not count on each other',
+    COPIES,
+    'holders.every(({ isLeaving }) => isLeaving)',
+    'holders.length === 1 && source.isLeaving',
+  ],
+  ['holders: a leaver waits for its copies', COPIES, ' || this.trafficOf(leaver).outgoing.size > 0', ''],
+  ['holders: a leaver is let go', WORKER, 'if (orders.mayLeave) this.endHandOver()', ''],
+]
 
 /** A rule that the simulator seldom needs has a scripted test in test/scheduler instead. */
 export const MUTANTS: Mutant[] = [
@@ -168,4 +209,23 @@ export const MUTANTS: Mutant[] = [
   ["a step's values are held", TABLE, 'pinnedBy(plan.values.map(([, file]) => file))', '[]'],
   ['a map waits for its parents', 'scheduler/master/running-job.ts', ' && !this.awaitsParents', ''],
   ['what is in use is not evicted', 'scheduler/worker/kept-outputs.ts', ' || inUse.has(key)', ''],
+  [
+    'holders: a failed copy is no holder',
+    'scheduler/worker/copies.ts',
+    "= { status: 'failed' }",
+    "= { status: 'held', bytes: 0, sendMs: 0 }",
+  ],
+  [
+    'holders: a leaver is given no work',
+    'scheduler/master/workers.ts',
+    'return this.isStaying && nowMs',
+    'return this.reachable && nowMs',
+  ],
+  [
+    "holders: a lost worker's copies are closed",
+    'scheduler/master/master.ts',
+    'this.copies.forgetWorker(worker)',
+    '',
+  ],
+  ...HOLDER_MUTANTS,
 ]

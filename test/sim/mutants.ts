@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build, type Plugin } from 'esbuild'
-import { MUTANTS, type Mutant, SHARING } from './mutant-list.ts'
+import { HOLDER_MUTANTS, MUTANTS, type Mutant, SHARING } from './mutant-list.ts'
 
 const SEEDS = process.env.SEEDS ?? '3000'
 const root = fileURLToPath(new URL('../..', import.meta.url))
@@ -23,7 +23,9 @@ function mutate([rule, file, original, replacement]: Mutant): Plugin {
   }
 }
 
-function layerOf(file: string): string[] {
+function layerOf(mutant: Mutant): string[] {
+  const [, file] = mutant
+  if (HOLDER_MUTANTS.includes(mutant)) return ['--holders']
   if (file.startsWith('election/')) return ['--election-only']
   return file === SHARING ? ['--sharing'] : []
 }
@@ -45,7 +47,7 @@ try {
       logLevel: 'error',
       plugins: [mutate(mutant)],
     })
-    const layer = layerOf(file)
+    const layer = layerOf(mutant)
     const { stderr } = spawnSync(process.execPath, [outfile, '--bail', '--seeds', SEEDS, ...layer], {
       encoding: 'utf8',
     })

@@ -23,6 +23,9 @@ export interface Program {
   /** A message that another program passed to `process.send`. */
   receive?(from: string, payload: unknown): void
   connectionLost?(address: string): void
+  /** On SIGTERM, before the peer leaves the election. */
+  handOver?(done: () => void): void
+  isStopping?: boolean
   masterChanged?(): void
   memberChanged?(member: Member): void
 }

@@ -1,6 +1,7 @@
-// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing] [--bail] [--trace]
+// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders] [--bail] [--trace]
 import { setImmediate } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
+import { simulateHolders } from './holders.ts'
 import { Ledger } from './ledger.ts'
 import { MapReduce } from './mapreduce/application.ts'
 import { simulateSharing } from './sharing.ts'
@@ -12,6 +13,7 @@ const { values } = parseArgs({
     from: { type: 'string', default: '1' },
     'election-only': { type: 'boolean' },
     sharing: { type: 'boolean' },
+    holders: { type: 'boolean' },
     bail: { type: 'boolean' },
     trace: { type: 'boolean' },
   },
@@ -24,6 +26,7 @@ async function main() {
   for (let seed = first; seed < first + count; seed++) {
     try {
       if (values.sharing) simulateSharing(seed)
+      else if (values.holders) simulateHolders(seed)
       else simulate(seed, (world) => new Application(world), values.trace ? console.log : undefined)
     } catch (error) {
       failures++

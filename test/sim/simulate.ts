@@ -73,6 +73,8 @@ function calm(world: World): void {
   world.conditions = CALM
   world.network.heal()
   world.runFor(AFTERMATH_MS)
+  // A peer that is still handing over would stop after all had been started.
+  world.runUntil(() => !world.processes.some(({ program }) => program.isStopping), CALM_LIMIT_MS, 100)
   for (const host of world.hosts) host.start()
   const isSettled = () => world.hasConverged() && world.application.isSettled()
   if (world.runUntil(isSettled, CALM_LIMIT_MS, 100)) return

@@ -82,7 +82,7 @@ export class MapReduce {
     if (littered) return `job ${littered.id} has left its staging folder`
     for (const { program } of this.world.processes) {
       const things = [...program.attempts.values()].map(({ assignment }) => assignment)
-      const jobs = [...things, ...program.outputs.values()].map(({ job }) => job)
+      const jobs = [...things, ...program.outputs.values(), ...program.copying.values()].map(({ job }) => job)
       const held = [...jobs, ...program.worker.jobs.keys()].find((id) => !table.job(id))
       if (held) return `${program.id} still holds something of job ${held}`
     }

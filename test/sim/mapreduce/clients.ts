@@ -20,6 +20,7 @@ export function* submitJob(peer, isUrgent = false) {
     failureRate: upTo(0.3),
     lossRate: upTo(0.1),
     damageRate: upTo(0.3),
+    costlyRate: upTo(1),
     maxAttempts: 2 + random.below(4),
   }
   // A pipeline has many more tasks, and must be as likely to end well and in time.

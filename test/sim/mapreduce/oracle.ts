@@ -22,7 +22,10 @@ const RARE_EVENTS = [
   'epochs',
   'readersDiscarded',
   'checkpointsRead',
+  'copiesMade',
+  'copiesFailed',
   'copiesRead',
+  'outputsHandedOver',
   'valuesRead',
 ]
 
@@ -31,6 +34,8 @@ export class Oracle {
   contents = new Map()
   /** How many copies of each block went with wiped folders. */
   wiped = new Map()
+  /** Each copy of a task output that was really made, as its attempt and its holder's run. */
+  copies = new Set()
   failures = new Map()
   /** By cluster, since a takeover may roll the log back. */
   books = new Map()
@@ -73,6 +78,9 @@ export class Oracle {
     book.referenced = new Set(namespace.referencedBlocks())
     for (const block of book.referenced)
       assert(!book.collected.has(block), `${block} is referenced, but was collected`)
+
+    for (const { attempt, holder } of command.jobs?.copies ?? [])
+      assert(this.copies.has(`${attempt} ${holder.run}`), `the log has a holder that never had ${attempt}`)
 
     const id = command.jobs?.job
     const job = id && table.job(id)

@@ -1,11 +1,12 @@
 // The simulator's counterpart of node/peer/: one process's state machines, wired together.
 
+import assert from 'node:assert'
 import { TICK_MS as ELECTION_TICK_MS } from '../../../election/settings.ts'
 import { TICK_MS as MASTER_TICK_MS } from '../../../scheduler/master/ports.ts'
 import { ReplicatedState } from '../../../scheduler/state.ts'
-import { WORKER_TICK_MS, Worker } from '../../../scheduler/worker/worker.ts'
+import { HAND_OVER_MS, WORKER_TICK_MS, Worker } from '../../../scheduler/worker/worker.ts'
 import { CALM } from '../conditions.ts'
-import { Calls } from './calls.ts'
+import { Calls, spawn } from './calls.ts'
 import { SimMastership } from './mastership.ts'
 import { SimPipelineAttempt } from './pipeline-tasks.ts'
 import { SimStore } from './store.ts'
@@ -19,9 +20,9 @@ export class SimPeer {
   /** How many commands the state reflects. */
   applied = 0
   attempts = new Map()
-  /** By attempt: the task outputs that it has made, and those of which it is the second holder. */
+  /** By attempt: the task outputs that it has made or copied, and the orders for those that it is copying. */
   outputs = new Map()
-  copies = new Map()
+  copying = new Map()
   elapsedMs = 0
 
   machine = {
@@ -64,10 +65,10 @@ export class SimPeer {
     this.store = new SimStore(this)
     Object.assign(this.calls.handlers, {
       orders: (orders) => this.toWorker({ type: 'orders', orders }),
-      regions: (attempts) => attempts.map((attempt) => this.serve(attempt)),
-      copyOutput: ({ attempt, data }) => {
-        this.copies.set(attempt, data)
-        return { peer: this.id, run: this.run }
+      regions: ({ attempts, partition }) => attempts.map((attempt) => this.serve(attempt, partition)),
+      output: (attempt) => {
+        if (this.leaving) this.application.oracle.tally.outputsHandedOver++
+        return this.outputs.get(attempt)
       },
       report: (report) => this.mastership?.handle({ type: 'report', report }),
       reportBlocks: (report) => this.mastership?.repair.report(report, this.world.timeline.nowMs),
@@ -82,6 +83,10 @@ export class SimPeer {
     this.elapsedMs += ELECTION_TICK_MS
     if (this.elapsedMs % MASTER_TICK_MS === 0) this.mastership?.tick()
     if (this.elapsedMs % WORKER_TICK_MS === 0) this.toWorker({ type: 'tick' })
+    assert(
+      !this.leaving || this.elapsedMs <= this.leaving.deadlineMs,
+      `${this.id} takes too long to hand over`,
+    )
   }
 
   masterChanged() {
@@ -106,12 +111,38 @@ export class SimPeer {
   }
 
   /** In a storm an output may turn out to be damaged, which no one has told the master. */
-  serve(attempt) {
+  serve(attempt, partition) {
     const { application, world, outputs } = this
     const recipe = application.recipes.get(outputs.get(attempt)?.job)
     if (recipe && world.conditions !== CALM && world.chance(recipe.damageRate)) outputs.delete(attempt)
-    if (this.copies.has(attempt)) this.application.oracle.tally.copiesRead++
-    return this.outputs.get(attempt)?.data ?? this.copies.get(attempt) ?? null
+    const output = outputs.get(attempt)
+    if (!output || output.without?.includes(partition)) return null
+    if (output.without) application.oracle.tally.copiesRead++
+    return output.data
+  }
+
+  /** The counterpart of `Copier`. */
+  *copy(order) {
+    const { id, job, attempt, from, without, bytes } = order
+    const { oracle } = this.application
+    const output = yield this.calls.call(from, 'output', attempt)
+    if (this.copying.get(attempt) !== order) return
+    this.copying.delete(attempt)
+    if (output) {
+      assert(!this.outputs.has(attempt), `${this.id} is sent ${attempt}, which it has`)
+      this.outputs.set(attempt, { job, data: output.data, without: [...without, ...(output.without ?? [])] })
+      oracle.copies.add(`${attempt} ${this.run}`)
+    }
+    oracle.tally[output ? 'copiesMade' : 'copiesFailed']++
+    const ending = output ? { status: 'held', bytes, sendMs: 20 } : { status: 'failed' }
+    this.toWorker({ type: 'copy-ended', id, ending })
+  }
+
+  handOver(done) {
+    this.boot()
+    this.isStopping = true
+    this.leaving ??= { deadlineMs: this.elapsedMs + HAND_OVER_MS + WORKER_TICK_MS, done }
+    this.toWorker({ type: 'leave' })
   }
 
   toWorker(event) {
@@ -135,6 +166,14 @@ export class SimPeer {
       for (const attempt of this.attempts.values()) this.process.after(0, () => attempt.wake())
     } else if (type === 'answer') {
       this.attempts.get(instruction.attempt).answer(instruction.step, instruction.result)
+    } else if (type === 'copy') {
+      this.copying.set(instruction.order.attempt, instruction.order)
+      spawn(this.copy(instruction.order))
+    } else if (type === 'drop-copy') {
+      this.copying.delete(instruction.attempt)
+    } else if (type === 'may-leave') {
+      this.process.after(0, this.leaving.done)
+      this.leaving = undefined
     } else if (type === 'evict') {
       this.application.oracle.tally.evictions++
       for (const attempt of instruction.attempts) this.outputs.delete(attempt)

@@ -90,14 +90,14 @@ export class SimPipelineAttempt extends SimAttempt {
       ['versions', output.version],
     ]
     if (reducers === 0) return yield* this.deliver([output], { counters })
-    return completed({ counters, files: [], output: yield* this.serve(output, output.version) })
+    return completed({ counters, files: [], output: this.serve(output, output.version) })
   }
 
   /** The counterpart of `Inputs.parts`. */
   *fetchParts(places) {
     const held = places.flatMap((place) => place.held ?? [])
     const statuses = held.map(({ attempt, peer }, map) => ({ map, attempt, peer, stamp: 0 }))
-    const { regions, unfetchable } = yield* this.pullAll(statuses, held.length, () => 'give up')
+    const { regions, unfetchable } = yield* this.pullAll(statuses, held.length, 0, () => 'give up')
     if (!regions) {
       this.update({ unfetchable: unfetchable.map(({ map }) => held[map]) })
       return { ending: { status: 'lost', reason: 'a part is out of reach' } }
@@ -125,7 +125,7 @@ export class SimPipelineAttempt extends SimAttempt {
     const version = versionOf(task.index, maps)
     this.oracle.pipelines.madePart(id, task.index, version, maps)
     const checkpoint = work.isCheckpoint && (yield* this.peer.store.write(program.owner, version))
-    const output = yield* this.serve(version, version, bytesOfPart(version))
+    const output = this.serve(version, version, bytesOfPart(version))
     // Few storms last until a chain is this long, so the checkpoint would otherwise hardly ever be read.
     if (checkpoint && this.peer.world.chance(0.3)) this.peer.outputs.delete(this.assignment.attempt)
     return completed({ ...product, files: [], output: checkpoint ? { ...output, checkpoint } : output })

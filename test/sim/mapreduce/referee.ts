@@ -24,6 +24,10 @@ export class Referee {
   }
 
   opened(attempt, adopted) {
+    assert(
+      adopted || !this.schedule.workers.get(attempt.worker).isLeaving,
+      `${attempt.id} went to a peer that is leaving`,
+    )
     if (!adopted && takesSlot(attempt)) {
       const { durations } = this.schedule.tasksOf(attempt)
       const mayQueue = durations.areBrief && this.shareOf(attempt.job) === this.allHolders.length

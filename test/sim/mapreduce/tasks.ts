@@ -6,7 +6,8 @@ import { Pulls } from '../../../scheduler/worker/pulls.ts'
 import { planOf } from '../../scheduler/rig.ts'
 import { spawn } from './calls.ts'
 
-const SECOND_HOLDER_RATE = 0.15
+/** Long enough for any output to be worth a second holder. */
+const COSTLY_MS = 60_000
 
 export class SimAttempt {
   isStopped = false
@@ -52,7 +53,7 @@ export class SimAttempt {
       ['versions', version],
     ]
     if (reducers === 0) return yield* this.deliver([version], { counters })
-    return completed({ counters, files: [], output: yield* this.serve(version, version) })
+    return completed({ counters, files: [], output: this.serve(version, version) })
   }
 
   *reduce({ maps }) {
@@ -63,7 +64,7 @@ export class SimAttempt {
       peer,
     })
     const complain = (unfetchable) => this.update({ unfetchable: unfetchable.map(heldAt) })
-    const { regions } = yield* this.pullAll(mapStatuses, maps, complain)
+    const { regions } = yield* this.pullAll(mapStatuses, maps, task.index, complain)
     this.update({ fetching: false, unfetchable: [] })
     const mapVersion = regions.reduce((sum, { output }) => addStamp(sum, output.stamp), 0)
     const versions = regions.map(({ data }) => data)
@@ -72,21 +73,19 @@ export class SimAttempt {
     )
   }
 
-  /** Gives the task output. Now and then another peer is given a copy. */
-  *serve(data, version, bytes = 1) {
-    const { id, run, world, outputs, participant } = this.peer
+  /** Gives the task output. */
+  serve(data, version, bytes = 1) {
+    const { id, run, world, outputs } = this.peer
     const { attempt, job } = this.assignment
-    const others = participant.members().filter((member) => member.id !== id && member.state === 'alive')
-    const [other] = world.chance(SECOND_HOLDER_RATE) ? world.random.sample(others, 1) : []
-    const second = other && (yield this.calls.call(other.id, 'copyOutput', { attempt, data }))
     outputs.set(attempt, { job, data })
-    return { digest: `${version}`, bytes, holders: [{ peer: id, run }, ...(second ? [second] : [])] }
+    const makeMs = world.chance(this.recipe.costlyRate) ? COSTLY_MS : 0
+    return { digest: `${version}`, bytes, makeMs, holders: [{ peer: id, run }] }
   }
 
-  *pullAll(statuses, count, complain) {
+  *pullAll(statuses, count, partition, complain) {
     const pulls = new Pulls(statuses, count)
     for (let complaints = 0; !pulls.result(); ) {
-      for (const pull of pulls.next()) this.spawn(this.pull(pulls, pull))
+      for (const pull of pulls.next()) this.spawn(this.pull(pulls, pull, partition))
       const unfetchable = pulls.unfetchable()
       if (unfetchable.length + complaints > 0 && complain(unfetchable) === 'give up') return { unfetchable }
       complaints = unfetchable.length
@@ -95,12 +94,9 @@ export class SimAttempt {
     return { regions: pulls.result() }
   }
 
-  *pull(pulls, pull) {
-    const data = yield this.calls.call(
-      pull.peer,
-      'regions',
-      pull.outputs.map(({ attempt }) => attempt),
-    )
+  *pull(pulls, pull, partition) {
+    const attempts = pull.outputs.map(({ attempt }) => attempt)
+    const data = yield this.calls.call(pull.peer, 'regions', { attempts, partition })
     if (data) {
       pulls.succeeded(pull, data)
     } else {
@@ -129,7 +125,8 @@ export class SimAttempt {
     const { world } = this.peer
     const { taskMs, stallRate, failureRate, lossRate } = this.recipe
     yield this.calls.sleep(taskMs * (0.5 + world.random.fraction()) * (world.chance(stallRate) ? 8 : 1))
-    if (world.chance(lossRate)) return { status: 'lost', reason: 'a full disk' }
+    if (world.chance(lossRate))
+      return { status: 'lost', reason: 'a full disk', isDiskFull: world.chance(0.2) }
     return world.chance(failureRate) ? this.fail() : undefined
   }
 

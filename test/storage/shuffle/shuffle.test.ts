@@ -75,3 +75,32 @@ test("the source's failures are told from the reducer's own, and spoil no other 
   link.tamper = (reply) => reply
   expect(digests([...before, ...(await fetch(['m0']))])).toEqual([digest('bb'), digest('bb')])
 })
+
+test('a copy serves the regions that it took, also to the next copy, and a failed one serves nothing', async () => {
+  const { mapper, paths, dir } = setUp()
+  const second = new Shuffle({ id: 'second', peer: () => mapper.service })
+  const third = new Shuffle({ id: 'third', peer: () => second.service })
+  const copy = (by, attempt, without, path = join(dir, `${attempt}-${without}`)) =>
+    by.copy({ peer: 'other', job: 'j', attempt, without, path }, signal)
+  const regionsOn = async (by, peer, attempt) =>
+    digests(
+      (
+        await Promise.all(
+          [0, 1, 2].map((partition) =>
+            by.fetch({ peer, job: 'j', attempts: [attempt], partition, dir }, signal),
+          ),
+        )
+      ).flat(),
+    )
+
+  expect(await copy(second, 'm1', [])).toBe(MIB + 2)
+  expect(await regionsOn(third, 'second', 'm1')).toEqual(REGIONS.m1.map(digest))
+  expect(await copy(second, 'm0', [0])).toBe(2)
+  expect(await copy(third, 'm0', [2])).toBe(2)
+  expect(await regionsOn(third, 'third', 'm0')).toEqual([null, digest('bb'), null])
+
+  await expect(copy(second, 'm2', [], join(dir, 'gone', 'm2'))).rejects.toMatchObject({ code: 'DISK' })
+  truncateSync(paths.m2, 1)
+  await expect(copy(second, 'm2', [])).rejects.toMatchObject({ code: 'UNAVAILABLE' })
+  expect(await regionsOn(second, 'second', 'm2')).toEqual([null, null, null])
+})

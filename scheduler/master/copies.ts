@@ -1,0 +1,327 @@
+// Gives task outputs a second holder, so that a death or a stop has no finished task run again. No task waits for it:
+//
+//   an output is exposed ──▶ it waits in its holder's backlog ──▶ a target fetches it ──▶ the log has the new holder
+//
+// An output is exposed when it has one holder and is worth a copy, or when all its holders are leaving.
+
+import assert from 'node:assert'
+import type { CopyOrder, CopyReport, Report } from '../protocol.ts'
+import type { NewHolder, TableCommand } from '../table/commands.ts'
+import { finishedTasks, isWinner, type Job, stepAt, taskOf } from '../table/job.ts'
+import type { TaskRef } from '../table/names.ts'
+import type { JobId } from '../table/spec.ts'
+import { feedsReduces } from '../table/step.ts'
+import type { TaskOutput, Winner } from '../table/task.ts'
+import { CopyPolicy, spentRegions } from './copy-policy.ts'
+import type { Fleet } from './ports.ts'
+import type { Recovery } from './recovery.ts'
+import type { Schedule } from './schedule.ts'
+import type { WorkerRecord } from './workers.ts'
+
+/** What one worker sends at a time. One copy may go past the bytes. */
+const COPIES_AT_ONCE = 64
+const BYTES_AT_ONCE = 64 * 2 ** 20
+const MOST_TRIES = 3
+
+/** An output, and the holder that it is to be copied from. */
+interface Wanted {
+  job: Job
+  task: TaskRef
+  winner: Winner
+  output: TaskOutput
+  source: WorkerRecord
+  /** The targets that could not take it. */
+  failed: WorkerRecord[]
+}
+
+/** From its order until it fails, or the log has its new holder. */
+interface Copy extends Wanted {
+  order: CopyOrder
+  target: WorkerRecord
+  isMade: boolean
+}
+
+interface Traffic {
+  incoming: Map<string, Copy>
+  outgoing: Set<Copy>
+}
+
+export class Copies {
+  private readonly policy: CopyPolicy
+  /** By source. None is empty for long. */
+  private readonly backlogs = new Map<WorkerRecord, Map<Winner, Wanted>>()
+  private readonly underWay = new Map<Winner, Copy>()
+  private readonly traffic = new WeakMap<WorkerRecord, Traffic>()
+  private readonly unlogged = new Map<JobId, NewHolder[]>()
+  /** The workers that are leaving, and have yet to be let go. */
+  private readonly leavers = new Set<WorkerRecord>()
+
+  constructor(
+    private readonly term: number,
+    private readonly schedule: Schedule,
+    private readonly recovery: Recovery,
+    fleet: Fleet,
+  ) {
+    this.policy = new CopyPolicy(schedule, fleet)
+  }
+
+  /** The latest steps come first, since a hand-over may not have time for all. */
+  considerAll(holder?: WorkerRecord): void {
+    for (const { job } of this.schedule.jobs.values()) {
+      for (const { task, winner } of [...finishedTasks(job)].reverse())
+        if (!holder || winner.output?.holders.some(({ run }) => run === holder.id.run))
+          this.consider(job, task)
+    }
+  }
+
+  /** To be called for each entry applied. What was evicted is not copied again, or it would only be evicted again. */
+  follow(job: Job, command: TableCommand): void {
+    if (command.type === 'completed') this.consider(job, command.task)
+    if (command.type === 'lost')
+      for (const { task, holder, isEviction } of command.losses)
+        if (holder && !isEviction) this.consider(job, task)
+    if (command.type !== 'copied') return
+    for (const { task, holder } of command.copies) {
+      const copy = this.underWay.get(taskOf(job, task).winner as Winner)
+      if (copy?.isMade && copy.target.id.run === holder.run) this.close(copy)
+      // The new holder may be leaving by now.
+      this.consider(job, task)
+    }
+  }
+
+  /** Says whether the worker waits for an answer. */
+  noteReport(worker: WorkerRecord, { copies, isLeaving }: Report, isFirst: boolean): boolean {
+    const { incoming } = this.trafficOf(worker)
+    if (isFirst) for (const report of copies) this.adopt(worker, report)
+    const repeatsOldNews = copies.some(({ id }) => !incoming.has(id))
+    for (const { id, ending } of copies) {
+      const copy = incoming.get(id)
+      if (!copy || copy.isMade || !ending) continue
+      if (ending.status === 'held') this.noteMade(copy, ending.bytes, ending.sendMs)
+      else this.retry({ ...this.close(copy), failed: [...copy.failed, worker] })
+    }
+    if (isLeaving !== worker.isLeaving) this.noteLeaving(worker, isLeaving)
+    return repeatsOldNews || isLeaving
+  }
+
+  /** Orders the copies that there is room for, and lets go the leavers that have nothing left. */
+  start(): void {
+    if (this.backlogs.size + this.leavers.size === 0) return
+    const { workers } = this.schedule
+    const targets = [...workers.all()].filter(({ isStaying }) => isStaying)
+    const hasTarget = (source: WorkerRecord): boolean => targets.some((target) => target !== source)
+    for (const [source, backlog] of this.backlogs) {
+      if (hasTarget(source)) this.startFrom(source, backlog, targets)
+      if (backlog.size === 0) this.backlogs.delete(source)
+    }
+    for (const leaver of this.leavers) {
+      if (hasTarget(leaver) && this.hasMoreToHandOver(leaver)) continue
+      this.leavers.delete(leaver)
+      workers.outdated.add(leaver)
+    }
+  }
+
+  /** Stops the copies that have lost their point. */
+  review(): void {
+    for (const copy of this.underWay.values())
+      if (!this.counts(copy) || !(copy.isMade || this.policy.isNeeded(copy.job, copy.task, copy.output)))
+        this.cancel(copy)
+  }
+
+  ordersFor(worker: WorkerRecord): CopyOrder[] {
+    return Array.from(this.traffic.get(worker)?.incoming.values() ?? [], ({ order }) => order)
+  }
+
+  mayLeave(worker: WorkerRecord): boolean {
+    return worker.isLeaving && !this.leavers.has(worker)
+  }
+
+  /** The holders gained since the last call, for the log. */
+  takeUnlogged(job: JobId): NewHolder[] {
+    const holders = this.unlogged.get(job) ?? []
+    this.unlogged.delete(job)
+    return holders
+  }
+
+  forgetWorker(worker: WorkerRecord): void {
+    const { incoming, outgoing } = this.trafficOf(worker)
+    this.backlogs.delete(worker)
+    this.leavers.delete(worker)
+    for (const copy of incoming.values()) this.retry(this.close(copy))
+    for (const copy of outgoing) this.cancel(copy)
+  }
+
+  forgetJob(job: Job): void {
+    this.unlogged.delete(job.spec.id)
+    for (const copy of this.underWay.values()) if (copy.job === job) this.close(copy)
+    for (const backlog of this.backlogs.values())
+      for (const wanted of backlog.values()) if (wanted.job === job) backlog.delete(wanted.winner)
+  }
+
+  /** Throws if a copy could never end, which would keep its output from getting another. */
+  validate(): void {
+    const { workers, jobs } = this.schedule
+    for (const { job, order, source, target } of this.underWay.values()) {
+      assert(jobs.has(job.spec.id), `copy ${order.id} outlives its job`)
+      assert(
+        [source, target].every((worker) => workers.get(worker.id) === worker),
+        `copy ${order.id} involves a lost worker`,
+      )
+      assert(this.trafficOf(target).incoming.has(order.id), `no worker has copy ${order.id}`)
+    }
+  }
+
+  private consider(job: Job, task: TaskRef): void {
+    const { winner } = taskOf(job, task)
+    if (!winner?.output) return
+    for (const source of this.liveHolders(winner.output)) {
+      const wanted = { job, task, winner, output: winner.output, source, failed: [] }
+      if (this.isExposed(wanted)) this.enqueue(wanted)
+    }
+  }
+
+  private retry(wanted: Wanted): void {
+    if (wanted.failed.length < MOST_TRIES) this.enqueue(wanted)
+  }
+
+  private enqueue(wanted: Wanted): void {
+    this.backlogs.set(
+      wanted.source,
+      (this.backlogs.get(wanted.source) ?? new Map()).set(wanted.winner, wanted),
+    )
+  }
+
+  private isExposed(wanted: Wanted): boolean {
+    const { job, task, winner, output, source } = wanted
+    const { policy } = this
+    const holders = this.liveHolders(output)
+    if (!this.counts(wanted) || !holders.includes(source)) return false
+    if (holders.every(({ isLeaving }) => isLeaving)) return policy.isNeeded(job, task, output)
+    // An output that a task could not read may be damaged, and copies would keep it from being made again.
+    if (holders.length > 1 || this.recovery.doubtedHolders(winner)) return false
+    return (
+      policy.isWorthIt(job, task, output) &&
+      policy.isNeeded(job, task, output) &&
+      !policy.isPulled(job, task, source)
+    )
+  }
+
+  private counts({ job, task, winner }: Wanted): boolean {
+    const record = taskOf(job, task)
+    return record.status === 'done' && record.winner === winner
+  }
+
+  private liveHolders({ holders }: TaskOutput): WorkerRecord[] {
+    return holders.flatMap((id) => this.schedule.workers.get(id) ?? [])
+  }
+
+  private startFrom(source: WorkerRecord, backlog: Map<Winner, Wanted>, targets: WorkerRecord[]): void {
+    for (const wanted of backlog.values()) {
+      if (!this.hasRoom(source)) return
+      const { winner, output, failed } = wanted
+      // It stays, in case that copy fails.
+      if (this.underWay.has(winner)) continue
+      backlog.delete(winner)
+      if (!this.isExposed(wanted)) continue
+      // A holder is doubted only once, so a second copy on that peer could never be given up.
+      const barred = new Set([
+        ...output.holders.map(({ peer }) => peer),
+        ...(this.recovery.doubtedHolders(winner) ?? []),
+      ])
+      const target = this.policy.choose(
+        source,
+        targets.filter(({ id }) => !barred.has(id.peer)),
+        failed,
+      )
+      if (!target) continue
+      this.open({ ...wanted, target, order: this.orderFor(wanted), isMade: false })
+      this.schedule.workers.outdated.add(target)
+    }
+  }
+
+  private hasRoom(source: WorkerRecord): boolean {
+    const sending = [...this.trafficOf(source).outgoing].filter(({ isMade }) => !isMade)
+    return (
+      sending.length < COPIES_AT_ONCE &&
+      sending.reduce((sum, { output }) => sum + output.bytes, 0) < BYTES_AT_ONCE
+    )
+  }
+
+  private orderFor({ job, task, winner, output, source }: Wanted): CopyOrder {
+    const step = stepAt(job, task.step)
+    return {
+      id: `${this.term}.${this.schedule.nextSerial()}`,
+      job: job.spec.id,
+      task,
+      attempt: winner.attempt,
+      from: source.id.peer,
+      bytes: output.bytes,
+      isPart: !feedsReduces(step, task),
+      without: spentRegions(step, task),
+    }
+  }
+
+  /** Takes over a copy that an earlier master ordered. That master may well have died with the only other copy. */
+  private adopt(target: WorkerRecord, { ending: _, ...order }: CopyReport): void {
+    const { task, attempt, from } = order
+    const job = this.schedule.jobs.get(order.job)?.job
+    if (!job || !isWinner(job, task, attempt)) return
+    const winner = taskOf(job, task).winner as Winner
+    const output = winner.output as TaskOutput
+    const holders = this.liveHolders(output)
+    const source = holders.find(({ id }) => id.peer === from)
+    const isBarred = holders.includes(target) || this.recovery.doubtedHolders(winner)?.has(target.id.peer)
+    if (source && !isBarred && !this.underWay.has(winner))
+      this.open({ job, task, winner, output, source, failed: [], target, order, isMade: false })
+  }
+
+  private noteMade(copy: Copy, bytes: number, sendMs: number): void {
+    const { job, task, winner, target } = copy
+    copy.isMade = true
+    this.policy.noteSent(job, bytes, sendMs)
+    const holders = this.unlogged.get(job.spec.id) ?? []
+    holders.push({ task, attempt: winner.attempt, holder: target.id })
+    this.unlogged.set(job.spec.id, holders)
+  }
+
+  private noteLeaving(worker: WorkerRecord, isLeaving: boolean): void {
+    worker.isLeaving = isLeaving
+    this.leavers.delete(worker)
+    if (!isLeaving) return
+    this.leavers.add(worker)
+    for (const copy of this.trafficOf(worker).incoming.values())
+      if (!copy.isMade) this.retry(this.cancel(copy))
+    this.considerAll(worker)
+  }
+
+  private hasMoreToHandOver(leaver: WorkerRecord): boolean {
+    if (this.backlogs.has(leaver) || this.trafficOf(leaver).outgoing.size > 0) return true
+    // Its output will be exposed once the log has the completion.
+    return [...leaver.attempts.values()].some(({ state }) => state.ending?.status === 'completed')
+  }
+
+  private open(copy: Copy): void {
+    this.underWay.set(copy.winner, copy)
+    this.trafficOf(copy.source).outgoing.add(copy)
+    this.trafficOf(copy.target).incoming.set(copy.order.id, copy)
+  }
+
+  /** The target hears of it with its next orders, or when it repeats its news. */
+  private close(copy: Copy): Wanted {
+    this.underWay.delete(copy.winner)
+    this.trafficOf(copy.source).outgoing.delete(copy)
+    this.trafficOf(copy.target).incoming.delete(copy.order.id)
+    return copy
+  }
+
+  private cancel(copy: Copy): Wanted {
+    this.schedule.workers.touch(copy.target.id)
+    return this.close(copy)
+  }
+
+  private trafficOf(worker: WorkerRecord): Traffic {
+    const traffic = this.traffic.get(worker) ?? { incoming: new Map(), outgoing: new Set() }
+    this.traffic.set(worker, traffic)
+    return traffic
+  }
+}

@@ -1,0 +1,224 @@
+import { describe, expect, it } from 'vitest'
+import { HAND_OVER_MS, HAND_OVER_SILENCE_MS } from '../../scheduler/worker/worker.ts'
+import { simulateHolders } from '../sim/holders.ts'
+import { PipelineRig } from './pipeline-rig.ts'
+import { idOf, Rig } from './rig.ts'
+
+const MIB = 2 ** 20
+const FAILED = { status: 'failed' }
+
+function started(peers, job = {}) {
+  const rig = new Rig([...peers])
+  rig.start({ maps: 8, reduces: 2, backupTasks: false, ...job })
+  return rig
+}
+
+/** Gives the peer that made it. */
+function finishMap(rig, makeMs, bytes = 1) {
+  const attempt = rig.running.find(({ task }) => task.phase === 'map')
+  rig.finish(attempt, { output: { digest: 'same', bytes, makeMs, holders: [idOf(attempt.peer)] } })
+  return attempt.peer
+}
+
+const holdersOf = (rig, map) =>
+  rig.job().steps[0].tasks.map[map].winner.output.holders.map(({ peer }) => peer)
+
+it('no finished task runs again, in 40 seeds of deaths, stops, elections and failed copies', () => {
+  const runs = Array.from({ length: 40 }, (_, seed) => simulateHolders(seed + 1))
+  expect(runs.filter(({ faults, copies }) => faults > 0 && copies > 0).length).toBeGreaterThan(20)
+})
+
+describe('an output is copied', () => {
+  it.each([
+    ["a sort's map on a crowded machine", 2000, 32 * MIB, 0],
+    ['a brief map', 50, 100, 0],
+    ["a word count's map", 500, MIB, 1],
+    ['a slow map with much output', 10_000, 32 * MIB, 1],
+  ])('only where that pays: %s', (_, makeMs, bytes, copies) => {
+    const rig = started('abc')
+    finishMap(rig, makeMs, bytes)
+    expect(rig.copying).toHaveLength(copies)
+  })
+
+  it('by the rate that its job has measured, which one slow copy does not spoil', () => {
+    const rig = started('abc')
+    for (let copies = 0; copies < 4; copies++) {
+      finishMap(rig, 1000, 4 * MIB)
+      rig.endCopy(rig.copying[0], { status: 'held', bytes: 4 * MIB, sendMs: 2000 })
+    }
+    finishMap(rig, 1000, 4 * MIB)
+    expect(rig.copying).toEqual([])
+    finishMap(rig, 30_000, 4 * MIB)
+    rig.endCopy(rig.copying[0], { status: 'held', bytes: 4 * MIB, sendMs: 4 })
+    finishMap(rig, 1000, 32 * MIB)
+    expect(rig.copying).toHaveLength(1)
+  })
+
+  it('to another host, or to the first peer that comes', () => {
+    const rig = started('ab')
+    rig.join('c')
+    for (const peer of 'ab') rig.hosts.set(peer, 'shared')
+    const makers = [finishMap(rig, 1000), finishMap(rig, 1000)]
+    expect([makers.sort(), rig.copying.map(({ peer }) => peer)]).toEqual([
+      ['a', 'b'],
+      ['c', 'c'],
+    ])
+
+    const alone = started('a')
+    finishMap(alone, 1000)
+    expect(alone.copying).toEqual([])
+    alone.join('b')
+    alone.finishCopies()
+    expect([holdersOf(alone, 0), alone.summary().outputCopies]).toEqual([['a', 'b'], 1])
+  })
+
+  it('three times at most, if that fails, and the job goes on', () => {
+    const rig = started('abc')
+    finishMap(rig, 1000)
+    const targets = []
+    while (rig.copying.length > 0) {
+      targets.push(rig.copying[0].peer)
+      rig.endCopy(rig.copying[0], FAILED)
+    }
+    expect([targets.length, new Set(targets).size, holdersOf(rig, 0).length]).toEqual([3, 2, 1])
+    rig.finishAll()
+    expect(rig.summary()).toMatchObject({ state: 'succeeded', maps: { attempts: 8 } })
+  })
+
+  it('no more, once the reduces on other peers have pulled it', () => {
+    const rig = started('abc', { maps: 3, reduces: 1 })
+    rig.makeMs = 1000
+    for (const map of [0, 1, 2]) rig.finish(`map ${map}`)
+    rig.finishCopies()
+    const reduce = rig.attempt('reduce 0')
+    rig.fetch(reduce)
+    rig.pass(200)
+    rig.kill([...'abc'].find((peer) => peer !== reduce.peer))
+    expect(new Set(rig.copying.map(({ from }) => from))).toEqual(new Set([reduce.peer]))
+  })
+
+  it('no more, once a task could not read it', () => {
+    const rig = started('abcd', { maps: 2, reduces: 1 })
+    finishMap(rig, 1000)
+    rig.finishCopies()
+    for (const peer of holdersOf(rig, 0)) {
+      const { attempt } = rig.job().steps[0].tasks.map[0].winner
+      rig.update(rig.attempt('reduce 0'), {
+        unfetchable: [{ task: { step: 1, phase: 'map', index: 0 }, attempt, peer }],
+      })
+      expect(rig.copying).toEqual([])
+    }
+    expect(rig.attempts('map 0')).toHaveLength(1)
+  })
+
+  it('if it is the part of a quick reduce after slow maps, and a map then reads the copy beside it', () => {
+    const rig = new PipelineRig(['a', 'b'])
+    rig.ask({ id: 'first', reducers: 1 })
+    finishMap(rig, 1000)
+    rig.finishCopies()
+    rig.keep('step 1 reduce 0')
+    expect(rig.copying).toMatchObject([{ isPart: true, task: { phase: 'reduce' } }])
+    rig.finishCopies()
+    rig.ask({ id: 'second', maps: 2, broadcasts: ['first'] })
+    const maps = rig.running.filter(({ task }) => task.step === 2)
+    expect(maps.map(({ work }) => work.parts[0].held.peer)).toEqual(maps.map(({ peer }) => peer))
+    expect(maps).toHaveLength(2)
+  })
+})
+
+describe("a holder's disk", () => {
+  it('takes no copy that would leave less free than it keeps', () => {
+    const rig = started('ab')
+    for (const worker of rig.workers.values()) worker.handle({ type: 'tick', freeBytes: 3 * MIB })
+    finishMap(rig, 10_000, MIB / 4)
+    expect(rig.copying).toHaveLength(1)
+    finishMap(rig, 10_000, 2 * MIB)
+    expect(rig.copying).toHaveLength(1)
+  })
+
+  it('gives up its copies when a task finds it full', () => {
+    const rig = started('ab')
+    const maker = finishMap(rig, 1000)
+    rig.finishCopies()
+    const attempt = rig.running.find(({ peer, task }) => peer !== maker && task.phase === 'map')
+    rig.end(attempt, { status: 'lost', reason: 'full', isDiskFull: true })
+    expect([rig.evicted, holdersOf(rig, 0), rig.copying]).toEqual([['map 0'], [maker], []])
+  })
+
+  it('evicts copies with the other outputs of their step', () => {
+    const rig = new PipelineRig(['a', 'b'], 1, 0)
+    rig.makeMs = 1000
+    for (let step = 1; step <= 7; step++) {
+      rig.ask({ id: `s${step}`, from: step > 1 && `s${step - 1}` })
+      rig.keep(`step ${step} map 0`)
+      rig.finishCopies()
+    }
+    expect(rig.evicted.filter((name) => name === 'step 1 map 0')).toHaveLength(2)
+    expect(rig.summary().outputCopies).toBe(7)
+  })
+})
+
+describe('a peer that stops', () => {
+  it('does not wait if it holds nothing, even with no master', () => {
+    const rig = started('ab')
+    rig.cut.add('a')
+    rig.leave('a')
+    expect(rig.released).toEqual(new Set('a'))
+  })
+
+  it('does not wait when all stop, even if the others hear of it later', () => {
+    const rig = started('abc')
+    const first = finishMap(rig, 0)
+    for (const _ of 'bc') finishMap(rig, 0)
+    rig.leave(first)
+    expect([rig.copying.length, rig.released.size]).toEqual([1, 0])
+    rig.leave(...[...'abc'].filter((peer) => peer !== first))
+    expect([rig.copying.length, rig.released.size]).toEqual([0, 3])
+  })
+
+  it('waits for a completion that is on its way to the log', () => {
+    const rig = started('ab')
+    rig.uncommitted = []
+    const peer = finishMap(rig, 0)
+    rig.leave(peer)
+    expect(rig.released.size).toBe(0)
+    for (const { job, event } of rig.uncommitted.splice(0)) rig.commit(job, event)
+    rig.uncommitted = undefined
+    rig.finishCopies()
+    expect([holdersOf(rig, 0).length, rig.released.size]).toEqual([2, 1])
+  })
+
+  it.each([
+    ['a copy that never ends', HAND_OVER_MS, false],
+    ['a master that does not answer', HAND_OVER_SILENCE_MS, true],
+  ])('gives up on %s', (_, limitMs, isCut) => {
+    const rig = started('ab')
+    const peer = finishMap(rig, 0)
+    if (isCut) rig.cut.add(peer)
+    rig.leave(peer)
+    rig.pass(limitMs - 400)
+    expect(rig.released.size).toBe(0)
+    rig.pass(400)
+    expect(rig.released.size).toBe(1)
+  })
+
+  it('hands over the parts that may yet be read, and not the spent links of a chain', () => {
+    const rig = new PipelineRig(['a'])
+    rig.chain(7)
+    rig.ask({ id: 'again', from: 's1' })
+    rig.keep('step 8 map 0')
+    rig.join('b')
+    rig.leave('a')
+    expect(rig.copying.map(({ task }) => task.step)).toEqual([8, 7, 6, 5, 1])
+  })
+
+  it('takes work again if it stays after all', () => {
+    const rig = started('a')
+    rig.leave('a')
+    finishMap(rig, 0)
+    expect(rig.running).toEqual([])
+    rig.workers.get('a').handle({ type: 'stay' })
+    rig.settle()
+    expect(rig.placement('map')).toEqual(['map 1@a'])
+  })
+})
