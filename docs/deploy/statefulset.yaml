@@ -39,6 +39,8 @@ spec:
       labels: { app: mrpeer }
     spec:
       automountServiceAccountToken: false
+      # A peer hands over its task outputs for up to 20 s, and then its vote.
+      terminationGracePeriodSeconds: 30
       # Gives the pod an init process, which reaps whatever a killed task had started.
       shareProcessNamespace: true
       securityContext:
