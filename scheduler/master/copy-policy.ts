@@ -12,8 +12,8 @@ import type { WorkerRecord } from './workers.ts'
 const WORTH_FACTOR = 10
 /** What the messages about a copy cost, however small it is. */
 const OVERHEAD_MS = 10
-/** Until a job's own copies have been timed: a gigabit link. */
-const PRIOR_BYTES_A_MS = 100_000
+/** Until a job's own copies have been timed: about what one core does, reading, encrypting and writing. */
+const PRIOR_BYTES_A_MS = 250_000
 /** The time of a smaller copy is mostly a round trip, for which nothing waits. */
 const LEAST_TIMED_BYTES = 2 ** 20
 const RATES_KEPT = 4

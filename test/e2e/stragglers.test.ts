@@ -68,10 +68,13 @@ it('makes its output from one version of each map, when maps that are not determ
   const mapper = await until('a mapper', () =>
     box.livePeers.find(({ pid }) => box.read('gate-saw').includes(` on ${pid}`)),
   )
-  await mapper.kill()
+  // Any other peer may hold a copy of its output, and then no map would run again.
+  const peers = box.livePeers
+  await Promise.all(peers.map((peer) => peer.kill()))
+  await Promise.all(peers.map(({ dir }) => box.startPeer({ dir })))
   box.write('gate', '')
 
-  await client.wait(id, { output: box.path('out') })
+  await (await box.connect()).wait(id, { output: box.path('out') })
   const seen = box.sortedLines('out').map((line) => line.split('\t')[1])
   expect(seen).toHaveLength(6)
   expect(new Set(seen).size).toBe(1)

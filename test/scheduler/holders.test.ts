@@ -30,9 +30,9 @@ it('no finished task runs again, in 40 seeds of deaths, stops, elections and fai
 
 describe('an output is copied', () => {
   it.each([
-    ["a sort's map on a crowded machine", 2000, 32 * MIB, 0],
+    ["a sort's map on a crowded machine", 1000, 32 * MIB, 0],
     ['a brief map', 50, 100, 0],
-    ["a word count's map", 500, MIB, 1],
+    ["a word count's map", 700, 12 * MIB, 1],
     ['a slow map with much output', 10_000, 32 * MIB, 1],
   ])('only where that pays: %s', (_, makeMs, bytes, copies) => {
     const rig = started('abc')

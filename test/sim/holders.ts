@@ -66,8 +66,18 @@ class Scenario {
     if (roll < 3) rig.elect()
     else if (roll < 15) rig.pass(100)
     else if (roll < 50 && copy) this.endCopy(copy)
+    else if (roll >= 95) this.workUnheard()
     else this.work()
     this.check()
+  }
+
+  /** The master's last orders never arrive, so its successor has to see for itself what needs a copy. */
+  workUnheard() {
+    const { rig } = this
+    rig.delivers = (message) => !('assignments' in message)
+    this.work()
+    rig.delivers = () => true
+    rig.elect()
   }
 
   work() {

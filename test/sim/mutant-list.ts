@@ -209,12 +209,7 @@ export const MUTANTS: Mutant[] = [
   ["a step's values are held", TABLE, 'pinnedBy(plan.values.map(([, file]) => file))', '[]'],
   ['a map waits for its parents', 'scheduler/master/running-job.ts', ' && !this.awaitsParents', ''],
   ['what is in use is not evicted', 'scheduler/worker/kept-outputs.ts', ' || inUse.has(key)', ''],
-  [
-    'holders: a failed copy is no holder',
-    'scheduler/worker/copies.ts',
-    "= { status: 'failed' }",
-    "= { status: 'held', bytes: 0, sendMs: 0 }",
-  ],
+  ['holders: a failed copy is no holder', COPIES, "ending.status === 'held'", 'true'],
   [
     'holders: a leaver is given no work',
     'scheduler/master/workers.ts',

@@ -123,14 +123,14 @@ export class SimPeer {
 
   /** The counterpart of `Copier`. */
   *copy(order) {
-    const { id, job, attempt, from, without, bytes } = order
+    const { id, attempt, from, without, bytes } = order
     const { oracle } = this.application
     const output = yield this.calls.call(from, 'output', attempt)
     if (this.copying.get(attempt) !== order) return
     this.copying.delete(attempt)
     if (output) {
       assert(!this.outputs.has(attempt), `${this.id} is sent ${attempt}, which it has`)
-      this.outputs.set(attempt, { job, data: output.data, without: [...without, ...(output.without ?? [])] })
+      this.outputs.set(attempt, { ...output, without: [...without, ...(output.without ?? [])] })
       oracle.copies.add(`${attempt} ${this.run}`)
     }
     oracle.tally[output ? 'copiesMade' : 'copiesFailed']++
@@ -147,7 +147,18 @@ export class SimPeer {
 
   toWorker(event) {
     this.worker.handle(event)
-    for (const instruction of this.worker.flush()) this.carryOut(instruction)
+    for (const instruction of this.worker.flush()) {
+      if (event.type === 'orders' && instruction.type === 'evict')
+        this.checkEviction(instruction, event.orders)
+      this.carryOut(instruction)
+    }
+  }
+
+  /** A second holder would hide this mistake from the job. */
+  checkEviction({ job, attempts }, { jobs }) {
+    const { running } = jobs.find(({ id }) => id === job)
+    for (const attempt of attempts)
+      assert(!running.includes(this.outputs.get(attempt)?.step), `${attempt} is evicted while its step runs`)
   }
 
   carryOut(instruction) {

@@ -76,8 +76,8 @@ export class SimAttempt {
   /** Gives the task output. */
   serve(data, version, bytes = 1) {
     const { id, run, world, outputs } = this.peer
-    const { attempt, job } = this.assignment
-    outputs.set(attempt, { job, data })
+    const { attempt, job, task } = this.assignment
+    outputs.set(attempt, { job, step: task.step, data })
     const makeMs = world.chance(this.recipe.costlyRate) ? COSTLY_MS : 0
     return { digest: `${version}`, bytes, makeMs, holders: [{ peer: id, run }] }
   }
