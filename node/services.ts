@@ -8,9 +8,14 @@ import type { ViewService } from './ui/views.ts'
 /** The channel on which a client gives notice of a job. */
 export const JOB_COMING = 'job-coming'
 
+export interface PeerPlace {
+  id: string
+  address: string
+}
+
 export interface PeerService {
   /** The addresses of the live peers, to turn to if this one dies, and which of them is the master. */
-  addresses(request: object, signal?: AbortSignal): Promise<{ addresses: string[]; master?: string }>
+  addresses(request: object, signal?: AbortSignal): Promise<{ addresses: string[]; master?: PeerPlace }>
   status(request: object, signal?: AbortSignal): Promise<ClusterStatus>
   /** One peer's at a time, so that the reply fits in a message. */
   logs(request: { id: string; peer: string }, signal?: AbortSignal): Promise<{ logs: AttemptLog[] }>

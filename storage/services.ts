@@ -20,7 +20,7 @@ export interface Member {
 
 /** Served by every peer, to other peers. */
 export interface BlockService {
-  /** Answers once the block is synced, and reported to the master unless that may `reportLater`. */
+  /** Answers once the block is synced, and reported to the master. With `reportLater`, the report need only have left. */
   write: Call<{ block: string; length: number; body: Bytes; reportLater?: boolean }>
   /** Fetches the block from one of its holders, and answers once it is synced. */
   copy: Call<{ block: string; holders: string[] }>

@@ -28,7 +28,7 @@ export class Progress {
 
   next(log: Log, round: number, maxBytes: number): Append | SnapshotChunk | undefined {
     if (this.match === log.last.index) return undefined
-    if (this.sentInRound !== undefined) return this.nextAhead(log, round, maxBytes)
+    if (this.sentInRound !== undefined) return this.nextAhead(log, maxBytes)
     this.sentInRound = round
     this.inFlight = []
     const index = this.previousIndex
@@ -73,7 +73,7 @@ export class Progress {
   }
 
   /** Only what is small goes ahead, so that a slow link has little more to carry before the next heartbeat. */
-  private nextAhead(log: Log, round: number, maxBytes: number): Append | undefined {
+  private nextAhead(log: Log, maxBytes: number): Append | undefined {
     const index = this.inFlight.at(-1) ?? log.last.index
     const term = log.termAt(index)
     if (index === log.last.index || term === undefined || this.inFlight.length === MOST_APPENDS_IN_FLIGHT)
@@ -81,7 +81,6 @@ export class Progress {
     const entries = log.after(index, maxBytes)
     if (entries.reduce((sum, entry) => sum + sizeOf(entry), 0) > maxBytes / MOST_APPENDS_IN_FLIGHT)
       return undefined
-    this.sentInRound = round
     this.inFlight.push(index + entries.length)
     return { type: 'append', previous: { index, term }, entries, commit: log.commit }
   }

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os'
+import { setImmediate as nextLoopIteration } from 'node:timers/promises'
 import type { TaskPool } from '../../jobs/index.ts'
 import { checkVacant, isInPlace, type JobSummary } from '../../scheduler/index.ts'
 import { type GatewayCall, mayReplace, parseLocation, StoreClient, type Target } from '../../storage/index.ts'
@@ -89,7 +90,7 @@ export class ClusterClient implements Client {
       onBytes: (doneBytes, totalBytes) =>
         options.onTransfer?.({ direction: 'download', doneBytes, totalBytes }),
     })
-    if (summary.output.kind === 'fetch') this.release(id)
+    if (summary.output.kind === 'fetch') await this.release(id)
     return { ...reportOf(summary), output: destination.name }
   }
 
@@ -148,10 +149,11 @@ export class ClusterClient implements Client {
     await Promise.all([this.runner.close(), this.tidied.then(this.disconnect)])
   }
 
-  /** If this fails, the output expires like one that was never fetched. */
-  private release(id: string): void {
+  /** Waits only for the request to leave, in case the program exits. If it fails, the output expires in a week. */
+  private async release(id: string): Promise<void> {
     const released = this.gateway.call(({ jobs }) => jobs.fetched({ id }), { patience: UNTIL_ANSWERED })
     this.tidied = Promise.allSettled([this.tidied, released]).then(() => {})
+    await nextLoopIteration()
   }
 
   private async reportWithWarning(summary: JobSummary, signal?: AbortSignal): Promise<JobReport> {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, MrpeerError } from '../errors.ts'
 import type { Network } from '../net/index.ts'
-import { type ClientServices, JOB_COMING } from '../services.ts'
+import { type ClientServices, JOB_COMING, type PeerPlace } from '../services.ts'
 import { Shortcut } from './shortcut.ts'
 
 const RETRY_MS = 250
@@ -39,7 +39,7 @@ export class Gateway {
   private learnedAtMs = 0
   private current = ''
   /** As the last peer to be asked knew it. */
-  private master?: string
+  private master?: PeerPlace
   private readonly shortcut = new Shortcut((address) => this.at(address))
 
   /** `seeds` is asked anew after each failure, since a home's peers come and go. */
@@ -69,7 +69,7 @@ export class Gateway {
   /** A job takes enough calls to be worth a connection to the master. */
   announceJob(): void {
     this.network.send(this.current, JOB_COMING, null)
-    if (this.master && this.master !== this.current) void this.shortcut.open(this.master)
+    if (this.master && this.master.address !== this.current) void this.shortcut.open(this.master)
   }
 
   at(address: string): ClientServices {

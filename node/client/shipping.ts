@@ -44,12 +44,14 @@ export async function shipJob(job: string, options: JobOptions & Watchers, route
   const failed = new AbortController()
   const signal = options.signal ? AbortSignal.any([options.signal, failed.signal]) : failed.signal
   // The log opens the upload while the job is bundled. A mistake in the job is told before a failure of this.
-  const opening = route.fs.openUpload({ signal })
+  let opening = route.fs.openUpload({ signal })
   opening.catch(() => {})
+  // Bundling may have outlasted the trouble.
+  const opened = (): Promise<Upload> => (opening = opening.catch(() => route.fs.openUpload({ signal })))
   try {
     const draft = await draftJob(job, options, workDir, route.runner, options.signal)
     void route.runner.forget(draft.settings.id)
-    await ship(draft, opening, options, route)
+    await ship(draft, opened, options, route)
     return draft.settings.id
   } catch (error) {
     failed.abort()
@@ -65,7 +67,7 @@ export async function shipJob(job: string, options: JobOptions & Watchers, route
 
 async function ship(
   draft: Draft,
-  opening: Promise<Upload>,
+  opened: () => Promise<Upload>,
   options: JobOptions & Watchers,
   { gateway, fs }: Route,
 ): Promise<void> {
@@ -93,7 +95,7 @@ async function ship(
     ...draft.sideFiles.map(([, path]) => path),
   ]
   const files = await measureFiles(paths)
-  const upload = await opening
+  const upload = await opened()
   await upload.write(files, {
     signal,
     onBytes: (doneBytes, totalBytes) => onTransfer?.({ direction: 'upload', doneBytes, totalBytes }),

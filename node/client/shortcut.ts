@@ -1,7 +1,7 @@
 import type { NamespaceService } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
 import { type Forward, forwarding, JOB_METHODS, NAMESPACE_METHODS } from '../peer/forwarding.ts'
-import type { ClientServices } from '../services.ts'
+import type { ClientServices, PeerPlace } from '../services.ts'
 
 /** The client's own peer hears of a new master long before the client would give up on a frozen one. */
 const HEAD_START_MS = 1000
@@ -17,13 +17,13 @@ export class Shortcut {
 
   constructor(private readonly at: (address: string) => ClientServices) {}
 
-  /** It is used only once the master has answered, since a client need not be able to reach every peer. */
-  async open(address: string): Promise<void> {
+  /** It is used only once the master has answered, since from here its address may lead nowhere, or to another cluster. */
+  async open({ id, address }: PeerPlace): Promise<void> {
     if (address === this.master) return
     const reply = await this.at(address)
       .peer.addresses({})
       .catch(() => undefined)
-    if (reply?.master === address) this.master = address
+    if (reply?.master?.id === id) this.master = address
   }
 
   /** A peer's services, with those calls taken to the master. */

@@ -65,7 +65,9 @@ export class Callee {
       const accept = awaited?.get(of)
       if (!accept) throw new Error('No call awaits this body')
       awaited?.delete(of)
+      lane.use()
       await lane.life.race(new Promise<void>((giveBack) => accept({ lane, giveBack })))
+      lane.rest()
     }
   }
 

@@ -1,7 +1,7 @@
 import { fromFailure } from './errors.ts'
 import { encode } from './frames.ts'
 import type { Lane } from './lane.ts'
-import type { LanePool } from './lanes.ts'
+import type { LanePool } from './lane-pool.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
 import { type Body, carriedBody, hasShortBody, type Payload, readShortBody } from './payload.ts'
 import type { BodyHeader, Frame, Target } from './protocol.ts'

@@ -9,7 +9,8 @@ import { encode } from './frames.ts'
 import type { Gossip } from './gossip.ts'
 import { abortAll, createHost, startListening } from './host.ts'
 import { Inbox } from './inbox.ts'
-import { LanePool, laneAcceptor } from './lanes.ts'
+import { laneAcceptor } from './lane-acceptor.ts'
+import { LanePool } from './lane-pool.ts'
 import { divertConnections } from './libp2p-internals.ts'
 import { Lifetime } from './lifetime.ts'
 import { Link } from './link.ts'
@@ -110,8 +111,8 @@ export class Network {
   }
 
   /**
-   * A request or a reply may have a `body` of bytes, which is streamed. Its chunks must not be changed once
-   * yielded. A reply's body holds its sender until it is read, closed, or the call's signal aborts.
+   * A request or a reply may have a `body` of bytes, which is streamed. A chunk is given away when it is
+   * yielded, and may be recycled. A reply's body holds its sender until it is read, closed, or the call's signal aborts.
    * A `length` beside the body tells its size, which lets a short one go within the call or the reply.
    */
   remote<Service extends object>(address: string, name: string): Service {

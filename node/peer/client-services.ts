@@ -42,10 +42,13 @@ export function clientServices(parts: ClientServiceParts): Omit<ClientServices, 
 
 function peerService({ cluster, links, reachability, store, logs, leave }: ClientServiceParts): PeerService {
   return {
-    addresses: async () => ({
-      addresses: livePeers(cluster).map(({ address }) => address),
-      master: cluster.master && cluster.member(cluster.master.id)?.address,
-    }),
+    addresses: async () => {
+      const places = livePeers(cluster).map(({ id, address }) => ({ id, address }))
+      return {
+        addresses: places.map(({ address }) => address),
+        master: places.find(({ id }) => id === cluster.master?.id),
+      }
+    },
     status: async () => {
       const report = await status(cluster, links)
       return { ...report, problems: [...report.problems, ...reachability.problems(), ...store.problems()] }

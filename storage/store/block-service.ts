@@ -26,8 +26,10 @@ export function blockService(
   async function take(block: string, body: Bytes, reportLater = false): Promise<Record<string, never>> {
     refuseIfLeaving()
     if (inventory.stateOf(block) !== 'sound') await disk.write(block, body)
+    // A report that leaves now is ahead of whatever follows from the write, such as a count of its copies.
+    const mayOvertake = reportLater && !reporter.isSending
     const reported = reporter.flush()
-    if (!reportLater) await reported
+    if (!mayOvertake) await reported
     // A drain that began meanwhile may have ended without seeing this copy, so the writer must not count it.
     refuseIfLeaving()
     return {}

@@ -21,6 +21,11 @@ export class Reporter {
     private readonly inventory: Inventory,
   ) {}
 
+  /** Whether a flush would have to wait its turn. */
+  get isSending(): boolean {
+    return this.sending !== undefined
+  }
+
   wake(): void {
     this.due = true
     if (!this.sending) this.schedule(0)

@@ -88,9 +88,12 @@ describe('without the key', () => {
     const greeting = line('/multistream/1.0.0')
     const offers = (count) => Buffer.concat([greeting, ...Array(count).fill(line('/a'))])
     const handshake = Buffer.concat([greeting, line('/noise'), Buffer.from([0, 32]), Buffer.alloc(32, 9)])
+    // A TLS ClientHello that claims 128 KiB, and comes in records of a byte each.
+    const records = [1, 2, 0, 0, ...Array(20_000).fill(3)].flatMap((byte) => [22, 3, 1, 0, 1, byte])
+    const endlessHello = Buffer.from(records)
     const floods = [
       [100, Buffer.alloc(100_000, 'junk\xff')],
-      [50, Buffer.alloc(100_000, '\x16\x03\x01')],
+      [50, endlessHello],
       [10, offers(250_000)],
       [30, offers(400)],
       [200, handshake],

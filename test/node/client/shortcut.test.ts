@@ -7,13 +7,13 @@ const fail = (code) => () => Promise.reject(Object.assign(new Error(code), { cod
 /** Each call answers with the name of the peer that got it. */
 function peerCalled(name) {
   const answer = async () => name
-  const addresses = async () => ({ master: 'master' })
+  const addresses = async () => ({ master: { id: name, address: 'master' } })
   return { peer: { addresses }, jobs: { job: answer }, store: { open: answer, write: answer, read: answer } }
 }
 
 async function opened(master) {
   const shortcut = new Shortcut(() => master)
-  await shortcut.open('master')
+  await shortcut.open({ id: 'master', address: 'master' })
   return () => shortcut.around(peerCalled('usual'))
 }
 
@@ -26,6 +26,10 @@ test('calls for the master go straight to it, and blocks do not', async () => {
 test('a master that cannot be reached is not used', async () => {
   const services = await opened({ ...peerCalled('master'), peer: { addresses: fail('UNREACHABLE') } })
   expect(await services().jobs.job()).toBe('usual')
+})
+
+test("another cluster's master at the same address is not used", async () => {
+  expect(await (await opened(peerCalled('stranger')))().jobs.job()).toBe('usual')
 })
 
 test("the master's refusal stands", async () => {

@@ -3,7 +3,8 @@ import { connect, createServer } from 'node:net'
 import { createServer as createTlsServer } from 'node:tls'
 import { expect, onTestFinished, test } from 'vitest'
 import { parseAddress } from '../../../node/net/address.ts'
-import { LanePool } from '../../../node/net/lanes.ts'
+import { MAX_HANDSHAKES } from '../../../node/net/handshake-limiter.ts'
+import { LanePool } from '../../../node/net/lane-pool.ts'
 import { FINISHED, Lifetime } from '../../../node/net/lifetime.ts'
 import { digest, KEY, MIB, source } from './fixtures.ts'
 import { startClient, startPeer } from './helpers.ts'
@@ -29,7 +30,7 @@ async function proxyTo(target) {
       socket.on('error', () => {}).on('close', () => [near, far].map((each) => each.destroy()))
     near.on('data', (bytes) => proxy.sent.push(bytes))
     near.pipe(far).pipe(near)
-    proxy.connections.push(near)
+    proxy.connections.push(Object.assign(near, { far }))
   })
   return Object.assign(proxy, { address: await listening(server) })
 }
@@ -67,6 +68,27 @@ test('a call fails, and does not hang, if its lane breaks before the callee has 
   const remote = client.remote(proxy.address, 'sample')
   await expect(remote.digest({ body: source(2).body })).rejects.toMatchObject({ code: 'UNREACHABLE' })
   expect(await remote.digest({ body: source(2).body })).toBe(await digest(source(2).body))
+})
+
+test('connections that say nothing do not keep a member out', async () => {
+  const { address } = await startPeer()
+  const silent = []
+  onTestFinished(() => silent.forEach((socket) => void socket.destroy()))
+  while (silent.length < MAX_HANDSHAKES) {
+    silent.push(connect(parseAddress(address)).on('error', () => {}))
+    await once(silent.at(-1), 'connect')
+  }
+  await poolTo(address, KEY).take()
+  await expect.poll(() => silent[0].resume().destroyed).toBe(true)
+})
+
+test('a transfer whose lane falls silent fails, though its peer still answers', async () => {
+  const [peer, client] = await Promise.all([startPeer(), startClient()])
+  const proxy = await proxyTo(peer.address)
+  const { body } = await client.remote(proxy.address, 'sample').endless()
+  await body[Symbol.asyncIterator]().next()
+  proxy.connections[1].far.unpipe()
+  await expect(digest(body)).rejects.toThrow('fell silent')
 })
 
 test('a short body brings its failure, and one that outgrows its length fails', async () => {

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { dialWire } from '../../../node/net/dial.ts'
 import { encode } from '../../../node/net/frames.ts'
 import { createHost } from '../../../node/net/host.ts'
-import { LanePool } from '../../../node/net/lanes.ts'
+import { LanePool } from '../../../node/net/lane-pool.ts'
 import { KEY } from './fixtures.ts'
 import { startClient, startPeer } from './helpers.ts'
 
