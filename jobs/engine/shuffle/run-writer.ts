@@ -12,8 +12,11 @@ import type { Pair, PairSource } from './pair.ts'
 
 export const FRAME_VERSION = 1
 export const FRAME_HEADER_BYTES = 9
-/** A frame ends with the pair that takes it past this. A merge holds one frame of each run. */
-export const FRAME_BYTES = 64 * 1024
+/**
+ * A frame ends with the pair that takes it past this. A merge holds one frame of each run, and is twice as fast
+ * while they all fit in the processor's cache.
+ */
+export const FRAME_BYTES = 16 * 1024
 const WRITE_BYTES = 256 * 1024
 
 export class RunWriter {

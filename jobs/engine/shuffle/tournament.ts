@@ -37,16 +37,26 @@ export class Tournament implements PairSource {
     return leftWins ? left : right
   }
 
+  /** Who wins a match cannot be predicted, so masks choose the winner where a branch would be wrong half the time. */
   private replay(source: number): number {
-    const { losers } = this
+    const { losers, prefixes } = this
     this.advance(source)
     let winner = source
+    let high = prefixes[2 * source]
+    let low = prefixes[2 * source + 1]
     for (let node = (source + losers.length) >> 1; node > 0; node >>= 1) {
       const rival = losers[node]
-      if (this.beats(rival, winner)) {
-        losers[node] = winner
-        winner = rival
-      }
+      const rivalHigh = prefixes[2 * rival]
+      const rivalLow = prefixes[2 * rival + 1]
+      const isTie = ((rivalHigh ^ high) | (rivalLow ^ low)) === 0
+      const isLess = +(rivalHigh < high) | (+(rivalHigh === high) & +(rivalLow < low))
+      // All ones if the rival wins, and otherwise zero.
+      const mask = (0 - (isTie ? +this.beats(rival, winner) : isLess)) | 0
+      const swap = (rival ^ winner) & mask
+      losers[node] = rival ^ swap
+      winner ^= swap
+      high ^= (high ^ rivalHigh) & mask
+      low ^= (low ^ rivalLow) & mask
     }
     return winner
   }
