@@ -200,6 +200,8 @@ export interface TaskHost {
    * attempt itself is over. From its first call on, the attempt holds no slot.
    */
   runStep(request: StepRequest): Promise<StepResult>
+  /** From a runner that starts processes: the wait for a slot and a process is over, and the task itself begins. */
+  onStart?(): void
   onProgress(progress: Progress): void
   /** The attempt's stdout and stderr, up to a bound. */
   onLog(stream: 'stdout' | 'stderr', text: string): void

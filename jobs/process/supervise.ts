@@ -47,6 +47,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   }
   const start = (): void => {
     state = 'running'
+    host.onStart?.()
     stopMemoryChecks = checkMemory(child, child.budget.totalMb(task.options.memoryBytes), endFor)
     watchdog.stop()
     watchdog = new Watchdog(task.options.taskTimeoutMs, () =>
