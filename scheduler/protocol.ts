@@ -203,7 +203,7 @@ export interface PlannerState {
   /** As its assignment gave them. */
   epoch: number
   slots: number
-  /** How many steps it has asked for so far. */
+  /** How many steps it has asked for so far, without those that rest on a forecast which has yet to come true. */
   stepsAsked: number
   /** The steps that it waits for. Each has its plan until the log does. */
   requests: { id: StepId; plan?: PlannedStep }[]

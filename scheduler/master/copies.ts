@@ -12,13 +12,13 @@ import type { TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import { feedsReduces } from '../table/step.ts'
 import type { TaskOutput, Winner } from '../table/task.ts'
-import { CopyPolicy, spentRegions } from './copy-policy.ts'
+import { CopyPolicy, LEAST_TIMED_BYTES, spentRegions } from './copy-policy.ts'
 import type { Fleet } from './ports.ts'
 import type { Recovery } from './recovery.ts'
 import type { Schedule } from './schedule.ts'
 import type { WorkerRecord } from './workers.ts'
 
-/** What one worker sends at a time. One copy may go past the bytes. */
+/** What one worker sends at a time. One copy may go past the bytes. A worker that is taking as many is the last choice for more. */
 const COPIES_AT_ONCE = 64
 const BYTES_AT_ONCE = 64 * 2 ** 20
 const MOST_TRIES = 3
@@ -39,6 +39,8 @@ interface Copy extends Wanted {
   order: CopyOrder
   target: WorkerRecord
   isMade: boolean
+  /** The most large copies, itself included, that have shared its source or its target at one time. */
+  crowd: number
 }
 
 interface Traffic {
@@ -55,6 +57,8 @@ export class Copies {
   private readonly unlogged = new Map<JobId, NewHolder[]>()
   /** The workers that are leaving, and have yet to be let go. */
   private readonly leavers = new Set<WorkerRecord>()
+  /** The runs of those whose outputs have yet to be looked for. */
+  private readonly newLeavers = new Set<string>()
 
   constructor(
     private readonly term: number,
@@ -66,10 +70,10 @@ export class Copies {
   }
 
   /** The latest steps come first, since a hand-over may not have time for all. */
-  considerAll(holder?: WorkerRecord): void {
+  considerAll(holderRuns?: ReadonlySet<string>): void {
     for (const { job } of this.schedule.jobs.values()) {
       for (const { task, winner } of [...finishedTasks(job)].reverse())
-        if (!holder || winner.output?.holders.some(({ run }) => run === holder.id.run))
+        if (!holderRuns || winner.output?.holders.some(({ run }) => holderRuns.has(run)))
           this.consider(job, task)
     }
   }
@@ -101,6 +105,7 @@ export class Copies {
       else this.retry({ ...this.close(copy), failed: [...copy.failed, worker] })
     }
     if (isLeaving !== worker.isLeaving) this.noteLeaving(worker, isLeaving)
+    this.policy.noteWorker(worker)
     return repeatsOldNews || isLeaving
   }
 
@@ -108,14 +113,15 @@ export class Copies {
   start(): void {
     if (this.backlogs.size + this.leavers.size === 0) return
     const { workers } = this.schedule
-    const targets = [...workers.all()].filter(({ isStaying }) => isStaying)
-    const hasTarget = (source: WorkerRecord): boolean => targets.some((target) => target !== source)
+    const { targets } = this.policy
+    if (this.newLeavers.size > 0) this.considerAll(this.newLeavers)
+    this.newLeavers.clear()
     for (const [source, backlog] of this.backlogs) {
-      if (hasTarget(source)) this.startFrom(source, backlog, targets)
+      if (targets.hasOtherThan(source)) this.startFrom(source, backlog)
       if (backlog.size === 0) this.backlogs.delete(source)
     }
     for (const leaver of this.leavers) {
-      if (hasTarget(leaver) && this.hasMoreToHandOver(leaver)) continue
+      if (targets.hasOtherThan(leaver) && this.hasMoreToHandOver(leaver)) continue
       this.leavers.delete(leaver)
       workers.outdated.add(leaver)
     }
@@ -123,6 +129,8 @@ export class Copies {
 
   /** Stops the copies that have lost their point. */
   review(): void {
+    // A worker's zone and host may become known only after its first report.
+    this.policy.forgetTargets()
     for (const copy of this.underWay.values())
       if (!this.counts(copy) || !(copy.isMade || this.policy.isNeeded(copy.job, copy.task, copy.output)))
         this.cancel(copy)
@@ -145,6 +153,7 @@ export class Copies {
 
   forgetWorker(worker: WorkerRecord): void {
     const { incoming, outgoing } = this.trafficOf(worker)
+    this.policy.forgetTargets()
     this.backlogs.delete(worker)
     this.leavers.delete(worker)
     for (const copy of incoming.values()) this.retry(this.close(copy))
@@ -215,7 +224,8 @@ export class Copies {
     return holders.flatMap((id) => this.schedule.workers.get(id) ?? [])
   }
 
-  private startFrom(source: WorkerRecord, backlog: Map<Winner, Wanted>, targets: WorkerRecord[]): void {
+  private startFrom(source: WorkerRecord, backlog: Map<Winner, Wanted>): void {
+    const isFull = (target: WorkerRecord): boolean => this.trafficOf(target).incoming.size >= COPIES_AT_ONCE
     for (const wanted of backlog.values()) {
       if (!this.hasRoom(source)) return
       const { winner, output, failed } = wanted
@@ -228,13 +238,9 @@ export class Copies {
         ...output.holders.map(({ peer }) => peer),
         ...(this.recovery.doubtedHolders(winner) ?? []),
       ])
-      const target = this.policy.choose(
-        source,
-        targets.filter(({ id }) => !barred.has(id.peer)),
-        failed,
-      )
+      const target = this.policy.choose(source, barred, failed, isFull)
       if (!target) continue
-      this.open({ ...wanted, target, order: this.orderFor(wanted), isMade: false })
+      this.open({ ...wanted, target, order: this.orderFor(wanted), isMade: false, crowd: 1 })
       this.schedule.workers.outdated.add(target)
     }
   }
@@ -272,13 +278,13 @@ export class Copies {
     const source = holders.find(({ id }) => id.peer === from)
     const isBarred = holders.includes(target) || this.recovery.doubtedHolders(winner)?.has(target.id.peer)
     if (source && !isBarred && !this.underWay.has(winner))
-      this.open({ job, task, winner, output, source, failed: [], target, order, isMade: false })
+      this.open({ job, task, winner, output, source, failed: [], target, order, isMade: false, crowd: 1 })
   }
 
   private noteMade(copy: Copy, bytes: number, sendMs: number): void {
     const { job, task, winner, target } = copy
     copy.isMade = true
-    this.policy.noteSent(job, bytes, sendMs)
+    this.policy.noteSent(job, bytes, sendMs / copy.crowd)
     const holders = this.unlogged.get(job.spec.id) ?? []
     holders.push({ task, attempt: winner.attempt, holder: target.id })
     this.unlogged.set(job.spec.id, holders)
@@ -291,7 +297,7 @@ export class Copies {
     this.leavers.add(worker)
     for (const copy of this.trafficOf(worker).incoming.values())
       if (!copy.isMade) this.retry(this.cancel(copy))
-    this.considerAll(worker)
+    this.newLeavers.add(worker.id.run)
   }
 
   private hasMoreToHandOver(leaver: WorkerRecord): boolean {
@@ -304,6 +310,15 @@ export class Copies {
     this.underWay.set(copy.winner, copy)
     this.trafficOf(copy.source).outgoing.add(copy)
     this.trafficOf(copy.target).incoming.set(copy.order.id, copy)
+    if (isSendingMuch(copy)) this.noteCrowds(copy)
+  }
+
+  /** Copies that share a link each take that many times as long, which says nothing against the link. */
+  private noteCrowds({ source, target }: Copy): void {
+    for (const copies of [this.trafficOf(source).outgoing, this.trafficOf(target).incoming.values()]) {
+      const sharers = [...copies].filter(isSendingMuch)
+      for (const copy of sharers) copy.crowd = Math.max(copy.crowd, sharers.length)
+    }
   }
 
   /** The target hears of it with its next orders, or when it repeats its news. */
@@ -324,4 +339,8 @@ export class Copies {
     this.traffic.set(worker, traffic)
     return traffic
   }
+}
+
+function isSendingMuch({ isMade, output }: Copy): boolean {
+  return !isMade && output.bytes >= LEAST_TIMED_BYTES
 }

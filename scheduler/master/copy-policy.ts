@@ -4,6 +4,7 @@ import { type Job, stepAt } from '../table/job.ts'
 import type { TaskRef } from '../table/names.ts'
 import { feedsReduces, isPhaseDone, type Step } from '../table/step.ts'
 import type { TaskOutput } from '../table/task.ts'
+import { CopyTargets } from './copy-targets.ts'
 import type { Fleet } from './ports.ts'
 import { LATEST_STEPS, type Schedule } from './schedule.ts'
 import type { WorkerRecord } from './workers.ts'
@@ -15,7 +16,7 @@ const OVERHEAD_MS = 10
 /** Until a job's own copies have been timed: about what one core does, reading, encrypting and writing. */
 const PRIOR_BYTES_A_MS = 250_000
 /** The time of a smaller copy is mostly a round trip, for which nothing waits. */
-const LEAST_TIMED_BYTES = 2 ** 20
+export const LEAST_TIMED_BYTES = 2 ** 20
 const RATES_KEPT = 4
 
 export class CopyPolicy {
@@ -24,11 +25,31 @@ export class CopyPolicy {
   private readonly mapsMs = new WeakMap<Step, number>()
   /** The schedule's serial when each worker was last chosen. */
   private readonly chosenAt = new WeakMap<WorkerRecord, number>()
+  private knownTargets?: CopyTargets
 
   constructor(
     private readonly schedule: Schedule,
     private readonly fleet: Fleet,
   ) {}
+
+  get targets(): CopyTargets {
+    this.knownTargets ??= new CopyTargets(
+      [...this.schedule.workers.all()]
+        .filter(({ isStaying }) => isStaying)
+        .sort((a, b) => (this.chosenAt.get(a) ?? 0) - (this.chosenAt.get(b) ?? 0)),
+      this.fleet,
+    )
+    return this.knownTargets
+  }
+
+  /** To be called when a worker may have become a target, or ceased to be one. */
+  noteWorker(worker: WorkerRecord): void {
+    if (this.knownTargets?.has(worker) !== worker.isStaying) this.forgetTargets()
+  }
+
+  forgetTargets(): void {
+    this.knownTargets = undefined
+  }
 
   noteSent(job: Job, bytes: number, sendMs: number): void {
     if (bytes < LEAST_TIMED_BYTES) return
@@ -60,22 +81,30 @@ export class CopyPolicy {
     return ![...holder.attempts.keys()].some((id) => attempts.has(id))
   }
 
-  /** One that has not failed at it, in another zone, on another host, and then the one that has waited longest. */
-  choose(source: WorkerRecord, candidates: WorkerRecord[], failed: WorkerRecord[]): WorkerRecord | undefined {
-    const { fleet } = this
+  /** Of the next few: one that is not full, has not failed at it, is in another zone, on another host, and has waited longest. */
+  choose(
+    source: WorkerRecord,
+    barredPeers: ReadonlySet<string>,
+    failed: WorkerRecord[],
+    isFull: (worker: WorkerRecord) => boolean,
+  ): WorkerRecord | undefined {
+    const { fleet, targets } = this
     const [zone, host] = [fleet.zoneOf(source.id.peer), fleet.hostOf(source.id.peer)]
     let best: { worker: WorkerRecord; risk: number; chosenAt: number } | undefined
-    for (const worker of candidates) {
+    for (const worker of targets.nextFew(barredPeers)) {
       const { peer } = worker.id
       const risk =
+        8 * Number(isFull(worker)) +
         4 * Number(failed.includes(worker)) +
         2 * Number(fleet.zoneOf(peer) === zone) +
         Number(fleet.hostOf(peer) === host)
       const chosenAt = this.chosenAt.get(worker) ?? 0
       if (!best || (risk - best.risk || chosenAt - best.chosenAt) < 0) best = { worker, risk, chosenAt }
     }
-    if (best) this.chosenAt.set(best.worker, this.schedule.serial)
-    return best?.worker
+    if (!best) return undefined
+    this.chosenAt.set(best.worker, this.schedule.serial)
+    targets.sendToBack(best.worker)
+    return best.worker
   }
 
   private ratesOf(job: Job): number[] {

@@ -33,6 +33,8 @@ import type { WorkerRecord } from './workers.ts'
 /** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
 const ROLL_CALL_MS = 2000
 const HOUSEKEEPING_MS = 2000
+/** How often the count of a job's attempts may cost the log a write of its own. */
+const STARTS_ALONE_MS = 1000
 const REVIEW_MS_A_WORKER = 0.5
 /** How long output waits in the store to be fetched. */
 const FETCH_DEADLINE_MS = 7 * 24 * 3_600_000
@@ -95,7 +97,6 @@ export class Master {
 
     for (const job of table.running()) schedule.follow(job.spec.id, job)
     recovery.enrolHolders()
-    this.loseGoneWorkers()
     this.copies.considerAll()
   }
 
@@ -109,7 +110,7 @@ export class Master {
         this.applied(event.command, event.effects)
         break
       case 'members':
-        this.loseGoneWorkers()
+        if (this.isRollCallOver) this.loseGoneWorkers()
         break
       case 'tick':
         this.tick(event.epochMs)
@@ -117,8 +118,9 @@ export class Master {
   }
 
   flush(): MasterInstruction[] {
+    if (!this.isRollCallOver && (this.schedule.nowMs >= ROLL_CALL_MS || this.haveAllReported()))
+      this.endRollCall()
     for (const job of this.schedule.jobs.values()) this.closeIfDone(job)
-    this.isRollCallOver ||= this.schedule.nowMs >= ROLL_CALL_MS || this.haveAllReported()
     if (this.isRollCallOver) this.dispatcher.dispatch()
     if (this.isRollCallOver) this.copies.start()
     return [...this.instructions.splice(0), ...this.orders.write()]
@@ -140,10 +142,16 @@ export class Master {
     for (const job of this.schedule.jobs.values()) this.recovery.validate(job)
   }
 
+  /** The dead are given up only now, since a worker may report a copy of their outputs that the log never had. */
+  private endRollCall(): void {
+    this.isRollCallOver = true
+    this.loseGoneWorkers()
+  }
+
   private propose(job: JobId, event: JobEvent): void {
-    // An entry may end the job, so the count of its attempts goes to the log first. That is skipped for completions
-    // and requests, which are many and seldom end it.
-    if (event.type !== 'completed' && event.type !== 'asked') this.logStarts(job)
+    // An entry may end the job, so the count of its attempts goes to the log first. Completions and requests
+    // are many and seldom end it, so they take the count along only once a tick.
+    this.logStarts(job, event.type === 'completed' || event.type === 'asked' ? TICK_MS : 0)
     this.logCopies(job)
     this.instructions.push({ type: 'propose', job, event })
   }
@@ -154,8 +162,8 @@ export class Master {
     if (copies.length > 0) this.instructions.push({ type: 'propose', job, event: { type: 'copied', copies } })
   }
 
-  private logStarts(job: JobId): void {
-    const starts = this.schedule.jobs.get(job)?.takeStarts()
+  private logStarts(job: JobId, gapMs: number): void {
+    const starts = this.schedule.jobs.get(job)?.takeStarts(this.schedule.nowMs, gapMs)
     if (starts?.length) this.instructions.push({ type: 'propose', job, event: { type: 'started', starts } })
   }
 
@@ -270,7 +278,7 @@ export class Master {
       else if (worker.needsResend(nowMs, workers.reportMs)) workers.outdated.add(worker)
     }
     for (const job of jobs.values()) {
-      this.logStarts(job.id)
+      this.logStarts(job.id, STARTS_ALONE_MS)
       this.logCopies(job.id)
       this.recovery.review(job)
       this.placement.review(job)

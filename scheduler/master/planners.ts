@@ -27,6 +27,8 @@ interface Handling {
 
 export class Planners {
   private readonly handlings = new WeakMap<Attempt, Map<StepId, Handling>>()
+  /** The latest `stepsAsked` of each attempt that has gone to the log. */
+  private readonly proposedCounts = new WeakMap<Attempt, number>()
 
   constructor(
     private readonly schedule: Schedule,
@@ -48,7 +50,11 @@ export class Planners {
       plan && !findStep(job, id) && !handlings.get(id)?.isProposed ? [plan] : [],
     )
     for (const step of steps) handlings.set(step.id, { isProposed: true })
-    if (steps.length > 0)
+    // The count rises with no new step when a forecast comes true.
+    const isFurther =
+      stepsAsked > Math.max(job.planning?.stepsReached ?? 0, this.proposedCounts.get(attempt) ?? 0)
+    if (steps.length > 0 || isFurther) {
+      this.proposedCounts.set(attempt, stepsAsked)
       this.propose(job.spec.id, {
         type: 'asked',
         attempt: id,
@@ -58,6 +64,7 @@ export class Planners {
         slots,
         stepsAsked,
       })
+    }
     this.touchIfDue(attempt)
     return steps.length > 0
   }

@@ -80,6 +80,7 @@ export class RunningJob {
   /** The move toward the job's end that is under way. */
   closing?: 'proposed' | 'moving files'
   private readonly starts = new Map<number, Starts>()
+  private startsTakenAtMs = 0
   /** Adding up a step's tasks for each summary would make a long loop ever slower. */
   private readonly finishedFigures = new Map<number, Figures>()
 
@@ -133,8 +134,10 @@ export class RunningJob {
     this.starts.set(task.step, starts)
   }
 
-  /** The attempts started since the last call, for the log. */
-  takeStarts(): [step: number, Starts][] {
+  /** The attempts started since some were last taken for the log, or none if that was less than `gapMs` ago. */
+  takeStarts(nowMs: number, gapMs: number): [step: number, Starts][] {
+    if (this.starts.size === 0 || nowMs - this.startsTakenAtMs < gapMs) return []
+    this.startsTakenAtMs = nowMs
     const starts = [...this.starts]
     this.starts.clear()
     return starts

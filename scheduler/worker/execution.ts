@@ -48,7 +48,7 @@ export class Execution {
   private readonly inputs: Inputs
   /** Ends the task when the worker's own part of it fails, with that error as the reason. */
   private readonly failure = new AbortController()
-  /** How long the task ran. */
+  /** How long the task ran, without its wait for a slot and a process. */
   private makeMs = 0
 
   constructor(
@@ -216,12 +216,15 @@ export class Execution {
     const { attempt, job } = this.assignment
     const { signal, update } = this.controls
     const writeBack = this.sink.attemptDir && task.kind !== 'plan' ? new WriteBack(this.outputDir) : undefined
-    const startedAtMs = performance.now()
+    let startedAtMs = performance.now()
     const running = this.tools.runner.run(task, {
       // Only a planner can fail on the worker's side while it runs, and `any` would slow down every small map.
       signal: task.kind === 'plan' ? AbortSignal.any([signal, this.failure.signal]) : signal,
       stage: (file, position, length) => this.inputs.stage(file, position, length),
       runStep: (request) => this.runStep(request),
+      onStart: () => {
+        startedAtMs = performance.now()
+      },
       onProgress: (progress) => update({ progress }),
       onLog: (stream, text) => this.tools.onLog(job, attempt, stream, text),
     })

@@ -70,6 +70,8 @@ interface HeldAttempt {
   makesPart: boolean
   /** What a planner waits for. */
   requests?: Map<StepId, PendingRequest>
+  /** How many requests it has made. */
+  requestCount?: number
 }
 
 interface HeldStep {
@@ -310,10 +312,10 @@ export class Worker {
 
   private request(attempt: AttemptId, request: PendingRequest): void {
     const held = this.attempts.get(attempt)
-    const planner = held?.report.planner
-    if (!held || !planner || held.report.ending) return
+    if (!held?.report.planner || held.report.ending) return
     held.requests?.set(request.id, request)
-    held.report = { ...held.report, planner: { ...planner, stepsAsked: planner.stepsAsked + 1 } }
+    held.requestCount = (held.requestCount ?? 0) + 1
+    updateStepsAsked(held)
     this.hasNews = true
   }
 
@@ -327,7 +329,8 @@ export class Worker {
     else requests.set(step, { id: step, bytes: 0, forecast: heard ?? forecast })
     if (!heard && news) this.instructions.push({ type: 'answer', attempt, step, result: news })
     if (!heard || !result) return
-    if (!haveSameNotes(heard, result)) {
+    if (haveSameNotes(heard, result)) updateStepsAsked(held)
+    else {
       // The step ran again and came out otherwise. The next planner hears only what the log has.
       requests.clear()
       held.report = {
@@ -367,6 +370,18 @@ export class Worker {
   }
 }
 
+/** The next planner prints nothing until it has got as far, so what followed a false forecast must never count. */
+function updateStepsAsked(held: HeldAttempt): void {
+  const { report, requests, requestCount = 0 } = held
+  if (report.planner && requests && !hasForecast(requests))
+    held.report = { ...report, planner: { ...report.planner, stepsAsked: requestCount } }
+}
+
+function hasForecast(requests: Map<StepId, PendingRequest>): boolean {
+  for (const { forecast } of requests.values()) if (forecast) return true
+  return false
+}
+
 function haveSameNotes({ notes }: StepResult, other: StepResult): boolean {
   return (
     notes.length === other.notes.length &&
@@ -386,7 +401,7 @@ function reportsOf(attempts: Iterable<HeldAttempt>): AttemptReport[] {
   }
   return Array.from(attempts, ({ report, requests }) => {
     if (!report.planner || !requests) return report
-    if (report.ending && ![...requests.values()].some(({ forecast }) => forecast)) return report
+    if (report.ending && !hasForecast(requests)) return report
     const fitting = [...requests.values()].filter(fits).map(({ id, plan }) => ({ id, plan }))
     return { ...report, ending: undefined, planner: { ...report.planner, requests: fitting } }
   })

@@ -70,6 +70,11 @@ it('late in a phase of slow maps, a killed worker, a killed master and a stopped
   await Promise.all([worker, master].map(({ dir }) => box.startPeer({ dir })))
   await box.startPeer()
   await box.settled(client)
+  const lastRound = [12, 13, 14, 15].map(startsOf)
+  const hasSurvived = ({ peer }) => survivors.some(({ pid }) => pid === peer)
+  const spared = lastRound.filter(([first]) => hasSurvived(first))
+  expect(spared.length).toBeGreaterThan(0)
+  expect(spared.filter((starts) => starts.length > 1)).toEqual([])
   const stops = await Promise.all(survivors.map((peer) => peer.kill('SIGTERM')))
   expect(stops.map(({ code }) => code)).toEqual([0, 0])
 

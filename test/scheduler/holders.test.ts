@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { HAND_OVER_MS, HAND_OVER_SILENCE_MS } from '../../scheduler/worker/worker.ts'
 import { simulateHolders } from '../sim/holders.ts'
 import { PipelineRig } from './pipeline-rig.ts'
@@ -52,6 +52,55 @@ describe('an output is copied', () => {
     rig.endCopy(rig.copying[0], { status: 'held', bytes: 4 * MIB, sendMs: 4 })
     finishMap(rig, 1000, 32 * MIB)
     expect(rig.copying).toHaveLength(1)
+  })
+
+  it('still, after a burst whose copies shared the link', () => {
+    const rig = started('a', { maps: 10 })
+    for (let maps = 0; maps < 8; maps++) finishMap(rig, 1000, 4 * MIB)
+    rig.join('b')
+    expect(rig.copying).toHaveLength(8)
+    for (const copy of rig.copying) rig.endCopy(copy, { status: 'held', bytes: 4 * MIB, sendMs: 8 * 16 })
+    finishMap(rig, 1000, 4 * MIB)
+    expect(rig.copying).toHaveLength(1)
+  })
+
+  it('and counts, though the log never had the copy and its source is dead before the next master hears of it', () => {
+    const rig = started('abc')
+    const maker = finishMap(rig, 1000)
+    const [copy] = rig.copying
+    rig.endCopy(copy)
+    rig.workers.delete(maker)
+    rig.cut.add(copy.peer)
+    rig.elect()
+    rig.kill(maker)
+    rig.cut.clear()
+    rig.pass(400)
+    expect([holdersOf(rig, 0), rig.attempts('map 0')]).toEqual([[copy.peer], []])
+  })
+
+  it('to the only peer of another zone, with a look at few of the rest', () => {
+    const rig = started(
+      Array.from({ length: 60 }, (_, at) => `p${at}`),
+      { maps: 2 },
+    )
+    rig.zones.set('p59', 'far')
+    finishMap(rig, 1000)
+    const zoneOf = vi.spyOn(rig.fleet, 'zoneOf')
+    finishMap(rig, 1000)
+    expect(rig.copying.map(({ peer }) => peer)).toEqual(['p59', 'p59'])
+    expect(zoneOf.mock.calls.length).toBeLessThan(30)
+  })
+
+  it('within its zone, while the other zone is taking all that it can', () => {
+    const rig = started('abc', { maps: 70 })
+    rig.zones.set('c', 'far')
+    for (let maps = 0; maps < 66; maps++) {
+      const attempt = rig.running.find(({ peer, task }) => peer !== 'c' && task.phase === 'map')
+      rig.makeMs = 1000
+      rig.finish(attempt)
+    }
+    rig.pass(200)
+    expect([rig.copying.length, rig.copying.filter(({ peer }) => peer === 'c').length]).toEqual([66, 64])
   })
 
   it('to another host, or to the first peer that comes', () => {
@@ -174,6 +223,15 @@ describe('a peer that stops', () => {
     expect([rig.copying.length, rig.released.size]).toEqual([1, 0])
     rig.leave(...[...'abc'].filter((peer) => peer !== first))
     expect([rig.copying.length, rig.released.size]).toEqual([0, 3])
+  })
+
+  it('shares one look through the outputs with those that stop with it', () => {
+    const rig = started('abcd')
+    for (const _ of 'abcd') finishMap(rig, 0)
+    const considerAll = vi.spyOn(rig.master.copies, 'considerAll')
+    rig.leave('a', 'b', 'c')
+    expect(new Set(rig.copying.map(({ from }) => from))).toEqual(new Set('abc'))
+    expect(considerAll).toHaveBeenCalledOnce()
   })
 
   it('waits for a completion that is on its way to the log', () => {

@@ -58,6 +58,21 @@ describe('that is told a small result ahead of the log', () => {
     expect(rig.heard).toEqual(['count'])
   })
 
+  it.each([
+    ['7', 2],
+    ['8', 1],
+  ])('has got further by its next request only if the result comes true: %s', (note, stepsReached) => {
+    const rig = foretold()
+    rig.ask({ id: 'next' })
+    const [{ event: completed }, { event: asked }] = rig.uncommitted
+    rig.uncommitted = undefined
+    rig.commit(JOB, { ...completed, winner: { ...completed.winner, ...noting(note) } })
+    rig.commit(JOB, asked)
+    rig.pass(1000)
+    if (note === '7') rig.losePlanner()
+    expect(rig.planner.work.stepsReached).toBe(stepsReached)
+  })
+
   it('ends only once the log has the result', () => {
     const rig = foretold()
     rig.return()

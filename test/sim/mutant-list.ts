@@ -41,7 +41,7 @@ export const HOLDER_MUTANTS: Mutant[] = [
     'this.copies.considerAll()',
     '',
   ],
-  ['holders: a leaver hands over cheap outputs', COPIES, 'this.considerAll(worker)', ''],
+  ['holders: a leaver hands over cheap outputs', COPIES, 'this.newLeavers.add(worker.id.run)', ''],
   [
     'holders: two leavers do not count on each other',
     COPIES,
