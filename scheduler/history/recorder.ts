@@ -50,7 +50,7 @@ export class SpanRecorder implements AttemptListener {
   take(event: JobEvent): Timings {
     if (event.type === 'completed') this.stop(event.winner.attempt)
     else if (event.type === 'planned' || event.type === 'failed') this.stop(event.attempt)
-    // Starts are logged once a tick, by when most short attempts have ended.
+    // Starts are logged only now and then, by when most short attempts have ended.
     const begun = event.type === 'started' ? [...this.untold].map((span) => ({ ...span })) : []
     if (begun.length > 0) this.untold.clear()
     return { term: this.term, begun, ended: this.stopped.splice(0) }
