@@ -1,5 +1,5 @@
 // npm run bench -- [SUITE...] [--runs N] [--rival-runs N]
-//                  [--mib N] [--jobs a,b] [--rivals a,b|none] [--edges N] [--peers N] [--minutes N]
+//                  [--mib N] [--jobs a,b] [--rivals a,b|none] [--edges N] [--peers N] [--minutes N] [--map-ms N]
 
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
@@ -51,6 +51,7 @@ const OPTIONS = {
   edges: Number,
   peers: Number,
   minutes: Number,
+  'map-ms': Number,
   jobs: list,
   rivals: list,
 }

@@ -50,8 +50,9 @@ export async function straggler() {
   )
 }
 
-export async function kills({ peers = 18 }) {
-  const work = { maps: 100 * peers, mapMs: 400 }
+/** The job is 40 s of work for each peer. Longer maps leave the cores more room, and make the last round count for more. */
+export async function kills({ peers = 18, 'map-ms': mapMs = 400 }) {
+  const work = { maps: Math.round(40_000 / mapMs) * peers, mapMs }
   const victims = {
     None: async () => [],
     'Two workers': async (box, client) => {
@@ -83,7 +84,7 @@ export async function kills({ peers = 18 }) {
         name,
         percent ? `${percent}%` : '',
         seconds,
-        100 * (seconds / (timings[0]?.[1] ?? seconds) - 1),
+        100 * (seconds / (timings[0]?.[2] ?? seconds) - 1),
         job.maps.attempts - job.maps.total,
       ])
     }
