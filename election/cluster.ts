@@ -182,6 +182,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     this.handle({ type: 'connection-lost', address })
   }
 
+  /** Keeps the others from counting on this peer, or from replacing voters that stop with it, until `stop`. */
+  announceStop(): void {
+    this.handle({ type: 'stopping' })
+  }
+
   /**
    * Hands over the lease and its place among the voters, and closes. The transport must work until this
    * resolves.

@@ -17,6 +17,8 @@ export type Event<Command> =
   | { type: 'rumour'; rumour: Rumour }
   /** A connection broke, or a dial failed. */
   | { type: 'connection-lost'; address: string }
+  /** A `leave` will follow. */
+  | { type: 'stopping' }
   /** The last `write` is synced. */
   | { type: 'written' }
   /** The last `write` found no room, and will be tried again. */

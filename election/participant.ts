@@ -120,6 +120,7 @@ export class Participant<Command, Result> {
     else if (event.type === 'message') this.receive(event.message)
     else if (event.type === 'rumour') this.hear(event.rumour)
     else if (event.type === 'connection-lost') this.connectionLost(event.address)
+    else if (event.type === 'stopping') this.announceStop()
     else if (event.type === 'claimed') this.affiliation.claimed(event.name, event.value)
     // It campaigns again only once the write is synced, so a voter that has room can take the lease.
     else if (event.type === 'disk-full') this.replica?.lease.stepDown()
@@ -212,12 +213,21 @@ export class Participant<Command, Result> {
     if (next === 'finished') this.survey = undefined
   }
 
+  private announceStop(): void {
+    this.membership.announceStop()
+    this.tellVoters()
+  }
+
   private leave(requestId: number, forGood: boolean): void {
     const earlier = this.departure
     if (earlier) this.reject(earlier.requestId, new ElectionError('FAILED', 'The peer is stopping.'))
     this.departure = new Departure(this.context, requestId, forGood)
     this.membership.announce('left')
-    // The voters must act on it, so they are told directly too.
+    this.tellVoters()
+  }
+
+  /** They must act on what this peer has announced, so they do not wait for gossip. */
+  private tellVoters(): void {
     for (const id of this.voters()) this.membership.probe(id)
   }
 

@@ -30,6 +30,8 @@ export interface Member extends Profile {
   /** New at each start of the process. */
   run: string
   state: MemberState
+  /** It has been told to stop, and will leave once it has handed over its work. */
+  isStopping?: boolean
 }
 
 export interface Master {

@@ -117,7 +117,8 @@ export class Leader {
   /** Asks a standby that has the whole log to campaign at once, and says whether there was one. */
   handOver(): boolean {
     const { view } = this.context
-    const isFit = (id: string) => view.isAlive(id) && this.reaches(id, this.log.last.index)
+    const isFit = (id: string) =>
+      view.isAlive(id) && !view.get(id)?.isStopping && this.reaches(id, this.log.last.index)
     const successor = this.log.configuration.ids.find((id) => id !== this.context.id && isFit(id))
     if (successor) this.send(successor, { type: 'timeout-now' })
     return successor !== undefined

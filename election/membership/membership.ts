@@ -67,6 +67,12 @@ export class Membership {
     this.context.gossip({ type: 'member', member })
   }
 
+  announceStop(): void {
+    const { view } = this.context
+    view.set({ ...view.self, isStopping: true })
+    this.announce(view.self.state)
+  }
+
   probe(id: string): void {
     if (id !== this.context.id) this.prober.probe(id)
   }

@@ -22,6 +22,10 @@ export function isLive({ state }: Pick<Member, 'state'>): boolean {
   return state === 'alive' || state === 'suspect'
 }
 
+export function isStaying({ state, isStopping }: Pick<Member, 'state' | 'isStopping'>): boolean {
+  return state === 'alive' && !isStopping
+}
+
 export function supersedes(news: MemberRecord, known: MemberRecord | undefined): boolean {
   return (
     !known || (news.incarnation - known.incarnation || PRECEDENCE[news.state] - PRECEDENCE[known.state]) > 0
@@ -57,10 +61,12 @@ export class View {
     return this.members.get(id)?.state === 'alive'
   }
 
-  /** Whether another member said that it is leaving, and this peer heard so less than `ms` ago. */
-  hasLeftWithin(id: string, ms: number): boolean {
+  /** Whether another member is stopping, or this peer heard less than `ms` ago that it has left. */
+  isStoppingOrLeftWithin(id: string, ms: number): boolean {
+    const member = this.members.get(id)
+    if (member?.isStopping && isLive(member)) return member !== this.self
     const atMs = this.departedAtMs.get(id)
-    return this.members.get(id)?.state === 'left' && atMs !== undefined && !this.clock.reached(atMs + ms)
+    return member?.state === 'left' && atMs !== undefined && !this.clock.reached(atMs + ms)
   }
 
   all(): MemberRecord[] {

@@ -1,9 +1,9 @@
 import type { Voters } from '../log/entries.ts'
 import type { MemberRecord } from '../membership/view.ts'
-import { isLive } from '../membership/view.ts'
+import { isLive, isStaying } from '../membership/view.ts'
 import { isMajority, maxVotersFor } from './quorum.ts'
 
-type Peer = Pick<MemberRecord, 'id' | 'state' | 'zone' | 'host' | 'home'>
+type Peer = Pick<MemberRecord, 'id' | 'state' | 'isStopping' | 'zone' | 'host' | 'home'>
 
 export interface ClusterState {
   master: string
@@ -43,7 +43,7 @@ function nextMembers(cluster: ClusterState, live: Peer[]): { learner?: string; i
   const { ids } = cluster.voters
   const without = (id: string) => ({ ids: ids.filter((each) => each !== id) })
   const liveVoters = live.filter(({ id }) => ids.includes(id))
-  const spares = live.filter(({ id, state }) => state === 'alive' && !ids.includes(id))
+  const spares = live.filter((peer) => isStaying(peer) && !ids.includes(peer.id))
 
   const gone = ids.filter((id) => id !== master && !liveVoters.some((peer) => peer.id === id))
   const someoneLeft = members.some(({ id, state }) => state === 'left' && gone.includes(id))

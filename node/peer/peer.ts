@@ -164,5 +164,10 @@ async function run(
     await network.stop()
     log.info('Stopped')
   })
-  return { ended, stop: () => worker.handOver().then(ending.resolve) }
+  async function stop(): Promise<void> {
+    cluster.announceStop()
+    await worker.handOver()
+    ending.resolve()
+  }
+  return { ended, stop }
 }

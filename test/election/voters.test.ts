@@ -73,6 +73,21 @@ describe('a cluster that was stopped', () => {
     }
   })
 
+  test('all at once is restarted by any majority, however long each peer takes to hand over its work', () => {
+    for (const seed of [1, 2, 3]) {
+      const script = Script.onMachines('abcdefg', seed)
+      script.commit()
+      const voters = [script.leader, ...script.standbys]
+      for (const host of script.hosts) host.announceStop()
+      for (const host of new Set([...voters, ...script.hosts])) {
+        host.stop()
+        script.runFor(3 * STOP_TOGETHER_MS)
+      }
+      for (const host of voters.slice(0, 3)) host.start()
+      expect(script.settle().commit()).toBe(2)
+    }
+  })
+
   test('one peer at a time waits for the last, whose address all the others know', () => {
     const script = Script.onMachines('abcde')
     for (const host of script.hosts) {

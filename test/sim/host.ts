@@ -65,9 +65,15 @@ export class Host {
   /** SIGTERM. */
   stop(): void {
     const { process } = this
+    this.announceStop()
     const leave = () =>
       process?.request({ type: 'leave', forGood: false }, () => process.after(1, () => this.kill()))
     process?.run(() => (process.program.handOver ? process.program.handOver(leave) : leave()))
+  }
+
+  announceStop(): void {
+    const { process } = this
+    process?.run(() => process.handle({ type: 'stopping' }))
   }
 
   wipe(): void {

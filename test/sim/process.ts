@@ -131,7 +131,7 @@ export class Process {
     this.after(TICK_MS, () => this.tick())
   }
 
-  private handle(event: Event<unknown>): void {
+  handle(event: Event<unknown>): void {
     this.participant.handle(event)
     this.scheduleDrain()
   }
