@@ -9,10 +9,13 @@ import type { Fleet } from './ports.ts'
 import { LATEST_STEPS, type Schedule } from './schedule.ts'
 import type { WorkerRecord } from './workers.ts'
 
-/** Every job pays for its copies and few meet a death, so making an output must take this many times as long as sending it. */
-const WORTH_FACTOR = 10
+/**
+ * Making an output must take this many times as long as sending it. Every job pays for its copies and few meet a death,
+ * so even on peers with no core to spare they may add only 3% to the work.
+ */
+const WORTH_FACTOR = 33
 /** What the messages about a copy cost, however small it is. */
-const OVERHEAD_MS = 10
+const OVERHEAD_MS = 5
 /** Until a job's own copies have been timed: about what one core does, reading, encrypting and writing. */
 const PRIOR_BYTES_A_MS = 250_000
 /** The time of a smaller copy is mostly a round trip, for which nothing waits. */

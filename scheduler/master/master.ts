@@ -104,7 +104,7 @@ export class Master {
     switch (event.type) {
       case 'report':
         if (event.report.term === this.term && !this.fleet.isGone(event.report.worker))
-          this.reports.read(event.report)
+          this.reports.read(event.report, this.isRollCallOver)
         break
       case 'applied':
         this.applied(event.command, event.effects)

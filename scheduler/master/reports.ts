@@ -31,7 +31,7 @@ interface Audience {
 export class ReportReader {
   constructor(private readonly to: Audience) {}
 
-  read(report: Report): void {
+  read(report: Report, isRollCallOver: boolean): void {
     const { schedule, recovery, copies, mapStatuses } = this.to
     const worker = schedule.workers.enrol(report.worker)
     if (report.serial <= worker.reported) return
@@ -40,14 +40,17 @@ export class ReportReader {
     worker.slots = report.slots
     worker.noteReport(report.obeyed, schedule.nowMs)
 
+    // Copies come first, since a complaint in this report may give up the only holder that the log knows.
+    const awaitsWordOnCopies = copies.noteReport(worker, report, isFirst)
     if (isFirst) for (const held of report.attempts) this.adopt(worker, held)
     const repeatsOldNews = report.attempts.some((held) => !worker.attempts.has(held.attempt))
     for (const attempt of worker.attempts.values()) {
       const held = report.attempts.find((each) => each.attempt === attempt.id)
+      // A complaint is repeated, so it can wait until the other workers have told of their copies too.
+      if (held?.unfetchable.length && !isRollCallOver) continue
       if (held) this.update(attempt, worker, held)
       else if (!attempt.assignment && !attempt.state.ending) schedule.close(attempt)
     }
-    const awaitsWordOnCopies = copies.noteReport(worker, report, isFirst)
     recovery.noteEvictions(worker, report.evicted)
     const wantsNextBatch = mapStatuses.noteReport(worker, report)
     if (isFirst || wantsNextBatch || repeatsOldNews || awaitsWordOnCopies)

@@ -32,7 +32,8 @@ describe('an output is copied', () => {
   it.each([
     ["a sort's map on a crowded machine", 1000, 32 * MIB, 0],
     ['a brief map', 50, 100, 0],
-    ["a word count's map", 700, 12 * MIB, 1],
+    ["a word count's map", 700, 12 * MIB, 0],
+    ['a map that filters', 700, MIB, 1],
     ['a slow map with much output', 10_000, 32 * MIB, 1],
   ])('only where that pays: %s', (_, makeMs, bytes, copies) => {
     const rig = started('abc')
@@ -48,9 +49,9 @@ describe('an output is copied', () => {
     }
     finishMap(rig, 1000, 4 * MIB)
     expect(rig.copying).toEqual([])
-    finishMap(rig, 30_000, 4 * MIB)
+    finishMap(rig, 70_000, 4 * MIB)
     rig.endCopy(rig.copying[0], { status: 'held', bytes: 4 * MIB, sendMs: 4 })
-    finishMap(rig, 1000, 32 * MIB)
+    finishMap(rig, 1000, 16 * MIB)
     expect(rig.copying).toHaveLength(1)
   })
 
@@ -76,6 +77,24 @@ describe('an output is copied', () => {
     rig.cut.clear()
     rig.pass(400)
     expect([holdersOf(rig, 0), rig.attempts('map 0')]).toEqual([[copy.peer], []])
+  })
+
+  it('and counts, though a reduce tells the next master first that its source cannot be reached', () => {
+    const rig = started('abcd', { maps: 3, reduces: 1 })
+    rig.zones.set('d', 'far')
+    finishMap(rig, 0)
+    const maker = finishMap(rig, 1000)
+    const [copy] = rig.copying
+    const { task, attempt } = copy
+    rig.cut = new Set('abcd')
+    rig.endCopy(copy)
+    rig.update(rig.attempt('reduce 0'), { unfetchable: [{ task, attempt, peer: maker }] })
+    rig.cut = new Set([maker, copy.peer])
+    expect(rig.cut).not.toContain(rig.attempt('reduce 0').peer)
+    rig.elect()
+    rig.cut.delete(copy.peer)
+    rig.pass(2400)
+    expect([holdersOf(rig, 1), rig.attempts('map 1')]).toEqual([[copy.peer], []])
   })
 
   it('to the only peer of another zone, with a look at few of the rest', () => {
