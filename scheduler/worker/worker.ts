@@ -23,6 +23,7 @@ import type { WorkerId } from '../table/task.ts'
 import { type CopyInstruction, IncomingCopies } from './copies.ts'
 import { KeptOutputs } from './kept-outputs.ts'
 import type { BriefedAssignment, PendingRequest } from './ports.ts'
+import { StepRequests } from './step-requests.ts'
 
 export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
@@ -68,10 +69,8 @@ interface HeldAttempt {
   report: AttemptReport
   /** Its output is a part of its step, and not a map's for the reduces. */
   makesPart: boolean
-  /** What a planner waits for. */
-  requests?: Map<StepId, PendingRequest>
-  /** How many requests it has made. */
-  requestCount?: number
+  /** Only a planner has them. */
+  requests?: StepRequests
 }
 
 interface HeldStep {
@@ -278,7 +277,7 @@ export class Worker {
     const report = { attempt, job, task, backup, ...initialState(work) }
     if (work.phase === 'plan') {
       this.stepsOf(job)
-      this.attempts.set(attempt, { report, makesPart: false, requests: new Map() })
+      this.attempts.set(attempt, { report, makesPart: false, requests: new StepRequests() })
       this.instructions.push({
         type: 'start',
         assignment: { ...assignment, program: work.program, mapStatuses: [] },
@@ -312,33 +311,24 @@ export class Worker {
 
   private request(attempt: AttemptId, request: PendingRequest): void {
     const held = this.attempts.get(attempt)
-    if (!held?.report.planner || held.report.ending) return
-    held.requests?.set(request.id, request)
-    held.requestCount = (held.requestCount ?? 0) + 1
-    updateStepsAsked(held)
+    if (!held?.requests || held.report.ending) return
+    held.requests.add(request)
     this.hasNews = true
   }
 
-  private answer({ attempt, step, result, forecast }: Answer): void {
+  private answer(answer: Answer): void {
+    const { attempt, step } = answer
     const held = this.attempts.get(attempt)
-    if (!held?.requests?.has(step)) return
-    const { requests } = held
-    const heard = requests.get(step)?.forecast
-    const news = result ?? forecast
-    if (result) requests.delete(step)
-    else requests.set(step, { id: step, bytes: 0, forecast: heard ?? forecast })
-    if (!heard && news) this.instructions.push({ type: 'answer', attempt, step, result: news })
-    if (!heard || !result) return
-    if (haveSameNotes(heard, result)) updateStepsAsked(held)
-    else {
-      // The step ran again and came out otherwise. The next planner hears only what the log has.
-      requests.clear()
-      held.report = {
-        ...held.report,
-        ending: { status: 'lost', reason: 'a result that it had heard was taken back' },
-      }
+    if (!held?.requests) return
+    const verdict = held.requests.answer(answer)
+    if (verdict.type === 'news')
+      this.instructions.push({ type: 'answer', attempt, step, result: verdict.result })
+    if (verdict.type === 'taken-back') {
+      // The next planner hears only what the log has.
+      const ending = { status: 'lost', reason: 'a result that it had heard was taken back' } as const
+      held.report = { ...held.report, ending }
     }
-    this.hasNews ||= held.report.ending !== undefined
+    this.hasNews ||= held.report.ending !== undefined && !held.requests.hasForecast
   }
 
   private get hasQueue(): boolean {
@@ -370,25 +360,6 @@ export class Worker {
   }
 }
 
-/** The next planner prints nothing until it has got as far, so what followed a false forecast must never count. */
-function updateStepsAsked(held: HeldAttempt): void {
-  const { report, requests, requestCount = 0 } = held
-  if (report.planner && requests && !hasForecast(requests))
-    held.report = { ...report, planner: { ...report.planner, stepsAsked: requestCount } }
-}
-
-function hasForecast(requests: Map<StepId, PendingRequest>): boolean {
-  for (const { forecast } of requests.values()) if (forecast) return true
-  return false
-}
-
-function haveSameNotes({ notes }: StepResult, other: StepResult): boolean {
-  return (
-    notes.length === other.notes.length &&
-    notes.every((note, at) => Buffer.compare(note, other.notes[at]) === 0)
-  )
-}
-
 /**
  * Requests whose plans would not fit in the message wait until the log has the plans before them. A planner's
  * ending waits until every forecast that it went on with has come true.
@@ -401,8 +372,12 @@ function reportsOf(attempts: Iterable<HeldAttempt>): AttemptReport[] {
   }
   return Array.from(attempts, ({ report, requests }) => {
     if (!report.planner || !requests) return report
-    if (report.ending && !hasForecast(requests)) return report
-    const fitting = [...requests.values()].filter(fits).map(({ id, plan }) => ({ id, plan }))
-    return { ...report, ending: undefined, planner: { ...report.planner, requests: fitting } }
+    const planner = { ...report.planner, stepsAsked: requests.stepsAsked }
+    if (report.ending && !requests.hasForecast) return { ...report, planner }
+    const fitting = requests
+      .all()
+      .filter(fits)
+      .map(({ id, plan }) => ({ id, plan }))
+    return { ...report, ending: undefined, planner: { ...planner, requests: fitting } }
   })
 }
