@@ -3,7 +3,7 @@ import { decode } from './frames.ts'
 import type { Inbox } from './inbox.ts'
 import type { Lane } from './lane.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
-import { type Body, carriedBody, hasShortBody, readShortBody, release } from './payload.ts'
+import { type Body, carriedBody, carry, release } from './payload.ts'
 import type { BodyHeader, CallFrame, Frame } from './protocol.ts'
 import { EMPTY_FRAME, receiveBody, sendBody } from './transfer.ts'
 import type { Wire } from './wire.ts'
@@ -85,7 +85,7 @@ export class Callee {
       const body = carriedBody(carried, call.reading, pull)
       const reply = await this.#inbox.invoke(target, { fields, body }, handler.signal)
       life.onEnd(() => release(reply))
-      const sent = hasShortBody(reply) ? await life.race(readShortBody(reply)) : reply.body !== undefined
+      const sent = await carry(reply, life)
       wire.send(['reply', id, reply.fields, sent])
       if (sent === true) {
         const { lane, giveBack } = await awaitLane(call, 'reply')

@@ -3,7 +3,7 @@ import { encode } from './frames.ts'
 import type { Lane } from './lane.ts'
 import type { LanePool } from './lane-pool.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
-import { type Body, carriedBody, hasShortBody, type Payload, readShortBody } from './payload.ts'
+import { type Body, carriedBody, carry, type Payload } from './payload.ts'
 import type { BodyHeader, Frame, Target } from './protocol.ts'
 import { receiveBody, sendBody } from './transfer.ts'
 import type { Wire } from './wire.ts'
@@ -51,7 +51,8 @@ export class Caller implements Endpoint {
   }
 
   async call(target: Target, request: Payload, life: Lifetime): Promise<Payload> {
-    const body = hasShortBody(request) ? await life.race(readShortBody(request)) : request.body !== undefined
+    const body = await carry(request, life)
+    if (life.reason) throw life.reason
     const wire = this.#wire
     const id = ++lastCallId
     return new Promise((resolve, reject) => {

@@ -24,11 +24,16 @@ export function fromPayload({ fields, body }: Payload): unknown {
   return body ? { ...(fields as object), body } : fields
 }
 
-export function hasShortBody({ fields, body }: Payload): boolean {
+/** What a frame is to say of the payload's body. */
+export function carry(payload: Payload, life: Lifetime): Carried | Promise<Carried> {
+  return hasShortBody(payload) ? life.race(readShortBody(payload)) : payload.body !== undefined
+}
+
+function hasShortBody({ fields, body }: Payload): boolean {
   return body !== undefined && ((fields as { length?: number }).length ?? Infinity) <= SHORT_BODY_BYTES
 }
 
-export async function readShortBody({ body }: Payload): Promise<Carried> {
+async function readShortBody({ body }: Payload): Promise<Carried> {
   const chunks: Uint8Array[] = []
   let length = 0
   try {

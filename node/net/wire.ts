@@ -13,6 +13,8 @@ export class Wire {
     () => this.cut('it stopped answering'),
   )
   readonly connection: Connection
+  /** The other process's id in libp2p. */
+  readonly remoteId: string
   readonly #stream: Stream
   readonly #peerName: string
   readonly #awaitedPongs = new Map<number, () => void>()
@@ -20,17 +22,13 @@ export class Wire {
 
   constructor(connection: Connection, stream: Stream, peerName: string) {
     this.connection = connection
+    this.remoteId = connection.remotePeer.toString()
     this.#stream = stream
     this.#peerName = peerName
     this.life.onEnd((reason) => {
       this.watchdog.stop()
       connection.abort(reason)
     })
-  }
-
-  /** The other process's id in libp2p. */
-  get remoteId(): string {
-    return this.connection.remotePeer.toString()
   }
 
   get unsentBytes(): number {

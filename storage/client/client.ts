@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto'
 import { resolve } from 'node:path'
-import { measureFiles } from '../blocks/local-files.ts'
 import { COPIES } from '../blocks/placement.ts'
 import type { TransferOptions } from '../blocks/write-files.ts'
 import { forUser, StorageError } from '../errors.ts'
@@ -45,13 +44,6 @@ function putResult(path: string, copies: number): PutResult {
 /** The store as the user's machine sees it, through any one peer. Store paths may leave out `mr:`. */
 export class StoreClient {
   constructor(private readonly call: GatewayCall) {}
-
-  async upload(localPaths: string[], options: TransferOptions = {}): Promise<Upload> {
-    const files = await measureFiles(localPaths)
-    const upload = await this.openUpload(options)
-    await upload.write(files, options)
-    return upload
-  }
 
   /** @internal An upload whose files are not yet known. */
   openUpload({ signal }: Abortable = {}): Promise<Upload> {

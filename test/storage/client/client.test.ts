@@ -4,7 +4,7 @@ import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { save } from '../../../storage/client/save.ts'
-import { BLOCK_BYTES } from '../../../storage/index.ts'
+import { BLOCK_BYTES, measureFiles } from '../../../storage/index.ts'
 import { UPLOAD_LIFETIME_MS } from '../../../storage/repair/expiry.ts'
 import { Cluster } from '../cluster.ts'
 import {
@@ -175,7 +175,11 @@ test("a dead client's upload is collected, while a living client's and a job's a
   onTestFinished(() => vi.useRealTimers())
   const cluster = await Cluster.of(1)
   const uploads = await Promise.all(
-    ['dead', 'living', 'job'].map((text) => cluster.client.upload([localFile(text)])),
+    ['dead', 'living', 'job'].map(async (text) => {
+      const upload = await cluster.client.openUpload()
+      await upload.write(await measureFiles([localFile(text)]), {})
+      return upload
+    }),
   )
   const [dead, living, job] = uploads
   cluster.namespace.keep(job.owner)
