@@ -45,6 +45,8 @@ class Bench {
   /** Runs a job to the folder `out`, and checks its output against the first run of that job. */
   async job(name, command, job, input, checksums) {
     await this.command(name, command, jobFile(job), input, '-o', 'out')
+    if (command === 'submit')
+      this.timings.get(name).at(-1).copies = (await this.client.jobs()).at(-1).outputCopies ?? 0
     const checksum = consume(job, this.box.path('out'))
     checksums[job] ??= checksum
     if (checksum !== checksums[job]) throw new Error(`${name} disagrees with the first run of ${job}`)
@@ -95,12 +97,13 @@ export async function cluster({
   })
   printTable(
     `Three peers of one slot, ${mib} MiB, median of ${runs}; all outputs agree`,
-    ['Measure', 'Seconds', 'Each run', "The peers' own CPU, s"],
+    ['Measure', 'Seconds', 'Each run', "The peers' own CPU, s", 'Outputs given a second holder'],
     [...bench.timings].map(([name, all]) => [
       name,
       bench.medianOf(name),
       all.map(({ seconds }) => seconds.toFixed(2)).join(', '),
       bench.medianOf(name, 'cpu'),
+      all.flatMap(({ copies }) => copies ?? []).join(', '),
     ]),
   )
 

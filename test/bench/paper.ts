@@ -50,9 +50,9 @@ export async function straggler() {
   )
 }
 
-/** The job is 40 s of work for each peer. Longer maps leave the cores more room, and make the last round count for more. */
+/** Each peer has 100 maps. On a machine whose cores the peers alone can fill, short maps measure those cores instead. */
 export async function kills({ peers = 18, 'map-ms': mapMs = 400 }) {
-  const work = { maps: Math.round(40_000 / mapMs) * peers, mapMs }
+  const work = { maps: 100 * peers, mapMs }
   const victims = {
     None: async () => [],
     'Two workers': async (box, client) => {
