@@ -2,13 +2,14 @@
 //
 //   an output is exposed ──▶ it waits in its holder's backlog ──▶ a target fetches it ──▶ the log has the new holder
 //
-// An output is exposed when it has one holder and is worth a copy, or when all its holders are leaving.
+// An output is exposed when it has one holder and is worth a copy, or when all its holders are leaving. Its copy may begin
+// before the log has its completion.
 
 import assert from 'node:assert'
 import type { CopyOrder, CopyReport, Report } from '../protocol.ts'
-import type { NewHolder, TableCommand } from '../table/commands.ts'
+import type { JobEvent, NewHolder, TableCommand } from '../table/commands.ts'
 import { finishedTasks, isWinner, type Job, stepAt, taskOf } from '../table/job.ts'
-import type { TaskRef } from '../table/names.ts'
+import type { AttemptId, TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import { feedsReduces } from '../table/step.ts'
 import type { TaskOutput, Winner } from '../table/task.ts'
@@ -16,6 +17,7 @@ import { CopyPolicy, LEAST_TIMED_BYTES, spentRegions } from './copy-policy.ts'
 import type { Fleet } from './ports.ts'
 import type { Recovery } from './recovery.ts'
 import type { Schedule } from './schedule.ts'
+import type { Attempt } from './task-set.ts'
 import type { WorkerRecord } from './workers.ts'
 
 /** What one worker sends at a time. One copy may go past the bytes. A worker that is taking as many is the last choice for more. */
@@ -51,8 +53,8 @@ interface Traffic {
 export class Copies {
   private readonly policy: CopyPolicy
   /** By source. None is empty for long. */
-  private readonly backlogs = new Map<WorkerRecord, Map<Winner, Wanted>>()
-  private readonly underWay = new Map<Winner, Copy>()
+  private readonly backlogs = new Map<WorkerRecord, Map<AttemptId, Wanted>>()
+  private readonly underWay = new Map<AttemptId, Copy>()
   private readonly traffic = new WeakMap<WorkerRecord, Traffic>()
   private readonly unlogged = new Map<JobId, NewHolder[]>()
   /** The workers that are leaving, and have yet to be let go. */
@@ -78,6 +80,11 @@ export class Copies {
     }
   }
 
+  /** To be called when a completion is on its way to the log. */
+  noteCompletion({ job, task }: Attempt, winner: Winner): void {
+    this.consider(job, task, winner)
+  }
+
   /** To be called for each entry applied. What was evicted is not copied again, or it would only be evicted again. */
   follow(job: Job, command: TableCommand): void {
     if (command.type === 'completed') this.consider(job, command.task)
@@ -85,8 +92,8 @@ export class Copies {
       for (const { task, holder, isEviction } of command.losses)
         if (holder && !isEviction) this.consider(job, task)
     if (command.type !== 'copied') return
-    for (const { task, holder } of command.copies) {
-      const copy = this.underWay.get(taskOf(job, task).winner as Winner)
+    for (const { task, attempt, holder } of command.copies) {
+      const copy = this.underWay.get(attempt)
       if (copy?.isMade && copy.target.id.run === holder.run) this.close(copy)
       // The new holder may be leaving by now.
       this.consider(job, task)
@@ -145,10 +152,10 @@ export class Copies {
   }
 
   /** The holders gained since the last call, for the log. */
-  takeUnlogged(job: JobId): NewHolder[] {
-    const holders = this.unlogged.get(job) ?? []
+  takeUnlogged(job: JobId): JobEvent | undefined {
+    const copies = this.unlogged.get(job)
     this.unlogged.delete(job)
-    return holders
+    return copies && { type: 'copied', copies }
   }
 
   forgetWorker(worker: WorkerRecord): void {
@@ -164,7 +171,7 @@ export class Copies {
     this.unlogged.delete(job.spec.id)
     for (const copy of this.underWay.values()) if (copy.job === job) this.close(copy)
     for (const backlog of this.backlogs.values())
-      for (const wanted of backlog.values()) if (wanted.job === job) backlog.delete(wanted.winner)
+      for (const wanted of backlog.values()) if (wanted.job === job) backlog.delete(wanted.winner.attempt)
   }
 
   /** Throws if a copy could never end, which would keep its output from getting another. */
@@ -180,8 +187,7 @@ export class Copies {
     }
   }
 
-  private consider(job: Job, task: TaskRef): void {
-    const { winner } = taskOf(job, task)
+  private consider(job: Job, task: TaskRef, winner = taskOf(job, task).winner): void {
     if (!winner?.output) return
     for (const source of this.liveHolders(winner.output)) {
       const wanted = { job, task, winner, output: winner.output, source, failed: [] }
@@ -189,14 +195,20 @@ export class Copies {
     }
   }
 
+  /** The log may have taken the completion meanwhile, and only its record of the holders is kept up to date. */
   private retry(wanted: Wanted): void {
-    if (wanted.failed.length < MOST_TRIES) this.enqueue(wanted)
+    const { job, task } = wanted
+    const winner = isWinner(job, task, wanted.winner.attempt)
+      ? (taskOf(job, task).winner as Winner)
+      : wanted.winner
+    if (wanted.failed.length < MOST_TRIES)
+      this.enqueue({ ...wanted, winner, output: winner.output as TaskOutput })
   }
 
   private enqueue(wanted: Wanted): void {
     this.backlogs.set(
       wanted.source,
-      (this.backlogs.get(wanted.source) ?? new Map()).set(wanted.winner, wanted),
+      (this.backlogs.get(wanted.source) ?? new Map()).set(wanted.winner.attempt, wanted),
     )
   }
 
@@ -215,23 +227,24 @@ export class Copies {
     )
   }
 
-  private counts({ job, task, winner }: Wanted): boolean {
-    const record = taskOf(job, task)
-    return record.status === 'done' && record.winner === winner
+  /** It is the task's winner, or its completion is on its way to the log. */
+  private counts({ job, task, winner: { attempt }, source }: Wanted): boolean {
+    const { status, winner } = taskOf(job, task)
+    return status === 'done' ? winner?.attempt === attempt : source.attempts.has(attempt)
   }
 
   private liveHolders({ holders }: TaskOutput): WorkerRecord[] {
     return holders.flatMap((id) => this.schedule.workers.get(id) ?? [])
   }
 
-  private startFrom(source: WorkerRecord, backlog: Map<Winner, Wanted>): void {
+  private startFrom(source: WorkerRecord, backlog: Map<AttemptId, Wanted>): void {
     const isFull = (target: WorkerRecord): boolean => this.trafficOf(target).incoming.size >= COPIES_AT_ONCE
     for (const wanted of backlog.values()) {
       if (!this.hasRoom(source)) return
       const { winner, output, failed } = wanted
       // It stays, in case that copy fails.
-      if (this.underWay.has(winner)) continue
-      backlog.delete(winner)
+      if (this.underWay.has(winner.attempt)) continue
+      backlog.delete(winner.attempt)
       if (!this.isExposed(wanted)) continue
       // A holder is doubted only once, so a second copy on that peer could never be given up.
       const barred = new Set([
@@ -277,7 +290,7 @@ export class Copies {
     const holders = this.liveHolders(output)
     const source = holders.find(({ id }) => id.peer === from)
     const isBarred = holders.includes(target) || this.recovery.doubtedHolders(winner)?.has(target.id.peer)
-    if (source && !isBarred && !this.underWay.has(winner))
+    if (source && !isBarred && !this.underWay.has(attempt))
       this.open({ job, task, winner, output, source, failed: [], target, order, isMade: false, crowd: 1 })
   }
 
@@ -307,7 +320,7 @@ export class Copies {
   }
 
   private open(copy: Copy): void {
-    this.underWay.set(copy.winner, copy)
+    this.underWay.set(copy.winner.attempt, copy)
     this.trafficOf(copy.source).outgoing.add(copy)
     this.trafficOf(copy.target).incoming.set(copy.order.id, copy)
     if (isSendingMuch(copy)) this.noteCrowds(copy)
@@ -323,7 +336,7 @@ export class Copies {
 
   /** The target hears of it with its next orders, or when it repeats its news. */
   private close(copy: Copy): Wanted {
-    this.underWay.delete(copy.winner)
+    this.underWay.delete(copy.winner.attempt)
     this.trafficOf(copy.source).outgoing.delete(copy)
     this.trafficOf(copy.target).incoming.delete(copy.order.id)
     return copy

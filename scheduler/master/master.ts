@@ -4,11 +4,11 @@
 //   sharing      which job gets a slot               planners      steps asked for, and their results
 //   dispatch     starts attempts by those two        map-statuses  where reduces find the maps' outputs
 //   reports      reads what workers say              orders        writes what they are told
-//   copies       which outputs get a second holder
+//   copies       which outputs get a second holder   proposals     when news goes to the log
 
 import assert from 'node:assert'
 import { isInPlace, namesIn } from '../files/sink.ts'
-import type { CommandOf, Effects, JobEvent, TableCommand } from '../table/commands.ts'
+import type { CommandOf, Effects, TableCommand } from '../table/commands.ts'
 import { canPublish, isWinner, outputShares, taskOf } from '../table/job.ts'
 import { admitOutputFiles } from '../table/limits.ts'
 import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
@@ -23,6 +23,7 @@ import { OrderWriter } from './orders.ts'
 import { Placement } from './placement.ts'
 import { Planners } from './planners.ts'
 import { type Fleet, type MasterEvent, type MasterInstruction, type Propose, TICK_MS } from './ports.ts'
+import { Proposals } from './proposals.ts'
 import { Recovery } from './recovery.ts'
 import { ReportReader } from './reports.ts'
 import type { RunningJob } from './running-job.ts'
@@ -33,8 +34,6 @@ import type { WorkerRecord } from './workers.ts'
 /** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
 const ROLL_CALL_MS = 2000
 const HOUSEKEEPING_MS = 2000
-/** How often the count of a job's attempts may cost the log a write of its own. */
-const STARTS_ALONE_MS = 1000
 const REVIEW_MS_A_WORKER = 0.5
 /** How long output waits in the store to be fetched. */
 const FETCH_DEADLINE_MS = 7 * 24 * 3_600_000
@@ -42,6 +41,7 @@ const FETCH_DEADLINE_MS = 7 * 24 * 3_600_000
 /** One term of one master. Events go in through `handle`, and `flush` gives what is to be done. */
 export class Master {
   private readonly schedule: Schedule
+  private readonly proposals: Proposals
   private readonly placement: Placement
   private readonly sharing: Sharing
   private readonly recovery: Recovery
@@ -65,9 +65,11 @@ export class Master {
     private readonly fleet: Fleet,
     listener?: AttemptListener,
   ) {
-    const propose: Propose = (job, event) => this.propose(job, event)
     const schedule = new Schedule(listener)
+    const proposals = new Proposals(schedule, (job) => this.copies.takeUnlogged(job))
+    const propose: Propose = (job, event) => proposals.add(job, event)
     this.schedule = schedule
+    this.proposals = proposals
     this.placement = new Placement(schedule, fleet)
     this.sharing = new Sharing(schedule)
     this.recovery = new Recovery(schedule, this.placement, fleet, propose)
@@ -83,7 +85,7 @@ export class Master {
       this.copies,
     )
     const { placement, sharing, recovery, copies, planners, mapStatuses, orders } = this
-    this.reports = new ReportReader({
+    this.reports = new ReportReader(self, {
       schedule,
       placement,
       sharing,
@@ -92,7 +94,7 @@ export class Master {
       planners,
       mapStatuses,
       orders,
-      propose,
+      proposals,
     })
 
     for (const job of table.running()) schedule.follow(job.spec.id, job)
@@ -123,7 +125,7 @@ export class Master {
     for (const job of this.schedule.jobs.values()) this.closeIfDone(job)
     if (this.isRollCallOver) this.dispatcher.dispatch()
     if (this.isRollCallOver) this.copies.start()
-    return [...this.instructions.splice(0), ...this.orders.write()]
+    return [...this.proposals.take(), ...this.instructions.splice(0), ...this.orders.write()]
   }
 
   summary(id: JobId): JobSummary | undefined {
@@ -146,25 +148,6 @@ export class Master {
   private endRollCall(): void {
     this.isRollCallOver = true
     this.loseGoneWorkers()
-  }
-
-  private propose(job: JobId, event: JobEvent): void {
-    // An entry may end the job, so the count of its attempts goes to the log first. Completions and requests
-    // are many and seldom end it, so they take the count along only once a tick.
-    this.logStarts(job, event.type === 'completed' || event.type === 'asked' ? TICK_MS : 0)
-    this.logCopies(job)
-    this.instructions.push({ type: 'propose', job, event })
-  }
-
-  /** New holders cost the log no write of their own, since they go with other entries. They must go before any loss. */
-  private logCopies(job: JobId): void {
-    const copies = this.copies.takeUnlogged(job)
-    if (copies.length > 0) this.instructions.push({ type: 'propose', job, event: { type: 'copied', copies } })
-  }
-
-  private logStarts(job: JobId, gapMs: number): void {
-    const starts = this.schedule.jobs.get(job)?.takeStarts(this.schedule.nowMs, gapMs)
-    if (starts?.length) this.instructions.push({ type: 'propose', job, event: { type: 'started', starts } })
   }
 
   private applied(command: TableCommand, { reopened = [] }: Effects): void {
@@ -250,8 +233,8 @@ export class Master {
     } else if (!running.closing && canPublish(job)) {
       const losses = this.recovery.lostShares(job)
       const error = admitOutputFiles(namesIn(outputShares(job)).length)
-      if (error) this.propose(id, { type: 'aborted', error })
-      else this.propose(id, losses.length > 0 ? { type: 'lost', losses } : { type: 'publishing' })
+      if (error) this.proposals.add(id, { type: 'aborted', error })
+      else this.proposals.add(id, losses.length > 0 ? { type: 'lost', losses } : { type: 'publishing' })
       running.closing = 'proposed'
     }
   }
@@ -261,7 +244,7 @@ export class Master {
     for (const { id, cleared, output, endedAt = 0 } of this.table.ended()) {
       if (cleared || this.clearing.has(id)) continue
       if (isInPlace(output)) this.instructions.push({ type: 'clear', job: id, output })
-      else if (epochMs - endedAt >= FETCH_DEADLINE_MS) this.propose(id, { type: 'cleared' })
+      else if (epochMs - endedAt >= FETCH_DEADLINE_MS) this.proposals.add(id, { type: 'cleared' })
       else continue
       this.clearing.add(id)
     }
@@ -278,11 +261,10 @@ export class Master {
       else if (worker.needsResend(nowMs, workers.reportMs)) workers.outdated.add(worker)
     }
     for (const job of jobs.values()) {
-      this.logStarts(job.id, STARTS_ALONE_MS)
-      this.logCopies(job.id)
       this.recovery.review(job)
       this.placement.review(job)
     }
+    this.proposals.tick()
     this.copies.review()
     if (jobs.size > 0) workers.offerWorkToAll()
     if (nowMs < this.housekeepingAtMs) return

@@ -8,7 +8,7 @@ import type { MapStatusSender } from './map-statuses.ts'
 import type { OrderWriter } from './orders.ts'
 import type { Placement } from './placement.ts'
 import type { Planners } from './planners.ts'
-import type { Propose } from './ports.ts'
+import type { Proposals } from './proposals.ts'
 import type { Recovery } from './recovery.ts'
 import type { Schedule } from './schedule.ts'
 import type { Sharing } from './sharing.ts'
@@ -25,11 +25,14 @@ interface Audience {
   planners: Planners
   mapStatuses: MapStatusSender
   orders: OrderWriter
-  propose: Propose
+  proposals: Proposals
 }
 
 export class ReportReader {
-  constructor(private readonly to: Audience) {}
+  constructor(
+    private readonly self: string,
+    private readonly to: Audience,
+  ) {}
 
   read(report: Report, isRollCallOver: boolean): void {
     const { schedule, recovery, copies, mapStatuses } = this.to
@@ -104,12 +107,12 @@ export class ReportReader {
 
   /** A plan, a completion or a failure stays in the schedule, and so with its worker, until the log has it. */
   private takeEnding(attempt: Attempt, worker: WorkerRecord, ending: Ending): void {
-    const { schedule, placement, recovery, propose } = this.to
+    const { schedule, placement, recovery, copies, planners, proposals } = this.to
     const { id, job, task, backup, state } = attempt
     switch (ending.status) {
       case 'planned': {
         const { steps, used, returned } = ending
-        propose(job.spec.id, {
+        proposals.add(job.spec.id, {
           type: 'planned',
           attempt: id,
           epoch: state.planner?.epoch ?? 0,
@@ -123,13 +126,18 @@ export class ReportReader {
         const winner = { attempt: id, runMs: schedule.nowMs - attempt.readySinceMs, ...ending.product }
         recovery.noteSuccess(attempt, worker)
         placement.noteCompletion(attempt, winner)
-        propose(job.spec.id, { type: 'completed', task, winner, backup })
-        this.to.planners.forecast(attempt, ending.product)
+        const completion = { type: 'completed', task, winner, backup } as const
+        // While tasks are queued, the phase does not wait for this one. The master's own worker would die with it.
+        if (schedule.tasksOf(attempt).queued.size > 0 && worker.id.peer !== this.self)
+          proposals.addUnhurried(job.spec.id, completion)
+        else proposals.add(job.spec.id, completion)
+        copies.noteCompletion(attempt, winner)
+        planners.forecast(attempt, ending.product)
         break
       }
       case 'failed':
         placement.avoid(taskOf(job, task), worker.id.peer)
-        propose(job.spec.id, { type: 'failed', task, attempt: id, failure: ending.failure })
+        proposals.add(job.spec.id, { type: 'failed', task, attempt: id, failure: ending.failure })
         break
       case 'lost':
         recovery.noteLost(attempt, worker, ending)

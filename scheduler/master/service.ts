@@ -13,6 +13,8 @@ import type { MasterDriver } from './driver.ts'
 
 /** How long `watch` waits for a job to end, and so how often a client sees its progress. */
 const WATCH_MS = 200
+/** Watching costs every voter a message only this often, so a deposed master may show progress for this long. */
+const WATCH_CONFIRM_MS = 1000
 /** A list of jobs has to fit in one message. */
 const SKIPPED_RECORDS_LISTED = 10
 
@@ -49,6 +51,14 @@ export interface JobService {
 export function jobService(master: MasterDriver, { table, namespace }: ReplicatedState): JobService {
   /** A repeat waits for the submit that is under way. If it were refused, it would clear the staging that both share. */
   const admissions = new Map<JobId, Promise<JobSummary>>()
+
+  let watchConfirmedAtMs = Number.NEGATIVE_INFINITY
+
+  async function confirmForWatch(): Promise<void> {
+    if (performance.now() - watchConfirmedAtMs < WATCH_CONFIRM_MS) return
+    await master.confirm()
+    watchConfirmedAtMs = performance.now()
+  }
 
   function known(id: JobId): JobSummary {
     const summary = master.summary(id)
@@ -113,7 +123,7 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     },
 
     async watch({ id, withFiles }) {
-      const confirmed = master.confirm()
+      const confirmed = master.summary(id) ? confirmForWatch() : master.confirm()
       confirmed.catch(() => {})
       await master.untilOver(id, WATCH_MS)
       // A job's end is final, so even a master that has been deposed may tell of it.

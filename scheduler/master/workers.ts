@@ -3,6 +3,7 @@
 import type { AttemptId } from '../table/names.ts'
 import type { JobSpec } from '../table/spec.ts'
 import type { WorkerId } from '../table/task.ts'
+import { TICK_MS } from './ports.ts'
 import { type Attempt, takesSlot } from './task-set.ts'
 
 /** Longer than any pause that membership forgives. It catches a link that fails in one direction. */
@@ -11,6 +12,9 @@ const RESEND_MS = 1000
 /** The whole cluster's progress reports come about this far apart, however large it is. */
 const REPORT_GAP_MS = 2
 const LONGEST_REPORT_MS = 4000
+/** Beyond a few workers, each lets progress and completions be held a tick longer. */
+const FEW_WORKERS = 4
+const LONGEST_UNHURRIED_MS = 1000
 const FIRST_BACKOFF_MS = 250
 const LONGEST_BACKOFF_MS = 16_000
 /** A planner that waits takes no slot, but it does keep a process. */
@@ -122,8 +126,13 @@ export class Workers {
     return this.records.size
   }
 
+  /** How long news that no task waits for may be held. */
+  get unhurriedMs(): number {
+    return Math.min(LONGEST_UNHURRIED_MS, Math.max(0, this.size - FEW_WORKERS) * TICK_MS)
+  }
+
   get reportMs(): number {
-    return Math.min(LONGEST_REPORT_MS, this.size * REPORT_GAP_MS)
+    return Math.max(this.unhurriedMs, Math.min(LONGEST_REPORT_MS, this.size * REPORT_GAP_MS))
   }
 
   all(): IterableIterator<WorkerRecord> {

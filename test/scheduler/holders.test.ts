@@ -194,6 +194,40 @@ describe('an output is copied', () => {
   })
 })
 
+describe('in a large cluster, a completion that holds up no task', () => {
+  const PEERS = [...'abcdefghijklmnopqrst']
+
+  it('is copied at once, and shares a write of the log with the others of its second', () => {
+    const rig = started(PEERS, { maps: 60 })
+    rig.uncommitted = []
+    for (let maps = 0; maps < 5; maps++) finishMap(rig, 1000)
+    for (const copy of rig.copying) rig.endCopy(copy)
+    expect(rig.uncommitted).toEqual([])
+    rig.pass(1000)
+    const types = rig.uncommitted.map(({ event }) => event.type).filter((type) => type !== 'started')
+    expect(types).toEqual([...Array(5).fill('completed'), 'copied'])
+  })
+
+  it('does not run again if its worker dies before the log has it', () => {
+    const rig = started(PEERS, { maps: 60 })
+    const maker = finishMap(rig, 1000)
+    const [copy] = rig.copying
+    rig.endCopy(copy)
+    expect(rig.job().steps[0].done.map).toBe(0)
+    rig.kill(maker)
+    expect([holdersOf(rig, 0), rig.started.filter((name) => name === 'map 0').length]).toEqual([
+      [copy.peer],
+      1,
+    ])
+  })
+
+  it('goes to the log with the first that does, so the job never waits for the clock', () => {
+    const rig = started(PEERS, { maps: 30 })
+    rig.finishAll()
+    expect([rig.summary().state, rig.nowMs]).toEqual(['succeeded', 0])
+  })
+})
+
 describe("a holder's disk", () => {
   it('takes no copy that would leave less free than it keeps', () => {
     const rig = started('ab')

@@ -5,7 +5,7 @@ import assert from 'node:assert'
 import { Random } from '../../election/random.ts'
 import { finishedTasks, stepAt } from '../../scheduler/table/job.ts'
 import { PipelineRig } from '../scheduler/pipeline-rig.ts'
-import { JOB } from '../scheduler/rig.ts'
+import { idOf, JOB } from '../scheduler/rig.ts'
 
 const COSTLY_MS = 60_000
 const MOST_FAULTS = 8
@@ -34,6 +34,7 @@ class Scenario {
     this.rig = new PipelineRig([...'abcdef'].slice(0, 4 + this.random.below(3)), 1 + this.random.below(2))
     this.rig.makeMs = this.random.below(3) ? COSTLY_MS : 0
     for (const peer of this.rig.workers.keys()) this.rig.zones.set(peer, `${this.random.below(2)}`)
+    this.hasHeldCompletions = this.rig.master.schedule.workers.unhurriedMs > 0
     const width = 1 + this.random.below(8)
     this.steps = Array.from({ length: 1 + this.random.below(5) }, (_, at) => ({
       id: `s${at + 1}`,
@@ -126,8 +127,14 @@ class Scenario {
   kill(victim) {
     const { rig, random } = this
     while (rig.copying.length > 0) this.endCopy(rig.copying[0])
-    if (random.below(2)) rig.elect()
+    // A master holds none of its own worker's completions, so those of a victim that was the master are in the log.
+    if (random.below(2) && !this.hasUnloggedCompletion(victim)) rig.elect()
     rig.kill(victim)
+  }
+
+  hasUnloggedCompletion(peer) {
+    const { attempts } = this.rig.master.schedule.workers.get(idOf(peer))
+    return [...attempts.values()].some(({ state }) => state.ending)
   }
 
   stop(victims) {
@@ -153,7 +160,9 @@ class Scenario {
     )
     const step = stepAt(rig.job(), task.step)
     const done = task.phase === 'map' ? step.done.reduce : 0
-    assert.equal(without.length, done, 'a copy takes the regions of finished reduces')
+    // The log may take held completions between the making of an order and its arrival.
+    const isExact = !this.hasHeldCompletions
+    assert(isExact ? without.length === done : without.length <= done, 'a copy leaves out the wrong regions')
     const isElsewhere = (peer) => rig.zones.get(peer) !== rig.zones.get(from)
     const isSimple = this.unlucky.size + this.faults + this.leaving.size === 0 && rig.term === 1
     assert(

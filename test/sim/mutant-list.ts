@@ -11,15 +11,16 @@ const RECOVERY = 'scheduler/master/recovery.ts'
 const NAMESPACE = 'storage/namespace/namespace.ts'
 const COPIES = 'scheduler/master/copies.ts'
 const COPY_POLICY = 'scheduler/master/copy-policy.ts'
+const PROPOSALS = 'scheduler/master/proposals.ts'
 const WORKER = 'scheduler/worker/worker.ts'
 export const SHARING = 'scheduler/master/sharing.ts'
 
 /** These only cost work or time, which a storm cannot tell from its own faults. `--holders` can. */
 export const HOLDER_MUTANTS: Mutant[] = [
   [
-    'holders: a costly output is copied',
-    COPIES,
-    "if (command.type === 'completed') this.consider(job, command.task)",
+    'holders: an output is copied before the log has it',
+    'scheduler/master/reports.ts',
+    'copies.noteCompletion(attempt, winner)',
     '',
   ],
   [
@@ -31,7 +32,12 @@ export const HOLDER_MUTANTS: Mutant[] = [
   ['holders: a spent region is not copied', COPIES, 'spentRegions(step, task)', '[]'],
   ['holders: a copy goes to another zone', COPY_POLICY, '2 * Number(fleet.zoneOf(peer) === zone)', '0'],
   ['holders: a copy is logged', STEP, 'holders.push(holder)', ''],
-  ['holders: a copy is logged before a loss', 'scheduler/master/master.ts', '    this.logCopies(job)\n', ''],
+  [
+    'holders: a copy is logged before a loss',
+    PROPOSALS,
+    'this.takeCopies(job)',
+    'startsGapMs === STARTS_ALONE_MS && this.takeCopies(job)',
+  ],
   ['holders: the last holder is copied from again', COPIES, 'holder && !isEviction', 'false'],
   ['holders: a failed copy is tried again', COPIES, 'wanted.failed.length < MOST_TRIES', 'false'],
   ['holders: a new master adopts copies', COPIES, 'this.adopt(worker, report)', 'void report'],
