@@ -4,6 +4,7 @@ import { isLive } from './view.ts'
 
 const MAX_REMEMBERED = 32
 const REDIAL_INTERVAL_MS = 3000
+/** Each costs both ends a handshake, and one answer brings the whole view. */
 const DIALS_PER_SEARCH = 4
 /** About how many peers redial a missing one in an interval, however large the cluster. */
 const REDIALLERS = 3
@@ -52,7 +53,7 @@ export class AddressBook {
     if (random.fraction() * live.length > REDIALLERS * missing.size) return
     // In rotation, so that stale addresses cannot crowd out the one that would answer.
     const addresses = [...missing]
-    const count = Math.min(addresses.length, isFirst ? MAX_REMEMBERED : isSearching ? DIALS_PER_SEARCH : 1)
+    const count = Math.min(addresses.length, isSearching ? DIALS_PER_SEARCH : 1)
     for (let dial = 0; dial < count; dial++) {
       const address = addresses[this.dials++ % addresses.length]
       this.context.sendTo(address, { type: 'hello', dialled: address })

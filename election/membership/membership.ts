@@ -10,7 +10,7 @@ import { isLive, type MemberRecord, supersedes } from './view.ts'
  */
 const SWAP_MS_PER_MEMBER = 200
 /** How many newly heard-of members are pinged at once, so that a small cluster needs no gossip to form. */
-const INTRODUCTIONS = 8
+const INTRODUCTIONS = 4
 
 /** Keeps the view: who is alive, suspect, dead or gone. */
 export class Membership {

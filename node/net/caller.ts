@@ -11,6 +11,12 @@ import type { Wire } from './wire.ts'
 /** Past this backlog the receiver is not keeping up, and further messages are dropped. */
 export const MAX_UNSENT_BYTES = 16 * 2 ** 20
 
+/**
+ * A message this long after the one before does not start the watchdog, whose ping and pong would treble the cost of
+ * each probe. If it is lost, the retry that follows does.
+ */
+const LONE_MESSAGE_MS = 2500
+
 /** The other end of a link, once it has been reached. */
 export interface Endpoint {
   send(encodedMessage: Uint8Array): void
@@ -35,6 +41,7 @@ export class Caller implements Endpoint {
   readonly #lanes: LanePool
   readonly #ownId: string
   readonly #calls = new Map<number, OpenCall>()
+  #sentAtMs = Number.NEGATIVE_INFINITY
 
   /** `ownId` is this process's in libp2p, by which the callee matches a lane with the wire. */
   constructor(wire: Wire, lanes: LanePool, ownId: string) {
@@ -46,7 +53,9 @@ export class Caller implements Endpoint {
 
   send(encodedMessage: Uint8Array): void {
     if (this.#wire.unsentBytes > MAX_UNSENT_BYTES) return
-    this.#wire.watchdog.expect()
+    const nowMs = performance.now()
+    if (nowMs - this.#sentAtMs < LONE_MESSAGE_MS) this.#wire.watchdog.expect()
+    this.#sentAtMs = nowMs
     this.#wire.write(encodedMessage)
   }
 

@@ -25,6 +25,8 @@ export function gossipServices(): ServiceFactoryMap<GossipServices> {
       globalSignaturePolicy: 'StrictNoSign',
       allowPublishToZeroTopicPeers: true,
       ignoreDuplicatePublishError: true,
+      // All the peers that see a death announce it, and each would tell every peer that it is connected to.
+      floodPublish: false,
       heartbeatInterval: MESH_UPKEEP_MS,
       // Peers that share a machine would be taken for an attack, and cut off.
       scoreParams: { IPColocationFactorWeight: 0, behaviourPenaltyWeight: 0, decayInterval: SCORE_DECAY_MS },

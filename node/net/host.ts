@@ -22,6 +22,9 @@ const MAX_CONNECTIONS = 8192
 
 export const ARRIVALS_A_SWEEP = 32
 
+/** Often enough for a NAT to remember a quiet connection. */
+const KEEP_ALIVE_MS = 120_000
+
 /** Room for a long message, or many short bodies, so that their sender does not wait. */
 const FIRST_STREAM_WINDOW_BYTES = 2 ** 20
 /** Yamux would grow it past the 4 MiB read buffer, and pausing a stream would then reset it. */
@@ -41,6 +44,7 @@ export async function createHost<Services extends ServiceMap>(
     connectionEncrypters: [noise({ prologueBytes: createHmac('sha256', key).update('mrpeer/1').digest() })],
     streamMuxers: [
       yamux({
+        keepAliveInterval: KEEP_ALIVE_MS,
         streamOptions: {
           initialStreamWindowSize: FIRST_STREAM_WINDOW_BYTES,
           maxStreamWindowSize: MAX_STREAM_WINDOW_BYTES,
