@@ -228,7 +228,7 @@ export class Participant<Command, Result> {
 
   /** They must act on what this peer has announced, so they do not wait for gossip. */
   private tellVoters(): void {
-    for (const id of this.voters()) this.membership.probe(id)
+    for (const id of this.voters()) this.membership.tell(id)
   }
 
   private pollDeparture(): void {

@@ -9,8 +9,10 @@ import { isLive, type MemberRecord, supersedes } from './view.ts'
  * Whole views are exchanged less often as they grow, so that a peer's traffic does not grow with the cluster.
  */
 const SWAP_MS_PER_MEMBER = 200
-/** How many newly heard-of members are pinged at once, so that a small cluster needs no gossip to form. */
-const INTRODUCTIONS = 4
+/** Up to this many newly heard-of members are all pinged at once, so that a small cluster needs no gossip to form. */
+const MOST_INTRODUCTIONS = 8
+/** Of more than that, only enough to carry gossip are, since each costs both ends a handshake. */
+const FEW_INTRODUCTIONS = 3
 
 /** Keeps the view: who is alive, suspect, dead or gone. */
 export class Membership {
@@ -75,6 +77,10 @@ export class Membership {
 
   probe(id: string): void {
     if (id !== this.context.id) this.prober.probe(id)
+  }
+
+  tell(id: string): void {
+    if (id !== this.context.id) this.prober.probeAfresh(id)
   }
 
   isProbing(id: string): boolean {
@@ -149,7 +155,8 @@ export class Membership {
       if (!isDoubtful) this.learn(member)
       else if (this.learn({ ...member, state: 'suspect' })) this.prober.probe(member.id)
     }
-    for (const { id } of random.sample(strangers, INTRODUCTIONS)) this.prober.probe(id)
+    const count = strangers.length <= MOST_INTRODUCTIONS ? strangers.length : FEW_INTRODUCTIONS
+    for (const { id } of random.sample(strangers, count)) this.prober.probe(id)
   }
 
   private suspect(probed: MemberRecord): void {

@@ -46,6 +46,12 @@ export class Prober {
     this.context.send(id, { type: 'ping', you: target, onBehalfOf: null })
   }
 
+  /** A probe that is under way carries what this peer said of itself before. */
+  probeAfresh(id: string, timeoutMs?: number): void {
+    this.probes.delete(id)
+    this.probe(id, timeoutMs)
+  }
+
   awaits(id: string): boolean {
     return this.probes.has(id)
   }
@@ -58,9 +64,7 @@ export class Prober {
   connectionFailed(id: string): void {
     const failures = (this.failedConnections.get(id) ?? 0) + 1
     this.failedConnections.set(id, failures)
-    if (failures > 1) return
-    this.probes.delete(id)
-    this.probe(id, UNREACHABLE_TIMEOUT_MS)
+    if (failures === 1) this.probeAfresh(id, UNREACHABLE_TIMEOUT_MS)
   }
 
   /** Its connection broke, and so did the next. */

@@ -42,6 +42,7 @@ export class View {
   private readonly clock: Clock
   private readonly members = new Map<string, MemberRecord>()
   private readonly departedAtMs = new Map<string, number>()
+  private readonly stoppingAtMs = new Map<string, number>()
 
   constructor(self: MemberRecord, clock: Clock) {
     this.self = self
@@ -61,12 +62,11 @@ export class View {
     return this.members.get(id)?.state === 'alive'
   }
 
-  /** Whether another member is stopping, or this peer heard less than `ms` ago that it has left. */
-  isStoppingOrLeftWithin(id: string, ms: number): boolean {
-    const member = this.members.get(id)
-    if (member?.isStopping && isLive(member)) return member !== this.self
-    const atMs = this.departedAtMs.get(id)
-    return member?.state === 'left' && atMs !== undefined && !this.clock.reached(atMs + ms)
+  /** Whether this peer heard less than `ms` ago that another member is stopping, or has left. */
+  hasStoppedWithin(id: string, ms: number): boolean {
+    const atMs =
+      this.members.get(id)?.state === 'left' ? this.departedAtMs.get(id) : this.stoppingAtMs.get(id)
+    return id !== this.self.id && atMs !== undefined && !this.clock.reached(atMs + ms)
   }
 
   all(): MemberRecord[] {
@@ -86,6 +86,8 @@ export class View {
     this.digest ^= digestOf(this.members.get(member.id)) ^ digestOf(member)
     this.revision++
     this.members.set(member.id, member)
+    if (!member.isStopping || !isLive(member)) this.stoppingAtMs.delete(member.id)
+    else if (!this.stoppingAtMs.has(member.id)) this.stoppingAtMs.set(member.id, this.clock.nowMs)
     this.departedAtMs.delete(member.id)
     if (member.id === this.self.id) this.self = member
     else if (!isLive(member)) this.departedAtMs.set(member.id, this.clock.nowMs)

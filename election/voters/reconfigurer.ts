@@ -26,7 +26,7 @@ export class Reconfigurer {
     const inputs = `${leader.term} ${view.revision} ${committedConfiguration.index} ${ready}`
     // The other voters may be about to stop too. If each were removed in turn, only the last could restart the
     // cluster.
-    if (configuration.ids.some((id) => view.isStoppingOrLeftWithin(id, STOP_TOGETHER_MS))) return
+    if (configuration.ids.some((id) => view.hasStoppedWithin(id, STOP_TOGETHER_MS))) return
     if (inputs === this.lastRun.inputs && !clock.reached(this.lastRun.atMs + HEARTBEAT_MS)) return
     this.lastRun = { inputs, atMs: clock.nowMs }
     if (this.mayChange()) this.change(leader)
@@ -39,10 +39,12 @@ export class Reconfigurer {
     if (!this.log.configurationIsCommitted) return false
     // After a restart of the whole cluster, a voter that we have not heard of is probably still starting.
     if (ids.some((voter) => !view.get(voter)) && !clock.reached(PATIENCE_MS)) return false
-    if (isStaying(view.self)) return true
+    const staying = view.all().filter(isStaying)
+    // The whole cluster is stopping, however long each peer takes over it.
+    if (staying.length === 0) return false
+    if (view.self.state !== 'left') return true
     // A master that is leaving changes the voters only to seat a successor: some peer stays, but no voter does.
-    const staying = view.others().filter(isStaying)
-    return staying.length > 0 && !staying.some(({ id }) => ids.includes(id))
+    return !staying.some(({ id }) => ids.includes(id))
   }
 
   private change(leader: Leader): void {

@@ -101,10 +101,14 @@ export class Recovery {
 
   noteEvictions({ id: { peer } }: WorkerRecord, evictions: Eviction[]): void {
     for (const id of new Set(evictions.map(({ job }) => job))) {
-      const job = this.schedule.jobs.get(id)?.job
-      if (!job) continue
+      const running = this.schedule.jobs.get(id)
+      if (!running) continue
+      const { job } = running
+      // An attempt that is still open has its completion on the way to the log.
+      const counts = ({ task, attempt }: Eviction): boolean =>
+        isWinner(job, task, attempt) || Boolean(running.tasksOf(task)?.attempts.has(attempt))
       const reason = `${this.fleet.nameOf(peer)} dropped its output to save room`
-      const ofJob = evictions.filter((each) => each.job === id && isWinner(job, each.task, each.attempt))
+      const ofJob = evictions.filter((each) => each.job === id && counts(each))
       this.proposeLosses(
         job,
         ofJob.map(({ task, attempt }) => ({ task, attempt, holder: peer, reason, isEviction: true })),

@@ -80,6 +80,7 @@ export async function kills({ peers = 18, 'map-ms': mapMs = 400 }) {
         await Promise.all(chosen.map((peer) => peer.kill().then(() => box.startPeer({ dir: peer.dir }))))
       }
       const { seconds, job } = await timeJob(box, client, { ...work, meanwhile })
+      console.error(`${name}, ${percent}%: ${seconds.toFixed(1)} s`)
       timings.push([
         name,
         percent ? `${percent}%` : '',

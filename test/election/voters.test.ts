@@ -46,6 +46,17 @@ describe('the voters', () => {
     expect(script.application.isSettled()).toBe(true)
   })
 
+  test('are replaced in turn when most of them stop together, and take different times over it', () => {
+    const script = Script.onMachines('abcdefghi')
+    const leavers = script.standbys
+    for (const host of leavers) host.announceStop()
+    for (const host of leavers) {
+      host.stop()
+      script.runFor(4 * STOP_TOGETHER_MS)
+    }
+    expect([script.settle().commit(), ...margins(script)]).toEqual([1, 2])
+  })
+
   test('outlast a rolling restart', () => {
     const script = Script.onMachines('abcde')
     for (const [done, host] of script.hosts.entries()) {

@@ -221,6 +221,18 @@ describe('in a large cluster, a completion that holds up no task', () => {
     ])
   })
 
+  it('loses a copy that is evicted before the log has it', () => {
+    const rig = started(PEERS, { maps: 60 })
+    const maker = finishMap(rig, 1000)
+    const [copy] = rig.copying
+    rig.endCopy(copy)
+    rig.end(
+      rig.running.find(({ peer }) => peer === copy.peer),
+      { status: 'lost', reason: 'full', isDiskFull: true },
+    )
+    expect(holdersOf(rig, 0)).toEqual([maker])
+  })
+
   it('goes to the log with the first that does, so the job never waits for the clock', () => {
     const rig = started(PEERS, { maps: 30 })
     rig.finishAll()
