@@ -191,6 +191,8 @@ export interface AttemptReport extends AttemptState {
 export interface AttemptState {
   /** A reduce that is still pulling its regions, which takes no task process. */
   fetching: boolean
+  /** Of so many of its step's first map statuses, a reduce has the regions. */
+  pulledStatuses: number
   progress: Progress
   inputBytes: number
   /** The outputs of other tasks that it cannot get. */
@@ -221,6 +223,7 @@ export type Ending =
 export function initialState(work: Work): AttemptState {
   return {
     fetching: work.phase === 'reduce',
+    pulledStatuses: 0,
     progress: { fraction: 0, counters: [] },
     inputBytes: 0,
     unfetchable: [],

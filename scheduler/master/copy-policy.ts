@@ -28,6 +28,8 @@ export class CopyPolicy {
   private readonly mapsMs = new WeakMap<Step, number>()
   /** The schedule's serial when each worker was last chosen. */
   private readonly chosenAt = new WeakMap<WorkerRecord, number>()
+  /** How many copies each source has sent to each target. */
+  private readonly sent = new WeakMap<WorkerRecord, WeakMap<WorkerRecord, number>>()
   private knownTargets?: CopyTargets
 
   constructor(
@@ -84,7 +86,11 @@ export class CopyPolicy {
     return ![...holder.attempts.keys()].some((id) => attempts.has(id))
   }
 
-  /** Of the next few: one that is not full, has not failed at it, is in another zone, on another host, and has waited longest. */
+  /**
+   * Of the next few: one that is not full, has not failed at it, is in another zone, on another host, and has the fewest
+   * of this source's outputs. Workers that finish in step would otherwise each keep to one target, and two deaths could
+   * take all of one's outputs.
+   */
   choose(
     source: WorkerRecord,
     barredPeers: ReadonlySet<string>,
@@ -93,7 +99,8 @@ export class CopyPolicy {
   ): WorkerRecord | undefined {
     const { fleet, targets } = this
     const [zone, host] = [fleet.zoneOf(source.id.peer), fleet.hostOf(source.id.peer)]
-    let best: { worker: WorkerRecord; risk: number; chosenAt: number } | undefined
+    const sent = this.sent.get(source) ?? new WeakMap()
+    let best: { worker: WorkerRecord; risk: number; count: number; chosenAt: number } | undefined
     for (const worker of targets.nextFew(barredPeers)) {
       const { peer } = worker.id
       const risk =
@@ -102,9 +109,12 @@ export class CopyPolicy {
         2 * Number(fleet.zoneOf(peer) === zone) +
         Number(fleet.hostOf(peer) === host)
       const chosenAt = this.chosenAt.get(worker) ?? 0
-      if (!best || (risk - best.risk || chosenAt - best.chosenAt) < 0) best = { worker, risk, chosenAt }
+      const count = sent.get(worker) ?? 0
+      if (!best || (risk - best.risk || count - best.count || chosenAt - best.chosenAt) < 0)
+        best = { worker, risk, count, chosenAt }
     }
     if (!best) return undefined
+    this.sent.set(source, sent.set(best.worker, best.count + 1))
     this.chosenAt.set(best.worker, this.schedule.serial)
     targets.sendToBack(best.worker)
     return best.worker

@@ -28,9 +28,11 @@ class Releases {
   }
 
   /** Says whether a release was due. A loss is due at once, since reduces would go on asking for it. */
-  release(isLoss: boolean): boolean {
+  release(isLoss: boolean, sparedMaps: number): boolean {
     const { mapStatuses, tasks, done } = this.step
-    const dueAt = isLoss ? 1 : Math.min(tasks.map.length / FULL_RELEASES, tasks.map.length - done.map)
+    const dueAt = isLoss
+      ? 1
+      : Math.min(tasks.map.length / FULL_RELEASES, tasks.map.length - done.map - sparedMaps)
     if (mapStatuses.length - this.count < dueAt) return false
     this.count = mapStatuses.length
     return true
@@ -69,7 +71,7 @@ export class MapStatusSender {
   /** To be called when a step has new statuses. */
   announce(step: RunningStep, isLoss: boolean): void {
     const isFirst = !this.releases.has(step)
-    if (!this.releasesOf(step).release(isLoss) && !isFirst) return
+    if (!this.releasesOf(step).release(isLoss, step.map.spared.size) && !isFirst) return
     for (const attempt of step.reduce.fetching) {
       attempt.readySinceMs = this.schedule.nowMs
       this.schedule.workers.touch(attempt.worker)

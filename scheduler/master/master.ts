@@ -5,6 +5,7 @@
 //   dispatch     starts attempts by those two        map-statuses  where reduces find the maps' outputs
 //   reports      reads what workers say              orders        writes what they are told
 //   copies       which outputs get a second holder   proposals     when news goes to the log
+//   spared-maps  which lost outputs no reduce lacks
 
 import assert from 'node:assert'
 import { isInPlace, namesIn } from '../files/sink.ts'
@@ -29,6 +30,7 @@ import { ReportReader } from './reports.ts'
 import type { RunningJob } from './running-job.ts'
 import { type AttemptListener, Schedule } from './schedule.ts'
 import { Sharing } from './sharing.ts'
+import { SparedMaps } from './spared-maps.ts'
 import type { WorkerRecord } from './workers.ts'
 
 /** How long a new master waits for the workers to say what they hold, so as not to run it twice. */
@@ -46,6 +48,7 @@ export class Master {
   private readonly sharing: Sharing
   private readonly recovery: Recovery
   private readonly copies: Copies
+  private readonly sparedMaps: SparedMaps
   private readonly planners: Planners
   private readonly mapStatuses: MapStatusSender
   private readonly dispatcher: Dispatcher
@@ -74,6 +77,7 @@ export class Master {
     this.sharing = new Sharing(schedule)
     this.recovery = new Recovery(schedule, this.placement, fleet, propose)
     this.copies = new Copies(term, schedule, this.recovery, fleet)
+    this.sparedMaps = new SparedMaps(schedule)
     this.planners = new Planners(schedule, propose)
     this.mapStatuses = new MapStatusSender(schedule)
     this.dispatcher = new Dispatcher(self, term, schedule, this.placement, this.sharing)
@@ -169,7 +173,10 @@ export class Master {
     this.copies.follow(running.job, command)
     if (command.type === 'lost') {
       this.placement.forgetParts(running)
-      for (const step of running.steps.values()) this.mapStatuses.announce(step, true)
+      for (const step of running.steps.values()) {
+        this.sparedMaps.noteLoss(step)
+        this.mapStatuses.announce(step, true)
+      }
     }
     if (running.closing === 'proposed' && (command.type === 'publishing' || command.type === 'lost'))
       running.closing = undefined
@@ -263,6 +270,7 @@ export class Master {
     for (const job of jobs.values()) {
       this.recovery.review(job)
       this.placement.review(job)
+      for (const step of job.steps.values()) this.sparedMaps.review(step)
     }
     this.proposals.tick()
     this.copies.review()

@@ -150,11 +150,12 @@ export class ReportReader {
 
 function stateOf({
   fetching,
+  pulledStatuses,
   progress,
   inputBytes,
   unfetchable,
   planner,
   ending,
 }: AttemptReport): Attempt['state'] {
-  return { fetching, progress, inputBytes, unfetchable, planner, ending }
+  return { fetching, pulledStatuses, progress, inputBytes, unfetchable, planner, ending }
 }

@@ -34,14 +34,18 @@ export function takesSlot({ state, step }: Attempt): boolean {
   return step ? !(state.fetching && !isPhaseDone(step, 'map')) : state.planner?.stepsAsked === 0
 }
 
-/** A task is `blocked` for a while after an attempt found no copy of its input. */
-export type TaskState = 'queued' | 'running' | 'blocked' | 'done'
+/**
+ * A task is `blocked` for a while after an attempt found no copy of its input. A map is `spared` while its output is
+ * missing and no reduce lacks it.
+ */
+export type TaskState = 'queued' | 'running' | 'blocked' | 'spared' | 'done'
 
 /** A task that has no attempt can still become `done`, when a completion was already on its way to the log. */
 const TRANSITIONS: Record<TaskState, readonly TaskState[]> = {
-  queued: ['running', 'done'],
+  queued: ['running', 'spared', 'done'],
   running: ['queued', 'blocked', 'done'],
   blocked: ['queued', 'running', 'done'],
+  spared: ['queued', 'running', 'done'],
   done: ['queued', 'running'],
 }
 
@@ -51,6 +55,7 @@ export class TaskSet {
   readonly fetching = new Set<Attempt>()
   readonly queued = new Set<number>()
   readonly heldBack = new Set<number>()
+  readonly spared = new Set<number>()
   /** Each task's index, again each time that it joins `queued`. Placement follows this to keep its own queues. */
   readonly arrivals: number[] = []
   /** The sum of the winners' counters. */
@@ -110,11 +115,18 @@ export class TaskSet {
     this.refresh(index)
   }
 
+  spare(index: number, isSpared: boolean): void {
+    if (isSpared) this.spared.add(index)
+    else this.spared.delete(index)
+    this.refresh(index)
+  }
+
   /** Brings a task's state into line with the table and with its attempts. */
   refresh(index: number): void {
     const { status, winner } = this.tasks[index]
     if (winner && winner !== this.counted[index]) this.count(index, winner)
     if (status === 'done') this.heldBack.delete(index)
+    if (status !== 'missing' || this.attemptsByTask.has(index)) this.spared.delete(index)
 
     const [from, to] = [this.states[index], this.dueState(index)]
     if (from === to) return
@@ -152,6 +164,7 @@ export class TaskSet {
   private dueState(index: number): TaskState {
     if (this.tasks[index].status === 'done') return 'done'
     if (this.attemptsByTask.has(index)) return 'running'
+    if (this.spared.has(index)) return 'spared'
     return this.heldBack.has(index) ? 'blocked' : 'queued'
   }
 

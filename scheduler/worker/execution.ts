@@ -166,7 +166,8 @@ export class Execution {
     })
     const regions = await this.inputs.pull(mapStatuses, work.maps, task.index, {
       complain: (unfetchable) => update({ unfetchable: unfetchable.map(heldAt) }),
-      onPulled: (bytes) => update({ progress: { fraction: 0, counters: [['mrpeer.shuffle.bytes', bytes]] } }),
+      onPulled: (bytes, pulledStatuses) =>
+        update({ pulledStatuses, progress: { fraction: 0, counters: [['mrpeer.shuffle.bytes', bytes]] } }),
     })
     const segments = regions.map((region) => region.data)
     const inputBytes = segments.reduce((sum, segment) => sum + segment.length, 0)

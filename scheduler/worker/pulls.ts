@@ -38,6 +38,7 @@ export class Pulls<Data> {
   private readonly latest = new Map<number, MapStatus>()
   private readonly holders = new Map<string, Holder>()
   private read = 0
+  private pulled = 0
   private underWay = 0
 
   constructor(
@@ -50,6 +51,13 @@ export class Pulls<Data> {
     this.readStatuses()
     if (this.regions.size < this.maps) return undefined
     return [...this.regions.values()].sort((a, b) => a.output.map - b.output.map)
+  }
+
+  /** How many of the first statuses it has the regions of. */
+  pulledStatuses(): number {
+    this.readStatuses()
+    while (this.pulled < this.read && this.regions.has(this.statuses[this.pulled].map)) this.pulled++
+    return this.pulled
   }
 
   /** Each must be answered with `succeeded` or `failed`. */
@@ -134,7 +142,7 @@ export interface PullerHost {
   /** A segment for each attempt, or null where the peer lacks it. */
   fetch(peer: string, attempts: string[], signal: AbortSignal): Promise<(Segment | null)[]>
   complain(unfetchable: MapStatus[]): void
-  onPulled(totalBytes: number): void
+  onPulled(totalBytes: number, pulledStatuses: number): void
 }
 
 export class Puller {
@@ -182,7 +190,7 @@ export class Puller {
       const segments = await this.host.fetch(pull.peer, attempts, signal)
       this.pulls.succeeded(pull, segments)
       for (const segment of segments) this.pulledBytes += segment?.length ?? 0
-      if (!signal.aborted) this.host.onPulled(this.pulledBytes)
+      if (!signal.aborted) this.host.onPulled(this.pulledBytes, this.pulls.pulledStatuses())
     } catch (error) {
       if (codeOf(error) === 'DISK') this.fault = error
       const restMs = this.pulls.failed(pull, performance.now() - startedAtMs)

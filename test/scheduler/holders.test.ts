@@ -240,6 +240,48 @@ describe('in a large cluster, a completion that holds up no task', () => {
   })
 })
 
+describe('a lost output that every reduce has pulled', () => {
+  /** Gives the reduce, which has the first of the two outputs that were lost. */
+  function loseTwo(rig) {
+    const { peer } = rig.attempt('map 1')
+    rig.finish('map 0')
+    rig.finish('map 1')
+    const second = rig.running.find((attempt) => attempt.peer === peer && attempt.task.phase === 'map')
+    rig.finish(second)
+    const reduce = rig.attempt('reduce 0')
+    rig.update(reduce, { pulledStatuses: 2 })
+    rig.pass(200)
+    rig.kill(peer)
+    return { reduce, unpulled: second.name }
+  }
+  const startsOf = (rig, name) => rig.started.filter((each) => each === name).length
+  const finishMaps = (rig) => {
+    while (rig.placement('map').length > 0) finishMap(rig, 0)
+  }
+
+  it('is not made again, and the reduce hears of the last maps without it', () => {
+    const rig = started('abc', { maps: 24, reduces: 1 })
+    const { reduce, unpulled } = loseTwo(rig)
+    finishMaps(rig)
+    rig.finish(reduce)
+    expect([rig.summary().state, startsOf(rig, 'map 1'), startsOf(rig, unpulled)]).toEqual([
+      'succeeded',
+      1,
+      2,
+    ])
+  })
+
+  it('is made again once a reduce starts over', () => {
+    const rig = started('abc', { maps: 24, reduces: 1 })
+    loseTwo(rig)
+    finishMaps(rig)
+    rig.fail('reduce 0')
+    rig.pass(100)
+    rig.finishAll()
+    expect([rig.summary().state, startsOf(rig, 'map 1')]).toEqual(['succeeded', 2])
+  })
+})
+
 describe("a holder's disk", () => {
   it('takes no copy that would leave less free than it keeps', () => {
     const rig = started('ab')

@@ -64,7 +64,8 @@ export class SimAttempt {
       peer,
     })
     const complain = (unfetchable) => this.update({ unfetchable: unfetchable.map(heldAt) })
-    const { regions } = yield* this.pullAll(mapStatuses, maps, task.index, complain)
+    const onPulled = (pulledStatuses) => this.update({ pulledStatuses })
+    const { regions } = yield* this.pullAll(mapStatuses, maps, task.index, complain, onPulled)
     this.update({ fetching: false, unfetchable: [] })
     const mapVersion = regions.reduce((sum, { output }) => addStamp(sum, output.stamp), 0)
     const versions = regions.map(({ data }) => data)
@@ -82,13 +83,14 @@ export class SimAttempt {
     return { digest: `${version}`, bytes, makeMs, holders: [{ peer: id, run }] }
   }
 
-  *pullAll(statuses, count, partition, complain) {
+  *pullAll(statuses, count, partition, complain, onPulled = () => {}) {
     const pulls = new Pulls(statuses, count)
     for (let complaints = 0; !pulls.result(); ) {
       for (const pull of pulls.next()) this.spawn(this.pull(pulls, pull, partition))
       const unfetchable = pulls.unfetchable()
       if (unfetchable.length + complaints > 0 && complain(unfetchable) === 'give up') return { unfetchable }
       complaints = unfetchable.length
+      onPulled(pulls.pulledStatuses())
       yield this.untilWoken()
     }
     return { regions: pulls.result() }
