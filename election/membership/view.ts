@@ -62,10 +62,9 @@ export class View {
     return this.members.get(id)?.state === 'alive'
   }
 
-  /** Whether this peer heard less than `ms` ago that another member is stopping, or has left. */
+  /** Whether this peer first heard less than `ms` ago that another member is stopping, or has left. */
   hasStoppedWithin(id: string, ms: number): boolean {
-    const atMs =
-      this.members.get(id)?.state === 'left' ? this.departedAtMs.get(id) : this.stoppingAtMs.get(id)
+    const atMs = this.stoppingAtMs.get(id)
     return id !== this.self.id && atMs !== undefined && !this.clock.reached(atMs + ms)
   }
 
@@ -86,7 +85,8 @@ export class View {
     this.digest ^= digestOf(this.members.get(member.id)) ^ digestOf(member)
     this.revision++
     this.members.set(member.id, member)
-    if (!member.isStopping || !isLive(member)) this.stoppingAtMs.delete(member.id)
+    const isStopping = member.state === 'left' || (member.isStopping && isLive(member))
+    if (!isStopping) this.stoppingAtMs.delete(member.id)
     else if (!this.stoppingAtMs.has(member.id)) this.stoppingAtMs.set(member.id, this.clock.nowMs)
     this.departedAtMs.delete(member.id)
     if (member.id === this.self.id) this.self = member
@@ -97,6 +97,7 @@ export class View {
     for (const [id, atMs] of this.departedAtMs) {
       if (!this.clock.reached(atMs + KEEP_DEPARTED_MS)) return
       this.departedAtMs.delete(id)
+      this.stoppingAtMs.delete(id)
       this.members.delete(id)
     }
   }

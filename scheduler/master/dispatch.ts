@@ -98,6 +98,7 @@ export class Dispatcher {
       id,
       job,
       step,
+      running: running.steps.get(task.step),
       task,
       backup,
       worker: worker.id,

@@ -152,6 +152,14 @@ export class Master {
   private endRollCall(): void {
     this.isRollCallOver = true
     this.loseGoneWorkers()
+    for (const job of this.schedule.jobs.values()) this.noteLosses(job)
+  }
+
+  private noteLosses(job: RunningJob): void {
+    for (const step of job.steps.values()) {
+      this.sparedMaps.noteLoss(step)
+      this.mapStatuses.announce(step, true)
+    }
   }
 
   private applied(command: TableCommand, { reopened = [] }: Effects): void {
@@ -173,10 +181,7 @@ export class Master {
     this.copies.follow(running.job, command)
     if (command.type === 'lost') {
       this.placement.forgetParts(running)
-      for (const step of running.steps.values()) {
-        this.sparedMaps.noteLoss(step)
-        this.mapStatuses.announce(step, true)
-      }
+      this.noteLosses(running)
     }
     if (running.closing === 'proposed' && (command.type === 'publishing' || command.type === 'lost'))
       running.closing = undefined

@@ -79,6 +79,7 @@ export class ReportReader {
         id,
         job,
         step,
+        running: running.steps.get(task.step),
         task,
         backup,
         worker: worker.id,

@@ -24,8 +24,10 @@ export class RunningStep {
     return [...this.map.attempts.values(), ...this.reduce.attempts.values()]
   }
 
+  /** No reduce waits for a spared map. */
   get awaitsMaps(): boolean {
-    return !isPhaseDone(this.step, 'map')
+    const { step, map } = this
+    return step.done.map + map.spared.size < step.tasks.map.length
   }
 
   get awaitsParents(): boolean {

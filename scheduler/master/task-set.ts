@@ -4,7 +4,7 @@ import assert from 'node:assert'
 import type { Assignment, AttemptState } from '../protocol.ts'
 import type { Job } from '../table/job.ts'
 import type { AttemptId, TaskRef } from '../table/names.ts'
-import { isPhaseDone, type Step } from '../table/step.ts'
+import type { Step } from '../table/step.ts'
 import { addCounters } from '../table/summary.ts'
 import type { TaskRecord, Winner, WorkerId } from '../table/task.ts'
 import { Durations } from './durations.ts'
@@ -15,6 +15,8 @@ export interface Attempt {
   job: Job
   /** Absent for the planner. */
   step?: Step
+  /** The master's own view of that step. */
+  running?: { readonly awaitsMaps: boolean }
   task: TaskRef
   backup: boolean
   worker: WorkerId
@@ -29,9 +31,9 @@ export interface Attempt {
  * An attempt that waits for other tasks holds no slot, or it could keep those very tasks from running. That
  * is a reduce until the maps are done, and a planner from its first request on.
  */
-export function takesSlot({ state, step }: Attempt): boolean {
+export function takesSlot({ state, running }: Attempt): boolean {
   if (state.ending) return false
-  return step ? !(state.fetching && !isPhaseDone(step, 'map')) : state.planner?.stepsAsked === 0
+  return running ? !(state.fetching && running.awaitsMaps) : state.planner?.stepsAsked === 0
 }
 
 /**

@@ -57,6 +57,18 @@ describe('the voters', () => {
     expect([script.settle().commit(), ...margins(script)]).toEqual([1, 2])
   })
 
+  test('are replaced before they exit, though another begins to stop and then leaves just as each wait ends', () => {
+    const script = Script.onMachines('abcdefghi')
+    const [last, ...first] = script.standbys
+    for (const host of first) host.stop()
+    script.runFor(0.9 * STOP_TOGETHER_MS)
+    last.announceStop()
+    script.runFor(0.8 * STOP_TOGETHER_MS)
+    last.stop()
+    script.runFor(4 * STOP_TOGETHER_MS)
+    expect([script.settle().commit(), ...margins(script)]).toEqual([1, 2])
+  })
+
   test('outlast a rolling restart', () => {
     const script = Script.onMachines('abcde')
     for (const [done, host] of script.hosts.entries()) {

@@ -1,4 +1,5 @@
 import { describe, expect, it, vi } from 'vitest'
+import { takesSlot } from '../../scheduler/master/task-set.ts'
 import { HAND_OVER_MS, HAND_OVER_SILENCE_MS } from '../../scheduler/worker/worker.ts'
 import { simulateHolders } from '../sim/holders.ts'
 import { PipelineRig } from './pipeline-rig.ts'
@@ -269,6 +270,23 @@ describe('a lost output that every reduce has pulled', () => {
       1,
       2,
     ])
+  })
+
+  it('is not made again by a new master', () => {
+    const rig = started('abc', { maps: 24, reduces: 1 })
+    loseTwo(rig)
+    rig.elect()
+    rig.pass(3000)
+    finishMaps(rig)
+    expect(startsOf(rig, 'map 1')).toBe(1)
+  })
+
+  it('keeps no reduce from its slot once the other maps are done', () => {
+    const rig = started('abc', { maps: 24, reduces: 1 })
+    loseTwo(rig)
+    finishMaps(rig)
+    const [job] = rig.master.schedule.jobs.values()
+    expect([job.slots, job.attempts.filter(takesSlot).length]).toEqual([1, 1])
   })
 
   it('is made again once a reduce starts over', () => {
