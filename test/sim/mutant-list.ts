@@ -60,12 +60,6 @@ export const HOLDER_MUTANTS: Mutant[] = [
 
 /** A rule that the simulator seldom needs has a scripted test in test/scheduler instead. */
 export const MUTANTS: Mutant[] = [
-  [
-    'a spared map runs once a reduce starts over',
-    'scheduler/master/master.ts',
-    'this.sparedMaps.review(step)',
-    'void step',
-  ],
   ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
   ['no vote for a shorter log', LEASE, 'comparePositions(last, this.log.last) >= 0', 'true'],
   [
