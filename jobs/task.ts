@@ -30,6 +30,8 @@ export interface TaskOptions {
   skipBadRecords: number
   /** How long an attempt may go without progress. */
   taskTimeoutMs: number
+  /** The job is SQL, and so has no code of the user's. */
+  isQuery?: boolean
 }
 
 export interface InputFile {
@@ -142,6 +144,8 @@ interface RecordResult {
   output?: MapOutputFile
   /** What it hands to the planner. */
   note?: Uint8Array
+  /** How many records it took in, and how many it wrote or kept if it is of its step's last phase. */
+  records?: { in: number; out: number }
 }
 
 export interface Results {

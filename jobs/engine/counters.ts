@@ -25,6 +25,9 @@ export class Tally {
   reduceKeysIn = 0
   outputRecords = 0
   outputBytes = 0
+  /** These two are for a step's figures, and are no counters. */
+  reduceRecordsIn = 0
+  keptRecords = 0
   readonly users = new Map<string, number>()
   private readonly notices = new Map<NoticeKind, number>()
 

@@ -30,7 +30,8 @@ export async function runTask(
   }
   try {
     const frontEnd = await Promise.race([interrupted, loadFrontEnd(bundle, task, handles)])
-    return { status: 'done', result: await Promise.race([interrupted, perform(frontEnd, task, begin)]) }
+    const result = await Promise.race([interrupted, perform(frontEnd, task, begin)])
+    return { status: 'done', result: attempt && 'step' in task ? withRecords(result, attempt) : result }
   } catch (error) {
     attempt?.stop(error)
     return outcomeOf(error, (thrown) => bundle.framesOf(thrown))
@@ -59,6 +60,14 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
   if (typeof definition.pipeline !== 'function')
     throw new Refusal(`definePipeline takes a function, not ${show(definition.pipeline)}`)
   return loadPipeline(bundle, encoder)
+}
+
+function withRecords(result: Results[Task['kind']], { tally }: AttemptContext): Results['map'] {
+  const records = {
+    in: tally.mapRecordsIn + tally.reduceRecordsIn,
+    out: tally.outputRecords + tally.keptRecords,
+  }
+  return { ...(result as Results['map']), records }
 }
 
 async function loadPipeline(bundle: JobBundle, encoder?: Encoder): Promise<FrontEnd> {

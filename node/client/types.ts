@@ -41,6 +41,12 @@ export interface JobOptions {
   overwrite?: boolean
   /** Replaces the partitions that the job writes, and keeps the others. */
   overwritePartitions?: boolean
+  /** For a query: the paths that it knows by name. */
+  tables?: Record<string, string>
+  /** For a query: the format of its output. Default: Parquet. */
+  format?: 'parquet' | 'csv' | 'jsonl'
+  /** @internal A query that is in no file. `job` then only names it. `isPrinted` makes its output `cells`. */
+  query?: { text: string; source: string; session?: string[]; isPrinted?: boolean }
   /** @internal A job that is bundled already, with its side files by name. `job` then only names it. */
   prebuilt?: { bundle: string; sideFiles: [name: string, path: string][] }
 }

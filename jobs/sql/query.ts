@@ -1,0 +1,42 @@
+// A query as a client submits it. Its bundle is a header line and this, as JSON.
+
+import type { Entries } from '../plan.ts'
+
+const HEADER = '// mrpeer query 1\n'
+
+/**
+ * `cells` is for printing. Each part has a line of JSON with the columns' `names` and `types`, and then a line for each
+ * row: an array of its values as text, or null.
+ */
+export type ResultFormat = 'parquet' | 'csv' | 'jsonl' | 'cells'
+
+/** A parameter's value. Text stands for itself, and takes the type that its place in the query calls for. */
+export type Value = string | { type: string; text: string | null }
+
+export interface Script {
+  /** Statements, of which the last gives the rows. */
+  text: string
+  /** What errors call the text: its file, or `the query`. */
+  source: string
+  /** Definitions that were made earlier at a prompt, a statement each. */
+  session: string[]
+  /** The paths that have been given names. */
+  tables: Entries<string>
+  params: Entries<Value>
+  /** The client's, since the peers' may differ. */
+  timeZone: string
+}
+
+export interface Query extends Script {
+  format: ResultFormat
+  /** Set if the job has one machine to itself, with this many slots. */
+  localSlots?: number
+}
+
+export function toQueryBundle(query: Query): string {
+  return HEADER + JSON.stringify(query)
+}
+
+export function fromQueryBundle(bundle: string): Query | undefined {
+  return bundle.startsWith(HEADER) ? JSON.parse(bundle.slice(HEADER.length)) : undefined
+}
