@@ -10,7 +10,16 @@ import { bundleJob } from './jobs/bundle.ts'
 import { writeCodeCache } from './jobs/process/code-cache.ts'
 import { bundlePage } from './node/ui/bundle-page.ts'
 
-const common: BuildOptions = { bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' }
+/** The packages that carry a binary, and so are installed and not bundled. */
+const NATIVE = ['esbuild', '@duckdb/node-api']
+
+const common: BuildOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+  external: NATIVE,
+}
 
 // Beside the module that loads it, so that the engine runs from its source too, as it does in tests.
 const KERNELS = 'jobs/engine/shuffle/kernels.wasm'
@@ -54,7 +63,7 @@ const forTaskProcess: BuildOptions = {
 }
 
 /** Split, so that each entry or command loads only what it uses: `mrpeer run` never loads libp2p. */
-const split: BuildOptions = { ...common, format: 'esm', splitting: true, external: ['esbuild'] }
+const split: BuildOptions = { ...common, format: 'esm', splitting: true }
 
 /** esbuild splits only ES modules, so each chunk is made CommonJS afterwards. */
 async function buildCommand(): Promise<void> {
@@ -116,7 +125,7 @@ await Promise.all([
     ...forTaskProcess,
     entryPoints: { engine: 'jobs/process/main.ts' },
     plugins: [keepApart],
-    external: [`*/${basename(ENCODING_TABLES)}`],
+    external: [...NATIVE, `*/${basename(ENCODING_TABLES)}`],
   }),
   build({ ...common, entryPoints: ['jobs/api/index.ts'], outfile: 'dist/api.js', format: 'esm' }),
 ])

@@ -8,4 +8,6 @@ export { BUILT_IN_COUNTER_PREFIX, MAX_COUNTERS, MAX_MEMORY_BYTES, MAX_REDUCERS }
 export * from './plan.ts'
 export { TaskPool } from './process/pool.ts'
 export { defaultSlots } from './process/resources.ts'
+export { type Query, toQueryBundle } from './sql/query.ts'
+export { toValue } from './sql/values.ts'
 export * from './task.ts'

@@ -21,6 +21,8 @@ export interface Piece {
   /** What the format learned while planning and needs again to read, such as a header, as JSON. */
   layout?: string
   folderColumns?: FolderColumns
+  /** For a query, whose map may read several tables: the view that it is a piece of. */
+  view?: string
 }
 
 /** One map task's input: pieces of files, or the JSON that the user's own reader made. */

@@ -38,6 +38,8 @@ export interface InputFile {
   /** The path as the user gave it, which is `ctx.file`. */
   name: string
   size: number
+  /** For a query: which of the job's inputs it was found by. */
+  input?: number
   /** Where the task can open the file. Without it, the bytes come through `TaskHost.stage`. */
   local?: { path: string; modifiedMs: number }
 }
@@ -149,8 +151,8 @@ interface RecordResult {
 }
 
 export interface Results {
-  /** `awaitsSteps` says that the planner stays to hear its steps' results, as a pipeline's does. */
-  describe: { readsFiles: boolean; awaitsSteps: boolean; isPipeline: boolean }
+  /** `awaitsSteps` says that the planner stays to hear its steps' results, as a pipeline's does. A query names its own `paths`. */
+  describe: { readsFiles: boolean; awaitsSteps: boolean; isPipeline: boolean; paths?: string[] }
   explain: string[]
   plan: Plan
   map: RecordResult

@@ -3,6 +3,7 @@ export { isInPlace, type OutputTarget } from './files/sink.ts'
 export {
   type FolderFile,
   forTask,
+  foundBy,
   inFolder,
   inStore,
   listFolderFiles,

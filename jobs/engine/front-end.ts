@@ -1,5 +1,5 @@
-// A front end turns one kind of program into steps, and runs those steps' tasks. There are three: a plain job,
-// a Streaming job and a pipeline. Nothing outside the task process knows which of them a job has.
+// A front end turns one kind of program into steps, and runs those steps' tasks. There are four: a plain job,
+// a Streaming job, a pipeline and a query. Nothing outside the task process knows which of them a job has.
 
 import { createHash } from 'node:crypto'
 import type { Plan, Split, StepId, StepPlan, StepRequest, StepResult } from '../plan.ts'
@@ -14,7 +14,7 @@ const STEP_ID_LENGTH = 32
 export type Begin = (job: CheckedJob) => AttemptContext
 
 export interface FrontEnd {
-  describe(): Results['describe']
+  describe(): Results['describe'] | Promise<Results['describe']>
   explain(task: ExplainTask, begin: Begin): Promise<Results['explain']>
   plan(task: PlanTask, begin: Begin): Promise<Results['plan']>
   map(task: MapTask, begin: Begin): Promise<Results['map']>

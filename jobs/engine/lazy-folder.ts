@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs'
+import { mkdirSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { LostError } from './faults.ts'
 
@@ -8,7 +8,7 @@ export class LazyFolder {
 
   constructor(
     protected readonly dir: string,
-    private readonly contents: string,
+    private readonly purpose: string,
   ) {}
 
   path(): string {
@@ -20,6 +20,10 @@ export class LazyFolder {
     return join(this.path(), name)
   }
 
+  contents(): string[] {
+    return readdirSync(this.path()).map((name) => this.pathOf(name))
+  }
+
   private make(): void {
     try {
       // Not recursive: the folder of a job that has ended must not come back.
@@ -27,7 +31,7 @@ export class LazyFolder {
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException
       if (code !== 'EEXIST')
-        throw new LostError(`cannot write ${this.contents}: ${message}`, undefined, { cause: error })
+        throw new LostError(`cannot write ${this.purpose}: ${message}`, undefined, { cause: error })
     }
     this.isMade = true
   }

@@ -4,7 +4,7 @@ import { ByteWriter, decodeValue, encodeValue, viewOf } from '../codec/index.ts'
 import { MAX_NOTE_BYTES, type StepResult, TOO_MUCH_COLLECTED } from '../plan.ts'
 import { Refusal } from './faults.ts'
 
-const TOPICS = ['items', 'hot keys', 'key types', 'layout', 'columns'] as const
+const TOPICS = ['items', 'hot keys', 'key types', 'layout', 'columns', 'rows'] as const
 const HEADER_BYTES = 5
 
 export type Topic = (typeof TOPICS)[number]

@@ -3,6 +3,7 @@
 import { isPipeline } from '../api/pipeline.ts'
 import type { Encoder } from '../closures/contract.ts'
 import { show } from '../codec/index.ts'
+import { fromQueryBundle } from '../sql/query.ts'
 import { fromBundle } from '../streaming/spec.ts'
 import type { Outcome, Results, Task } from '../task.ts'
 import { AttemptContext, type EngineHost } from './attempt.ts'
@@ -41,7 +42,7 @@ export async function runTask(
   }
 }
 
-/** Streaming and pipelines are imported late, since every task process pays for what it starts with. */
+/** Streaming, queries and pipelines are imported late, since every task process pays for what it starts with. */
 async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Promise<FrontEnd> {
   const { reducers } = task.options
   const streaming = fromBundle(bundle.read())
@@ -49,6 +50,8 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
     const { streamingFrontEnd } = await import('../streaming/front-end.ts')
     return streamingFrontEnd(streaming, bundle.read(), reducers)
   }
+  const query = fromQueryBundle(bundle.read())
+  if (query) return (await import('../sql/front-end.ts')).queryFrontEnd(query)
   // Before the modules run, since they may open a pool.
   if (task.kind !== 'describe') handles.watch()
   if ('step' in task && !isPlainStep(task.step)) return loadPipeline(bundle)

@@ -20,6 +20,8 @@ export interface RecordBatch<Record = unknown> {
    * A CSV row counts as a plain object: its prototype is a guard whose `constructor` is `Object`.
    */
   record(index: number): Record
+  /** For JSON: a record as it is written. */
+  text?(index: number): string
   /** A record's byte offset in its file. Rarely asked for, so it may be worked out on demand. */
   offset(index: number): number
   /** How many bytes of the split this batch used up. */

@@ -47,6 +47,7 @@ function recordsAt(spans: Span[], bytes: Buffer, endOffset: number, charset: Cha
   return {
     count: spans.length,
     record: (index) => parse(texts[index]),
+    text: (index) => texts[index],
     offset: (index) => spans[index].start,
   }
 }

@@ -45,10 +45,12 @@ async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece):
     if (start === 0) await checkSignature(format, open)
     if (start === 0) open.encoding = await encodingOf(open)
     for await (const records of format.read(open)) {
-      const { count, record, offset } = folderColumns ? withFolderColumns(records, folderColumns) : records
+      const { count, record, text, offset } = folderColumns
+        ? withFolderColumns(records, folderColumns)
+        : records
       const inputBytes = Math.max(Math.min(source.position, piece.end) - reported, 0)
       reported += inputBytes
-      yield { file: name, count, record, offset, inputBytes }
+      yield { file: name, count, record, text, offset, inputBytes }
     }
     if (reported < piece.end) yield { file: name, ...NO_RECORDS, inputBytes: piece.end - reported }
   } finally {

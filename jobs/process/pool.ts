@@ -1,5 +1,6 @@
 // Runs tasks in child processes, so that nothing a job does can hurt the process that schedules it.
 // A process serves one job only: its code may have changed any built-in object, and no check could find them all.
+// Queries bring no code, so they all count as one job, and find DuckDB loaded.
 
 import type { Outcome, Results, Task, TaskHost, TaskRunner } from '../task.ts'
 import { Guard } from './guard.ts'
@@ -12,6 +13,7 @@ import { TaskProcess } from './task-process.ts'
 const IDLE_MS = 30_000
 /** Idle processes beyond one a slot, so that a few jobs can take turns without starting one for each task. */
 const EXTRA_IDLE = 4
+const QUERIES = 'queries'
 
 export interface TaskPoolOptions {
   slots: number
@@ -97,11 +99,12 @@ export class TaskPool implements TaskRunner {
 
   private async runOnce(task: Task, host: TaskHost): Promise<AttemptEnd['outcome']> {
     host.signal.throwIfAborted()
-    const child = this.idleOf(task.job).pop() ?? this.idleOf(undefined).shift() ?? this.start()
-    this.jobs.set(child, task.job)
+    const job = task.options.isQuery ? QUERIES : task.job
+    const child = this.idleOf(job).pop() ?? this.idleOf(undefined).shift() ?? this.start()
+    this.jobs.set(child, job)
     this.markBusy(child)
     const runStep: TaskHost['runStep'] = (request) => {
-      this.replace(child, task.job)
+      this.replace(child, job)
       return host.runStep(request)
     }
     const { outcome, isClean } = await supervise(child, task, { ...host, runStep })

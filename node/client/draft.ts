@@ -10,11 +10,13 @@ import {
   type ExplainTask,
   type Results,
   type TaskRunner,
+  toQueryBundle,
 } from '../../jobs/index.ts'
 import type { Submission } from '../../scheduler/index.ts'
 import { refuseExpandedTables } from '../../storage/index.ts'
 import { BUILTIN_DIR, JOB_API } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
+import { queryOf } from './query.ts'
 import { settingsOf } from './settings.ts'
 import type { JobOptions } from './types.ts'
 
@@ -28,13 +30,14 @@ export interface Draft {
   ingredients: string[]
 }
 
-/** `workDir` takes the bundle, and must last until the job has been uploaded or has run. */
+/** `workDir` takes the bundle, and must last until the job has been uploaded or has run. `localSlots` is for a run with no cluster. */
 export async function draftJob(
   job: string,
   options: JobOptions,
   workDir: string,
   runner: TaskRunner,
   signal?: AbortSignal,
+  localSlots?: number,
 ): Promise<Draft> {
   if (typeof job !== 'string') {
     throw new MrpeerError(
@@ -43,16 +46,17 @@ export async function draftJob(
     )
   }
   const id = randomBytes(5).toString('hex')
-  const inputs = [options.input ?? []].flat()
-  const { prebuilt } = options
-  const settings = { id, name: prebuilt ? job : basename(job, extname(job)), inputs, ...settingsOf(options) }
+  const query = await queryOf(job, options, localSlots)
+  const prebuilt = query ? { bundle: toQueryBundle(query), sideFiles: [] } : options.prebuilt
+  const name = options.prebuilt || options.query ? job : basename(job, extname(job))
+  const settings = { id, name, ...settingsOf(options, query !== undefined) }
   const sideFiles = prebuilt?.sideFiles ?? (await findSideFiles(options.files ?? []))
   const scratchDir = join(workDir, `draft-${id}`)
   await mkdir(scratchDir)
   const bundlePath = await (prebuilt ? saveBundle(prebuilt.bundle, scratchDir) : bundleOf(job, scratchDir))
 
   // A mistake in the job shows here, before any input is uploaded.
-  const { readsFiles, awaitsSteps, isPipeline } = await askJob(
+  const { readsFiles, awaitsSteps, isPipeline, paths } = await askJob(
     {
       kind: 'describe',
       job: id,
@@ -65,14 +69,15 @@ export async function draftJob(
     runner,
     signal,
   )
+  const inputs = paths ?? [options.input ?? []].flat()
   if (readsFiles && !isPipeline && inputs.length === 0) {
     throw new MrpeerError('USAGE', `${settings.name} reads files: name its input after the job`)
   }
   if (readsFiles) await refuseExpandedTables(inputs)
-  const code = !prebuilt && (await isFile(job)) ? [job] : []
+  const code = !options.prebuilt && !options.query && (await isFile(job)) ? [job] : []
   const ingredients = [...code, ...sideFiles.map(([, path]) => path), ...(readsFiles ? [] : inputs)]
   return {
-    settings: { ...settings, awaitsSteps, isPipeline },
+    settings: { ...settings, inputs, awaitsSteps, isPipeline },
     bundlePath,
     sideFiles,
     patterns: readsFiles ? inputs : [],

@@ -50,7 +50,7 @@ class LocalClient implements Client {
 
   constructor(
     private readonly options: LocalOptions,
-    slots: number,
+    private readonly slots: number,
     private readonly runner: TaskRunner,
     private readonly workDir: string,
   ) {
@@ -121,6 +121,7 @@ class LocalClient implements Client {
       this.workDir,
       this.runner,
       signal,
+      this.slots,
     )
     if (this.options.onlyMaps && settings.isPipeline)
       throw new MrpeerError(

@@ -13,9 +13,11 @@ const IN_PARTITION = /^(?:([^/=]+)\/)?(?:[^/=]+=[^/]*\/)+[^/]+$/
 /** A failure is passed on rather than thrown, since only a job that infers its columns needs them. */
 export async function findOldTables(
   { output, overwritePartitions, partitionBy = [] }: JobOptions,
-  { isPipeline }: Draft['settings'],
+  { isPipeline, options }: Draft['settings'],
   store?: StoreClient,
 ): Promise<TaskOptions['oldTables']> {
+  // A query states its own columns.
+  if (options.isQuery) return undefined
   if (!overwritePartitions || output === undefined || (!isPipeline && partitionBy.length === 0))
     return undefined
   const { describePart } = await import('./part-reader.ts')

@@ -36,7 +36,7 @@ export function overwritingOf({
 }
 
 /** Checks a job's options and fills in the defaults. */
-export function settingsOf(given: JobOptions): Settings {
+export function settingsOf(given: JobOptions, isQuery = false): Settings {
   for (const [name, [flag, least, most]] of Object.entries(RANGES)) {
     const value = given[name as NumberOption]
     if (value === undefined || (Number.isInteger(value) && value >= least && value <= most)) continue
@@ -49,10 +49,13 @@ export function settingsOf(given: JobOptions): Settings {
       reducers: given.reducers,
       partitionBy: given.partitionBy,
       splitBytes: given.splitBytes,
-      memoryBytes: Math.min(given.memoryBytes ?? 128 * MIB, MAX_MEMORY_BYTES),
+      memoryBytes: isQuery
+        ? (given.memoryBytes ?? 1024 * MIB)
+        : Math.min(given.memoryBytes ?? 128 * MIB, MAX_MEMORY_BYTES),
       encoding: checkEncoding(given.encoding ?? 'utf-8'),
       skipBadRecords: given.skipBadRecords ?? 0,
       taskTimeoutMs: given.taskTimeoutMs ?? 10 * 60_000,
+      ...(isQuery && { isQuery }),
     },
     backupTasks: given.backupTasks ?? true,
     maxAttempts: given.maxAttempts ?? 4,

@@ -6,6 +6,7 @@ import type { TaskRunner } from '../../jobs/index.ts'
 import {
   checkVacant,
   type FolderFile,
+  foundBy,
   inStore,
   listFolderFiles,
   type OutputTarget,
@@ -72,7 +73,7 @@ async function ship(
   { gateway, fs }: Route,
 ): Promise<void> {
   const { signal, onTransfer, onNotice } = options
-  const sources = await listSources(draft.patterns)
+  const sources = await listSources(draft)
   const inputs = sources.filter((source) => typeof source !== 'string')
   const output = outputTarget(draft.settings.id, options)
   output.spared = await spareInput(output, draft, inputs)
@@ -106,7 +107,11 @@ async function ship(
     ...draft.settings,
     options: { ...draft.settings.options, oldTables },
     owner: upload.owner,
-    sources: sources.map((source) => (typeof source === 'string' ? source : next(source.name))),
+    sources: sources.map((source) =>
+      typeof source === 'string'
+        ? source
+        : { ...next(source.name), ...(source.input !== undefined && { input: source.input }) },
+    ),
     bundle: next(draft.settings.name),
     sideFiles: draft.sideFiles.map(([name]): [string, ProgramFile] => [name, next(name)]),
     output,
@@ -157,11 +162,13 @@ async function spareInput(output: OutputTarget, draft: Draft, uploads: FolderFil
 }
 
 /** Input on this machine as files to upload, and any other as the pattern for the master to resolve. */
-async function listSources(patterns: string[]): Promise<(FolderFile | string)[]> {
+async function listSources({ patterns, settings }: Draft): Promise<(FolderFile | string)[]> {
   const lists = await Promise.all(
-    patterns.map(async (pattern) =>
-      parseLocation(pattern).kind === 'local' ? listFolderFiles(pattern) : [pattern],
-    ),
+    patterns.map(async (pattern, input) => {
+      if (parseLocation(pattern).kind !== 'local') return [pattern]
+      const files = await listFolderFiles(pattern)
+      return settings.options.isQuery ? foundBy(input, files) : files
+    }),
   )
   return lists.flat()
 }

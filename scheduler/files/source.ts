@@ -22,6 +22,8 @@ interface NamedFile {
   /** The path as the user gave it. */
   name: string
   size: number
+  /** For a query: which of the job's inputs it was found by. */
+  input?: number
 }
 
 /** In a folder that every peer can open. */
@@ -151,6 +153,10 @@ export async function bringHere(
   return pathOf(file) ?? path
 }
 
+export function foundBy<File extends JobFile>(input: number, files: File[]): File[] {
+  return files.map((file) => ({ ...file, input }))
+}
+
 export function pinnedBy(files: JobFile[]): StoredFile[] {
   return files.flatMap((file) => sourceOf(file).pinned?.(file) ?? [])
 }
@@ -161,7 +167,8 @@ export function pathOf(file: JobFile): string | undefined {
 
 /** The file as a task is told of it. */
 export function forTask(file: JobFile): InputFile {
-  return { name: file.name, size: file.size, local: sourceOf(file).inPlace?.(file) }
+  const { name, size, input } = file
+  return { name, size, local: sourceOf(file).inPlace?.(file), ...(input !== undefined && { input }) }
 }
 
 export async function listFolderFiles(pattern: string): Promise<FolderFile[]> {

@@ -1,6 +1,7 @@
 // Starts attempts: sharing says which job a slot goes to, and placement which of that job's tasks.
 
-import { sourceOf } from '../files/source.ts'
+import type { Piece } from '../../jobs/index.ts'
+import { type JobFile, sourceOf } from '../files/source.ts'
 import { initialState, type PartPlace, type Work } from '../protocol.ts'
 import { type Job, makersFor, stepAt, taskOf } from '../table/job.ts'
 import { needsTrace } from '../table/limits.ts'
@@ -141,12 +142,18 @@ function recordWork(job: Job, step: Step, task: TaskRef, peer: string): Work {
     trace,
     isCheckpoint: keepsCopy,
     split,
-    files: ('pieces' in split ? split.pieces : []).map((piece) => {
-      const file = job.spec.files[piece.file]
-      return [piece.file, sourceOf(file).narrow?.(file, piece) ?? file]
-    }),
+    files: filesFor(job, 'pieces' in split ? split.pieces : []),
     parts: partsFor(job, step, task.index, peer),
   }
+}
+
+/** A query's map may read anywhere in a file: its footer, several pieces, and the lines before a bad one. */
+function filesFor({ spec }: Job, pieces: Piece[]): [number, JobFile][] {
+  const entries = pieces.map((piece): [number, JobFile] => {
+    const file = spec.files[piece.file]
+    return [piece.file, (!spec.options.isQuery && sourceOf(file).narrow?.(file, piece)) || file]
+  })
+  return [...new Map(entries)]
 }
 
 /** A map reads the copy on its own peer, if there is one. */

@@ -3,7 +3,7 @@
 import { codeOf, MAX_FILES, type NamedFiles, type Namespace, unwrap } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import { sinkOf } from '../files/sinks.ts'
-import { type JobFile, sourceOfPattern } from '../files/source.ts'
+import { foundBy, type JobFile, sourceOfPattern } from '../files/source.ts'
 import { bytesOf, excessOf } from '../protocol.ts'
 import type { ReplicatedState } from '../state.ts'
 import type { JobEvent } from '../table/commands.ts'
@@ -28,7 +28,7 @@ export interface WatchedJob extends JobSummary {
   files?: NamedFiles
 }
 
-type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'>
+type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'> & Partial<Pick<Submission, 'options'>>
 
 type Call<Request = { id: JobId }, Reply = JobSummary> = (
   request: Request,
@@ -165,10 +165,19 @@ function checkNames({ id, sideFiles, output: { staging } }: Omit<Submission, 'so
 }
 
 /** Fixes which files, and which version of each, the job will read, and checks that it may write. */
-async function resolvePaths({ sources, output, inputs }: Paths, namespace: Namespace): Promise<JobFile[]> {
+async function resolvePaths(
+  { sources, output, inputs, options }: Paths,
+  namespace: Namespace,
+): Promise<JobFile[]> {
   const lists: JobFile[][] = []
-  for (const source of sources)
-    lists.push(typeof source === 'string' ? await sourceOfPattern(source).list(source, namespace) : [source])
+  for (const source of sources) {
+    if (typeof source !== 'string') {
+      lists.push([source])
+      continue
+    }
+    const found = await sourceOfPattern(source).list(source, namespace)
+    lists.push(options?.isQuery ? foundBy(inputs.indexOf(source), found) : found)
+  }
   const files = lists.flat()
   if (files.length > MAX_FILES)
     throw new SchedulerError(

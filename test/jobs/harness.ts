@@ -62,6 +62,7 @@ export class Workspace {
       bundle: true,
       platform: 'node',
       outfile,
+      external: ['@duckdb/node-api'],
       define: { 'import.meta.url': JSON.stringify(loaderUrl) },
     })
     return outfile

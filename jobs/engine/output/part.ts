@@ -14,7 +14,7 @@ export type { Output } from './buffered.ts'
 const WRITE_BYTES = 256 * 1024
 /** Small, since a task holds twice this for each partition. */
 const PARTITION_WRITE_BYTES = 8 * 1024
-const MAX_PARTITIONS = 10_000
+export const MAX_PARTITIONS = 10_000
 
 export async function openPart(
   index: number,

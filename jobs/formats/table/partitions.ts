@@ -39,7 +39,7 @@ export class Folders {
 
   of(key: unknown, value: unknown): string {
     const fields = this.fieldsOf(key, value)
-    return this.partitionBy.map((name, at) => nameOf(name, fields[at])).join('/')
+    return this.partitionBy.map((name, at) => folderName(name, fields[at])).join('/')
   }
 
   private fieldsInPair(key: unknown, value: unknown): unknown[] {
@@ -59,17 +59,21 @@ export class Folders {
 }
 
 function fieldsIn(table: Table, partitionBy: string[]): (key: unknown, value: unknown) => unknown[] {
-  checkHasColumns(table.names, partitionBy)
-  if (partitionBy.length === table.names.length)
-    throw new SpecError(
-      'The output is partitioned by all of its columns, which leaves none for the files; name fewer',
-    )
+  checkPartitionable(table.names, partitionBy)
   const columns = new Columns(table)
   const places = partitionBy.map((name) => table.names.indexOf(name))
   return (key, value) => {
     const row = columns.rowOf(key, value)
     return places.map((at) => row[at])
   }
+}
+
+export function checkPartitionable(names: string[], partitionBy: string[]): void {
+  checkHasColumns(names, partitionBy)
+  if (partitionBy.length < names.length) return
+  throw new SpecError(
+    'The output is partitioned by all of its columns, which leaves none for the files; name fewer',
+  )
 }
 
 export function checkHasColumns(names: string[], partitionBy: string[]): void {
@@ -80,7 +84,7 @@ export function checkHasColumns(names: string[], partitionBy: string[]): void {
   )
 }
 
-function nameOf(column: string, field: unknown): string {
+export function folderName(column: string, field: unknown): string {
   const text = textOf(column, field)
   const name = `${escaped(column)}=${text === '' ? NULL_VALUE : escaped(text)}`
   if (isWellFormed(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES) return name

@@ -29,7 +29,7 @@ function isJson(line: string): boolean {
  * Whether a file that starts with `top` is one array or object, and not a value a line. The name alone does
  * not tell, since Spark calls its JSON Lines `.json`.
  */
-function isOneDocument(name: string, top: string): boolean {
+export function isOneDocument(name: string, top: string): boolean {
   const [first, second] = top
     .trim()
     .split(/[\r\n]\s*/, 2)
@@ -61,7 +61,7 @@ export const jsonl: FileFormat<Newline> = {
     if (piece.start === 0) await refuseDocument(piece)
     for await (const batch of readLines(piece)) {
       const filled = where(batch, (line) => line.trim() !== '')
-      yield { ...filled, record: (index) => parse(filled.record(index)) }
+      yield { ...filled, record: (index) => parse(filled.record(index)), text: filled.record }
     }
   },
 }

@@ -1,0 +1,142 @@
+// Rows that match must meet. In order of cost:
+//
+//   1. The sides are partitioned alike already, and are joined in place.
+//   2. One side is small, and every task of the other is given all of it.
+//   3. Both are partitioned by the keys, or only one if the other is already.
+
+import { allOf, columnsIn, type Join, type Side } from '../../plan/relation.ts'
+import { selectList } from '../../text.ts'
+import type { Rule } from '../cutter.ts'
+import type { Exchange } from '../exchange.ts'
+import {
+  bytesOf,
+  type Flow,
+  type Fragment,
+  inOneTask,
+  isReduce,
+  merged,
+  type ReadFeed,
+  tasksOf,
+} from '../flow.ts'
+import { byKeys, type Keys, partitionKeys, type Sides } from './join-partitions.ts'
+
+/** Every task's orders list the files of a side that it reads for itself. */
+const MOST_REREAD_PIECES = 64
+
+export const join: Rule<'join'> = async (relation, wanted, cutter) => {
+  const needed = [...wanted, ...columnsIn(relation.conditions)]
+  const sides: Sides = [
+    await cutter.cut(relation.sides[0], needed),
+    await cutter.cut(relation.sides[1], needed),
+  ]
+  return new JoinCut(relation, wanted, sides, cutter.exchange).choose()
+}
+
+class JoinCut {
+  private readonly measured = new Set<Side>()
+
+  constructor(
+    private readonly join: Join,
+    private readonly wanted: string[],
+    private readonly sides: Sides,
+    private readonly exchange: Exchange,
+  ) {}
+
+  async choose(): Promise<Flow> {
+    const { join, sides, exchange } = this
+    const keys = partitionKeys(join)
+    if (this.isAligned(keys)) return this.inPlace(sides, 'in place')
+
+    const bySize = join.lookups.toSorted((a, b) => bytesOf(sides[a]) - bytesOf(sides[b]))
+    for (const side of bySize) {
+      // Measuring costs a copy, unless the side has to be kept anyway.
+      const isPromising = side === bySize[0] && (sides[side].mayBeFewer || this.isSmall(side))
+      if (this.isSmall(side) ? !this.isKnown(side) : isPromising || isReduce(sides[side]))
+        await this.measure(side)
+      if (this.isAligned(keys)) return this.inPlace(sides, 'in place')
+      if (this.isSmall(side)) return this.broadcast(side)
+    }
+    const partitioned = await byKeys(join, keys, sides, exchange)
+    if (partitioned) return this.inPlace(partitioned, 'partitioned')
+    if (bySize.length > 0) return this.broadcast(bySize[0])
+    return this.inPlace([await exchange.gather(sides[0]), await exchange.gather(sides[1])], 'in one task')
+  }
+
+  /** Whether the tasks of the two sides pair off. */
+  private isAligned(keys: Keys): boolean {
+    const [left, right] = this.sides
+    if (tasksOf(left) !== tasksOf(right)) return false
+    if (tasksOf(left) === 1) return true
+    const [ours, theirs] = [left.partitioning, right.partitioning]
+    if (!ours || ours.length !== theirs?.length || keys.needsNulls) return false
+    return ours.every((ways, at) =>
+      keys.pairs.some(([one, other]) => ways.includes(one) && theirs[at].includes(other)),
+    )
+  }
+
+  private isSmall(side: Side): boolean {
+    const other = this.sides[1 - side]
+    return this.exchange.sizes.isWorthBroadcasting(bytesOf(this.sides[side]), bytesOf(other), tasksOf(other))
+  }
+
+  /** Its size is no mere guess, and tasks can read it for themselves. */
+  private isKnown(side: Side): boolean {
+    const { isRereadable, fragments } = this.sides[side]
+    const shares = isRereadable
+      ? fragments.flatMap(({ feeds }) => (feeds as ReadFeed[]).flatMap((feed) => feed.shares))
+      : []
+    return isRereadable && shares.flatMap(({ pieces }) => pieces).length <= MOST_REREAD_PIECES
+  }
+
+  private async measure(side: Side): Promise<void> {
+    if (this.measured.has(side)) return
+    this.measured.add(side)
+    this.sides[side] = await this.exchange.kept(this.sides[side])
+  }
+
+  private async broadcast(side: Side): Promise<Flow> {
+    const { sides, exchange } = this
+    if (!this.isKnown(side)) await this.measure(side)
+    const streamed = sides[1 - side]
+    const whole = inOneTask(sides[side])
+    const [copy] = (isReduce(streamed) ? await exchange.shuffle(whole, tasksOf(streamed), 'all') : whole)
+      .fragments
+    const fragments = streamed.fragments.map((own) => this.joined([own, copy], 'broadcast', side === 0))
+    return { ...this.resultOf(sides), fragments, partitioning: streamed.partitioning }
+  }
+
+  private async inPlace(sides: Sides, how: string): Promise<Flow> {
+    const intact = this.join.intact.map((side) => sides[side].partitioning)
+    const [first] = intact
+    const partitioning = sides.every((side) => side.partitioning)
+      ? first?.map((_, at) => intact.flatMap((keys) => keys?.[at] ?? []))
+      : undefined
+    return {
+      ...this.resultOf(sides),
+      fragments: [this.joined(await this.exchange.alike(sides), how)],
+      partitioning,
+    }
+  }
+
+  private joined(fragments: Fragment[], how: string, isSwapped = false): Fragment {
+    const { operator, conditions, marker } = this.join
+    const values = this.wanted.map((name) => (name === marker ? `__mark_join_marker AS ${name}` : name))
+    const on = conditions.length > 0 ? ` ON ${allOf(conditions)}` : ''
+    const name = operator.replace(/JOIN BY \(TYPE (\w+)\)/, '$1 JOIN').toLowerCase()
+    return merged(fragments, `${name} (${how})`, (inputs) => {
+      const [left, right] = isSwapped ? inputs.toReversed() : inputs
+      return `SELECT ${selectList(values)} FROM ${left} AS l ${operator} ${right} AS r${on}`
+    })
+  }
+
+  /** Most joins follow a foreign key, and so give about the rows of their larger side. */
+  private resultOf([left, right]: Sides): Omit<Flow, 'fragments'> {
+    return {
+      columns: this.wanted,
+      rows: Math.max(left.rows, right.rows),
+      valueBytes: Math.max(left.valueBytes, right.valueBytes),
+      mayBeFewer: true,
+      isRereadable: false,
+    }
+  }
+}

@@ -1,0 +1,52 @@
+// How large a query's tasks are, and what is small enough to copy to all of them. Bytes are those of rows in memory.
+
+import { MAX_REDUCERS } from '../../limits.ts'
+import type { PlanTask } from '../../task.ts'
+
+const MIB = 2 ** 20
+/** Below this, starting a task costs more than sharing the work saves. */
+const LEAST_TASK_BYTES = 4 * MIB
+/** A scan streams, so its split is bounded by how much work a death may undo, and not by memory. */
+const MOST_SPLIT_BYTES = 512 * MIB
+/** Hash tables and sorts take a few times the room of their rows. */
+const PARTITIONS_IN_MEMORY = 3
+const BROADCASTS_IN_MEMORY = 8
+/** Writing a byte to an exchange and reading it back costs about as much as reading it this often. */
+const EXCHANGE_COST = 3
+
+export class Sizes {
+  /** What one task handles sooner than two. */
+  readonly smallBytes: number
+  private readonly broadcastBytes: number
+
+  constructor(private readonly task: Pick<PlanTask, 'options' | 'slots' | 'blockBytes'>) {
+    const { splitBytes = Infinity, memoryBytes } = task.options
+    this.smallBytes = Math.min(splitBytes, LEAST_TASK_BYTES)
+    this.broadcastBytes = Math.min(splitBytes, memoryBytes / BROADCASTS_IN_MEMORY)
+  }
+
+  splitBytes(totalBytes: number): number {
+    const { options, blockBytes } = this.task
+    // A block of Parquet unpacks to a few times its size.
+    const mostBytes = blockBytes ? 4 * blockBytes : MOST_SPLIT_BYTES
+    return options.splitBytes ?? totalBytes / this.tasksFor(totalBytes, mostBytes)
+  }
+
+  partitions(totalBytes: number): number {
+    const { reducers, memoryBytes } = this.task.options
+    return reducers || Math.min(this.tasksFor(totalBytes, memoryBytes / PARTITIONS_IN_MEMORY), MAX_REDUCERS)
+  }
+
+  /** Whether to give each of `tasks` all of one side of a join, instead of exchanging both. */
+  isWorthBroadcasting(bytes: number, otherBytes: number, tasks: number): boolean {
+    if (bytes <= this.smallBytes) return true
+    return bytes <= this.broadcastBytes && bytes * tasks <= EXCHANGE_COST * (bytes + otherBytes)
+  }
+
+  /** Whole rounds of the slots, unless there is too little to be worth sharing. */
+  private tasksFor(totalBytes: number, mostBytes: number): number {
+    const { slots } = this.task
+    const rounds = Math.ceil(totalBytes / Math.max(mostBytes, LEAST_TASK_BYTES) / slots)
+    return Math.max(Math.min(rounds * slots, Math.ceil(totalBytes / this.smallBytes)), 1)
+  }
+}

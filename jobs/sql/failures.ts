@@ -1,0 +1,25 @@
+// What an error of DuckDB's means for the attempt that met it.
+
+import { constants } from 'node:os'
+import { Explained, Refusal } from '../engine/faults.ts'
+import { SqlError } from './session.ts'
+
+const FILES_NAMED = 3
+const NO_SPACE = [constants.errno.ENOSPC, constants.errno.EDQUOT]
+
+/** `files` are those that the attempt was reading. */
+export function explainFailure(error: unknown, files: string[]): unknown {
+  if (!(error instanceof SqlError)) return error
+  const { kind, errno } = error
+  // The scheduler knows a full disk by the shape of Node's own error.
+  if (errno !== undefined && NO_SPACE.includes(errno))
+    return Object.assign(new Error(error.message), { code: 'ENOSPC', syscall: 'write' })
+  const more = files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : ''
+  const place = files.length > 0 ? `\n  while reading ${files.slice(0, FILES_NAMED).join(', ')}${more}` : ''
+  if (kind === 'Out of Memory')
+    return new Refusal(
+      `${error.message.split('\n')[0]}; this part of the query cannot spill, so raise --memory${place}`,
+    )
+  const message = `${kind} error: ${error.message}${place}`
+  return kind === 'IO' ? new Explained(message) : new Refusal(message)
+}

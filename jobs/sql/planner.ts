@@ -1,0 +1,184 @@
+// Plans a query: binds the user's statements against stand-ins for the tables, has DuckDB optimise the last, and cuts that.
+
+import { StatementType } from '@duckdb/node-api'
+import type { AttemptContext } from '../engine/attempt.ts'
+import { accessTo } from '../engine/map.ts'
+import type { ExplainTask, PlanTask } from '../task.ts'
+import { cutterOf } from './cut/cut.ts'
+import type { Cutter } from './cut/cutter.ts'
+import { Exchange } from './cut/exchange.ts'
+import { apply, type Flow, type ReadFeed } from './cut/flow.ts'
+import { Sizes } from './cut/sizes.ts'
+import { type QueryStep, type RunStep, stepOf } from './cut/steps.ts'
+import { explainFailure } from './failures.ts'
+import { readPlan } from './plan/read.ts'
+import { Uncuttable } from './plan/relation.ts'
+import { standIn } from './plan/stand-in.ts'
+import type { Script } from './query.ts'
+import { type ReadScript, type Rewritten, readScript, type TableUse, viewName } from './script/read.ts'
+import type { TableSpec } from './script/readers.ts'
+import { Session, SqlError } from './session.ts'
+import type { Sink } from './step.ts'
+import { parse } from './syntax.ts'
+import { LEAST_VALUE_BYTES, type Surroundings, type Table } from './tables/table.ts'
+import { distinctNames, quoted } from './text.ts'
+
+export interface Planning {
+  script: Script
+  task: PlanTask | ExplainTask
+  attempt: AttemptContext
+  /** Where the rows go. */
+  sink: Sink
+  /** If given, a query that one DuckDB can read by itself runs whole, on this many threads. */
+  threads?: number
+  openTable(spec: TableSpec, around: Surroundings): Promise<Table>
+  runStep: RunStep
+}
+
+/** Runs the steps that lead up to the last, and gives that one. */
+export function planQuery(planning: Planning): Promise<QueryStep> {
+  const { script, task, attempt } = planning
+  return Session.use('sealed', (sealed) =>
+    Session.use('working', async (session) => {
+      await sealed.setTimeZone(script.timeZone)
+      await sealed.prepareForScript(script.params)
+      const read = await readScript(script, sealed)
+      const around = { attempt, access: accessTo(task.files, attempt), session }
+      const tables: Cutter['tables'] = []
+      for (const { spec, schema, name } of read.tables)
+        tables.push({
+          name: schema ? spec.paths.join(', ') : name,
+          table: await planning.openTable(spec, around),
+        })
+      return new Planner(planning, read, tables, sealed).plan(session)
+    }),
+  ).catch((error) => {
+    throw explainFailure(error, [])
+  })
+}
+
+class Planner {
+  constructor(
+    private readonly planning: Planning,
+    private readonly read: ReadScript,
+    private readonly tables: Cutter['tables'],
+    private readonly sealed: Session,
+  ) {}
+
+  async plan(working: Session): Promise<QueryStep> {
+    const { sealed, planning } = this
+    const names = await this.bind()
+    const [[timeZone]] = await sealed.rows<[string]>(`SELECT current_setting('TimeZone')`)
+    await working.setTimeZone(timeZone)
+    const flow = await this.cut(names, timeZone).catch((error) => {
+      if (!(error instanceof Uncuttable)) throw error
+      return this.whole(error.message, names === undefined)
+    })
+    return stepOf(
+      apply(flow, { words: planning.sink.kind === 'output' ? 'write' : '', sql: (rows) => `FROM ${rows}` }),
+      planning.sink,
+      timeZone,
+    )
+  }
+
+  /** Finds the user's mistakes. Gives the names of the result's columns, unless they depend on the data. */
+  private async bind(): Promise<string[] | undefined> {
+    const { sealed, tables } = this
+    const { definitions, query } = this.read
+    const views = this.views(tables.map(({ table }, at) => standIn(table, at)))
+    if (views.length > 0) await sealed.run(views.join(';'))
+    for (const definition of definitions) await sealed.run(definition.sql).catch(blaming(definition))
+    const { type, columns } = await sealed.bind(query.sql).catch(blaming(query))
+    if (type === StatementType.SELECT) return distinctNames(columns.map(([name]) => name))
+    // A PIVOT that does not list its values is several statements, of which the first looks for them.
+    if (type === StatementType.MULTI && !query.isDirective) return undefined
+    throw query.blame({
+      message: 'Only a query can give the rows; to write them use -o, and for the plan mrpeer explain',
+    })
+  }
+
+  private async cut(names: string[] | undefined, timeZone: string): Promise<Flow> {
+    const { sealed, planning, tables } = this
+    if (!names) throw new Uncuttable('its PIVOT takes its columns from the data; list them with IN (…)')
+    if (await this.isBetterWhole()) throw new Uncuttable('it has this machine to itself')
+    const exported = await sealed
+      .rows<[string, string]>(`EXPLAIN (SQL) ${this.read.query.sql}`)
+      .catch((error) => {
+        throw error instanceof SqlError
+          ? new Uncuttable(`DuckDB cannot write out its plan: ${error.message}`)
+          : error
+      })
+    const { relation, outputs } = await readPlan(await parse(sealed, exported[0][1]), sealed)
+    const exchange = new Exchange(sealed, new Sizes(planning.task), planning.runStep, timeZone)
+    const values = outputs.map((column, at) => `${column} AS ${quoted(names[at])}`)
+    const flow = await cutterOf(exchange, tables).cut(relation, outputs)
+    return apply(flow, { sql: (rows) => `SELECT ${values.join(', ')} FROM ${rows}` })
+  }
+
+  private async isBetterWhole(): Promise<boolean> {
+    if (this.planning.threads === undefined) return false
+    for (const { table } of this.tables) if (!(await table.isNative())) return false
+    return true
+  }
+
+  /** One task runs the user's own statements, on views of the whole tables. */
+  private async whole(reason: string, isSeveral: boolean): Promise<Flow> {
+    const { script, threads = 1 } = this.planning
+    const { definitions, query } = this.read
+    const feeds: ReadFeed[] = []
+    for (const { table } of this.tables) {
+      const columns = table.columns.map((column, at) => ({ ...column, as: `c${at}` }))
+      const { input, step, shares } = await table.scan({
+        columns,
+        conditions: [],
+        splitBytes: () => Infinity,
+      })
+      const share = {
+        pieces: shares.flatMap(({ pieces }) => pieces),
+        parts: shares.flatMap(({ parts }) => parts),
+      }
+      feeds.push({ name: `mrpeer_table_${feeds.length}`, input, step, shares: [share] })
+    }
+    const statements = [
+      ...this.views(feeds.map(({ name }) => `FROM ${name}`)),
+      ...definitions.map(({ sql }) => sql),
+      ...(isSeveral ? [`CREATE TEMP TABLE mrpeer_result AS ${query.sql}`] : []),
+    ]
+    const fragment = {
+      sql: isSeveral ? 'FROM mrpeer_result' : query.sql,
+      feeds,
+      tasks: 1,
+      words: [`the whole query in one task, since ${reason}`],
+      setup: { params: script.params, statements, threads },
+    }
+    return {
+      fragments: [fragment],
+      columns: [],
+      rows: 0,
+      valueBytes: LEAST_VALUE_BYTES,
+      mayBeFewer: true,
+      isRereadable: false,
+    }
+  }
+
+  /** The statements that give the user's text its tables, from a query of each one's columns. */
+  private views(queries: string[]): string[] {
+    return this.read.tables.flatMap((use: TableUse, at) => {
+      const names = distinctNames(this.tables[at].table.columns.map(({ name }) => name)).map(quoted)
+      const view = `CREATE VIEW ${viewName(use)}(${names.join(', ')}) AS ${queries[at]}`
+      return use.schema ? [`CREATE SCHEMA ${quoted(use.schema)}`, view] : [view]
+    })
+  }
+}
+
+function blaming(statement: Rewritten): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof SqlError)) throw error
+    const { kind, position } = error
+    const message =
+      kind === 'Permission'
+        ? 'A query reads files only as tables: by a path in quotes, or with read_parquet, read_csv, read_json, read_lines or read_text'
+        : error.message
+    throw statement.blame({ message, position })
+  }
+}

@@ -1,0 +1,36 @@
+// Writes names and values into SQL, so that they stay names and values.
+
+import type { Entries } from '../plan.ts'
+
+export function quoted(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`
+}
+
+export function literal(text: string | null): string {
+  return text === null ? 'NULL' : `'${text.replaceAll("'", "''")}'`
+}
+
+/** DuckDB takes every path for a glob, in which a wildcard stands for itself only within brackets. */
+export function pathList(paths: string[]): string {
+  return `[${paths.map((path) => literal(path.replace(/[*?[]/g, '[$&]'))).join(', ')}]`
+}
+
+/** A row needs a column even if only its being there matters, as for `count(*)`. */
+export function selectList(values: string[]): string {
+  return values.length > 0 ? values.join(', ') : 'TRUE AS "#"'
+}
+
+export function structOf(types: Entries<string>): string {
+  return `{${types.map(([name, type]) => `${literal(name)}: ${literal(type)}`).join(', ')}}`
+}
+
+/** SQL takes names that differ only in case for one. A repeat gets a number, as DuckDB gives it. */
+export function distinctNames(names: string[]): string[] {
+  const taken = new Set<string>()
+  return names.map((name) => {
+    let free = name
+    for (let number = 1; taken.has(free.toLowerCase()); number++) free = `${name}_${number}`
+    taken.add(free.toLowerCase())
+    return free
+  })
+}
