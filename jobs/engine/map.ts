@@ -51,6 +51,7 @@ export async function runMap(task: MapTask, attempt: AttemptContext, ends: MapEn
     await calls.between(part, mapSplit)
     await part.finish()
     tally.mapRecordsOut += tally.outputRecords
+    tally.keptRecords = part.keptRecords ?? 0
     return { counters: tally.entries(), files: attempt.output.files(), output: part.kept }
   }
 

@@ -23,10 +23,12 @@ export async function runReduce(
   const part = await open(calls.ctx, calls.jobCtx)
   const segments = task.segments.map((segment, index) => ({ ...segment, index }))
   for (const { length } of segments) tally.shuffleBytes += length
-  const { pairs, fraction } = mergeSegments(segments, attempt)
+  const { pairs, fraction, readPairs } = mergeSegments(segments, attempt)
   attempt.fraction = fraction
   await reducePairs(pairs, part, attempt, calls)
   await part.finish()
+  tally.reduceRecordsIn = readPairs()
+  tally.keptRecords = part.keptRecords ?? 0
   return { counters: tally.entries(), files: attempt.output.files(), output: part.kept }
 }
 

@@ -25,6 +25,8 @@ export interface Output extends Emitter {
   finish(): void | Promise<void>
   /** Once it has finished, the part that it leaves on this peer for a later step. */
   readonly kept?: MapOutputFile
+  /** Once it has finished, how many records it has left for a later step or for the planner. */
+  readonly keptRecords?: number
 }
 
 export interface Destination {

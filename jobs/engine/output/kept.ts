@@ -7,6 +7,7 @@ import type { Output } from './buffered.ts'
 /** A part that stays on this peer: a map output of one region. */
 export class KeptPart implements Output {
   kept?: MapOutputFile
+  keptRecords = 0
   private readonly writer: RunWriter
   private readonly encoder = new PairEncoder()
 
@@ -20,6 +21,7 @@ export class KeptPart implements Output {
 
   write(pair: Pair): void {
     this.writer.add(pair)
+    this.keptRecords++
     if (this.writer.isFrameFull) this.endFrame()
   }
 

@@ -97,6 +97,8 @@ export async function runSecondStep(
 ): Promise<Results['map']> {
   const [[, segment]] = task.parts
   await writeKept({ ...segment, index: 0 }, task.index, layout, attempt)
+  // Its input is counted as a reduce's is, since the job's counter of map input must not have these records twice.
+  attempt.tally.reduceRecordsIn = attempt.tally.outputRecords
   return { counters: attempt.tally.entries(), files: attempt.output.files() }
 }
 
@@ -125,6 +127,7 @@ async function writeKept(
 
 class Surveyed implements Output {
   kept?: MapOutputFile
+  keptRecords = 0
   private readonly part: KeptPart
   private readonly encoder = new PairEncoder()
 
@@ -152,6 +155,7 @@ class Surveyed implements Output {
   async finish(): Promise<void> {
     this.part.finish()
     this.kept = await this.whenDone(this.part.kept as MapOutputFile)
+    if (this.kept) this.keptRecords = this.part.keptRecords
   }
 }
 

@@ -19,6 +19,7 @@ export interface Run extends Segment {
 
 export class RunReader implements PairSource {
   readBytes = 0
+  readPairs = 0
   /** The body of the current frame, and the header of the next. */
   private readonly frame: ByteWriter
   private readonly pair = new Pair()
@@ -39,6 +40,7 @@ export class RunReader implements PairSource {
     const keyBytes = this.readLength()
     const valueBytes = this.readLength()
     const start = this.position
+    this.readPairs++
     this.position = start + keyBytes + valueBytes
     return this.pair.point(this.frame, start, start + keyBytes, this.position)
   }

@@ -13,10 +13,18 @@ import { chain, type Push, withoutFile } from './operations.ts'
 import { itemOf } from './parts.ts'
 
 export function collecting(note: NoteWriter): Output {
+  let count = 0
+  function collect(item: unknown): void {
+    note.add('items', item)
+    count++
+  }
   return {
-    emit: (_key, value) => note.add('items', value),
-    write: (pair) => note.add('items', pair.value()),
+    emit: (_key, value) => collect(value),
+    write: (pair) => collect(pair.value()),
     finish() {},
+    get keptRecords() {
+      return count
+    },
   }
 }
 
@@ -45,6 +53,9 @@ export async function writing(
     },
     get kept() {
       return part.kept
+    },
+    get keptRecords() {
+      return part.keptRecords
     },
   }
 }

@@ -115,6 +115,17 @@ test('a pair larger than the memory goes through', async () => {
   expect(await run(fields, 'b\na\n', { memoryBytes: 4096 })).toBe('a\t6000000\nb\t6000000\n')
 })
 
+test('a reduce counts each pair that it takes in once, though it merges and combines in several passes', async () => {
+  const input = numbered(50, (i) => i % 5)
+  const job = await driver('map: (line, ctx) => ctx.emit(line, 1), combine: sum', input, {
+    memoryBytes: 4096,
+  })
+  const { output } = await job.finish(job.mapTask(await job.plan()))
+  const { records } = await job.finish(job.reduceTask(Array(30).fill(output)))
+  expect(job.counters.get('mrpeer.spilled.bytes')).toBeGreaterThan(0)
+  expect(records).toEqual({ in: 30 * 5, out: 5 })
+})
+
 test('a map gives the same digest for the same input, and another for other input', async () => {
   const bundle = await space.job('map: (line, ctx) => ctx.emit(line, 1), combine: sum')
   const digestOf = async (input) => {
