@@ -127,7 +127,7 @@ export function awaitsParents(job: Job, { parents }: Step): boolean {
 }
 
 /** Gives nothing if the plan reads a part that the job does not have. */
-export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId): Step | undefined {
+export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: number): Step | undefined {
   const parents = new Set<Step>()
   for (const { step, part } of [
     ...plan.reads.flat(),
@@ -137,7 +137,7 @@ export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId): Step |
     if (!parent || part >= parent.tasks[lastPhase(parent)].length) return undefined
     parents.add(parent)
   }
-  const step = createStep(job.steps.length + 1, plan, [...parents], askedBy)
+  const step = createStep(job.steps.length + 1, plan, [...parents], askedBy, atMs)
   job.steps.push(step)
   job.numbers[plan.id] = step.number
   job.running.push(step.number)

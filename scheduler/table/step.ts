@@ -36,6 +36,16 @@ export interface MapStatus {
   lost?: true
 }
 
+/** Of the winners that a step has now, so that a task counts once however often it ran. */
+export interface RecordCounts {
+  /** What its maps took in. */
+  recordsIn: number
+  /** What its last phase wrote, kept or handed to the planner. */
+  recordsOut: number
+  /** The most that one map or reduce took in, which shows skew. */
+  largestTaskRecordsIn: number
+}
+
 export interface Step {
   /** From 1, in the order in which the job's steps entered the log. */
   number: number
@@ -51,6 +61,11 @@ export interface Step {
   depth: number
   /** The planner's attempt that asked for it. */
   askedBy: AttemptId
+  /** When it entered the log, in epoch milliseconds. */
+  startedAt: number
+  /** From then until its latest winner. It is fixed when the step first finishes. */
+  durationMs: number
+  records: RecordCounts
   tasks: Record<StepPhase, TaskRecord[]>
   /** How many tasks of each phase are `done`. */
   done: Record<StepPhase, number>
@@ -70,7 +85,13 @@ export interface Step {
 /** A step this far from the input, or from the last checkpoint, has its parts copied to the store. */
 const CHECKPOINT_DEPTH = 8
 
-export function createStep(number: number, plan: PlannedStep, parents: Step[], askedBy: AttemptId): Step {
+export function createStep(
+  number: number,
+  plan: PlannedStep,
+  parents: Step[],
+  askedBy: AttemptId,
+  startedAt: number,
+): Step {
   const depths = parents.map((parent) => (isCheckpoint(parent) ? 0 : parent.depth))
   return {
     number,
@@ -79,6 +100,9 @@ export function createStep(number: number, plan: PlannedStep, parents: Step[], a
     parents: parents.map((parent) => parent.number),
     depth: 1 + Math.max(0, ...depths),
     askedBy,
+    startedAt,
+    durationMs: 0,
+    records: { recordsIn: 0, recordsOut: 0, largestTaskRecordsIn: 0 },
     tasks: { map: plan.splits.map(newTask), reduce: Array.from({ length: plan.reducers }, newTask) },
     done: { map: 0, reduce: 0 },
     mapStatuses: [],
@@ -109,6 +133,12 @@ export function isComplete(step: Step): boolean {
   return isPhaseDone(step, lastPhase(step)) && step.tasks.map.every(({ status }) => status !== 'pending')
 }
 
+/** A new master's clock may be behind the old one's, so a duration never shrinks. */
+export function durationAt({ startedAt, durationMs, resultDigest }: Step, atMs: number): number {
+  const hasFinishedOnce = resultDigest !== undefined
+  return hasFinishedOnce ? durationMs : Math.max(durationMs, atMs - startedAt)
+}
+
 /** In task order. */
 export function winnersOf({ tasks }: Step): Winner[] {
   return [...tasks.map, ...tasks.reduce].flatMap(({ winner }) => winner ?? [])
@@ -137,8 +167,10 @@ export function isStale(step: Step, { phase }: TaskRef, winner: Winner): boolean
 /** Gives the finished reduces that now have to run again, since the map came back with other output. */
 export function acceptWinner(step: Step, ref: TaskRef, winner: Winner): TaskRef[] {
   const task = taskIn(step, ref)
-  const replaced = task.winner?.output
+  const earlier = task.winner
+  const replaced = earlier?.output
   task.winner = winner
+  countRecords(step, ref, winner, earlier)
   move(step, ref, 'done')
   if (!feedsReduces(step, ref) || !winner.output) return []
 
@@ -189,6 +221,20 @@ export function voidWinner(step: Step, ref: TaskRef): boolean {
 
 export function taskIn({ tasks }: Step, { phase, index }: TaskRef): TaskRecord {
   return tasks[phase as StepPhase][index]
+}
+
+/** The counts are kept up as winners come, since a summary is made too often to go through every task. */
+function countRecords(step: Step, { phase }: TaskRef, winner: Winner, earlier: Winner | undefined): void {
+  const { records } = step
+  const none = { in: 0, out: 0 }
+  const added = winner.records ?? none
+  const removed = earlier?.records ?? none
+  if (phase === 'map') records.recordsIn += added.in - removed.in
+  if (phase === lastPhase(step)) records.recordsOut += added.out - removed.out
+  const hasLargestShrunk = removed.in === records.largestTaskRecordsIn && added.in < removed.in
+  records.largestTaskRecordsIn = hasLargestShrunk
+    ? winnersOf(step).reduce((most, each) => Math.max(most, each.records?.in ?? 0), 0)
+    : Math.max(records.largestTaskRecordsIn, added.in)
 }
 
 function move(step: Step, ref: TaskRef, status: TaskStatus): void {

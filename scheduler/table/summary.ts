@@ -2,10 +2,10 @@
 
 import type { BadRecord, Counters } from '../../jobs/index.ts'
 import { isInPlace, type OutputTarget } from '../files/sink.ts'
-import { type Job, liveSteps } from './job.ts'
+import { type Job, liveSteps, stepAt } from './job.ts'
 import { STEP_PHASES, type StepPhase, taskName } from './names.ts'
 import type { JobId } from './spec.ts'
-import { lastPhase, type Step, winnersOf } from './step.ts'
+import { durationAt, lastPhase, type RecordCounts, type Step, winnersOf } from './step.ts'
 
 /** A summary is sent five times a second, and is kept for a thousand jobs. */
 const STEPS_LISTED = 30
@@ -23,7 +23,8 @@ export interface PhaseSummary {
 
 export type SkippedRecord = Omit<BadRecord, 'id'> & { task: string }
 
-export interface StepSummary {
+/** Version 1 of the table kept no times or record counts, so the steps of its jobs have none. */
+export interface StepSummary extends Partial<RecordCounts> {
   /** From 1. */
   number: number
   name: string
@@ -32,6 +33,10 @@ export interface StepSummary {
   /** A step is `remaking` when it runs again for parts that were lost, and `stopped` if its job ended before it. */
   state: 'running' | 'remaking' | 'done' | 'failed' | 'stopped'
   checkpoint: boolean
+  /** When the planner asked for it. */
+  startedAt?: number
+  /** From then until it first finished or its job ended. While it runs, until its latest task finished. */
+  durationMs?: number
   maps: PhaseSummary
   reduces: PhaseSummary
 }
@@ -112,6 +117,7 @@ export function summarizeEnded(
   const summary = { ...summarize(job), state, endedAt, error }
   if (state === 'succeeded') for (const phase of [summary.maps, summary.reduces]) phase.progress = 1
   for (const step of summary.pipeline?.steps ?? []) {
+    step.durationMs = durationAt(stepAt(job, step.number), endedAt)
     if (step.number === culprit?.number) step.state = 'failed'
     else if (step.state !== 'done') step.state = 'stopped'
   }
@@ -189,7 +195,7 @@ function listSteps(job: Job, steps: Step[], figures: Figures[]): StepsSummary {
 }
 
 function summarizeStep(step: Step, { maps, reduces }: Figures): StepSummary {
-  const { number, plan, state, resultDigest, tasks } = step
+  const { number, plan, state, resultDigest, tasks, startedAt, durationMs, records } = step
   return {
     number,
     name: plan.label?.name ?? '',
@@ -198,6 +204,9 @@ function summarizeStep(step: Step, { maps, reduces }: Figures): StepSummary {
     checkpoint: Boolean(resultDigest && tasks[lastPhase(step)][0]?.winner?.output?.checkpoint),
     maps,
     reduces,
+    startedAt,
+    durationMs,
+    ...records,
   }
 }
 

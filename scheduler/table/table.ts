@@ -21,7 +21,7 @@ import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgiv
 import type { TaskRef } from './names.ts'
 import type { Claim, JobRegistry } from './registry.ts'
 import type { JobId, JobSpec } from './spec.ts'
-import { acceptWinner, addHolder, dropHolder, isStale, type Step, voidWinner } from './step.ts'
+import { acceptWinner, addHolder, dropHolder, durationAt, isStale, type Step, voidWinner } from './step.ts'
 import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
 import { awaits, endAttempt, type Winner } from './task.ts'
 
@@ -147,7 +147,7 @@ export class Table {
     if (command.type === 'asked') notePlanning(job, command)
     for (const plan of steps) {
       if (findStep(job, plan.id)) continue
-      if (!addStep(job, plan, attempt)) {
+      if (!addStep(job, plan, attempt, atMs)) {
         this.end(job, 'failed', atMs, UNKNOWN_PART)
         return
       }
@@ -184,6 +184,7 @@ export class Table {
     if (stored.length > 0) this.namespace.hold(job.spec.owner, stored)
     if (replaced) this.namespace.release(job.spec.owner, storedBy(replaced))
     if (backup) step.backupsWon++
+    step.durationMs = durationAt(step, atMs)
     const reopened = acceptWinner(step, ref, winner)
     finishIfComplete(job, step)
     this.failIf(job, admitEpoch(job), step, atMs)

@@ -36,6 +36,8 @@ export interface Product {
   /** What it hands to the planner. */
   note?: Uint8Array
   inputBytes: number
+  /** How many records it took in, and how many it wrote or kept if it is of its step's last phase. */
+  records?: { in: number; out: number }
   /** How many of the task's skipped records it passed over. */
   skipped: number
 }

@@ -249,7 +249,7 @@ export class Execution {
 
   private async completed(
     { skip, isCheckpoint }: MapWork | ReduceWork,
-    { counters, files, output, note }: Results['map'],
+    { counters, files, output, note, records }: Results['map'],
     particulars: Pick<Product, 'inputBytes' | 'mapVersion'>,
   ): Promise<Ending> {
     const excess = admitOutputFiles(files.length)
@@ -263,6 +263,7 @@ export class Execution {
       ...particulars,
       ...(output && { output: await this.serve(output, isCheckpoint) }),
       ...(note && { note }),
+      ...(records && { records }),
       files: files.length > 0 ? await this.sink.deliver(this.outputDir, files, context) : [],
       counters,
       skipped: skip.length,
