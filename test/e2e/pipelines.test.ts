@@ -155,7 +155,9 @@ describe('the command', () => {
     expect(existsSync(box.path('a'))).toBe(false)
     const { stdout } = await box.ok(['run', 'meet.ts', '-o', 'out', '--slots', 2])
     expect(stdout).toMatch(/returned +\[\["a"\],1\]/)
-    expect(stdout).toMatch(/2 +done +1\/1 maps +\d+\/\d+ reduces +meet.ts:5 +from, map, distinct/)
+    expect(stdout).toMatch(
+      /2 +done +[\d.]+ s +1\/1 maps +\d+\/\d+ reduces +\d+ in +\d+ out +\d+ in largest task +meet.ts:5 +from, map, distinct/,
+    )
   })
 
   it('explains a plain job as one step', async () => {

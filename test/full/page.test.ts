@@ -114,6 +114,7 @@ describe('the status page', () => {
       /write loop\.ts:11\s+running/.test(await steps.last().innerText()),
     )
     await shows(steps.first(), /^1\s+read, map, map, reduceByKey loop\.ts:9\s+done\s+1 of 1\s+1 of 1/)
+    await shows(steps.first(), /1 of 1\s+[\d.]+ s\s+3\s+2\s+3$/)
     await shows(steps.nth(7), 'checkpoint')
     await look('pipeline-running')
 

@@ -1,8 +1,8 @@
 import { basename } from 'node:path'
 import { NOTICES } from '../../../jobs/formats/notices.ts'
-import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
+import type { AttemptLog, JobReport, PhaseReport, SkippedRecord, StepReport } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
-import { formatDuration, plural, table } from './format.ts'
+import { formatDuration, formatStepTime, plural, table } from './format.ts'
 
 const MAX_SKIPPED_SHOWN = 20
 const MAX_STEPS_SHOWN = 10
@@ -24,7 +24,7 @@ export function renderJob(job: JobReport, now: number): string {
   return [
     safeLine(headline(job, now)),
     ...table(facts, '  '),
-    ...section('Steps', stepLines(job.pipeline)),
+    ...section('Steps', job.pipeline ? stepLines(job.pipeline, now) : []),
     ...section('Counters', table(counted, '  ')),
     ...section('Skipped records', skippedLines(skipped)),
     ...section('Notices', noticeLines(counters)),
@@ -78,19 +78,30 @@ function section(title: string, lines: string[]): string[] {
   return lines.length > 0 ? [title, ...lines] : []
 }
 
-function stepLines({ steps, totalSteps }: JobReport['pipeline'] = { steps: [], totalSteps: 0 }): string[] {
+function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline']>, now: number): string[] {
   const shown = steps.filter(({ state }, at) => state !== 'done' || at >= steps.length - MAX_STEPS_SHOWN)
-  const rows = shown.map(({ number, name, source, state, checkpoint, maps, reduces }) => [
-    number,
-    checkpoint ? 'checkpoint' : state,
-    `${maps.done}/${maps.total} maps`,
-    reduces.total > 0 ? `${reduces.done}/${reduces.total} reduces` : '',
-    basename(source),
-    name,
-  ])
+  const rows = shown.map((step) => stepRow(step, now))
   return [
     ...(totalSteps > shown.length ? [`  ${totalSteps - shown.length} earlier`] : []),
     ...table(rows, '  '),
+  ]
+}
+
+function stepRow(step: StepReport, now: number): (string | number)[] {
+  const { number, name, source, state, checkpoint, maps, reduces } = step
+  const counted = (count: number | undefined, label: string): string =>
+    count === undefined ? '' : `${count} ${label}`
+  return [
+    number,
+    checkpoint ? 'checkpoint' : state,
+    formatStepTime(step, now),
+    `${maps.done}/${maps.total} maps`,
+    reduces.total > 0 ? `${reduces.done}/${reduces.total} reduces` : '',
+    counted(step.recordsIn, 'in'),
+    counted(step.recordsOut, 'out'),
+    counted(step.largestTaskRecordsIn, 'in largest task'),
+    basename(source),
+    name,
   ]
 }
 

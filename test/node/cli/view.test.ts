@@ -41,6 +41,29 @@ test('a job is summed up', () => {
   ])
 })
 
+test('a step shows its time and records, if it has them', () => {
+  const step = { name: 'read', source: '/a/b.ts:3', state: 'done', maps: phase(2, 2), reduces: phase(1, 1) }
+  const figures = {
+    startedAt: 1000,
+    durationMs: 1500,
+    recordsIn: 90,
+    recordsOut: 0,
+    largestTaskRecordsIn: 60,
+  }
+  const steps = [
+    { ...step, ...figures, number: 1 },
+    { ...step, ...figures, number: 2, state: 'running' },
+    { ...step, number: 3 },
+  ]
+  const lines = renderJob({ ...JOB, pipeline: { totalSteps: 3, steps } }, 9000).split('\n')
+  expect(lines.slice(4, 8)).toEqual([
+    'Steps',
+    '  1  done     1.5 s  2/2 maps  1/1 reduces  90 in  0 out  60 in largest task  b.ts:3  read',
+    '  2  running  8.0 s  2/2 maps  1/1 reduces  90 in  0 out  60 in largest task  b.ts:3  read',
+    '  3  done            2/2 maps  1/1 reduces                                    b.ts:3  read',
+  ])
+})
+
 test('the status puts the master first and the problems last', () => {
   const peer = (id, role) => ({ id, address: `${id}:1`, pid: 7, zone: 'z', slots: 2, role, state: 'alive' })
   const peers = [peer('a', 'standby'), peer('b', 'master')]

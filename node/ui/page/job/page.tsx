@@ -37,7 +37,7 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
       {job.waitingFor && <p class="alert warn">It is waiting: {job.waitingFor}</p>}
       {job.error && <pre class="alert bad">{job.error}</pre>}
       <Progress {...polled.value} />
-      {job.pipeline && <Steps {...job.pipeline} />}
+      {job.pipeline && <Steps {...job.pipeline} nowMs={nowMs} />}
       {story ? (
         <>
           <Attempts story={story} period={period} overview={overview} onTask={setTask} />
