@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { mkdir, readdir, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, stat, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { parseLocation } from '../../../storage/external/index.ts'
@@ -70,7 +70,9 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
     await interruptible((signal) =>
       staged(dirname(target.path), signal, async (replacement) => {
         const { fresh } = replacement
-        for (const name of await readdir(fresh)) await sync(join(fresh, name))
+        const { files, folders } = await contentsOf(fresh)
+        for (const name of files) await sync(join(fresh, name))
+        for (const name of folders) await syncOutputFolder(join(fresh, name))
         await syncOutputFolder(fresh)
         await replacement.moveTo(target.path, await checkReplaceable(target, 'folder'))
         await syncOutputFolder(dirname(target.path))
@@ -81,7 +83,7 @@ export async function gen(kind: Recipe['kind'], size: number, flags: GenFlags): 
 }
 
 async function publishInS3(folder: string, target: S3Output, signal: AbortSignal): Promise<void> {
-  const names = (await readdir(folder)).filter((name) => name !== SUCCESS_FILE)
+  const names = (await contentsOf(folder)).files.filter((name) => name !== SUCCESS_FILE)
   await target.open()
   try {
     const uploads = await target.upload(folder, names, signal)
@@ -89,6 +91,17 @@ async function publishInS3(folder: string, target: S3Output, signal: AbortSignal
   } finally {
     await target.clear()
   }
+}
+
+/** All that is under `folder`, by paths from it. */
+async function contentsOf(folder: string): Promise<{ files: string[]; folders: string[] }> {
+  const files: string[] = []
+  const folders: string[] = []
+  for (const name of await readdir(folder, { recursive: true })) {
+    if ((await stat(join(folder, name))).isDirectory()) folders.push(name)
+    else files.push(name)
+  }
+  return { files, folders }
 }
 
 async function makeScratch(parent: string, output: string): Promise<string> {

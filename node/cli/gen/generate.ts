@@ -2,22 +2,24 @@ import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { KINDS, type LineWriter, MAX_LINE_BYTES } from './kinds.ts'
 import { Random } from './random.ts'
+import { generateShop } from './shop.ts'
 
 const CHUNK_BYTES = 2 ** 20
 const PARTS = 4
 
 export interface Recipe {
-  kind: keyof typeof KINDS
+  kind: keyof typeof KINDS | 'shop'
   bytes: number
   seed: number
 }
 
-/** Fills `folder` with as many whole lines as fit in the size. Resolves to the bytes written. */
+/** Fills `folder` with a shop's tables, or with as many whole lines as fit in the size. Resolves to the bytes written. */
 export async function generate(
   folder: string,
   { kind, bytes, seed }: Recipe,
   signal?: AbortSignal,
 ): Promise<number> {
+  if (kind === 'shop') return generateShop(folder, { bytes, seed }, signal)
   const writeLine = KINDS[kind](new Random(seed), bytes)
   const parts = bytes < CHUNK_BYTES ? 1 : PARTS
   let writtenBytes = 0

@@ -11,17 +11,23 @@ export function addDataCommands(program: Command): void {
 
   clusterCommand(program, 'gen', 'write sample data, the same for the same size and seed')
     .addArgument(
-      new Argument('<kind>', 'lines of words, 100-byte records to sort, or web visits as CSV').choices([
-        'text',
-        'records',
-        'visits',
-      ]),
+      new Argument(
+        '<kind>',
+        "lines of words, 100-byte records to sort, web visits as CSV, or a shop's Parquet tables",
+      ).choices(['text', 'records', 'visits', 'shop']),
     )
     .argument('<size>', 'how much in all, such as 64m', size)
     .requiredOption('-o, --output <folder>', 'a local, mr:, file:// or s3:// folder', nonEmpty)
     .option('--seed <n>', 'another seed gives other data', integer(0, 2 ** 32 - 1), 1)
     .option('--overwrite', 'replace earlier output')
-    .addHelpText('after', examples('mrpeer gen text 64m -o words', 'mrpeer gen records 1g -o mr:/records'))
+    .addHelpText(
+      'after',
+      examples(
+        'mrpeer gen text 64m -o words',
+        'mrpeer gen records 1g -o mr:/records',
+        'mrpeer gen shop 64m -o shop',
+      ),
+    )
     .action(lazy(loadGen, 'gen'))
 
   addPipeCommand(program)

@@ -122,6 +122,13 @@ describe('run', () => {
     expect(box.sortedLines('sorted')).toEqual(box.sortedLines('text'))
     expect(await weed.uploads('text')).toEqual([])
   })
+
+  it("gets a folder for each of gen's tables", async () => {
+    await sandbox().ok(['gen', 'shop', '32k', '-o', 's3://data/shop'])
+    const files = ['customers', 'items', 'orders', 'products'].map((table) => `${table}/part-0.parquet`)
+    expect(await weed.names('shop')).toEqual(['_SUCCESS', ...files])
+    expect(await weed.uploads('shop')).toEqual([])
+  })
 })
 
 describe('a cluster', () => {
