@@ -1,5 +1,6 @@
 // npm run bench -- [SUITE...] [--runs N] [--rival-runs N]
 //                  [--mib N] [--jobs a,b] [--rivals a,b|none] [--edges N] [--peers N] [--minutes N] [--map-ms N]
+//                  [--orders N] [--queries a,b]
 
 import { cpus, totalmem } from 'node:os'
 import { parseArgs } from 'node:util'
@@ -16,6 +17,7 @@ import { priority } from './priority.ts'
 import { rates } from './rates.ts'
 import { scale } from './scale.ts'
 import { idle, small } from './small.ts'
+import { sql, sqlBalance, sqlMemory, sqlSmall } from './sql.ts'
 import { streaming } from './streaming.ts'
 
 const SUITES = {
@@ -42,6 +44,10 @@ const SUITES = {
   scale,
   crowd,
   streaming,
+  sql,
+  'sql-balance': sqlBalance,
+  'sql-memory': sqlMemory,
+  'sql-small': sqlSmall,
 }
 const list = (text) => (text === 'none' ? [] : text.split(','))
 const OPTIONS = {
@@ -52,6 +58,8 @@ const OPTIONS = {
   peers: Number,
   minutes: Number,
   'map-ms': Number,
+  orders: Number,
+  queries: list,
   jobs: list,
   rivals: list,
 }

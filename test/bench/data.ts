@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { BYTES_PER_ORDER } from '../../node/cli/gen/shop-tables.ts'
 import { ROOT, Sandbox } from '../support/sandbox.ts'
 
 export const RIVAL = join(ROOT, 'test/bench/rivals/rival')
@@ -25,16 +26,26 @@ export async function inSandbox(work) {
   }
 }
 
+export function inputFor(job, mib) {
+  return generated(`${INPUT_KINDS[job]}-${mib}`, INPUT_KINDS[job], Math.round(mib * 2 ** 20))
+}
+
+/** Each table's folder, by its name. */
+export async function shopWith(orders) {
+  const dir = await generated(`shop-${orders}`, 'shop', orders * BYTES_PER_ORDER)
+  return Object.fromEntries(readdirSync(dir).map((name) => [name, join(dir, name)]))
+}
+
 /** Generated once and kept, then read through so that every engine finds it in the page cache. */
-export async function inputFor(job, mib) {
-  const dir = join(DATA_DIR, `${INPUT_KINDS[job]}-${mib}`)
+async function generated(name, kind, bytes) {
+  const dir = join(DATA_DIR, name)
   if (!existsSync(dir)) {
     mkdirSync(DATA_DIR, { recursive: true })
-    await inSandbox((box) => box.ok(['gen', INPUT_KINDS[job], Math.round(mib * 2 ** 20), '-o', dir]))
+    await inSandbox((box) => box.ok(['gen', kind, bytes, '-o', dir]))
     // Not every rival passes over it.
     rmSync(join(dir, '_SUCCESS'), { force: true })
   }
-  execFileSync('sh', ['-c', 'cat "$0"/* >/dev/null; sync', dir])
+  execFileSync('sh', ['-c', 'find "$0" -type f -exec cat {} + >/dev/null; sync', dir])
   return dir
 }
 

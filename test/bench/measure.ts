@@ -29,6 +29,14 @@ export function cpuSeconds(pid) {
   return (Number(user) + Number(system)) / TICKS_A_SECOND
 }
 
+/** Of a process and all under it. Linux adds the time of a child that has ended to its parent's, so that counts too. */
+export function treeCpuSeconds(root) {
+  const ticks = tree(root).flatMap(
+    (pid) => proc(`${pid}/stat`).split(') ')[1]?.split(' ').slice(11, 15) ?? [],
+  )
+  return ticks.reduce((sum, each) => sum + Number(each), 0) / TICKS_A_SECOND
+}
+
 /** Runs `work`, and gives its seconds and the peak memory of the trees under `roots()`: summed, and of any one process. */
 export async function measure(roots, work) {
   const peaks = { totalMb: 0, largestMb: 0 }
