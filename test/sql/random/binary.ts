@@ -19,7 +19,7 @@ import {
   selectList,
   totalOrder,
 } from './relation.ts'
-import { BIGINT, BOOLEAN, INTEGER } from './types.ts'
+import { ARRAY, BIGINT, BOOLEAN, INTEGER } from './types.ts'
 
 /** Two inputs with matching keys. */
 function pair(context: Context, leftRows: number, rightRows: (left: Relation) => number, mayMixTypes = true) {
@@ -58,13 +58,19 @@ function joined(context: Context, left: Relation, right: Relation, from: string,
   }
 }
 
-const joinKind = ({ dice }: Context) => dice.pick(['INNER', 'INNER', 'LEFT', 'LEFT', 'RIGHT', 'FULL'])
+/** DuckDB 2.0 fills an ARRAY from the optional side of a join with stray memory, so there is no answer to match. */
+const hasArray = ({ columns }: Relation) => columns.some(({ type }) => type === ARRAY)
+
+function joinKind({ dice }: Context, left: Relation, right: Relation): string {
+  const kind = dice.pick(['INNER', 'INNER', 'LEFT', 'LEFT', 'RIGHT', 'FULL'])
+  return hasArray(left) || hasArray(right) ? 'INNER' : kind
+}
 
 /** With skewed keys, about one pair of rows in four matches. */
 export const join: Operator = (context, maxRows) => {
   const leftRows = Math.max(20, (maxRows * 4) ** context.dice.pick([0.35, 0.5, 0.65]))
   const [left, right] = pair(context, leftRows, ({ rows }) => Math.max(20, (maxRows * 4) / Math.max(rows, 4)))
-  const from = `(${left.sql}) ${joinKind(context)} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
+  const from = `(${left.sql}) ${joinKind(context, left, right)} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
   return joined(context, left, right, from, Math.max(left.rows + right.rows, (left.rows * right.rows) / 4))
 }
 
@@ -84,7 +90,7 @@ export const lookupJoin: Operator = (context, maxRows) => {
     many.keys.length === 1 && many.keys[0].type.family === 'number' && other.unique?.type.isInteger
   const one = isById ? { ...other, keys: [other.unique as Column] } : grouped(context, other)
   const [left, right] = dice.sample([many, one], 2)
-  const from = `(${left.sql}) ${joinKind(context)} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
+  const from = `(${left.sql}) ${joinKind(context, left, right)} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
   return joined(context, left, right, from, many.rows + one.rows)
 }
 
@@ -95,7 +101,7 @@ export const joinUsing: Operator = (context, maxRows) => {
   const keys = left.keys.map(merged)
   const rest = right.columns.filter(({ name }) => !right.keys.some((key) => key.name === name))
   const columns = narrowed(context, [...left.columns, ...rest], keys)
-  const from = `(${left.sql}) ${joinKind(context)} JOIN (SELECT * RENAME (${renames}) FROM (${right.sql}))`
+  const from = `(${left.sql}) ${joinKind(context, left, right)} JOIN (SELECT * RENAME (${renames}) FROM (${right.sql}))`
   return { sql: `SELECT ${names(columns)} FROM ${from} USING (${names(keys)})`, columns, rows: maxRows, keys }
 }
 
@@ -113,7 +119,7 @@ export const joinWithoutKeys: Operator = (context, maxRows) => {
   const right = context.input(Math.max(4, maxRows ** 0.4))
   const from = context.dice.pick([
     `(${left.sql}) CROSS JOIN (${right.sql})`,
-    `(${left.sql}) ${joinKind(context)} JOIN (${right.sql}) ON ${across(context, left, right)}`,
+    `(${left.sql}) ${joinKind(context, left, right)} JOIN (${right.sql}) ON ${across(context, left, right)}`,
   ])
   return joined(context, left, right, from, left.rows * right.rows + left.rows + right.rows)
 }
@@ -135,7 +141,7 @@ export const asofJoin: Operator = (context, maxRows) => {
 export const lateralJoin: Operator = (context, maxRows) => {
   const [left, right] = pair(context, Math.min(maxRows / 2, 500), () => 300)
   const nearest = `SELECT * FROM (${right.sql}) WHERE ${joinCondition(context, left, right)} ORDER BY ${totalOrder(context, right)} LIMIT 2`
-  const from = `(${left.sql}) ${context.dice.pick(['INNER', 'LEFT'])} JOIN LATERAL (${nearest}) ON true`
+  const from = `(${left.sql}) ${context.dice.pick(['INNER', hasArray(right) ? 'INNER' : 'LEFT'])} JOIN LATERAL (${nearest}) ON true`
   return joined(context, left, right, from, left.rows * 2)
 }
 
@@ -176,7 +182,7 @@ export const subqueryInWhere: Operator = (context, maxRows) => {
 export const subqueryInSelect: Operator = (context, maxRows) => {
   const { dice } = context
   const [outer, inner] = pair(context, Math.min(maxRows, 1500), () => dice.pick([20, 500]))
-  const from = `FROM (${inner.sql})${dice.maybe(0.7, ` WHERE ${joinCondition(context, outer, inner)}`)}`
+  const from = `FROM (${inner.sql})${dice.maybe(hasArray(inner) ? 0 : 0.7, ` WHERE ${joinCondition(context, outer, inner)}`)}`
   const call = unorderedAggregate(context, inner.columns)
   const { name, type, isAmbiguous } = dice.pick(inner.columns)
   const added = dice.weighted<Computed>([
@@ -236,7 +242,7 @@ export const cteUsedTwice: Operator = (context, maxRows) => {
       context,
       first,
       totals,
-      `${cte} ${joinKind(context)} JOIN (${totals.sql}) ON ${joinCondition(context, first, totals)}`,
+      `${cte} ${joinKind(context, first, totals)} JOIN (${totals.sql}) ON ${joinCondition(context, first, totals)}`,
       input.rows,
     ),
     { ...first, sql: `${first.sql} UNION ALL ${second.sql}`, rows: input.rows * 2, unique: undefined },

@@ -161,6 +161,7 @@ const BIT = scalar('BIT', (n) => `bin(${n})`, ['00', '000000001'])
 const TIMETZ = scalar('TIMETZ', (n) =>
   oneOf(n, ['12:00:00+02', '10:00:00+00', '00:00:00.5-11:30', '23:00:00+14']),
 )
+export const ARRAY = scalar('INTEGER[2]', (n) => unlessNull(n, `[${n}, nullif(${n} % 3, 0)]`))
 const EITHER = 'UNION(i INTEGER, s VARCHAR)'
 const either = (n: string, type: string) =>
   `CASE WHEN ${n} % 2 = 0 THEN ${n}::${type} ELSE ${word(n)}::${type} END`
@@ -183,7 +184,7 @@ export const COMPUTED: Type[] = [
   }),
   BIT,
   ENUM,
-  scalar('INTEGER[2]', (n) => unlessNull(n, `[${n}, nullif(${n} % 3, 0)]`)),
+  ARRAY,
   scalar(EITHER, (n) => either(n, EITHER)),
   { name: 'TUPLE', from: (n) => `(${unlessNull(n, `row(${n} // 2, ${word(n)})`)})` },
   scalar('JSON', (n) => `'{"a": [' || ${n} || ']}'`, ['null', '"a"', '[ ]']),
