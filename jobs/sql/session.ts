@@ -201,8 +201,10 @@ interface Details {
 
 /** An error is JSON after a few words, and so may its message be, if it only passes another on. */
 function detailsOf(text: string): Details | undefined {
+  const start = text.indexOf('{"exception_type"')
+  if (start < 0) return undefined
   try {
-    const details: Details = JSON.parse(text.slice(text.indexOf('{"exception_type"')))
+    const details: Details = JSON.parse(text.slice(start))
     return detailsOf(details.exception_message) ?? details
   } catch {
     return undefined
