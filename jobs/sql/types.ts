@@ -51,20 +51,24 @@ export interface ExchangedColumn {
   type: DuckDBType
   /** A null of its exact type, with what `type` leaves out: a collation, or the aggregate that it is a state of. */
   witness: string
+  /** For an aggregate's state, the arguments of `to_aggregate_state` in the witness. */
+  stateOf?: string[]
 }
 
 export function encoded({ name, type }: ExchangedColumn): string {
-  const plain = type.alias ? `CAST(${name} AS ${type})` : name
+  if (KEPT.has(type.typeId)) return name
+  if (type.typeId !== Id.HUGEINT) return `CAST(${name} AS ${exchangedType(type)})`
   // Every sum of integers is one of these, so it is worth more than text.
-  if (type.typeId === Id.HUGEINT)
-    return `{high: (${plain} >> 64)::BIGINT, low: (${plain} & ${LOW_BITS - 1n})::UBIGINT}`
-  return `CAST(${plain} AS ${exchangedType(type)})`
+  return `{high: (${name}::HUGEINT >> 64)::BIGINT, low: (${name}::HUGEINT & ${LOW_BITS - 1n})::UBIGINT}`
 }
 
-export function decoded({ name, type, witness }: ExchangedColumn): string {
+export function decoded({ name, type, witness, stateOf }: ExchangedColumn): string {
   if (type.typeId === Id.SQLNULL) return 'NULL'
-  const value = type.typeId === Id.HUGEINT ? `${name}.high::HUGEINT * ${LOW_BITS} + ${name}.low` : name
-  return `cast_to_type(CAST(${value} AS ${type}), ${witness})`
+  const stored = type.typeId === Id.HUGEINT ? `${name}.high::HUGEINT * ${LOW_BITS} + ${name}.low` : name
+  const value = `CAST(${stored} AS ${type})`
+  if (!stateOf) return `cast_to_type(${value}, ${witness})`
+  const [layout, ...aggregate] = stateOf
+  return `to_aggregate_state(cast_to_type(${value}, ${layout}), ${aggregate.join(', ')})`
 }
 
 function exchangedType(whole: DuckDBType): string {

@@ -77,7 +77,7 @@ async function askMrpeer(client, { text }: Query, options) {
     const answer =
       report.state === 'succeeded'
         ? { rows: readRows(options.output) }
-        : { error: report.error?.message ?? report.state }
+        : { error: report.error ?? report.state }
     return {
       answer,
       tasks: report.maps.total + report.reduces.total,
