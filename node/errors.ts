@@ -2,7 +2,8 @@
  * `USAGE`, `NOT_FOUND` and `EXISTS` are the caller's mistakes, `NO_CLUSTER` means that no cluster was
  * reached, and `FAILED` is an operation that was tried and did not work.
  */
-export type ErrorCode = 'USAGE' | 'NOT_FOUND' | 'EXISTS' | 'NO_CLUSTER' | 'FAILED'
+export const ERROR_CODES = ['USAGE', 'NOT_FOUND', 'EXISTS', 'NO_CLUSTER', 'FAILED'] as const
+export type ErrorCode = (typeof ERROR_CODES)[number]
 
 /** An error whose message is all that the user needs: the cause, the place and the way out. */
 export class MrpeerError extends Error {

@@ -10,6 +10,7 @@ import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
 import { overwritingOf } from './settings.ts'
 import { type Route, shipJob } from './shipping.ts'
+import { rowReader } from './sql.ts'
 import type {
   AttemptLog,
   Client,
@@ -26,6 +27,7 @@ export type WaitOptions = Watchers & Pick<JobOptions, 'output' | 'overwrite' | '
 export class ClusterClient implements Client {
   readonly fs: StoreClient
   readonly read: Client['read']
+  readonly sql: Client['sql'] = rowReader(this)
   private readonly route: Route
   /** Settles once the cluster has let go of the outputs that were fetched. Only what could see them waits for it. */
   private tidied: Promise<unknown> = Promise.resolve()

@@ -19,6 +19,7 @@ import { checkSpared, outputsHolding } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
 import { overwritingOf } from './settings.ts'
+import { rowReader } from './sql.ts'
 import type { Client, JobOptions, JobReport, Watchers } from './types.ts'
 
 /** These start while the job is bundled. A small job needs no more, and a large one will not notice. */
@@ -44,6 +45,7 @@ export async function local(options: LocalOptions = {}): Promise<Client> {
 
 class LocalClient implements Client {
   readonly read = recordReader()
+  readonly sql = rowReader(this)
   private readonly cluster: LocalCluster
   private readonly closing = new AbortController()
   private readonly running = new Set<Promise<JobReport>>()

@@ -7,7 +7,7 @@ import { Cursor } from '../../jobs/formats/cursor.ts'
 import { type FormatContext, type InputAccess, planSplits, readSplit } from '../../jobs/formats/index.ts'
 import { hasMagic, MAGIC } from '../../jobs/formats/pairs/page.ts'
 import { SourceFile } from '../../jobs/formats/source.ts'
-import type { FileSpec } from '../../jobs/formats/spec.ts'
+import { csv, type FileSpec } from '../../jobs/formats/spec.ts'
 import type { InputFile, Segment } from '../../jobs/index.ts'
 import type { OldTable } from '../../jobs/task.ts'
 import { messageOf, ownName } from '../../storage/index.ts'
@@ -22,6 +22,9 @@ export interface Part extends Pick<InputFile, 'size' | 'local'> {
 }
 
 const MAX_HEADER_BYTES = 256 * 1024
+
+/** How a query writes CSV, so that none of it is guessed from the rows. */
+const QUERY_CSV = csv({ delimiter: ',', escape: '"', header: true, skipLines: 0, totals: false, trim: false })
 
 /** Only a job's own reader looks at more than the parameters. */
 const NO_JOB = { params: {} } as FormatContext
@@ -103,11 +106,13 @@ function accessTo(files: InputFile[], parts: Part[], staging: Staging): InputAcc
   }
 }
 
-/** Parquet is known by its name and `pairs` by its first bytes. Anything else is read as lines. */
+/** Parquet and a query's parts are known by their names, and `pairs` by its first bytes. Anything else is read as lines. */
 async function guessFormat(files: InputFile[], access: InputAccess): Promise<FileSpec> {
   const first = files.findIndex(({ size }) => size > 0)
   if (first < 0) return 'lines'
   if (files[first].name.endsWith('.parquet')) return 'parquet'
+  if (files[first].name.endsWith('.jsonl')) return 'jsonl'
+  if (files[first].name.endsWith('.csv')) return QUERY_CSV
   const cursor = new Cursor(new SourceFile(first, access).chunks(0, MAGIC.length), 0)
   try {
     return hasMagic(await cursor.peek(MAGIC.length)) ? 'pairs' : 'lines'

@@ -23,7 +23,7 @@ import { MrpeerError } from '../errors.ts'
 import type { Part } from './part-reader.ts'
 import type { Client } from './types.ts'
 
-const PART = /^part-\d+(\.(parquet|gz|deflate))?$/
+const PART = /^part-\d+(\.(parquet|csv|jsonl|gz|deflate))?$/
 const NAMES_LISTED = 10
 const { compare } = new Intl.Collator('en', { numeric: true })
 

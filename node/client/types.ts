@@ -1,4 +1,5 @@
-import type { FileSpec, RecordOf } from '../../jobs/formats/spec.ts'
+import type { FileSpec, ParquetRow, RecordOf } from '../../jobs/formats/spec.ts'
+import type { SqlValue } from '../../jobs/sql/values.ts'
 import type { JobSummary } from '../../scheduler/table/summary.ts'
 import type { AttemptLog as PrintedByAttempt } from '../../scheduler/worker/attempt-logs.ts'
 
@@ -9,7 +10,15 @@ export interface Client {
    * Aborting the signal cancels the job.
    */
   run(job: string, options: JobOptions & Watchers): Promise<JobReport>
-  /** An output folder's records, part after part: `[key, value]` for `pairs`, rows for Parquet, or else lines. */
+  /**
+   * A query's rows, as a job would read them from Parquet. It runs when the first row is asked for, and a failure
+   * throws an `MrpeerError`. Aborting the signal cancels it, and throws the signal's reason.
+   */
+  sql<Row = ParquetRow>(text: string, options?: SqlOptions): AsyncIterable<Row>
+  /**
+   * An output folder's records, part after part: `[key, value]` for `pairs`, rows for Parquet and for a query's
+   * output, or else lines.
+   */
   read<Item = string | RecordOf<'pairs'>>(output: string): AsyncIterable<Item>
   /** The records that a job with this `input` would be given. */
   read<Format extends FileSpec>(output: string, format: Format): AsyncIterable<RecordOf<Format>>
@@ -46,9 +55,36 @@ export interface JobOptions {
   /** For a query: the format of its output. Default: Parquet. */
   format?: 'parquet' | 'csv' | 'jsonl'
   /** @internal A query that is in no file. `job` then only names it. `isPrinted` makes its output `cells`. */
-  query?: { text: string; source: string; session?: string[]; isPrinted?: boolean }
+  query?: QueryText & { isPrinted?: boolean }
   /** @internal A job that is bundled already, with its side files by name. `job` then only names it. */
   prebuilt?: { bundle: string; sideFiles: [name: string, path: string][] }
+}
+
+/** @internal */
+export interface QueryText {
+  text: string
+  /** What errors call the text. */
+  source: string
+  /** The definitions that were made before it, a statement each. */
+  session?: string[]
+}
+
+export interface SqlOptions
+  extends Watchers,
+    Pick<
+      JobOptions,
+      | 'tables'
+      | 'reducers'
+      | 'splitBytes'
+      | 'memoryBytes'
+      | 'encoding'
+      | 'backupTasks'
+      | 'maxAttempts'
+      | 'taskTimeoutMs'
+      | 'priority'
+    > {
+  /** The values of `$name`. They are bound, and never become part of the text. */
+  params?: Record<string, SqlValue>
 }
 
 /** Bytes on their way between this machine and the cluster. */

@@ -52,6 +52,11 @@ for (const client of [cluster, await local({ slots: 1 })] satisfies Client[]) {
   for await (const row of client.read('out', csv({ delimiter: ';' }))) row.city.trim()
   // @ts-expect-error A line is a string.
   for await (const line of client.read('out', 'lines')) line.toFixed()
+  const params = { since: new Date(), ids: [1n, 2n], note: null }
+  for await (const { city } of client.sql<{ city: string }>('FROM t', { tables: { t: 'a' }, params }))
+    city.trim()
+  // @ts-expect-error The rows come back, and are not written.
+  client.sql('FROM t', { output: 'out' })
   await client.close()
 }
 // @ts-expect-error A size is a number.

@@ -40,3 +40,13 @@ it('gives partition columns, of one type in all the parts', async () => {
   expect(await read('', 'jsonl')).toEqual([{ n: 1, day: 1, id: '7' }, last])
   expect(await read('day=2', 'jsonl')).toEqual([last])
 })
+
+it("knows a query's CSV and JSON Lines by their names, and guesses nothing from the rows", async () => {
+  const csv = outputOf({ 'part-00000.csv': '1,a;b\n2, x\n', 'part-00001.csv': '1,a;b\n3,5\nTotal,5\n' })
+  expect((await csv()).map((row) => ({ ...row }))).toEqual([
+    { 1: '2', 'a;b': ' x' },
+    { 1: '3', 'a;b': '5' },
+    { 1: 'Total', 'a;b': '5' },
+  ])
+  expect(await outputOf({ 'part-00000.jsonl': '{"n":1}\n' })()).toEqual([{ n: 1 }])
+})
