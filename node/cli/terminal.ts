@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder'
 import { codeOf } from '../errors.ts'
 import { EXIT_FAILED } from './exit.ts'
 
@@ -18,6 +19,27 @@ export function safeText(text: string): string {
   return text
     .replaceAll('\r\n', '\n')
     .replace(UNSAFE, (found) => ('\n\t'.includes(found) ? found : visible(found)))
+}
+
+export async function* asSafeText(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new StringDecoder()
+  for await (const chunk of bytes) yield safeText(decoder.write(chunk))
+  yield decoder.end()
+}
+
+/** A long result that is safe already, no faster than it is read. It rejects with `EPIPE` if the reader leaves. */
+export async function printAll(
+  pieces: AsyncIterable<string | Uint8Array>,
+  signal: AbortSignal,
+): Promise<void> {
+  for await (const piece of pieces) {
+    signal.throwIfAborted()
+    const { promise, resolve, reject } = Promise.withResolvers<void>()
+    const onAbort = (): void => reject(signal.reason)
+    signal.addEventListener('abort', onAbort)
+    process.stdout.write(piece, (error) => (error ? reject(error) : resolve()))
+    await promise.finally(() => signal.removeEventListener('abort', onAbort))
+  }
 }
 
 /** A result, on stdout. */

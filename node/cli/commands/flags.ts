@@ -16,6 +16,8 @@ export interface OutputFlags {
 
 export interface JobFlags extends OutputFlags, ReportFlags {
   param?: Record<string, string>
+  table?: Record<string, string>
+  format?: JobOptions['format']
   reducers?: number
   partitionBy?: string[]
   splitSize?: number
@@ -29,11 +31,23 @@ export interface JobFlags extends OutputFlags, ReportFlags {
   priority?: number
 }
 
+export interface LocalFlags extends ReportFlags {
+  slots?: number
+  sequential?: boolean
+  onlyMaps?: number[]
+}
+
+export interface SqlFlags extends Omit<JobFlags, 'format'>, LocalFlags, ClusterFlags {
+  format?: JobFlags['format'] | 'table'
+}
+
 export function toJobOptions(input: string[], flags: JobFlags): JobOptions {
   return {
     input,
     output: flags.output,
     params: flags.param,
+    tables: flags.table,
+    format: flags.format,
     reducers: flags.reducers,
     partitionBy: flags.partitionBy,
     splitBytes: flags.splitSize,

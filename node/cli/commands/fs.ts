@@ -1,11 +1,10 @@
 import { basename, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { StringDecoder } from 'node:string_decoder'
 import type { CopyOptions, PutResult, StoreClient } from '../../../storage/index.ts'
 import type { Transfer } from '../../client/types.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { EXIT_FAILED, interruptible } from '../exit.ts'
-import { note, printResult, safeText } from '../terminal.ts'
+import { asSafeText, note, printResult } from '../terminal.ts'
 import { withProgress } from '../view/progress.ts'
 import { renderCheck, renderListing } from '../view/store.ts'
 import type { ClusterFlags } from './flags.ts'
@@ -78,12 +77,6 @@ export function cat(paths: string[], flags: ClusterFlags): Promise<void> {
 async function* contents(store: StoreClient, paths: string[]): AsyncGenerator<Uint8Array> {
   const listings = await Promise.all(paths.map((path) => store.files(path)))
   for (const [name, file] of listings.flat()) if (!HIDDEN_BELOW_FOLDER.test(name)) yield* store.read(file)
-}
-
-async function* asSafeText(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  const decoder = new StringDecoder()
-  for await (const chunk of bytes) yield safeText(decoder.write(chunk))
-  yield decoder.end()
 }
 
 export async function ls(path: string | undefined, flags: ClusterFlags): Promise<void> {

@@ -2,14 +2,8 @@ import { local } from '../../client/local.ts'
 import type { JobOptions } from '../../client/types.ts'
 import { interruptible } from '../exit.ts'
 import { withProgress } from '../view/progress.ts'
-import { type JobFlags, type ReportFlags, toJobOptions } from './flags.ts'
+import { type JobFlags, type LocalFlags, toJobOptions } from './flags.ts'
 import { reportOutcome } from './outcome.ts'
-
-interface LocalFlags extends ReportFlags {
-  slots?: number
-  sequential?: boolean
-  onlyMaps?: number[]
-}
 
 export function run(job: string, input: string[], flags: JobFlags & LocalFlags): Promise<void> {
   return runHere(job, toJobOptions(input, flags), flags)

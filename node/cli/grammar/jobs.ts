@@ -1,39 +1,39 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import { clusterCommand, examples, lazy, reporting, slotCount } from './shared.ts'
-import { duration, integer, mapNumbers, nonEmpty, param, repeated, size } from './values.ts'
+import { duration, integer, mapNumbers, namedPath, nonEmpty, param, repeated, size } from './values.ts'
 
 const loadRun = () => import('../commands/run.ts')
 const loadSubmit = () => import('../commands/submit.ts')
 const loadExplain = () => import('../commands/explain.ts')
+const loadSql = () => import('../commands/sql.ts')
 const loadJobs = () => import('../commands/jobs.ts')
 
-const JOB_HELP = `a TypeScript or JavaScript file with a job or a pipeline, or a built-in: wordcount, grep, sort, url-count, \
-reverse-links, term-vector, inverted-index, pagerank, kmeans`
+const JOB_HELP = `a TypeScript or JavaScript file with a job or a pipeline, a .sql file, or a built-in: wordcount, grep, sort, \
+url-count, reverse-links, term-vector, inverted-index, pagerank, kmeans`
+
+const FILE_FORMATS = ['parquet', 'csv', 'jsonl']
 
 export function addJobCommands(program: Command): void {
-  runningJob(
-    reporting(program.command('run').description("run a job on this machine's cores, with no cluster")),
-  )
+  const run = program.command('run').description("run a job on this machine's cores, with no cluster")
+  runningHere(running(takingJob(reporting(run))))
     .requiredOption(
       '-o, --output <folder>',
       'where the output goes: a local, file:// or s3:// folder',
       nonEmpty,
     )
-    .option('--slots <n>', 'tasks at once (default: one a core)', slotCount)
-    .option('--sequential', 'run every task in this process, one at a time, for a debugger')
-    .option('--only-maps <list>', 'run only these map tasks, such as 0,3-5', mapNumbers)
     .addHelpText(
       'after',
       examples(
         'mrpeer run wordcount books/ -o counts',
         "mrpeer run grep 'logs/*.gz' -p pattern='timed? out' -o matches",
         'mrpeer run pagerank s3://crawl/links -p rounds=10 -o ranks',
+        'mrpeer run report.sql --table orders=orders/ -o report --format csv',
         'mrpeer run job.ts books/ -o out --sequential --only-maps 0',
       ),
     )
     .action(lazy(loadRun, 'run'))
 
-  runningJob(clusterCommand(program, 'submit', 'run a job on a cluster, through any peer'))
+  running(takingJob(clusterCommand(program, 'submit', 'run a job on a cluster, through any peer')))
     .option('-o, --output <folder>', 'where the output goes: a local, mr:, file:// or s3:// folder', nonEmpty)
     .option('--detach', "print the job's id and return; -o is then optional")
     .addHelpText(
@@ -41,12 +41,33 @@ export function addJobCommands(program: Command): void {
       examples(
         'mrpeer submit wordcount books/ -o counts',
         'mrpeer submit job.ts mr:/logs/may -o mr:/reports/may --peer alpha:7400',
+        'mrpeer submit report.sql --table orders=mr:/orders -p since=2026-05-01 -o mr:/report',
         'id=$(mrpeer submit sort big.txt --detach); mrpeer wait $id -o sorted',
       ),
     )
     .action(lazy(loadSubmit, 'submit'))
 
-  takingJob(program.command('explain').description("print a pipeline's steps, without running them"))
+  const sql = clusterCommand(program, 'sql', 'run SQL and print its rows, on this machine or on a cluster')
+  runningHere(running(planning(sql)))
+    .argument('[query]', "DuckDB's SQL, with paths for tables (default: stdin, or a prompt)", nonEmpty)
+    .option('-o, --output <folder>', 'write the rows to a local, mr:, file:// or s3:// folder', nonEmpty)
+    .addOption(
+      formatOption('how the rows are given (default: table, or parquet with -o)', ['table', ...FILE_FORMATS]),
+    )
+    .addHelpText(
+      'after',
+      `\nIt uses a cluster if --peer or MRPEER_PEER is set, or a path is in mr:.\n${examples(
+        `mrpeer sql "SELECT city, sum(amount) FROM 'orders/*.parquet' GROUP BY ALL"`,
+        "mrpeer sql 'FROM orders WHERE day >= $since' --table orders=mr:/orders -p since=2026-05-01",
+        `mrpeer sql "FROM 'orders.csv'" -o orders --partition-by day`,
+        'mrpeer sql --format csv < report.sql > report.csv',
+      )}`,
+    )
+    .action(lazy(loadSql, 'sql'))
+
+  takingJob(
+    program.command('explain').description("print a pipeline's or a query's steps, without running them"),
+  )
     .addHelpText('after', examples('mrpeer explain pagerank links.tsv -p rounds=2'))
     .action(lazy(loadExplain, 'explain'))
 
@@ -69,12 +90,26 @@ export function addJobCommands(program: Command): void {
   clusterCommand(program, 'cancel <id>', 'stop a job and drop its output').action(lazy(loadJobs, 'cancel'))
 }
 
-/** What decides a job's steps. */
 function takingJob(command: Command): Command {
-  return command
+  return planning(command)
     .argument('<job>', JOB_HELP)
     .argument('[input...]', 'files, folders or globs: local, file://, s3://, or on a cluster mr:')
-    .option('-p, --param <name=value>', 'a parameter, in ctx.params; may be repeated', param)
+    .addOption(formatOption("the format of a query's output (default: parquet)", FILE_FORMATS))
+}
+
+function formatOption(description: string, formats: string[]): Option {
+  return new Option('--format <name>', description).choices(formats)
+}
+
+/** What decides a job's steps. */
+function planning(command: Command): Command {
+  return command
+    .option(
+      '-p, --param <name=value>',
+      'a parameter: in ctx.params, or $name in a query; may be repeated',
+      param,
+    )
+    .option('--table <name=path>', 'a path that a query knows by this name; may be repeated', namedPath)
     .option('--reducers <n>', 'reduce tasks, and so output parts; 0 for a map-only job', integer(0))
     .option('--partition-by <a,b>', 'divide the output into folders such as a=1/b=x', (list) =>
       list.split(','),
@@ -83,8 +118,15 @@ function takingJob(command: Command): Command {
     .option('--file <path>', 'a side file, found with ctx.sideFile(name); may be repeated', repeated)
 }
 
-function runningJob(command: Command): Command {
-  return takingJob(command)
+function runningHere(command: Command): Command {
+  return command
+    .option('--slots <n>', 'tasks at once on this machine (default: one a core)', slotCount)
+    .option('--sequential', 'run every task in this process, one at a time, for a debugger')
+    .option('--only-maps <list>', 'run only these map tasks, such as 0,3-5', mapNumbers)
+}
+
+function running(command: Command): Command {
+  return command
     .option('--split-size <size>', 'input for each map task, such as 64m', size)
     .option('--encoding <name>', "the input's text encoding (default: utf-8)", nonEmpty)
     .option('--skip-bad-records <n>', 'skip up to this many records that keep failing', integer(0))

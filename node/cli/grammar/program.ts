@@ -25,6 +25,7 @@ export function createProgram(): Command {
       'after',
       examples(
         'mrpeer run wordcount books/ -o counts      count words on this machine',
+        `mrpeer sql "FROM 'orders.csv' LIMIT 5"     query a file`,
         'mrpeer up 3                                start a cluster of three here',
         'mrpeer submit job.ts books/ -o counts      run your own job on it',
         'mrpeer submit --help                       see what a command takes',

@@ -57,6 +57,13 @@ export function param(text: string, earlier: Record<string, string> = {}): Recor
   return at > 0 ? { ...earlier, [text.slice(0, at)]: text.slice(at + 1) } : refuse('NAME=VALUE')
 }
 
+export function namedPath(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? refuse('NAME=PATH')
+  return Object.hasOwn(earlier, name)
+    ? refuse(`one path for ${name}; a folder or a glob names several files`)
+    : { ...earlier, [name]: path }
+}
+
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text]
 }

@@ -23,6 +23,10 @@ test.concurrent.for([
   [['run', 'sort', 'in'], '--output'],
   [['submit', 'sort', 'in'], '--detach'],
   [['run', 'sort', 'in', '-o', 'out', '--memory', '\x1b[2J'], "'\\u001b[2J' is invalid"],
+  [['sql', 'SELECT 1', '--format', 'parquet'], 'name a folder with -o'],
+  [['sql', 'SELECT 1', '--format', 'table', '-o', 'out'], '-o writes parquet, csv or jsonl'],
+  [['sql', 'SELECT 1', '--table', 't=mr:/t', '--slots', '1'], '--slots is for this machine'],
+  [['run', 'a.sql', '-o', 'out', '--table', 'orders'], 'NAME=PATH'],
   [['fs', 'put', 'a', 'b', 'c'], 'too many arguments'],
 ])('%j is a usage error of one line', async ([args, advice], { expect }) => {
   const { code, stdout, stderr } = await mrpeer(...args)

@@ -1,0 +1,82 @@
+import { text as textOf } from 'node:stream/consumers'
+import { QUERY_JOB, QUERY_SOURCE } from '../../client/sql.ts'
+import { codeOf, MrpeerError } from '../../errors.ts'
+import { interruptible } from '../exit.ts'
+import { needsCluster } from '../sql/clients.ts'
+import { Session } from '../sql/session.ts'
+import { statementsOf } from '../sql/statements.ts'
+import { type SqlFlags, toJobOptions } from './flags.ts'
+import { runHere } from './run.ts'
+
+export async function sql(query: string | undefined, flags: SqlFlags): Promise<void> {
+  checkFlags(flags)
+  if (query === undefined && process.stdin.isTTY) {
+    if (flags.output !== undefined)
+      throw usage('-o takes the rows of one query; give it after mrpeer sql, or on stdin')
+    const { prompt } = await import('../sql/prompt.ts')
+    return withSession(flags, prompt)
+  }
+  const text = query ?? (await textOf(process.stdin))
+  const source = query === undefined ? 'stdin' : QUERY_SOURCE
+  if (flags.output !== undefined) return write(text, source, flags)
+
+  const statements = await statementsOf(text)
+  const isScript = query === undefined || statements.length > 1
+  await withSession(flags, async (session, signal) => {
+    try {
+      await session.run(statements, source, signal)
+    } catch (cause) {
+      // A script has run in part, so it has failed whatever was wrong with the statement.
+      const isFailure = isScript && cause instanceof MrpeerError && codeOf(cause) !== 'NO_CLUSTER'
+      throw isFailure ? new MrpeerError('FAILED', cause.message, { cause }) : cause
+    }
+  })
+}
+
+function withSession(
+  flags: SqlFlags,
+  work: (session: Session, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  return interruptible(async (signal) => {
+    const session = new Session(flags)
+    try {
+      await work(session, signal)
+    } catch (error) {
+      // The reader of the rows, such as `head`, has all that it wants.
+      if (codeOf(error) !== 'EPIPE') throw error
+    } finally {
+      await session.close()
+    }
+  })
+}
+
+/** As `run` or `submit` would, were the text in a file. */
+async function write(text: string, source: string, flags: SqlFlags): Promise<void> {
+  const { format } = flags
+  if (format === 'table') throw usage('--format table is for printed rows; -o writes parquet, csv or jsonl')
+  const query = { text, source }
+  const options = { ...toJobOptions([], { ...flags, format }), query }
+  if (!(await needsCluster(query, flags))) return runHere(QUERY_JOB, options, flags)
+  const { runOnCluster } = await import('./submit.ts')
+  return runOnCluster(QUERY_JOB, options, flags)
+}
+
+function checkFlags(flags: SqlFlags): void {
+  const { output, format, json } = flags
+  if (output !== undefined) return
+  if (format === 'parquet')
+    throw usage('Parquet cannot be printed; name a folder with -o, or use --format table, csv or jsonl')
+  if (json && format && format !== 'jsonl')
+    throw usage(`--json prints the rows as jsonl; leave out either it or --format ${format}`)
+  const forOutput = {
+    '--partition-by': flags.partitionBy,
+    '--overwrite': flags.overwrite,
+    '--overwrite-partitions': flags.overwritePartitions,
+  }
+  for (const [flag, value] of Object.entries(forOutput))
+    if (value) throw usage(`${flag} is for rows that are written; name a folder with -o`)
+}
+
+function usage(message: string): MrpeerError {
+  return new MrpeerError('USAGE', message)
+}

@@ -1,0 +1,54 @@
+import { QUERY_SOURCE, type QueryResult, runQuery } from '../../client/sql.ts'
+import { type SqlFlags, toJobOptions } from '../commands/flags.ts'
+import { printAll } from '../terminal.ts'
+import { withProgress } from '../view/progress.ts'
+import { type PrintedFormat, renderResult } from '../view/rows.ts'
+import { Clients } from './clients.ts'
+import type { Statement } from './statements.ts'
+
+/** A job must end in a query, so a definition is checked with this after it. The first line ends a comment. */
+const NO_ROWS = '\n;\nSELECT 1 LIMIT 0'
+
+/** Statements that run one after another, each with the definitions that came before it. */
+export class Session {
+  readonly #clients: Clients
+  readonly #format: PrintedFormat
+  readonly #definitions: string[] = []
+
+  constructor(private readonly flags: SqlFlags) {
+    const { format = flags.json ? 'jsonl' : 'table' } = flags
+    this.#format = format as PrintedFormat
+    this.#clients = new Clients(flags)
+  }
+
+  /** Opens the client that most queries will use, so that it starts while the first is typed. */
+  async open(): Promise<void> {
+    await this.#clients.for({ text: '', source: QUERY_SOURCE })
+  }
+
+  /** Prints each query's rows, and stops at the first error. */
+  async run(statements: Statement[], source: string, signal: AbortSignal): Promise<void> {
+    for (const { text, isQuery } of statements) {
+      signal.throwIfAborted()
+      const { folder, remove } = await this.#runJob(isQuery ? text : text + NO_ROWS, source, signal)
+      try {
+        if (isQuery) await printAll(renderResult(folder, this.#format, process.stdout, signal), signal)
+        else this.#definitions.push(text.trimStart())
+      } finally {
+        await remove()
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#clients.close()
+  }
+
+  async #runJob(text: string, source: string, signal: AbortSignal): Promise<QueryResult> {
+    const format = this.#format === 'table' ? undefined : this.#format
+    const query = { text, source, session: [...this.#definitions], isPrinted: format === undefined }
+    const options = { ...toJobOptions([], { ...this.flags, format }), query, signal }
+    const client = await this.#clients.for(query)
+    return withProgress(({ watchers }) => runQuery(client, { ...options, ...watchers }))
+  }
+}
