@@ -1,4 +1,3 @@
-import { StringDecoder } from 'node:string_decoder'
 import { codeOf } from '../errors.ts'
 import { EXIT_FAILED } from './exit.ts'
 
@@ -22,9 +21,9 @@ export function safeText(text: string): string {
 }
 
 export async function* asSafeText(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  const decoder = new StringDecoder()
-  for await (const chunk of bytes) yield safeText(decoder.write(chunk))
-  yield decoder.end()
+  const decoder = new TextDecoder()
+  for await (const chunk of bytes) yield safeText(decoder.decode(chunk, { stream: true }))
+  yield decoder.decode()
 }
 
 /** A long result that is safe already, no faster than it is read. It rejects with `EPIPE` if the reader leaves. */

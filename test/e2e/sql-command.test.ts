@@ -39,14 +39,14 @@ it('prints rows, or writes them, on this machine', async () => {
 
 it("runs stdin's statements in turn, up to the first error", async () => {
   const script = `CREATE MACRO twice(n) AS 2 * n; -- a comment; with a semicolon
-SELECT twice(2) AS a; SELECT ';' AS b;
+SELECT twice(2) AS a; SELECT length(';') AS b;
 
-SELECT missing;
+  SELECT missing;
 SELECT 3 AS c`
   const { code, stdout, stderr } = await withStdin(sandbox(), ['sql', '--format', 'csv'], script)
-  expect({ code, stdout }).toEqual({ code: 1, stdout: 'a\n4\nb\n;\n' })
+  expect({ code, stdout }).toEqual({ code: 1, stdout: 'a\n4\nb\n1\n' })
   expect(stderr).toContain('missing')
-  expect(stderr).toMatch(/stdin(:|, line )4/)
+  expect(stderr).toContain('stdin, line 4, column 10')
 })
 
 it('stops quietly when the reader leaves', async () => {

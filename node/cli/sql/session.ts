@@ -6,8 +6,8 @@ import { type PrintedFormat, renderResult } from '../view/rows.ts'
 import { Clients } from './clients.ts'
 import type { Statement } from './statements.ts'
 
-/** A job must end in a query, so a definition is checked with this after it. The first line ends a comment. */
-const NO_ROWS = '\n;\nSELECT 1 LIMIT 0'
+/** A job must end in a query, so a definition is checked with this after it. */
+const NO_ROWS = ';\nSELECT 1 LIMIT 0'
 
 /** Statements that run one after another, each with the definitions that came before it. */
 export class Session {
