@@ -32,6 +32,8 @@ it('keeps definitions and history, and outlives errors and Ctrl-C', async () => 
   const client = await box.startCluster(1)
   const { type, ended } = await openPrompt(box, ['--peer', box.peers[0].address])
   await type('.help\r', 'SUMMARIZE', 'sql> ')
+  await type('/* Not run:\r', '...> ')
+  await type('SELECT 1; */\r', 'sql> ')
   await type('CREATE VIEW v AS -- a comment;\r', '...> ')
   await type('SELECT 6 * 7 AS n;\r', 'sql> ')
   await type('CREATE VIEW w AS SELECT missing;\r', 'mrpeer: ', 'sql> ')

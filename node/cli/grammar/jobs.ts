@@ -114,7 +114,7 @@ function planning(command: Command): Command {
     .option('--partition-by <a,b>', 'divide the output into folders such as a=1/b=x', (list) =>
       list.split(','),
     )
-    .option('--memory <size>', "the bound on one task's buffers (default: 128m)", size)
+    .option('--memory <size>', "the bound on one task's buffers (default: 128m, or 1g for a query)", size)
     .option('--file <path>', 'a side file, found with ctx.sideFile(name); may be repeated', repeated)
 }
 

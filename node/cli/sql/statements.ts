@@ -10,7 +10,7 @@ export interface Statement {
   isQuery: boolean
 }
 
-/** The statements that a `;` has ended, and what follows them, unless that is only space and comments. */
+/** The statements that a `;` has ended, and what follows them, unless that is only space and closed comments. */
 export async function endedStatements(text: string): Promise<{ statements: Statement[]; rest: string }> {
   const { splitStatements } = await import('../../../jobs/sql/script.ts')
   const { statements, rest } = await splitStatements(text)
@@ -21,7 +21,10 @@ export async function endedStatements(text: string): Promise<{ statements: State
     end = start + own.length
     return { text: blanked(text.slice(0, start)) + own, isQuery }
   })
-  return { statements: placed, rest }
+  // A comment that is still open hides even a word that is put after it.
+  const isInComment =
+    rest === '' && text.includes('/*') && (await splitStatements(`${text}\nword`)).rest === ''
+  return { statements: placed, rest: isInComment ? text.slice(end) : rest }
 }
 
 /** The statements of a whole text, whose last needs no `;`. */
@@ -31,7 +34,7 @@ export async function statementsOf(text: string): Promise<Statement[]> {
   if (!text.trimEnd().slice(0, -1).includes(';')) return [{ text, isQuery: true }]
   const { statements, rest } = await endedStatements(text + LAST_END)
   if (rest === '') return statements
-  // A quote is never closed. Running the statement gets the error for that.
+  // A quote or a comment is never closed. Running the statement gets the error for that.
   const start = text.length + LAST_END.length - rest.length
   return [...statements, { text: blanked(text.slice(0, start)) + text.slice(start), isQuery: true }]
 }
