@@ -88,8 +88,12 @@ class Planner {
     const views = this.views(tables.map(({ table }, at) => standIn(table, at)))
     if (views.length > 0) await sealed.run(views.join(';'))
     for (const definition of definitions) await sealed.run(definition.sql).catch(blaming(definition))
-    const { type, columns } = await sealed.bind(query.sql).catch(blaming(query))
-    if (type === StatementType.SELECT) return distinctNames(columns.map(([name]) => name))
+    const type = await sealed.kindOf(query.sql).catch(blaming(query))
+    if (type === StatementType.SELECT) {
+      // Only now are the parameters' values bound, which may show another mistake.
+      const columns = await sealed.describe(query.sql).catch(blaming(query, 'DESCRIBE ('.length))
+      return distinctNames(columns.map(([name]) => name))
+    }
     // A PIVOT that does not list its values is several statements, of which the first looks for them.
     if (type === StatementType.MULTI && !query.isDirective) return undefined
     throw query.blame({
@@ -171,14 +175,14 @@ class Planner {
   }
 }
 
-function blaming(statement: Rewritten): (error: unknown) => never {
+function blaming(statement: Rewritten, prefixBytes = 0): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof SqlError)) throw error
-    const { kind, position } = error
+    const { kind, position = prefixBytes } = error
     const message =
       kind === 'Permission'
         ? 'A query reads files only as tables: by a path in quotes, or with read_parquet, read_csv, read_json, read_lines or read_text'
         : error.message
-    throw statement.blame({ message, position })
+    throw statement.blame({ message, position: position - prefixBytes })
   }
 }

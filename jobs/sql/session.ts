@@ -145,22 +145,21 @@ export class Session {
   }
 
   /** Binds a statement without running it. */
-  async bind(sql: string): Promise<{ type: StatementType; columns: Entries<DuckDBType> }> {
+  async kindOf(sql: string): Promise<StatementType> {
     const statement = await this.explaining(this.connection.prepare(sql))
-    try {
-      const columns = Array.from({ length: statement.columnCount }, (_, at): Entries<DuckDBType>[number] => [
-        statement.columnName(at),
-        statement.columnType(at),
-      ])
-      return { type: statement.statementType, columns }
-    } finally {
-      statement.destroySync()
-    }
+    const { statementType } = statement
+    statement.destroySync()
+    return statementType
+  }
+
+  async columnsOf(sql: string): Promise<Entries<DuckDBType>> {
+    const result = await this.explaining(this.connection.run(`FROM (${sql}) LIMIT 0`))
+    return result.columnNames().map((name, at) => [name, result.columnType(at)])
   }
 
   /** The names and types of a query's columns, as SQL writes them. */
   async describe(sql: string): Promise<Entries<string>> {
-    return (await this.rows<[string, string]>(`DESCRIBE ${sql}`)).map(([name, type]) => [name, type])
+    return (await this.rows<[string, string]>(`DESCRIBE (${sql})`)).map(([name, type]) => [name, type])
   }
 
   interrupt(): void {

@@ -57,7 +57,7 @@ export class Exchange {
     const states = nodes.map((node) => (node.function_name === 'to_aggregate_state' && node.arguments) || [])
     const texts = await printExpressions(session, [...nodes, ...states.flat().map(({ expression }) => expression)])
     const witnesses = texts.splice(0, nodes.length)
-    const { columns } = await session.bind(`SELECT ${witnesses.join(', ')}`)
+    const columns = await session.columnsOf(`SELECT ${witnesses.join(', ')}`)
     return values.map((name, at) => ({ name, type: columns[at][1], witness: witnesses[at], stateOf: states[at].length > 0 ? texts.splice(0, states[at].length) : undefined }))
   }
 

@@ -191,7 +191,7 @@ export class RecordsTable implements Table {
     const longest = texts.reduce((most, { length }) => Math.max(most, length), 0)
     const read = `FROM read_json(${pathList([path])}, format = 'unstructured', records = true, sample_size = -1,
       map_inference_threshold = 200, hive_partitioning = false, maximum_object_size = ${3 * longest + 2 ** 20})`
-    const [types, { columns }] = [await session.describe(read), await session.bind(read)]
+    const [types, columns] = [await session.describe(read), await session.columnsOf(read)]
     return {
       format,
       isBare,

@@ -17,7 +17,7 @@ import { forParquet } from '../types.ts'
 type Write = (sql: string, path: string, around: Surroundings) => Promise<number>
 
 export async function writeParquet(sql: string, path: string, { session }: Surroundings): Promise<number> {
-  const { columns } = await session.bind(sql)
+  const columns = await session.columnsOf(sql)
   const values = columns.map(([name, type]) => `${forParquet(name, type)} AS ${quoted(name)}`)
   return session.run(`COPY (SELECT ${values.join(', ')} FROM (${sql})) TO ${literal(path)} (FORMAT parquet)`)
 }
@@ -28,7 +28,7 @@ const WRITERS: Record<ResultFormat, Write> = {
 
   /** As a job writes it, so that no cell is a formula and our reader takes no row for a title or for totals. */
   async csv(sql, path, { session, attempt }) {
-    const { columns } = await session.bind(sql)
+    const columns = await session.columnsOf(sql)
     const floats = [...columns.keys()].filter((at) =>
       [DuckDBTypeId.FLOAT, DuckDBTypeId.DOUBLE].includes(columns[at][1].typeId),
     )
@@ -96,7 +96,7 @@ export async function writeOutput(
   const { partitionBy = [] } = attempt.task.options
   if (partitionBy.length === 0) return write(sql)
 
-  const names = (await session.bind(sql)).columns.map(([name]) => name)
+  const names = (await session.columnsOf(sql)).map(([name]) => name)
   const keys = partitionBy.map((key) => names.find((name) => name.toLowerCase() === key.toLowerCase()) ?? key)
   checkPartitionable(names, keys)
   // An empty text and a null name the same folder.

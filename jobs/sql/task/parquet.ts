@@ -61,7 +61,7 @@ async function selectOf(
   const needsNumbers =
     !range.isWhole || (pieces.length > 1 && columns.some(({ origin }) => origin !== 'file'))
   const names =
-    isRagged || needsNumbers ? (await session.bind(`FROM ${files}`)).columns.map(([name]) => name) : []
+    isRagged || needsNumbers ? (await session.columnsOf(`FROM ${files}`)).map(([name]) => name) : []
   // A column of the file would hide DuckDB's own of that name, so the file's are given other names.
   const aliases = names.map((_, at) => `c${at}`)
   const own = (name: string): string => {

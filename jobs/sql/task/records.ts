@@ -117,9 +117,9 @@ async function jsonCopier(
   columns: ScanColumn[],
   { session }: Surroundings,
 ): Promise<Copier> {
-  const bound = await session.bind(`SELECT ${selectList(columns.map(({ type }) => `NULL::${type}`))}`)
+  const bound = await session.columnsOf(`SELECT ${selectList(columns.map(({ type }) => `NULL::${type}`))}`)
   const checks = columns.map(({ isDeclared, type }, at) => {
-    if (!isDeclared) return fitsJson(bound.columns[at][1])
+    if (!isDeclared) return fitsJson(bound[at][1])
     return (value: unknown) =>
       !IS_INTEGER_TYPE.test(type) || typeof value !== 'number' || Number.isInteger(value)
   })
