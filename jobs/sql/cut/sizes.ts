@@ -25,11 +25,11 @@ export class Sizes {
     this.broadcastBytes = Math.min(splitBytes, memoryBytes / BROADCASTS_IN_MEMORY)
   }
 
-  splitBytes(totalBytes: number): number {
+  splitBytes(totalBytes: number, cost = 1): number {
     const { options, blockBytes } = this.task
     // A block of Parquet unpacks to a few times its size.
     const mostBytes = blockBytes ? 4 * blockBytes : MOST_SPLIT_BYTES
-    return options.splitBytes ?? totalBytes / this.tasksFor(totalBytes, mostBytes)
+    return options.splitBytes ?? totalBytes / this.tasksFor(totalBytes * cost, mostBytes)
   }
 
   partitions(totalBytes: number): number {

@@ -14,8 +14,8 @@ export interface ScanRequest {
   /** Rows that fail these may be left out, and need not be. */
   conditions: Condition[]
   limit?: number
-  /** The bytes that one task should read, given those of the whole scan. */
-  splitBytes(totalBytes: number): number
+  /** The bytes that one task should read, given those of the whole scan, and what each costs beside one of Parquet. */
+  splitBytes(totalBytes: number, cost?: number): number
 }
 
 /** One task's part of a view: pieces of files, or parts of a step. */

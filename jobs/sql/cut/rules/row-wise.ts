@@ -14,7 +14,7 @@ export const scan: Rule<'scan'> = async ({ table: number, columns, conditions, l
     columns: scanned,
     conditions,
     limit,
-    splitBytes: (totalBytes) => exchange.sizes.splitBytes(totalBytes),
+    splitBytes: (totalBytes, cost) => exchange.sizes.splitBytes(totalBytes, cost),
   })
   const name = exchange.newView()
   const flow: Flow = {
