@@ -64,7 +64,9 @@ export function encoded({ name, type }: ExchangedColumn): string {
 
 export function decoded({ name, type, witness, stateOf }: ExchangedColumn): string {
   if (type.typeId === Id.SQLNULL) return 'NULL'
-  const stored = type.typeId === Id.HUGEINT ? `${name}.high::HUGEINT * ${LOW_BITS} + ${name}.low` : name
+  // In two halves, since DuckDB takes the least HUGEINT for an overflow if it is a product.
+  const half = `${name}.high::HUGEINT * ${LOW_BITS / 2n}`
+  const stored = type.typeId === Id.HUGEINT ? `${half} + ${name}.low + ${half}` : name
   const value = `CAST(${stored} AS ${type})`
   if (!stateOf) return `cast_to_type(${value}, ${witness})`
   const [layout, ...aggregate] = stateOf

@@ -36,7 +36,8 @@ async function byRanges(given: Flow, order: Order[], exchange: Exchange): Promis
   const tasks = exchange.sizes.partitions(bytesOf(flow))
   if (tasks === 1 || tasksOf(flow) === 1) return exchange.gather(flow)
 
-  const key = `create_sort_key(${order.map(({ column, direction }) => `${column}, ${literal(direction)}`).join(', ')})`
+  // With text at its end the key is always bytes. Otherwise a short one would be a number.
+  const key = `create_sort_key(${order.map(({ column, direction }) => `${column}, ${literal(direction)}`).join(', ')}, '', 'ASC NULLS LAST')`
   const count = Math.ceil(Math.min(SAMPLED_KEYS_A_RANGE * tasks, MOST_SAMPLED_KEYS) / tasksOf(flow))
   const sample = await exchange.collect<[string]>(
     apply(flow, {
