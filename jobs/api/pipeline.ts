@@ -4,10 +4,13 @@ import type {
   FileSpec,
   InputSpec,
   OutputSpec,
+  ParquetRow,
   ParquetSpec,
+  Parsed,
   Reader,
   RecordOf,
 } from '../formats/spec.ts'
+import type { SqlValue } from '../sql/values.ts'
 import type { Context, JobDefinition } from './types.ts'
 
 /** Any type. Naming a pair among them makes TypeScript read `[word, 1]` as a pair and not as an array. */
@@ -119,6 +122,8 @@ export interface Pipeline {
     job: JobDefinition<Input, K, V, Item, Split>,
     from?: string,
   ): JobOutput
+  /** A query's rows, as from Parquet. A dataset in the template is a table, and any other value is a parameter. */
+  sql<Row = ParquetRow>(text: TemplateStringsArray, ...values: (SqlValue | Dataset<Parsed>)[]): Dataset<Row>
   /** Calls `make` in a task and records what it gives, so the value stays the same if the function is run again. */
   once<T>(make: () => T | Promise<T>): Promise<T>
   /** The local path of a `--file`. */

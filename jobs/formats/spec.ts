@@ -111,7 +111,7 @@ export interface Writer {
 export type CsvRow = Record<string, string>
 
 /** Parsed data has whatever shape the job says it has, as with `JSON.parse`. */
-type Parsed = ReturnType<typeof JSON.parse>
+export type Parsed = ReturnType<typeof JSON.parse>
 
 export type ParquetRow<Column extends string = string> = Record<Column, Parsed>
 

@@ -6,6 +6,7 @@ import type { CheckedJob } from '../engine/definition.ts'
 import type { Refusal } from '../engine/faults.ts'
 import type { Begin, FrontEnd } from '../engine/front-end.ts'
 import type { JobBundle } from '../engine/job-bundle.ts'
+import { isQueryStep } from '../sql/step.ts'
 import type { MapTask, ReduceTask } from '../task.ts'
 import { standInsFor } from './datasets/handle.ts'
 import { explain } from './planner/explain.ts'
@@ -24,9 +25,19 @@ export function pipelineFrontEnd(bundle: JobBundle, loaded?: Encoder): FrontEnd 
     explain: async (task, begin) => explain(await encoder(), task, begin(NO_JOB)),
     plan: async (task, begin) => planPipeline(await encoder(), task, begin(NO_JOB)),
     map: async (task, begin) =>
-      (await loadStep(bundle, task, begin)).map(task, unpackOperators(task.step.operators).branchMaps),
-    reduce: async (task, begin) => (await loadStep(bundle, task, begin)).reduce(task),
+      isQueryStep(task.step.operators)
+        ? (await queryTasks()).map(task, begin)
+        : (await loadStep(bundle, task, begin)).map(task, unpackOperators(task.step.operators).branchMaps),
+    reduce: async (task, begin) =>
+      isQueryStep(task.step.operators)
+        ? (await queryTasks()).reduce(task, begin)
+        : (await loadStep(bundle, task, begin)).reduce(task),
   }
+}
+
+/** Imported late, so that a pipeline with no query never loads DuckDB. */
+async function queryTasks(): Promise<Pick<FrontEnd, 'map' | 'reduce'>> {
+  return (await import('../sql/front-end.ts')).queryTasks
 }
 
 async function loadStep(bundle: JobBundle, task: MapTask | ReduceTask, begin: Begin): Promise<StepTask> {

@@ -7,7 +7,7 @@ import type { CheckedJob } from '../engine/definition.ts'
 import type { Combine } from '../engine/shuffle/combine.ts'
 import type { Layout } from '../formats/index.ts'
 import type { InputSpec, OutputSpec } from '../formats/spec.ts'
-import type { StepId } from '../plan.ts'
+import type { Entries, StepId } from '../plan.ts'
 
 const NEWLINE = 10
 
@@ -33,6 +33,8 @@ export interface Kept {
   /** The exceptions to `isKeyed`: very common keys, whose pairs are spread over all the parts. */
   hotKeys: unknown[]
   items?: Items
+  /** Set if a query made it. Its parts are then Parquet files, of rows with these names and types. */
+  columns?: Entries<string>
 }
 
 export type Input =
@@ -113,6 +115,8 @@ export interface Writing {
   items?: Items
   /** For a write's second step, the first. */
   follows?: StepId
+  /** A query reads the pairs that it keeps, so no second step writes them. */
+  isForQuery?: boolean
 }
 
 /**

@@ -6,8 +6,8 @@ import { type FrontEnd, runStep, stepIdOf } from '../engine/front-end.ts'
 import { checkPartitionBy } from '../formats/index.ts'
 import type { Plan, StepId, StepPlan } from '../plan.ts'
 import type { ExplainTask, PlanTask } from '../task.ts'
-import type { QueryStep, RunStep } from './cut/steps.ts'
-import { planQuery } from './planner.ts'
+import { contentOf, planOf, type QueryStep, type RunStep } from './cut/steps.ts'
+import { explained, planQuery } from './planner.ts'
 import type { Query } from './query.ts'
 import { pathsOf } from './script/read.ts'
 import { openTable } from './tables/open.ts'
@@ -31,18 +31,9 @@ export function queryFrontEnd(query: Query): FrontEnd {
       isPipeline: true,
       paths: await pathsOf(query),
     }),
-    explain: (task, begin) => explain(query, task, begin(NO_JOB)),
+    explain: (task, begin) => explained((run) => planJob(query, task, begin(NO_JOB), run)),
     plan: (task, begin) => plan(query, task, begin(NO_JOB)),
   }
-}
-
-export function planOf({ name, lines: _, ...step }: QueryStep, id: StepId, source: string): StepPlan {
-  return { ...step, id, label: { name, source } }
-}
-
-/** A hash of all that the step computes from. */
-export function contentOf({ operators, splits }: QueryStep): string {
-  return stepIdOf(operators, JSON.stringify(splits))
 }
 
 async function plan(query: Query, task: PlanTask, attempt: AttemptContext): Promise<Plan> {
@@ -65,20 +56,6 @@ async function plan(query: Query, task: PlanTask, attempt: AttemptContext): Prom
   return { steps: [next(last)], used }
 }
 
-async function explain(query: Query, task: ExplainTask, attempt: AttemptContext): Promise<string[]> {
-  const steps: QueryStep[] = []
-  const last = await planJob(query, task, attempt, async (step) => {
-    const number = steps.push(step)
-    return { id: String(number), number, partBytes: [], notes: [] }
-  })
-  const lines = [...steps, last].flatMap((step, at) => [`Step ${at + 1}`, ...step.lines])
-  if (steps.length === 0) return lines
-  return [
-    ...lines,
-    'Sizes are estimates here. A run goes by the true size of each finished step, and may choose otherwise.',
-  ]
-}
-
 function planJob(
   query: Query,
   task: PlanTask | ExplainTask,
@@ -97,6 +74,7 @@ function planJob(
     task,
     attempt,
     sink: { kind: 'output', format: query.format },
+    isExplained: query.isExplained,
     threads: isLeftToUs ? query.localSlots : undefined,
     openTable: (spec, around) => openTable(spec, spec.paths.flatMap(filesOf), around),
     runStep: run,

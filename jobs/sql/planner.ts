@@ -7,7 +7,7 @@ import type { ExplainTask, PlanTask } from '../task.ts'
 import { cutterOf } from './cut/cut.ts'
 import type { Cutter } from './cut/cutter.ts'
 import { Exchange } from './cut/exchange.ts'
-import { apply, type Flow, type ReadFeed } from './cut/flow.ts'
+import { apply, type Flow, oneTask, type ReadFeed } from './cut/flow.ts'
 import { Sizes } from './cut/sizes.ts'
 import { type QueryStep, type RunStep, stepOf } from './cut/steps.ts'
 import { explainFailure } from './failures.ts'
@@ -20,8 +20,8 @@ import type { TableSpec } from './script/readers.ts'
 import { Session, SqlError } from './session.ts'
 import type { Sink } from './step.ts'
 import { parse } from './syntax.ts'
-import { LEAST_VALUE_BYTES, type Surroundings, type Table } from './tables/table.ts'
-import { distinctNames, quoted } from './text.ts'
+import type { Surroundings, Table } from './tables/table.ts'
+import { distinctNames, literal, quoted } from './text.ts'
 
 export interface Planning {
   script: Script
@@ -31,6 +31,8 @@ export interface Planning {
   sink: Sink
   /** If given, a query that one DuckDB can read by itself runs whole, on this many threads. */
   threads?: number
+  /** Its rows are to be the lines of its plan. */
+  isExplained?: boolean
   openTable(spec: TableSpec, around: Surroundings): Promise<Table>
   runStep: RunStep
 }
@@ -50,11 +52,35 @@ export function planQuery(planning: Planning): Promise<QueryStep> {
           name: schema ? spec.paths.join(', ') : name,
           table: await planning.openTable(spec, around),
         })
-      return new Planner(planning, read, tables, sealed).plan(session)
+      if (!read.isExplained && !planning.isExplained)
+        return new Planner(planning, read, tables, sealed).plan(session)
+      const lines = await explained((runStep) =>
+        new Planner({ ...planning, runStep }, read, tables, sealed).plan(session),
+      )
+      return stepOf(
+        oneTask(`SELECT unnest([${lines.map(literal).join(', ')}]) AS plan`, 'explain'),
+        planning.sink,
+        script.timeZone,
+      )
     }),
   ).catch((error) => {
     throw explainFailure(error, [])
   })
+}
+
+/** The steps that `plan` would make, as lines of text. It runs none of them. */
+export async function explained(plan: (runStep: RunStep) => Promise<QueryStep>): Promise<string[]> {
+  const steps: QueryStep[] = []
+  const last = await plan(async (step) => {
+    const number = steps.push(step)
+    return { id: String(number), number, partBytes: [], notes: [] }
+  })
+  const lines = [...steps, last].flatMap((step, at) => [`Step ${at + 1}`, ...step.lines])
+  if (steps.length === 0) return lines
+  return [
+    ...lines,
+    'Sizes are estimates here. A run goes by the true size of each finished step, and may choose otherwise.',
+  ]
 }
 
 class Planner {
@@ -97,14 +123,15 @@ class Planner {
     // A PIVOT that does not list its values is several statements, of which the first looks for them.
     if (type === StatementType.MULTI && !query.isDirective) return undefined
     throw query.blame({
-      message: 'Only a query can give the rows; to write them use -o, and for the plan mrpeer explain',
+      message: 'Only a query can give the rows; to write them, use -o',
     })
   }
 
   private async cut(names: string[] | undefined, timeZone: string): Promise<Flow> {
     const { sealed, planning, tables } = this
     if (!names) throw new Uncuttable('its PIVOT takes its columns from the data; list them with IN (…)')
-    if (await this.isBetterWhole()) throw new Uncuttable('it has this machine to itself')
+    if (await this.isBetterWhole())
+      throw new Uncuttable('it runs on one machine, where DuckDB uses all cores')
     const exported = await sealed
       .rows<[string, string]>(`EXPLAIN (SQL) ${this.read.query.sql}`)
       .catch((error) => {
@@ -148,21 +175,12 @@ class Planner {
       ...definitions.map(({ sql }) => sql),
       ...(isSeveral ? [`CREATE TEMP TABLE mrpeer_result AS ${query.sql}`] : []),
     ]
-    const fragment = {
-      sql: isSeveral ? 'FROM mrpeer_result' : query.sql,
-      feeds,
-      tasks: 1,
-      words: [`the whole query in one task, since ${reason}`],
-      setup: { params: script.params, statements, threads },
-    }
-    return {
-      fragments: [fragment],
-      columns: [],
-      rows: 0,
-      valueBytes: LEAST_VALUE_BYTES,
-      mayBeFewer: true,
-      isRereadable: false,
-    }
+    const setup = { params: script.params, statements, threads }
+    return oneTask(
+      isSeveral ? 'FROM mrpeer_result' : query.sql,
+      `the whole query in one task, since ${reason}`,
+      { feeds, setup },
+    )
   }
 
   /** The statements that give the user's text its tables, from a query of each one's columns. */

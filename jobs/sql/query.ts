@@ -23,12 +23,16 @@ export interface Script {
   /** The paths that have been given names. */
   tables: Entries<string>
   params: Entries<Value>
+  /** Those that stand for a template's values, and so cannot be meant as a part of a string or a comment. */
+  required?: string[]
   /** The client's, since the peers' may differ. */
   timeZone: string
 }
 
 export interface Query extends Script {
   format: ResultFormat
+  /** Its rows are the lines of its plan, as if it began with EXPLAIN. */
+  isExplained?: boolean
   /** Set if the job has one machine to itself, with this many slots. */
   localSlots?: number
 }

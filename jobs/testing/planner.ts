@@ -7,11 +7,18 @@ import { checkOutput } from '../formats/index.ts'
 import type { OutputSpec } from '../formats/spec.ts'
 import { Dataset } from '../pipeline/datasets/dataset.ts'
 import { handleFor } from '../pipeline/datasets/handle.ts'
-import type { FinishedStep, Planning } from '../pipeline/datasets/origin.ts'
+import {
+  collect,
+  type FinishedStep,
+  type Origin,
+  type Planning,
+  passOn,
+  type Template,
+} from '../pipeline/datasets/origin.ts'
 import { pickFiles } from '../pipeline/planner/divide.ts'
 import { RAN_NOTHING } from '../pipeline/planner/plan-task.ts'
 import { Unawaited } from '../pipeline/planner/unawaited.ts'
-import type { StepDraft } from '../pipeline/step.ts'
+import { type Flow, flowOf, type StepDraft } from '../pipeline/step.ts'
 import type { InputFile, PlanTask } from '../task.ts'
 import { MEMORY_BYTES, MemorySteps } from './steps.ts'
 import type { PipelineTestResult, TestOptions, TestRecords } from './types.ts'
@@ -102,6 +109,17 @@ export class TestPlanner implements Planning {
     return new Promise((resolve) => {
       if (!this.isOver) this.steps.run(step).then(resolve, this.fail)
     })
+  }
+
+  query({ script, datasets }: Template<Origin>, site: string): Promise<Flow> {
+    const run = async (): Promise<Flow> => {
+      const items = new Map<string, unknown[]>()
+      for (const [name, origin] of datasets)
+        items.set(name, await collect(passOn('sql', site, await origin.flow()), this))
+      const { rowsOfQuery } = await import('./query.ts')
+      return flowOf({ kind: 'from', items: await rowsOfQuery({ script, datasets: items }), parts: 1 })
+    }
+    return new Promise((resolve) => run().then(resolve, this.fail))
   }
 
   /** Wraps `p` or a dataset, to learn which line calls it, and to take the items of a `write` before any format does. */

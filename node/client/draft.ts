@@ -23,6 +23,7 @@ import type { JobOptions } from './types.ts'
 export interface Draft {
   settings: Omit<Submission, 'owner' | 'bundle' | 'sideFiles' | 'sources' | 'output'>
   bundlePath: string
+  scratchDir: string
   sideFiles: Entries<string>
   /** The inputs that are paths: none, for a job with its own reader. */
   patterns: string[]
@@ -79,6 +80,7 @@ export async function draftJob(
   return {
     settings: { ...settings, inputs, awaitsSteps, isPipeline },
     bundlePath,
+    scratchDir,
     sideFiles,
     patterns: readsFiles ? inputs : [],
     ingredients,

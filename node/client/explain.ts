@@ -1,10 +1,10 @@
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { defaultSlots, type InputFile, TaskPool } from '../../jobs/index.ts'
+import { defaultSlots, type InputFile, TaskPool, type TaskRunner } from '../../jobs/index.ts'
 import { forTask, listFolderFiles } from '../../scheduler/index.ts'
 import { makeOwnFolder, parseLocation } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
-import { askJob, draftJob } from './draft.ts'
+import { askJob, type Draft, draftJob } from './draft.ts'
 import type { JobOptions } from './types.ts'
 
 /** For input that is not on this machine, which explaining does not go and look at. */
@@ -15,28 +15,23 @@ export async function explainJob(job: string, options: JobOptions, signal: Abort
   const runner = new TaskPool({ slots: 1, entryPath: TASK_ENTRY })
   const scratchDir = await makeOwnFolder(tmpdir())
   try {
-    const { settings, bundlePath, sideFiles, patterns } = await draftJob(
-      job,
-      options,
-      scratchDir,
-      runner,
-      signal,
-    )
-    const files = (await Promise.all(patterns.map(filesOf))).flat()
-    const basics = {
-      job: settings.id,
-      attempt: `${settings.id}-explain`,
-      bundlePath,
-      sideFiles,
-      scratchDir,
-      options: settings.options,
-    }
-    const input = { inputs: settings.inputs, files, slots: defaultSlots() }
-    return await askJob({ ...basics, ...input, kind: 'explain' }, runner, signal)
+    const draft = await draftJob(job, options, scratchDir, runner, signal)
+    return await explainDraft(draft, (await Promise.all(draft.patterns.map(filesOf))).flat(), runner, signal)
   } finally {
     await runner.close()
     await rm(scratchDir, { recursive: true, force: true })
   }
+}
+
+export function explainDraft(
+  { settings, bundlePath, sideFiles, scratchDir }: Draft,
+  files: InputFile[],
+  runner: TaskRunner,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const { id, inputs, options } = settings
+  const basics = { job: id, attempt: `${id}-explain`, bundlePath, sideFiles, scratchDir, options }
+  return askJob({ ...basics, inputs, files, slots: defaultSlots(), kind: 'explain' }, runner, signal)
 }
 
 async function filesOf(pattern: string): Promise<InputFile[]> {

@@ -19,7 +19,7 @@ export async function queryOf(
   const refuse = (message: string): never => {
     throw new MrpeerError('USAGE', message)
   }
-  if (!options.query && (options.prebuilt || extname(job).toLowerCase() !== '.sql')) {
+  if (!options.query && (options.prebuilt || !isQueryFile(job))) {
     if (Object.keys(tables).length > 0 || options.format)
       refuse(`--table and --format are for SQL, and ${job} is no .sql file`)
     return undefined
@@ -47,11 +47,17 @@ export async function queryOf(
     params: Object.entries(params).map(([name, value]) => [name, toValue(value, `The parameter ${name}`)]),
     timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC',
     format: isPrinted ? 'cells' : format,
-    localSlots,
+    isExplained: options.isExplained,
+    // Its plan is that of a cluster.
+    localSlots: options.isExplained ? undefined : localSlots,
   }
 }
 
-async function readText(path: string): Promise<string> {
+export function isQueryFile(job: string): boolean {
+  return extname(job).toLowerCase() === '.sql'
+}
+
+export async function readText(path: string): Promise<string> {
   const bytes = await readFile(path).catch(ignoring('ENOENT', 'EISDIR'))
   if (!bytes) throw new MrpeerError('NOT_FOUND', `${path} is not a file on this machine`)
   try {

@@ -6,6 +6,7 @@ import type { TaskRunner } from '../../jobs/index.ts'
 import {
   checkVacant,
   type FolderFile,
+  forTask,
   foundBy,
   inStore,
   listFolderFiles,
@@ -24,6 +25,7 @@ import {
 } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type Draft, draftJob } from './draft.ts'
+import { explainDraft } from './explain.ts'
 import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
 import { findOldTables } from './old-tables.ts'
 import { abridged, checkSpared, outputsHolding } from './own-input.ts'
@@ -70,7 +72,7 @@ async function ship(
   draft: Draft,
   opened: () => Promise<Upload>,
   options: JobOptions & Watchers,
-  { gateway, fs }: Route,
+  { gateway, fs, runner }: Route,
 ): Promise<void> {
   const { signal, onTransfer, onNotice } = options
   const sources = await listSources(draft)
@@ -84,6 +86,9 @@ async function ship(
       inputs: draft.settings.inputs,
     }
     await gateway.call(({ jobs }) => jobs.check(paths, signal), { signal, onNotice })
+    // Planning finds a query's mistakes, and can be done here if all its tables are.
+    if (draft.settings.options.isQuery && inputs.length === sources.length)
+      await explainDraft(draft, inputs.map(forTask), runner, signal)
   }
   const oldTables = (await isOutOfSight(output, gateway, options))
     ? { kind: 'unknown' as const, reason: `this machine does not mount ${output.name}` }

@@ -41,7 +41,15 @@ test.each([0, 1])('unit test %d passes', async (index) => {
   const alias = { mrpeer: source('jobs/api/index.ts'), 'mrpeer/testing': source('jobs/testing.ts') }
   const outfile = join(dir, 'test.mjs')
   const stdin = { contents: blocks('js')[index], resolveDir: dir }
-  await build({ stdin, alias, bundle: true, format: 'esm', platform: 'node', outfile })
+  await build({
+    stdin,
+    alias,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    outfile,
+    external: ['@duckdb/node-api'],
+  })
   expect(spawnSync(process.execPath, [outfile], { encoding: 'utf8' })).toMatchObject({
     stderr: '',
     status: 0,

@@ -6,6 +6,7 @@ import { Refusal } from '../../engine/faults.ts'
 import type { Combine } from '../../engine/shuffle/combine.ts'
 import { checkOutput } from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
+import type { Entries } from '../../plan.ts'
 import {
   type Aggregation,
   type Computation,
@@ -23,6 +24,7 @@ import { NO_WAITING } from '../tasks/operations.ts'
 import { join, type Side, sideOf } from './join.ts'
 import { collect, lazily, materialise, type Origin, type Planning, passOn, StepOrigin } from './origin.ts'
 import { sampled, seedFor } from './sample.ts'
+import { templateOf } from './sql.ts'
 import { write, writeOptionsOf } from './write.ts'
 
 /** A list that runs backwards, so that adding an operation copies none of those before it. */
@@ -41,6 +43,14 @@ export class Dataset {
     this.#planning = planning
     this.#origin = origin
     this.#chain = chain
+  }
+
+  /** What `p.sql` gives for the parts of its template. */
+  static ofQuery(planning: Planning, parts: unknown[], params: Entries<string>): Dataset {
+    const site = planning.callSite()
+    const { script, datasets } = templateOf(parts, (value) => value instanceof Dataset, site, params)
+    const origins = new Map([...datasets].map(([name, dataset]) => [name, { flow: () => dataset.#flow() }]))
+    return new Dataset(planning, { flow: lazily(() => planning.query({ script, datasets: origins }, site)) })
   }
 
   map(convert: ItemFunction): Dataset {

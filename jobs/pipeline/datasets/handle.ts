@@ -15,7 +15,7 @@ import { collect, type Planning, passOn } from './origin.ts'
 import { snapshotOf } from './snapshot.ts'
 
 /** The members of `p` that are the engine's own. A closure that reaches one is given the task's instead. */
-const OWN_MEMBERS = ['params', 'read', 'from', 'run', 'once', 'sideFile'] as const
+const OWN_MEMBERS = ['params', 'read', 'from', 'run', 'sql', 'once', 'sideFile'] as const
 const DATASET = 'dataset'
 
 type Surroundings = Pick<PlanTask, 'options' | 'sideFiles'>
@@ -60,6 +60,7 @@ export function handleFor(
     read,
     from,
     run: (job: unknown, from?: string): Dataset => read(checkJob(job).input, from).through(job),
+    sql: (...parts: unknown[]): Dataset => Dataset.ofQuery(planning, parts, options.params),
     once: (make: () => unknown): Promise<unknown> =>
       planning.act('once', async (site) => {
         if (typeof make !== 'function') throw new Refusal(`once takes a function, not ${show(make)}`)
@@ -97,6 +98,7 @@ export function standInsFor(
     remember: () => () => true,
     act: misuse,
     run: misuse,
+    query: misuse,
   }
   const handle = handleFor(planning, { ...task, inputs: [] }, () => 0)
   return (token) =>

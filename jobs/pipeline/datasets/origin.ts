@@ -3,6 +3,7 @@
 
 import { notedIn } from '../../engine/notes.ts'
 import type { StepResult } from '../../plan.ts'
+import type { Script } from '../../sql/query.ts'
 import {
   type Aggregation,
   asKept,
@@ -42,6 +43,13 @@ export interface Planning {
   /** Begins the work of a method that gives a promise, which the pipeline's function has to await. */
   act<Result>(method: string, work: (site: string) => Promise<Result>): Promise<Result>
   run(step: StepDraft): Promise<FinishedStep>
+  query(template: Template<Origin>, site: string): Promise<Flow>
+}
+
+/** A query, whose tables' paths are the keys of `datasets`. */
+export interface Template<Dataset> {
+  script: Script
+  datasets: Map<string, Dataset>
 }
 
 export interface Origin {

@@ -45,7 +45,10 @@ function stepName({ flow, name, destination }: StepDraft): string {
   const [{ input, operations }] = flow
   const first = input.kind === 'read' || input.kind === 'from' ? input.kind : ''
   const before = [first, ...operations.map(nameOf), flow.length > 1 ? 'union' : '']
-  const after = destination.kind === 'write' ? [...destination.operations.map(nameOf), 'write'] : []
+  const after =
+    destination.kind === 'write' && !destination.isForQuery
+      ? [...destination.operations.map(nameOf), 'write']
+      : []
   const words = [...before, name, ...after].filter(Boolean).join(', ')
   return words.length > MAX_NAME_LENGTH ? `…${words.slice(-MAX_NAME_LENGTH)}` : words
 }

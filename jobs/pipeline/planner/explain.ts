@@ -22,13 +22,22 @@ export async function explain(
   const numbers = new Map<StepId, number>()
   const lines: string[] = []
   let isGuess = false
-  const planner = new Planner(encoder, task, attempt, async (id, step) => {
+  const show = (id: StepId, site: string, own: string[]): void => {
     if (numbers.size === MAX_STEPS_SHOWN) throw new TooManySteps()
     numbers.set(id, numbers.size + 1)
-    lines.push(`Step ${numbers.size}, from ${step.site}`, ...linesOf(step, numbers))
-    isGuess ||= step.destination.kind === 'collect'
-    // Each step is taken to give as many bytes as it reads, and to hand nothing to the function.
-    return { partBytes: [bytesOf(step.flow)], notes: [] }
+    lines.push(`Step ${numbers.size}, from ${site}`, ...own)
+  }
+  const planner = new Planner(encoder, task, attempt, {
+    async submitQueryStep(id, step, site) {
+      show(id, site, step.lines)
+      return { partBytes: [0], notes: [] }
+    },
+    async submit(id, step) {
+      show(id, step.site, linesOf(step, numbers))
+      isGuess ||= step.destination.kind === 'collect'
+      // Each step is taken to give as many bytes as it reads, and to hand nothing to the function.
+      return { partBytes: [bytesOf(step.flow)], notes: [] }
+    },
   })
   try {
     await planner.callFunction()
@@ -51,7 +60,7 @@ function linesOf({ name, flow, reducers, destination }: StepDraft, numbers: Map<
   }
 
   const afterwards =
-    destination.kind === 'write'
+    destination.kind === 'write' && !destination.isForQuery
       ? [...destination.operations.map(operationWords), `write ${destination.folder}`.trim()]
       : [destination.kind === 'collect' ? 'to the function' : 'kept on the peers']
   const last = reducers > 0 ? [] : [name, ...afterwards]

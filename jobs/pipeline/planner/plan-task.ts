@@ -6,11 +6,12 @@ import type { Encoded, Encoder } from '../../closures/contract.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { runStep } from '../../engine/front-end.ts'
-import type { Entries, Plan, StepId, StepResult } from '../../plan.ts'
+import type { Entries, Plan, StepId, StepPlan, StepResult } from '../../plan.ts'
+import { planOf, type QueryStep } from '../../sql/cut/steps.ts'
 import type { PlanTask } from '../../task.ts'
 import type { StepDraft } from '../step.ts'
 import { divideStep } from './divide.ts'
-import { Planner } from './planner.ts'
+import { Planner, type Submitter } from './planner.ts'
 import { returnedAsJson } from './returned.ts'
 
 export const RAN_NOTHING =
@@ -19,7 +20,7 @@ const MIN_REQUESTS_IN_FLIGHT = 64
 
 export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: AttemptContext): Promise<Plan> {
   const requests = new Requests(task, attempt)
-  const planner = new Planner(encoder, task, attempt, (...step) => requests.submit(...step))
+  const planner = new Planner(encoder, task, attempt, requests)
   const value = await planner.callFunction().finally(() => requests.close())
   if (planner.used.length === 0) throw new Refusal(RAN_NOTHING)
   const { json, warning } = returnedAsJson(value)
@@ -30,7 +31,7 @@ export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: At
   return { steps: [], used: planner.used, returned: json }
 }
 
-class Requests {
+class Requests implements Submitter {
   private readonly known: Set<StepId>
   private readonly inFlight: PQueue
   /** Steps are divided one at a time, so that they are requested in the order of their making. */
@@ -50,14 +51,24 @@ class Requests {
   }
 
   submit(id: StepId, step: StepDraft, { bytes, values: large }: Encoded): Promise<StepResult> {
+    return this.request(id, large, () => divideStep(id, step, bytes, this.task, this.attempt))
+  }
+
+  submitQueryStep(id: StepId, step: QueryStep, site: string): Promise<StepResult> {
+    return this.request(id, new Map(), async () => planOf(step, id, site))
+  }
+
+  private request(
+    id: StepId,
+    large: Encoded['values'],
+    divide: () => Promise<StepPlan>,
+  ): Promise<StepResult> {
     const { task, attempt } = this
     const isKnown = this.known.has(id)
     if (!isKnown) attempt.host.setMuted?.(false)
     const values = isKnown ? [] : this.store(large)
     return this.inFlight.add(async () => {
-      const plan = await this.dividing.add(async () =>
-        isKnown ? undefined : divideStep(id, step, bytes, task, attempt),
-      )
+      const plan = await this.dividing.add(async () => (isKnown ? undefined : divide()))
       attempt.throwIfAborted()
       if (++this.sent >= task.stepsReached) attempt.host.setMuted?.(false)
       return runStep(attempt, { id, plan, values })

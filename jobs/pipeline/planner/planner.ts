@@ -9,18 +9,31 @@ import { stepIdOf } from '../../engine/front-end.ts'
 import { checkPartitionColumns } from '../../engine/output/layout.ts'
 import { chooseReducers } from '../../engine/plan.ts'
 import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLECTED } from '../../plan.ts'
+import { contentOf, type QueryStep } from '../../sql/cut/steps.ts'
+import type { KeptTable } from '../../sql/pipeline.ts'
 import type { ExplainTask, PlanTask } from '../../task.ts'
 import { handleFor, tokensFor } from '../datasets/handle.ts'
-import type { FinishedStep, Planning } from '../datasets/origin.ts'
+import {
+  type FinishedStep,
+  keep,
+  type Origin,
+  type Planning,
+  passOn,
+  type Template,
+} from '../datasets/origin.ts'
+import { tableOf } from '../datasets/sql.ts'
 import { checkKeyTypes } from '../key-types.ts'
-import { type Operators, operationsOf, type StepDraft, type Writing } from '../step.ts'
+import { type Flow, flowOf, type Operators, operationsOf, type StepDraft, type Writing } from '../step.ts'
 import { pickFiles } from './divide.ts'
 import { Unawaited } from './unawaited.ts'
 
 const FOLDER_NAME = /^(?![_.]|part-\d)[\p{L}\p{N}_.,=+@ -]{0,100}$/u
 
-/** Has a step run, or pretends to. */
-type Submit = (id: StepId, step: StepDraft, encoded: Encoded) => Promise<StepResult>
+/** Has steps run, or pretends to. */
+export interface Submitter {
+  submit(id: StepId, step: StepDraft, encoded: Encoded): Promise<StepResult>
+  submitQueryStep(id: StepId, step: QueryStep, site: string): Promise<StepResult>
+}
 
 export class Planner implements Planning {
   readonly partitions: number
@@ -45,7 +58,7 @@ export class Planner implements Planning {
     private readonly encoder: Encoder,
     private readonly task: PlanTask | ExplainTask,
     private readonly attempt: AttemptContext,
-    private readonly submit: Submit,
+    private readonly submitter: Submitter,
   ) {
     const { options, inputs, files, slots } = task
     const inputBytes = files.reduce((total, { size }) => total + size, 0)
@@ -119,14 +132,54 @@ export class Planner implements Planning {
     })
   }
 
+  /** So it is with a query. */
+  query(template: Template<Origin>, site: string): Promise<Flow> {
+    return new Promise((resolve) => {
+      if (!this.isOver) this.queryToEnd(template, site).then(resolve, this.fail)
+    })
+  }
+
+  private async queryToEnd({ script, datasets: origins }: Template<Origin>, site: string): Promise<Flow> {
+    const { task, attempt } = this
+    const tables = await Promise.all(
+      [...origins.values()].map(async (origin) => tableOf(await origin.flow(), site, this)),
+    )
+    // Explaining finds no dataset's columns, and so cannot plan a query of them.
+    if (tables.includes(undefined))
+      return flowOf(
+        await keep(passOn('sql', site, flowOf({ kind: 'from', items: [], parts: 1 })), 'value', false, this),
+      )
+    const datasets = new Map([...origins.keys()].map((name, at) => [name, tables[at] as KeptTable | string]))
+    const { runInPipeline } = await import('../../sql/pipeline.ts')
+    const kept = await runInPipeline(
+      { script, datasets },
+      {
+        task,
+        attempt,
+        pickFiles: (from) => pickFiles(task.files, task.inputs, from),
+        runStep: async (step) => {
+          const id = this.use(stepIdOf(site, contentOf(step)))
+          const number = this.used.length
+          return { ...(await this.submitter.submitQueryStep(id, step, site)), id, number }
+        },
+      },
+    )
+    return flowOf({
+      kind: 'kept',
+      ...kept,
+      site,
+      shape: 'value',
+      isKeyed: false,
+      hotKeys: [],
+      items: 'values',
+    })
+  }
+
   private async runToEnd(step: StepDraft): Promise<FinishedStep> {
-    if (this.used.length === MAX_STEPS)
-      throw new Refusal(`The pipeline has more than ${MAX_STEPS} steps; is there a loop that never ends?`)
-    if (step.destination.kind === 'write') this.claim(step.destination)
+    if (step.destination.kind === 'write' && !step.destination.isForQuery) this.claim(step.destination)
     const encoded = this.encode(step)
-    const id = this.idOf(step, encoded)
-    this.used.push(id)
-    const result = await this.submit(id, step, encoded)
+    const id = this.use(contentOfDraft(step, encoded))
+    const result = await this.submitter.submit(id, step, encoded)
     for (const note of result.notes) this.noteBytes += note.length
     if (this.noteBytes > MAX_NOTE_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
     checkKeyTypes(step.flow, result)
@@ -148,12 +201,14 @@ export class Planner implements Planning {
   }
 
   /** Equal steps are numbered, so that two calls of `p.once(() => Math.random())` give two values. */
-  private idOf({ site, reducers, boundaries = [] }: StepDraft, { bytes }: Encoded): StepId {
-    const lengths = boundaries.map(({ length }) => length)
-    const content = stepIdOf(JSON.stringify([site, reducers, lengths]), ...boundaries, bytes)
+  private use(content: string): StepId {
+    if (this.used.length === MAX_STEPS)
+      throw new Refusal(`The pipeline has more than ${MAX_STEPS} steps; is there a loop that never ends?`)
     const repeats = this.repeats.get(content) ?? 0
     this.repeats.set(content, repeats + 1)
-    return stepIdOf(`${content} ${repeats}`)
+    const id = stepIdOf(`${content} ${repeats}`)
+    this.used.push(id)
+    return id
   }
 
   private claim({ folder, follows }: Writing): void {
@@ -181,4 +236,9 @@ export class Planner implements Planning {
     this.readBytes.set(from, bytes)
     return bytes
   }
+}
+
+function contentOfDraft({ site, reducers, boundaries = [] }: StepDraft, { bytes }: Encoded): string {
+  const lengths = boundaries.map(({ length }) => length)
+  return stepIdOf(JSON.stringify([site, reducers, lengths]), ...boundaries, bytes)
 }

@@ -65,15 +65,23 @@ function toPart(part: Output, { format, items }: Writing, written: Set<'pair' | 
   const isText = format === 'text' || format === 'raw'
   // A table has no way to tell `undefined` from null, so a full join's `[undefined, right]` is a pair like its others.
   const isTable = Boolean(surveyFor(format) ?? declaredTable(format))
-  const startsPair = (first: unknown): boolean => isKey(first) || (isTable && first === undefined)
   return (item) => {
     if (item === undefined) throw new TypeError('write was given undefined; does a function lack its return?')
-    const isPair = items !== 'values' && Array.isArray(item) && item.length === 2 && startsPair(item[0])
+    const isPair = items !== 'values' && isPairFor(isTable, item)
     if (isPair) part.emit(item[0] ?? null, item[1])
     else if (isText) part.emit(isKey(item) ? item : toJson(item), undefined, item)
     else part.emit(null, item)
     written.add(isPair ? 'pair' : 'value')
   }
+}
+
+/** The pair from which a table's row is made. */
+export function pairOf(item: unknown): [key: unknown, value: unknown] {
+  return isPairFor(true, item) ? [item[0] ?? null, item[1]] : [null, item]
+}
+
+function isPairFor(isTable: boolean, item: unknown): item is [unknown, unknown] {
+  return Array.isArray(item) && item.length === 2 && (isKey(item[0]) || (isTable && item[0] === undefined))
 }
 
 function isKey(item: unknown): boolean {

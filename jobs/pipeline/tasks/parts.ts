@@ -1,15 +1,34 @@
 // Reads the parts that earlier steps have kept.
 
+import { rmSync, statSync } from 'node:fs'
 import type { AttemptContext } from '../../engine/attempt.ts'
+import { accessTo } from '../../engine/map.ts'
 import type { Pair } from '../../engine/shuffle/pair.ts'
 import { type Run, RunReader } from '../../engine/shuffle/run-reader.ts'
-import type { RecordBatch } from '../../formats/index.ts'
+import { type FormatContext, type RecordBatch, readSplit } from '../../formats/index.ts'
+import { readRegion } from '../../sql/task/frames.ts'
 import type { MapTask } from '../../task.ts'
 import type { Kept, Shape } from '../step.ts'
 import { distinctItemOf } from './distinct.ts'
 
 export function itemOf(pair: Pair, shape: Shape): unknown {
   return shape === 'pair' ? [pair.key(), pair.value()] : shape === 'key' ? distinctItemOf(pair) : pair.value()
+}
+
+/** The rows of a part that a query has kept. */
+export async function* rowBatches(
+  part: Required<Run>,
+  name: string,
+  attempt: AttemptContext,
+): AsyncGenerator<RecordBatch> {
+  for (const { path } of readRegion(part, part.index, attempt)) {
+    const { size, mtimeMs } = statSync(path)
+    const access = accessTo([{ name, size, local: { path, modifiedMs: mtimeMs } }], attempt)
+    yield* readSplit('parquet', { pieces: [{ file: 0, start: 0, end: size }] }, access, {
+      params: {},
+    } as FormatContext)
+    rmSync(path)
+  }
 }
 
 /** What one map task can read. Its own part of any step is the one with the number `part`. */
@@ -27,9 +46,11 @@ export class Parts {
   }
 
   /** A frame of the file at a time. An item's offset is its number. */
-  async *batches({ step, site, shape }: Kept): AsyncGenerator<RecordBatch> {
-    const reader = this.open(step, this.part)
+  async *batches({ step, site, shape, columns }: Kept): AsyncGenerator<RecordBatch> {
     const file = `part ${this.part} of the step from ${site}`
+    if (columns)
+      return yield* rowBatches(this.runs.get(`${step} ${this.part}`) as Required<Run>, file, this.attempt)
+    const reader = this.open(step, this.part)
     let pair = reader.next()
     for (let [itemsBefore, bytesBefore] = [0, 0]; pair; ) {
       const items: unknown[] = []

@@ -55,10 +55,18 @@ export class Exchange {
     )
     const nodes = (await parse(session, plan)).select_list
     const states = nodes.map((node) => (node.function_name === 'to_aggregate_state' && node.arguments) || [])
-    const texts = await printExpressions(session, [...nodes, ...states.flat().map(({ expression }) => expression)])
+    const texts = await printExpressions(session, [
+      ...nodes,
+      ...states.flat().map(({ expression }) => expression),
+    ])
     const witnesses = texts.splice(0, nodes.length)
     const columns = await session.columnsOf(`SELECT ${witnesses.join(', ')}`)
-    return values.map((name, at) => ({ name, type: columns[at][1], witness: witnesses[at], stateOf: states[at].length > 0 ? texts.splice(0, states[at].length) : undefined }))
+    return values.map((name, at) => ({
+      name,
+      type: columns[at][1],
+      witness: witnesses[at],
+      stateOf: states[at].length > 0 ? texts.splice(0, states[at].length) : undefined,
+    }))
   }
 
   /** Runs the flow, so that its size is known. Each call of what it gives is another reader of the result. */

@@ -3,7 +3,7 @@
 
 import type { StepId } from '../../plan.ts'
 import type { Input, Routing, Setup } from '../step.ts'
-import type { Share } from '../tables/table.ts'
+import { LEAST_VALUE_BYTES, type Share } from '../tables/table.ts'
 import { selectList } from '../text.ts'
 
 interface FeedBase {
@@ -47,6 +47,23 @@ export interface Flow {
   isRereadable: boolean
   /** Rows lie in the task that a hash of these keys names. Each key is given in all the ways to write it. */
   partitioning?: string[][]
+}
+
+/** Rows of which nothing is known until they have been computed. */
+export function oneTask(
+  sql: string,
+  words: string,
+  more: Pick<Fragment, 'feeds' | 'setup'> = { feeds: [] },
+): Flow {
+  const fragments = [{ sql, tasks: 1, words: [words], ...more }]
+  return {
+    fragments,
+    columns: [],
+    rows: 1,
+    valueBytes: LEAST_VALUE_BYTES,
+    mayBeFewer: true,
+    isRereadable: false,
+  }
 }
 
 export function tasksOf({ fragments }: Flow): number {

@@ -1,7 +1,7 @@
 // Turns a flow into the step that computes it.
 
 import { Refusal } from '../../engine/faults.ts'
-import { phaseLine } from '../../engine/front-end.ts'
+import { phaseLine, stepIdOf } from '../../engine/front-end.ts'
 import { MAX_SPLITS } from '../../limits.ts'
 import type { PartRef, Split, StepId, StepPlan, StepResult } from '../../plan.ts'
 import { packOperators, type Sink, type Stage, type View } from '../step.ts'
@@ -59,6 +59,16 @@ export function stepOf(flow: Flow, sink: Sink, timeZone: string): QueryStep {
       ...(reduce ? [lineOf('reduce', reduce)] : []),
     ],
   }
+}
+
+/** `source` is where the query stands in the user's code. */
+export function planOf({ name, lines: _, ...step }: QueryStep, id: StepId, source: string): StepPlan {
+  return { ...step, id, label: { name, source } }
+}
+
+/** A hash of all that the step computes from. */
+export function contentOf({ operators, splits }: QueryStep): string {
+  return stepIdOf(operators, JSON.stringify(splits))
 }
 
 function stageOf({ tasks, feeds, sql, setup }: Fragment, sink: Sink): Stage {

@@ -42,6 +42,8 @@ export interface Rewritten {
 export interface ReadScript {
   definitions: Rewritten[]
   query: Rewritten
+  /** The query had EXPLAIN before it. */
+  isExplained: boolean
   tables: TableUse[]
 }
 
@@ -50,10 +52,17 @@ export async function readScript(script: Script, session: Session): Promise<Read
   const own = await statementsIn({ name: script.source, text: script.text }, session)
   if (own.length === 0) throw new Refusal(`${script.source} has no statement; write one, such as SELECT 42`)
   for (const statement of own) checkKind(statement, statement === own.at(-1))
+  const { tokens } = own[own.length - 1]
+  const isExplained = tokens.length > 1 && nameIn(tokens[0]) === 'explain'
+  if (isExplained) tokens.shift()
   const earlier = { name: 'an earlier definition', text: script.session.join('\n;') }
   const statements = withNeeded(earlier.text ? await statementsIn(earlier, session) : [], own)
 
   const mentioned = new Set(statements.flatMap(namesIn))
+  if (script.required?.some((name) => !mentioned.has(name)))
+    throw new Refusal(
+      `${script.source} has a value within quotes or a comment; write it bare, as in LIKE '%' || \${word}`,
+    )
   const tables: TableUse[] = script.tables
     .filter(([name]) => mentioned.has(name.toLowerCase()) || mentioned.has('show'))
     .map(([name, path]) => ({ name, spec: { paths: [path] } }))
@@ -62,7 +71,7 @@ export async function readScript(script: Script, session: Session): Promise<Read
     checkParameters(statement, script)
     definitions.push(await rewrite(statement, tables, session))
   }
-  return { query: definitions.pop() as Rewritten, definitions, tables }
+  return { query: definitions.pop() as Rewritten, definitions, isExplained, tables }
 }
 
 /** The paths that a script reads, each once. */

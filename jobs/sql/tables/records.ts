@@ -85,8 +85,7 @@ export class RecordsTable implements Table {
     const isWhole = !spec.hasAllColumns && columns.filter(isOwn).length === this.columns.filter(isOwn).length
     const isRagged = spec.isUnionByName ?? false
     // The first rows are found soonest by one task, which stops there.
-    const splitBytes =
-      limit === undefined ? request.splitBytes(bytes, PARSING_COST) : Infinity
+    const splitBytes = limit === undefined ? request.splitBytes(bytes, PARSING_COST) : Infinity
     const splits = await this.split(files, Math.ceil(splitBytes))
     return {
       input: { kind: 'records', format, columns, isRagged, nulls: spec.nulls, isBare, isWhole, limit },

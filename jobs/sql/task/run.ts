@@ -167,6 +167,8 @@ class StageRun {
       const rows = sink.kind === 'keep' ? await this.copyTo(path) : await writeParquet(sql, path, around)
       attempt.tally.keptRecords += rows
       note.add('rows', rows)
+      if (sink.kind === 'dataset' && this.task.index === 0)
+        note.add('columns', await session.describe(`FROM ${readParquet([path])}`))
       return this.seal([[{ path, rows }]])
     }
     return undefined

@@ -53,7 +53,9 @@ async function compareSeed(seed: number, reference: Reference, client, output: s
   if ('error' in expected) return { seed, refusal: expected.error, rows: 0, tasks: 0, steps: 0 }
   const dice = new Dice(`options ${seed}`)
   // Parquet is cut only between row groups, but text would make a task of every few bytes.
-  const readsText = reference.tables.some(({ name, layout }) => /csv|json/.test(layout) && query.text.includes(`FROM ${name}`))
+  const readsText = reference.tables.some(
+    ({ name, layout }) => /csv|json/.test(layout) && query.text.includes(`FROM ${name}`),
+  )
   const splitBytes = Math.max(dice.pick([1, 200, 2000, 20_000]), readsText ? 3000 : 0)
   const options = { splitBytes, reducers: dice.pick([undefined, 2, 3, 5]) }
   const run = client && (await askMrpeer(client, query, { ...options, tables: reference.folders, output }))
