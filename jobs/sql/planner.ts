@@ -19,7 +19,7 @@ import { type ReadScript, type Rewritten, readScript, type TableUse, viewName } 
 import type { TableSpec } from './script/readers.ts'
 import { Session, SqlError } from './session.ts'
 import type { Sink } from './step.ts'
-import { parse } from './syntax.ts'
+import { parse, type QueryNode } from './syntax.ts'
 import type { Surroundings, Table } from './tables/table.ts'
 import { distinctNames, literal, quoted } from './text.ts'
 
@@ -132,18 +132,25 @@ class Planner {
     if (!names) throw new Uncuttable('its PIVOT takes its columns from the data; list them with IN (…)')
     if (await this.isBetterWhole())
       throw new Uncuttable('it runs on one machine, where DuckDB uses all cores')
-    const exported = await sealed
-      .rows<[string, string]>(`EXPLAIN (SQL) ${this.read.query.sql}`)
-      .catch((error) => {
-        throw error instanceof SqlError
-          ? new Uncuttable(`DuckDB cannot write out its plan: ${error.message}`)
-          : error
-      })
-    const { relation, outputs } = await readPlan(await parse(sealed, exported[0][1]), sealed)
+    const { relation, outputs } = await readPlan(await this.optimised(), sealed)
     const exchange = new Exchange(sealed, new Sizes(planning.task), planning.runStep, timeZone)
     const values = outputs.map((column, at) => `${column} AS ${quoted(names[at])}`)
     const flow = await cutterOf(exchange, tables).cut(relation, outputs)
     return apply(flow, { sql: (rows) => `SELECT ${values.join(', ')} FROM ${rows}` })
+  }
+
+  /** DuckDB declines to write out a few plans, and writes a few that it cannot read back. */
+  private async optimised(): Promise<QueryNode> {
+    const { sealed } = this
+    try {
+      const [[, plan]] = await sealed.rows<[string, string]>(`EXPLAIN (SQL) ${this.read.query.sql}`)
+      await sealed.kindOf(plan)
+      return await parse(sealed, plan)
+    } catch (error) {
+      throw error instanceof SqlError
+        ? new Uncuttable(`DuckDB cannot write out its plan (${error.message.split('\n')[0]})`)
+        : error
+    }
   }
 
   private async isBetterWhole(): Promise<boolean> {

@@ -71,6 +71,7 @@ export class Session {
   private readonly fileNames = new Map<string, string>()
   private catalog?: string
   private spillDir?: string
+  private hasFailed = false
 
   private constructor(
     private readonly database: Database,
@@ -168,8 +169,8 @@ export class Session {
 
   private async close(): Promise<void> {
     // A database that has met a fatal error refuses everything, and one that has spilled cannot change its folder.
-    const cleanUp = this.catalog ? `USE memory; DETACH ${this.catalog}` : 'SELECT 1'
-    const isSound = await this.connection.run(cleanUp).then(Boolean, () => false)
+    const cleanUp = this.catalog ? `USE memory; DETACH ${this.catalog}` : this.hasFailed && 'SELECT 1'
+    const isSound = !cleanUp || (await this.connection.run(cleanUp).then(Boolean, () => false))
     const hasSpilled = this.spillDir !== undefined && existsSync(this.spillDir)
     this.connection.closeSync()
     if (isSound && !hasSpilled) return
@@ -181,6 +182,7 @@ export class Session {
     try {
       return await call
     } catch (error) {
+      this.hasFailed = true
       const details = detailsOf((error as Error).message)
       if (!details) throw error
       let message = details.exception_message

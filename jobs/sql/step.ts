@@ -4,6 +4,7 @@ import type { FileSpec } from '../formats/spec.ts'
 import type { Table as PairsLayout } from '../formats/table/columns.ts'
 import type { Entries, StepId } from '../plan.ts'
 import type { ResultFormat, Value } from './query.ts'
+import { selectList } from './text.ts'
 
 const HEADER = 'sql\n'
 
@@ -100,6 +101,14 @@ export interface Operators {
   timeZone: string
   maps: Stage[]
   reduce?: Stage
+}
+
+export function emptyView(input: Input): string {
+  const nulls =
+    input.kind === 'exchange'
+      ? input.empty
+      : selectList(input.columns.map(({ as, type }) => `NULL::${type} AS ${as}`))
+  return `SELECT ${nulls} WHERE false`
 }
 
 export function packOperators(operators: Operators): Uint8Array {

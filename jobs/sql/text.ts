@@ -20,6 +20,11 @@ export function selectList(values: string[]): string {
   return values.length > 0 ? values.join(', ') : 'TRUE AS "#"'
 }
 
+export function withViews(views: Entries<string>, sql: string): string {
+  if (views.length === 0) return sql
+  return `WITH ${views.map(([name, query]) => `${name} AS NOT MATERIALIZED (${query})`).join(', ')} FROM (${sql})`
+}
+
 export function structOf(types: Entries<string>): string {
   return `{${types.map(([name, type]) => `${literal(name)}: ${literal(type)}`).join(', ')}}`
 }

@@ -2,10 +2,10 @@
 
 import { notedIn } from '../../engine/notes.ts'
 import type { Session } from '../session.ts'
-import { type Input, ROUTE, type Routing, type Sink } from '../step.ts'
+import { emptyView, type Input, ROUTE, type Routing, type Sink } from '../step.ts'
 import { parse, printExpressions } from '../syntax.ts'
 import { LEAST_VALUE_BYTES, packed, sum } from '../tables/table.ts'
-import { selectList } from '../text.ts'
+import { selectList, withViews } from '../text.ts'
 import { decoded, type ExchangedColumn, encoded } from '../types.ts'
 import {
   apply,
@@ -47,8 +47,8 @@ export class Exchange {
   async describe({ fragments: [{ sql, feeds }] }: Flow, values: string[]): Promise<ExchangedColumn[]> {
     if (values.length === 0) return []
     const { session } = this
-    const views = feeds.map(({ name, input }) => `${name} AS (${emptyView(input)})`)
-    const rows = `${views.length > 0 ? `WITH ${views.join(', ')} ` : ''}SELECT ${values.join(', ')} FROM (${sql})`
+    const views = feeds.map(({ name, input }): [string, string] => [name, emptyView(input)])
+    const rows = withViews(views, `SELECT ${values.join(', ')} FROM (${sql})`)
     // DuckDB plans a query with no rows as a null of each column's exact type.
     const [[, plan]] = await session.rows<[string, string]>(
       `EXPLAIN (SQL) SELECT * FROM (${rows}) WHERE false`,
@@ -194,14 +194,6 @@ export class Exchange {
  */
 export function hashOf(keys: string[]): string {
   return `hash(hash(${keys.join(', ')}))`
-}
-
-export function emptyView(input: Input): string {
-  const nulls =
-    input.kind === 'exchange'
-      ? input.empty
-      : selectList(input.columns.map(({ as, type }) => `NULL::${type} AS ${as}`))
-  return `SELECT ${nulls} WHERE false`
 }
 
 function encoding(flow: Flow, columns: ExchangedColumn[], words?: string, destination?: string): Flow {

@@ -160,8 +160,10 @@ class Reader {
       if (!table.column_name_alias || !readsTables(table) || !standsAlone(table)) return undefined
       const name = `#operand ${this.expressions.newColumn().slice(2, -1)}`
       names.push(quoted(name))
-      operands.push(this.table(table, tables))
-      return tableNode(name, table.alias, table.column_name_alias)
+      const { relation, outputs } = this.table(table, tables)
+      const first = standInNumber(table) === undefined ? 0 : 1
+      operands.push({ relation, outputs: outputs.slice(first) })
+      return tableNode(name, table.alias, table.column_name_alias.slice(first))
     })
     const query = { sql: '' }
     this.unprinted.push([query, rest])

@@ -6,16 +6,15 @@ import type { AttemptContext } from '../../engine/attempt.ts'
 import { accessTo } from '../../engine/map.ts'
 import { NoteWriter } from '../../engine/notes.ts'
 import { SourceFile } from '../../formats/source.ts'
-import type { Piece } from '../../plan.ts'
+import type { Entries, Piece } from '../../plan.ts'
 import { REPORT_INTERVAL_MS } from '../../process/messages.ts'
 import type { MapOutputFile, MapTask, ReduceTask, Results, Segment } from '../../task.ts'
-import { emptyView } from '../cut/exchange.ts'
 import { explainFailure } from '../failures.ts'
 import { Session } from '../session.ts'
-import { ROUTE, type Routing, type Stage, unpackOperators, type View } from '../step.ts'
+import { emptyView, ROUTE, type Routing, type Stage, unpackOperators, type View } from '../step.ts'
 import { readParquet } from '../tables/parquet-files.ts'
 import { type Surroundings, sum } from '../tables/table.ts'
-import { literal } from '../text.ts'
+import { literal, withViews } from '../text.ts'
 import { type RowsFile, readRegion, writeRegions } from './frames.ts'
 import { writeOutput, writeParquet } from './output.ts'
 import { pairsView } from './pairs.ts'
@@ -78,7 +77,7 @@ class StageRun {
 
   async run(): Promise<Results['map']> {
     const { attempt, session } = this.around
-    const { views, setup } = this.stage
+    const { setup } = this.stage
     const heapBytes = getHeapStatistics().heap_size_limit
     const shareBytes = heapBytes < USUAL_HEAP_BYTES ? Math.floor(heapBytes * 0.75) : Infinity
     const memoryBytes = Math.max(Math.min(this.task.options.memoryBytes, shareBytes), THREAD_BYTES)
@@ -87,10 +86,7 @@ class StageRun {
     attempt.fraction = () => session.fraction
     const reports = setInterval(() => this.report(), REPORT_INTERVAL_MS)
     try {
-      if (setup) await session.prepareForScript(setup.params)
-      for (const view of views) await session.run(`CREATE TEMP VIEW ${view.name} AS ${await this.open(view)}`)
-      for (const statement of setup?.statements ?? []) await session.run(statement)
-      const output = await this.drain()
+      const output = await this.drain(await this.prepare())
       return {
         counters: attempt.tally.entries(),
         files: attempt.output.files(),
@@ -100,6 +96,19 @@ class StageRun {
     } finally {
       clearInterval(reports)
     }
+  }
+
+  /** Gives the stage's SQL, with all that it reads in place. */
+  private async prepare(): Promise<string> {
+    const { session } = this.around
+    const { views, setup, sql } = this.stage
+    const opened: Entries<string> = []
+    for (const view of views) opened.push([view.name, await this.open(view)])
+    if (!setup) return withViews(opened, sql)
+    await session.prepareForScript(setup.params)
+    for (const [name, query] of opened) await session.run(`CREATE TEMP VIEW ${name} AS ${query}`)
+    for (const statement of setup.statements) await session.run(statement)
+    return sql
   }
 
   private report(): void {
@@ -150,21 +159,21 @@ class StageRun {
     })
   }
 
-  private async drain(): Promise<MapOutputFile | undefined> {
+  private async drain(sql: string): Promise<MapOutputFile | undefined> {
     const { around, note } = this
     const { attempt, session } = around
-    const { sql, sink } = this.stage
+    const { sink } = this.stage
     if (sink.kind === 'output') {
       await writeOutput(sql, sink.format, this.task.index, around)
     } else if (sink.kind === 'note') {
       for (const row of await session.rows(sql)) note.add('items', row)
     } else if (sink.kind === 'send') {
-      const regions = await this.send(sink.routing)
+      const regions = await this.send(sql, sink.routing)
       attempt.tally.mapRecordsOut += sum(regions.flat().map(({ rows }) => rows))
       return this.seal(regions)
     } else {
       const path = attempt.scratchPath()
-      const rows = sink.kind === 'keep' ? await this.copyTo(path) : await writeParquet(sql, path, around)
+      const rows = sink.kind === 'keep' ? await this.copyTo(sql, path) : await writeParquet(sql, path, around)
       attempt.tally.keptRecords += rows
       note.add('rows', rows)
       if (sink.kind === 'dataset' && this.task.index === 0)
@@ -174,20 +183,20 @@ class StageRun {
     return undefined
   }
 
-  private copyTo(path: string): Promise<number> {
-    return this.around.session.run(`COPY (${this.stage.sql}) TO ${literal(path)} (${FOR_EXCHANGE})`)
+  private copyTo(sql: string, path: string): Promise<number> {
+    return this.around.session.run(`COPY (${sql}) TO ${literal(path)} (${FOR_EXCHANGE})`)
   }
 
-  private async send(routing: Routing): Promise<RowsFile[][]> {
+  private async send(sql: string, routing: Routing): Promise<RowsFile[][]> {
     const { attempt, session } = this.around
     const regions = Array.from({ length: this.task.reducers }, (): RowsFile[] => [])
     const path = attempt.scratchPath()
     if (routing !== 'routed') {
-      const file = { path, rows: await this.copyTo(path) }
+      const file = { path, rows: await this.copyTo(sql, path) }
       return regions.map((_, region) => (routing === 'all' || region === this.index ? [file] : []))
     }
     const written = await session.rows<[string, bigint, unknown, unknown, unknown, { value: string }[]]>(
-      `COPY (${this.stage.sql}) TO ${literal(path)} (${FOR_EXCHANGE}, PARTITION_BY ${ROUTE}, RETURN_STATS)`,
+      `COPY (${sql}) TO ${literal(path)} (${FOR_EXCHANGE}, PARTITION_BY ${ROUTE}, RETURN_STATS)`,
     )
     // A partition may have several files, which are numbered in the order of their rows.
     written.sort(([a], [b]) => a.length - b.length || (a < b ? -1 : 1))
