@@ -19,7 +19,7 @@ import { type ReadScript, type Rewritten, readScript, type TableUse, viewName } 
 import type { TableSpec } from './script/readers.ts'
 import { Session, SqlError } from './session.ts'
 import type { Sink } from './step.ts'
-import { parse, type QueryNode } from './syntax.ts'
+import { hasCollation, parse, type QueryNode } from './syntax.ts'
 import type { Surroundings, Table } from './tables/table.ts'
 import { distinctNames, literal, quoted } from './text.ts'
 
@@ -132,10 +132,11 @@ class Planner {
     if (!names) throw new Uncuttable('its PIVOT takes its columns from the data; list them with IN (…)')
     if (await this.isBetterWhole())
       throw new Uncuttable('it runs on one machine, where DuckDB uses all cores')
-    const { relation, outputs } = await readPlan(await this.optimised(), sealed)
+    const plan = await this.optimised()
+    const { relation, outputs } = await readPlan(plan, sealed)
     const exchange = new Exchange(sealed, new Sizes(planning.task), planning.runStep, timeZone)
     const values = outputs.map((column, at) => `${column} AS ${quoted(names[at])}`)
-    const flow = await cutterOf(exchange, tables).cut(relation, outputs)
+    const flow = await cutterOf(exchange, tables, hasCollation(plan)).cut(relation, outputs)
     return apply(flow, { sql: (rows) => `SELECT ${values.join(', ')} FROM ${rows}` })
   }
 

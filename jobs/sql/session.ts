@@ -36,7 +36,8 @@ const UNWANTED_IN_PLANS = [
 const SETTINGS = {
   /** The user's text is bound here first. It can open no file, so a query reads only the job's tables. */
   sealed: { ...COMMON, enable_external_access: 'false', disabled_optimizers: UNWANTED_IN_PLANS.join() },
-  working: COMMON,
+  /** Late materialisation fails with an internal error on a scan that filters by row number, as a split's does. */
+  working: { ...COMMON, disabled_optimizers: 'late_materialization' },
 }
 
 type Database = keyof typeof SETTINGS

@@ -22,6 +22,7 @@ export interface ExpressionNode {
   input?: ExpressionNode
   lower?: ExpressionNode
   upper?: ExpressionNode
+  collation?: string
   /** A lambda's parameters. */
   lhs?: ExpressionNode
 }
@@ -150,6 +151,12 @@ export function* nodesIn<Node>(tree: unknown): Generator<Partial<Node>> {
     yield node
     for (const child of Object.values(node)) waiting.push(child)
   }
+}
+
+export function hasCollation(tree: unknown): boolean {
+  return [...nodesIn<ExpressionNode>(tree)].some(
+    ({ collation }) => collation && collation.toUpperCase() !== 'C',
+  )
 }
 
 /** A copy of a tree, in which `replace` has given its own for some nodes. Those it has not looked into. */

@@ -51,6 +51,7 @@ export interface ExchangedColumn {
   type: DuckDBType
   /** A null of its exact type, with what `type` leaves out: a collation, or the aggregate that it is a state of. */
   witness: string
+  isCollated: boolean
   /** For an aggregate's state, the arguments of `to_aggregate_state` in the witness. */
   stateOf?: string[]
 }

@@ -33,10 +33,11 @@ const RULES: { [Kind in Relation['kind']]: Rule<Kind> } = {
 }
 
 /** One relation at a time, so that a planner that is run again names everything alike and finds its steps in the log. */
-export function cutterOf(exchange: Exchange, tables: Cutter['tables']): Cutter {
+export function cutterOf(exchange: Exchange, tables: Cutter['tables'], hasCollations: boolean): Cutter {
   const cutter: Cutter = {
     exchange,
     tables,
+    hasCollations,
     shared: new Map(),
     async cut(relation, among) {
       const wanted = relation.columns.filter((column) => among.includes(column))

@@ -7,6 +7,8 @@ import type { Flow } from './flow.ts'
 export interface Cutter {
   exchange: Exchange
   tables: { name: string; table: Table }[]
+  /** Whether the plan names a collation anywhere. */
+  hasCollations: boolean
   /** The common table expressions that have been computed, each with the way to read it. */
   shared: Map<Relation, () => Flow>
   /** The relation as a flow of just those of its columns that are among `wanted`. It runs the steps that lead up to it. */

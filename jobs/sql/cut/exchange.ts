@@ -3,7 +3,7 @@
 import { notedIn } from '../../engine/notes.ts'
 import type { Session } from '../session.ts'
 import { emptyView, type Input, ROUTE, type Routing, type Sink } from '../step.ts'
-import { parse, printExpressions } from '../syntax.ts'
+import { hasCollation, parse, printExpressions } from '../syntax.ts'
 import { LEAST_VALUE_BYTES, packed, sum } from '../tables/table.ts'
 import { selectList, withViews } from '../text.ts'
 import { decoded, type ExchangedColumn, encoded } from '../types.ts'
@@ -65,6 +65,7 @@ export class Exchange {
       name,
       type: columns[at][1],
       witness: witnesses[at],
+      isCollated: hasCollation(nodes[at]),
       stateOf: states[at].length > 0 ? texts.splice(0, states[at].length) : undefined,
     }))
   }

@@ -35,7 +35,7 @@ export function readJoin(
       (side) => columns.length > 0 && columns.every((name) => sides[side].columns.includes(name)),
     )
   }
-  const keys = conditions.flatMap(({ type: comparison, left, right }): Join['keys'] => {
+  const asKey = ({ type: comparison, left, right }: ExpressionNode): Join['keys'] => {
     const matchesNull = comparison === 'COMPARE_NOT_DISTINCT_FROM'
     const [leftSide, rightSide] = [sideOf(left), sideOf(right)]
     if (!matchesNull && comparison !== 'COMPARE_EQUAL') return []
@@ -44,14 +44,15 @@ export function readJoin(
     return one.isVolatile || other.isVolatile
       ? []
       : [{ of: leftSide === 0 ? [one, other] : [other, one], matchesNull }]
-  })
+  }
+  const keys = conditions.map(asKey)
   const marker = type === 'MARK' ? expressions.newColumn() : undefined
   return {
     kind: 'join',
     ...kindOf(isFlipped ? type.slice('RIGHT_'.length) : type, node.ref_type),
     sides,
-    conditions: conditions.map((condition) => expressions.of(condition)),
-    keys,
+    keys: keys.flat(),
+    conditions: conditions.flatMap((condition, at) => (keys[at].length > 0 ? [] : expressions.of(condition))),
     marker,
     columns: [...sides[0].columns, ...(marker ? [marker] : sides[1].columns)],
   }

@@ -122,9 +122,9 @@ export interface Join {
   lookups: Side[]
   /** The sides whose columns are never filled in with nulls. */
   intact: Side[]
-  conditions: Expression[]
-  /** The conditions that equate one side with the other. */
+  /** The conditions that equate one side with the other, and the rest. */
   keys: { of: [Expression, Expression]; matchesNull: boolean }[]
+  conditions: Expression[]
   /** For a mark join, the column that says whether a row had a match. */
   marker?: string
 }
@@ -184,6 +184,6 @@ export function orderBy(order: Order[]): string {
     : ''
 }
 
-export function allOf(conditions: Expression[]): string {
+export function allOf(conditions: { sql: string }[]): string {
   return conditions.map(({ sql }) => `(${sql})`).join(' AND ')
 }

@@ -8,16 +8,41 @@
 import { type AggregateCall, columnsIn, orderBy } from '../../plan/relation.ts'
 import { SqlError } from '../../session.ts'
 import { selectList } from '../../text.ts'
+import { asBytes, collatedKeys } from '../collations.ts'
 import type { Rule } from '../cutter.ts'
 import type { Exchange } from '../exchange.ts'
 import { apply, type Flow, isPartitionedBy } from '../flow.ts'
 
 export const aggregate: Rule<'aggregate'> = async ({ input, groups, calls: all }, wanted, cutter) => {
-  const { exchange } = cutter
   const used = all.filter(({ column }) => wanted.includes(column))
   // With no groups, it takes a call to make the one row.
   const calls = groups.length + used.length > 0 ? used : all.slice(0, 1)
   const flow = await cutter.cut(input, [...groups, ...columnsIn(calls.map(({ call }) => call))])
+  const collated = await collatedKeys(flow, groups, cutter)
+  if (collated.length === 0) return aggregated(flow, groups, calls, cutter.exchange)
+
+  // The calls may read a key too, and must find its collation. So the groups are made by copies.
+  const copyOf = (name: string): string =>
+    collated.some((key) => key.name === name) ? `"bytes of ${name.slice(1)}` : name
+  const copies = collated.map(({ name }) => `${asBytes(name)} AS ${copyOf(name)}`)
+  const keyed = apply(flow, {
+    sql: (rows) => `SELECT *, ${copies.join(', ')} FROM ${rows}`,
+    columns: [...flow.columns, ...collated.map(({ name }) => copyOf(name))],
+  })
+  const result = await aggregated(keyed, groups.map(copyOf), calls, cutter.exchange)
+  const restored = collated.map(({ name, witness }) => `cast_to_type(${copyOf(name)}, ${witness}) AS ${name}`)
+  return apply(result, {
+    sql: (rows) => `SELECT *, ${restored.join(', ')} FROM ${rows}`,
+    columns: [...result.columns, ...collated.map(({ name }) => name)],
+  })
+}
+
+async function aggregated(
+  flow: Flow,
+  groups: string[],
+  calls: AggregateCall[],
+  exchange: Exchange,
+): Promise<Flow> {
   const grouped = (rows: Flow, words: string, sqlOf: (call: AggregateCall) => string): Flow =>
     apply(rows, {
       words,

@@ -26,7 +26,7 @@ export function partitionKeys({ keys, marker, conditions }: Join): Keys {
   // A mark is null, and not false, if some row might match. Only these keys rule a row out even when they are null.
   const decisive = keys.filter(({ matchesNull }) => matchesNull)
   if (decisive.length > 0) return { pairs: pairsOf(decisive), needsNulls: false }
-  return { pairs: conditions.length === 1 ? pairsOf(keys) : [], needsNulls: true }
+  return { pairs: keys.length === 1 && conditions.length === 0 ? pairsOf(keys) : [], needsNulls: true }
 }
 
 /** Gives nothing if the join has no key to go by. */

@@ -4,8 +4,9 @@
 //   2. One side is small, and every task of the other is given all of it.
 //   3. Both are partitioned by the keys, or only one if the other is already.
 
-import { allOf, columnsIn, type Join, type Side } from '../../plan/relation.ts'
+import { allOf, columnsIn, type Expression, type Join, type Side } from '../../plan/relation.ts'
 import { selectList } from '../../text.ts'
+import { asBytes, collatedKeys } from '../collations.ts'
 import type { Rule } from '../cutter.ts'
 import type { Exchange } from '../exchange.ts'
 import {
@@ -24,12 +25,23 @@ import { byKeys, type Keys, partitionKeys, type Sides } from './join-partitions.
 const MOST_REREAD_PIECES = 64
 
 export const join: Rule<'join'> = async (relation, wanted, cutter) => {
-  const needed = [...wanted, ...columnsIn(relation.conditions)]
+  const needed = [...wanted, ...columnsIn([...relation.keys.flatMap(({ of }) => of), ...relation.conditions])]
   const sides: Sides = [
     await cutter.cut(relation.sides[0], needed),
     await cutter.cut(relation.sides[1], needed),
   ]
-  return new JoinCut(relation, wanted, sides, cutter.exchange).choose()
+  const collated = new Set<string>()
+  for (const [side, flow] of sides.entries()) {
+    const own = relation.keys.map(({ of }) => of[side].sql)
+    for (const { name } of await collatedKeys(flow, own, cutter)) collated.add(name)
+  }
+  const plain = (key: Expression): Expression =>
+    collated.has(key.sql) ? { ...key, sql: asBytes(key.sql) } : key
+  const keys = relation.keys.map(({ of: [left, right], matchesNull }): Join['keys'][number] => ({
+    of: [plain(left), plain(right)],
+    matchesNull,
+  }))
+  return new JoinCut({ ...relation, keys }, wanted, sides, cutter.exchange).choose()
 }
 
 class JoinCut {
@@ -119,9 +131,12 @@ class JoinCut {
   }
 
   private joined(fragments: Fragment[], how: string, isSwapped = false): Fragment {
-    const { operator, conditions, marker } = this.join
+    const { operator, keys, conditions, marker } = this.join
     const values = this.wanted.map((name) => (name === marker ? `__mark_join_marker AS ${name}` : name))
-    const on = conditions.length > 0 ? ` ON ${allOf(conditions)}` : ''
+    const equalities = keys.map(({ of: [left, right], matchesNull }) => ({
+      sql: `(${left.sql}) ${matchesNull ? 'IS NOT DISTINCT FROM' : '='} (${right.sql})`,
+    }))
+    const on = keys.length + conditions.length > 0 ? ` ON ${allOf([...equalities, ...conditions])}` : ''
     const name = operator.replace(/JOIN BY \(TYPE (\w+)\)/, '$1 JOIN').toLowerCase()
     return merged(fragments, `${name} (${how})`, (inputs) => {
       const [left, right] = isSwapped ? inputs.toReversed() : inputs

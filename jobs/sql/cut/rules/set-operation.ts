@@ -22,7 +22,9 @@ export const set: Rule<'set'> = async ({ operator, operands, columns: all }, wan
     // DuckDB's plan does not spell out a collation here, and its hash would ignore it.
     const types: ExchangedColumn[][] = []
     for (const flow of flows) types.push(await exchange.describe(flow, columns))
-    const keys = columns.filter((_, at) => types.every(isPlainAndAlike(at, types[0][at].witness)))
+    const keys = columns.filter((_, at) =>
+      types.every((own) => !own[at].isCollated && own[at].witness === types[0][at].witness),
+    )
     const tasks = keys.length > 0 ? exchange.sizes.partitions(bytesOf(concat(flows))) : 1
     for (const [at, flow] of flows.entries())
       flows[at] = tasks > 1 ? await exchange.byHash(flow, keys, tasks) : await exchange.gather(flow)
@@ -32,10 +34,6 @@ export const set: Rule<'set'> = async ({ operator, operands, columns: all }, wan
     inputs.join(` ${operator} `),
   )
   return { ...concat(flows), fragments: [fragment], mayBeFewer: true, isRereadable: false, partitioning }
-}
-
-function isPlainAndAlike(at: number, first: string): (columns: { witness: string }[]) => boolean {
-  return (columns) => columns[at].witness === first && !first.includes(' COLLATE ')
 }
 
 /** The operand's columns under the names that `all` has at their places, and of those only `wanted`. */
