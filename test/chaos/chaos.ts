@@ -9,6 +9,7 @@ import { Faults } from './faults.ts'
 import { Files } from './files.ts'
 import { checkMayFail, prepareCases, runOneJob } from './jobs.ts'
 import { runOnePipeline } from './pipelines.ts'
+import { runOneQuery } from './queries.ts'
 import { Rig } from './rig.ts'
 
 /** One job at a time in each lane. The slow ones have their own, so that they hold up no other. */
@@ -56,13 +57,16 @@ async function storm(rig, count, randomFor, log) {
       (moods) => (random) => runOneJob(rig, { cases, moods }, random),
     ),
     (random) => runOnePipeline(rig, cases, random),
+    (random) => runOneQuery(rig, cases, random),
   ]
   const lulls = randomFor('lulls')
   await Promise.all([
     repeat('a fault', async () => {
       await sleep(lulls.below(LONGEST_LULL_MS))
       const fault = await faults.next()
-      log(`${++rig.tally.faults}: ${fault}; ${rig.tally.jobs} jobs and ${rig.tally.pipelines} pipelines done`)
+      log(
+        `${++rig.tally.faults}: ${fault}; ${rig.tally.jobs} jobs, ${rig.tally.pipelines} pipelines and ${rig.tally.queries} queries done`,
+      )
     }),
     repeat('a file operation', () => files.step().then(() => sleep(100))),
     ...lanes.map((runOne, lane) => {

@@ -48,11 +48,13 @@ export async function runToFolder(rig, random, file, { input, ...options }) {
   const sinceMs = performance.now()
   const submit = () =>
     client.submit(file, {
-      input: pathOf(from, input),
       output: pathOf(to, name),
       splitBytes: SPLIT_BYTES,
       priority: random.below(PRIORITIES),
       ...options,
+      ...(file.endsWith('.sql')
+        ? { params: { ...options.params, input: pathOf(from, input) } }
+        : { input: pathOf(from, input) }),
     })
   const id = await rig.unlessBlackout(() => rig.unlessFull(submit))
   if (!id) return undefined

@@ -26,7 +26,7 @@ it('prints rows, or writes them, on this machine', async () => {
   box.write('orders.csv', ORDERS)
   const sql = async (...args) => (await box.ok(['sql', '--table', 'orders=orders.csv', ...args])).stdout
   expect(await sql(TOTALS)).toBe('city | total\n-----+------\nLima |    20\nOslo |    12\n(2 rows)\n')
-  expect(await sql("SELECT $word::VARCHAR AS b, 'mr:/no/path' AS a", '-p', "word=';--", '--json')).toBe(
+  expect(await sql("SELECT $word AS b, 'mr:/no/path' AS a", '-p', "word=';--", '--json')).toBe(
     `{"b":"';--","a":"mr:/no/path"}\n`,
   )
   await sql(TOTALS, '-o', 'out', '--format', 'csv')

@@ -53,6 +53,7 @@ async function expectToRunJobs(folder, mrpeer, more) {
     await shell(folder, mrpeer, 'up', '2', '--slots', '1')
     const printed = await shell(folder, mrpeer, 'submit', 'job.ts', 'text', '-o', 'out', '--json')
     expect(JSON.parse(printed.trim().split('\n').at(-1)).state).toBe('succeeded')
+    expect(await shell(folder, mrpeer, 'sql', 'SELECT 6 * 7 AS answer', '--json')).toBe('{"answer":42}\n')
     await more?.()
   } finally {
     await shell(folder, mrpeer, 'down')
@@ -98,17 +99,20 @@ it.each(['tarball', 'git'])('installs globally from %s', async (source) => {
   await expectToRunJobs(folder, box.path(folder, 'bin/mrpeer'))
 })
 
-it.each(['tarball', 'git'])('installs as a dependency from %s, with only esbuild', async (source) => {
-  const folder = `project-${source}`
-  box.write(`${folder}/package.json`, '{ "type": "module" }')
-  box.write(`${folder}/program.js`, PROGRAM)
-  await install(folder, source === 'git' ? gitUrl : tarball)
-  const installed = readdirSync(box.path(folder, 'node_modules')).filter((name) => !name.startsWith('.'))
-  expect(installed).toEqual(['@esbuild', 'esbuild', 'mrpeer'])
-  await expectToRunJobs(folder, box.path(folder, 'node_modules/.bin/mrpeer'), async () => {
-    expect(await shell(folder, process.execPath, 'program.js')).toBe('[[["a",2],["b",1]],[["a",1]]]\n')
-  })
-})
+it.each(['tarball', 'git'])(
+  'installs as a dependency from %s, with only esbuild and DuckDB',
+  async (source) => {
+    const folder = `project-${source}`
+    box.write(`${folder}/package.json`, '{ "type": "module" }')
+    box.write(`${folder}/program.js`, PROGRAM)
+    await install(folder, source === 'git' ? gitUrl : tarball)
+    const installed = readdirSync(box.path(folder, 'node_modules')).filter((name) => !name.startsWith('.'))
+    expect(installed).toEqual(['@duckdb', '@esbuild', 'detect-libc', 'esbuild', 'mrpeer'])
+    await expectToRunJobs(folder, box.path(folder, 'node_modules/.bin/mrpeer'), async () => {
+      expect(await shell(folder, process.execPath, 'program.js')).toBe('[[["a",2],["b",1]],[["a",1]]]\n')
+    })
+  },
+)
 
 it.each([
   ['nodenext', ['--types', 'node', '--typeRoots', join(ROOT, 'node_modules/@types'), '--lib', 'es2023']],

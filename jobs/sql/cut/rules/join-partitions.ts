@@ -1,15 +1,17 @@
-// Partitions the two sides of a join alike. A key that would swamp one task is spread: its rows on the larger side are
+// Partitions the two sides of a join alike. A key that would swamp one task is spread: its rows on that side are
 // dealt out to all tasks, and each task is given all its rows on the other.
 
 import type { Join, Side } from '../../plan/relation.ts'
 import { type Exchange, hashOf, type Route } from '../exchange.ts'
-import { apply, bytesOf, type Flow, tasksOf } from '../flow.ts'
+import { apply, bytesOf, concat, type Flow, tasksOf } from '../flow.ts'
 
 /** Each task looks at its first rows only, since a wrong guess costs time and never a row. */
 const SAMPLED_ROWS = 50_000
 const KEYS_A_TASK = 8
 /** A key is hot if it has this much of one partition's fair share. */
 const HOT_SHARE = 0.5
+
+const ROW = '"#row"'
 
 export type Sides = [Flow, Flow]
 
@@ -57,40 +59,49 @@ export async function byKeys(
   const tasks = exchange.sizes.partitions(bytesOf(sides[0]) + bytesOf(sides[1]))
   if (tasks === 1) return [await exchange.gather(sides[0]), await exchange.gather(sides[1])]
 
-  const keysOf = (side: Side): string[] => pairs.map((pair) => pair[side])
-  const spread = [larger, smaller].find((side) => join.lookups.includes((1 - side) as Side))
+  const hashes = ([0, 1] as const).map((side) => hashOf(pairs.map((pair) => pair[side])))
   const flows: Sides = [await exchange.asMaps(sides[0]), await exchange.asMaps(sides[1])]
-  let hot: string[] = []
-  if (spread !== undefined) {
-    // Text would be parsed once for the sample and once more for the join.
-    const parsesText = flows[spread].fragments.some(({ feeds }) =>
-      feeds.some(({ input }) => input.kind === 'records'),
+  // A side can be spread if the other's rows may be copied.
+  const spreadable = [larger, smaller].filter((side) => join.lookups.includes((1 - side) as Side))
+  for (const side of spreadable) if (parsesText(flows[side])) flows[side] = await exchange.kept(flows[side])
+  const hot = await hotHashes(flows, hashes, spreadable, tasks, exchange)
+
+  const partitioned = (side: Side): Promise<Flow> => {
+    const own = pairs.map((pair) => pair[side])
+    const hash = hashes[side]
+    const isAmong = (some: string[]): string[] =>
+      some.length > 0 ? [`${hash} IN (${some.map((each) => `${each}::UBIGINT`).join(', ')})`] : []
+    const [isSpread] = isAmong(hot[side])
+    const copied = isAmong(hot[1 - side])
+    if (keys.needsNulls && side === 1) copied.push(`${ROW} = 1`, `(${own[0]}) IS NULL`)
+    if (hot.flat().length + copied.length === 0) return exchange.byHash(flows[side], own, tasks)
+    const one = `${isSpread ? `CASE WHEN ${isSpread} THEN ${ROW}::UBIGINT ELSE ${hash} END` : hash} % ${tasks}`
+    const route: Route = {
+      words: [
+        'partition by hash',
+        isSpread && 'spreading hot keys',
+        copied.length > 0 && 'copying some keys to all',
+      ]
+        .filter(Boolean)
+        .join(', '),
+      isList: copied.length > 0,
+      sql:
+        copied.length > 0
+          ? `CASE WHEN ${copied.join(' OR ')} THEN range(${tasks}) ELSE [(${one})::BIGINT] END`
+          : one,
+    }
+    return exchange.shuffle(
+      apply(flows[side], { sql: (rows) => `SELECT *, row_number() OVER () AS ${ROW} FROM ${rows}` }),
+      tasks,
+      route,
     )
-    if (parsesText) flows[spread] = await exchange.kept(flows[spread])
-    hot = await hotHashes(flows[spread], keysOf(spread), tasks, exchange)
-  }
-  const partitioned = async (side: Side): Promise<Flow> => {
-    const flow = flows[side]
-    const isCopied = side !== spread
-    if (hot.length === 0 && !(keys.needsNulls && isCopied)) return exchange.byHash(flow, keysOf(side), tasks)
-    const hash = hashOf(keysOf(side))
-    const isHot =
-      hot.length > 0 ? `${hash} IN (${hot.map((each) => `${each}::UBIGINT`).join(', ')})` : 'FALSE'
-    const numbered = apply(flow, { sql: (rows) => `SELECT *, row_number() OVER () AS "#row" FROM ${rows}` })
-    const isNeededByAll = keys.needsNulls ? `${isHot} OR "#row" = 1 OR (${keysOf(side)[0]}) IS NULL` : isHot
-    const route: Route = isCopied
-      ? {
-          words: 'partition by hash, copying some keys',
-          isList: true,
-          sql: `CASE WHEN ${isNeededByAll} THEN range(${tasks}) ELSE [(${hash} % ${tasks})::BIGINT] END`,
-        }
-      : {
-          words: 'partition by hash, spreading hot keys',
-          sql: `CASE WHEN ${isHot} THEN "#row"::UBIGINT ELSE ${hash} END % ${tasks}`,
-        }
-    return exchange.shuffle(numbered, tasks, route)
   }
   return [await partitioned(0), await partitioned(1)]
+}
+
+/** Such a flow is kept before it is sampled, or its text would be parsed twice. */
+function parsesText({ fragments }: Flow): boolean {
+  return fragments.some(({ feeds }) => feeds.some(({ input }) => input.kind === 'records'))
 }
 
 /** Equal values of two types hash differently. DuckDB's plan casts both sides of a key to one, but nothing is staked on that. */
@@ -106,18 +117,32 @@ async function ofOneType(pairs: Keys['pairs'], sides: Sides, exchange: Exchange)
   return pairs.filter((_, at) => String(left[at].type) === String(right[at].type))
 }
 
-async function hotHashes(flow: Flow, keys: string[], tasks: number, exchange: Exchange): Promise<string[]> {
-  // The row without a hash has the size of a task's sample.
-  const counts = await exchange.collect<[string | null, number]>(
-    apply(flow, {
+/** For each side, the hashes of its hot keys. One that is hot on both is given for the first of `sampled`. */
+async function hotHashes(
+  flows: Sides,
+  hashes: string[],
+  sampled: Side[],
+  tasks: number,
+  exchange: Exchange,
+): Promise<string[][]> {
+  const hot: string[][] = [[], []]
+  if (sampled.length === 0) return hot
+  const samples = sampled.map((side) =>
+    apply(flows[side], {
       words: 'look for hot keys',
+      // The row without a hash has the size of a task's sample.
       sql: (rows) =>
-        `SELECT hashed::VARCHAR, count(*)::DOUBLE AS "count" FROM (SELECT ${hashOf(keys)} AS hashed FROM ${rows} LIMIT ${SAMPLED_ROWS})
+        `SELECT ${side}, hashed::VARCHAR, count(*)::DOUBLE AS "count" FROM (SELECT ${hashes[side]} AS hashed FROM ${rows} LIMIT ${SAMPLED_ROWS})
          GROUP BY ROLLUP (hashed) ORDER BY "count" DESC, hashed NULLS FIRST LIMIT ${KEYS_A_TASK + 1}`,
     }),
   )
-  const totals = new Map<string | null, number>()
-  for (const [hash, count] of counts) totals.set(hash, (totals.get(hash) ?? 0) + count)
-  const hotCount = Math.max((HOT_SHARE * (totals.get(null) ?? 0)) / tasks, 2)
-  return [...totals].flatMap(([hash, count]) => (hash !== null && count >= hotCount ? hash : []))
+  const counts = await exchange.collect<[Side, string | null, number]>(concat(samples))
+  for (const side of sampled) {
+    const totals = new Map<string | null, number>()
+    for (const [of, hash, count] of counts) if (of === side) totals.set(hash, (totals.get(hash) ?? 0) + count)
+    const hotCount = Math.max((HOT_SHARE * (totals.get(null) ?? 0)) / tasks, 2)
+    for (const [hash, count] of totals)
+      if (hash !== null && count >= hotCount && !hot[1 - side].includes(hash)) hot[side].push(hash)
+  }
+  return hot
 }

@@ -1,0 +1,141 @@
+import { existsSync, readdirSync } from 'node:fs'
+import { beforeAll, describe, expect, it } from 'vitest'
+import { queries, TINY } from './harness.ts'
+
+const { box, copy, objects, oracle, rows, run } = queries()
+
+beforeAll(async () => {
+  for (const file of [0, 1, 2])
+    await copy(`SELECT range AS id FROM range(${file * 10}, ${file * 10 + 10})`, `t/${file}.parquet`)
+})
+
+describe('a mistake is refused at its place, before any task', () => {
+  it.each([
+    ["SELECT 'é'\nFROM 't' WHERE nope > 1", 'q.sql, line 2, column 16: Referenced column "nope" not found'],
+    ["CREATE VIEW v AS FROM read_parquet('t') WHERE id.x;\nFROM v", 'q.sql, line 1, column 47:'],
+    ['SELECT 1;\n-- two\nSELECT FROM FROM', 'q.sql, line 1, column 1: Only the last statement gives rows'],
+    ['-- one\nSELECT 1 +* FROM', 'q.sql, line 2, column'],
+    ["FROM 't' WHERE id > $least", 'column 21: $least has no value; give it one with -p least=VALUE'],
+    ['CREATE VIEW v AS SELECT 1', 'The last statement gives the rows'],
+    ['CREATE TABLE v AS SELECT 1; FROM v', 'use CREATE VIEW'],
+    ['SET threads = 8; SELECT 1', 'Only the time zone can be set'],
+    ["COPY (SELECT 1) TO 'leak.csv'", /Only a query can give the rows|reads files only as tables/],
+    ['INSTALL httpfs', 'Only a query can give the rows'],
+    ["FROM glob('t/*')", 'A query reads files only as tables'],
+    ["FROM query('FROM ''t/0.parquet''')", 'A query reads files only as tables'],
+    ["FROM 'https://127.0.0.1/a.parquet'", 'https:// paths are not supported'],
+    ["FROM 'absent.csv'", 'absent.csv does not exist'],
+    ['-- nothing', 'q.sql has no statement'],
+  ])('%s', async (text, message) => {
+    const error = await run(text).catch((thrown) => thrown)
+    expect(error.message).toMatch(message)
+    expect(error.report?.maps.attempts ?? 0).toBe(0)
+    expect(existsSync(box.path('leak.csv'))).toBe(false)
+  })
+})
+
+it('a failure in a task names the file', async () => {
+  await expect(rows("SELECT ('x' || id)::INT FROM 't' WHERE id = 15", TINY)).rejects.toThrow(
+    /'x15'.*\n.*while reading t\/1.parquet/,
+  )
+})
+
+describe.each([
+  ['whole', {}],
+  ['cut', TINY],
+])('%s', (_, options) => {
+  it('has views, macros, types and a time zone', async () => {
+    const text = `SET TimeZone = 'Asia/Tokyo'; CREATE TYPE size AS ENUM ('small', 'large');
+      CREATE MACRO size_of(n) AS if(n < 25, 'small', 'large')::size; CREATE MACRO ids() AS TABLE FROM 't';
+      CREATE VIEW later AS FROM ids() WHERE id >= $least; -- the rows:
+      SELECT size_of(id) AS size, count(*), hour(to_timestamp(min(id))) FROM later GROUP BY ALL ORDER BY size;`
+    expect(await rows(text, { ...options, params: { least: '18' } })).toEqual([
+      ['small', 7, 9],
+      ['large', 5, 9],
+    ])
+  })
+
+  it('keeps parameters values', async () => {
+    const params = {
+      text: "'; DROP VIEW t; --\\",
+      big: 2n ** 70n,
+      half: 0.5,
+      none: null,
+      ids: [3, 2n ** 40n],
+      at: new Date(0),
+      bytes: Uint8Array.of(0, 39),
+    }
+    const text =
+      "SELECT $text AS a, $big, $half, $none IS NULL, epoch($at), hex($bytes), id FROM 't' WHERE id IN $ids"
+    expect(await rows(text, { ...options, params })).toEqual([
+      [params.text, 2n ** 70n, 0.5, true, 0, '0027', 3],
+    ])
+  })
+
+  it('describes, summarises and pivots', async () => {
+    expect(await objects("DESCRIBE 't'", options)).toMatchObject([
+      { column_name: 'id', column_type: 'BIGINT' },
+    ])
+    expect(await objects("SUMMARIZE 't'", options)).toMatchObject([{ min: '0', max: '29', count: 30 }])
+    expect(await objects("PIVOT (SELECT id % 2 AS odd FROM 't') ON odd USING count(*)", options)).toEqual([
+      { 0: 15, 1: 15 },
+    ])
+  })
+
+  it('has one now(), and one value of random() for all readers of a row', async () => {
+    const text = `WITH r AS MATERIALIZED (SELECT id, random() AS x, now() AS t FROM 't')
+      SELECT count(*), count(DISTINCT a.t) FROM r AS a JOIN r AS b ON a.id = b.id AND a.x = b.x`
+    expect(await rows(text, options)).toEqual([[30, 1]])
+  })
+
+  it('keeps the order of its input, as one DuckDB does', async () => {
+    const text = (table) =>
+      `SELECT list(id)::VARCHAR, string_agg(id, '-'), first(id)::INT FROM (FROM '${table}' ORDER BY id % 7, id DESC)`
+    expect(await rows(text('t'), options)).toEqual(await oracle(text('t/*.parquet')))
+    expect(await rows("FROM 't' LIMIT 3 OFFSET 9", options)).toEqual([[9], [10], [11]])
+  })
+})
+
+it('every type passes between tasks unchanged', async () => {
+  // A large enum is slow to spell out, and the rest of these run in one task.
+  const all = 'SELECT * EXCLUDE (large_enum, geometry) FROM test_all_types()'
+  const text = (
+    table,
+  ) => `SELECT COLUMNS(*)::VARCHAR FROM (SELECT a.*, row_number() OVER (PARTITION BY id % 4 ORDER BY id, a.int) AS n
+    FROM '${table}' CROSS JOIN (${all}) AS a WHERE id IN (0, 11, 22)) ORDER BY ALL`
+  const report = await run(text('t'), TINY)
+  expect(report.reduces.total).toBeGreaterThan(1)
+  expect(await rows(text('t'), TINY)).toEqual(await oracle(text('t/*.parquet')))
+})
+
+describe('output', () => {
+  it('is partitioned as a job names its folders, and reads back', async () => {
+    const text = "SELECT id, ['a/b', 'null', NULL][id % 3 + 1] AS kind FROM 't'"
+    for (const format of ['parquet', 'csv', 'jsonl']) {
+      const { output } = await run(text, { ...TINY, format, partitionBy: ['KIND'] })
+      expect(readdirSync(box.path(output)).sort()).toEqual([
+        '_SUCCESS',
+        'kind=%6Eull',
+        'kind=__HIVE_DEFAULT_PARTITION__',
+        'kind=a%2Fb',
+      ])
+      expect(await rows(`FROM '${output}' ORDER BY id`)).toEqual(await rows(text))
+    }
+  })
+
+  it('keeps wide integers exact, and refuses an interval that Parquet would round', async () => {
+    expect(await rows('SELECT sum(9007199254740993), [(2 ** 70)::HUGEINT + 1]')).toEqual([
+      [9007199254740993n, [2n ** 70n + 1n]],
+    ])
+    await expect(rows('SELECT INTERVAL 1 MICROSECOND AS wait')).rejects.toThrow(
+      'cannot hold an interval in "wait"',
+    )
+  })
+
+  it('in CSV has no formula', async () => {
+    const { output } = await run("SELECT '=1+1' AS a, -5 AS b, '-inf'::DOUBLE AS c, 'x,\"y\"' AS d", {
+      format: 'csv',
+    })
+    expect(box.parts(output)).toBe(`a,b,c,d\n'=1+1,-5,-Infinity,"x,""y"""\n`)
+  })
+})

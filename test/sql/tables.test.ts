@@ -1,0 +1,172 @@
+import { readdirSync, writeFileSync } from 'node:fs'
+import { gzipSync } from 'node:zlib'
+import { describe, expect, it } from 'vitest'
+import { queries, TINY } from './harness.ts'
+
+const { box, copy, objects, rows, run } = queries()
+const typesOf = async (table) =>
+  (await rows(`DESCRIBE FROM ${table}`)).map(([name, type]) => `${name} ${type}`)
+const recordsRead = async (text, options) => (await run(text, options)).counters['mrpeer.map.records.in'] ?? 0
+const lines = (count, lineOf) => Array.from({ length: count }, (_, at) => `${lineOf(at)}\n`).join('')
+
+describe('Parquet', () => {
+  it('reads only the row groups that can match', async () => {
+    await copy('SELECT range AS id FROM range(20480)', 'ids.parquet', 'FORMAT parquet, ROW_GROUP_SIZE 2048')
+    const query = "SELECT count(*), min(id) FROM 'ids.parquet' WHERE id BETWEEN 2047 AND 4096"
+    expect(await rows(query, TINY)).toEqual([[2050, 2047]])
+    expect(await recordsRead(query, TINY)).toBe(3 * 2048)
+  })
+
+  it('opens no file of a partition that is not asked for', async () => {
+    await copy(
+      "SELECT range AS id, DATE '2026-01-01' + id::INT % 3 AS day FROM range(9)",
+      'days',
+      'FORMAT parquet, PARTITION_BY day',
+    )
+    const folder = 'days/day=2026-01-03'
+    writeFileSync(box.path(folder, readdirSync(box.path(folder))[0]), 'damaged')
+    expect(await rows("SELECT day, sum(id) FROM 'days' WHERE dayofmonth(day) = 2 GROUP BY ALL")).toEqual([
+      ['2026-01-02', 12],
+    ])
+    await expect(rows("SELECT sum(id) FROM 'days'")).rejects.toThrow(/day=2026-01-03.* is not a Parquet file/)
+  })
+
+  it('never rounds a later file to the types of the first', async () => {
+    await copy('SELECT 1 AS a', 'mixed/1.parquet')
+    await copy('SELECT 1.5::DOUBLE AS a, true AS b', 'mixed/2.parquet')
+    await expect(rows("FROM 'mixed'")).rejects.toThrow(
+      '"a" is DOUBLE in mixed/2.parquet, and INTEGER in mixed/1.parquet',
+    )
+    for (const options of [{}, TINY])
+      expect(await rows("FROM read_parquet('mixed', union_by_name = true)", options)).toEqual([
+        [1, null],
+        [1.5, true],
+      ])
+  })
+
+  it('takes a name with quotes and wildcards for itself', async () => {
+    await copy('SELECT 1 AS a', "odd/it's [1].parquet")
+    await copy('SELECT 2 AS a', "odd/it's 1.parquet")
+    expect(await rows("FROM 'odd' ORDER BY a", TINY)).toEqual([[1], [2]])
+    expect(await rows('FROM read_parquet($path)', { params: { path: "odd/it's [1].parquet" } })).toEqual([
+      [1],
+    ])
+  })
+
+  it('cuts a file that has a column called file_row_number', async () => {
+    await copy(
+      'SELECT -range AS file_row_number FROM range(5000)',
+      'numbered.parquet',
+      'FORMAT parquet, ROW_GROUP_SIZE 2048',
+    )
+    expect(
+      await rows("SELECT count(*), min(numbered.file_row_number) FROM 'numbered.parquet'", TINY),
+    ).toEqual([[5000, -4999]])
+  })
+
+  it('gives each of two overlapping paths its own files', async () => {
+    for (const name of ['a', 'b']) await copy(`SELECT '${name}' AS name`, `two/${name}.parquet`)
+    expect(await rows("SELECT (SELECT count(*) FROM 'two'), (SELECT count(*) FROM 'two/a*')")).toEqual([
+      [2, 1],
+    ])
+  })
+})
+
+describe('CSV', () => {
+  it.each([
+    ['clean.csv', 'city,amount\nOslo,5\n"Li\nma",\n'],
+    ['excel.csv', '\ufeffSales report\r\n\r\ncity;amount\r\nOslo;5\r\n;\r\n"Li\nma";\r\n'],
+    ['packed.tsv.gz', gzipSync('city\tamount\nOslo\t5\n"Li\nma"\t\n')],
+    ['part-00000', Buffer.from('\ufeffcity,amount\nOslo,5\n"Li\nma",', 'utf16le')],
+  ])('%s has the rows that a job is given', async (name, content) => {
+    box.write(name, content)
+    for (const options of [{}, { splitBytes: 7 }])
+      expect(await objects(`FROM '${name}'`, options)).toEqual([
+        { city: 'Oslo', amount: 5 },
+        { city: 'Li\nma', amount: null },
+      ])
+  })
+
+  it('gives a type only where nothing is lost or guessed', async () => {
+    box.write(
+      'types.csv',
+      'b,i,h,d,zip,day,us,at,utc,none\ntrue,-1,9223372036854775808,1,007,2024-02-29,01/02/2024,2024-01-01 10:00,2024-01-01T10:00:00Z,\nFALSE,2,1,2.5e3,100,2024-03-01,03/04/2024,2024-01-02,2024-01-01 10:00:00+01:00,\n',
+    )
+    expect((await typesOf("'types.csv'")).join(', ')).toBe(
+      'b BOOLEAN, i BIGINT, h HUGEINT, d DOUBLE, zip VARCHAR, day DATE, us VARCHAR, at TIMESTAMP, utc TIMESTAMP WITH TIME ZONE, none VARCHAR',
+    )
+    expect(await rows('SELECT h::VARCHAR, d, "at"::VARCHAR, epoch(utc) FROM \'types.csv\'')).toEqual([
+      ['9223372036854775808', 1, '2024-01-01 10:00:00', 1704103200],
+      ['1', 2500, '2024-01-02 00:00:00', 1704099600],
+    ])
+  })
+
+  it('names the file and line of a later value that does not fit', async () => {
+    box.write('late.csv', `id,note\n0,"two\nlines"\n${lines(30_000, (at) => `${at},x`)}1.5,x\n`)
+    const query = "SELECT sum(id) FROM 'late.csv'"
+    await expect(rows(query, { splitBytes: 50_000 })).rejects.toThrow(
+      `late.csv, line 30004: '1.5' in the column "id" is no BIGINT`,
+    )
+    expect(await rows("SELECT sum(id) FROM read_csv('late.csv', sample_size = -1)")).toEqual([[449985001.5]])
+  })
+
+  it('takes the options of read_csv', async () => {
+    box.write('bare.txt', '007|NA\n8|1.25\n9|oops\n')
+    const table =
+      "read_csv('bare.txt', delim = '|', header = false, nullstr = 'NA', columns = {'id': 'INTEGER', 'price': 'DECIMAL(4, 2)'})"
+    expect(await rows(`FROM ${table} LIMIT 2`, TINY)).toEqual([
+      [7, null],
+      [8, 1.25],
+    ])
+    await expect(rows(`FROM ${table}`)).rejects.toThrow(
+      `bare.txt, line 3: 'oops' in the column "price" is no DECIMAL(4,2)`,
+    )
+    await expect(rows("FROM read_csv('bare.txt', ignore_errors = true)")).rejects.toThrow(
+      /no option 'ignore_errors'.*all_varchar/,
+    )
+  })
+
+  it('with only a header is an empty table', async () => {
+    box.write('empty.csv', 'a,b\n')
+    expect(await rows("SELECT count(*), max(b) FROM 'empty.csv'")).toEqual([[0, null]])
+  })
+
+  it('is read no further than a limit needs', async () => {
+    box.write('long.csv', `id\n${lines(100_000, String)}`)
+    expect(await recordsRead("FROM 'long.csv' LIMIT 5")).toBe(5)
+  })
+})
+
+describe('JSON and text', () => {
+  const RECORDS = [
+    { id: 9007199254740993n, price: 1, at: { x: [1, 2] } },
+    { id: 2, price: 2.5, at: null },
+  ]
+  const TEXTS = ['{"id":9007199254740993,"price":1.0,"at":{"x":[1,2]}}', '{"price":2.5,\t"id":2}']
+
+  it.each([
+    ['lines.jsonl', `${TEXTS.join('\r\n\r\n')}\r\n`],
+    ['spark.json', TEXTS.join('\n')],
+    ['array.json', `[\n${TEXTS.join(',\n').replaceAll(':', ':\n')}\n]`],
+  ])('%s gives its objects as rows', async (name, content) => {
+    box.write(name, content)
+    expect(await objects(`FROM '${name}'`, { splitBytes: 9 })).toEqual(RECORDS)
+  })
+
+  it.each([
+    ['{"id":1.5}', `1.5 in the column "id" is no`],
+    ['{"id":1,"more":2}', "the first records have no field 'more'"],
+    ['{"id":', 'the line is not JSON'],
+  ])('names the line of %s', async (last, message) => {
+    box.write('late.jsonl', `${lines(21_000, (at) => `{"id":${at}}`)}${last}\n`)
+    await expect(rows("FROM 'late.jsonl'")).rejects.toThrow(`late.jsonl, line 21001: ${message}`)
+  })
+
+  it('reads lines, and whole files', async () => {
+    box.write('logs/a.log', 'one,"two\r\n\r\nthree\r\n')
+    expect(await rows("SELECT line FROM 'logs'")).toEqual([['one,"two'], [''], ['three']])
+    expect(await rows("SELECT filename, length(content) FROM read_text('logs/*')")).toEqual([
+      ['logs/a.log', 19],
+    ])
+  })
+})
