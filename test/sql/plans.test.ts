@@ -39,6 +39,7 @@ it('exchanges once for a join, a group and a window that share their key', async
   expect(await plan(text, OPTIONS)).toMatchInlineSnapshot(`
     "Step 1
       map     4 tasks: scan facts → look for hot keys
+      map     4 tasks: scan others → look for hot keys
     Step 2
       map     4 tasks: scan facts → partition by hash
       map     4 tasks: scan others → partition by hash

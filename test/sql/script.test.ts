@@ -102,7 +102,7 @@ it('every type passes between tasks unchanged', async () => {
   const text = (
     table,
   ) => `SELECT COLUMNS(*)::VARCHAR FROM (SELECT a.*, row_number() OVER (PARTITION BY id % 4 ORDER BY id, a.int) AS n
-    FROM '${table}' CROSS JOIN (${all}) AS a WHERE id IN (0, 11, 22)) ORDER BY ALL`
+    FROM '${table}' FULL JOIN (${all}) AS a ON id = a.utinyint) ORDER BY ALL`
   const report = await run(text('t'), TINY)
   expect(report.reduces.total).toBeGreaterThan(1)
   expect(await rows(text('t'), TINY)).toEqual(await oracle(text('t/*.parquet')))
