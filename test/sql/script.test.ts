@@ -25,6 +25,7 @@ describe('a mistake is refused at its place, before any task', () => {
     ["FROM query('FROM ''t/0.parquet''')", 'A query reads files only as tables'],
     ["FROM 'https://127.0.0.1/a.parquet'", 'https:// paths are not supported'],
     ["FROM 'absent.csv'", 'absent.csv does not exist'],
+    ['SELECT 1 /* open', /line 1, column .*comment/],
     ['-- nothing', 'q.sql has no statement'],
   ])('%s', async (text, message) => {
     const error = await run(text).catch((thrown) => thrown)
@@ -32,6 +33,11 @@ describe('a mistake is refused at its place, before any task', () => {
     expect(error.report?.maps.attempts ?? 0).toBe(0)
     expect(existsSync(box.path('leak.csv'))).toBe(false)
   })
+})
+
+it('finds its tables past comments and the spaces that come with pasted text', async () => {
+  const text = "-- é; FROM 'no'\nSELECT /* ' /* \n */ */ count(*), '\u00a0'\u00a0FROM\u00a0't' -- end"
+  expect(await rows(text)).toEqual([[30, '\u00a0']])
 })
 
 it('a failure in a task names the file', async () => {

@@ -14,6 +14,8 @@ export interface Token {
   text: string
 }
 
+type RawToken = [byteOffset: number, type: string, text: string]
+
 /** The user's text, and what errors call it. */
 export interface Source {
   name: string
@@ -31,7 +33,7 @@ export async function statementsIn(source: Source, session: Session): Promise<St
   const bytes = Buffer.from(source.text)
   if (bytes.length > MAX_TEXT_BYTES)
     throw new Refusal(`${source.name} is over ${MAX_TEXT_BYTES / 2 ** 20} MiB; put its data in a file`)
-  const rows = await session.rows<[number, string, string]>('FROM sql_tokenize($1)', [source.text])
+  const rows = await tokensOf(bytes, session)
   const statements: Statement[] = []
   let tokens: Token[] = []
   let [at, byteAt] = [0, 0]
@@ -41,9 +43,28 @@ export async function statementsIn(source: Source, session: Session): Promise<St
     if (type === 'TERMINATOR') {
       if (tokens.length > 0) statements.push({ source, tokens, isTerminated: true })
       tokens = []
-    } else if (type !== 'COMMENT') tokens.push({ at, type, text })
+    } else tokens.push({ at, type, text })
   }
   return tokens.length > 0 ? [...statements, { source, tokens, isTerminated: false }] : statements
+}
+
+/**
+ * DuckDB tells what each token is for only in a text that has no comments, and no spaces but plain ones. So those are
+ * blanked out, byte for byte. A comment that is never closed stays, for the parser to refuse.
+ */
+async function tokensOf(bytes: Buffer, session: Session): Promise<RawToken[]> {
+  const tokenize = (text: string): Promise<RawToken[]> => session.rows('FROM sql_tokenize($1)', [text])
+  const plain = Buffer.from(bytes)
+  // What is put after the text shows whether its last comment has ended.
+  const first = await tokenize(`${bytes}\n;`)
+  const end = first.pop() as RawToken
+  for (const [start, type, text] of first) {
+    const blanked = text.replace(type === 'COMMENT' ? /./gsu : /\s/gu, (found) =>
+      ' '.repeat(Buffer.byteLength(found)),
+    )
+    if (type === 'COMMENT' || !/['"]|^\$/.test(text)) plain.write(blanked, start)
+  }
+  return plain.equals(bytes) && end[1] === 'TERMINATOR' ? first : tokenize(plain.toString())
 }
 
 export function wordsOf({ tokens }: Statement): string[] {

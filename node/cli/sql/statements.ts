@@ -21,10 +21,7 @@ export async function endedStatements(text: string): Promise<{ statements: State
     end = start + own.length
     return { text: blanked(text.slice(0, start)) + own, isQuery }
   })
-  // A comment that is still open hides even a word that is put after it.
-  const isInComment =
-    rest === '' && text.includes('/*') && (await splitStatements(`${text}\nword`)).rest === ''
-  return { statements: placed, rest: isInComment ? text.slice(end) : rest }
+  return { statements: placed, rest }
 }
 
 /** The statements of a whole text, whose last needs no `;`. */
