@@ -114,6 +114,14 @@ it('every type passes between tasks unchanged', async () => {
   expect(await rows(text('t'), TINY)).toEqual(await oracle(text('t/*.parquet')))
 })
 
+it('keeps the sign of a zero between tasks', async () => {
+  const zeros =
+    "SELECT id, if(id % 2 = 0, 0, '-0.0'::DOUBLE) AS zero, row_number() OVER (PARTITION BY zero, id % 5) AS n FROM 't'"
+  expect(await rows(`SELECT count(*) FILTER (signbit(zero)), max(n) FROM (${zeros})`, TINY)).toEqual([
+    [15, 6],
+  ])
+})
+
 describe('output', () => {
   it('is partitioned as a job names its folders, and reads back', async () => {
     const text = "SELECT id, ['a/b', 'null', NULL][id % 3 + 1] AS kind FROM 't'"

@@ -148,9 +148,10 @@ async function rewrite(
   /** Where each stretch of the new text starts, in it and in the user's. */
   const stretches: [at: number, original: number][] = []
   let [sql, copiedTo] = ['', tokens[0].at]
+  const text = withoutComments(tokens)
   const copyUntil = (end: number): void => {
     stretches.push([sql.length, copiedTo])
-    sql += source.text.slice(copiedTo, end)
+    sql += text.slice(copiedTo - tokens[0].at, end - tokens[0].at)
   }
   for (const index of tokens.keys()) {
     const span = spanOfFiles(tokens, index, tables)
@@ -174,6 +175,11 @@ async function rewrite(
       return mistake(source, original + at - start, message)
     },
   }
+}
+
+/** The statement's text, with each token at its distance from the first. */
+function withoutComments(tokens: Token[]): string {
+  return tokens.map(({ at, text }, index) => text.padEnd((tokens[index + 1]?.at ?? at) - at)).join('')
 }
 
 /** Where in the text the table that is named by this token lies, if it is files: a path, or a call of a reader. */

@@ -26,8 +26,9 @@ const MIB = 2 ** 20
 const THREAD_BYTES = 100 * MIB
 /** The pool gives a smaller heap than this only to a process whose share of a container is small. */
 const USUAL_HEAP_BYTES = 2048 * MIB
-/** Dictionaries would double the cost of writing rows that are read only once. */
-const FOR_EXCHANGE = 'FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 0'
+/** These rows are read only once, so large dictionaries and Bloom filters would not repay their making. */
+const FOR_EXCHANGE =
+  'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false'
 
 type QueryTask = MapTask | ReduceTask
 

@@ -23,6 +23,8 @@ import { byKeys, type Keys, partitionKeys, type Sides } from './join-partitions.
 
 /** Every task's orders list the files of a side that it reads for itself. */
 const MOST_REREAD_PIECES = 64
+/** A side that may be this many times as large as the other is partitioned without a look at its size. */
+const MOST_MEASURED_RATIO = 4
 
 export const join: Rule<'join'> = async (relation, wanted, cutter) => {
   const needed = [...wanted, ...columnsIn([...relation.keys.flatMap(({ of }) => of), ...relation.conditions])]
@@ -61,10 +63,7 @@ class JoinCut {
 
     const bySize = join.lookups.toSorted((a, b) => bytesOf(sides[a]) - bytesOf(sides[b]))
     for (const side of bySize) {
-      // Measuring costs a copy, unless the side has to be kept anyway.
-      const isPromising = side === bySize[0] && (sides[side].mayBeFewer || this.isSmall(side))
-      if (this.isSmall(side) ? !this.isKnown(side) : isPromising || isReduce(sides[side]))
-        await this.measure(side)
+      if (this.isWorthMeasuring(side, side === bySize[0])) await this.measure(side)
       if (this.isAligned(keys)) return this.inPlace(sides, 'in place')
       if (this.isSmall(side)) return this.broadcast(side)
     }
@@ -89,6 +88,16 @@ class JoinCut {
   private isSmall(side: Side): boolean {
     const other = this.sides[1 - side]
     return this.exchange.sizes.isWorthBroadcasting(bytesOf(this.sides[side]), bytesOf(other), tasksOf(other))
+  }
+
+  /** Measuring costs a copy of the side, and may spare an exchange of the other. */
+  private isWorthMeasuring(side: Side, isSmaller: boolean): boolean {
+    const [own, other] = [this.sides[side], this.sides[1 - side]]
+    if (this.isSmall(side)) return !this.isKnown(side)
+    // Reduces are kept anyway before their rows move again.
+    return (
+      isReduce(own) || (isSmaller && own.mayBeFewer && bytesOf(own) <= MOST_MEASURED_RATIO * bytesOf(other))
+    )
   }
 
   /** Its size is no mere guess, and tasks can read it for themselves. */
