@@ -2,6 +2,7 @@
 
 import { constants } from 'node:os'
 import { Explained, Refusal } from '../engine/faults.ts'
+import { InputError } from '../formats/errors.ts'
 import { SqlError } from './session.ts'
 
 const FILES_NAMED = 3
@@ -9,6 +10,7 @@ const NO_SPACE = [constants.errno.ENOSPC, constants.errno.EDQUOT]
 
 /** `files` are those that the attempt was reading. */
 export function explainFailure(error: unknown, files: string[]): unknown {
+  if (error instanceof InputError) return new InputError(inSqlTerms(error.message))
   if (!(error instanceof SqlError)) return error
   const { kind, errno } = error
   // The scheduler knows a full disk by the shape of Node's own error.
@@ -22,4 +24,14 @@ export function explainFailure(error: unknown, files: string[]): unknown {
     )
   const message = `${kind} error: ${error.message}${place}`
   return kind === 'IO' ? new Explained(message) : new Refusal(message)
+}
+
+/** The readers' messages name a job's options, as in `csv({ header: true })`. */
+function inSqlTerms(message: string): string {
+  return message
+    .replace(
+      /\bcsv\(\{ (.*?) \}\)/g,
+      (_, options: string) => `read_csv(…, ${options.replaceAll(': ', ' = ').replaceAll('"', "'")})`,
+    )
+    .replace(/read it as 'json'$/, "use read_json(…, format = 'array')")
 }

@@ -23,6 +23,10 @@ import { hasCollation, parse, type QueryNode } from './syntax.ts'
 import type { Surroundings, Table } from './tables/table.ts'
 import { distinctNames, literal, quoted } from './text.ts'
 
+const QUERY_STARTS = ['SELECT', 'FROM', 'WITH', 'PIVOT', 'PIVOT_WIDER', 'UNPIVOT', '(']
+/** For reading footers and samples. */
+const PLANNING_BYTES = 2 ** 30
+
 export interface Planning {
   script: Script
   task: PlanTask | ExplainTask
@@ -42,6 +46,7 @@ export function planQuery(planning: Planning): Promise<QueryStep> {
   const { script, task, attempt } = planning
   return Session.use('sealed', (sealed) =>
     Session.use('working', async (session) => {
+      await session.limit({ threads: 1, memoryBytes: PLANNING_BYTES, spillDir: attempt.scratchPath() })
       await sealed.setTimeZone(script.timeZone)
       await sealed.prepareForScript(script.params)
       const read = await readScript(script, sealed)
@@ -121,7 +126,7 @@ class Planner {
       return distinctNames(columns.map(([name]) => name))
     }
     // A PIVOT that does not list its values is several statements, of which the first looks for them.
-    if (type === StatementType.MULTI && !query.isDirective) return undefined
+    if (type === StatementType.MULTI && QUERY_STARTS.includes(query.firstWord)) return undefined
     throw query.blame({
       message: 'Only a query can give the rows; to write them, use -o',
     })
@@ -155,7 +160,9 @@ class Planner {
   }
 
   private async isBetterWhole(): Promise<boolean> {
-    if (this.planning.threads === undefined) return false
+    // A description reads no rows, which only its plan shows.
+    if (this.planning.threads === undefined || ['DESCRIBE', 'SHOW'].includes(this.read.query.firstWord))
+      return false
     for (const { table } of this.tables) if (!(await table.isNative())) return false
     return true
   }
@@ -183,7 +190,7 @@ class Planner {
       ...definitions.map(({ sql }) => sql),
       ...(isSeveral ? [`CREATE TEMP TABLE mrpeer_result AS ${query.sql}`] : []),
     ]
-    const setup = { params: script.params, statements, threads }
+    const setup = { params: script.params, statements, threads, isUnchecked: isSeveral }
     return oneTask(
       isSeveral ? 'FROM mrpeer_result' : query.sql,
       `the whole query in one task, since ${reason}`,

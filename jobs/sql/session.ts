@@ -73,6 +73,7 @@ export class Session {
   private catalog?: string
   private spillDir?: string
   private hasFailed = false
+  private isConfined = false
 
   private constructor(
     private readonly database: Database,
@@ -119,6 +120,15 @@ export class Session {
 
   async setTimeZone(timeZone: string): Promise<void> {
     await this.run(`SET TimeZone = ${literal(timeZone)}`)
+  }
+
+  /** From now on only these folders and the files that have been named can be opened. That cannot be undone. */
+  async confineTo(folders: string[]): Promise<void> {
+    this.isConfined = true
+    const list = (paths: Iterable<string>): string => `[${[...paths].map(literal).join(', ')}]`
+    await this.run(
+      `SET allowed_directories = ${list(folders)}; SET allowed_paths = ${list(this.fileNames.keys())}; SET enable_external_access = false`,
+    )
   }
 
   nameFile(path: string, name: string): void {
@@ -174,7 +184,7 @@ export class Session {
     const isSound = !cleanUp || (await this.connection.run(cleanUp).then(Boolean, () => false))
     const hasSpilled = this.spillDir !== undefined && existsSync(this.spillDir)
     this.connection.closeSync()
-    if (isSound && !hasSpilled) return
+    if (isSound && !hasSpilled && !this.isConfined) return
     instances.delete(this.database)
     this.instance.closeSync()
   }

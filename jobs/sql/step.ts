@@ -25,7 +25,7 @@ export interface ParquetInput {
   kind: 'parquet'
   columns: ScanColumn[]
   /** A file may lack a column. */
-  isRagged: boolean
+  isUnionByName: boolean
 }
 
 /** CSV, JSON or text. */
@@ -33,12 +33,12 @@ export interface RecordsInput {
   kind: 'records'
   format: FileSpec
   columns: ScanColumn[]
-  isRagged: boolean
+  isUnionByName: boolean
   nulls?: string[]
   /** For JSON: a record is itself the only column's value. */
   isBare?: boolean
   /** For JSON: all columns are read, so a field that is none of them would be lost. */
-  isWhole?: boolean
+  readsAllColumns?: boolean
   /** No more rows than this are needed. */
   limit?: number
 }
@@ -86,6 +86,8 @@ export interface Setup {
   params: Entries<Value>
   statements: string[]
   threads: number
+  /** The planner could not bind them, and so has not seen that they open no other files. */
+  isUnchecked: boolean
 }
 
 /** Tasks that run the same SQL, each on its share of the views. */

@@ -32,7 +32,8 @@ export function structOf(types: Entries<string>): string {
 /** SQL takes names that differ only in case for one. A repeat gets a number, as DuckDB gives it. */
 export function distinctNames(names: string[]): string[] {
   const taken = new Set<string>()
-  return names.map((name) => {
+  return names.map((given) => {
+    const name = given || 'column'
     let free = name
     for (let number = 1; taken.has(free.toLowerCase()); number++) free = `${name}_${number}`
     taken.add(free.toLowerCase())

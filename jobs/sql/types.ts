@@ -92,7 +92,9 @@ export function forParquet(name: string, type: DuckDBType): string {
     return `CASE WHEN ${isUnfit} THEN error(${literal(refusal)}) ELSE ${column} END`
   }
   const isWide = ({ typeId }: DuckDBType): boolean => typeId === Id.HUGEINT || typeId === Id.UHUGEINT
-  const narrowed = withLeaves(type, (leaf) => (isWide(leaf) ? 'DECIMAL(38, 0)' : leaf.toString()))
+  const narrowed = withLeaves(type, (leaf) =>
+    isWide(leaf) ? 'DECIMAL(38, 0)' : leaf.typeId === Id.INTERVAL ? 'VARCHAR' : leaf.toString(),
+  )
   return narrowed === withLeaves(type, String) ? column : `CAST(${column} AS ${narrowed})`
 }
 

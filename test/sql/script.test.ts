@@ -26,6 +26,7 @@ describe('a mistake is refused at its place, before any task', () => {
     ["FROM 'https://127.0.0.1/a.parquet'", 'https:// paths are not supported'],
     ["FROM 'absent.csv'", 'absent.csv does not exist'],
     ['SELECT 1 /* open', /line 1, column .*comment/],
+    ['CREATE VIEW memory.v AS SELECT 1; SELECT 1', 'a name without a dot'],
     ['-- nothing', 'q.sql has no statement'],
   ])('%s', async (text, message) => {
     const error = await run(text).catch((thrown) => thrown)
@@ -38,6 +39,13 @@ describe('a mistake is refused at its place, before any task', () => {
 it('finds its tables past comments and the spaces that come with pasted text', async () => {
   const text = "-- é; FROM 'no'\nSELECT /* ' /* \n */ */ count(*), '\u00a0'\u00a0FROM\u00a0't' -- end"
   expect(await rows(text)).toEqual([[30, '\u00a0']])
+})
+
+it('a PIVOT that cannot be bound beforehand opens no other file either', async () => {
+  await expect(
+    rows("PIVOT (SELECT size FROM read_blob('t/0.parquet')) ON size USING count(*)"),
+  ).rejects.toThrow('Permission')
+  expect(await rows("SELECT count(*) FROM 't'")).toEqual([[30]])
 })
 
 it('a failure in a task names the file', async () => {

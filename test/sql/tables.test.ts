@@ -126,6 +126,20 @@ describe('CSV', () => {
     )
   })
 
+  it('takes columns from folders, and unites files by name', async () => {
+    box.write('united/day=NULL/a.csv', 'a,A,day\n1,2,x\n')
+    box.write('united/day=2026-01-01/a.csv', 'a,A\n3,4\n')
+    expect(await objects("FROM read_csv('united', union_by_name = true)")).toEqual([
+      { a: 3, A_1: 4, day: '2026-01-01' },
+      { a: 1, A_1: 2, day: null },
+    ])
+  })
+
+  it('names its own options when it cannot tell', async () => {
+    box.write('numbers.csv', '1,2.5\n3,4.5\n')
+    await expect(rows("FROM 'numbers.csv'")).rejects.toThrow('use read_csv(…, header = false) if it is data')
+  })
+
   it('with only a header is an empty table', async () => {
     box.write('empty.csv', 'a,b\n')
     expect(await rows("SELECT count(*), max(b) FROM 'empty.csv'")).toEqual([[0, null]])
@@ -160,6 +174,25 @@ describe('JSON and text', () => {
   ])('names the line of %s', async (last, message) => {
     box.write('late.jsonl', `${lines(21_000, (at) => `{"id":${at}}`)}${last}\n`)
     await expect(rows("FROM 'late.jsonl'")).rejects.toThrow(`late.jsonl, line 21001: ${message}`)
+  })
+
+  it('has a column for each field, however many and however named', async () => {
+    box.write('odd.jsonl', '{"Name":"a","":1,"a/b~":{"x":1,"X":2}}\n{"name":"b"}\n')
+    expect(await objects("FROM 'odd.jsonl'", TINY)).toEqual([
+      { Name: 'a', column: 1, 'a/b~': '{"x":1,"X":2}', name_1: null },
+      { Name: null, column: null, 'a/b~': null, name_1: 'b' },
+    ])
+    box.write(
+      'sparse.jsonl',
+      lines(300, (at) => `{"k${at}":${at}}`),
+    )
+    expect(await rows("SELECT count(*), sum(k0), sum(k299) FROM 'sparse.jsonl'")).toEqual([[300, 0, 299]])
+  })
+
+  it('reads a folder of documents, some on one line', async () => {
+    box.write('documents/a.json', '{"id":1}')
+    box.write('documents/b.json', '{\n  "id": 2\n}')
+    expect(await rows("FROM 'documents'")).toEqual([[1], [2]])
   })
 
   it('reads lines, and whole files', async () => {

@@ -132,7 +132,7 @@ export class Planner implements Planning {
     })
   }
 
-  /** So it is with a query. */
+  /** A query that fails ends the pipeline too, whatever catches it. */
   query(template: Template<Origin>, site: string): Promise<Flow> {
     return new Promise((resolve) => {
       if (!this.isOver) this.queryToEnd(template, site).then(resolve, this.fail)

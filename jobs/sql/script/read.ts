@@ -20,7 +20,6 @@ import {
 } from './statements.ts'
 
 const DEFINED = ['VIEW', 'MACRO', 'FUNCTION', 'TYPE']
-const QUERY_STARTS = ['SELECT', 'FROM', 'WITH', 'PIVOT', 'PIVOT_WIDER', 'UNPIVOT', '(']
 const QUALIFIERS = ['OR', 'REPLACE', 'TEMP', 'TEMPORARY', 'RECURSIVE', 'IF', 'NOT', 'EXISTS']
 
 /** A table of the query, which its statements know as a view. */
@@ -33,8 +32,8 @@ export interface TableUse {
 
 export interface Rewritten {
   sql: string
-  /** It begins as only a statement that is no query does. */
-  isDirective: boolean
+  /** In capitals. */
+  firstWord: string
   /** The mistake that DuckDB has found in `sql`, at its place in the user's own text. */
   blame(error: { message: string; position?: number }): Refusal
 }
@@ -95,7 +94,7 @@ function checkKind(statement: Statement, isLast: boolean): void {
   if (isLast && isDefinition(statement)) refuse('The last statement gives the rows, so it must be a query')
   if (isLast) return
   const words = wordsOf(statement)
-  const [verb, kind] = words.filter((word) => !QUALIFIERS.includes(word))
+  const [verb, kind, , afterName] = words.filter((word) => !QUALIFIERS.includes(word))
   if (!isDefinition(statement))
     refuse('Only the last statement gives rows; begin this one with CREATE VIEW name AS')
   if (verb === 'SET') {
@@ -103,6 +102,8 @@ function checkKind(statement: Statement, isLast: boolean): void {
     if (!isTimeZone) refuse("Only the time zone can be set, as in SET TimeZone = 'UTC'")
   } else if (!DEFINED.includes(kind)) {
     refuse('Only views, macros and types can be made; use CREATE VIEW, and -o to keep a result')
+  } else if (afterName === '.') {
+    refuse('A definition belongs to its own script; give it a name without a dot')
   } else if (kind === 'TYPE' && words.some((word) => word === 'SELECT' || word === 'FROM')) {
     refuse('A type cannot be made from a query; list its values')
   }
@@ -168,7 +169,7 @@ async function rewrite(
   copyUntil(endOf(tokens.at(-1) as Token))
   return {
     sql,
-    isDirective: !QUERY_STARTS.includes(tokens[0].text.toUpperCase()),
+    firstWord: tokens[0].text.toUpperCase(),
     blame({ message, position = 0 }) {
       const at = Buffer.from(sql).toString('utf8', 0, position).length
       const [start, original] = stretches.findLast(([from]) => from <= at) as [number, number]

@@ -16,6 +16,7 @@ export interface TableSpec {
   /** By default the files' names or first bytes tell. */
   format?: TableFormat
   csv?: CsvOptions
+  json?: 'json' | 'jsonl'
   /** The types of some columns, or with `hasAllColumns` the columns themselves. */
   types?: Entries<string>
   hasAllColumns?: boolean
@@ -39,6 +40,11 @@ const READERS: Record<string, TableFormat> = {
   read_lines: 'lines',
   read_text: 'file',
 }
+
+const JSON_FORMATS = new Map<unknown, TableSpec['json']>([
+  ['array', 'json'],
+  ['newline_delimited', 'jsonl'],
+])
 
 type Option = (value: unknown, spec: TableSpec) => Partial<TableSpec>
 
@@ -65,8 +71,7 @@ const OPTIONS: Record<TableFormat, Record<string, Option>> = {
   parquet: FOR_ALL,
   lines: FOR_ALL,
   file: {},
-  // The files show which kind of JSON they are.
-  json: { ...FOR_SAMPLED, format: () => ({}) },
+  json: { ...FOR_SAMPLED, format: (value) => ({ json: JSON_FORMATS.get(value) }) },
   csv: {
     ...FOR_SAMPLED,
     delim: delimiter,

@@ -1,6 +1,6 @@
 // A table's files, and the columns that their paths give their rows: Hive's folders, and `filename`.
 
-import { folderColumnsOf } from '../../formats/hive.ts'
+import { folderColumnsOf, NULL_VALUE } from '../../formats/hive.ts'
 import type { FolderColumns, Piece } from '../../plan.ts'
 import type { InputFile } from '../../task.ts'
 import type { Condition } from '../plan/relation.ts'
@@ -18,10 +18,10 @@ export interface TableFile extends InputFile {
 }
 
 export function tableFiles(indexes: number[], all: Record<number, InputFile>, spec: TableSpec): TableFile[] {
-  const filled = indexes.filter((index) => all[index].size > 0)
+  const filled = indexes.filter((index) => all[index].size > 0 || spec.format === 'file')
   const columns = folderColumnsOf(
-    filled.map((index) => all[index].name),
-    spec.paths,
+    filled.map((index) => withHiveNulls(all[index].name)),
+    spec.paths.map(withHiveNulls),
   )
   return filled.map((index, at) => ({
     ...all[index],
@@ -30,7 +30,12 @@ export function tableFiles(indexes: number[], all: Record<number, InputFile>, sp
   }))
 }
 
-/** The files' own columns, and then those of their paths. A file's own column of the same name stays. */
+/** DuckDB and others write a null as `day=NULL`. Our own writer escapes that text. */
+function withHiveNulls(path: string): string {
+  return path.replace(/=null(?=\/|$)/gi, `=${NULL_VALUE}`)
+}
+
+/** The files' own columns, and then those of their paths. As in DuckDB, a folder's value overrides a file's. */
 export function withPathColumns(own: TableColumn[], files: TableFile[], spec: TableSpec): TableColumn[] {
   const guesses = new Map<string, TypeGuess>()
   for (const [name, value] of files.flatMap(({ folderColumns }) => folderColumns)) {
@@ -43,8 +48,17 @@ export function withPathColumns(own: TableColumn[], files: TableFile[], spec: Ta
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, { type }]): TableColumn => ({ name, type, origin: 'folder' }))
   if (spec.hasFilename) added.unshift({ name: 'filename', type: 'VARCHAR', origin: 'filename' })
-  const taken = new Set(own.map(({ name }) => name.toLowerCase()))
-  return [...own, ...added.filter(({ name }) => !taken.has(name.toLowerCase()))]
+  const isNamed =
+    (column: TableColumn) =>
+    (other: TableColumn): boolean =>
+      other.name.toLowerCase() === column.name.toLowerCase()
+  const overrides = ({ name }: TableColumn): boolean =>
+    files.every(({ folderColumns }) => folderColumns.some(([other]) => other === name))
+  const overriding = added.filter(overrides)
+  return [
+    ...own.map((column) => overriding.find(isNamed(column)) ?? column),
+    ...added.filter((column) => !own.some(isNamed(column))),
+  ]
 }
 
 /** Leaves out the files whose paths show that none of their rows is wanted. */

@@ -107,7 +107,7 @@ export class ParquetTable implements Table {
       (to - from) * values * valueBytes + (from ? 0 : FILE_BYTES)
     const shares = packed(groups, costOf, request.splitBytes(sum(groups.map(costOf))))
     return {
-      input: { kind: 'parquet', columns, isRagged: this.spec.isUnionByName ?? false },
+      input: { kind: 'parquet', columns, isUnionByName: this.spec.isUnionByName ?? false },
       shares: shares.map((share) => ({ pieces: piecesOf(share), parts: [] })),
       rows,
       valueBytes,

@@ -1,7 +1,6 @@
 // Plans the scan of CSV, JSON or text. A job's own readers find the records, so a file has the same rows in both.
 // The types are fixed here, from a sample.
 
-import { writeFileSync } from 'node:fs'
 import { listNames } from '../../formats/columns.ts'
 import { readTable } from '../../formats/csv/table.ts'
 import { Cursor } from '../../formats/cursor.ts'
@@ -10,16 +9,15 @@ import type { OpenFile } from '../../formats/format.ts'
 import { planSplits } from '../../formats/index.ts'
 import { SourceFile } from '../../formats/source.ts'
 import type { CsvOptions, CsvRow, FileSpec } from '../../formats/spec.ts'
-import { isRecord } from '../../formats/table/columns.ts'
 import { encodingOf } from '../../formats/text/charset.ts'
 import { isOneDocument } from '../../formats/text/jsonl.ts'
 import { TextFile, TOP_BYTES } from '../../formats/text/text-file.ts'
 import type { Entries, Piece } from '../../plan.ts'
 import type { TableFormat, TableSpec } from '../script/readers.ts'
 import type { RecordsInput } from '../step.ts'
-import { literal, pathList } from '../text.ts'
+import { literal } from '../text.ts'
 import { pruneFiles, type TableFile, withPathColumns } from './files.ts'
-import { fitsJson } from './json-types.ts'
+import { inferJson, type JsonSample } from './json-types.ts'
 import { readRecords, recordAt } from './reading.ts'
 import {
   LEAST_VALUE_BYTES,
@@ -72,7 +70,7 @@ export class RecordsTable implements Table {
   }
 
   async isNative(): Promise<boolean> {
-    return sum(this.files.map(({ size }) => size)) <= CHEAP_BYTES
+    return this.files.length === 1 && this.files[0].size <= CHEAP_BYTES
   }
 
   async scan(request: ScanRequest): Promise<Scan> {
@@ -82,13 +80,23 @@ export class RecordsTable implements Table {
     const files = await pruneFiles(this.files, request, around.session)
     const bytes = sum(files.map(({ size }) => size))
     const isOwn = ({ origin }: TableColumn): boolean => origin === 'file'
-    const isWhole = !spec.hasAllColumns && columns.filter(isOwn).length === this.columns.filter(isOwn).length
-    const isRagged = spec.isUnionByName ?? false
+    const readsAllColumns =
+      !spec.hasAllColumns && columns.filter(isOwn).length === this.columns.filter(isOwn).length
+    const isUnionByName = spec.isUnionByName ?? false
     // The first rows are found soonest by one task, which stops there.
     const splitBytes = limit === undefined ? request.splitBytes(bytes, PARSING_COST) : Infinity
     const splits = await this.split(files, Math.ceil(splitBytes))
     return {
-      input: { kind: 'records', format, columns, isRagged, nulls: spec.nulls, isBare, isWhole, limit },
+      input: {
+        kind: 'records',
+        format,
+        columns,
+        isUnionByName,
+        nulls: spec.nulls,
+        isBare,
+        readsAllColumns,
+        limit,
+      },
       shares: (limit === undefined && splits.length > 0 ? splits : [splits.flat()]).map((pieces) => ({
         pieces,
         parts: [],
@@ -143,64 +151,49 @@ export class RecordsTable implements Table {
   private async readCsv(options: CsvOptions): Promise<Reading> {
     const { isUnionByName, isAllText, nulls = [] } = this.spec
     const format: FileSpec = { format: 'csv', options }
-    const guesses = new Map<string, [name: string, guess: TypeGuess]>()
+    const guesses = new Map<string, TypeGuess>()
     for (const file of this.files) {
       const names = await atTopOf(
         file,
         this.around,
         async (open) => (await readTable(open, options))?.table.names ?? [],
       )
-      for (const name of names) {
-        const key = isUnionByName ? name.toLowerCase() : name
-        if (!guesses.has(key)) guesses.set(key, [name, new TypeGuess()])
-      }
+      // Another file may spell a name in another case.
+      const known = new Set([...guesses.keys()].map((name) => name.toLowerCase()))
+      for (const name of names) if (!known.has(name.toLowerCase())) guesses.set(name, new TypeGuess())
       if (guesses.size > 0 && !isUnionByName) break
     }
     if (guesses.size === 0)
       throw new InputError(`${this.spec.paths[0]} has no header, so its columns are unknown`)
     await this.sample(format, (record) => {
       const row = record as CsvRow
-      for (const [name, guess] of guesses.values()) {
+      for (const [name, guess] of guesses) {
         const text = !isAllText && name in row ? row[name] : ''
         if (text.trim() !== '' && !nulls.includes(text)) guess.see(text.trim())
       }
     })
-    return { format, types: [...guesses.values()].map(([name, { type }]) => [name, type]) }
+    return { format, types: [...guesses].map(([name, { type }]) => [name, type]) }
   }
 
   private async readJson(): Promise<Reading> {
-    const { attempt, session } = this.around
-    const [first] = this.files
-    const { text: top } = await atTopOf(first, this.around, (open) =>
-      new TextFile(open, '\n').preview(TOP_BYTES),
-    )
-    const format = isOneDocument(first.name, top) ? 'json' : 'jsonl'
-    if (this.spec.hasAllColumns) return { format, types: [] }
-    const [records, texts]: [unknown[], string[]] = [[], []]
+    const { spec, around } = this
+    const format = spec.json ?? ((await this.hasDocuments()) ? 'json' : 'jsonl')
+    if (spec.hasAllColumns) return { format, types: [] }
+    const sample: JsonSample = { records: [], texts: [] }
     await this.sample(format, (record, text) => {
-      records.push(record)
-      texts.push(text)
+      sample.records.push(record)
+      sample.texts.push(text)
     })
-    if (records.length === 0)
-      throw new InputError(`${this.spec.paths[0]} has no records, so its columns are unknown`)
+    return { format, ...(await inferJson(sample, spec.paths[0], around)) }
+  }
 
-    const isBare = !records.every((record) => record === null || isRecord(record))
-    const path = attempt.scratchPath()
-    writeFileSync(path, texts.map((text) => (isBare ? `{"json":${text}}` : text)).join('\n'))
-    const longest = texts.reduce((most, { length }) => Math.max(most, length), 0)
-    const read = `FROM read_json(${pathList([path])}, format = 'unstructured', records = true, sample_size = -1,
-      map_inference_threshold = 200, hive_partitioning = false, maximum_object_size = ${3 * longest + 2 ** 20})`
-    const [types, columns] = [await session.describe(read), await session.columnsOf(read)]
-    return {
-      format,
-      isBare,
-      // DuckDB may have guessed at dates, or renamed a field. Only what the sample fits as it stands is kept.
-      types: types.map(([name, type], at) => {
-        const values = records.map((record) => (isBare ? record : Object(record)[name]))
-        if (values.every(fitsJson(columns[at][1]))) return [name, type]
-        return [name, values.some((value) => value && typeof value === 'object') ? 'JSON' : 'VARCHAR']
-      }),
+  /** A file of one line could be of either kind, so the first may not tell. */
+  private async hasDocuments(): Promise<boolean> {
+    for (const file of this.files.slice(0, SAMPLE_FILES)) {
+      const { text } = await atTopOf(file, this.around, (open) => new TextFile(open, '\n').preview(TOP_BYTES))
+      if (isOneDocument(file.name, text)) return true
     }
+    return false
   }
 
   /** Shows `see` the first records, of the first files. */

@@ -10,7 +10,7 @@ import { checkPartitionable, folderName } from '../../formats/table/partitions.t
 import type { ResultFormat } from '../query.ts'
 import type { Session } from '../session.ts'
 import type { Surroundings } from '../tables/table.ts'
-import { literal, quoted } from '../text.ts'
+import { distinctNames, literal, quoted } from '../text.ts'
 import { forParquet } from '../types.ts'
 
 /** Writes a query's rows to a file, and gives their number. */
@@ -105,14 +105,17 @@ export async function writeOutput(
     .filter((name) => !keys.includes(name))
     .map(quoted)
     .join(', ')
+  const [folderOf, row, place] = distinctNames([...names, 'folder', 'row', 'place'])
+    .slice(-3)
+    .map(quoted)
   // Sorted by folder, so that each is read back as one stretch, with its rows in the order in which they came.
   await session.run(
-    `CREATE TEMP TABLE mrpeer_rows AS SELECT *, row_number() OVER () AS mrpeer_place FROM (
-       SELECT ${texts} AS mrpeer_folder, ${others} FROM (SELECT *, row_number() OVER () AS mrpeer_row FROM (${sql}))
-       ORDER BY mrpeer_folder, mrpeer_row)`,
+    `CREATE TEMP TABLE mrpeer_rows AS SELECT *, row_number() OVER () AS ${place} FROM (
+       SELECT ${texts} AS ${folderOf}, ${others} FROM (SELECT *, row_number() OVER () AS ${row} FROM (${sql}))
+       ORDER BY ${folderOf}, ${row})`,
   )
   const folders = await session.rows<[string[], bigint, bigint]>(
-    `SELECT mrpeer_folder, min(mrpeer_place), max(mrpeer_place) FROM mrpeer_rows GROUP BY ALL LIMIT ${MAX_PARTITIONS + 1}`,
+    `SELECT ${folderOf}, min(${place}), max(${place}) FROM mrpeer_rows GROUP BY ALL LIMIT ${MAX_PARTITIONS + 1}`,
   )
   if (folders.length > MAX_PARTITIONS)
     throw new Refusal(
@@ -120,6 +123,6 @@ export async function writeOutput(
     )
   for (const [values, first, last] of folders) {
     const folder = keys.map((key, at) => folderName(key, values[at])).join('/')
-    await write(`SELECT ${others} FROM mrpeer_rows WHERE mrpeer_place BETWEEN ${first} AND ${last}`, folder)
+    await write(`SELECT ${others} FROM mrpeer_rows WHERE ${place} BETWEEN ${first} AND ${last}`, folder)
   }
 }

@@ -48,7 +48,7 @@ export async function parquetView(
 }
 
 async function selectOf(
-  { columns, isRagged }: ParquetInput,
+  { columns, isUnionByName }: ParquetInput,
   { pieces, range }: Read,
   paths: Map<number, string>,
   { access, session }: Surroundings,
@@ -61,7 +61,7 @@ async function selectOf(
   const needsNumbers =
     !range.isWhole || (pieces.length > 1 && columns.some(({ origin }) => origin !== 'file'))
   const names =
-    isRagged || needsNumbers ? (await session.columnsOf(`FROM ${files}`)).map(([name]) => name) : []
+    isUnionByName || needsNumbers ? (await session.columnsOf(`FROM ${files}`)).map(([name]) => name) : []
   // A column of the file would hide DuckDB's own of that name, so the file's are given other names.
   const aliases = names.map((_, at) => `c${at}`)
   const own = (name: string): string => {

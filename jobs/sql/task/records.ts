@@ -9,11 +9,11 @@ import { isRecord } from '../../formats/table/columns.ts'
 import type { Entries, Piece } from '../../plan.ts'
 import type { RecordsInput, ScanColumn } from '../step.ts'
 import { pathColumn } from '../tables/files.ts'
-import { fitsJson } from '../tables/json-types.ts'
+import { fieldOf, fitsJson, pointerTo } from '../tables/json-types.ts'
 import { BadRecord, placed, readRecords, recordAt } from '../tables/reading.ts'
 import type { Surroundings } from '../tables/table.ts'
 import { TEXT_TYPES } from '../tables/text-types.ts'
-import { literal, pathList, quoted, selectList, structOf } from '../text.ts'
+import { distinctNames, literal, pathList, quoted, selectList, structOf } from '../text.ts'
 
 const IS_INTEGER_TYPE = /^U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/
 const LEAST_BUFFER_BYTES = 2 ** 21
@@ -75,7 +75,7 @@ export async function recordsView(
   return `SELECT ${selectList(selected)} FROM ${relation}`
 }
 
-function textCopier({ format, nulls = [], isRagged }: RecordsInput, columns: ScanColumn[]): Copier {
+function textCopier({ format, nulls = [], isUnionByName }: RecordsInput, columns: ScanColumn[]): Copier {
   const isCsv = typeof format === 'object'
   const checks = columns.map(({ type, isDeclared }) => {
     if (!isDeclared) return TEXT_TYPES.get(type)
@@ -95,7 +95,7 @@ function textCopier({ format, nulls = [], isRagged }: RecordsInput, columns: Sca
       for (let index = 0; index < columns.length; index++) {
         const { name } = columns[index]
         const fits = checks[index]
-        const given = isRagged && !(name in row) ? '' : row[name]
+        const given = isUnionByName && !(name in row) ? '' : row[name]
         const text = fits ? given.trim() : given
         if (text === '' || nulls.includes(given)) line += ','
         else if (!fits) line += `,${enclosed(text)}`
@@ -113,7 +113,7 @@ function textCopier({ format, nulls = [], isRagged }: RecordsInput, columns: Sca
 }
 
 async function jsonCopier(
-  { isBare, isWhole }: RecordsInput,
+  { isBare, readsAllColumns }: RecordsInput,
   columns: ScanColumn[],
   { session }: Surroundings,
 ): Promise<Copier> {
@@ -124,20 +124,29 @@ async function jsonCopier(
       !IS_INTEGER_TYPE.test(type) || typeof value !== 'number' || Number.isInteger(value)
   })
   const names = new Set(columns.map(({ name }) => name))
-  const fields = columns.map(({ name, type, isDeclared }) => `${quoted(name)} ${isDeclared ? 'JSON' : type}`)
-  const types: Entries<string> = [['place', 'BIGINT[]']]
-  if (columns.length > 0) types.push(['record', `STRUCT(${fields.join(', ')})`])
-  const values = columns.map(({ name }, at) => `, record.${quoted(name)} AS c${at}`).join('')
+  const typeOf = ({ type, isDeclared }: ScanColumn): string => (isDeclared ? 'JSON' : type)
+  // A struct is read fastest, but its fields need names that differ by more than case.
+  const isStruct = columns.length > 0 && distinctNames([...names]).every((name) => names.has(name))
+  const struct = `STRUCT(${columns.map((column) => `${quoted(column.name)} ${typeOf(column)}`).join(', ')})`
+  const types: Entries<string> = [
+    ['place', 'BIGINT[]'],
+    ['record', isStruct ? struct : 'JSON'],
+  ]
+  const sqlOf = (column: ScanColumn): string =>
+    isStruct
+      ? `record.${quoted(column.name)}`
+      : `from_json(record -> ${pointerTo(column.name)}, to_json(${literal(typeOf(column))}))`
+  const values = columns.map((column, at) => `, ${sqlOf(column)} AS c${at}`).join('')
   return {
     lineOf(batch, at, place) {
       const record = isBare ? { json: recordAt(batch, at) } : (recordAt(batch, at) ?? {})
       if (!isRecord(record))
         throw new BadRecord(batch.offset(at), `${show(record)} is no object, as the first records are`)
       for (const [index, column] of columns.entries()) {
-        const value = Object.hasOwn(record, column.name) ? record[column.name] : null
+        const value = fieldOf(record, column.name)
         if (!checks[index](value)) throw notOfType(batch.offset(at), value, column)
       }
-      const unknown = isWhole
+      const unknown = readsAllColumns
         ? Object.keys(record).find((name) => !names.has(name) && record[name] !== null)
         : undefined
       if (unknown !== undefined)

@@ -108,6 +108,7 @@ class StageRun {
     if (!setup) return withViews(opened, sql)
     await session.prepareForScript(setup.params)
     for (const [name, query] of opened) await session.run(`CREATE TEMP VIEW ${name} AS ${query}`)
+    if (setup.isUnchecked) await session.confineTo([this.task.scratchDir, this.task.outputDir])
     for (const statement of setup.statements) await session.run(statement)
     return sql
   }

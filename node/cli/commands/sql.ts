@@ -3,7 +3,7 @@ import { QUERY_JOB, QUERY_SOURCE } from '../../client/sql.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
 import { needsCluster } from '../sql/clients.ts'
-import { Session } from '../sql/session.ts'
+import { Interpreter } from '../sql/interpreter.ts'
 import { statementsOf } from '../sql/statements.ts'
 import { type SqlFlags, toJobOptions } from './flags.ts'
 import { runHere } from './run.ts'
@@ -14,7 +14,7 @@ export async function sql(query: string | undefined, flags: SqlFlags): Promise<v
     if (flags.output !== undefined)
       throw usage('-o takes the rows of one query; give it after mrpeer sql, or on stdin')
     const { prompt } = await import('../sql/prompt.ts')
-    return withSession(flags, prompt)
+    return withInterpreter(flags, prompt)
   }
   const text = query ?? (await textOf(process.stdin))
   const source = query === undefined ? 'stdin' : QUERY_SOURCE
@@ -22,9 +22,9 @@ export async function sql(query: string | undefined, flags: SqlFlags): Promise<v
 
   const statements = await statementsOf(text)
   const isScript = query === undefined || statements.length > 1
-  await withSession(flags, async (session, signal) => {
+  await withInterpreter(flags, async (interpreter, signal) => {
     try {
-      await session.run(statements, source, signal)
+      await interpreter.run(statements, source, signal)
     } catch (cause) {
       // A script has run in part, so it has failed whatever was wrong with the statement.
       const isFailure = isScript && cause instanceof MrpeerError && codeOf(cause) !== 'NO_CLUSTER'
@@ -33,19 +33,19 @@ export async function sql(query: string | undefined, flags: SqlFlags): Promise<v
   })
 }
 
-function withSession(
+function withInterpreter(
   flags: SqlFlags,
-  work: (session: Session, signal: AbortSignal) => Promise<void>,
+  work: (interpreter: Interpreter, signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   return interruptible(async (signal) => {
-    const session = new Session(flags)
+    const interpreter = new Interpreter(flags)
     try {
-      await work(session, signal)
+      await work(interpreter, signal)
     } catch (error) {
       // The reader of the rows, such as `head`, has all that it wants.
       if (codeOf(error) !== 'EPIPE') throw error
     } finally {
-      await session.close()
+      await interpreter.close()
     }
   })
 }

@@ -5,7 +5,7 @@ import { QUERY_SOURCE } from '../../client/sql.ts'
 import { codeOf } from '../../errors.ts'
 import { note, printError } from '../terminal.ts'
 import { HISTORY_LINES, History } from './history.ts'
-import type { Session } from './session.ts'
+import type { Interpreter } from './interpreter.ts'
 import { endedStatements } from './statements.ts'
 
 const FIRST_PROMPT = 'sql> '
@@ -23,10 +23,10 @@ const HELP = `A statement ends with ; and may take several lines.
   Ctrl-D, .quit, exit    leave`
 
 /** Returns when the user leaves. Aborting the signal cancels the running query and leaves too. */
-export async function prompt(session: Session, signal: AbortSignal): Promise<void> {
-  await session.open()
+export async function prompt(interpreter: Interpreter, signal: AbortSignal): Promise<void> {
+  await interpreter.open()
   note('End each statement with ; and type .help for more.')
-  await new Prompt(session, signal).run()
+  await new Prompt(interpreter, signal).run()
   signal.throwIfAborted()
 }
 
@@ -43,7 +43,7 @@ class Prompt {
   #wake = (): void => {}
 
   constructor(
-    private readonly session: Session,
+    private readonly interpreter: Interpreter,
     private readonly signal: AbortSignal,
   ) {
     const history = new History()
@@ -105,7 +105,7 @@ class Prompt {
     this.#readline.setPrompt('')
     try {
       const { statements, rest } = await endedStatements(text)
-      await this.session.run(statements, QUERY_SOURCE, signal)
+      await this.interpreter.run(statements, QUERY_SOURCE, signal)
       signal.throwIfAborted()
       this.#unended = rest
     } catch (error) {

@@ -3,7 +3,7 @@
 /** On a line of its own, since the text may end in a comment. */
 const LAST_END = '\n;'
 
-export interface Statement {
+export interface StatementText {
   /** It begins with white space, so that an error's line and column are those in the user's text. */
   text: string
   /** Otherwise it is a definition. */
@@ -11,7 +11,7 @@ export interface Statement {
 }
 
 /** The statements that a `;` has ended, and what follows them, unless that is only space and closed comments. */
-export async function endedStatements(text: string): Promise<{ statements: Statement[]; rest: string }> {
+export async function endedStatements(text: string): Promise<{ statements: StatementText[]; rest: string }> {
   const { splitStatements } = await import('../../../jobs/sql/script.ts')
   const { statements, rest } = await splitStatements(text)
   let end = 0
@@ -25,7 +25,7 @@ export async function endedStatements(text: string): Promise<{ statements: State
 }
 
 /** The statements of a whole text, whose last needs no `;`. */
-export async function statementsOf(text: string): Promise<Statement[]> {
+export async function statementsOf(text: string): Promise<StatementText[]> {
   if (text.trim() === '') return []
   // The usual single query does not wait for DuckDB to load.
   if (!text.trimEnd().slice(0, -1).includes(';')) return [{ text, isQuery: true }]

@@ -4,13 +4,13 @@ import { printAll } from '../terminal.ts'
 import { withProgress } from '../view/progress.ts'
 import { type PrintedFormat, renderResult } from '../view/rows.ts'
 import { Clients } from './clients.ts'
-import type { Statement } from './statements.ts'
+import type { StatementText } from './statements.ts'
 
 /** A job must end in a query, so a definition is checked with this after it. */
 const NO_ROWS = ';\nSELECT 1 LIMIT 0'
 
 /** Statements that run one after another, each with the definitions that came before it. */
-export class Session {
+export class Interpreter {
   readonly #clients: Clients
   readonly #format: PrintedFormat
   readonly #definitions: string[] = []
@@ -27,7 +27,7 @@ export class Session {
   }
 
   /** Prints each query's rows, and stops at the first error. */
-  async run(statements: Statement[], source: string, signal: AbortSignal): Promise<void> {
+  async run(statements: StatementText[], source: string, signal: AbortSignal): Promise<void> {
     for (const { text, isQuery } of statements) {
       signal.throwIfAborted()
       const { folder, remove } = await this.#runJob(isQuery ? text : text + NO_ROWS, source, signal)

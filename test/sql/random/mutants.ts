@@ -1,0 +1,122 @@
+// Breaks one of the planner's rules at a time, in a copy of the source, to show that the random queries notice.
+// npm run sql:mutants -- [WORD...] runs those whose rule or file has one of the words.
+
+import { execFileSync, spawnSync } from 'node:child_process'
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { ROOT } from '../../support/sandbox.ts'
+
+const SEEDS = process.env.SEEDS ?? '2000'
+const SOURCES = [
+  'election',
+  'jobs',
+  'node',
+  'scheduler',
+  'storage',
+  'build.ts',
+  'package.json',
+  'tsconfig.json',
+  'tsconfig.types.json',
+]
+
+const MUTANTS: [rule: string, file: string, original: string, replacement: string][] = [
+  [
+    'rows are in place only if all their keys are among those asked for',
+    'cut/flow.ts',
+    'flow.partitioning?.every(',
+    'flow.partitioning?.some(',
+  ],
+  [
+    'a kept flow that is repacked loses its partitioning',
+    'cut/exchange.ts',
+    'const shares = partitioning',
+    'const shares = false',
+  ],
+  ['a DISTINCT aggregate has no partial state', 'plan/select.ts', 'distinct || order_bys', 'order_bys'],
+  [
+    'partial groups are exchanged',
+    'cut/rules/aggregate.ts',
+    'await exchange.partition(partial, groups)',
+    'partial',
+  ],
+  ['distinct rows are exchanged', 'cut/rules/aggregate.ts', 'if (isPartitionedBy(flow, keys))', 'if (true)'],
+  [
+    'the kept side of an outer join is not copied',
+    'plan/join.ts',
+    "'LEFT JOIN', lookups: [1]",
+    "'LEFT JOIN', lookups: [0, 1]",
+  ],
+  ['a full join is not broadcast', 'plan/join.ts', "'FULL JOIN', lookups: []", "'FULL JOIN', lookups: [1]"],
+  [
+    'a full join keeps no partitioning',
+    'plan/join.ts',
+    'lookups: [], intact: [] }\nconst',
+    'lookups: [], intact: [0, 1] }\nconst',
+  ],
+  ['the right of an ASOF join is whole', 'plan/join.ts', 'side === 1)', 'side >= 0)'],
+  [
+    'sides are joined in place only by the same keys',
+    'cut/rules/join.ts',
+    'theirs[at].includes(other)',
+    'true',
+  ],
+  ['a mark join is told of nulls', 'cut/rules/join-partitions.ts', 'keys.needsNulls && side === 1', 'false'],
+  [
+    'the other side of a hot key is copied',
+    'cut/rules/join-partitions.ts',
+    'isAmong(hot[1 - side])',
+    'isAmong([])',
+  ],
+  ["a window's rows meet", 'cut/rules/window.ts', 'isPartitionedBy(flow, keysOf(call))', 'true'],
+  [
+    'ranges follow the direction of the sort',
+    'cut/rules/sort.ts',
+    'literal(direction)',
+    "literal('ASC NULLS LAST')",
+  ],
+  ["a task's limit includes the offset", 'cut/rules/limit.ts', 'count + offset', 'count'],
+  ['waves go on until there are enough rows', 'cut/rules/limit.ts', 'concat(waves).rows >= enough', 'true'],
+  ['only UNION ALL needs no exchange', 'cut/rules/set-operation.ts', 'if (isUnionAll) return', 'return'],
+  [
+    'a collated column is no key of a set operation',
+    'cut/rules/set-operation.ts',
+    '!own[at].isCollated && ',
+    '',
+  ],
+  ['keys are compared byte by byte', 'cut/collations.ts', '!cutter.hasCollations', 'true'],
+  ['an operand of recursion is gathered', 'cut/rules/opaque.ts', 'await exchange.gather(', 'await ('],
+  ['an interval is exchanged as text', 'types.ts', '  Id.UUID,\n', '  Id.UUID,\n  Id.INTERVAL,\n'],
+  ['a row group at the bound is read', 'tables/parquet.ts', "'>=' : '<='", "'>' : '<'"],
+]
+
+const words = process.argv.slice(2)
+const dir = mkdtempSync(join(tmpdir(), 'mrpeer-sql-mutants-'))
+try {
+  for (const source of SOURCES)
+    cpSync(join(ROOT, source), join(dir, source), { recursive: true, preserveTimestamps: true })
+  symlinkSync(join(ROOT, 'node_modules'), join(dir, 'node_modules'))
+  for (const [rule, file, original, replacement] of MUTANTS) {
+    if (words.length > 0 && !words.some((word) => `${rule} ${file}`.includes(word))) continue
+    const path = join(dir, 'jobs/sql', file)
+    const source = readFileSync(path, 'utf8')
+    if (!source.includes(original)) throw new Error(`${file} no longer has the code for "${rule}"`)
+    writeFileSync(path, `// @ts-nocheck\n${source.replace(original, replacement)}`)
+    execFileSync(process.execPath, ['--import', 'tsx', 'build.ts'], { cwd: dir })
+    writeFileSync(path, source)
+    const { stderr } = spawnSync(
+      process.execPath,
+      ['--import', 'tsx', 'test/sql/random/run.ts', '--bail', '--seeds', SEEDS],
+      {
+        cwd: ROOT,
+        env: { ...process.env, MRPEER_DIST: join(dir, 'dist') },
+        encoding: 'utf8',
+      },
+    )
+    const [failure] = stderr.match(/^Seed \d+/m) ?? []
+    console.log(failure ? `caught  ${rule}: ${failure}` : `MISSED  ${rule} ${stderr}`)
+    if (!failure) process.exitCode = 1
+  }
+} finally {
+  rmSync(dir, { recursive: true })
+}
