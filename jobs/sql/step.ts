@@ -19,6 +19,7 @@ export interface ScanColumn {
   origin: 'file' | 'folder' | 'filename'
   /** The user gave the type. */
   isDeclared?: boolean
+  hasDecimalComma?: boolean
 }
 
 export interface ParquetInput {

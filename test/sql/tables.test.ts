@@ -140,6 +140,17 @@ describe('CSV', () => {
     await expect(rows("FROM 'numbers.csv'")).rejects.toThrow('use read_csv(…, header = false) if it is data')
   })
 
+  it('reads decimal commas where they can be nothing else', async () => {
+    box.write('german.csv', 'price;count;mixed\n1,5;1,234;1,5\n20;2,500;1.234\n')
+    expect(await rows("FROM 'german.csv'")).toEqual([
+      [1.5, '1,234', '1,5'],
+      [20, '2,500', '1.234'],
+    ])
+    expect(await rows("SELECT sum(count) FROM read_csv('german.csv', decimal_separator = ',')")).toEqual([
+      [3.734],
+    ])
+  })
+
   it('with only a header is an empty table', async () => {
     box.write('empty.csv', 'a,b\n')
     expect(await rows("SELECT count(*), max(b) FROM 'empty.csv'")).toEqual([[0, null]])

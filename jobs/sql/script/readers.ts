@@ -83,6 +83,7 @@ const OPTIONS: Record<TableFormat, Record<string, Option>> = {
     escape: inCsv('escape'),
     quote: inCsv('quotes', (value) => (value === '"' ? true : value === '' ? false : value)),
     null_padding: inCsv('ragged', flag),
+    decimal_separator: inCsv('decimalComma', (value) => value === ','),
     all_varchar: (value) => ({ isAllText: flag(value) }),
     nullstr: (value) => ({ nulls: [value].flat().map(String) }),
   },

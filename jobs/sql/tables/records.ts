@@ -28,7 +28,7 @@ import {
   type Table,
   type TableColumn,
 } from './table.ts'
-import { TypeGuess } from './text-types.ts'
+import { CommaGuess, TypeGuess } from './text-types.ts'
 
 /** As in DuckDB. */
 const SAMPLE_ROWS = 20_480
@@ -39,7 +39,9 @@ const CHEAP_BYTES = 256 * 1024
 /** For an estimate where there is no sample. */
 const ROW_BYTES = 100
 
-type Reading = Pick<RecordsInput, 'format' | 'isBare'> & { types: Entries<string> }
+const IS_FRACTIONAL = /^(FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))$/
+
+type Reading = Pick<RecordsInput, 'format' | 'isBare'> & { types: Entries<string>; withCommas?: string[] }
 
 export class RecordsTable implements Table {
   columns: TableColumn[] = []
@@ -129,7 +131,12 @@ export class RecordsTable implements Table {
   private async withDeclaredTypes(): Promise<TableColumn[]> {
     const { types: given = [], hasAllColumns, paths } = this.spec
     const columns = (hasAllColumns ? given : this.reading.types).map(
-      ([name, type]): TableColumn => ({ name, type, origin: 'file' }),
+      ([name, type]): TableColumn => ({
+        name,
+        type,
+        origin: 'file',
+        hasDecimalComma: this.reading.withCommas?.includes(name),
+      }),
     )
     for (const [name, text] of given) {
       const column = columns.find((other) => other.name.toLowerCase() === name.toLowerCase())
@@ -143,7 +150,11 @@ export class RecordsTable implements Table {
       const [[, type]] = await this.around.session.describe(
         `SELECT from_json('null', to_json(${literal(text)}))`,
       )
-      Object.assign(column, { type, isDeclared: true })
+      Object.assign(column, {
+        type,
+        isDeclared: true,
+        hasDecimalComma: column.hasDecimalComma && IS_FRACTIONAL.test(type),
+      })
     }
     return columns
   }
@@ -152,12 +163,11 @@ export class RecordsTable implements Table {
     const { isUnionByName, isAllText, nulls = [] } = this.spec
     const format: FileSpec = { format: 'csv', options }
     const guesses = new Map<string, TypeGuess>()
+    let delimiter: string | undefined
     for (const file of this.files) {
-      const names = await atTopOf(
-        file,
-        this.around,
-        async (open) => (await readTable(open, options))?.table.names ?? [],
-      )
+      const table = await atTopOf(file, this.around, async (open) => (await readTable(open, options))?.table)
+      const names = table?.names ?? []
+      delimiter ??= table?.dialect.delimiter
       // Another file may spell a name in another case.
       const known = new Set([...guesses.keys()].map((name) => name.toLowerCase()))
       for (const name of names) if (!known.has(name.toLowerCase())) guesses.set(name, new TypeGuess())
@@ -165,14 +175,26 @@ export class RecordsTable implements Table {
     }
     if (guesses.size === 0)
       throw new InputError(`${this.spec.paths[0]} has no header, so its columns are unknown`)
+    // Spreadsheets put semicolons between fields where a comma marks the decimals.
+    const mayHaveCommas = options.decimalComma ?? delimiter === ';'
+    const commas = new Map(
+      mayHaveCommas ? [...guesses.keys()].map((name) => [name, new CommaGuess(options.decimalComma)]) : [],
+    )
     await this.sample(format, (record) => {
       const row = record as CsvRow
       for (const [name, guess] of guesses) {
         const text = !isAllText && name in row ? row[name] : ''
-        if (text.trim() !== '' && !nulls.includes(text)) guess.see(text.trim())
+        if (text.trim() === '' || nulls.includes(text)) continue
+        guess.see(text.trim())
+        commas.get(name)?.see(text.trim())
       }
     })
-    return { format, types: [...guesses].map(([name, { type }]) => [name, type]) }
+    const withCommas = [...commas].flatMap(([name, { fits }]) => (fits ? name : []))
+    const types: Entries<string> = [...guesses].map(([name, { type }]) => [
+      name,
+      withCommas.includes(name) ? 'DOUBLE' : type,
+    ])
+    return { format, types, withCommas }
   }
 
   private async readJson(): Promise<Reading> {

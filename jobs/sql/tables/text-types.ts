@@ -50,3 +50,25 @@ export class TypeGuess {
     )
   }
 }
+
+/** Whether a column is of numbers such as `1,5`. Unless the user has said so, `1,234` alone does not show that. */
+export class CommaGuess {
+  private areAllNumbers = true
+  private hasShownComma = false
+
+  constructor(private readonly isStated = false) {}
+
+  get fits(): boolean {
+    return this.areAllNumbers && this.hasShownComma
+  }
+
+  see(text: string): void {
+    this.areAllNumbers &&= NUMBER.test(withDecimalPoint(text))
+    this.hasShownComma ||= text.includes(',') && (this.isStated || !/^-?[1-9]\d{0,2},\d{3}$/.test(text))
+  }
+}
+
+/** A point becomes a comma, so that `1.234` fits no type and is not taken for a fraction. */
+export function withDecimalPoint(text: string): string {
+  return text.replace(/[.,]/g, (mark) => (mark === ',' ? '.' : ','))
+}

@@ -12,7 +12,7 @@ import { pathColumn } from '../tables/files.ts'
 import { fieldOf, fitsJson, pointerTo } from '../tables/json-types.ts'
 import { BadRecord, placed, readRecords, recordAt } from '../tables/reading.ts'
 import type { Surroundings } from '../tables/table.ts'
-import { TEXT_TYPES } from '../tables/text-types.ts'
+import { TEXT_TYPES, withDecimalPoint } from '../tables/text-types.ts'
 import { distinctNames, literal, pathList, quoted, selectList, structOf } from '../text.ts'
 
 const IS_INTEGER_TYPE = /^U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/
@@ -93,10 +93,10 @@ function textCopier({ format, nulls = [], isUnionByName }: RecordsInput, columns
       const row = record as CsvRow
       let line = place
       for (let index = 0; index < columns.length; index++) {
-        const { name } = columns[index]
+        const { name, hasDecimalComma } = columns[index]
         const fits = checks[index]
         const given = isUnionByName && !(name in row) ? '' : row[name]
-        const text = fits ? given.trim() : given
+        const text = hasDecimalComma ? withDecimalPoint(given.trim()) : fits ? given.trim() : given
         if (text === '' || nulls.includes(given)) line += ','
         else if (!fits) line += `,${enclosed(text)}`
         else if (fits(text)) line += `,${text}`
