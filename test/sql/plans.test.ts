@@ -84,10 +84,19 @@ it('spreads a hot key', async () => {
   expect(await rows(text, OPTIONS)).toEqual([[16_000, 276_000]])
 })
 
-it('sorts in ranges of about one size', async () => {
-  const sort = (await stepsOf('FROM facts ORDER BY kind DESC, id')).at(-1)
-  expect(sort.reduces.total).toBe(4)
-  expect(sort.largestTaskRecordsIn).toBeLessThan(5000)
+it.each(['kind DESC, id', 'skewed', "repeat('x', 200) || id"])(
+  'sorts by %s in ranges of about one size',
+  async (keys) => {
+    const sort = (await stepsOf(`FROM facts ORDER BY ${keys}`)).at(-1)
+    expect(sort.reduces.total).toBe(4)
+    expect(sort.largestTaskRecordsIn).toBeLessThan(5000)
+  },
+)
+
+it('shares the sort under an offset', async () => {
+  const text = 'SELECT id FROM facts ORDER BY id DESC OFFSET 15998'
+  expect(await plan(text, OPTIONS)).toContain('partition by range')
+  expect(await rows(text, OPTIONS)).toEqual([[1], [0]])
 })
 
 it('starts no more tasks than a limit needs', async () => {

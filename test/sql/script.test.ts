@@ -104,7 +104,7 @@ describe.each([
 
   it('keeps the order of its input, as one DuckDB does', async () => {
     const text = (table) =>
-      `SELECT list(id)::VARCHAR, string_agg(id, '-'), first(id)::INT FROM (FROM '${table}' ORDER BY id % 7, id DESC)`
+      `SELECT list(id)::VARCHAR, string_agg(id, '-'), first(id)::INT, last(id)::INT FROM (FROM '${table}' ORDER BY id % 7, id DESC)`
     expect(await rows(text('t'), options)).toEqual(await oracle(text('t/*.parquet')))
     expect(await rows("FROM 't' LIMIT 3 OFFSET 9", options)).toEqual([[9], [10], [11]])
   })

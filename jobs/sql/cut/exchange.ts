@@ -71,22 +71,22 @@ export class Exchange {
   }
 
   /** Runs the flow, so that its size is known. Each call of what it gives is another reader of the result. */
-  async keep(flow: Flow): Promise<() => Flow> {
+  async share(flow: Flow): Promise<() => Flow> {
     const { sizes } = this
     const columns = await this.describe(flow, flow.columns)
     const step = await this.run(encoding(flow, columns), { kind: 'keep' })
     const counts = notedIn(step, 'rows') as number[]
-    const isKnown = counts.length > 0
-    const rows = isKnown ? sum(counts) : flow.rows
+    const hasRun = counts.length > 0
+    const rows = hasRun ? sum(counts) : flow.rows
     const values = Math.max(columns.length, 1)
-    const valueBytes = isKnown
+    const valueBytes = hasRun
       ? Math.max(sum(step.partBytes) / (rows * values || 1), LEAST_VALUE_BYTES)
       : flow.valueBytes
     const totalBytes = rows * values * valueBytes
     const parts = Array.from({ length: tasksOf(flow) }, (_, part) => part)
     const partitioning = totalBytes > sizes.smallBytes ? flow.partitioning : undefined
     const partBytes = (part: number): number =>
-      isKnown ? counts[part] * values * valueBytes : totalBytes / parts.length
+      hasRun ? counts[part] * values * valueBytes : totalBytes / parts.length
     const shares = partitioning
       ? parts.map((part) => [part])
       : packed(parts, partBytes, sizes.splitBytes(totalBytes))
@@ -115,8 +115,9 @@ export class Exchange {
     }
   }
 
+  /** For a result with one reader. */
   async kept(flow: Flow): Promise<Flow> {
-    return (await this.keep(flow))()
+    return (await this.share(flow))()
   }
 
   /** Runs the flow, and gives its rows to the planner. They must be few. */

@@ -1,4 +1,4 @@
-// How large a query's tasks are, and what is small enough to copy to all of them. Bytes are those of rows in memory.
+// How large a query's tasks are, and what is small enough to copy to all of them. Bytes are estimates of rows in memory, from their encoded size.
 
 import { MAX_REDUCERS } from '../../limits.ts'
 import type { PlanTask } from '../../task.ts'

@@ -40,6 +40,7 @@ export async function readPlan(root: QueryNode, session: Session): Promise<Opera
 
 class Reader {
   private readonly unprinted: [Opaque['query'], QueryNode][] = []
+  private operandCount = 0
 
   constructor(private readonly expressions: Expressions) {}
 
@@ -158,7 +159,7 @@ class Reader {
     const [names, operands]: [string[], Operand[]] = [[], []]
     const rest = replacing(node, (table: TableNode) => {
       if (!table.column_name_alias || !readsTables(table) || !standsAlone(table)) return undefined
-      const name = `#operand ${this.expressions.newColumn().slice(2, -1)}`
+      const name = `#operand ${++this.operandCount}`
       names.push(quoted(name))
       const { relation, outputs } = this.table(table, tables)
       const first = standInNumber(table) === undefined ? 0 : 1

@@ -174,7 +174,8 @@ class Select {
 }
 
 function formOf({ function_name, distinct, order_bys, export_state }: ExpressionNode): AggregateCall['form'] {
-  if (distinct || order_bys?.orders.length) return 'whole'
+  // Of two states of `last`, DuckDB keeps the earlier.
+  if (distinct || order_bys?.orders.length || function_name === 'last') return 'whole'
   return export_state || function_name === 'combine_aggr' ? 'state' : 'value'
 }
 

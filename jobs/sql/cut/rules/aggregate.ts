@@ -7,7 +7,7 @@
 
 import { type AggregateCall, columnsIn, orderBy } from '../../plan/relation.ts'
 import { SqlError } from '../../session.ts'
-import { selectList } from '../../text.ts'
+import { quoted, selectList } from '../../text.ts'
 import { asBytes, collatedKeys } from '../collations.ts'
 import type { Rule } from '../cutter.ts'
 import type { Exchange } from '../exchange.ts'
@@ -23,7 +23,7 @@ export const aggregate: Rule<'aggregate'> = async ({ input, groups, calls: all }
 
   // The calls may read a key too, and must find its collation. So the groups are made by copies.
   const copyOf = (name: string): string =>
-    collated.some((key) => key.name === name) ? `"bytes of ${name.slice(1)}` : name
+    collated.some((key) => key.name === name) ? quoted(`bytes of ${name}`) : name
   const copies = collated.map(({ name }) => `${asBytes(name)} AS ${copyOf(name)}`)
   const keyed = apply(flow, {
     sql: (rows) => `SELECT *, ${copies.join(', ')} FROM ${rows}`,

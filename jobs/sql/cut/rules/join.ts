@@ -93,7 +93,7 @@ class JoinCut {
   /** Measuring costs a copy of the side, and may spare an exchange of the other. */
   private isWorthMeasuring(side: Side, isSmaller: boolean): boolean {
     const [own, other] = [this.sides[side], this.sides[1 - side]]
-    if (this.isSmall(side)) return !this.isKnown(side)
+    if (this.isSmall(side)) return !this.isReadByEach(side)
     // Reduces are kept anyway before their rows move again.
     return (
       isReduce(own) || (isSmaller && own.mayBeFewer && bytesOf(own) <= MOST_MEASURED_RATIO * bytesOf(other))
@@ -101,7 +101,7 @@ class JoinCut {
   }
 
   /** Its size is no mere guess, and tasks can read it for themselves. */
-  private isKnown(side: Side): boolean {
+  private isReadByEach(side: Side): boolean {
     const { isRereadable, fragments } = this.sides[side]
     const shares = isRereadable
       ? fragments.flatMap(({ feeds }) => (feeds as ReadFeed[]).flatMap((feed) => feed.shares))
@@ -117,12 +117,14 @@ class JoinCut {
 
   private async broadcast(side: Side): Promise<Flow> {
     const { sides, exchange } = this
-    if (!this.isKnown(side)) await this.measure(side)
-    const streamed = sides[1 - side]
+    if (!this.isReadByEach(side)) await this.measure(side)
+    // A reduce is sent a copy of its own, where maps all read one.
+    const streamed = this.isSmall(side) ? sides[1 - side] : await exchange.asMaps(sides[1 - side])
     const whole = inOneTask(sides[side])
     const [copy] = (isReduce(streamed) ? await exchange.shuffle(whole, tasksOf(streamed), 'all') : whole)
       .fragments
-    const fragments = streamed.fragments.map((own) => this.joined([own, copy], 'broadcast', side === 0))
+    const how = this.isSmall(side) ? 'broadcast' : 'broadcast, having no key to partition by'
+    const fragments = streamed.fragments.map((own) => this.joined([own, copy], how, side === 0))
     return { ...this.resultOf(sides), fragments, partitioning: streamed.partitioning }
   }
 

@@ -14,12 +14,15 @@ import { unsorted } from './sort.ts'
 
 /** Each wave has this many times the tasks of the one before. */
 const GROWTH = 8
+/** For more, all tasks share the sort, and one only counts off the rows. */
+const MOST_TOP_ROWS = 1_000_000
 
 export const limit: Rule<'limit'> = async ({ input, count, offset }, wanted, cutter) => {
   const { exchange } = cutter
-  const order = input.kind === 'sort' ? input.order : []
   const enough = count === undefined ? undefined : count + offset
-  const rows = input.kind === 'sort' ? unsorted(input.input) : stoppingAt(enough, input)
+  const isTop = input.kind === 'sort' && enough !== undefined && enough <= MOST_TOP_ROWS
+  const order = isTop ? input.order : []
+  const rows = isTop ? unsorted(input.input) : stoppingAt(enough, input)
   const limited = (flow: Flow, clause: string): Flow =>
     apply(flow, {
       words: order.length > 0 ? 'top' : 'limit',

@@ -12,7 +12,7 @@ export const shared: Rule<'shared'> = async (relation, wanted, cutter) => {
     const flow = await cutter.cut(input, wanted)
     if (flow.isRereadable) return flow
   }
-  read = await cutter.exchange.keep(await cutter.cut(input, columns))
+  read = await cutter.exchange.share(await cutter.cut(input, columns))
   cutter.shared.set(relation, read)
   return read()
 }

@@ -12,8 +12,9 @@ import { apply, bytesOf, type Flow, tasksOf } from '../flow.ts'
 
 const SAMPLED_KEYS_A_RANGE = 200
 const MOST_SAMPLED_KEYS = 20_000
-/** Any bytes will do as a boundary, so a long key is cut short. */
-const BOUNDARY_HEX_DIGITS = 128
+/** Any bytes will do as a boundary, so a long key is cut short: to this, or to its share of what a step may hand to the planner. */
+const BOUNDARY_HEX_DIGITS = 2048
+const SAMPLE_HEX_DIGITS = 2 ** 21
 
 export const sort: Rule<'sort'> = async ({ input, order }, wanted, cutter) => {
   const flow = await cutter.cut(unsorted(input), [...wanted, ...order.map(({ column }) => column)])
@@ -36,14 +37,17 @@ async function byRanges(given: Flow, order: Order[], exchange: Exchange): Promis
   const tasks = exchange.sizes.partitions(bytesOf(flow))
   if (tasks === 1 || tasksOf(flow) === 1) return exchange.gather(flow)
 
-  // With text at its end the key is always bytes. Otherwise a short one would be a number.
-  const key = `create_sort_key(${order.map(({ column, direction }) => `${column}, ${literal(direction)}`).join(', ')}, '', 'ASC NULLS LAST')`
+  // A row's number breaks ties, so that one common value can fill several ranges. With text in it the key is always bytes,
+  // where a short one would be a number.
+  const numbered = apply(flow, { sql: (rows) => `SELECT *, row_number() OVER () AS "#row" FROM ${rows}` })
+  const parts = order.map(({ column, direction }) => `${column}, ${literal(direction)}`)
+  const key = `create_sort_key(${parts.join(', ')}, '', 'ASC NULLS LAST', "#row", 'ASC NULLS LAST')`
   const count = Math.ceil(Math.min(SAMPLED_KEYS_A_RANGE * tasks, MOST_SAMPLED_KEYS) / tasksOf(flow))
+  const digits = Math.min(BOUNDARY_HEX_DIGITS, 2 * Math.ceil(SAMPLE_HEX_DIGITS / count / tasksOf(flow) / 2))
   const sample = await exchange.collect<[string]>(
-    apply(flow, {
+    apply(numbered, {
       words: 'sample the keys',
-      sql: (rows) =>
-        `SELECT hex(${key})[:${BOUNDARY_HEX_DIGITS}] FROM ${rows} USING SAMPLE ${count} ROWS (reservoir, 1)`,
+      sql: (rows) => `SELECT hex(${key})[:${digits}] FROM ${rows} USING SAMPLE ${count} ROWS (reservoir, 1)`,
     }),
   )
   const keys = sample.map(([hex]) => hex).sort()
@@ -56,6 +60,6 @@ async function byRanges(given: Flow, order: Order[], exchange: Exchange): Promis
     if (low === high) return String(low)
     return `CASE WHEN "#key" < unhex('${boundaries[middle]}') THEN ${search(low, middle)} ELSE ${search(middle + 1, high)} END`
   }
-  const keyed = apply(flow, { sql: (rows) => `SELECT *, ${key} AS "#key" FROM ${rows}` })
+  const keyed = apply(numbered, { sql: (rows) => `SELECT *, ${key} AS "#key" FROM ${rows}` })
   return exchange.shuffle(keyed, tasks, { words: 'partition by range', sql: search(0, tasks - 1) })
 }
