@@ -9,6 +9,8 @@ export type Counters = Entries<number>
 export type OldTable =
   | { kind: 'parquet'; columns: string }
   | { kind: 'text'; firstRow: string }
+  /** For a query, whose own part must show the same. */
+  | { kind: 'heading'; isParquet: boolean; columns: string }
   | { kind: 'unknown'; reason: string }
 
 /** The choices made on the command line that a task must know. */

@@ -24,6 +24,7 @@ import type { Surroundings, Table } from './tables/table.ts'
 import { distinctNames, literal, quoted } from './text.ts'
 
 const QUERY_STARTS = ['SELECT', 'FROM', 'WITH', 'PIVOT', 'PIVOT_WIDER', 'UNPIVOT', '(']
+const NO_QUERY = 'Only a query can give the rows; to write them, use -o and --format'
 /** For reading footers and samples. */
 const PLANNING_BYTES = 2 ** 30
 
@@ -127,9 +128,7 @@ class Planner {
     }
     // A PIVOT that does not list its values is several statements, of which the first looks for them.
     if (type === StatementType.MULTI && QUERY_STARTS.includes(query.firstWord)) return undefined
-    throw query.blame({
-      message: 'Only a query can give the rows; to write them, use -o',
-    })
+    throw query.blame({ message: NO_QUERY })
   }
 
   private async cut(names: string[] | undefined, timeZone: string): Promise<Flow> {
@@ -211,11 +210,19 @@ class Planner {
 function blaming(statement: Rewritten, prefixBytes = 0): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof SqlError)) throw error
-    const { kind, position = prefixBytes } = error
-    const message =
-      kind === 'Permission'
-        ? 'A query reads files only as tables: by a path in quotes, or with read_parquet, read_csv, read_json, read_lines or read_text'
-        : error.message
-    throw statement.blame({ message, position: position - prefixBytes })
+    throw statement.blame({
+      message: reworded(error, statement),
+      position: (error.position ?? prefixBytes) - prefixBytes,
+    })
   }
+}
+
+function reworded({ kind, message }: SqlError, { firstWord }: Rewritten): string {
+  if (kind === 'Permission')
+    return firstWord === 'COPY'
+      ? NO_QUERY
+      : 'A query reads files only as tables: by a path in quotes, or with read_parquet, read_csv, read_json, read_lines or read_text'
+  if (kind !== 'Catalog' || !message.startsWith('Table with name')) return message
+  // DuckDB always has a suggestion, if only one of its own tables.
+  return `${message.replace(/\nDid you mean "(pg_|sqlite_|duckdb_|information_schema|system\.).*/s, '')}\nWrite a path in quotes, or name one with --table NAME=PATH`
 }

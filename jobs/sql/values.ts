@@ -12,6 +12,7 @@ type Typed = Exclude<Value, string>
 
 /** Each of these holds every value of those before it that JavaScript can tell from it. */
 const NUMBERS = ['INTEGER', 'BIGINT', 'HUGEINT', 'DOUBLE']
+const MAX_DECIMAL_DIGITS = 38
 
 /** `name` is for errors. */
 export function toValue(given: unknown, name: string): Value {
@@ -23,6 +24,14 @@ export function toValue(given: unknown, name: string): Value {
     throw new SpecError(`${name} mixes ${kinds.join(' and ')}; give its items one type`)
   const type = NUMBERS.findLast((number) => kinds.includes(number)) ?? kinds[0] ?? '"NULL"'
   return { type: `${type}[]`, text: JSON.stringify(items.map(({ text }) => text)) }
+}
+
+/** A value from a command line. As text, `88.6` would be rounded wherever it meets an integer, so it is a number. */
+export function fromArgument(text: string): Value {
+  const [, whole, fraction] = /^-?(0|[1-9]\d*)\.(\d+)$/.exec(text) ?? []
+  if (!fraction) return text
+  const width = whole.length + fraction.length
+  return { type: width <= MAX_DECIMAL_DIGITS ? `DECIMAL(${width}, ${fraction.length})` : 'DOUBLE', text }
 }
 
 function typed(given: unknown, name: string): Typed {

@@ -16,8 +16,6 @@ export async function findOldTables(
   { isPipeline, options }: Draft['settings'],
   store?: StoreClient,
 ): Promise<TaskOptions['oldTables']> {
-  // A query states its own columns.
-  if (options.isQuery) return undefined
   if (!overwritePartitions || output === undefined || (!isPipeline && partitionBy.length === 0))
     return undefined
   const { describePart } = await import('./part-reader.ts')
@@ -30,8 +28,9 @@ export async function findOldTables(
       if (!isInTable || part.size === 0 || isHiddenFile(path)) continue
       // A stray text file must not hide a table's Parquet parts.
       const known = tables.get(folder)
-      if (known && !(known.kind === 'text' && path.endsWith('.parquet'))) continue
-      tables.set(folder, await describePart(`${location.path}/${path}`, part))
+      const isText = known?.kind === 'text' || (known?.kind === 'heading' && !known.isParquet)
+      if (known && !(isText && path.endsWith('.parquet'))) continue
+      tables.set(folder, await describePart(`${location.path}/${path}`, part, options.isQuery))
     }
   }
 

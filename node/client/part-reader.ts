@@ -8,6 +8,7 @@ import { type FormatContext, type InputAccess, planSplits, readSplit } from '../
 import { hasMagic, MAGIC } from '../../jobs/formats/pairs/page.ts'
 import { SourceFile } from '../../jobs/formats/source.ts'
 import { csv, type FileSpec } from '../../jobs/formats/spec.ts'
+import { firstRowOf, headingOf } from '../../jobs/formats/table/heading.ts'
 import type { InputFile, Segment } from '../../jobs/index.ts'
 import type { OldTable } from '../../jobs/task.ts'
 import { messageOf, ownName } from '../../storage/index.ts'
@@ -20,8 +21,6 @@ type Fetch = (position: number, length: number) => AsyncIterable<Uint8Array>
 export interface Part extends Pick<InputFile, 'size' | 'local'> {
   fetch?: Fetch
 }
-
-const MAX_HEADER_BYTES = 256 * 1024
 
 /** How a query writes CSV, so that none of it is guessed from the rows. */
 const QUERY_CSV = csv({ delimiter: ',', escape: '"', header: true, skipLines: 0, totals: false, trim: false })
@@ -68,10 +67,11 @@ export async function* readParts(
 }
 
 /** What a part shows of its table's columns. */
-export async function describePart(name: string, part: Part): Promise<OldTable> {
+export async function describePart(name: string, part: Part, isForQuery = false): Promise<OldTable> {
   const staging = new Staging()
   const source = new SourceFile(0, accessTo([{ name, size: part.size, local: part.local }], [part], staging))
   try {
+    if (isForQuery) return await headingOf(source)
     if (!name.endsWith('.parquet')) return { kind: 'text', firstRow: await firstRowOf(source) }
     const { readOwnColumns } = await import('../../jobs/formats/parquet/footer.ts')
     const columns = await readOwnColumns(source)
@@ -83,18 +83,6 @@ export async function describePart(name: string, part: Part): Promise<OldTable> 
   } finally {
     await staging.close()
   }
-}
-
-/** Up to the first line end that is not within quotes. */
-async function firstRowOf(source: SourceFile): Promise<string> {
-  const text = new TextDecoder().decode(await source.read(0, Math.min(source.size, MAX_HEADER_BYTES)))
-  let isQuoted = false
-  for (let at = 0; at < text.length; at++) {
-    if (text[at] === '"') isQuoted = !isQuoted
-    else if (!isQuoted && (text[at] === '\n' || text[at] === '\r')) return text.slice(0, at)
-  }
-  if (source.size <= MAX_HEADER_BYTES) return text
-  throw new Error(`its first row is over ${MAX_HEADER_BYTES} bytes long`)
 }
 
 function accessTo(files: InputFile[], parts: Part[], staging: Staging): InputAccess {

@@ -2,7 +2,7 @@
 
 import { readFile } from 'node:fs/promises'
 import { extname } from 'node:path'
-import { type Query, toValue } from '../../jobs/index.ts'
+import { fromArgument, type Query, toValue } from '../../jobs/index.ts'
 import { ignoring } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import type { JobOptions } from './types.ts'
@@ -44,7 +44,10 @@ export async function queryOf(
     source,
     session,
     tables: Object.entries(tables),
-    params: Object.entries(params).map(([name, value]) => [name, toValue(value, `The parameter ${name}`)]),
+    params: Object.entries(params).map(([name, value]) => [
+      name,
+      options.areArguments ? fromArgument(String(value)) : toValue(value, `The parameter ${name}`),
+    ]),
     timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC',
     format: isPrinted ? 'cells' : format,
     isExplained: options.isExplained,

@@ -56,6 +56,8 @@ export interface JobOptions {
   format?: 'parquet' | 'csv' | 'jsonl'
   /** @internal A query that is in no file. `job` then only names it. `isPrinted` makes its output `cells`. */
   query?: QueryText & { isPrinted?: boolean }
+  /** @internal `params` come from a command line, where a number cannot be told from text. */
+  areArguments?: boolean
   /** @internal For a query: its rows are the lines of its plan. */
   isExplained?: boolean
   /** @internal A job that is bundled already, with its side files by name. `job` then only names it. */

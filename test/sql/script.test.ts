@@ -19,7 +19,7 @@ describe('a mistake is refused at its place, before any task', () => {
     ['CREATE VIEW v AS SELECT 1', 'The last statement gives the rows'],
     ['CREATE TABLE v AS SELECT 1; FROM v', 'use CREATE VIEW'],
     ['SET threads = 8; SELECT 1', 'Only the time zone can be set'],
-    ["COPY (SELECT 1) TO 'leak.csv'", /Only a query can give the rows|reads files only as tables/],
+    ["COPY (SELECT 1) TO 'leak.csv'", 'to write them, use -o'],
     ['INSTALL httpfs', 'Only a query can give the rows'],
     ["FROM glob('t/*')", 'A query reads files only as tables'],
     ["FROM query('FROM ''t/0.parquet''')", 'A query reads files only as tables'],
@@ -27,6 +27,7 @@ describe('a mistake is refused at its place, before any task', () => {
     ["FROM 'absent.csv'", 'absent.csv does not exist'],
     ['SELECT 1 /* open', /line 1, column .*comment/],
     ['CREATE VIEW memory.v AS SELECT 1; SELECT 1', 'a name without a dot'],
+    ['FROM t', /t does not exist!\nWrite a path in quotes/],
     ['-- nothing', 'q.sql has no statement'],
   ])('%s', async (text, message) => {
     const error = await run(text).catch((thrown) => thrown)
@@ -46,6 +47,20 @@ it('a PIVOT that cannot be bound beforehand opens no other file either', async (
     rows("PIVOT (SELECT size FROM read_blob('t/0.parquet')) ON size USING count(*)"),
   ).rejects.toThrow('Permission')
   expect(await rows("SELECT count(*) FROM 't'")).toEqual([[30]])
+})
+
+it('neither rounds a fraction from the command line, nor overlooks a parameter in quotes', async () => {
+  const { stdout } = await box.ok([
+    'sql',
+    "SELECT min(id) AS id, $x::VARCHAR AS x FROM 't' WHERE id > $x",
+    '-p',
+    'x=8.60',
+    '--json',
+  ])
+  expect(stdout).toBe('{"id":9,"x":"8.60"}\n')
+  await expect(rows("SELECT '$x'", { params: { x: 1 } })).rejects.toThrow(
+    'write the parameter without quotes',
+  )
 })
 
 it('a failure in a task names the file', async () => {
@@ -144,6 +159,20 @@ describe('output', () => {
       expect(await rows(`FROM '${output}' ORDER BY id`)).toEqual(await rows(text))
     }
   })
+
+  it.each(['parquet', 'csv'])(
+    'in %s replaces partitions only with the columns of the others',
+    async (format) => {
+      const options = { format, output: `kept-${format}`, partitionBy: ['day'] }
+      await run('SELECT range AS day, 1 AS n FROM range(3)', options)
+      const replacing = { ...options, overwritePartitions: true }
+      await expect(run('SELECT 1 AS day, 5 AS n, 2 AS extra', replacing)).rejects.toThrow(
+        /gives n.*extra.*and the table that is there has n/,
+      )
+      await run('SELECT 1 AS day, 5 AS n', replacing)
+      expect(await rows(`SELECT sum(n) FROM '${options.output}'`)).toEqual([[7]])
+    },
+  )
 
   it('keeps wide integers exact, and refuses an interval that Parquet would round', async () => {
     expect(await rows('SELECT sum(9007199254740993), [(2 ** 70)::HUGEINT + 1]')).toEqual([

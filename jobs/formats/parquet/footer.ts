@@ -20,6 +20,16 @@ export async function readOwnColumns(source: SourceFile): Promise<string | undef
   return writer === CREATED_BY ? notes?.find(({ key }) => key === COLUMNS_KEY)?.value : undefined
 }
 
+/** Its columns, as far as they differ in how their values are stored. */
+export async function readHeading(source: SourceFile): Promise<string> {
+  const { schema } = await readMetadata(source)
+  const columns = schema.slice(1).map(({ name, type = 'group', scale, logical_type, converted_type }) => {
+    const meaning = /^(DATE|TIME|DECIMAL)(STAMP)?/.exec(logical_type?.type ?? converted_type ?? '')?.[0]
+    return `${name} ${meaning ?? type}${scale ? ` of scale ${scale}` : ''}`
+  })
+  return columns.join(', ')
+}
+
 function parse(file: string, footer: Buffer): FileMetaData {
   try {
     return parquetMetadata(footer, { geoparquet: false })

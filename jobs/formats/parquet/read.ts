@@ -12,6 +12,8 @@ import { Assembler } from './assemble.ts'
 import { Leaf } from './leaf.ts'
 import { type Chunk, type Group, readTable } from './table.ts'
 
+export { readHeading } from './footer.ts'
+
 const BATCH_ROWS = 512
 const BATCH_BYTES = 2 ** 20
 

@@ -5,7 +5,7 @@ import { secondLayoutOf } from '../../engine/output/layout.ts'
 import type { Entries } from '../../plan.ts'
 import type { KeptTable } from '../../sql/pipeline.ts'
 import type { Script } from '../../sql/query.ts'
-import { toValue } from '../../sql/values.ts'
+import { fromArgument, toValue } from '../../sql/values.ts'
 import { asKept, type Flow, itemsOf, type Writing } from '../step.ts'
 import { type Planning, passOn, type Template } from './origin.ts'
 
@@ -21,7 +21,7 @@ export function templateOf<Dataset>(
   if (!Array.isArray(texts))
     throw new Refusal('sql is a tag for a template, as in p.sql`SELECT 42`, so that values stay values')
   const datasets = new Map<string, Dataset>()
-  const params: Script['params'] = [...jobParams]
+  const params: Script['params'] = jobParams.map(([name, text]) => [name, fromArgument(text)])
   const required: string[] = []
   const names = values.map((value, at) => {
     if (isDataset(value)) {

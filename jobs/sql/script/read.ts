@@ -62,6 +62,7 @@ export async function readScript(script: Script, session: Session): Promise<Read
     throw new Refusal(
       `${script.source} has a value within quotes or a comment; write it bare, as in LIKE '%' || \${word}`,
     )
+  checkNoneIsQuoted(statements, script, mentioned)
   const tables: TableUse[] = script.tables
     .filter(([name]) => mentioned.has(name.toLowerCase()) || mentioned.has('show'))
     .map(([name, path]) => ({ name, spec: { paths: [path] } }))
@@ -138,6 +139,15 @@ function checkParameters({ source, tokens }: Statement, { params }: Script): voi
     const next = tokens[index + 1]
     if (text !== '$' || !next || params.some(([name]) => name.toLowerCase() === nameIn(next))) continue
     throw mistake(source, at, `$${next.text} has no value; give it one with -p ${next.text}=VALUE`)
+  }
+}
+
+/** A parameter that stands only within quotes was meant to be bound, and would match nothing. */
+function checkNoneIsQuoted(statements: Statement[], { params }: Script, mentioned: Set<string>): void {
+  const unused = params.filter(([name]) => !mentioned.has(name.toLowerCase())).map(([name]) => `'$${name}'`)
+  for (const { source, tokens } of statements) {
+    const token = tokens.find(({ text }) => unused.includes(text))
+    if (token) throw mistake(source, token.at, `${token.text} is text; write the parameter without quotes`)
   }
 }
 

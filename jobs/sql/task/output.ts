@@ -6,12 +6,14 @@ import { serial } from '../../engine/context.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { MAX_PARTITIONS } from '../../engine/output/part.ts'
 import { CsvWriter } from '../../formats/csv/write.ts'
+import { oldTableAt } from '../../formats/table/adopt.ts'
 import { checkPartitionable, folderName } from '../../formats/table/partitions.ts'
 import type { ResultFormat } from '../query.ts'
 import type { Session } from '../session.ts'
 import type { Surroundings } from '../tables/table.ts'
 import { distinctNames, literal, quoted } from '../text.ts'
 import { forParquet } from '../types.ts'
+import { checkJoinsTable } from './old-table.ts'
 
 /** Writes a query's rows to a file, and gives their number. */
 type Write = (sql: string, path: string, around: Surroundings) => Promise<number>
@@ -86,14 +88,18 @@ export async function writeOutput(
   around: Surroundings,
 ): Promise<void> {
   const { attempt, session } = around
-  const { output, tally } = attempt
+  const { output, tally, task } = attempt
+  const { partitionBy = [] } = task.options
+  let old = oldTableAt(task.options, '', partitionBy)
   const write = async (rows: string, folder = ''): Promise<void> => {
     if (folder) output.makeFolder(folder)
     const path = output.pathOf(`${folder}/part-${serial(index)}.${format}`)
     tally.outputRecords += await WRITERS[format](rows, path, around)
     tally.outputBytes += statSync(path).size
+    // JSON Lines has no columns to agree on.
+    if (old && format !== 'jsonl') await checkJoinsTable(path, old, attempt)
+    old = undefined
   }
-  const { partitionBy = [] } = attempt.task.options
   if (partitionBy.length === 0) return write(sql)
 
   const names = (await session.columnsOf(sql)).map(([name]) => name)

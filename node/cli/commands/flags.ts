@@ -46,6 +46,7 @@ export function toJobOptions(input: string[], flags: JobFlags): JobOptions {
     input,
     output: flags.output,
     params: flags.param,
+    areArguments: true,
     tables: flags.table,
     format: flags.format,
     reducers: flags.reducers,

@@ -10,6 +10,8 @@ import { runHere } from './run.ts'
 
 export async function sql(query: string | undefined, flags: SqlFlags): Promise<void> {
   checkFlags(flags)
+  if (query && /^\S+\.sql$/i.test(query))
+    throw usage(`${query} names a file; pass it on stdin, or to run or submit`)
   if (query === undefined && process.stdin.isTTY) {
     if (flags.output !== undefined)
       throw usage('-o takes the rows of one query; give it after mrpeer sql, or on stdin')
