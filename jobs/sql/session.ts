@@ -1,6 +1,5 @@
 // A connection to DuckDB. A process starts each of its two databases once, and a session leaves nothing in them.
 
-import { existsSync } from 'node:fs'
 import {
   type DuckDBConnection,
   DuckDBInstance,
@@ -71,13 +70,11 @@ export class Session {
   /** What errors call the files that DuckDB opens. */
   private readonly fileNames = new Map<string, string>()
   private catalog?: string
-  private spillDir?: string
-  private hasFailed = false
   private isConfined = false
 
   private constructor(
     private readonly database: Database,
-    private readonly instance: DuckDBInstance,
+    private readonly starting: Promise<DuckDBInstance>,
     private readonly connection: DuckDBConnection,
   ) {}
 
@@ -85,7 +82,7 @@ export class Session {
     const starting = instances.get(database) ?? DuckDBInstance.create(':memory:', SETTINGS[database])
     instances.set(database, starting)
     const instance = await starting
-    const session = new Session(database, instance, await instance.connect())
+    const session = new Session(database, starting, await instance.connect())
     try {
       await session.run('SET errors_as_json = true')
       return await work(session)
@@ -100,7 +97,6 @@ export class Session {
   }
 
   async limit({ threads, memoryBytes, spillDir }: Resources): Promise<void> {
-    this.spillDir = spillDir
     await this.run(
       `SET threads = ${threads}; SET memory_limit = '${memoryBytes}B'; SET temp_directory = ${literal(spillDir)};
        SET enable_progress_bar = true; SET enable_progress_bar_print = false`,
@@ -179,21 +175,25 @@ export class Session {
   }
 
   private async close(): Promise<void> {
-    // A database that has met a fatal error refuses everything, and one that has spilled cannot change its folder.
-    const cleanUp = this.catalog ? `USE memory; DETACH ${this.catalog}` : this.hasFailed && 'SELECT 1'
-    const isSound = !cleanUp || (await this.connection.run(cleanUp).then(Boolean, () => false))
-    const hasSpilled = this.spillDir !== undefined && existsSync(this.spillDir)
+    // A database that refuses this is of no use to the next session: it has met a fatal error, or has spilled, after
+    // which it keeps to its folder.
+    const cleanUp = [
+      ...(this.catalog ? ['USE memory', `DETACH ${this.catalog}`] : []),
+      this.database === 'working' ? "SET temp_directory = ''" : 'SELECT 1',
+    ]
+    const isReusable =
+      !this.isConfined && (await this.connection.run(cleanUp.join(';')).then(Boolean, () => false))
     this.connection.closeSync()
-    if (isSound && !hasSpilled && !this.isConfined) return
-    instances.delete(this.database)
-    this.instance.closeSync()
+    if (isReusable) return
+    if (instances.get(this.database) === this.starting) instances.delete(this.database)
+    const instance = await this.starting
+    instance.closeSync()
   }
 
   private async explaining<Result>(call: Promise<Result>): Promise<Result> {
     try {
       return await call
     } catch (error) {
-      this.hasFailed = true
       const details = detailsOf((error as Error).message)
       if (!details) throw error
       let message = details.exception_message

@@ -137,6 +137,12 @@ it('every type passes between tasks unchanged', async () => {
   expect(await rows(text('t'), TINY)).toEqual(await oracle(text('t/*.parquet')))
 })
 
+it('spills past its memory, again and again in one process', async () => {
+  const text = 'SELECT count(*) FROM (SELECT DISTINCT range, md5(range::VARCHAR) FROM range(2000000))'
+  for (const _ of [1, 2])
+    expect(await rows(text, { memoryBytes: 2 ** 20, reducers: 1 })).toEqual([[2_000_000]])
+})
+
 it('keeps the sign of a zero between tasks', async () => {
   const zeros =
     "SELECT id, if(id % 2 = 0, 0, '-0.0'::DOUBLE) AS zero, row_number() OVER (PARTITION BY zero, id % 5) AS n FROM 't'"
