@@ -138,7 +138,8 @@ it('every type passes between tasks unchanged', async () => {
 })
 
 it('spills past its memory, again and again in one process', async () => {
-  const text = 'SELECT count(*) FROM (SELECT DISTINCT range, md5(range::VARCHAR) FROM range(2000000))'
+  const text = `WITH many AS MATERIALIZED (SELECT count(*) AS n FROM (SELECT DISTINCT range, md5(range::VARCHAR) FROM range(2000000)))
+    SELECT a.n FROM many AS a JOIN many AS b ON a.n = b.n`
   for (const _ of [1, 2])
     expect(await rows(text, { memoryBytes: 2 ** 20, reducers: 1 })).toEqual([[2_000_000]])
 })
