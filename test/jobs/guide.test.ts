@@ -1,7 +1,7 @@
 // Runs the examples in docs/writing-jobs.md.
 
 import { spawnSync } from 'node:child_process'
-import { readFileSync } from 'node:fs'
+import { readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
 import { expect, test } from 'vitest'
@@ -38,6 +38,8 @@ test('the examples and types.ts pass the type checker', () => {
 test.each([0, 1])('unit test %d passes', async (index) => {
   const dir = space.dir()
   space.write('wordcount.ts', jobs[0], dir)
+  // DuckDB carries a binary, so it is installed and not bundled.
+  symlinkSync(source('node_modules'), join(dir, 'node_modules'))
   const alias = { mrpeer: source('jobs/api/index.ts'), 'mrpeer/testing': source('jobs/testing.ts') }
   const outfile = join(dir, 'test.mjs')
   const stdin = { contents: blocks('js')[index], resolveDir: dir }
