@@ -48,6 +48,18 @@ it('exchanges once for a join, a group and a window that share their key', async
   `)
 })
 
+it('exchanges again after a full join, whose null keys are in every task', async () => {
+  const text = `SELECT count(*) FROM facts FULL JOIN others ON facts.id + 100 = others.id
+    GROUP BY others.id HAVING others.id IS NULL`
+  expect(await rows(text, OPTIONS)).toEqual([[100]])
+})
+
+it('keeps the partitions of a shared result apart, for a join in place', async () => {
+  const text = `WITH ids AS MATERIALIZED (SELECT id FROM facts GROUP BY id)
+    SELECT count(*) FROM ids JOIN others USING (id) UNION ALL SELECT count(*) FROM ids`
+  expect(await rows(text, { ...OPTIONS, reducers: 16 })).toEqual([[16_000], [16_000]])
+})
+
 it('says what runs in one task, and why', async () => {
   expect(
     await plan(

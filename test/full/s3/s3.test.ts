@@ -21,3 +21,4 @@ afterAll(async () => {
 describe('input', () => import('./input.ts'))
 describe('output', () => import('./output.ts'))
 describe('jobs', () => import('./jobs.ts'))
+describe('queries', () => import('./queries.ts'))
