@@ -55,9 +55,9 @@ it('exchanges again after a full join, whose null keys are in every task', async
 })
 
 it('keeps the partitions of a shared result apart, for a join in place', async () => {
-  const text = `WITH ids AS MATERIALIZED (SELECT id FROM facts GROUP BY id)
-    SELECT count(*) FROM ids JOIN others USING (id) UNION ALL SELECT count(*) FROM ids`
-  expect(await rows(text, { ...OPTIONS, reducers: 16 })).toEqual([[16_000], [16_000]])
+  const text = `WITH ids AS MATERIALIZED (SELECT id, max(kind) AS a, max(skewed) AS b FROM facts GROUP BY id)
+    SELECT count(a + b + size) FROM ids FULL JOIN others USING (id) UNION ALL SELECT count(*) FROM ids`
+  expect(await rows(text, { ...OPTIONS, splitBytes: 40_000, reducers: 16 })).toEqual([[16_000], [16_000]])
 })
 
 it('says what runs in one task, and why', async () => {
