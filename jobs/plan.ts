@@ -26,7 +26,13 @@ export interface Piece {
 }
 
 /** One map task's input: pieces of files, or the JSON that the user's own reader made. */
-export type Split = { pieces: Piece[] } | { custom: string }
+export type Split = FileSplit | { custom: string }
+
+export interface FileSplit {
+  pieces: Piece[]
+  /** Its map may read anywhere in these files, and not only at their tops and around its pieces. */
+  readsAnywhere?: true
+}
 
 /**
  * A hash of all that a step computes from, in hex digits. A planner that is run again and arrives at the same

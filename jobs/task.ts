@@ -40,7 +40,7 @@ export interface InputFile {
   /** The path as the user gave it, which is `ctx.file`. */
   name: string
   size: number
-  /** For a query: which of the job's inputs it was found by. */
+  /** Which of the job's inputs it was found by. */
   input?: number
   /** Where the task can open the file. Without it, the bytes come through `TaskHost.stage`. */
   local?: { path: string; modifiedMs: number }

@@ -167,12 +167,11 @@ async function spareInput(output: OutputTarget, draft: Draft, uploads: FolderFil
 }
 
 /** Input on this machine as files to upload, and any other as the pattern for the master to resolve. */
-async function listSources({ patterns, settings }: Draft): Promise<(FolderFile | string)[]> {
+async function listSources({ patterns }: Draft): Promise<(FolderFile | string)[]> {
   const lists = await Promise.all(
     patterns.map(async (pattern, input) => {
       if (parseLocation(pattern).kind !== 'local') return [pattern]
-      const files = await listFolderFiles(pattern)
-      return settings.options.isQuery ? foundBy(input, files) : files
+      return foundBy(input, await listFolderFiles(pattern))
     }),
   )
   return lists.flat()

@@ -22,7 +22,7 @@ interface NamedFile {
   /** The path as the user gave it. */
   name: string
   size: number
-  /** For a query: which of the job's inputs it was found by. */
+  /** Which of the job's inputs it was found by. */
   input?: number
 }
 

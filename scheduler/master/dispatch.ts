@@ -1,6 +1,6 @@
 // Starts attempts: sharing says which job a slot goes to, and placement which of that job's tasks.
 
-import type { Piece } from '../../jobs/index.ts'
+import type { FileSplit } from '../../jobs/index.ts'
 import { type JobFile, sourceOf } from '../files/source.ts'
 import { initialState, type PartPlace, type Work } from '../protocol.ts'
 import { type Job, makersFor, stepAt, taskOf } from '../table/job.ts'
@@ -13,7 +13,7 @@ import type { Choice, Placement } from './placement.ts'
 import type { RunningJob } from './running-job.ts'
 import type { Schedule } from './schedule.ts'
 import { crowdedOut, type Sharing } from './sharing.ts'
-import { type Attempt, takesSlot } from './task-set.ts'
+import { takesSlot } from './task-set.ts'
 import type { WorkerRecord } from './workers.ts'
 
 export class Dispatcher {
@@ -95,19 +95,14 @@ export class Dispatcher {
     const work = step
       ? recordWork(job, step, task, worker.id.peer)
       : planWork(job, schedule.workers.totalSlots())
-    const attempt: Attempt = {
+    const attempt = schedule.open(running, {
       id,
-      job,
-      step,
-      running: running.steps.get(task.step),
       task,
       backup,
       worker: worker.id,
       assignment: { attempt: id, job: running.id, task, backup, work },
       state: initialState(work),
-      readySinceMs: schedule.nowMs,
-    }
-    schedule.open(attempt, false)
+    })
     running.countStart(attempt)
     if (takesSlot(attempt)) this.sharing.noteSlotTaken(running, worker)
   }
@@ -142,16 +137,15 @@ function recordWork(job: Job, step: Step, task: TaskRef, peer: string): Work {
     trace,
     isCheckpoint: keepsCopy,
     split,
-    files: filesFor(job, 'pieces' in split ? split.pieces : []),
+    files: 'pieces' in split ? filesFor(job, split) : [],
     parts: partsFor(job, step, task.index, peer),
   }
 }
 
-/** A query's map may read anywhere in a file: its footer, several pieces, and the lines before a bad one. */
-function filesFor({ spec }: Job, pieces: Piece[]): [number, JobFile][] {
+function filesFor({ spec }: Job, { pieces, readsAnywhere }: FileSplit): [number, JobFile][] {
   const entries = pieces.map((piece): [number, JobFile] => {
     const file = spec.files[piece.file]
-    return [piece.file, (!spec.options.isQuery && sourceOf(file).narrow?.(file, piece)) || file]
+    return [piece.file, (!readsAnywhere && sourceOf(file).narrow?.(file, piece)) || file]
   })
   return [...new Map(entries)]
 }

@@ -1,7 +1,7 @@
 // What the master makes of a worker's report.
 
 import type { AttemptReport, Ending, Report } from '../protocol.ts'
-import { stepAt, taskOf } from '../table/job.ts'
+import { taskOf } from '../table/job.ts'
 import { awaits } from '../table/task.ts'
 import type { Copies } from './copies.ts'
 import type { MapStatusSender } from './map-statuses.ts'
@@ -71,24 +71,9 @@ export class ReportReader {
     const { job } = running
     // Two planners would do no harm to the result, but would both run the user's function.
     if (planner && (planner.epoch !== job.epoch || tasks.attempts.size > 0)) return
-    const step = planner ? undefined : stepAt(job, task.step)
     // Its ending, if it has one, is then taken as news.
     const state = { ...stateOf(held), ending: undefined }
-    schedule.open(
-      {
-        id,
-        job,
-        step,
-        running: running.steps.get(task.step),
-        task,
-        backup,
-        worker: worker.id,
-        assignment: undefined,
-        state,
-        readySinceMs: schedule.nowMs,
-      },
-      true,
-    )
+    schedule.open(running, { id, task, backup, worker: worker.id, assignment: undefined, state })
   }
 
   private update(attempt: Attempt, worker: WorkerRecord, held: AttemptReport): void {

@@ -58,11 +58,21 @@ export class Schedule {
     return this.jobOf(attempt).tasksOf(attempt.task) as TaskSet
   }
 
-  open(attempt: Attempt, adopted: boolean): void {
+  /** An attempt without an assignment is adopted: its worker runs it already. */
+  open({ job, steps }: RunningJob, own: Omit<Attempt, 'job' | 'step' | 'running' | 'readySinceMs'>): Attempt {
+    const { phase, step } = own.task
+    const attempt: Attempt = {
+      ...own,
+      job,
+      step: phase === 'plan' ? undefined : stepAt(job, step),
+      running: steps.get(step),
+      readySinceMs: this.nowMs,
+    }
     this.workers.get(attempt.worker)?.attempts.set(attempt.id, attempt)
     this.tasksOf(attempt).add(attempt)
     this.workers.touch(attempt.worker)
-    this.listener?.opened(attempt, adopted)
+    this.listener?.opened(attempt, !attempt.assignment)
+    return attempt
   }
 
   /** Leaving it out of the worker's orders stops the attempt, or acknowledges its ending. */

@@ -28,7 +28,7 @@ export interface WatchedJob extends JobSummary {
   files?: NamedFiles
 }
 
-type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'> & Partial<Pick<Submission, 'options'>>
+type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'>
 
 type Call<Request = { id: JobId }, Reply = JobSummary> = (
   request: Request,
@@ -165,10 +165,7 @@ function checkNames({ id, sideFiles, output: { staging } }: Omit<Submission, 'so
 }
 
 /** Fixes which files, and which version of each, the job will read, and checks that it may write. */
-async function resolvePaths(
-  { sources, output, inputs, options }: Paths,
-  namespace: Namespace,
-): Promise<JobFile[]> {
+async function resolvePaths({ sources, output, inputs }: Paths, namespace: Namespace): Promise<JobFile[]> {
   const lists: JobFile[][] = []
   for (const source of sources) {
     if (typeof source !== 'string') {
@@ -176,7 +173,7 @@ async function resolvePaths(
       continue
     }
     const found = await sourceOfPattern(source).list(source, namespace)
-    lists.push(options?.isQuery ? foundBy(inputs.indexOf(source), found) : found)
+    lists.push(foundBy(inputs.indexOf(source), found))
   }
   const files = lists.flat()
   if (files.length > MAX_FILES)

@@ -91,6 +91,8 @@ function taskOf({ feeds }: Fragment, index: number): { split: Split; reads: Part
   return {
     split: {
       pieces: shares.flatMap(({ name, pieces }) => pieces.map((piece) => ({ ...piece, view: name }))),
+      // A footer, several pieces of one file, or the lines before a bad one.
+      readsAnywhere: true,
     },
     reads: [...new Map(refs.map((ref) => [`${ref.step} ${ref.part}`, ref])).values()],
   }
