@@ -18,7 +18,7 @@ import type { Script } from './query.ts'
 import { type ReadScript, type Rewritten, readScript, type TableUse, viewName } from './script/read.ts'
 import type { TableSpec } from './script/readers.ts'
 import { Session, SqlError } from './session.ts'
-import type { Sink } from './step.ts'
+import { FEEDS, type Sink } from './step.ts'
 import { hasCollation, parse, type QueryNode } from './syntax.ts'
 import type { Surroundings, Table } from './tables/table.ts'
 import { distinctNames, literal, quoted } from './text.ts'
@@ -182,10 +182,10 @@ class Planner {
         pieces: shares.flatMap(({ pieces }) => pieces),
         parts: shares.flatMap(({ parts }) => parts),
       }
-      feeds.push({ name: `mrpeer_table_${feeds.length}`, input, step, shares: [share] })
+      feeds.push({ name: `table_${feeds.length}`, input, step, shares: [share] })
     }
     const statements = [
-      ...this.views(feeds.map(({ name }) => `FROM ${name}`)),
+      ...this.views(feeds.map(({ name }) => `FROM ${FEEDS}.${name}`)),
       ...definitions.map(({ sql }) => sql),
       ...(isSeveral ? [`CREATE TEMP TABLE mrpeer_result AS ${query.sql}`] : []),
     ]

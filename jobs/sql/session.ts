@@ -16,6 +16,7 @@ const COMMON = {
   autoload_known_extensions: 'false',
   allow_community_extensions: 'false',
   enable_external_file_cache: 'false',
+  errors_as_json: 'true',
   threads: '1',
   temp_directory: '',
 }
@@ -42,6 +43,8 @@ const SETTINGS = {
 type Database = keyof typeof SETTINGS
 
 const instances = new Map<Database, Promise<DuckDBInstance>>()
+/** What each database was last limited to. Saying it again would have DuckDB give up its memory, and fault it in anew. */
+const limits = new WeakMap<Promise<DuckDBInstance>, string>()
 let catalogCount = 0
 
 /** What DuckDB has refused or failed at. */
@@ -84,7 +87,6 @@ export class Session {
     const instance = await starting
     const session = new Session(database, starting, await instance.connect())
     try {
-      await session.run('SET errors_as_json = true')
       return await work(session)
     } finally {
       await session.close()
@@ -97,10 +99,14 @@ export class Session {
   }
 
   async limit({ threads, memoryBytes, spillDir }: Resources): Promise<void> {
+    const limit = `SET threads = ${threads}; SET memory_limit = '${memoryBytes}B';`
+    const isNew = limits.get(this.starting) !== limit
+    limits.delete(this.starting)
     await this.run(
-      `SET threads = ${threads}; SET memory_limit = '${memoryBytes}B'; SET temp_directory = ${literal(spillDir)};
+      `${isNew ? limit : ''} SET temp_directory = ${literal(spillDir)};
        SET enable_progress_bar = true; SET enable_progress_bar_print = false`,
     )
+    limits.set(this.starting, limit)
   }
 
   /** Gives the session a catalog of its own, for the user's views and macros, and binds each `$name`. */

@@ -11,6 +11,9 @@ const HEADER = 'sql\n'
 /** The column that says which reduce a row goes to. */
 export const ROUTE = 'mrpeer_route'
 
+/** For a query that runs whole: the schema of its views, where the user's own statements do not see them. */
+export const FEEDS = '"#feeds"'
+
 export interface ScanColumn {
   /** What the stage's SQL calls it, quoted. */
   as: string

@@ -7,7 +7,7 @@ const { copy, plan, rows, run } = queries()
 const OPTIONS = {
   splitBytes: 20_000,
   reducers: 4,
-  tables: { facts: 'facts', others: 'others', few: 'few.parquet' },
+  tables: { facts: 'facts', others: 'others', ordered: 'ordered', few: 'few.parquet' },
 }
 const stepsOf = async (text) => (await run(text, OPTIONS)).pipeline.steps
 
@@ -18,7 +18,8 @@ beforeAll(async () => {
       `SELECT range AS id, id % 10 AS kind, if(id % 4 = 0, id, 7) AS skewed FROM ${ids}`,
       `facts/${file}.parquet`,
     )
-    await copy(`SELECT range AS id, id % 100 AS size FROM ${ids}`, `others/${file}.parquet`)
+    await copy(`SELECT range AS id, id % 100 AS size FROM ${ids}`, `ordered/${file}.parquet`)
+    await copy(`SELECT range AS id, id % 100 AS size FROM range(${file}, 16000, 4)`, `others/${file}.parquet`)
   }
   await copy('SELECT range AS kind, range::VARCHAR AS name FROM range(10)', 'few.parquet')
 })
@@ -46,6 +47,21 @@ it('exchanges once for a join, a group and a window that share their key', async
       reduce  4 tasks: receive → join (partitioned) with (receive) → aggregate → window → write
     Sizes are estimates here. A run goes by the true size of each finished step, and may choose otherwise."
   `)
+})
+
+it('joins files that are in the order of the key with no exchange', async () => {
+  const text = 'SELECT count(*), sum(kind + size) FROM facts JOIN ordered USING (id)'
+  const [step] = await stepsOf(text)
+  expect(step.name).toContain('join (by ranges of the files)')
+  expect(step.largestTaskRecordsIn).toBe(8000)
+  expect(await rows(text, OPTIONS)).toEqual([[16_000, 864_000]])
+})
+
+it('partitions a window byte by byte where DuckDB does, as in a lateral join', async () => {
+  const letters = `SELECT ['a', 'A'][kind % 2 + 1] COLLATE nocase AS letter FROM few`
+  const text = `SELECT count(*) FROM (${letters}) AS own,
+    LATERAL (SELECT id FROM facts WHERE ['a', 'b'][kind % 2 + 1] = own.letter ORDER BY id LIMIT 2)`
+  expect(await rows(text, OPTIONS)).toEqual([[20]])
 })
 
 it('exchanges again after a full join, whose null keys are in every task', async () => {

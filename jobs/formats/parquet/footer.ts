@@ -9,7 +9,7 @@ import { MAGIC, readFooter, TAIL_BYTES } from './tail.ts'
 
 export async function readMetadata(source: SourceFile): Promise<FileMetaData> {
   const footer = await readFooter(source)
-  const metadata = parse(source.name, footer)
+  const metadata = parseFooter(source.name, footer)
   await checkIsOneFile(source, source.size - footer.length - describedBytes(metadata))
   return metadata
 }
@@ -30,7 +30,7 @@ export async function readHeading(source: SourceFile): Promise<string> {
   return columns.join(', ')
 }
 
-function parse(file: string, footer: Buffer): FileMetaData {
+export function parseFooter(file: string, footer: Buffer): FileMetaData {
   try {
     return parquetMetadata(footer, { geoparquet: false })
   } catch (error) {

@@ -3,10 +3,10 @@
 import { notedIn } from '../../engine/notes.ts'
 import type { Session } from '../session.ts'
 import { emptyView, type Input, ROUTE, type Routing, type Sink } from '../step.ts'
-import { hasCollation, parse, printExpressions } from '../syntax.ts'
 import { LEAST_VALUE_BYTES, packed, sum } from '../tables/table.ts'
 import { selectList, withViews } from '../text.ts'
 import { decoded, type ExchangedColumn, encoded } from '../types.ts'
+import { ExactTypes } from './exact-types.ts'
 import {
   apply,
   bytesOf,
@@ -31,13 +31,16 @@ export interface Route {
 
 export class Exchange {
   private viewCount = 0
+  private readonly types: ExactTypes
 
   constructor(
-    private readonly session: Session,
+    session: Session,
     readonly sizes: Sizes,
     private readonly runStep: RunStep,
     private readonly timeZone: string,
-  ) {}
+  ) {
+    this.types = new ExactTypes(session)
+  }
 
   newView(): string {
     return `input_${++this.viewCount}`
@@ -46,28 +49,10 @@ export class Exchange {
   /** The types of these expressions over the flow's rows. */
   async describe({ fragments: [{ sql, feeds }] }: Flow, values: string[]): Promise<ExchangedColumn[]> {
     if (values.length === 0) return []
-    const { session } = this
     const views = feeds.map(({ name, input }): [string, string] => [name, emptyView(input)])
-    const rows = withViews(views, `SELECT ${values.join(', ')} FROM (${sql})`)
-    // DuckDB plans a query with no rows as a null of each column's exact type.
-    const [[, plan]] = await session.rows<[string, string]>(
-      `EXPLAIN (SQL) SELECT * FROM (${rows}) WHERE false`,
-    )
-    const nodes = (await parse(session, plan)).select_list
-    const states = nodes.map((node) => (node.function_name === 'to_aggregate_state' && node.arguments) || [])
-    const texts = await printExpressions(session, [
-      ...nodes,
-      ...states.flat().map(({ expression }) => expression),
-    ])
-    const witnesses = texts.splice(0, nodes.length)
-    const columns = await session.columnsOf(`SELECT ${witnesses.join(', ')}`)
-    return values.map((name, at) => ({
-      name,
-      type: columns[at][1],
-      witness: witnesses[at],
-      isCollated: hasCollation(nodes[at]),
-      stateOf: states[at].length > 0 ? texts.splice(0, states[at].length) : undefined,
-    }))
+    const list = values.map((value, at) => `${value} AS c${at}`)
+    const types = await this.types.of(withViews(views, `SELECT ${list.join(', ')} FROM (${sql})`))
+    return values.map((name, at) => ({ ...types[at], name }))
   }
 
   /** Runs the flow, so that its size is known. Each call of what it gives is another reader of the result. */

@@ -1,9 +1,8 @@
 // Rows that are not computed yet: the SQL that tasks will run, and what is known of its result. A rule wraps that SQL
 // in more, so all that needs no exchange runs in one statement.
 
-import type { StepId } from '../../plan.ts'
 import type { Input, Routing, Setup } from '../step.ts'
-import { LEAST_VALUE_BYTES, type Share } from '../tables/table.ts'
+import { LEAST_VALUE_BYTES, type Scan } from '../tables/table.ts'
 import { selectList } from '../text.ts'
 
 interface FeedBase {
@@ -13,10 +12,7 @@ interface FeedBase {
 }
 
 /** Files, or a finished step's parts. With one share, every task reads it all. */
-export interface ReadFeed extends FeedBase {
-  step?: StepId
-  shares: Share[]
-}
+export interface ReadFeed extends FeedBase, Pick<Scan, 'step' | 'shares' | 'zones'> {}
 
 /** The rows that maps of the same step send. */
 export interface ShuffleFeed extends FeedBase {

@@ -12,7 +12,7 @@ const MOST_SPLIT_BYTES = 512 * MIB
 const PARTITIONS_IN_MEMORY = 3
 const BROADCASTS_IN_MEMORY = 8
 /** Writing a byte to an exchange and reading it back costs about as much as reading it this often. */
-const EXCHANGE_COST = 3
+export const EXCHANGE_COST = 3
 
 export class Sizes {
   /** What one task handles sooner than two. */

@@ -87,7 +87,8 @@ export interface Aggregate {
 export interface Window {
   kind: 'window'
   input: Relation
-  calls: { column: string; call: Expression; partitionBy: Expression[] }[]
+  /** A call reads its keys from columns of their own, which the input does not have. Calls share those of equal keys. */
+  calls: { column: string; call: Expression; partitionBy: Named[] }[]
 }
 
 /** The first row in `order` for each value of the keys. */

@@ -131,11 +131,19 @@ class Select {
   window(clauses: Clauses): Clauses {
     const { relation: input, expressions } = this
     const calls: Window['calls'] = []
+    const keys = new Map<string, Named>()
+    const keyOf = (node: ExpressionNode): Named => {
+      const text = JSON.stringify(node)
+      const key = keys.get(text) ?? [expressions.newColumn(), expressions.of(node)]
+      keys.set(text, key)
+      return key
+    }
     const rest = replacing(clauses, (node: ExpressionNode) => {
       if (node.class !== 'WINDOW') return undefined
       const column = expressions.newColumn()
-      const partitionBy = (node.partitions ?? []).map((key) => expressions.of(key))
-      calls.push({ column, call: expressions.of(node), partitionBy })
+      const partitionBy = (node.partitions ?? []).map(keyOf)
+      const partitions = partitionBy.map(([name]) => expressions.nodeOf(name))
+      calls.push({ column, call: expressions.of({ ...node, partitions }), partitionBy })
       return expressions.nodeOf(column)
     })
     if (calls.length > 0)

@@ -8,14 +8,8 @@ import type { TableSpec } from '../script/readers.ts'
 import type { Session } from '../session.ts'
 import type { ScanColumn } from '../step.ts'
 import { literal } from '../text.ts'
-import type { ScanRequest, TableColumn } from './table.ts'
+import type { ScanRequest, TableColumn, TableFile } from './table.ts'
 import { TypeGuess } from './text-types.ts'
-
-export interface TableFile extends InputFile {
-  /** Among the job's. */
-  index: number
-  folderColumns: FolderColumns
-}
 
 export function tableFiles(indexes: number[], all: Record<number, InputFile>, spec: TableSpec): TableFile[] {
   const filled = indexes.filter((index) => all[index].size > 0 || spec.format === 'file')

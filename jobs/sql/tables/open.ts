@@ -1,10 +1,10 @@
 import { InputError } from '../../formats/errors.ts'
 import type { TableFormat, TableSpec } from '../script/readers.ts'
-import { type TableFile, tableFiles } from './files.ts'
+import { tableFiles } from './files.ts'
 import { formatNamedBy, formatShownBy } from './format.ts'
 import { ParquetTable } from './parquet.ts'
 import { atTopOf, RecordsTable } from './records.ts'
-import type { Surroundings, Table } from './table.ts'
+import type { Surroundings, Table, TableFile } from './table.ts'
 
 const SHOWN_BYTES = 256
 

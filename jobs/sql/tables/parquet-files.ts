@@ -1,7 +1,9 @@
 // Gives DuckDB a path for a Parquet file. For one in the store or in S3 that is a sparse copy: as long as the file,
 // with only the footer and the stretches that will be read.
 
-import { closeSync, ftruncateSync, openSync, writeSync } from 'node:fs'
+import { closeSync, ftruncateSync, openSync, readSync, writeSync } from 'node:fs'
+import type { FileMetaData } from 'hyparquet'
+import { parseFooter } from '../../formats/parquet/footer.ts'
 import { readFooter } from '../../formats/parquet/tail.ts'
 import { SourceFile } from '../../formats/source.ts'
 import { pathList } from '../text.ts'
@@ -14,25 +16,37 @@ const GAP_BYTES = 16 * 1024
 
 export type Stretch = [start: number, end: number]
 
+export interface ParquetFile {
+  path: string
+  /** Read afresh each time, since the footers of a large table would not fit in memory. */
+  metadata(): FileMetaData
+}
+
 export async function openParquet(
   index: number,
   { attempt, access, session }: Surroundings,
-): Promise<string> {
+): Promise<ParquetFile> {
   const source = new SourceFile(index, access)
   // This also finds a file that is no Parquet, or has changed.
   const footer = await readFooter(source)
+  const start = source.size - footer.length
   const path = access.files[index].local?.path ?? `${attempt.scratchPath()}.parquet`
   session.nameFile(path, source.name)
-  if (access.files[index].local) return path
-  const fd = openSync(path, 'w')
-  try {
-    ftruncateSync(fd, source.size)
-    writeAt(fd, MAGIC, 0)
-    writeAt(fd, footer, source.size - footer.length)
-  } finally {
-    closeSync(fd)
+  if (!access.files[index].local) {
+    withFile(path, 'w', (fd) => {
+      ftruncateSync(fd, source.size)
+      writeAt(fd, MAGIC, 0)
+      writeAt(fd, footer, start)
+    })
   }
-  return path
+  return {
+    path,
+    metadata() {
+      const bytes = Buffer.alloc(source.size - start)
+      withFile(path, 'r', (fd) => readSync(fd, bytes, { position: start }))
+      return parseFooter(source.name, bytes)
+    },
+  }
 }
 
 export async function fillIn(
@@ -57,12 +71,14 @@ export function readParquet(paths: string[], isUnionByName = false): string {
   return `read_parquet(${pathList(paths)}, hive_partitioning = false, union_by_name = ${isUnionByName})`
 }
 
-/** SQL over `parquet_metadata`. Some writers give 0 for a dictionary that is not there. */
-export const CHUNK_START = 'least(nullif(dictionary_page_offset, 0), data_page_offset)'
-
-/** SQL over `parquet_metadata`: whether a chunk is of one of the top-level columns in the JSON list `$1`. */
-export const IS_WANTED_CHUNK = `len(list_filter($1::JSON::VARCHAR[],
-  lambda name: starts_with(lower(path_in_schema) || ', ', lower(name) || ', '))) > 0`
+export function withFile<Result>(path: string, flags: string, work: (fd: number) => Result): Result {
+  const fd = openSync(path, flags)
+  try {
+    return work(fd)
+  } finally {
+    closeSync(fd)
+  }
+}
 
 function joined(stretches: Stretch[]): Stretch[] {
   const runs: Stretch[] = []

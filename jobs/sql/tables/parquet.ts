@@ -1,15 +1,18 @@
 // Plans the scan of Parquet files: their columns, the row groups that can hold wanted rows, and each task's share.
 
+import type { FileMetaData } from 'hyparquet'
 import pMap from 'p-map'
 import { listNames } from '../../formats/columns.ts'
 import { InputError } from '../../formats/errors.ts'
-import type { Entries, Piece } from '../../plan.ts'
+import type { Entries } from '../../plan.ts'
 import type { Bound } from '../plan/relation.ts'
 import type { TableSpec } from '../script/readers.ts'
 import type { ScanColumn } from '../step.ts'
-import { pathList } from '../text.ts'
-import { passing, pruneFiles, type TableFile, withPathColumns } from './files.ts'
-import { CHUNK_START, IS_WANTED_CHUNK, openParquet, readParquet } from './parquet-files.ts'
+import { literal, pathList } from '../text.ts'
+import { passing, pruneFiles, withPathColumns } from './files.ts'
+import { openParquet, type ParquetFile, readParquet } from './parquet-files.ts'
+import { hasPlainNames, rowGroupsOf, shareOf, zoneOf } from './row-groups.ts'
+import type { RowGroup, TableFile, Zone } from './table.ts'
 import {
   LEAST_VALUE_BYTES,
   packed,
@@ -27,31 +30,15 @@ const FILE_BYTES = 64 * 1024
 /** Floats are left out, since their bounds ignore NaN. */
 const HAS_SOUND_BOUNDS =
   /^(U?(TINY|SMALL|BIG)INT|U?INTEGER|DECIMAL\(\d+,\d+\)|DATE|TIMESTAMP( WITH TIME ZONE)?|VARCHAR)$/
+const IS_INTEGER = /^U?((TINY|SMALL|BIG)INT|INTEGER)$/
 const TO_UNITE = 'read the files with read_parquet(…, union_by_name = true)'
-
-/** A piece's `layout`: its rows within its file. */
-export interface RowRange {
-  from: number
-  to: number
-  isWhole: boolean
-}
-
-interface RowGroup extends Omit<RowRange, 'isWhole'> {
-  file: TableFile
-  fileRows: number
-  start: number
-  end: number
-  /** Of the wanted columns, unpacked. */
-  bytes: number
-  /** The least and the greatest value of each column that a condition bounds. */
-  ranges: Map<string, [string | null, string | null]>
-}
 
 export class ParquetTable implements Table {
   columns: TableColumn[] = []
   rows = 0
-  private readonly paths = new Map<TableFile, string>()
+  private readonly opened = new Map<TableFile, ParquetFile>()
   private readonly schemas = new Map<TableFile, Entries<string>>()
+  private readonly oddlyNamed = new Set<TableFile>()
   private readonly bySignature = new Map<string, Entries<string>>()
 
   private constructor(
@@ -63,14 +50,19 @@ export class ParquetTable implements Table {
   /** As in DuckDB, the first file gives the columns, so that the files of other partitions need not be opened. */
   static async open(files: TableFile[], spec: TableSpec, around: Surroundings): Promise<Table> {
     const table = new ParquetTable(files, spec, around)
-    const { session } = around
-    const paths = await table.pathsOf(spec.isUnionByName ? files : files.slice(0, 1))
-    const own = await session.describe(`FROM ${readParquet(paths, spec.isUnionByName)}`)
-    if (!spec.isUnionByName) table.schemas.set(files[0], own)
-    const [[rows]] = await session.rows<[bigint]>(
-      `SELECT num_rows FROM parquet_file_metadata(${pathList(paths.slice(0, 1))})`,
+    const [first] = await table.withFooters(
+      spec.isUnionByName ? files : files.slice(0, 1),
+      (_, { num_rows }) => Number(num_rows),
     )
-    table.rows = Math.ceil((Math.max(Number(rows), 1) * sum(files.map(({ size }) => size))) / files[0].size)
+    const own = spec.isUnionByName
+      ? await around.session.describe(
+          `FROM ${readParquet(
+            files.map((file) => table.pathOf(file)),
+            true,
+          )}`,
+        )
+      : table.schemaOf(files[0])
+    table.rows = Math.ceil((Math.max(first, 1) * sum(files.map(({ size }) => size))) / files[0].size)
     table.columns = withPathColumns(
       own.map(([name, type]) => ({ name, type, origin: 'file' })),
       files,
@@ -82,20 +74,24 @@ export class ParquetTable implements Table {
   async isNative(): Promise<boolean> {
     const { files, columns } = this
     if (!files.every(({ local }) => local) || columns.some(({ origin }) => origin !== 'file')) return false
-    await this.readSchemas(files)
-    return new Set(files.map((file) => JSON.stringify(this.schemas.get(file)))).size === 1
+    await this.withFooters(files, () => {})
+    return new Set(files.map((file) => JSON.stringify(this.schemaOf(file)))).size === 1
   }
 
   async scan(request: ScanRequest): Promise<Scan> {
     const { columns } = request
     const files = await pruneFiles(this.files, request, this.around.session)
     const own = columns.filter(({ origin }) => origin === 'file')
-    await this.readSchemas(files)
+    const names = own.map(({ name }) => name)
+    const all = await this.withFooters(files, (file, metadata) => rowGroupsOf(file, metadata, names))
     await this.checkColumns(files, own)
     const bounds = request.conditions
       .flatMap((condition) => condition.bounds)
       .filter(({ column }) => own.some(({ as, type }) => as === column && HAS_SOUND_BOUNDS.test(type)))
-    const groups = await this.withinBounds(await this.rowGroups(files, own, bounds), own, bounds)
+    const groups = await this.withinBounds(all.flat(), own, bounds)
+    const keys = own.filter(
+      (column) => IS_INTEGER.test(column.type) && files.every((file) => this.hasBounds(column, file)),
+    )
 
     const rows = sum(groups.map(({ from, to }) => to - from))
     const values = Math.max(columns.length, 1)
@@ -108,48 +104,66 @@ export class ParquetTable implements Table {
     const shares = packed(groups, costOf, request.splitBytes(sum(groups.map(costOf))))
     return {
       input: { kind: 'parquet', columns, isUnionByName: this.spec.isUnionByName ?? false },
-      shares: shares.map((share) => ({ pieces: piecesOf(share), parts: [] })),
+      shares: shares.map(shareOf),
+      zones: new Map(keys.map(({ as, name }) => [as, () => this.zones(groups, name)])),
       rows,
       valueBytes,
       isCheap: true,
     }
   }
 
-  private pathsOf(files: TableFile[]): Promise<string[]> {
-    const pathOf = async (file: TableFile): Promise<string> => {
-      const path = this.paths.get(file) ?? (await openParquet(file.index, this.around))
-      this.paths.set(file, path)
-      this.around.attempt.tick()
-      return path
-    }
-    return pMap(files, pathOf, { concurrency: FOOTERS_AT_ONCE })
+  private pathOf(file: TableFile): string {
+    return (this.opened.get(file) as ParquetFile).path
   }
 
-  /** Files that declare their columns alike are described only once. */
-  private async readSchemas(all: TableFile[]): Promise<void> {
-    const files = all.filter((file) => !this.schemas.has(file))
-    if (files.length === 0) return
-    const { session } = this.around
-    const paths = await this.pathsOf(files)
-    const signatures = new Map(
-      await session.rows<[string, string]>(
-        `SELECT file_name, md5(list((name, type, repetition_type, num_children, converted_type, logical_type, duckdb_type)
-           ORDER BY column_id)::VARCHAR) FROM parquet_schema(${pathList([...new Set(paths)])}) GROUP BY ALL`,
-      ),
-    )
-    for (const [at, file] of files.entries()) {
-      const signature = signatures.get(paths[at]) as string
-      const schema =
-        this.bySignature.get(signature) ?? (await session.describe(`FROM ${readParquet([paths[at]])}`))
-      this.bySignature.set(signature, schema)
-      this.schemas.set(file, schema)
+  private schemaOf(file: TableFile): Entries<string> {
+    return this.schemas.get(file) as Entries<string>
+  }
+
+  /** Whether the file's bounds can be taken for the column's. */
+  private hasBounds({ name, type }: ScanColumn, file: TableFile): boolean {
+    return !this.oddlyNamed.has(file) && typeIn(this.schemaOf(file), name) === type
+  }
+
+  /** What `read` finds in each file's footer. From then on the files' paths and schemas are known. */
+  private async withFooters<Found>(
+    files: TableFile[],
+    read: (file: TableFile, metadata: FileMetaData) => Found,
+  ): Promise<Found[]> {
+    const { around, opened } = this
+    const open = async (file: TableFile): Promise<void> => {
+      if (!opened.has(file)) opened.set(file, await openParquet(file.index, around))
+      around.attempt.tick()
     }
+    await pMap(files, open, { concurrency: FOOTERS_AT_ONCE })
+    const found: Found[] = []
+    for (const file of files) {
+      const metadata = (opened.get(file) as ParquetFile).metadata()
+      if (!this.schemas.has(file)) this.schemas.set(file, await this.describe(file, metadata))
+      if (!hasPlainNames(metadata)) this.oddlyNamed.add(file)
+      found.push(read(file, metadata))
+      around.attempt.tick()
+    }
+    return found
+  }
+
+  /** Files that declare their columns alike are described only once. GeoParquet declares some in a note. */
+  private async describe(
+    file: TableFile,
+    { schema, key_value_metadata }: FileMetaData,
+  ): Promise<Entries<string>> {
+    const signature = JSON.stringify([schema, key_value_metadata?.find(({ key }) => key === 'geo')])
+    const columns =
+      this.bySignature.get(signature) ??
+      (await this.around.session.describe(`FROM ${readParquet([this.pathOf(file)])}`))
+    this.bySignature.set(signature, columns)
+    return columns
   }
 
   /** DuckDB would cast a later file's values to the first one's type, even if that rounds them. */
   private async checkColumns(files: TableFile[], columns: ScanColumn[]): Promise<void> {
     if (this.spec.isUnionByName) return
-    const oneOfEach = new Map(files.map((file) => [this.schemas.get(file) as Entries<string>, file]))
+    const oneOfEach = new Map(files.map((file) => [this.schemaOf(file), file]))
     for (const [schema, file] of oneOfEach) {
       for (const { name, type } of columns) {
         const own = typeIn(schema, name)
@@ -174,48 +188,41 @@ export class ParquetTable implements Table {
     return united === type
   }
 
-  private async rowGroups(files: TableFile[], columns: ScanColumn[], bounds: Bound[]): Promise<RowGroup[]> {
-    if (files.length === 0) return []
-    const paths = await this.pathsOf(files)
-    const bounded = columns.filter(({ as }) => bounds.some(({ column }) => column === as))
-    type Row = [string, number, number, number, number, [string, string | null, string | null][] | null]
-    const rows = await this.around.session.rows<Row>(
-      `SELECT file_name, any_value(row_group_num_rows)::DOUBLE, min(${CHUNK_START})::DOUBLE,
-         max(${CHUNK_START} + total_compressed_size)::DOUBLE,
-         coalesce(sum(total_uncompressed_size) FILTER (${IS_WANTED_CHUNK}), 0)::DOUBLE,
-         list([path_in_schema, stats_min_value, stats_max_value]) FILTER (list_contains($2::JSON::VARCHAR[], path_in_schema)
-           AND min_is_exact IS NOT FALSE AND max_is_exact IS NOT FALSE)
-       FROM parquet_metadata(${pathList([...new Set(paths)])}) GROUP BY file_name, row_group_id ORDER BY row_group_id`,
-      [columns, bounded].map((list) => JSON.stringify(list.map(({ name }) => name))),
+  private async zones(groups: RowGroup[], name: string): Promise<Zone[]> {
+    const byFile = new Map(groups.map(({ file }): [TableFile, RowGroup[]] => [file, []]))
+    for (const group of groups) byFile.get(group.file)?.push(group)
+    const zones = await this.withFooters([...byFile.keys()], (file, metadata) =>
+      (byFile.get(file) as RowGroup[]).map((group) => zoneOf(group, metadata, name)),
     )
-    const byPath = new Map(paths.map((path): [string, Row[]] => [path, []]))
-    for (const row of rows) if (row[1] > 0) byPath.get(row[0])?.push(row)
-    return files.flatMap((file, at) => {
-      const own = byPath.get(paths[at]) as Row[]
-      const fileRows = sum(own.map(([, count]) => count))
-      const schema = this.schemas.get(file) as Entries<string>
-      const isComparable = (name: string): boolean =>
-        bounded.some((column) => column.name === name && column.type === typeIn(schema, name))
-      let to = 0
-      return own.map(([, count, start, end, bytes, found]): RowGroup => {
-        const ranges: RowGroup['ranges'] = new Map()
-        for (const [name, least, most] of found ?? []) if (isComparable(name)) ranges.set(name, [least, most])
-        to += count
-        return { file, fileRows, from: to - count, to, start, end, bytes, ranges }
-      })
-    })
+    return zones.flat()
   }
 
+  /** DuckDB reads these bounds, since hyparquet would round decimals and times. */
   private async withinBounds(
     groups: RowGroup[],
     columns: ScanColumn[],
     bounds: Bound[],
   ): Promise<RowGroup[]> {
-    if (bounds.length === 0) return groups
+    if (bounds.length === 0 || groups.length === 0) return groups
+    const { session } = this.around
     const bounded = bounds.map(({ column }) => columns.find(({ as }) => as === column) as ScanColumn)
-    return passing(groups, this.around.session, {
-      textsOf: ({ ranges }) =>
-        bounds.map(({ isLower }, at) => ranges.get(bounded[at].name)?.[Number(isLower)] ?? null),
+    const paths = new Set(groups.map(({ file }) => this.pathOf(file)))
+    const rows = await session.rows<[string, bigint, string, string | null, string | null]>(
+      `SELECT file_name, row_group_id, path_in_schema, stats_min_value, stats_max_value
+       FROM parquet_metadata(${pathList([...paths])})
+       WHERE path_in_schema IN (${bounded.map(({ name }) => literal(name)).join(', ')})
+         AND min_is_exact IS NOT FALSE AND max_is_exact IS NOT FALSE`,
+    )
+    const ranges = new Map(
+      rows.map(([path, index, name, ...range]) => [[path, index, name].join('\0'), range]),
+    )
+    const rangeOf = ({ file, index }: RowGroup, column: ScanColumn): (string | null)[] | undefined =>
+      this.hasBounds(column, file)
+        ? ranges.get([this.pathOf(file), index, column.name].join('\0'))
+        : undefined
+    return passing(groups, session, {
+      textsOf: (group) =>
+        bounds.map(({ isLower }, at) => rangeOf(group, bounded[at])?.[Number(isLower)] ?? null),
       values: ['texts'],
       conditions: bounds.map(
         ({ isLower, value }, at) =>
@@ -227,22 +234,4 @@ export class ParquetTable implements Table {
 
 function typeIn(schema: Entries<string>, name: string): string | undefined {
   return schema.find(([other]) => other.toLowerCase() === name.toLowerCase())?.[1]
-}
-
-/** Row groups that follow each other in a file make one piece. */
-function piecesOf(groups: RowGroup[]): Piece[] {
-  const runs: RowGroup[] = []
-  for (const group of groups) {
-    const last = runs.at(-1)
-    if (last?.file === group.file && last.to === group.from)
-      Object.assign(last, { to: group.to, end: group.end })
-    else runs.push({ ...group })
-  }
-  return runs.map(({ file, fileRows, from, to, start, end }) => ({
-    file: file.index,
-    start,
-    end: Math.max(start, end),
-    layout: JSON.stringify({ from, to, isWhole: to - from === fileRows } satisfies RowRange),
-    ...(file.folderColumns.length > 0 && { folderColumns: file.folderColumns }),
-  }))
 }

@@ -16,9 +16,10 @@ import type { Entries, Piece } from '../../plan.ts'
 import type { TableFormat, TableSpec } from '../script/readers.ts'
 import type { RecordsInput } from '../step.ts'
 import { literal } from '../text.ts'
-import { pruneFiles, type TableFile, withPathColumns } from './files.ts'
+import { pruneFiles, withPathColumns } from './files.ts'
 import { inferJson, type JsonSample } from './json-types.ts'
 import { readRecords, recordAt } from './reading.ts'
+import type { TableFile } from './table.ts'
 import {
   LEAST_VALUE_BYTES,
   type Scan,

@@ -2,12 +2,41 @@
 
 import type { AttemptContext } from '../../engine/attempt.ts'
 import type { InputAccess } from '../../formats/index.ts'
-import type { Piece, StepId } from '../../plan.ts'
+import type { FolderColumns, Piece, StepId } from '../../plan.ts'
+import type { InputFile } from '../../task.ts'
 import type { Condition } from '../plan/relation.ts'
 import type { Session } from '../session.ts'
 import type { Input, ScanColumn } from '../step.ts'
 
 export type TableColumn = Omit<ScanColumn, 'as'>
+
+export interface TableFile extends InputFile {
+  /** Among the job's. */
+  index: number
+  folderColumns: FolderColumns
+}
+
+/** Of a Parquet file. */
+export interface RowGroup {
+  file: TableFile
+  fileRows: number
+  /** Its place in its file. */
+  index: number
+  /** Its rows within the file, and its bytes. */
+  from: number
+  to: number
+  start: number
+  end: number
+  /** Of the wanted columns, unpacked. */
+  bytes: number
+}
+
+/** A row group with the bounds of an integer column. They are infinite where the footer gives none. */
+export interface Zone {
+  group: RowGroup
+  least: bigint | number
+  most: bigint | number
+}
 
 export interface ScanRequest {
   columns: ScanColumn[]
@@ -29,6 +58,8 @@ export interface Scan {
   step?: StepId
   /** At least one. */
   shares: Share[]
+  /** For each column that has them, by its name in the flow. */
+  zones?: Map<string, () => Promise<Zone[]>>
   rows: number
   /** How many bytes a value takes, on average. */
   valueBytes: number

@@ -7,6 +7,7 @@ import { crc32 } from 'node:zlib'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { LostError } from '../../engine/faults.ts'
 import type { MapOutputFile, Segment } from '../../task.ts'
+import { withFile } from '../tables/parquet-files.ts'
 
 const VERSION = 1
 const HEADER_BYTES = 21
@@ -96,14 +97,5 @@ function* chunksOf(fd: number, start: number, length: number): Generator<Buffer>
   for (let done = 0, count = 1; done < length && count > 0; done += count) {
     count = readSync(fd, buffer, 0, Math.min(buffer.length, length - done), start + done)
     yield buffer.subarray(0, count)
-  }
-}
-
-function withFile<Result>(path: string, flags: string, work: (fd: number) => Result): Result {
-  const fd = openSync(path, flags)
-  try {
-    return work(fd)
-  } finally {
-    closeSync(fd)
   }
 }

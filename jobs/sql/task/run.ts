@@ -11,7 +11,7 @@ import { REPORT_INTERVAL_MS } from '../../process/messages.ts'
 import type { MapOutputFile, MapTask, ReduceTask, Results, Segment } from '../../task.ts'
 import { explainFailure } from '../failures.ts'
 import { Session } from '../session.ts'
-import { emptyView, ROUTE, type Routing, type Stage, unpackOperators, type View } from '../step.ts'
+import { emptyView, FEEDS, ROUTE, type Routing, type Stage, unpackOperators, type View } from '../step.ts'
 import { readParquet } from '../tables/parquet-files.ts'
 import { type Surroundings, sum } from '../tables/table.ts'
 import { literal, withViews } from '../text.ts'
@@ -107,7 +107,8 @@ class StageRun {
     for (const view of views) opened.push([view.name, await this.open(view)])
     if (!setup) return withViews(opened, sql)
     await session.prepareForScript(setup.params)
-    for (const [name, query] of opened) await session.run(`CREATE TEMP VIEW ${name} AS ${query}`)
+    const creations = opened.map(([name, query]) => `CREATE VIEW ${FEEDS}.${name} AS ${query}`)
+    await session.run([`CREATE SCHEMA ${FEEDS}`, ...creations].join(';'))
     if (setup.isUnchecked) await session.confineTo([this.task.scratchDir, this.task.outputDir])
     for (const statement of setup.statements) await session.run(statement)
     return sql

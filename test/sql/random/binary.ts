@@ -61,8 +61,8 @@ function joined(context: Context, left: Relation, right: Relation, from: string,
 /** DuckDB 2.0 fills an ARRAY from the optional side of a join with stray memory, so there is no answer to match. */
 const hasArray = ({ columns }: Relation) => columns.some(({ type }) => type === ARRAY)
 
-function joinKind({ dice }: Context, left: Relation, right: Relation): string {
-  const kind = dice.pick(['INNER', 'INNER', 'LEFT', 'LEFT', 'RIGHT', 'FULL'])
+function joinKind({ dice }: Context, left: Relation, right: Relation, isFull = false): string {
+  const kind = isFull ? 'FULL' : dice.pick(['INNER', 'INNER', 'LEFT', 'LEFT', 'RIGHT', 'FULL'])
   return hasArray(left) || hasArray(right) ? 'INNER' : kind
 }
 
@@ -83,15 +83,44 @@ function grouped(context: Context, input: Relation): Relation {
 }
 
 /** One side has each key once, so both can be large. */
-export const lookupJoin: Operator = (context, maxRows) => {
+export const lookupJoin: Operator = (context, maxRows) => withLookup(context, maxRows, false)
+
+export const fullLookupJoin: Operator = (context, maxRows) => withLookup(context, maxRows, true)
+
+function withLookup(context: Context, maxRows: number, isFull: boolean): Relation {
   const { dice } = context
   const [many, other] = pair(context, maxRows, () => maxRows)
   const isById =
     many.keys.length === 1 && many.keys[0].type.family === 'number' && other.unique?.type.isInteger
   const one = isById ? { ...other, keys: [other.unique as Column] } : grouped(context, other)
   const [left, right] = dice.sample([many, one], 2)
-  const from = `(${left.sql}) ${joinKind(context, left, right)} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
+  const from = `(${left.sql}) ${joinKind(context, left, right, isFull)} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
   return joined(context, left, right, from, many.rows + one.rows)
+}
+
+/** Two tables as they are stored, by keys that rise from file to file. */
+export const joinInOrder: Operator = (context, maxRows) => {
+  const { dice } = context
+  const stored = (): Relation => {
+    const { name, columns, rows } = dice.pick(context.tables)
+    const read = columns.slice(0, 3).map((column) => computed(context, column.name, column.type))
+    const where = dice.maybe(0.3, ` AND ${condition(context, outputs(columns.slice(0, 3)))}`)
+    const sql = `SELECT ${selectList(read)} FROM ${name} WHERE id < ${Math.ceil(maxRows / 2)}${where}`
+    return { sql, columns: outputs(read), rows, keys: outputs([dice.pick([read[0], read[2], read[2]])]) }
+  }
+  const [left, right] = [stored(), stored()]
+  const isIn = computed(
+    context,
+    `${names(left.keys)} IN (SELECT ${names(right.keys)} FROM (${right.sql}))`,
+    BOOLEAN,
+  )
+  const from = (kind: string) =>
+    `(${left.sql}) ${kind} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
+  return dice.weighted<Relation>([
+    [4, joined(context, left, right, from(joinKind(context, left, right)), maxRows)],
+    [1, { ...left, sql: `SELECT * FROM ${from(dice.pick(['SEMI', 'ANTI']))}` }],
+    [1, extended(left, [isIn])],
+  ])
 }
 
 export const joinUsing: Operator = (context, maxRows) => {

@@ -17,6 +17,8 @@ export interface Outcome {
   refusal?: string
   /** What differed, with all that is needed to look into it. */
   disagreement?: string
+  /** DuckDB gave other rows without its optimiser, and those are mrpeer's. */
+  isOptimiserWrong?: boolean
   rows: number
   tasks: number
   steps: number
@@ -61,7 +63,11 @@ async function compareSeed(seed: number, reference: Reference, client, output: s
   const run = client && (await askMrpeer(client, query, { ...options, tables: reference.folders, output }))
   const findings = run ? differences(query, expected.rows, run.answer, 'mrpeer') : []
   if (!run || findings.length > 0) {
-    for (const [how, answer] of Object.entries(await reference.secondOpinions(query.text)))
+    const opinions = await reference.secondOpinions(query.text)
+    const plain = opinions['without its optimiser']
+    if (run && 'rows' in plain && differences(query, plain.rows, run.answer, 'mrpeer').length === 0)
+      return { seed, isOptimiserWrong: true, rows: plain.rows.length, tasks: run.tasks, steps: run.steps }
+    for (const [how, answer] of Object.entries(opinions))
       if ('rows' in answer) findings.push(...differences(query, expected.rows, answer, `DuckDB ${how}`))
   }
   const tables = reference.tables.map(

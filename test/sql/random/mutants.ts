@@ -33,7 +33,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'const shares = partitioning',
     'const shares = false',
   ],
-  ['a DISTINCT aggregate has no partial state', 'plan/select.ts', 'distinct || order_bys', 'order_bys'],
+  ['an ordered aggregate has no partial state', 'plan/select.ts', 'order_bys?.orders.length || ', ''],
   [
     'partial groups are exchanged',
     'cut/rules/aggregate.ts',
@@ -68,7 +68,27 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'isAmong(hot[1 - side])',
     'isAmong([])',
   ],
-  ["a window's rows meet", 'cut/rules/window.ts', 'isPartitionedBy(flow, keysOf(call))', 'true'],
+  [
+    'a row group that ends at a key meets it',
+    'cut/rules/join-zones.ts',
+    'zone.most >= least',
+    'zone.most > least',
+  ],
+  [
+    'a row group that starts at a key meets it',
+    'cut/rules/join-zones.ts',
+    'zone.least <= most',
+    'zone.least < most',
+  ],
+  ['nulls that match lie in any row group', 'cut/rules/join-zones.ts', 'matchesNull || ', ''],
+  ['a mark join reads all row groups', 'cut/rules/join-zones.ts', 'join.marker || ', ''],
+  [
+    'a side is met only by all keys of its partitioning',
+    'cut/rules/join-partitions.ts',
+    'theirs.length === partitioning.length',
+    'theirs.length > 0',
+  ],
+  ["a window's rows meet", 'cut/rules/window.ts', 'isPartitionedBy(flow, steadyKeysOf(call))', 'true'],
   [
     'ranges follow the direction of the sort',
     'cut/rules/sort.ts',

@@ -23,6 +23,12 @@ export interface Query {
 
 const MAX_ROWS = 6000
 
+/** A pair that seldom meets by chance, where the second finds its rows partitioned by the first. */
+const upon =
+  (first: Operator, second: Operator): Operator =>
+  (context, maxRows) =>
+    second({ ...context, input: (rows) => first(context, rows) }, maxRows)
+
 const OPERATORS: [number, Operator][] = [
   [3, unary.filter],
   [4, unary.project],
@@ -39,6 +45,7 @@ const OPERATORS: [number, Operator][] = [
   [1, unary.unpivot],
   [9, binary.join],
   [5, binary.lookupJoin],
+  [5, binary.joinInOrder],
   [2, binary.joinUsing],
   [3, binary.semiJoin],
   [2, binary.joinWithoutKeys],
@@ -49,6 +56,8 @@ const OPERATORS: [number, Operator][] = [
   [7, binary.setOperation],
   [3, binary.cteUsedTwice],
   [1, binary.recursiveCte],
+  [2, upon(binary.fullLookupJoin, unary.groupBy)],
+  [2, upon(unary.distinct, binary.cteUsedTwice)],
 ]
 
 export function randomQuery(seed: number, tables: Table[]): Query {

@@ -23,7 +23,8 @@ function wholeNumber(flag: 'seeds' | 'from'): number {
 const outcomes: Outcome[] = []
 for await (const outcome of compareSeeds(wholeNumber('from'), wholeNumber('seeds'), values['self-check'])) {
   outcomes.push(outcome)
-  const { seed, refusal, disagreement } = outcome
+  const { seed, refusal, disagreement, isOptimiserWrong } = outcome
+  if (isOptimiserWrong) console.log(`At seed ${seed}, DuckDB agreed only without its optimiser`)
   if (refusal && values.refusals) console.error(`DuckDB refused seed ${seed}: ${refusal.split('\n')[0]}`)
   if (disagreement) console.error(`${disagreement}\n`)
   if (disagreement && values.bail) break

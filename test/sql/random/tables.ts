@@ -8,7 +8,7 @@ import { BIGINT, DATE, DOMAIN, INTEGER, SNIFFED, STORED, TEXT, type Type } from 
 export interface Table {
   name: string
   layout: 'parquet' | 'row groups' | 'hive' | 'csv' | 'jsonl'
-  /** The first is `id`, which counts the rows from 0. The second is `k`, a skewed key. */
+  /** The first is `id`, which counts the rows from 0. The second is `k`, a skewed key. The third is `s`, which rises slowly. */
   columns: { name: string; type: Type; sql: string }[]
   fileRows: number[]
   rows: number
@@ -45,6 +45,11 @@ function randomTable(dice: Dice, name: string): Table {
   const columns = [
     { name: 'id', type: BIGINT, sql: 'id' },
     column('k', isText ? SNIFFED[2] : dice.pick([INTEGER, BIGINT]), dice.pick([0, 40, 80])),
+    {
+      name: 's',
+      type: BIGINT,
+      sql: `if(id % 16 = ${dice.pick([7, 16])}, NULL, id // ${dice.pick([2, 5])})`,
+    },
     ...types.map((type, index) => column(`v${index}`, type, dice.pick([0, 0, 50]))),
   ]
   if (layout === 'hive') {

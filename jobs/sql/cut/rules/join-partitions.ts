@@ -31,6 +31,19 @@ export function partitionKeys({ keys, marker, conditions }: Join): Keys {
   return { pairs: keys.length === 1 && conditions.length === 0 ? pairsOf(keys) : [], needsNulls: true }
 }
 
+export function largerOf([left, right]: Sides): Side {
+  return bytesOf(left) >= bytesOf(right) ? 0 : 1
+}
+
+/** If this side is partitioned by keys of the join: those of the other side, by which its rows would meet it. */
+export function keysToMeet({ partitioning }: Flow, side: Side, keys: Keys): string[] | undefined {
+  if (!partitioning || keys.needsNulls) return undefined
+  const theirs = partitioning.flatMap(
+    (ways) => keys.pairs.find((pair) => ways.includes(pair[side]))?.[1 - side] ?? [],
+  )
+  return theirs.length === partitioning.length ? theirs : undefined
+}
+
 /** Gives nothing if the join has no key to go by. */
 export async function byKeys(
   join: Join,
@@ -40,21 +53,12 @@ export async function byKeys(
 ): Promise<Sides | undefined> {
   const pairs = await ofOneType(keys.pairs, sides, exchange)
   if (pairs.length === 0) return undefined
-  const larger: Side = bytesOf(sides[0]) >= bytesOf(sides[1]) ? 0 : 1
+  const larger = largerOf(sides)
   const smaller = (1 - larger) as Side
-  const inOrder = (side: Side, flow: Flow, other: Flow): Sides => (side === 0 ? [flow, other] : [other, flow])
-
-  if (!keys.needsNulls) {
-    const { partitioning } = sides[larger]
-    const theirs = partitioning?.flatMap(
-      (ways) => pairs.find((pair) => ways.includes(pair[larger]))?.[smaller] ?? [],
-    )
-    if (theirs && theirs.length === partitioning?.length)
-      return inOrder(
-        larger,
-        sides[larger],
-        await exchange.byHash(sides[smaller], theirs, tasksOf(sides[larger])),
-      )
+  const theirs = keysToMeet(sides[larger], larger, { ...keys, pairs })
+  if (theirs) {
+    const sent = await exchange.byHash(sides[smaller], theirs, tasksOf(sides[larger]))
+    return larger === 0 ? [sides[0], sent] : [sent, sides[1]]
   }
   const tasks = exchange.sizes.partitions(bytesOf(sides[0]) + bytesOf(sides[1]))
   if (tasks === 1) return [await exchange.gather(sides[0]), await exchange.gather(sides[1])]

@@ -1,8 +1,9 @@
 // Rows that match must meet. In order of cost:
 //
 //   1. The sides are partitioned alike already, and are joined in place.
-//   2. One side is small, and every task of the other is given all of it.
-//   3. Both are partitioned by the keys, or only one if the other is already.
+//   2. Both are files in the order of a key, and each task reads a range of it.
+//   3. One side is small, and every task of the other is given all of it.
+//   4. Both are partitioned by the keys, or only one if the other is already.
 
 import { allOf, columnsIn, type Expression, type Join, type Side } from '../../plan/relation.ts'
 import { selectList } from '../../text.ts'
@@ -19,7 +20,8 @@ import {
   type ReadFeed,
   tasksOf,
 } from '../flow.ts'
-import { byKeys, type Keys, partitionKeys, type Sides } from './join-partitions.ts'
+import { byKeys, type Keys, keysToMeet, largerOf, partitionKeys, type Sides } from './join-partitions.ts'
+import { byZones } from './join-zones.ts'
 
 /** Every task's orders list the files of a side that it reads for itself. */
 const MOST_REREAD_PIECES = 64
@@ -62,7 +64,12 @@ class JoinCut {
     if (this.isAligned(keys)) return this.inPlace(sides, 'in place')
 
     const bySize = join.lookups.toSorted((a, b) => bytesOf(sides[a]) - bytesOf(sides[b]))
-    for (const side of bySize) {
+    const zoned = bySize.length > 0 && (await byZones(join, bySize[0], sides, exchange.sizes))
+    if (zoned) return this.inPlace(zoned, 'by ranges of the files')
+    // What meets a reduce is sent in any case, and each row once is less than a copy of all for each task.
+    const larger = largerOf(sides)
+    const isSentOnce = isReduce(sides[larger]) && keysToMeet(sides[larger], larger, keys) !== undefined
+    for (const side of isSentOnce ? [] : bySize) {
       if (this.isWorthMeasuring(side, side === bySize[0])) await this.measure(side)
       if (this.isAligned(keys)) return this.inPlace(sides, 'in place')
       if (this.isSmall(side)) return this.broadcast(side)

@@ -10,7 +10,7 @@ export const scan: Rule<'scan'> = async ({ table: number, columns, conditions, l
   const { name: tableName, table } = cutter.tables[number]
   const needed = new Set([...wanted, ...columnsIn(conditions)])
   const scanned = columns.flatMap((as, at) => (needed.has(as) ? { ...table.columns[at], as } : []))
-  const { input, step, shares, rows, valueBytes, isCheap } = await table.scan({
+  const { input, step, shares, zones, rows, valueBytes, isCheap } = await table.scan({
     columns: scanned,
     conditions,
     limit,
@@ -21,7 +21,7 @@ export const scan: Rule<'scan'> = async ({ table: number, columns, conditions, l
     fragments: [
       {
         sql: `FROM ${name}`,
-        feeds: [{ name, input, step, shares }],
+        feeds: [{ name, input, step, shares, zones }],
         tasks: shares.length,
         words: [`scan ${tableName}`],
       },
