@@ -6,9 +6,10 @@ const HEADER = '// mrpeer query 1\n'
 
 /**
  * `cells` is for printing. Each part has a line of JSON with the columns' `names` and `types`, and then a line for each
- * row: an array of its values as text, or null.
+ * row: an array of its values as text, or null. `objects` is Parquet that only the client reads, in which an interval is
+ * the object that it will be.
  */
-export type ResultFormat = 'parquet' | 'csv' | 'jsonl' | 'cells'
+export type ResultFormat = 'parquet' | 'csv' | 'jsonl' | 'cells' | 'objects'
 
 /** A parameter's value. Text stands for itself, and takes the type that its place in the query calls for. */
 export type Value = string | { type: string; text: string | null }

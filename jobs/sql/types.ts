@@ -98,6 +98,15 @@ export function forParquet(name: string, type: DuckDBType): string {
   return narrowed === withLeaves(type, String) ? column : `CAST(${column} AS ${narrowed})`
 }
 
+/** The same for a program, which takes an interval as an object, and so can have any. */
+export function forProgram(name: string, type: DuckDBType): string {
+  if (type.typeId !== Id.INTERVAL) return forParquet(name, type)
+  const column = quoted(name)
+  return `CASE WHEN ${column} IS NOT NULL THEN {
+    months: (12 * year(${column}) + month(${column}))::INTEGER, days: day(${column})::INTEGER,
+    milliseconds: (3600000000 * hour(${column}) + 60000000 * minute(${column}) + microsecond(${column})) / 1000} END`
+}
+
 /** The type as SQL writes it, with another for each that holds no others. */
 function withLeaves(type: DuckDBType, leafOf: (leaf: DuckDBType) => string): string {
   const fields = (names: readonly string[], types: readonly DuckDBType[]): string =>

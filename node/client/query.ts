@@ -37,7 +37,7 @@ export async function queryOf(
     text,
     source,
     session = [],
-    isPrinted,
+    format: ownFormat,
   } = options.query ?? { text: await readText(job), source: job }
   return {
     text,
@@ -49,7 +49,7 @@ export async function queryOf(
       options.areArguments ? fromArgument(String(value)) : toValue(value, `The parameter ${name}`),
     ]),
     timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC',
-    format: isPrinted ? 'cells' : format,
+    format: ownFormat ?? format,
     isExplained: options.isExplained,
     // Its plan is that of a cluster.
     localSlots: options.isExplained ? undefined : localSlots,

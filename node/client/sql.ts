@@ -23,9 +23,9 @@ export function rowReader(client: Pick<Client, 'run' | 'read'>): Client['sql'] {
   return async function* <Row>(text: string, options: SqlOptions = {}) {
     if (typeof text !== 'string')
       throw new MrpeerError('USAGE', 'sql() takes the text of a query, as a string')
-    const query = { text, source: QUERY_SOURCE }
+    const query = { text, source: QUERY_SOURCE, format: 'objects' as const }
     // Only a job of code is limited to parameters that can be made strings.
-    const result = await runQuery(client, { ...(options as JobOptions), query, format: 'parquet' })
+    const result = await runQuery(client, { ...(options as JobOptions), query })
     try {
       for await (const row of client.read(result.folder, 'parquet')) {
         options.signal?.throwIfAborted()

@@ -54,8 +54,8 @@ export interface JobOptions {
   tables?: Record<string, string>
   /** For a query: the format of its output. Default: Parquet. */
   format?: 'parquet' | 'csv' | 'jsonl'
-  /** @internal A query that is in no file. `job` then only names it. `isPrinted` makes its output `cells`. */
-  query?: QueryText & { isPrinted?: boolean }
+  /** @internal A query that is in no file. `job` then only names it. `format` is for a result that no user sees as files. */
+  query?: QueryText & { format?: 'cells' | 'objects' }
   /** @internal `params` come from a command line, where a number cannot be told from text. */
   areArguments?: boolean
   /** @internal For a query: its rows are the lines of its plan. */

@@ -62,12 +62,12 @@ class Race {
     return withDuckDB(this.tables, this.box.path('spill'), work)
   }
 
-  async passes(runs, run) {
+  async passes(runs, run, warmUps = 1) {
     const results = this.queries.map(() => [])
-    for (let pass = 0; pass <= runs; pass++) {
+    for (let pass = 0; pass < warmUps + runs; pass++) {
       for (const [at, query] of this.queries.entries()) results[at].push(await run(query))
     }
-    return results.map((all) => all.slice(1))
+    return results.map((all) => all.slice(warmUps))
   }
 
   check(engine, dir) {
@@ -103,29 +103,33 @@ class Race {
   }
 
   /** In a sandbox of its own, so that its processes are gone before the next engine starts. */
-  onMrpeer(engine, start, runs, options) {
+  onMrpeer(engine, start, runs, { warmUps = 1, ...options } = {}) {
     return inSandbox(async (box) => {
       const client = await start(box)
       const pids = box.peers.map(({ pid }) => pid)
-      const results = await this.passes(runs, async (query) => {
-        const output = `file://${box.path(query)}`
-        const cpuBefore = pids.map(treeCpuSeconds)
-        let report
-        const figures = await measure(
-          () => pids,
-          async () => {
-            report = await client.run(fileOf(query), {
-              tables: inPlace(this.tables),
-              output,
-              overwrite: true,
-              ...options,
-            })
-          },
-        )
-        if (report.error) throw new Error(`${engine} failed on ${query}: ${report.error}`)
-        const cpu = pids.map((pid, at) => treeCpuSeconds(pid) - cpuBefore[at])
-        return { ...figures, cpu, steps: report.pipeline?.totalSteps }
-      })
+      const results = await this.passes(
+        runs,
+        async (query) => {
+          const output = `file://${box.path(query)}`
+          const cpuBefore = pids.map(treeCpuSeconds)
+          let report
+          const figures = await measure(
+            () => pids,
+            async () => {
+              report = await client.run(fileOf(query), {
+                tables: inPlace(this.tables),
+                output,
+                overwrite: true,
+                ...options,
+              })
+            },
+          )
+          if (report.error) throw new Error(`${engine} failed on ${query}: ${report.error}`)
+          const cpu = pids.map((pid, at) => treeCpuSeconds(pid) - cpuBefore[at])
+          return { ...figures, cpu, steps: report.pipeline?.totalSteps }
+        },
+        warmUps,
+      )
       await this.check(engine, box.dir)
       return results
     })
@@ -181,7 +185,12 @@ export async function sql({
   )
 }
 
-export async function sqlBalance({ runs = 3, peers = 8, queries = ['large-join', 'hot-key'], ...size }) {
+export async function sqlBalance({
+  runs = 3,
+  peers = 8,
+  queries = ['shuffled-join', 'large-join', 'hot-key'],
+  ...size
+}) {
   const orders = ordersOf(size)
   const results = await Race.over(orders, { queries }, (race) => race.onPeers(peers, runs))
   printTable(
@@ -201,9 +210,10 @@ export async function sqlBalance({ runs = 3, peers = 8, queries = ['large-join',
 
 export async function sqlMemory({ runs = 1, queries = QUERIES, ...size }) {
   const orders = ordersOf(size)
-  const bounded = (race) => race.onPeers(2, runs, { memoryBytes: MEMORY_MIB * 2 ** 20 })
-  const small = await Race.over(orders, { queries }, bounded)
-  const large = await Race.over(10 * orders, { queries }, bounded)
+  const bounded = (warmUps) => (race) => race.onPeers(2, runs, { memoryBytes: MEMORY_MIB * 2 ** 20, warmUps })
+  const small = await Race.over(orders, { queries }, bounded(1))
+  // A pass takes minutes, beside which a cold start is little, and can only raise the ratio.
+  const large = await Race.over(10 * orders, { queries }, bounded(0))
   const [smallSeconds, largeSeconds] = [small, large].map(secondsOf)
   const peaks = queries.map((_, at) =>
     Math.max(...[...small[at], ...large[at]].map(({ largestMb }) => largestMb)),

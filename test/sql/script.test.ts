@@ -181,11 +181,20 @@ describe('output', () => {
     },
   )
 
+  it('gives a program any interval', async () => {
+    const text = `SELECT unnest([-INTERVAL '14 months 3 days 26:01:01.000250', INTERVAL 5 MILLISECONDS, NULL])`
+    expect(await rows(text)).toEqual([
+      [{ months: -14, days: -3, milliseconds: -93_661_000.25 }],
+      [{ months: 0, days: 0, milliseconds: 5 }],
+      [null],
+    ])
+  })
+
   it('keeps wide integers exact, and refuses an interval that Parquet would round', async () => {
     expect(await rows('SELECT sum(9007199254740993), [(2 ** 70)::HUGEINT + 1]')).toEqual([
       [9007199254740993n, [2n ** 70n + 1n]],
     ])
-    await expect(rows('SELECT INTERVAL 1 MICROSECOND AS wait')).rejects.toThrow(
+    await expect(run('SELECT INTERVAL 1 MICROSECOND AS wait')).rejects.toThrow(
       'cannot hold an interval in "wait"',
     )
   })

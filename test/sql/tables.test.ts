@@ -17,6 +17,11 @@ describe('Parquet', () => {
     expect(await recordsRead(query, TINY)).toBe(3 * 2048)
   })
 
+  it('shows only the tables that were named', async () => {
+    await copy('SELECT 1 AS a', 'shown.parquet')
+    expect(await rows('SHOW TABLES', { tables: { shown: 'shown.parquet' } })).toEqual([['shown']])
+  })
+
   it('opens no file of a partition that is not asked for', async () => {
     await copy(
       "SELECT range AS id, DATE '2026-01-01' + id::INT % 3 AS day FROM range(9)",

@@ -12,20 +12,26 @@ import type { ResultFormat } from '../query.ts'
 import type { Session } from '../session.ts'
 import type { Surroundings } from '../tables/table.ts'
 import { distinctNames, literal, quoted } from '../text.ts'
-import { forParquet } from '../types.ts'
+import { forParquet, forProgram } from '../types.ts'
 import { checkJoinsTable } from './old-table.ts'
 
 /** Writes a query's rows to a file, and gives their number. */
 type Write = (sql: string, path: string, around: Surroundings) => Promise<number>
 
-export async function writeParquet(sql: string, path: string, { session }: Surroundings): Promise<number> {
+export async function writeParquet(
+  sql: string,
+  path: string,
+  { session }: Surroundings,
+  storedAs = forParquet,
+): Promise<number> {
   const columns = await session.columnsOf(sql)
-  const values = columns.map(([name, type]) => `${forParquet(name, type)} AS ${quoted(name)}`)
+  const values = columns.map(([name, type]) => `${storedAs(name, type)} AS ${quoted(name)}`)
   return session.run(`COPY (SELECT ${values.join(', ')} FROM (${sql})) TO ${literal(path)} (FORMAT parquet)`)
 }
 
 const WRITERS: Record<ResultFormat, Write> = {
   parquet: writeParquet,
+  objects: (sql, path, around) => writeParquet(sql, path, around, forProgram),
   jsonl: (sql, path, { session }) => session.run(`COPY (${sql}) TO ${literal(path)} (FORMAT json)`),
 
   /** As a job writes it, so that no cell is a formula and our reader takes no row for a title or for totals. */
@@ -93,7 +99,7 @@ export async function writeOutput(
   let old = oldTableAt(task.options, '', partitionBy)
   const write = async (rows: string, folder = ''): Promise<void> => {
     if (folder) output.makeFolder(folder)
-    const path = output.pathOf(`${folder}/part-${serial(index)}.${format}`)
+    const path = output.pathOf(`${folder}/part-${serial(index)}.${format === 'objects' ? 'parquet' : format}`)
     tally.outputRecords += await WRITERS[format](rows, path, around)
     tally.outputBytes += statSync(path).size
     // JSON Lines has no columns to agree on.

@@ -46,7 +46,12 @@ export class Interpreter {
 
   async #runJob(text: string, source: string, signal: AbortSignal): Promise<QueryResult> {
     const format = this.#format === 'table' ? undefined : this.#format
-    const query = { text, source, session: [...this.#definitions], isPrinted: format === undefined }
+    const query = {
+      text,
+      source,
+      session: [...this.#definitions],
+      format: format ? undefined : ('cells' as const),
+    }
     const options = { ...toJobOptions([], { ...this.flags, format }), query, signal }
     const client = await this.#clients.for(query)
     return withProgress(({ watchers }) => runQuery(client, { ...options, ...watchers }))
