@@ -12,7 +12,7 @@ export const NOTICES = {
   'csv.totals.kept':
     'last CSV rows labelled Total were read as data, as they are not the sums of their columns or are alone in quotes; csv({ totals: true }) leaves them out',
   'csv.cells.guarded':
-    "CSV cells that a spreadsheet would run as formulas got a ' in front; csv({ escapeFormulas: false }) leaves them",
+    "CSV cells that a spreadsheet would run as formulas got a ' in front; csv({ escapeFormulas: false }) in a job, or any other format, leaves them",
 } as const
 
 export type NoticeKind = keyof typeof NOTICES

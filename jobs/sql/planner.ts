@@ -70,7 +70,7 @@ export function planQuery(planning: Planning): Promise<QueryStep> {
       )
     }),
   ).catch((error) => {
-    throw explainFailure(error, [])
+    throw explainFailure(namingParameters(error, script), [])
   })
 }
 
@@ -104,7 +104,7 @@ class Planner {
     await working.setTimeZone(timeZone)
     const flow = await this.cut(names, timeZone).catch((error) => {
       if (!(error instanceof Uncuttable)) throw error
-      return this.whole(error.message, names === undefined)
+      return this.whole(error.message)
     })
     return stepOf(
       apply(flow, { words: planning.sink.kind === 'output' ? 'write' : '', sql: (rows) => `FROM ${rows}` }),
@@ -133,9 +133,8 @@ class Planner {
 
   private async cut(names: string[] | undefined, timeZone: string): Promise<Flow> {
     const { sealed, planning, tables } = this
-    if (!names) throw new Uncuttable('its PIVOT takes its columns from the data; list them with IN (…)')
-    if (await this.isBetterWhole())
-      throw new Uncuttable('it runs on one machine, where DuckDB uses all cores')
+    if (!names) return this.whole('its PIVOT takes its columns from the data; list them with IN (…)', true)
+    if (await this.isBetterWhole()) return this.whole('it runs on one machine, where DuckDB uses all cores')
     const plan = await this.optimised()
     const { relation, outputs } = await readPlan(plan, sealed)
     const exchange = new Exchange(sealed, new Sizes(planning.task), planning.runStep, timeZone)
@@ -167,7 +166,7 @@ class Planner {
   }
 
   /** One task runs the user's own statements, on views of the whole tables. */
-  private async whole(reason: string, isSeveral: boolean): Promise<Flow> {
+  private async whole(reason: string, isSeveral = false): Promise<Flow> {
     const { script, threads = 1 } = this.planning
     const { definitions, query } = this.read
     const feeds: ReadFeed[] = []
@@ -207,6 +206,19 @@ class Planner {
   }
 }
 
+/** DuckDB has put each parameter's value in its place, so its errors quote only that. */
+function namingParameters(error: unknown, { params }: Script): unknown {
+  if (!(error instanceof SqlError)) return error
+  for (const [name, value] of params) {
+    if (
+      typeof value === 'string' &&
+      [`"${value}"`, `'${value}'`].some((text) => error.message.includes(text))
+    )
+      error.message += `\n  That is the value of $${name}`
+  }
+  return error
+}
+
 function blaming(statement: Rewritten, prefixBytes = 0): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof SqlError)) throw error
@@ -222,7 +234,9 @@ function reworded({ kind, message }: SqlError, { firstWord }: Rewritten): string
     return firstWord === 'COPY'
       ? NO_QUERY
       : 'A query reads files only as tables: by a path in quotes, or with read_parquet, read_csv, read_json, read_lines or read_text'
+  if (kind === 'Binder' && message.startsWith('Referenced column "filename"'))
+    return `${message}\nFor each row's file, call a reader with filename = true`
   if (kind !== 'Catalog' || !message.startsWith('Table with name')) return message
   // DuckDB always has a suggestion, if only one of its own tables.
-  return `${message.replace(/\nDid you mean "(pg_|sqlite_|duckdb_|information_schema|system\.).*/s, '')}\nWrite a path in quotes, or name one with --table NAME=PATH`
+  return `${message.replace(/\nDid you mean "(pg_|pragma_|sqlite_|duckdb_|information_schema|system\.).*/s, '')}\nWrite a path in quotes, or name one with --table NAME=PATH`
 }

@@ -45,7 +45,8 @@ type Database = keyof typeof SETTINGS
 const instances = new Map<Database, Promise<DuckDBInstance>>()
 /** What each database was last limited to. Saying it again would have DuckDB give up its memory, and fault it in anew. */
 const limits = new WeakMap<Promise<DuckDBInstance>, string>()
-let catalogCount = 0
+/** The catalogs of open sessions. Names are used again, since a query can see its own in `current_database()`. */
+const catalogs = new Set<string>()
 
 /** What DuckDB has refused or failed at. */
 export class SqlError extends Error {
@@ -111,7 +112,10 @@ export class Session {
 
   /** Gives the session a catalog of its own, for the user's views and macros, and binds each `$name`. */
   async prepareForScript(params: Entries<Value>): Promise<void> {
-    this.catalog = `query_${++catalogCount}`
+    let number = 1
+    while (catalogs.has(`${this.database}_${number}`)) number++
+    this.catalog = `${this.database}_${number}`
+    catalogs.add(this.catalog)
     await this.run(`ATTACH ':memory:' AS ${this.catalog}; USE ${this.catalog}`)
     for (const [name, value] of params) {
       const { type, text } = typeof value === 'string' ? { type: 'VARCHAR', text: value } : value
@@ -181,15 +185,17 @@ export class Session {
   }
 
   private async close(): Promise<void> {
-    // A database that refuses this is of no use to the next session: it has met a fatal error, or has spilled, after
-    // which it keeps to its folder.
+    // A database that refuses this is of no use to the next session: it has met a fatal error, a query has
+    // turned on its log, or it has spilled, after which it keeps to its folder.
     const cleanUp = [
       ...(this.catalog ? ['USE memory', `DETACH ${this.catalog}`] : []),
-      this.database === 'working' ? "SET temp_directory = ''" : 'SELECT 1',
+      ...(this.database === 'working' ? ["SET temp_directory = ''"] : []),
+      "SELECT error('') WHERE current_setting('enable_logging')::BOOLEAN",
     ]
     const isReusable =
       !this.isConfined && (await this.connection.run(cleanUp.join(';')).then(Boolean, () => false))
     this.connection.closeSync()
+    if (this.catalog) catalogs.delete(this.catalog)
     if (isReusable) return
     if (instances.get(this.database) === this.starting) instances.delete(this.database)
     const instance = await this.starting

@@ -41,8 +41,8 @@ export interface RecordsInput {
   nulls?: string[]
   /** For JSON: a record is itself the only column's value. */
   isBare?: boolean
-  /** For JSON: all columns are read, so a field that is none of them would be lost. */
-  readsAllColumns?: boolean
+  /** For JSON, if all columns are read: the sample's fields. Any other would be lost. */
+  knownFields?: string[]
   /** No more rows than this are needed. */
   limit?: number
 }

@@ -29,14 +29,19 @@ export function structOf(types: Entries<string>): string {
   return `{${types.map(([name, type]) => `${literal(name)}: ${literal(type)}`).join(', ')}}`
 }
 
-/** SQL takes names that differ only in case for one. A repeat gets a number, as DuckDB gives it. */
+/** DuckDB takes names for one if they differ only in the case of ASCII letters. */
+export function folded(name: string): string {
+  return name.replace(/[A-Z]+/g, (capitals) => capitals.toLowerCase())
+}
+
+/** A repeat gets a number, as DuckDB gives it. */
 export function distinctNames(names: string[]): string[] {
   const taken = new Set<string>()
   return names.map((given) => {
     const name = given || 'column'
     let free = name
-    for (let number = 1; taken.has(free.toLowerCase()); number++) free = `${name}_${number}`
-    taken.add(free.toLowerCase())
+    for (let number = 1; taken.has(folded(free)); number++) free = `${name}_${number}`
+    taken.add(folded(free))
     return free
   })
 }

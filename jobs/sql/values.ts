@@ -26,10 +26,14 @@ export function toValue(given: unknown, name: string): Value {
   return { type: `${type}[]`, text: JSON.stringify(items.map(({ text }) => text)) }
 }
 
-/** A value from a command line. As text, `88.6` would be rounded wherever it meets an integer, so it is a number. */
+/**
+ * A value from a command line. As text, `88.6` would be rounded wherever it meets an integer, and `9` would be greater
+ * than `10`. So what is written as a number is one, unless it would lose a leading zero.
+ */
 export function fromArgument(text: string): Value {
-  const [, whole, fraction] = /^-?(0|[1-9]\d*)\.(\d+)$/.exec(text) ?? []
-  if (!fraction) return text
+  const [, whole, fraction] = /^-?(0|[1-9]\d*)(?:\.(\d+))?$/.exec(text) ?? []
+  if (!whole) return text
+  if (!fraction) return whole.length <= MAX_DECIMAL_DIGITS ? { type: integerType(BigInt(text)), text } : text
   const width = whole.length + fraction.length
   return { type: width <= MAX_DECIMAL_DIGITS ? `DECIMAL(${width}, ${fraction.length})` : 'DOUBLE', text }
 }

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { makeOwnFolder, messageOf } from '../../storage/index.ts'
 import { codeOf, ERROR_CODES, MrpeerError } from '../errors.ts'
-import type { Client, JobOptions, SqlOptions, Watchers } from './types.ts'
+import type { Client, JobOptions, JobReport, SqlOptions, Watchers } from './types.ts'
 
 /** What a query that is in no file is called in the list of jobs. */
 export const QUERY_JOB = 'query'
@@ -15,6 +15,7 @@ export const QUERY_SOURCE = 'the query'
 /** The output of a query that has succeeded. */
 export interface QueryResult {
   folder: string
+  counters: JobReport['counters']
   remove(): Promise<void>
 }
 
@@ -46,11 +47,11 @@ export async function runQuery(
   const folder = join(parent, 'rows')
   const remove = (): Promise<void> => rm(parent, { recursive: true, force: true })
   try {
-    const { id, state, error } = await client.run(QUERY_JOB, { ...options, output: folder })
+    const { id, state, error, counters } = await client.run(QUERY_JOB, { ...options, output: folder })
     if (state !== 'succeeded')
       throw new MrpeerError('FAILED', error ?? `The query's job, ${id}, was cancelled`)
     options.signal?.throwIfAborted()
-    return { folder, remove }
+    return { folder, counters, remove }
   } catch (cause) {
     await remove()
     // Without a cluster the query could not be cancelled, which the caller should know.

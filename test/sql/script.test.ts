@@ -49,7 +49,7 @@ it('a PIVOT that cannot be bound beforehand opens no other file either', async (
   expect(await rows("SELECT count(*) FROM 't'")).toEqual([[30]])
 })
 
-it('neither rounds a fraction from the command line, nor overlooks a parameter in quotes', async () => {
+it('takes a number from the command line for one, and does not overlook a parameter in quotes', async () => {
   const { stdout } = await box.ok([
     'sql',
     "SELECT min(id) AS id, $x::VARCHAR AS x FROM 't' WHERE id > $x",
@@ -58,6 +58,18 @@ it('neither rounds a fraction from the command line, nor overlooks a parameter i
     '--json',
   ])
   expect(stdout).toBe('{"id":9,"x":"8.60"}\n')
+  const whole = await box.ok([
+    'sql',
+    'SELECT greatest($a, $b) AS n, $c AS c',
+    '-p',
+    'a=9',
+    '-p',
+    'b=10',
+    '-p',
+    'c=007',
+    '--json',
+  ])
+  expect(whole.stdout).toBe('{"n":10,"c":"007"}\n')
   await expect(rows("SELECT '$x'", { params: { x: 1 } })).rejects.toThrow(
     'write the parameter without quotes',
   )
@@ -205,4 +217,17 @@ describe('output', () => {
     })
     expect(box.parts(output)).toBe(`a,b,c,d\n'=1+1,-5,-Infinity,"x,""y"""\n`)
   })
+})
+
+it('leaves nothing for the next query, not even a log', async () => {
+  const name = await rows('SELECT current_database()', TINY)
+  await rows("FROM enable_logging('QueryLog')")
+  await rows('SELECT 1')
+  expect(await rows('SELECT count(*) FROM duckdb_logs()')).toEqual([[0]])
+  expect(await rows('SELECT current_database()', TINY)).toEqual(name)
+})
+
+it('takes grouping() in a single grouping set', async () => {
+  const text = "SELECT id, grouping(id) FROM 't' WHERE id = 3 GROUP BY GROUPING SETS ((id))"
+  expect(await rows(text, TINY)).toEqual([[3, 0]])
 })

@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib'
 import { describe, expect, it } from 'vitest'
 import { queries, TINY } from './harness.ts'
 
-const { box, copy, objects, rows, run } = queries()
+const { oracle, box, copy, objects, rows, run } = queries()
 const typesOf = async (table) =>
   (await rows(`DESCRIBE FROM ${table}`)).map(([name, type]) => `${name} ${type}`)
 const recordsRead = async (text, options) => (await run(text, options)).counters['mrpeer.map.records.in'] ?? 0
@@ -47,6 +47,37 @@ describe('Parquet', () => {
         [1, null],
         [1.5, true],
       ])
+  })
+
+  it('casts each file to the table, whichever others share its task', async () => {
+    for (const [part, value] of ['0.5::DOUBLE', '16777217::BIGINT', '0.5::FLOAT'].entries())
+      await copy(`SELECT ${value} AS x`, `casts/p=${part}/0.parquet`)
+    expect(await rows("SELECT max(x) FROM 'casts' WHERE p > 0")).toEqual([[16_777_217]])
+  })
+
+  it('reads wider integers in a later file, as far as they fit', async () => {
+    for (const [part, value] of ['1', '2::BIGINT', '5000000000'].entries())
+      await copy(`SELECT ${value} AS x`, `wider/p=${part}/0.parquet`)
+    expect(await rows("SELECT sum(x) FROM 'wider' WHERE p < 2")).toEqual([[3]])
+    await expect(rows("SELECT sum(x) FROM 'wider'")).rejects.toThrow('5000000000')
+  })
+
+  it.each([
+    ['SELECT 1 AS "Δ", range AS "δ" FROM range(3000)', 'SELECT sum(Δ), sum(δ) FROM $'],
+    [
+      'SELECT range AS "a, b", {b: range + 9000} AS a FROM range(3000)',
+      'SELECT count(*) FROM $ WHERE "a, b" < 3',
+    ],
+  ])('tells apart the columns of %s', async (columns, query) => {
+    await copy(columns, 'names.parquet', 'FORMAT parquet, ROW_GROUP_SIZE 2048')
+    const text = query.replace('$', "'names.parquet'")
+    expect(String(await rows(text, TINY))).toBe(String(await oracle(text)))
+  })
+
+  it("gives folders' values the types that DuckDB does", async () => {
+    await copy('SELECT 1 AS x', 'typed/a=1.5/b=true/c=7/d=2026-01-01/0.parquet')
+    const types = 'SELECT typeof(a), typeof(b), typeof(c), typeof(d) FROM'
+    expect(await rows(`${types} 'typed'`)).toEqual(await oracle(`${types} 'typed/**/*.parquet'`))
   })
 
   it('takes a name with quotes and wildcards for itself', async () => {
@@ -127,7 +158,7 @@ describe('CSV', () => {
       `bare.txt, line 3: 'oops' in the column "price" is no DECIMAL(4,2)`,
     )
     await expect(rows("FROM read_csv('bare.txt', ignore_errors = true)")).rejects.toThrow(
-      /no option 'ignore_errors'.*all_varchar/,
+      /no option 'ignore_errors'.*TRY_CAST/,
     )
   })
 
@@ -146,14 +177,41 @@ describe('CSV', () => {
   })
 
   it('reads decimal commas where they can be nothing else', async () => {
-    box.write('german.csv', 'price;count;mixed\n1,5;1,234;1,5\n20;2,500;1.234\n')
+    box.write('german.csv', 'price;count;mixed\n1,5;1,234;1,5\n20;2,500;1.25\n')
     expect(await rows("FROM 'german.csv'")).toEqual([
       [1.5, '1,234', '1,5'],
-      [20, '2,500', '1.234'],
+      [20, '2,500', '1.25'],
     ])
     expect(await rows("SELECT sum(count) FROM read_csv('german.csv', decimal_separator = ',')")).toEqual([
       [3.734],
     ])
+  })
+
+  it('never takes a point between thousands for a decimal one', async () => {
+    box.write('grouped.csv', 'price;count;share\n1.234,5;1.000;0.5\n2,25;12.500;0.125\n3;800;1\n')
+    expect(await rows("SELECT sum(price), min(count), sum(share) FROM 'grouped.csv'")).toEqual([
+      [1239.75, '1.000', 1.625],
+    ])
+    const sumWith = (mark) =>
+      rows(`SELECT sum(count) FROM read_csv('grouped.csv', decimal_separator = '${mark}')`)
+    expect([await sumWith(','), await sumWith('.')]).toEqual([[[14_300]], [[813.5]]])
+  })
+
+  it('names a parameter that is no date, before any task starts', async () => {
+    box.write('days.csv', 'day\n2026-01-01\n')
+    const error = await run("FROM 'days.csv' WHERE day = $day", {
+      ...TINY,
+      params: { day: '28/12/2025' },
+    }).catch((e) => e)
+    expect(error.message).toContain('That is the value of $day')
+    expect(error.report.maps.total).toBe(0)
+  })
+
+  it('says what it passed over', async () => {
+    box.write('titled.csv', '# Exported on Monday\nid,name\n1,a\n')
+    expect((await box.ok(['sql', "FROM 'titled.csv'"])).stderr).toContain(
+      '1 lines above a CSV header were passed over',
+    )
   })
 
   it('with only a header is an empty table', async () => {
@@ -203,6 +261,11 @@ describe('JSON and text', () => {
       lines(300, (at) => `{"k${at}":${at}}`),
     )
     expect(await rows("SELECT count(*), sum(k0), sum(k299) FROM 'sparse.jsonl'")).toEqual([[300, 0, 299]])
+  })
+
+  it('knows a field that a folder overrides', async () => {
+    box.write('events/day=2/0.jsonl', '{"id":1,"day":1}\n')
+    expect(await rows("SELECT id FROM 'events'")).toEqual([[1]])
   })
 
   it('reads a folder of documents, some on one line', async () => {

@@ -34,7 +34,7 @@ export class Exchange {
   private readonly types: ExactTypes
 
   constructor(
-    session: Session,
+    private readonly session: Session,
     readonly sizes: Sizes,
     private readonly runStep: RunStep,
     private readonly timeZone: string,
@@ -53,6 +53,11 @@ export class Exchange {
     const list = values.map((value, at) => `${value} AS c${at}`)
     const types = await this.types.of(withViews(views, `SELECT ${list.join(', ')} FROM (${sql})`))
     return values.map((name, at) => ({ ...types[at], name }))
+  }
+
+  /** DuckDB leaves a cast that fails, as of a mistyped date, for the first row to meet. */
+  async checkConstants(values: string[]): Promise<void> {
+    if (values.length > 0) await this.session.run(`SELECT ${values.join(', ')}`)
   }
 
   /** Runs the flow, so that its size is known. Each call of what it gives is another reader of the result. */

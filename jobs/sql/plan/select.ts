@@ -12,6 +12,7 @@ import {
 import { conjunctsOf, type Expressions, type Scope } from './expressions.ts'
 import {
   type AggregateCall,
+  type Expression,
   type Named,
   type Operand,
   type Order,
@@ -19,6 +20,9 @@ import {
   Uncuttable,
   type Window,
 } from './relation.ts'
+
+/** What `grouping()` gives where there is one grouping set, as an aggregate. */
+const ZERO: Expression = { sql: 'count(NULL)', columns: [], isVolatile: false }
 
 export function readSelect(node: QueryNode, from: Relation, scope: Scope, expressions: Expressions): Operand {
   const resolve = (each: ExpressionNode): ExpressionNode => expressions.resolve(each, scope)
@@ -113,10 +117,11 @@ class Select {
       const text = JSON.stringify(node)
       const isCall =
         node.class === 'FUNCTION' && expressions.functions.aggregates.has(node.function_name ?? '')
-      if (isCall && !byText.has(text)) {
+      const isGrouping = node.type === 'GROUPING_FUNCTION'
+      if ((isCall || isGrouping) && !byText.has(text)) {
         const column = expressions.newColumn()
         byText.set(text, column)
-        calls.push({ column, call: expressions.of(node), form: formOf(node) })
+        calls.push({ column, call: isGrouping ? ZERO : expressions.of(node), form: formOf(node) })
       }
       const column = byText.get(text)
       return column && expressions.nodeOf(column)

@@ -7,7 +7,7 @@ import type { Script } from '../query.ts'
 import { Session, SqlError } from '../session.ts'
 import { type ExpressionNode, parse } from '../syntax.ts'
 import { formatNamedBy } from '../tables/format.ts'
-import { quoted } from '../text.ts'
+import { folded, quoted } from '../text.ts'
 import { isReader, specOfCall, type TableSpec } from './readers.ts'
 import {
   endOf,
@@ -64,7 +64,7 @@ export async function readScript(script: Script, session: Session): Promise<Read
     )
   checkNoneIsQuoted(statements, script, mentioned)
   const tables: TableUse[] = script.tables
-    .filter(([name]) => mentioned.has(name.toLowerCase()) || mentioned.has('show'))
+    .filter(([name]) => mentioned.has(folded(name)) || mentioned.has('show'))
     .map(([name, path]) => ({ name, spec: { paths: [path] } }))
   const definitions: Rewritten[] = []
   for (const statement of statements) {
@@ -111,7 +111,7 @@ function checkKind(statement: Statement, isLast: boolean): void {
 }
 
 function nameIn({ text }: Token): string {
-  return (text.startsWith('"') ? text.slice(1, -1).replaceAll('""', '"') : text).toLowerCase()
+  return folded(text.startsWith('"') ? text.slice(1, -1).replaceAll('""', '"') : text)
 }
 
 function namesIn({ tokens }: Statement): string[] {
@@ -137,14 +137,18 @@ function withNeeded(earlier: Statement[], own: Statement[]): Statement[] {
 function checkParameters({ source, tokens }: Statement, { params }: Script): void {
   for (const [index, { at, text }] of tokens.entries()) {
     const next = tokens[index + 1]
-    if (text !== '$' || !next || params.some(([name]) => name.toLowerCase() === nameIn(next))) continue
-    throw mistake(source, at, `$${next.text} has no value; give it one with -p ${next.text}=VALUE`)
+    if (text !== '$' || !next || params.some(([name]) => folded(name) === nameIn(next))) continue
+    throw mistake(
+      source,
+      at,
+      `$${next.text} has no value; give it one with -p ${next.text}=VALUE, or from a program in params`,
+    )
   }
 }
 
 /** A parameter that stands only within quotes was meant to be bound, and would match nothing. */
 function checkNoneIsQuoted(statements: Statement[], { params }: Script, mentioned: Set<string>): void {
-  const unused = params.filter(([name]) => !mentioned.has(name.toLowerCase())).map(([name]) => `'$${name}'`)
+  const unused = params.filter(([name]) => !mentioned.has(folded(name))).map(([name]) => `'$${name}'`)
   for (const { source, tokens } of statements) {
     const token = tokens.find(({ text }) => unused.includes(text))
     if (token) throw mistake(source, token.at, `${token.text} is text; write the parameter without quotes`)
@@ -205,7 +209,7 @@ function spanOfFiles(tokens: Token[], index: number, tables: TableUse[]): [numbe
     }
     return undefined
   }
-  if (tables.some((table) => !table.schema && table.name.toLowerCase() === name)) return undefined
+  if (tables.some((table) => !table.schema && folded(table.name) === name)) return undefined
   let first = index
   while (tokens[first - 1]?.text === '.') first -= 2
   const isPath =

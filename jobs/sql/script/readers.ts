@@ -102,6 +102,19 @@ const JOB_OPTIONS: (keyof CsvOptions)[] = [
 ]
 for (const name of JOB_OPTIONS) OPTIONS.csv[name.toLowerCase()] = inCsv(name)
 
+const TO_PARSE = 'read the column as text, and use strptime'
+/** For options of DuckDB's that people often give. */
+const INSTEAD = new Map([
+  ['dateformat', TO_PARSE],
+  ['timestampformat', TO_PARSE],
+  ['encoding', 'pass --encoding'],
+  [
+    'ignore_errors',
+    'read the columns as VARCHAR and use TRY_CAST; null_padding = true takes rows of any width',
+  ],
+  ['thousands', "decimal_separator = ',' reads 1.234,5; otherwise read the column as text, and use replace"],
+])
+
 export function isReader(name: string): boolean {
   return Object.hasOwn(READERS, name)
 }
@@ -129,7 +142,9 @@ export async function specOfCall(call: ExpressionNode, session: Session): Promis
     const options = OPTIONS[format]
     if (!Object.hasOwn(options, name.toLowerCase())) {
       const known = Object.keys(options).sort().join(', ') || 'none'
-      throw new SpecError(`${reader} has no option ${show(name)} in mrpeer; it has ${known}`)
+      throw new SpecError(
+        `${reader} has no option ${show(name)} in mrpeer; ${INSTEAD.get(name.toLowerCase()) ?? `it has ${known}`}`,
+      )
     }
     Object.assign(spec, options[name.toLowerCase()](values[at], spec))
   }

@@ -7,9 +7,12 @@ import type { Condition } from '../plan/relation.ts'
 import type { TableSpec } from '../script/readers.ts'
 import type { Session } from '../session.ts'
 import type { ScanColumn } from '../step.ts'
-import { literal } from '../text.ts'
+import { folded, literal } from '../text.ts'
 import type { ScanRequest, TableColumn, TableFile } from './table.ts'
 import { TypeGuess } from './text-types.ts'
+
+/** As in DuckDB, any other value in a folder's name is text. */
+const FOLDER_TYPES = ['BIGINT', 'DATE', 'TIMESTAMP']
 
 export function tableFiles(indexes: number[], all: Record<number, InputFile>, spec: TableSpec): TableFile[] {
   const filled = indexes.filter((index) => all[index].size > 0 || spec.format === 'file')
@@ -33,9 +36,8 @@ function withHiveNulls(path: string): string {
 export function withPathColumns(own: TableColumn[], files: TableFile[], spec: TableSpec): TableColumn[] {
   const guesses = new Map<string, TypeGuess>()
   for (const [name, value] of files.flatMap(({ folderColumns }) => folderColumns)) {
-    // Text such as `1.10` is left as text by a job, since a number would lose its spelling.
-    const guess = guesses.get(name) ?? new TypeGuess()
-    if (value !== null) guess.see(String(value), typeof value === 'string' ? ['DOUBLE'] : [])
+    const guess = guesses.get(name) ?? new TypeGuess(FOLDER_TYPES)
+    if (value !== null) guess.see(String(value))
     guesses.set(name, guess)
   }
   const added = [...guesses]
@@ -45,7 +47,7 @@ export function withPathColumns(own: TableColumn[], files: TableFile[], spec: Ta
   const isNamed =
     (column: TableColumn) =>
     (other: TableColumn): boolean =>
-      other.name.toLowerCase() === column.name.toLowerCase()
+      folded(other.name) === folded(column.name)
   const overrides = ({ name }: TableColumn): boolean =>
     files.every(({ folderColumns }) => folderColumns.some(([other]) => other === name))
   const overriding = added.filter(overrides)

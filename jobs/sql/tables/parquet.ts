@@ -8,20 +8,22 @@ import type { Entries } from '../../plan.ts'
 import type { Bound } from '../plan/relation.ts'
 import type { TableSpec } from '../script/readers.ts'
 import type { ScanColumn } from '../step.ts'
-import { literal, pathList } from '../text.ts'
+import { folded, literal, pathList } from '../text.ts'
 import { passing, pruneFiles, withPathColumns } from './files.ts'
 import { openParquet, type ParquetFile, readParquet } from './parquet-files.ts'
 import { hasPlainNames, rowGroupsOf, shareOf, zoneOf } from './row-groups.ts'
-import type { RowGroup, TableFile, Zone } from './table.ts'
 import {
   LEAST_VALUE_BYTES,
   packed,
+  type RowGroup,
   type Scan,
   type ScanRequest,
   type Surroundings,
   sum,
   type Table,
   type TableColumn,
+  type TableFile,
+  type Zone,
 } from './table.ts'
 
 const FOOTERS_AT_ONCE = 16
@@ -33,13 +35,19 @@ const HAS_SOUND_BOUNDS =
 const IS_INTEGER = /^U?((TINY|SMALL|BIG)INT|INTEGER)$/
 const TO_UNITE = 'read the files with read_parquet(…, union_by_name = true)'
 
+/** What files share that declare their columns alike. */
+interface Schema {
+  number: number
+  columns: Entries<string>
+  hasPlainNames: boolean
+}
+
 export class ParquetTable implements Table {
   columns: TableColumn[] = []
   rows = 0
   private readonly opened = new Map<TableFile, ParquetFile>()
-  private readonly schemas = new Map<TableFile, Entries<string>>()
-  private readonly oddlyNamed = new Set<TableFile>()
-  private readonly bySignature = new Map<string, Entries<string>>()
+  private readonly schemas = new Map<TableFile, Schema>()
+  private readonly bySignature = new Map<string, Schema>()
 
   private constructor(
     private readonly files: TableFile[],
@@ -61,7 +69,7 @@ export class ParquetTable implements Table {
             true,
           )}`,
         )
-      : table.schemaOf(files[0])
+      : table.schemaOf(files[0]).columns
     table.rows = Math.ceil((Math.max(first, 1) * sum(files.map(({ size }) => size))) / files[0].size)
     table.columns = withPathColumns(
       own.map(([name, type]) => ({ name, type, origin: 'file' })),
@@ -75,7 +83,7 @@ export class ParquetTable implements Table {
     const { files, columns } = this
     if (!files.every(({ local }) => local) || columns.some(({ origin }) => origin !== 'file')) return false
     await this.withFooters(files, () => {})
-    return new Set(files.map((file) => JSON.stringify(this.schemaOf(file)))).size === 1
+    return new Set(files.map((file) => JSON.stringify(this.schemaOf(file).columns))).size === 1
   }
 
   async scan(request: ScanRequest): Promise<Scan> {
@@ -83,7 +91,9 @@ export class ParquetTable implements Table {
     const files = await pruneFiles(this.files, request, this.around.session)
     const own = columns.filter(({ origin }) => origin === 'file')
     const names = own.map(({ name }) => name)
-    const all = await this.withFooters(files, (file, metadata) => rowGroupsOf(file, metadata, names))
+    const all = await this.withFooters(files, (file, metadata) =>
+      rowGroupsOf(file, this.schemaOf(file).number, metadata, names),
+    )
     await this.checkColumns(files, own)
     const bounds = request.conditions
       .flatMap((condition) => condition.bounds)
@@ -116,13 +126,15 @@ export class ParquetTable implements Table {
     return (this.opened.get(file) as ParquetFile).path
   }
 
-  private schemaOf(file: TableFile): Entries<string> {
-    return this.schemas.get(file) as Entries<string>
+  private schemaOf(file: TableFile): Schema {
+    return this.schemas.get(file) as Schema
   }
 
   /** Whether the file's bounds can be taken for the column's. */
   private hasBounds({ name, type }: ScanColumn, file: TableFile): boolean {
-    return !this.oddlyNamed.has(file) && typeIn(this.schemaOf(file), name) === type
+    const schema = this.schemaOf(file)
+    // DuckDB lists the field `b` of a struct `a` as `a, b`.
+    return schema.hasPlainNames && !name.includes(', ') && typeIn(schema.columns, name) === type
   }
 
   /** What `read` finds in each file's footer. From then on the files' paths and schemas are known. */
@@ -140,7 +152,6 @@ export class ParquetTable implements Table {
     for (const file of files) {
       const metadata = (opened.get(file) as ParquetFile).metadata()
       if (!this.schemas.has(file)) this.schemas.set(file, await this.describe(file, metadata))
-      if (!hasPlainNames(metadata)) this.oddlyNamed.add(file)
       found.push(read(file, metadata))
       around.attempt.tick()
     }
@@ -148,22 +159,24 @@ export class ParquetTable implements Table {
   }
 
   /** Files that declare their columns alike are described only once. GeoParquet declares some in a note. */
-  private async describe(
-    file: TableFile,
-    { schema, key_value_metadata }: FileMetaData,
-  ): Promise<Entries<string>> {
-    const signature = JSON.stringify([schema, key_value_metadata?.find(({ key }) => key === 'geo')])
-    const columns =
-      this.bySignature.get(signature) ??
-      (await this.around.session.describe(`FROM ${readParquet([this.pathOf(file)])}`))
-    this.bySignature.set(signature, columns)
-    return columns
+  private async describe(file: TableFile, metadata: FileMetaData): Promise<Schema> {
+    const signature = JSON.stringify([
+      metadata.schema,
+      metadata.key_value_metadata?.find(({ key }) => key === 'geo'),
+    ])
+    const schema = this.bySignature.get(signature) ?? {
+      number: this.bySignature.size,
+      columns: await this.around.session.describe(`FROM ${readParquet([this.pathOf(file)])}`),
+      hasPlainNames: hasPlainNames(metadata),
+    }
+    this.bySignature.set(signature, schema)
+    return schema
   }
 
   /** DuckDB would cast a later file's values to the first one's type, even if that rounds them. */
   private async checkColumns(files: TableFile[], columns: ScanColumn[]): Promise<void> {
     if (this.spec.isUnionByName) return
-    const oneOfEach = new Map(files.map((file) => [this.schemaOf(file), file]))
+    const oneOfEach = new Map(files.map((file) => [this.schemaOf(file).columns, file]))
     for (const [schema, file] of oneOfEach) {
       for (const { name, type } of columns) {
         const own = typeIn(schema, name)
@@ -173,7 +186,9 @@ export class ParquetTable implements Table {
             `${file.name} has no column ${JSON.stringify(name)}, which ${this.files[0].name} has; its columns are ${names}. To take it as null, ${TO_UNITE}`,
           )
         }
-        if (own === type || (await this.holds(type, own))) continue
+        // An integer that is too large fails its cast.
+        const areIntegers = IS_INTEGER.test(own) && IS_INTEGER.test(type)
+        if (own === type || areIntegers || (await this.holds(type, own))) continue
         throw new InputError(
           `The column ${JSON.stringify(name)} is ${own} in ${file.name}, and ${type} in ${this.files[0].name}; ${TO_UNITE}`,
         )
@@ -233,5 +248,5 @@ export class ParquetTable implements Table {
 }
 
 function typeIn(schema: Entries<string>, name: string): string | undefined {
-  return schema.find(([other]) => other.toLowerCase() === name.toLowerCase())?.[1]
+  return schema.find(([other]) => folded(other) === folded(name))?.[1]
 }

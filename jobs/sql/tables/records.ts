@@ -19,7 +19,6 @@ import { literal } from '../text.ts'
 import { pruneFiles, withPathColumns } from './files.ts'
 import { inferJson, type JsonSample } from './json-types.ts'
 import { readRecords, recordAt } from './reading.ts'
-import type { TableFile } from './table.ts'
 import {
   LEAST_VALUE_BYTES,
   type Scan,
@@ -28,8 +27,9 @@ import {
   sum,
   type Table,
   type TableColumn,
+  type TableFile,
 } from './table.ts'
-import { CommaGuess, TypeGuess } from './text-types.ts'
+import { MarkGuess, TypeGuess } from './text-types.ts'
 
 /** As in DuckDB. */
 const SAMPLE_ROWS = 20_480
@@ -97,7 +97,7 @@ export class RecordsTable implements Table {
         isUnionByName,
         nulls: spec.nulls,
         isBare,
-        readsAllColumns,
+        knownFields: readsAllColumns ? this.reading.types.map(([name]) => name) : undefined,
         limit,
       },
       shares: (limit === undefined && splits.length > 0 ? splits : [splits.flat()]).map((pieces) => ({
@@ -178,8 +178,8 @@ export class RecordsTable implements Table {
       throw new InputError(`${this.spec.paths[0]} has no header, so its columns are unknown`)
     // Spreadsheets put semicolons between fields where a comma marks the decimals.
     const mayHaveCommas = options.decimalComma ?? delimiter === ';'
-    const commas = new Map(
-      mayHaveCommas ? [...guesses.keys()].map((name) => [name, new CommaGuess(options.decimalComma)]) : [],
+    const marks = new Map(
+      mayHaveCommas ? [...guesses.keys()].map((name) => [name, new MarkGuess(options.decimalComma)]) : [],
     )
     await this.sample(format, (record) => {
       const row = record as CsvRow
@@ -187,14 +187,14 @@ export class RecordsTable implements Table {
         const text = !isAllText && name in row ? row[name] : ''
         if (text.trim() === '' || nulls.includes(text)) continue
         guess.see(text.trim())
-        commas.get(name)?.see(text.trim())
+        marks.get(name)?.see(text.trim())
       }
     })
-    const withCommas = [...commas].flatMap(([name, { fits }]) => (fits ? name : []))
-    const types: Entries<string> = [...guesses].map(([name, { type }]) => [
-      name,
-      withCommas.includes(name) ? 'DOUBLE' : type,
-    ])
+    const withCommas = [...marks].flatMap(([name, { isComma }]) => (isComma ? name : []))
+    const types = [...guesses].map(([name, { type }]): [string, string] => {
+      if (withCommas.includes(name)) return [name, 'DOUBLE']
+      return [name, type === 'DOUBLE' && marks.get(name)?.mayBePoint === false ? 'VARCHAR' : type]
+    })
     return { format, types, withCommas }
   }
 

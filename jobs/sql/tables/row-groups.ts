@@ -2,12 +2,13 @@
 
 import { type ColumnMetaData, type FileMetaData, parquetSchema } from 'hyparquet'
 import type { Piece } from '../../plan.ts'
-import { distinctNames } from '../text.ts'
+import { distinctNames, folded } from '../text.ts'
 import type { Stretch } from './parquet-files.ts'
 import { type RowGroup, type Share, sum, type TableFile, type Zone } from './table.ts'
 
 /** A piece's `layout`: its rows within its file. */
 export interface RowRange {
+  schema: RowGroup['schema']
   from: number
   to: number
   isWhole: boolean
@@ -19,7 +20,12 @@ export function hasPlainNames(metadata: FileMetaData): boolean {
   return distinctNames(names).every((name, at) => name === names[at])
 }
 
-export function rowGroupsOf(file: TableFile, metadata: FileMetaData, names: string[]): RowGroup[] {
+export function rowGroupsOf(
+  file: TableFile,
+  schema: number,
+  metadata: FileMetaData,
+  names: string[],
+): RowGroup[] {
   const fileRows = sum(metadata.row_groups.map(({ num_rows }) => Number(num_rows)))
   const isWanted = among(names)
   let to = 0
@@ -29,14 +35,29 @@ export function rowGroupsOf(file: TableFile, metadata: FileMetaData, names: stri
     const from = to
     to += Number(rows)
     const [start, end] = chunks.map(stretchOf).reduce(([a, b], [c, d]) => [Math.min(a, c), Math.max(b, d)])
-    return { file, fileRows, index, from, to, start, end, bytes: sum(chunks.filter(isWanted).map(unpacked)) }
+    return {
+      file,
+      schema,
+      fileRows,
+      index,
+      from,
+      to,
+      start,
+      end,
+      bytes: sum(chunks.filter(isWanted).map(unpacked)),
+    }
   })
 }
 
 /** The file must have plain names. */
 export function zoneOf(group: RowGroup, metadata: FileMetaData, name: string): Zone {
   const chunks = metadata.row_groups[group.index].columns.flatMap(({ meta_data }) => meta_data ?? [])
-  const { min_value: least, max_value: most } = chunks.find(among([name]))?.statistics ?? {}
+  const {
+    min_value: least,
+    max_value: most,
+    null_count: nulls,
+  } = chunks.find(among([name]))?.statistics ?? {}
+  if (nulls === BigInt(group.to - group.from)) return { group, least: Infinity, most: -Infinity }
   const isInteger = (value: unknown): value is bigint | number =>
     typeof value === 'bigint' || Number.isSafeInteger(value)
   return isInteger(least) && isInteger(most)
@@ -83,20 +104,20 @@ export function shareOf(groups: RowGroup[]): Share {
   return { pieces: runs.map(pieceOf), parts: [] }
 }
 
-function pieceOf({ file, fileRows, from, to, start, end }: RowGroup): Piece {
+function pieceOf({ file, schema, fileRows, from, to, start, end }: RowGroup): Piece {
   return {
     file: file.index,
     start,
     end: Math.max(start, end),
-    layout: JSON.stringify({ from, to, isWhole: to - from === fileRows } satisfies RowRange),
+    layout: JSON.stringify({ schema, from, to, isWhole: to - from === fileRows } satisfies RowRange),
     ...(file.folderColumns.length > 0 && { folderColumns: file.folderColumns }),
   }
 }
 
 /** Whether a chunk is of one of these top-level columns. */
 function among(names: string[]): (chunk: ColumnMetaData) => boolean {
-  const folded = new Set(names.map((name) => name.toLowerCase()))
-  return ({ path_in_schema: [name] }) => folded.has(name.toLowerCase())
+  const wanted = new Set(names.map(folded))
+  return ({ path_in_schema: [name] }) => wanted.has(folded(name))
 }
 
 /** Some writers give 0 for a dictionary that is not there. */

@@ -19,6 +19,8 @@ export interface TableFile extends InputFile {
 /** Of a Parquet file. */
 export interface RowGroup {
   file: TableFile
+  /** Files of a table have the same number here if they have the same columns. */
+  schema: number
   fileRows: number
   /** Its place in its file. */
   index: number
@@ -31,7 +33,7 @@ export interface RowGroup {
   bytes: number
 }
 
-/** A row group with the bounds of an integer column. They are infinite where the footer gives none. */
+/** A row group with the bounds of an integer column. They take in every value if the footer has none, and no value if all are null. */
 export interface Zone {
   group: RowGroup
   least: bigint | number

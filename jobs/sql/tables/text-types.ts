@@ -40,35 +40,52 @@ export const TEXT_TYPES = new Map<string, (text: string) => boolean>([
 export class TypeGuess {
   private fitting?: string[]
 
+  constructor(private readonly choices = [...TEXT_TYPES.keys()]) {}
+
   get type(): string {
     return this.fitting?.[0] ?? 'VARCHAR'
   }
 
-  see(text: string, barred: string[] = []): void {
-    this.fitting = (this.fitting ?? [...TEXT_TYPES.keys()]).filter(
-      (type) => !barred.includes(type) && TEXT_TYPES.get(type)?.(text),
-    )
+  see(text: string): void {
+    this.fitting = (this.fitting ?? this.choices).filter((type) => TEXT_TYPES.get(type)?.(text))
   }
 }
 
-/** Whether a column is of numbers such as `1,5`. Unless the user has said so, `1,234` alone does not show that. */
-export class CommaGuess {
-  private areAllNumbers = true
-  private hasShownComma = false
+/** Either mark could be that of the thousands here. */
+const EITHER = /^-?[1-9]\d{0,2}[.,]\d{3}$/
+const GROUPED = /^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/
 
+/** Which mark a column's numbers have before their decimals, in a file where that may be a comma. */
+export class MarkGuess {
+  private fitsCommas = true
+  private hasMarks = false
+  private hasShownComma = false
+  private hasShownPoint = false
+
+  /** `isStated`: the user has said that it is a comma. */
   constructor(private readonly isStated = false) {}
 
-  get fits(): boolean {
-    return this.areAllNumbers && this.hasShownComma
+  /** As in `1,5` or `1.234,5`. */
+  get isComma(): boolean {
+    return this.fitsCommas && (this.isStated ? this.hasMarks : this.hasShownComma)
+  }
+
+  /** As in `1.5`, and not in `1.500` alone. */
+  get mayBePoint(): boolean {
+    return !this.hasMarks || (this.hasShownPoint && !this.isStated)
   }
 
   see(text: string): void {
-    this.areAllNumbers &&= NUMBER.test(withDecimalPoint(text))
-    this.hasShownComma ||= text.includes(',') && (this.isStated || !/^-?[1-9]\d{0,2},\d{3}$/.test(text))
+    this.fitsCommas &&= NUMBER.test(withDecimalPoint(text))
+    this.hasMarks ||= /[.,]/.test(text)
+    if (EITHER.test(text)) return
+    this.hasShownComma ||= text.includes(',') || GROUPED.test(text)
+    this.hasShownPoint ||= text.includes('.')
   }
 }
 
-/** A point becomes a comma, so that `1.234` fits no type and is not taken for a fraction. */
+/** A point that marks no thousands becomes a comma, so that `1.5` fits no type. */
 export function withDecimalPoint(text: string): string {
-  return text.replace(/[.,]/g, (mark) => (mark === ',' ? '.' : ','))
+  const bare = GROUPED.test(text) ? text.replaceAll('.', '') : text
+  return bare.replace(/[.,]/g, (mark) => (mark === ',' ? '.' : ','))
 }

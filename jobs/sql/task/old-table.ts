@@ -22,6 +22,6 @@ export async function checkJoinsTable(path: string, old: OldTable, attempt: Atte
   // Parts of another format are refused when the output is published.
   if (own.isParquet !== old.isParquet || own.columns === old.columns) return
   throw new Refusal(
-    `The query gives ${own.columns}, and the table that is there has ${old.columns}; select and cast the same columns, or write it all again with --overwrite`,
+    `The query gives ${own.columns}, and the table that is there has ${old.columns}; select and cast the same columns and partition by the same, or write it all again with --overwrite`,
   )
 }

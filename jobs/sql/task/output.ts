@@ -11,7 +11,7 @@ import { checkPartitionable, folderName } from '../../formats/table/partitions.t
 import type { ResultFormat } from '../query.ts'
 import type { Session } from '../session.ts'
 import type { Surroundings } from '../tables/table.ts'
-import { distinctNames, literal, quoted } from '../text.ts'
+import { distinctNames, folded, literal, quoted } from '../text.ts'
 import { forParquet, forProgram } from '../types.ts'
 import { checkJoinsTable } from './old-table.ts'
 
@@ -109,7 +109,7 @@ export async function writeOutput(
   if (partitionBy.length === 0) return write(sql)
 
   const names = (await session.columnsOf(sql)).map(([name]) => name)
-  const keys = partitionBy.map((key) => names.find((name) => name.toLowerCase() === key.toLowerCase()) ?? key)
+  const keys = partitionBy.map((key) => names.find((name) => folded(name) === folded(key)) ?? key)
   checkPartitionable(names, keys)
   // An empty text and a null name the same folder.
   const texts = `[${keys.map((key) => `coalesce(CAST(${quoted(key)} AS VARCHAR), '') COLLATE C`).join(', ')}]`

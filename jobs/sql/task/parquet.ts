@@ -6,9 +6,9 @@ import { pathColumn } from '../tables/files.ts'
 import { fillIn, openParquet, type ParquetFile, readParquet } from '../tables/parquet-files.ts'
 import { type RowRange, stretchesFor } from '../tables/row-groups.ts'
 import type { Surroundings } from '../tables/table.ts'
-import { quoted, selectList } from '../text.ts'
+import { folded, quoted, selectList } from '../text.ts'
 
-/** Pieces that one call of `read_parquet` reads: whole files, or some rows of one. */
+/** Pieces that one call of `read_parquet` reads: whole files of one schema, or some rows of one file. */
 interface Read {
   pieces: Piece[]
   range: RowRange
@@ -30,7 +30,7 @@ export async function parquetView(
     const { local, size } = access.files[piece.file]
     if (!local) await fillIn(piece.file, file.path, stretchesFor(file.metadata(), names, range, size), around)
     const last = reads.at(-1)
-    if (last?.range.isWhole && range.isWhole) last.pieces.push(piece)
+    if (last?.range.isWhole && range.isWhole && last.range.schema === range.schema) last.pieces.push(piece)
     else reads.push({ pieces: [piece], range })
     attempt.tally.mapRecordsIn += range.to - range.from
     attempt.tally.mapBytesIn += piece.end - piece.start
@@ -47,11 +47,7 @@ async function selectOf(
   opened: Map<number, ParquetFile>,
   { access, session }: Surroundings,
 ): Promise<string> {
-  // By name, so that no file's values are cast to those of another that happens to share its task.
-  const files = readParquet(
-    pieces.map(({ file }) => (opened.get(file) as ParquetFile).path),
-    pieces.length > 1,
-  )
+  const files = readParquet(pieces.map(({ file }) => (opened.get(file) as ParquetFile).path))
   const needsNumbers =
     !range.isWhole || (pieces.length > 1 && columns.some(({ origin }) => origin !== 'file'))
   const names =
@@ -60,7 +56,7 @@ async function selectOf(
   const aliases = names.map((_, at) => `c${at}`)
   const own = (name: string): string => {
     if (names.length === 0) return quoted(name)
-    return aliases[names.findIndex((other) => other.toLowerCase() === name.toLowerCase())] ?? 'NULL'
+    return aliases[names.findIndex((other) => folded(other) === folded(name))] ?? 'NULL'
   }
   const values = columns.map((column) => {
     const value =

@@ -113,7 +113,7 @@ function textCopier({ format, nulls = [], isUnionByName }: RecordsInput, columns
 }
 
 async function jsonCopier(
-  { isBare, readsAllColumns }: RecordsInput,
+  { isBare, knownFields }: RecordsInput,
   columns: ScanColumn[],
   { session }: Surroundings,
 ): Promise<Copier> {
@@ -124,6 +124,7 @@ async function jsonCopier(
       !IS_INTEGER_TYPE.test(type) || typeof value !== 'number' || Number.isInteger(value)
   })
   const names = new Set(columns.map(({ name }) => name))
+  const known = knownFields && new Set(knownFields)
   const typeOf = ({ type, isDeclared }: ScanColumn): string => (isDeclared ? 'JSON' : type)
   // A struct is read fastest, but its fields need names that differ by more than case.
   const isStruct = columns.length > 0 && distinctNames([...names]).every((name) => names.has(name))
@@ -146,9 +147,7 @@ async function jsonCopier(
         const value = fieldOf(record, column.name)
         if (!checks[index](value)) throw notOfType(batch.offset(at), value, column)
       }
-      const unknown = readsAllColumns
-        ? Object.keys(record).find((name) => !names.has(name) && record[name] !== null)
-        : undefined
+      const unknown = known && Object.keys(record).find((name) => !known.has(name) && record[name] !== null)
       if (unknown !== undefined)
         throw new BadRecord(
           batch.offset(at),
@@ -169,7 +168,7 @@ const TO_SAMPLE_ALL = 'give read_csv or read_json sample_size = -1, to take the 
 function notOfType(offset: number, value: unknown, { name, type, isDeclared }: ScanColumn): BadRecord {
   const wayOut = isDeclared
     ? 'mend it, or give the column another type'
-    : `the first rows are. Mend it, or ${TO_SAMPLE_ALL}, or types = {${literal(name)}: 'VARCHAR'}`
+    : `the first rows are. Mend it, or ${TO_SAMPLE_ALL}, or types = {${literal(name)}: '${type === 'BIGINT' && Number.isFinite(Number(value)) ? 'DOUBLE' : 'VARCHAR'}'}`
   return new BadRecord(
     offset,
     `${show(value)} in the column ${JSON.stringify(name)} is no ${type}${isDeclared ? ';' : ', as'} ${wayOut}`,

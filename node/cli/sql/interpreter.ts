@@ -1,6 +1,7 @@
+import { NOTICES } from '../../../jobs/formats/notices.ts'
 import { QUERY_SOURCE, type QueryResult, runQuery } from '../../client/sql.ts'
 import { type SqlFlags, toJobOptions } from '../commands/flags.ts'
-import { printAll } from '../terminal.ts'
+import { note, printAll } from '../terminal.ts'
 import { withProgress } from '../view/progress.ts'
 import { type PrintedFormat, renderResult } from '../view/rows.ts'
 import { Clients } from './clients.ts'
@@ -30,10 +31,11 @@ export class Interpreter {
   async run(statements: StatementText[], source: string, signal: AbortSignal): Promise<void> {
     for (const { text, isQuery } of statements) {
       signal.throwIfAborted()
-      const { folder, remove } = await this.#runJob(isQuery ? text : text + NO_ROWS, source, signal)
+      const { folder, counters, remove } = await this.#runJob(isQuery ? text : text + NO_ROWS, source, signal)
       try {
         if (isQuery) await printAll(renderResult(folder, this.#format, process.stdout, signal), signal)
         else this.#definitions.push(text.trimStart())
+        noteWhatFormatsDid(counters)
       } finally {
         await remove()
       }
@@ -55,5 +57,13 @@ export class Interpreter {
     const options = { ...toJobOptions([], { ...this.flags, format }), query, signal }
     const client = await this.#clients.for(query)
     return withProgress(({ watchers }) => runQuery(client, { ...options, ...watchers }))
+  }
+}
+
+/** Without the advice after each, which is in a job's terms. */
+function noteWhatFormatsDid(counters: QueryResult['counters']): void {
+  for (const [kind, text] of Object.entries(NOTICES)) {
+    const count = counters[`mrpeer.${kind}`]
+    if (count) note(`${count} ${text.split(';')[0]}`)
   }
 }

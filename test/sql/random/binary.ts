@@ -284,6 +284,16 @@ export const cteUsedTwice: Operator = (context, maxRows) => {
   return { ...body, sql: `WITH ${cte} AS ${hint}(${input.sql}) ${body.sql}` }
 }
 
+/** Groups that are kept as they were partitioned, and that a smaller input must then meet there. */
+export const keptThenJoined: Operator = (context, maxRows) => {
+  const [input, other] = pair(context, maxRows / 5, () => 5)
+  const groups = grouped(context, input)
+  const cte = context.newName('w')
+  const from = `${cte} ${joinKind(context, groups, other, true)} JOIN (${other.sql}) ON ${equalKeys(context, groups, other)}`
+  const body = joined(context, groups, other, from, groups.rows + other.rows)
+  return { ...body, sql: `WITH ${cte} AS MATERIALIZED (${groups.sql}) ${body.sql}` }
+}
+
 /** Walks a few steps along edges between small numbers. */
 export const recursiveCte: Operator = (context, maxRows) => {
   const { dice } = context

@@ -65,8 +65,8 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
   [
     'the other side of a hot key is copied',
     'cut/rules/join-partitions.ts',
-    'isAmong(hot[1 - side])',
-    'isAmong([])',
+    'isAmong(hashes[side], hot[1 - side])',
+    'isAmong(hashes[side], [])',
   ],
   [
     'a row group that ends at a key meets it',

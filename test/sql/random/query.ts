@@ -57,7 +57,7 @@ const OPERATORS: [number, Operator][] = [
   [3, binary.cteUsedTwice],
   [1, binary.recursiveCte],
   [2, upon(binary.fullLookupJoin, unary.groupBy)],
-  [2, upon(unary.distinct, binary.cteUsedTwice)],
+  [2, binary.keptThenJoined],
 ]
 
 export function randomQuery(seed: number, tables: Table[]): Query {

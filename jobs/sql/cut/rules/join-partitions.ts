@@ -72,35 +72,38 @@ export async function byKeys(
 
   const partitioned = (side: Side): Promise<Flow> => {
     const own = pairs.map((pair) => pair[side])
-    const hash = hashes[side]
-    const isAmong = (some: string[]): string[] =>
-      some.length > 0 ? [`${hash} IN (${some.map((each) => `${each}::UBIGINT`).join(', ')})`] : []
-    const [isSpread] = isAmong(hot[side])
-    const copied = isAmong(hot[1 - side])
+    const spread = isAmong(hashes[side], hot[side])
+    const copied = isAmong(hashes[side], hot[1 - side])
     if (keys.needsNulls && side === 1) copied.push(`${ROW} = 1`, `(${own[0]}) IS NULL`)
-    if (hot.flat().length + copied.length === 0) return exchange.byHash(flows[side], own, tasks)
-    const one = `${isSpread ? `CASE WHEN ${isSpread} THEN ${ROW}::UBIGINT ELSE ${hash} END` : hash} % ${tasks}`
-    const route: Route = {
-      words: [
-        'partition by hash',
-        isSpread && 'spreading hot keys',
-        copied.length > 0 && 'copying some keys to all',
-      ]
-        .filter(Boolean)
-        .join(', '),
-      isList: copied.length > 0,
-      sql:
-        copied.length > 0
-          ? `CASE WHEN ${copied.join(' OR ')} THEN range(${tasks}) ELSE [(${one})::BIGINT] END`
-          : one,
-    }
-    return exchange.shuffle(
-      apply(flows[side], { sql: (rows) => `SELECT *, row_number() OVER () AS ${ROW} FROM ${rows}` }),
-      tasks,
-      route,
-    )
+    if (spread.length + copied.length === 0) return exchange.byHash(flows[side], own, tasks)
+    const numbered = apply(flows[side], {
+      sql: (rows) => `SELECT *, row_number() OVER () AS ${ROW} FROM ${rows}`,
+    })
+    return exchange.shuffle(numbered, tasks, routeOf(hashes[side], tasks, spread, copied))
   }
   return [await partitioned(0), await partitioned(1)]
+}
+
+/** One condition, or none if no row could meet it. */
+function isAmong(hash: string, hashes: string[]): string[] {
+  return hashes.length > 0 ? [`${hash} IN (${hashes.map((each) => `${each}::UBIGINT`).join(', ')})`] : []
+}
+
+/** By hash, but a row that meets a condition of `spread` goes to any task, and of `copied` to all. */
+function routeOf(hash: string, tasks: number, spread: string[], copied: string[]): Route {
+  const route =
+    spread.length > 0
+      ? {
+          words: 'partition by hash, spreading hot keys',
+          sql: `CASE WHEN ${spread.join(' OR ')} THEN ${ROW}::UBIGINT ELSE ${hash} END % ${tasks}`,
+        }
+      : { words: 'partition by hash', sql: `${hash} % ${tasks}` }
+  if (copied.length === 0) return route
+  return {
+    words: `${route.words}, copying some keys to all`,
+    sql: `CASE WHEN ${copied.join(' OR ')} THEN range(${tasks}) ELSE [(${route.sql})::BIGINT] END`,
+    isList: true,
+  }
 }
 
 /** Such a flow is kept before it is sampled, or its text would be parsed twice. */

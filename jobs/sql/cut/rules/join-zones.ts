@@ -11,6 +11,17 @@ import type { Sides } from './join-partitions.ts'
 /** A row group on a border is read by two tasks. Past this, the tables are not in order. */
 const MOST_READS_A_ROW = 1.5
 
+interface Zoned {
+  zones: Zone[]
+  rowBytes: number
+}
+
+/** What one task reads. Each streamed zone is in one share. */
+interface TaskShare {
+  streamed: Zone[]
+  lookup: Zone[]
+}
+
 /** Sides whose tasks pair off, if the tables allow it. A row of `lookup` may be read by several tasks, or by none. */
 export async function byZones(
   join: Join,
@@ -26,15 +37,24 @@ export async function byZones(
       zonesOf(join.sides[side], sides[side], key[side].sql),
     )
     if (matchesNull || !own || !other) continue
-    const shares = paired([await own(), await other()], [sides[streamed], sides[lookup]], sizes)
+    const width = (side: Side): number => bytesOf(sides[side]) / sides[side].rows
+    const shares = paired(
+      { zones: await own(), rowBytes: width(streamed) },
+      { zones: await other(), rowBytes: width(lookup) },
+      sizes,
+    )
     if (!shares) continue
-    const [first, second] = [reading(sides[streamed], shares[0]), reading(sides[lookup], shares[1])]
-    return streamed === 0 ? [first, second] : [second, first]
+    const flowOf = (side: Side): Flow =>
+      reading(
+        sides[side],
+        shares.map((share) => (side === lookup ? share.lookup : share.streamed)),
+      )
+    return [flowOf(0), flowOf(1)]
   }
   return undefined
 }
 
-/** The way to the zones of a key that is a file's column, as it was read. */
+/** If the key is a column of Parquet files, unchanged: a function that reads its bounds from their footers. */
 function zonesOf(relation: Relation, flow: Flow, key: string): (() => Promise<Zone[]>) | undefined {
   if (!flow.isRereadable) return undefined
   switch (relation.kind) {
@@ -50,27 +70,28 @@ function zonesOf(relation: Relation, flow: Flow, key: string): (() => Promise<Zo
   }
 }
 
-/** Each side's zones for each task, unless an exchange would do better. The first side's are dealt out once. */
-function paired([own, other]: Zone[][], flows: Sides, sizes: Sizes): Zone[][][] | undefined {
+/** What each task reads, unless an exchange would do better. */
+function paired(streamed: Zoned, lookup: Zoned, sizes: Sizes): TaskShare[] | undefined {
   const rowsIn = (zones: Zone[]): number => sum(zones.map(({ group }) => group.to - group.from))
-  const [ownWidth, otherWidth] = flows.map((flow) => bytesOf(flow) / flow.rows)
-  const totalBytes = sum(flows.map(bytesOf))
+  const bytesIn = (share: TaskShare): number =>
+    rowsIn(share.streamed) * streamed.rowBytes + rowsIn(share.lookup) * lookup.rowBytes
+  const totalBytes = bytesIn({ streamed: streamed.zones, lookup: lookup.zones })
   const tasks = sizes.partitions(totalBytes)
-  const inOrder = own.toSorted((a, b) => (a.least < b.least ? -1 : Number(a.least > b.least)))
-  const shares = packed(inOrder, (zone) => rowsIn([zone]), rowsIn(own) / tasks)
-  if (shares.length === 1) return undefined
-  const matches: Zone[][] = []
-  let spareRows = MOST_READS_A_ROW * rowsIn(other)
-  for (const share of shares) {
-    const [{ least }] = share
-    const { most } = share.reduce((highest, zone) => (zone.most > highest.most ? zone : highest))
-    const overlapping = other.filter((zone) => zone.most >= least && zone.least <= most)
-    spareRows -= rowsIn(overlapping)
-    const bytes = rowsIn(share) * ownWidth + rowsIn(overlapping) * otherWidth
-    if (spareRows < 0 || bytes > (EXCHANGE_COST * totalBytes) / tasks) return undefined
-    matches.push(overlapping)
+  const inOrder = streamed.zones.toSorted((a, b) => (a.least < b.least ? -1 : Number(a.least > b.least)))
+  const shares: TaskShare[] = []
+  let spareRows = MOST_READS_A_ROW * rowsIn(lookup.zones)
+  for (const own of packed(inOrder, (zone) => rowsIn([zone]), rowsIn(inOrder) / tasks)) {
+    const [{ least }] = own
+    const { most } = own.reduce((highest, zone) => (zone.most > highest.most ? zone : highest))
+    const share = {
+      streamed: own,
+      lookup: lookup.zones.filter((zone) => zone.most >= least && zone.least <= most),
+    }
+    spareRows -= rowsIn(share.lookup)
+    if (spareRows < 0 || bytesIn(share) > (EXCHANGE_COST * totalBytes) / tasks) return undefined
+    shares.push(share)
   }
-  return [shares, matches]
+  return shares.length > 1 ? shares : undefined
 }
 
 function reading(flow: Flow, zones: Zone[][]): Flow {

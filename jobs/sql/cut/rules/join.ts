@@ -23,7 +23,7 @@ import {
 import { byKeys, type Keys, keysToMeet, largerOf, partitionKeys, type Sides } from './join-partitions.ts'
 import { byZones } from './join-zones.ts'
 
-/** Every task's orders list the files of a side that it reads for itself. */
+/** A side in more pieces is copied first, since the master must describe each piece to every task that reads it. */
 const MOST_REREAD_PIECES = 64
 /** A side that may be this many times as large as the other is partitioned without a look at its size. */
 const MOST_MEASURED_RATIO = 4
@@ -66,7 +66,7 @@ class JoinCut {
     const bySize = join.lookups.toSorted((a, b) => bytesOf(sides[a]) - bytesOf(sides[b]))
     const zoned = bySize.length > 0 && (await byZones(join, bySize[0], sides, exchange.sizes))
     if (zoned) return this.inPlace(zoned, 'by ranges of the files')
-    // What meets a reduce is sent in any case, and each row once is less than a copy of all for each task.
+    // A reduce gets rows only through the shuffle, where a broadcast sends each of them to every task, and not to one.
     const larger = largerOf(sides)
     const isSentOnce = isReduce(sides[larger]) && keysToMeet(sides[larger], larger, keys) !== undefined
     for (const side of isSentOnce ? [] : bySize) {

@@ -10,6 +10,7 @@ export const scan: Rule<'scan'> = async ({ table: number, columns, conditions, l
   const { name: tableName, table } = cutter.tables[number]
   const needed = new Set([...wanted, ...columnsIn(conditions)])
   const scanned = columns.flatMap((as, at) => (needed.has(as) ? { ...table.columns[at], as } : []))
+  await exchange.checkConstants(conditions.flatMap(({ bounds }) => bounds.map(({ value }) => value.sql)))
   const { input, step, shares, zones, rows, valueBytes, isCheap } = await table.scan({
     columns: scanned,
     conditions,
