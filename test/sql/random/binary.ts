@@ -49,12 +49,16 @@ function joinCondition(context: Context, left: Relation, right: Relation): strin
 }
 
 function joined(context: Context, left: Relation, right: Relation, from: string, rows: number): Relation {
-  const columns = narrowed(context, [...left.columns, ...right.columns], [...left.keys, ...right.keys])
+  // DuckDB gives both sides one side's key, which loses the sign of a zero within a list or a struct.
+  const keys = [...left.keys, ...right.keys].map((key) =>
+    /STRUCT|\[/.test(key.type.name) ? merged(key) : key,
+  )
+  const columns = narrowed(context, [...left.columns, ...right.columns], keys)
   return {
     sql: `SELECT ${names(columns)} FROM ${from}`,
     columns,
     rows,
-    keys: context.dice.pick([left, right]).keys,
+    keys: context.dice.pick([keys.slice(0, left.keys.length), keys.slice(left.keys.length)]),
   }
 }
 
