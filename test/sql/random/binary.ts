@@ -49,16 +49,12 @@ function joinCondition(context: Context, left: Relation, right: Relation): strin
 }
 
 function joined(context: Context, left: Relation, right: Relation, from: string, rows: number): Relation {
-  // DuckDB gives both sides one side's key, which loses the sign of a zero within a list or a struct.
-  const keys = [...left.keys, ...right.keys].map((key) =>
-    /STRUCT|\[/.test(key.type.name) ? merged(key) : key,
-  )
-  const columns = narrowed(context, [...left.columns, ...right.columns], keys)
+  const columns = narrowed(context, [...left.columns, ...right.columns], [...left.keys, ...right.keys])
   return {
     sql: `SELECT ${names(columns)} FROM ${from}`,
     columns,
     rows,
-    keys: context.dice.pick([keys.slice(0, left.keys.length), keys.slice(left.keys.length)]),
+    keys: context.dice.pick([left, right]).keys,
   }
 }
 
@@ -105,8 +101,12 @@ function withLookup(context: Context, maxRows: number, isFull: boolean): Relatio
 /** Two tables as they are stored, by keys that rise from file to file. */
 export const joinInOrder: Operator = (context, maxRows) => {
   const { dice } = context
+  const inPieces = context.tables.filter(
+    ({ layout, fileRows }) => layout === 'parquet' && fileRows.length > 1,
+  )
+  const usual = dice.pick(inPieces.length > 0 ? inPieces : context.tables)
   const stored = (): Relation => {
-    const { name, columns, rows } = dice.pick(context.tables)
+    const { name, columns, rows } = dice.chance(0.7) ? usual : dice.pick(context.tables)
     const read = columns.slice(0, 3).map((column) => computed(context, column.name, column.type))
     const where = dice.maybe(0.3, ` AND ${condition(context, outputs(columns.slice(0, 3)))}`)
     const sql = `SELECT ${selectList(read)} FROM ${name} WHERE id < ${Math.ceil(maxRows / 2)}${where}`
@@ -118,12 +118,14 @@ export const joinInOrder: Operator = (context, maxRows) => {
     `${names(left.keys)} IN (SELECT ${names(right.keys)} FROM (${right.sql}))`,
     BOOLEAN,
   )
-  const from = (kind: string) =>
-    `(${left.sql}) ${kind} JOIN (${right.sql}) ON ${joinCondition(context, left, right)}`
+  const on = dice.chance(0.25)
+    ? `${names(left.keys)} IS NOT DISTINCT FROM ${names(right.keys)}`
+    : joinCondition(context, left, right)
+  const from = (kind: string) => `(${left.sql}) ${kind} JOIN (${right.sql}) ON ${on}`
   return dice.weighted<Relation>([
     [4, joined(context, left, right, from(joinKind(context, left, right)), maxRows)],
     [1, { ...left, sql: `SELECT * FROM ${from(dice.pick(['SEMI', 'ANTI']))}` }],
-    [1, extended(left, [isIn])],
+    [3, extended(left, [isIn])],
   ])
 }
 
@@ -288,13 +290,34 @@ export const cteUsedTwice: Operator = (context, maxRows) => {
   return { ...body, sql: `WITH ${cte} AS ${hint}(${input.sql}) ${body.sql}` }
 }
 
+/** Two inputs that are partitioned already, though perhaps not by what joins them. */
+export const joinOfGroups: Operator = (context, maxRows) => {
+  const { dice } = context
+  const [one, other] = [0, 1].map(() => {
+    const input = context.input(Math.max(20, Math.sqrt(maxRows * 4)))
+    return grouped(context, { ...input, keys: dice.sample(input.columns, dice.between(1, 2)) })
+  })
+  const left = { ...one, keys: one.keys.slice(0, dice.between(1, 2)) }
+  const right = keyedLike(context, { ...other, keys: [] }, left.keys, false)
+  const from = `(${left.sql}) ${joinKind(context, left, right)} JOIN (${right.sql}) ON ${equalKeys(context, left, right)}`
+  return joined(context, left, right, from, maxRows)
+}
+
 /** Groups that are kept as they were partitioned, and that a smaller input must then meet there. */
 export const keptThenJoined: Operator = (context, maxRows) => {
-  const [input, other] = pair(context, maxRows / 5, () => 5)
+  const [input, other] = pair(context, Math.min(maxRows, 150), () => 100)
   const groups = grouped(context, input)
   const cte = context.newName('w')
-  const from = `${cte} ${joinKind(context, groups, other, true)} JOIN (${other.sql}) ON ${equalKeys(context, groups, other)}`
-  const body = joined(context, groups, other, from, groups.rows + other.rows)
+  const few = `SELECT * FROM (${other.sql}) ORDER BY ${totalOrder(context, other)} LIMIT 3`
+  const from = `${cte} ${joinKind(context, groups, other, true)} JOIN (${few}) ON ${equalKeys(context, groups, other)}`
+  // DuckDB would inline what has one reader.
+  const body = joined(
+    context,
+    groups,
+    other,
+    `${from} WHERE (SELECT count(*) FROM ${cte}) > 0`,
+    groups.rows + 3,
+  )
   return { ...body, sql: `WITH ${cte} AS MATERIALIZED (${groups.sql}) ${body.sql}` }
 }
 

@@ -59,7 +59,9 @@ async function compareSeed(seed: number, reference: Reference, client, output: s
     ({ name, layout }) => /csv|json/.test(layout) && query.text.includes(`FROM ${name}`),
   )
   const splitBytes = Math.max(dice.pick([1, 200, 2000, 20_000]), readsText ? 3000 : 0)
-  const options = { splitBytes, reducers: dice.pick([undefined, 2, 3, 5]) }
+  // Kept parts are packed together only where they are many and small.
+  const reducers = dice.pick(query.text.includes('AS MATERIALIZED') ? [3, 16, 16] : [undefined, 2, 3, 5])
+  const options = { splitBytes, reducers }
   const run = client && (await askMrpeer(client, query, { ...options, tables: reference.folders, output }))
   const findings = run ? differences(query, expected.rows, run.answer, 'mrpeer') : []
   if (!run || findings.length > 0) {

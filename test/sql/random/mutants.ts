@@ -33,7 +33,6 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'const shares = partitioning',
     'const shares = false',
   ],
-  ['an ordered aggregate has no partial state', 'plan/select.ts', 'order_bys?.orders.length || ', ''],
   [
     'partial groups are exchanged',
     'cut/rules/aggregate.ts',

@@ -23,7 +23,7 @@ export interface Query {
 
 const MAX_ROWS = 6000
 
-/** A pair that seldom meets by chance, where the second finds its rows partitioned by the first. */
+/** A pair that seldom meets by chance, and of which the second uses the keys of the first. */
 const upon =
   (first: Operator, second: Operator): Operator =>
   (context, maxRows) =>
@@ -58,6 +58,9 @@ const OPERATORS: [number, Operator][] = [
   [1, binary.recursiveCte],
   [2, upon(binary.fullLookupJoin, unary.groupBy)],
   [2, binary.keptThenJoined],
+  [3, binary.joinOfGroups],
+  [2, upon(unary.withCollatedKey, binary.setOperation)],
+  [1, upon(unary.withCollatedKey, binary.lateralJoin)],
 ]
 
 export function randomQuery(seed: number, tables: Table[]): Query {

@@ -48,7 +48,7 @@ function randomTable(dice: Dice, name: string): Table {
     {
       name: 's',
       type: BIGINT,
-      sql: `if(id % 16 = ${dice.pick([7, 16])}, NULL, id // ${dice.pick([2, 5])})`,
+      sql: `if(id % ${dice.pick([16, 256])} = 7, NULL, id // ${dice.pick([2, 5])})`,
     },
     ...types.map((type, index) => column(`v${index}`, type, dice.pick([0, 0, 50]))),
   ]

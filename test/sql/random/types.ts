@@ -151,9 +151,10 @@ const INTERVAL: Type = {
   from: (n) => `${oneOf(n, [...SPANS, '1 year 2 days 3 microseconds', '2000 hours'])}::INTERVAL`,
   normal: (value) => `normalized_interval(${value})`,
 }
+const FLOATS = ['0.0', 'nan', '1', 'inf', '-inf', '0.1', '2', '1e-30']
 const anyFloat = (name: string): Type => ({
   name: `${name}, any`,
-  from: (n) => `${oneOf(n, ['0.0', '-0.0', 'nan', '1', 'inf', '-inf', '0.1', '2', '1e-30'])}::${name}`,
+  from: (n) => `${oneOf(n, ['-0.0', ...FLOATS])}::${name}`,
   normal: (value) => `(CASE WHEN ${value} = 0 THEN 0 ELSE ${value} END)`,
 })
 const ENUM = scalar("ENUM('z', 'a', 'b', 'A')", (n) => oneOf(n, ['a', 'b', 'z', 'A']))
@@ -201,7 +202,8 @@ export const COMPUTED: Type[] = [
   listOf(INTERVAL),
   listOf(ENUM),
   listOf(listOf(BIT)),
-  structOf(anyFloat('DOUBLE')),
+  // Within a struct, DuckDB's own joins and sorts give a zero either sign.
+  structOf({ name: 'DOUBLE, any but -0', from: (n) => `${oneOf(n, FLOATS)}::DOUBLE` }),
   structOf(listOf(TIMETZ)),
 ]
 

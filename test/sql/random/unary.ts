@@ -20,7 +20,7 @@ import {
   totalOrder,
   without,
 } from './relation.ts'
-import { BIGINT, DECIMAL, INTEGER, listOf, TEXT } from './types.ts'
+import { BIGINT, COMPUTED, DECIMAL, INTEGER, listOf, TEXT } from './types.ts'
 
 export const scan: Operator = (context, maxRows) => {
   const { dice, tables } = context
@@ -47,6 +47,13 @@ export const scan: Operator = (context, maxRows) => {
     keys: [dice.pick([columns[1], columns[columns.length - 1]])],
     unique: columns[0],
   }
+}
+
+export const withCollatedKey: Operator = (context, maxRows) => {
+  const input = context.input(maxRows)
+  const type = context.dice.pick(COMPUTED.filter(({ isCollated, normal }) => isCollated && normal))
+  const key = derived(context, input.columns, type)
+  return { ...extended(input, [key]), keys: outputs([key]) }
 }
 
 export const filter: Operator = (context, maxRows) => {
