@@ -33,7 +33,8 @@ export async function checkStore(call: GatewayCall, signal?: AbortSignal): Promi
   const lost = new Set(blocks.filter((_, i) => results[i].sound === 0))
   const short = new Set(blocks.filter((_, i) => results[i].sound < results[i].wanted))
   // A file that was removed during the check has lost nothing.
-  const affected = short.size > 0 ? await listAll() : []
+  const affected = short.size > 0 ? await listAll() : files
+  const remaining = new Set(blocksOf(affected.map(([, file]) => file)))
   const filesWith = (bad: Set<string>): string[] =>
     affected
       .filter(([, file]) => file.extents.some(({ block }) => bad.has(block)))
@@ -43,7 +44,7 @@ export async function checkStore(call: GatewayCall, signal?: AbortSignal): Promi
     files: files.length,
     bytes: files.reduce((sum, [, { size }]) => sum + size, 0),
     blocks: blocks.length,
-    damagedCopies: results.reduce((sum, { damaged }) => sum + damaged, 0),
+    damagedCopies: results.reduce((sum, { damaged }, i) => sum + (remaining.has(blocks[i]) ? damaged : 0), 0),
     underReplicated: filesWith(short).filter((path) => !lostFiles.has(path)),
     lost: [...lostFiles],
     recovered: files.map(([path]) => `/${path}`).filter((path) => path.startsWith(`/${RECOVERED_FOLDER}/`)),

@@ -50,7 +50,9 @@ export function gateway(
       const answers = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
       const sound = answers.filter((answer) => answer.sound).length
       const wanted = Math.min(COPIES, peers.live().length)
-      return { sound, damaged: damaged.length + answers.length - sound, wanted }
+      // A surplus copy may have been trimmed since it was located, which is no damage.
+      const failed = Math.min(answers.length, Math.max(wanted, sound)) - sound
+      return { sound, damaged: damaged.length + failed, wanted }
     },
   }
 }
