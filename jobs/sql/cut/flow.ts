@@ -28,6 +28,8 @@ export interface Fragment {
   /** What it does, for people. */
   words: string[]
   setup?: Setup
+  /** The size of the broadcast sides that each task holds. */
+  broadcastBytes?: number
 }
 
 export interface Flow {
@@ -158,6 +160,7 @@ export function merged(fragments: Fragment[], words: string, sql: (inputs: strin
     sql: sql(fragments.map((fragment) => `(${fragment.sql})`)),
     feeds: fragments.flatMap(({ feeds }) => feeds),
     tasks: Math.max(...fragments.map(({ tasks }) => tasks)),
+    broadcastBytes: fragments.reduce((total, { broadcastBytes = 0 }) => total + broadcastBytes, 0),
     words: [...first.words, others.length > 0 ? `${words} with ${phrases.join(' and ')}` : words],
   }
 }

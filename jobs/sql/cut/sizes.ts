@@ -1,6 +1,7 @@
 // How large a query's tasks are, and what is small enough to copy to all of them. Bytes are estimates of rows in memory, from their encoded size.
 
 import { MAX_REDUCERS } from '../../limits.ts'
+import type { Choices } from '../../reuse/choices.ts'
 import type { PlanTask } from '../../task.ts'
 
 const MIB = 2 ** 20
@@ -10,6 +11,7 @@ const LEAST_TASK_BYTES = 4 * MIB
 const MOST_SPLIT_BYTES = 512 * MIB
 /** Hash tables and sorts take a few times the room of their rows. */
 const PARTITIONS_IN_MEMORY = 3
+/** A side of this size is broadcast whatever else its tasks hold. A larger one needs the room of a partition. */
 const BROADCASTS_IN_MEMORY = 8
 /** Writing a byte to an exchange and reading it back costs about as much as reading it this often. */
 export const EXCHANGE_COST = 3
@@ -17,30 +19,41 @@ export const EXCHANGE_COST = 3
 export class Sizes {
   /** What one task handles sooner than two. */
   readonly smallBytes: number
-  private readonly broadcastBytes: number
 
-  constructor(private readonly task: Pick<PlanTask, 'options' | 'slots' | 'blockBytes'>) {
-    const { splitBytes = Infinity, memoryBytes } = task.options
-    this.smallBytes = Math.min(splitBytes, LEAST_TASK_BYTES)
-    this.broadcastBytes = Math.min(splitBytes, memoryBytes / BROADCASTS_IN_MEMORY)
+  constructor(
+    private readonly task: Pick<PlanTask, 'options' | 'slots' | 'blockBytes'>,
+    /** In an incremental job. */
+    readonly choices?: Choices,
+  ) {
+    this.smallBytes = Math.min(task.options.splitBytes ?? Infinity, LEAST_TASK_BYTES)
   }
 
   splitBytes(totalBytes: number, cost = 1): number {
     const { options, blockBytes } = this.task
     // A block of Parquet unpacks to a few times its size.
     const mostBytes = blockBytes ? 4 * blockBytes : MOST_SPLIT_BYTES
-    return options.splitBytes ?? totalBytes / this.tasksFor(totalBytes * cost, mostBytes)
+    return (
+      options.splitBytes ??
+      this.choices?.splitBytes(totalBytes) ??
+      totalBytes / this.tasksFor(totalBytes * cost, mostBytes)
+    )
   }
 
   partitions(totalBytes: number): number {
     const { reducers, memoryBytes } = this.task.options
-    return reducers || Math.min(this.tasksFor(totalBytes, memoryBytes / PARTITIONS_IN_MEMORY), MAX_REDUCERS)
+    const wanted = Math.min(this.tasksFor(totalBytes, memoryBytes / PARTITIONS_IN_MEMORY), MAX_REDUCERS)
+    return reducers || (this.choices?.steady('partitions', wanted) ?? wanted)
   }
 
-  /** Whether to give each of `tasks` all of one side of a join, instead of exchanging both. */
-  isWorthBroadcasting(bytes: number, otherBytes: number, tasks: number): boolean {
+  /** Whether to give each of `tasks` all of one side of a join, instead of exchanging both. They hold `heldBytes` for other joins. */
+  isWorthBroadcasting(bytes: number, otherBytes: number, tasks: number, heldBytes: number): boolean {
     if (bytes <= this.smallBytes) return true
-    return bytes <= this.broadcastBytes && bytes * tasks <= EXCHANGE_COST * (bytes + otherBytes)
+    const { splitBytes = Infinity, memoryBytes } = this.task.options
+    const roomBytes = Math.max(
+      memoryBytes / BROADCASTS_IN_MEMORY,
+      memoryBytes / PARTITIONS_IN_MEMORY - heldBytes,
+    )
+    return bytes <= Math.min(splitBytes, roomBytes) && bytes * tasks <= EXCHANGE_COST * (bytes + otherBytes)
   }
 
   /** Whole rounds of the slots, unless there is too little to be worth sharing. */

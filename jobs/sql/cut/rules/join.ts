@@ -94,7 +94,16 @@ class JoinCut {
 
   private isSmall(side: Side): boolean {
     const other = this.sides[1 - side]
-    return this.exchange.sizes.isWorthBroadcasting(bytesOf(this.sides[side]), bytesOf(other), tasksOf(other))
+    // A reduce's partition has taken the room already.
+    const heldBytes = isReduce(other)
+      ? Infinity
+      : Math.max(...other.fragments.map(({ broadcastBytes = 0 }) => broadcastBytes))
+    return this.exchange.sizes.isWorthBroadcasting(
+      bytesOf(this.sides[side]),
+      bytesOf(other),
+      tasksOf(other),
+      heldBytes,
+    )
   }
 
   /** Measuring costs a copy of the side, and may spare an exchange of the other. */
@@ -131,7 +140,9 @@ class JoinCut {
     const [copy] = (isReduce(streamed) ? await exchange.shuffle(whole, tasksOf(streamed), 'all') : whole)
       .fragments
     const how = this.isSmall(side) ? 'broadcast' : 'broadcast, having no key to partition by'
-    const fragments = streamed.fragments.map((own) => this.joined([own, copy], how, side === 0))
+    const fragments = streamed.fragments.map((own) =>
+      this.joined([own, { ...copy, broadcastBytes: bytesOf(sides[side]) }], how, side === 0),
+    )
     return { ...this.resultOf(sides), fragments, partitioning: streamed.partitioning }
   }
 
