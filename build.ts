@@ -1,6 +1,7 @@
 // Builds dist/: the command, the package's entries and their types, the task process, and the built-in jobs.
 
 import { execFile } from 'node:child_process'
+import { hash } from 'node:crypto'
 import { statSync } from 'node:fs'
 import { copyFile, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname, resolve } from 'node:path'
@@ -135,6 +136,11 @@ for (const name of await readdir('dist')) {
 }
 await copyFile(KERNELS, 'dist/kernels.wasm')
 await copyFile(ENCODING_TABLES, `dist/${basename(ENCODING_TABLES)}`)
+const engineFiles = ['engine', ...Object.keys(APART)].map((name) => `dist/${name}.cjs`)
+const engine = await Promise.all(
+  ['package.json', 'dist/api.js', KERNELS, ...engineFiles].map((path) => readFile(path)),
+)
+await writeFile('dist/engine-hash', hash('sha256', Buffer.concat(engine)))
 await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')
 for (const file of (await readdir('jobs/builtin')).filter((name) => name.endsWith('.ts'))) {

@@ -3,6 +3,8 @@
 // It is a function and not an ES module because a module can be neither run again nor unloaded, and
 // each attempt needs fresh module state. The function is async, so top-level await still works.
 
+import type { SourceMapPayload } from 'node:module'
+
 export const BUNDLE_HEADER = '// mrpeer job 1\n'
 /** A pipeline's bundle also has a table of its functions, on its last line. */
 export const PIPELINE_HEADER = '// mrpeer job 2\n'
@@ -13,6 +15,16 @@ export const OUTLINE_MARK = '\n//# functions='
 /** The path of one of the source map's sources, which are URLs from the root that may hold a bare `%`. */
 export function fileOfSource(source: string): string {
   return `/${decodeURIComponent(source.replace(/%(?![\dA-F]{2})/gi, '%25'))}`
+}
+
+export function sourceMapOf(bundle: string): SourceMapPayload {
+  const start = bundle.lastIndexOf(SOURCE_MAP_MARK) + SOURCE_MAP_MARK.length
+  return JSON.parse(Buffer.from(bundle.slice(start, bundle.indexOf('\n', start)), 'base64').toString())
+}
+
+/** The files that a bundle was made from. */
+export function sourceFilesOf(bundle: string): string[] {
+  return sourceMapOf(bundle).sources.map(fileOfSource)
 }
 
 /** Only the instrumented form of a pipeline's script uses `hooks`. */

@@ -1,17 +1,11 @@
 // Makes one script of a job file and all that it imports.
 
 import { realpathSync, statSync } from 'node:fs'
-import { createRequire, isBuiltin, type SourceMapPayload } from 'node:module'
-import { dirname, parse, resolve, sep } from 'node:path'
+import { createRequire, isBuiltin } from 'node:module'
+import { dirname, parse, relative, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from 'esbuild'
-import {
-  BUNDLE_HEADER,
-  fileOfSource,
-  OUTLINE_MARK,
-  PIPELINE_HEADER,
-  SOURCE_MAP_MARK,
-} from './bundle-format.ts'
+import { BUNDLE_HEADER, fileOfSource, OUTLINE_MARK, PIPELINE_HEADER, sourceMapOf } from './bundle-format.ts'
 import { type Author, HOOKS } from './closures/outline.ts'
 import { asBuffer } from './codec/byte-reader.ts'
 
@@ -42,8 +36,7 @@ export async function bundleJob(path: string, { apiPath }: { apiPath: string }):
  */
 function mayBePipeline(bundle: Buffer, apiPath: string): boolean {
   if (!bundle.includes(PIPELINE_MAKER)) return false
-  const encoded = bundle.toString('latin1', bundle.lastIndexOf(SOURCE_MAP_MARK) + SOURCE_MAP_MARK.length)
-  const { sources, sourcesContent }: SourceMapPayload = JSON.parse(Buffer.from(encoded, 'base64').toString())
+  const { sources, sourcesContent } = sourceMapOf(bundle.toString())
   const apiFolder = dirname(resolve(apiPath))
   return sources.some(
     (source, at) =>
@@ -63,7 +56,7 @@ async function bundlePipeline(file: string, apiPath: string): Promise<Uint8Array
   const [{ text }] = outputFiles
   const authorOf = authorsFor(file, apiPath)
   const authors = new Map(Object.keys(metafile?.inputs ?? {}).map((name) => [name, authorOf(name)]))
-  const { script, outline } = analyse(text, authors)
+  const { script, outline } = analyse(text, authors, relative(parse(file).root, resolve(apiPath)))
   return Buffer.from(`${script}${OUTLINE_MARK}${JSON.stringify(outline)}\n`)
 }
 

@@ -61,6 +61,21 @@ export interface StepPlan {
   reducers: number
   /** For range partitioning, the encoded keys at which partitions 1 and up begin. */
   boundaries: Uint8Array[]
+  /** Given in an incremental job. */
+  reuse?: StepReuse
+}
+
+/** A hash of all that a task does with its input. Two tasks with one recipe, options and input give one result. */
+export type Recipe = string
+
+export interface StepReuse {
+  /** Null for a task that must run every time. */
+  maps: (Recipe | null)[]
+  reduce: Recipe | null
+  /** The folder of its tasks' files within the output, unless that is named for the step's number. */
+  folder?: string
+  /** What the planner has chosen, for the next run's planner. */
+  choices: Entries<string>
 }
 
 export interface StepResult {

@@ -34,6 +34,10 @@ export interface TaskOptions {
   taskTimeoutMs: number
   /** The job is SQL, and so has no code of the user's. */
   isQuery?: boolean
+  /** Its tasks' results are kept for later runs, and those of earlier runs are used. */
+  isIncremental?: boolean
+  /** It is a run of a schedule, and has its time among the parameters. */
+  isScheduled?: boolean
 }
 
 export interface InputFile {
@@ -43,8 +47,27 @@ export interface InputFile {
   /** Which of the job's inputs it was found by. */
   input?: number
   /** Where the task can open the file. Without it, the bytes come through `TaskHost.stage`. */
-  local?: { path: string; modifiedMs: number }
+  local?: {
+    path: string
+    modifiedMs: number
+    /** Given to a watch, which reads a file that is being appended to as far as `size`. */
+    growingInode?: number
+  }
+  /** Given to an incremental job. A file with other bytes has another. */
+  version?: string
+  /** Its writer has yet to finish its last line, which a watch leaves for the next run. */
+  hasHalfLine?: boolean
 }
+
+/** Bytes of an input file, with a `Mac` of them unless they were read out of the engine's sight. */
+export interface Stretch {
+  start: number
+  end: number
+  mac?: string
+}
+
+/** All that a task has read of one file. */
+export type Reading = Stretch[]
 
 /** A stretch of a file on this machine. */
 export interface Segment {
@@ -87,6 +110,8 @@ export interface PlanTask extends TaskBase {
   knownSteps: StepId[]
   /** The most steps that one earlier attempt asked for. What it printed up to there is not printed again. */
   stepsReached: number
+  /** Given in an incremental job: what its planners chose in earlier runs. */
+  choices?: Entries<string>
 }
 
 /** Says what a job or a pipeline would do, and reads no input. */
@@ -126,6 +151,22 @@ export interface ReduceTask extends RecordTask {
   kind: 'reduce'
   /** This partition's region of each map's output, in map order. */
   segments: Segment[]
+  /** Given in an incremental job of many maps: the segments in groups, each of which may be combined into a subtotal first. */
+  groups?: SegmentGroup[]
+}
+
+export interface SegmentGroup {
+  count: number
+  /** Set if its one segment is the subtotal that an earlier run made of the group. */
+  saved?: Subtotal['saved']
+}
+
+/** The regions of some neighbouring maps, merged and combined. */
+export interface Subtotal {
+  path: string
+  length: number
+  /** How much less it is than they were. */
+  saved: { bytes: number; pairs: number }
 }
 
 export type Task = DescribeTask | ExplainTask | PlanTask | MapTask | ReduceTask
@@ -150,6 +191,12 @@ interface RecordResult {
   note?: Uint8Array
   /** How many records it took in, and how many it wrote or kept if it is of its step's last phase. */
   records?: { in: number; out: number }
+  /** Set in an incremental job, unless it has looked at something that is new in every run. */
+  isKeepable?: boolean
+  /** With that: what it read of each of its files, by their index. */
+  readings?: [file: number, Reading][]
+  /** From a reduce: those that it has made, each by the index of its group. */
+  subtotals?: [group: number, Subtotal][]
 }
 
 export interface Results {

@@ -1,4 +1,6 @@
+export { megabytesIn } from './disk-space.ts'
 export { checkVacant } from './files/folder-sink.ts'
+export type { Paths } from './files/input.ts'
 export { isInPlace, type OutputTarget } from './files/sink.ts'
 export {
   type FolderFile,
@@ -8,6 +10,7 @@ export {
   inStore,
   listFolderFiles,
   type ProgramFile,
+  type StoreFile,
 } from './files/source.ts'
 export type { LostWork } from './history/history.ts'
 export type { TimelineBar } from './history/span.ts'
@@ -17,9 +20,15 @@ export { MasterDriver } from './master/driver.ts'
 export type { Fleet } from './master/ports.ts'
 export { type JobService, jobService, type Submission, type WatchedJob } from './master/service.ts'
 export type { Orders, Report } from './protocol.ts'
+export { KeptResults } from './reuse/kept-results.ts'
+export { keyOf } from './reuse/keys.ts'
+export { checkCron } from './standing/cron.ts'
+export { mayOverwrite, type RunSpec } from './standing/runs.ts'
+export { isOneVersion, isOwnOutput, placesRead, pollMs } from './standing/watched.ts'
 export { type Command, ReplicatedState } from './state.ts'
 export type { Effects } from './table/commands.ts'
 export { taskNameOfAttempt } from './table/names.ts'
+export type { Run } from './table/spec.ts'
 export { isOver, type JobSummary, type StepSummary, type StepsSummary } from './table/summary.ts'
 export { type AttemptLog, AttemptLogs } from './worker/attempt-logs.ts'
 export { WorkerDriver } from './worker/driver.ts'

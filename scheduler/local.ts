@@ -2,15 +2,18 @@
 
 import type { TaskRunner } from '../jobs/index.ts'
 import { Shuffle, unwrap } from '../storage/index.ts'
+import type { Paths } from './files/input.ts'
 import { MasterDriver } from './master/driver.ts'
 import type { Fleet } from './master/ports.ts'
 import { type JobService, jobService } from './master/service.ts'
+import { look, type Sight } from './standing/watched.ts'
 import { ReplicatedState } from './state.ts'
 import { WorkerDriver } from './worker/driver.ts'
 import type { Tools } from './worker/ports.ts'
 
 const SELF = 'local'
 const TERM = 1
+const ERA = '0'
 
 const ALONE: Fleet = {
   alive: () => [SELF],
@@ -22,7 +25,7 @@ const ALONE: Fleet = {
   isLost: () => false,
 }
 
-export interface LocalClusterOptions extends Pick<Tools, 'scratchDir' | 'onLog' | 'warn'> {
+export interface LocalClusterOptions extends Pick<Tools, 'scratchDir' | 'results' | 'onLog' | 'warn'> {
   runner: TaskRunner
   slots: number
 }
@@ -37,6 +40,7 @@ export class LocalCluster {
     this.master = new MasterDriver({
       id: SELF,
       term: TERM,
+      era: ERA,
       state: this.state,
       fleet: ALONE,
       propose: async (command) => this.state.table.apply(command),
@@ -55,9 +59,13 @@ export class LocalCluster {
     this.worker.follow({ cluster: SELF, master: SELF, term: TERM })
   }
 
+  look(paths: Paths): Promise<Sight> {
+    return look(paths, this.state.namespace)
+  }
+
   /** Every job has an owner in the namespace, even one that stores nothing. */
   openOwner(request: string): string {
-    return String(unwrap(this.state.namespace.apply({ type: 'open', request, era: '0' })))
+    return String(unwrap(this.state.namespace.apply({ type: 'open', request, era: ERA })))
   }
 
   async stop(): Promise<void> {

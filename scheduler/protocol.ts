@@ -3,7 +3,16 @@
 
 import { serialize } from 'node:v8'
 import { deflateRawSync, inflateRawSync } from 'node:zlib'
-import type { Entries, Failure, PartRef, Progress, Split, StepId, StepResult } from '../jobs/index.ts'
+import type {
+  Entries,
+  Failure,
+  PartRef,
+  Progress,
+  Split,
+  StepId,
+  StepResult,
+  StepReuse,
+} from '../jobs/index.ts'
 import type { StoredFile } from '../storage/index.ts'
 import type { JobFile, ProgramFile } from './files/source.ts'
 import type { AttemptId, TaskRef } from './table/names.ts'
@@ -36,6 +45,15 @@ export interface Orders {
   mayLeave: boolean
   /** How often to report progress, which is less often in a large cluster. */
   reportMs: number
+  /** How much of the worker's list of hints the master has. */
+  hints?: Pick<HintNews, 'edition'> & { count: number }
+}
+
+/** A stretch of the list of hints at the keys of a worker's kept results. The list only grows, until a new edition replaces it. */
+export interface HintNews {
+  edition: number
+  from: number
+  hints: string[]
 }
 
 /** A worker may evict any task output of the job but those of these steps. */
@@ -67,13 +85,17 @@ export interface PlanWork {
   stepsReached: number
 }
 
-interface RecordWork {
+export interface RecordWork {
   reducers: number
   /** The ids of the bad records to pass over. */
   skip: string[]
   trace: boolean
   /** Its output is to be copied to the store. */
   isCheckpoint: boolean
+  /** Its result is to be kept under this key. A reduce's has yet to take in the maps that it reads. */
+  key?: string
+  /** It is not to run, but only to give the result that is kept under this key, which is for that version of the maps. */
+  lookup?: { key: string; mapVersion?: number }
 }
 
 export interface MapWork extends RecordWork {
@@ -116,6 +138,7 @@ export interface Briefing {
   values: Entries<ProgramFile>
   /** One string is far cheaper to encode for each worker than thousands of small buffers. */
   boundaries: string
+  reuse?: Pick<StepReuse, 'folder' | 'choices'>
 }
 
 /** A stretch of a step's map statuses, packed once by the master and sent as it is to every worker that needs it. */
@@ -173,6 +196,10 @@ export interface Report {
   mapStatuses: [job: JobId, step: number, count: number][]
   /** Said once. If the report is lost, the master hears of these from the first task that cannot fetch them. */
   evicted: Eviction[]
+  /** Those that the master has not acknowledged. */
+  hints?: HintNews
+  /** The most that it would keep of earlier runs. */
+  reuseBudgetBytes?: number
 }
 
 export interface Eviction {
@@ -191,6 +218,8 @@ export interface AttemptReport extends AttemptState {
 export interface AttemptState {
   /** A reduce that is still pulling its regions, which takes no task process. */
   fetching: boolean
+  /** It only looks for a kept result, and takes no task process either. */
+  isLookup?: boolean
   /** Of so many of its step's first map statuses, a reduce has the regions. */
   pulledStatuses: number
   progress: Progress
@@ -219,10 +248,14 @@ export type Ending =
   | { status: 'lost'; reason: string; isDiskFull?: boolean }
   /** No copy of something that it reads is within reach. Peers that return may bring one. */
   | { status: 'blocked'; reason: string }
+  /** A lookup found no result that still holds. */
+  | { status: 'missed' }
 
 export function initialState(work: Work): AttemptState {
+  const isLookup = work.phase !== 'plan' && work.lookup !== undefined
   return {
-    fetching: work.phase === 'reduce',
+    fetching: work.phase === 'reduce' && !isLookup,
+    isLookup,
     pulledStatuses: 0,
     progress: { fraction: 0, counters: [] },
     inputBytes: 0,

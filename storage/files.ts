@@ -62,6 +62,16 @@ export function extentAt(file: StoredFile, position: number): Extent | undefined
   return undefined
 }
 
+/** Where the file's bytes from `start` up to `end` lie. */
+export function extentsOf(file: StoredFile, start: number, end: number): Extent[] {
+  let next = 0
+  return file.extents.flatMap(({ block, offset, length }) => {
+    const [from, to] = [Math.max(start - next, 0), Math.min(end - next, length)]
+    next += length
+    return from < to ? [{ block, offset: offset + from, length: to - from }] : []
+  })
+}
+
 /** The files' bytes end to end, as the fewest extents. */
 export function joinExtents(files: StoredFile[]): Extent[] {
   const joined: Extent[] = []

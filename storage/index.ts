@@ -1,4 +1,4 @@
-export { measureFiles } from './blocks/local-files.ts'
+export { type LocalFile, measureFiles } from './blocks/local-files.ts'
 export { COPIES } from './blocks/placement.ts'
 export { sync } from './bytes.ts'
 export type { CheckReport } from './client/check.ts'
@@ -10,6 +10,8 @@ export { type Location, listFiles, parseLocation, refuseExpandedTables } from '.
 export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts'
 export { swapPartitions } from './external/partition-swap.ts'
 export { exists, makeFolders, Replacement, syncOutputFolder } from './external/replacement.ts'
+export { splitGlob } from './external/selection.ts'
+export { outlastClockTick, type Stamped, stampAt, stampOf } from './external/stamps.ts'
 export {
   checkReplaceable,
   mayReplace,
@@ -22,6 +24,7 @@ export {
   BLOCK_BYTES,
   type Extent,
   extentAt,
+  extentsOf,
   MAX_FILES,
   type NamedFiles,
   RECOVERED_FOLDER,
@@ -34,6 +37,8 @@ export { type CommandResult, Namespace, type NamespaceSnapshot } from './namespa
 export { accept, type Rejection, type Result, unwrap } from './namespace/result.ts'
 export { isHiddenFile, isHiddenFolder, keptFiles, withAncestors } from './partitions.ts'
 export { StoreMaster } from './repair/master.ts'
+export { type FileToKeep, ReuseCache } from './reuse/cache.ts'
+export { digestInto, hashOfFile } from './reuse/digest.ts'
 export type { ObjectVersion, PendingObject } from './s3/address.ts'
 export { asFolder } from './s3/address.ts'
 export { S3Error } from './s3/errors.ts'
@@ -49,5 +54,6 @@ export type {
   StoreGateway,
   StoreMasterService,
 } from './services.ts'
+export type { RegionFile } from './shuffle/outputs.ts'
 export { Shuffle } from './shuffle/shuffle.ts'
 export { Store } from './store/store.ts'

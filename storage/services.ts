@@ -131,6 +131,8 @@ export interface StoreHost extends ClusterView {
   run: string
   /** Finds the master, and retries across elections until the signal aborts. */
   master(): StoreMasterService
+  /** Drops what only saves time, since a block has no room. */
+  makeRoom?(): Promise<void>
 }
 
 export interface StoreMasterHost extends ClusterView {

@@ -25,6 +25,11 @@ export interface EncodeOptions {
   aliases?: Aliases
   /** Values of at least this many bytes are stored apart, in `Encoded.values`. The default is 32 KiB. */
   largeBytes?: number
+  /**
+   * Gives each function by its text and each variable by its name, in place of their numbers within this bundle. Such
+   * bytes cannot be decoded, but they stay the same when other parts of the script are edited.
+   */
+  isForComparing?: boolean
 }
 
 export interface Encoded {
@@ -56,6 +61,8 @@ export interface Encoder {
   watch(value: unknown, method: string, options?: Pick<EncodeOptions, 'externals'>): Watch
   /** `root` is data that holds the bundle's functions. Throws a `Refusal` for what cannot travel. */
   encode(root: unknown, options?: EncodeOptions): Encoded
+  /** The bundle, and the part of its script that can affect a task whatever the task's step carries. */
+  setup(): { bundle: string; code: string }
   /** The `file:line` of the nearest caller in the job's own code, or '' if there is none. */
   callSite(): string
   /** The `file:line` of a trace's nearest frame in the bundle, unless that frame is a package's. */

@@ -4,7 +4,7 @@ import { types } from 'node:util'
 import { ByteWriter } from '../codec/byte-writer.ts'
 import { type Decimal, isDecimalPrototype } from '../codec/decimal.ts'
 import { Refusal } from '../engine/faults.ts'
-import type { OriginalVariable } from './baseline.ts'
+import type { OriginalVariable, Path } from './baseline.ts'
 import type { Aliases, Encoded, EncodeOptions } from './contract.ts'
 import { globalLabel, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
@@ -244,7 +244,8 @@ class Encoding {
     if (closure)
       writeSized(writer, JSON.stringify(items.flatMap((item, at) => (item === UNINITIALISED ? [at] : []))))
     else if (!isFlat) writer.writeByte(KIND_IDS.get(kind as KindName) as number)
-    this.list(stream, isFlat ? items : seed, unfilled, false)
+    const named = closure && this.options.isForComparing && [this.textOf(closure.site), ...seed.slice(1)]
+    this.list(stream, isFlat ? items : named || seed, unfilled, false)
     unfilled.id = this.nextId(stream)
     this.ids.set(unfilled.value, unfilled.id)
     if (!isFlat) stream.pending.push(unfilled)
@@ -282,9 +283,27 @@ class Encoding {
   }
 
   private twin(value: object | symbol): void {
-    const { baseline, heap } = this.job
-    const siteId = heap.recorder.closures.get(value as object)?.siteId ?? null
-    this.tagged(this.main.writer, Value.twin, JSON.stringify([baseline.pathOf(value), typeof value, siteId]))
+    const closure = this.options.isForComparing
+      ? undefined
+      : this.job.heap.recorder.closures.get(value as object)
+    this.tagged(
+      this.main.writer,
+      Value.twin,
+      JSON.stringify([this.pathOf(value), typeof value, closure?.siteId ?? null]),
+    )
+  }
+
+  private pathOf(value: unknown): Path {
+    const [root, ...edges] = this.job.baseline.pathOf(value)
+    return [typeof root === 'number' ? this.variable(root) : root, ...edges]
+  }
+
+  private variable(id: number): number | string {
+    return this.options.isForComparing ? `variable ${this.job.script.outline.variables[id].name}` : id
+  }
+
+  private textOf({ form, strict, start, end }: Site): string {
+    return `${form} ${strict} ${this.job.script.source.slice(start, end)}`
   }
 
   // Instructions
@@ -425,7 +444,7 @@ class Encoding {
       this.tagged(
         writer,
         Value.twinBox,
-        JSON.stringify([id, holder ? this.job.baseline.pathOf(holder) : null]),
+        JSON.stringify([this.variable(id), holder ? this.pathOf(holder) : null]),
       )
     } else writer.writeByte(Value.box)
     this.ids.set(cell, this.mainCount++)

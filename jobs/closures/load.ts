@@ -29,6 +29,10 @@ export async function loadEncoder(script: Script, run: RunModules): Promise<Enco
       job.startWalk()
       return encode(job, root, options)
     },
+    setup: () => ({
+      bundle: script.source,
+      code: script.outline.setup.map(([start, end]) => script.source.slice(start, end)).join('\n'),
+    }),
     callSite: () => script.callSite(),
     siteOf: (trace) => script.siteOf(trace),
   }

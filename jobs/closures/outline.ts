@@ -70,6 +70,8 @@ export interface Outline {
   instrumentation: Edit[]
   /** Where each module's code starts, in order. */
   modules: [start: number, author: Author][]
+  /** The stretches that can affect a task whatever its step carries. See analysis/setup.ts. */
+  setup: [start: number, end: number][]
 }
 
 export function authorAt(modules: Outline['modules'], position: number): Author {

@@ -2,7 +2,7 @@
 
 import { SourceMap } from 'node:module'
 import { runInThisContext } from 'node:vm'
-import { fileOfSource, type JobModule, OUTLINE_MARK, SOURCE_MAP_MARK } from '../bundle-format.ts'
+import { fileOfSource, type JobModule, OUTLINE_MARK, SOURCE_MAP_MARK, sourceMapOf } from '../bundle-format.ts'
 import { type StackTrace, stackOf, traceHere } from '../engine/stacks.ts'
 import { applyEdits, authorAt, type Edit, HOOKS, type Outline, positionBeforeEdits } from './outline.ts'
 
@@ -127,9 +127,7 @@ export class Script {
   placeOf(position: number): Place | undefined {
     const { cache } = this
     cache.lineStarts ??= lineStartsOf(this.source)
-    cache.sourceMap ??= new SourceMap(
-      JSON.parse(Buffer.from(this.lineAfter(SOURCE_MAP_MARK), 'base64').toString()),
-    )
+    cache.sourceMap ??= new SourceMap(sourceMapOf(this.source))
     const line = cache.lineStarts.findLastIndex((start) => start <= position)
     const entry = cache.sourceMap.findEntry(line, position - cache.lineStarts[line])
     if (!('originalSource' in entry) || !entry.originalSource) return undefined

@@ -1,4 +1,6 @@
 import { MAX_MEMORY_BYTES } from '../limits.ts'
+import { Choices } from '../reuse/choices.ts'
+import { Readings } from '../reuse/readings.ts'
 import type { Task, TaskHost } from '../task.ts'
 import { Tally } from './counters.ts'
 import type { CheckedJob } from './definition.ts'
@@ -27,6 +29,10 @@ export class AttemptContext {
   readonly output: OutputFolder
   readonly scratch: LazyFolder
   readonly trace: Trace | undefined
+  /** For the planner of an incremental job. */
+  readonly choices?: Choices
+  /** For its maps. */
+  readonly readings?: Readings
   /** How far the attempt has come, from 0 to 1. */
   fraction = (): number => 0
   /** Whether the user's code has emitted anything. */
@@ -51,6 +57,8 @@ export class AttemptContext {
     const traces = 'trace' in task ? task.trace : task.kind === 'plan' && job.partition === 'range'
     this.trace = traces ? new Trace(this.scratch.path()) : undefined
     if (this.trace) this.own(this.trace)
+    if (task.kind === 'plan' && task.choices) this.choices = new Choices(task.choices)
+    if (task.kind === 'map' && task.options.isIncremental) this.readings = new Readings()
   }
 
   /** Marks progress. The watchdog ends an attempt that does not come by here. */

@@ -4,6 +4,8 @@ import type { RecordBatch } from '../formats/index.ts'
 import type { Entries } from '../plan.ts'
 import type { AttemptContext } from './attempt.ts'
 import { Refusal } from './faults.ts'
+import { serial } from './output/names.ts'
+import { paramsOf } from './params.ts'
 
 const SIDE_OUTPUT_NAME = /^[\p{L}\p{N}_.,=+@ -]+$/u
 const MAX_SIDE_OUTPUT_NAME_BYTES = 200
@@ -13,15 +15,6 @@ export interface Emitter {
   emit(key: unknown, value: unknown): void
   /** Called after the last pair. It drops the job's `ctx`, if it has kept that. */
   releaseCtx?(): void
-}
-
-export function paramsOf(entries: Entries<string>): Context['params'] {
-  return Object.freeze(Object.setPrototypeOf(Object.fromEntries(entries), null))
-}
-
-/** The number in the name of a task's files. */
-export function serial(index: number): string {
-  return String(index).padStart(5, '0')
 }
 
 /** The user's `ctx`. Its functions are closures, so that they can be taken out of it and passed around. */
@@ -39,7 +32,7 @@ export class TaskContext implements Context {
     private readonly wiring: Wiring,
   ) {
     const { task } = attempt
-    this.params = paramsOf(task.options.params)
+    this.params = paramsOf(task.options)
     this.phase = task.kind === 'reduce' ? 'reduce' : 'map'
     this.attempt = task.attempt
     this.emit = (key, value) => {

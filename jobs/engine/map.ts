@@ -66,9 +66,13 @@ export async function runMap(task: MapTask, attempt: AttemptContext, ends: MapEn
   return { counters: tally.entries(), files: attempt.output.files(), output }
 }
 
-export function accessTo(files: InputAccess['files'], { task, host, tally }: AttemptContext): InputAccess {
+export function accessTo(
+  files: InputAccess['files'],
+  { task, host, tally, readings }: AttemptContext,
+): InputAccess {
   return {
     files,
+    readings,
     encoding: task.options.encoding,
     notice: tally.notice,
     stage: (file, position, length) =>

@@ -2,6 +2,7 @@
 
 import { checkPartitionBy, defaultReducers, type Layout, readsFiles } from '../formats/index.ts'
 import type { Plan, StepPlan } from '../plan.ts'
+import { recipeOf, recipeOfProgram } from '../reuse/recipe.ts'
 import type { MapTask, PlanTask, ReduceTask, Results, Task } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import type { CheckedJob } from './definition.ts'
@@ -35,18 +36,28 @@ export function plainFrontEnd(job: CheckedJob, bundle: string, { options }: Task
   const awaitsSteps = isSurveyed || job.output === 'jsonl' || partitionBy.length > 0
 
   async function plan(task: PlanTask, attempt: AttemptContext): Promise<Plan> {
-    const only = planOfOneStep(bundle, task, await divideJob(task, attempt))
-    const [first] = only.steps
-    if (!awaitsSteps) return only
-    const result = await runStep(attempt, { id: first.id, plan: first, values: [] })
+    const { choices } = attempt
+    const program = choices && (await recipeOfProgram(bundle, attempt))
+    const withRecipes = (step: StepPlan): StepPlan => {
+      if (!choices) return step
+      const recipe = recipeOf(program, Buffer.from(step.operators).toString())
+      // Nothing shows whether the data behind a reader's own split has changed.
+      const maps = step.splits.map((split) => ('pieces' in split ? recipe : null))
+      return { ...step, reuse: { maps, reduce: recipe, folder: '', choices: choices.take() } }
+    }
+    const endingWith = (step: StepPlan): Plan => ({ steps: [withRecipes(step)], used: [step.id] })
+
+    const [first] = planOfOneStep(bundle, task, await divideJob(task, attempt, program)).steps
+    if (!awaitsSteps) return endingWith(first)
+    const result = await runStep(attempt, { id: first.id, plan: withRecipes(first), values: [] })
     checkPartitionColumns(partitionBy, result)
     const second = secondLayoutOf(job.output, result)
-    if (!second) return { ...only, steps: [] }
+    if (!second) return { steps: [], used: [first.id] }
     const layout = { partitionBy, ...second }
-    if (!layout.table) return endingWith(first, layout)
+    if (!layout.table) return endingWith(withLayout(first, layout))
     const reads = result.partBytes.map((_, part) => [{ step: first.id, part }])
     const splits = reads.map(() => ({ pieces: [] }))
-    return endingWith({ ...first, splits, reads, reducers: 0, boundaries: [] }, layout)
+    return endingWith(withLayout({ ...first, splits, reads, reducers: 0, boundaries: [] }, layout))
   }
 
   async function run(task: MapTask | ReduceTask, attempt: AttemptContext): Promise<Results['map']> {
@@ -71,8 +82,7 @@ export function plainFrontEnd(job: CheckedJob, bundle: string, { options }: Task
 }
 
 /** The first step stays a part of the job only if this one reads it. */
-function endingWith(step: StepPlan, layout: Layout): Plan {
+function withLayout(step: StepPlan, layout: Layout): StepPlan {
   const operators = Buffer.from(LAYOUT_LINE + JSON.stringify(layout))
-  const id = stepIdOf(step.id, operators)
-  return { steps: [{ ...step, id, operators }], used: [id] }
+  return { ...step, id: stepIdOf(step.id, operators), operators }
 }

@@ -2,14 +2,15 @@
 
 import { defaultReducers, planSplits, readsFiles } from '../formats/index.ts'
 import { MAX_REDUCERS } from '../limits.ts'
-import type { Split } from '../plan.ts'
+import type { Recipe, Split } from '../plan.ts'
+import type { Choices } from '../reuse/choices.ts'
 import type { PlanTask } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
-import { paramsOf } from './context.ts'
 import type { CheckedJob } from './definition.ts'
 import type { Division } from './front-end.ts'
 import { accessTo } from './map.ts'
-import { chooseBoundaries } from './range/boundaries.ts'
+import { paramsOf } from './params.ts'
+import { boundaryRulesOf, chooseBoundaries } from './range/boundaries.ts'
 import { sampleKeys } from './range/sample.ts'
 
 const MIB = 2 ** 20
@@ -17,6 +18,8 @@ const MIB = 2 ** 20
 const MIN_SPLIT_BYTES = MIB
 const MIN_INPUT_BYTES_PER_REDUCER = 8 * MIB
 const INPUT_BYTES_PER_REDUCER = 256 * MIB
+/** Any change runs all reduces again, and each fetches a region from every one of the many small maps. So they are fewer. */
+const INPUT_BYTES_PER_INCREMENTAL_REDUCER = 4096 * MIB
 /** More than one round of maps lets a fast slot take work from a slow one. */
 const MAP_ROUNDS = 2
 /** But each map of a combining job sorts and ships the common keys anew, which in a large job costs more. */
@@ -25,32 +28,52 @@ const MIN_BYTES_FOR_ONE_ROUND = 64 * MIB
 const MAX_CHOSEN_MAPS = 200_000
 const MAX_CHOSEN_REDUCERS = MAX_REDUCERS / 2
 
-export async function divideJob(task: PlanTask, attempt: AttemptContext): Promise<Division> {
-  const { job } = attempt
+/** `program` is the recipe of an incremental job. */
+export async function divideJob(
+  task: PlanTask,
+  attempt: AttemptContext,
+  program?: Recipe,
+): Promise<Division> {
+  const { job, choices } = attempt
   const totalBytes = task.files.reduce((total, file) => total + file.size, 0)
-  const cut = (splitBytes: number): Promise<Split[]> =>
+  const cut = (splitBytes: number, steadyBy?: Choices): Promise<Split[]> =>
     planSplits(job.input, {
       ...accessTo(task.files, attempt),
       fileCount: task.files.length,
       inputs: task.inputs,
-      params: paramsOf(task.options.params),
+      params: paramsOf(task.options),
       splitBytes,
+      choices: steadyBy,
     })
 
   const splits = await cut(
-    task.options.splitBytes ?? chooseSplitBytes(totalBytes, task, job, attempt.memoryBytes),
+    task.options.splitBytes ??
+      choices?.splitBytes(totalBytes) ??
+      chooseSplitBytes(totalBytes, task, job, attempt.memoryBytes),
+    choices,
   )
   const reducers =
     job.reducers ??
     defaultReducers(job.output) ??
-    Math.max(
-      1,
-      readsFiles(job.input) ? chooseReducers(totalBytes, task.slots) : Math.min(splits.length, task.slots),
-    )
+    (readsFiles(job.input)
+      ? chooseReducers(totalBytes, task.slots, choices)
+      : Math.max(1, Math.min(splits.length, task.slots)))
   if (job.partition !== 'range' || reducers < 2) return { splits, reducers, boundaries: [] }
 
-  const sample = await sampleKeys({ task, totalBytes, reducers, splits, cut }, attempt)
-  return { splits, reducers, boundaries: chooseBoundaries(sample, reducers, job) }
+  const sample = async (): Promise<Uint8Array[]> =>
+    chooseBoundaries(await sampleKeys({ task, totalBytes, reducers, splits, cut }, attempt), reducers, job)
+  if (!choices) return { splits, reducers, boundaries: await sample() }
+  const rules = boundaryRulesOf(job, reducers)
+  const basis = [program, rules, splits, task.files.map(({ version }) => version)]
+  const fresh = await choices.recalled('sample', basis, async () => (await sample()).map((key) => [...key]))
+  return {
+    splits,
+    reducers,
+    boundaries: choices.boundaries(
+      rules,
+      fresh.map((key) => Uint8Array.from(key)),
+    ),
+  }
 }
 
 /** Aims for output that fits the buffer, so that a map sorts once and never merges. */
@@ -73,7 +96,10 @@ export function chooseSplitBytes(
 }
 
 /** Whole rounds of the slots, unless the input is too small to be worth sharing. */
-export function chooseReducers(totalBytes: number, slots: number): number {
-  const rounds = Math.ceil(totalBytes / INPUT_BYTES_PER_REDUCER / slots)
-  return Math.min(rounds * slots, Math.ceil(totalBytes / MIN_INPUT_BYTES_PER_REDUCER), MAX_CHOSEN_REDUCERS)
+export function chooseReducers(totalBytes: number, slots: number, choices?: Choices): number {
+  const mostBytes = choices ? INPUT_BYTES_PER_INCREMENTAL_REDUCER : INPUT_BYTES_PER_REDUCER
+  const rounds = Math.ceil(totalBytes / mostBytes / slots)
+  const worthwhile = Math.ceil(totalBytes / MIN_INPUT_BYTES_PER_REDUCER)
+  const wanted = Math.max(1, Math.min(rounds * slots, worthwhile, MAX_CHOSEN_REDUCERS))
+  return choices?.steady('reducers', wanted) ?? wanted
 }

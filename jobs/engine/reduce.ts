@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto'
 import type { Context } from '../api/index.ts'
 import { show } from '../codec/index.ts'
+import { subtotal } from '../reuse/subtotals.ts'
 import type { ReduceTask, Results } from '../task.ts'
 import type { AttemptContext } from './attempt.ts'
 import { type CallSeries, Calls } from './calls.ts'
@@ -21,15 +22,20 @@ export async function runReduce(
   const { tally } = attempt
   const calls = new Calls(attempt)
   const part = await open(calls.ctx, calls.jobCtx)
-  const segments = task.segments.map((segment, index) => ({ ...segment, index }))
-  for (const { length } of segments) tally.shuffleBytes += length
-  const { pairs, fraction, readPairs } = mergeSegments(segments, attempt)
+  const { runs, made, saved } = subtotal(task, attempt)
+  tally.shuffleBytes += runs.reduce((sum, { length }) => sum + length, saved.bytes)
+  const { pairs, fraction, readPairs } = mergeSegments(runs, attempt)
   attempt.fraction = fraction
   await reducePairs(pairs, part, attempt, calls)
   await part.finish()
-  tally.reduceRecordsIn = readPairs()
+  tally.reduceRecordsIn = readPairs() + saved.pairs
   tally.keptRecords = part.keptRecords ?? 0
-  return { counters: tally.entries(), files: attempt.output.files(), output: part.kept }
+  return {
+    counters: tally.entries(),
+    files: attempt.output.files(),
+    output: part.kept,
+    ...(made.length > 0 && { subtotals: made }),
+  }
 }
 
 export function reducePairs(

@@ -12,6 +12,7 @@ import { outcomeOf, Refusal } from './faults.ts'
 import type { Begin, FrontEnd } from './front-end.ts'
 import { Handles } from './handles.ts'
 import { JobBundle } from './job-bundle.ts'
+import { hasReadTime } from './params.ts'
 import { isPlainStep, plainFrontEnd } from './plain-job.ts'
 
 export type TaskOutcome = Outcome<Results[Task['kind']]>
@@ -65,12 +66,22 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
   return loadPipeline(bundle, encoder)
 }
 
-function withRecords(result: Results[Task['kind']], { tally }: AttemptContext): Results['map'] {
+function withRecords(
+  result: Results[Task['kind']],
+  { tally, task, readings }: AttemptContext,
+): Results['map'] {
   const records = {
     in: tally.mapRecordsIn + tally.reduceRecordsIn,
     out: tally.outputRecords + tally.keptRecords,
   }
-  return { ...(result as Results['map']), records }
+  const complete = { ...(result as Results['map']), records }
+  if (!task.options.isIncremental || hasReadTime(task.options)) return complete
+  const files = task.kind === 'map' ? Object.entries(task.files) : []
+  return {
+    ...complete,
+    isKeepable: true,
+    readings: files.map(([index, file]) => [Number(index), readings?.of(file) ?? []]),
+  }
 }
 
 async function loadPipeline(bundle: JobBundle, encoder?: Encoder): Promise<FrontEnd> {

@@ -1,5 +1,6 @@
 // The interfaces between the engine and the formats.
 
+import type { Readings } from '../reuse/readings.ts'
 import type { InputFile, Segment } from '../task.ts'
 import type { Notice } from './notices.ts'
 
@@ -9,6 +10,8 @@ export interface InputAccess {
   encoding: string
   stage(file: number, position: number, length: number): Promise<Segment>
   notice: Notice
+  /** Is shown all that is read of the files that have a version. */
+  readings?: Readings
 }
 
 /** Neighbouring records of one file. They come in batches so that the map loop awaits rarely. */

@@ -35,6 +35,8 @@ export interface FileFormat<Layout = unknown> {
   whole?: boolean
   /** Set if a file has many records, but they can be found only by reading it from its start. */
   uncut?: boolean
+  /** Set if every record ends with a line end, so that one without may be half written. */
+  hasLines?: boolean
   /** The cursor starts at the multiple of this that is at or before the piece's start. */
   pageBytes?: number
   /** Set if planning reads the file up to its last cut, and not only its first bytes. */

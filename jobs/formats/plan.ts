@@ -2,22 +2,20 @@
 
 import { MAX_SPLITS } from '../limits.ts'
 import type { Piece, Split } from '../plan.ts'
+import { type Choices, MAX_FILES_IN_SPLIT, type Packer } from '../reuse/choices.ts'
 import { codecOf } from './compression/codecs.ts'
 import type { FormatContext, InputAccess } from './contract.ts'
 import { Cursor } from './cursor.ts'
 import { MAX_RECORD_BYTES, recordTooLarge, SpecError } from './errors.ts'
-import { cellKindOf, type FileInput, formatOf, readsFiles } from './file-formats.ts'
+import { cellKindOf, type FileInput, formatOf, readsFiles, specFor } from './file-formats.ts'
 import { type FileFormat, type IndexedFormat, isIndexed } from './format.ts'
 import { planFolderColumns } from './hive.ts'
 import { planReader } from './reader.ts'
 import { checkSignature } from './signature.ts'
 import { SourceFile } from './source.ts'
-import type { InputSpec } from './spec.ts'
+import type { FileSpec, InputSpec } from './spec.ts'
 import { decoderFor, encodingOf } from './text/charset.ts'
 import { TOP_BYTES } from './text/text-file.ts'
-
-/** Opening a file costs time whatever its size, so a heap of tiny ones is still shared among tasks. */
-const MAX_FILES_IN_SPLIT = 2000
 
 export interface PlanRequest extends InputAccess {
   fileCount: number
@@ -25,6 +23,13 @@ export interface PlanRequest extends InputAccess {
   inputs: string[]
   params: FormatContext['params']
   splitBytes: number
+  /** Given for an incremental job, whose splits must stay as they were. */
+  choices?: Choices
+}
+
+interface Cuts {
+  cuts: number[]
+  layouts?: unknown[]
 }
 
 export async function planSplits(input: InputSpec, request: PlanRequest): Promise<Split[]> {
@@ -37,28 +42,36 @@ export async function planSplits(input: InputSpec, request: PlanRequest): Promis
 async function planFiles(input: FileInput, request: PlanRequest): Promise<Split[]> {
   const { files, fileCount, params, splitBytes } = request
   const splits: { pieces: Piece[] }[] = []
-  let roomBytes = -1
+  const beginsSplit = request.choices?.packer(fileCount, splitBytes) ?? packerFilling(splitBytes)
+  let isAfterLargeFile = true
   for (let index = 0; index < fileCount; index++) {
     const file = files[index]
     const format = formatOf(input, file.name, params)
     if (file.size === 0 && (isIndexed(format) || !format.whole)) continue
-    const pieces = await cutFile(format, index, request)
+    const pieces = await cutFile(format, specFor(input, file.name, params), index, request)
     checkSplitCount(splits.length + pieces.length)
     if (pieces.length > 1) {
       for (const piece of pieces) splits.push({ pieces: [piece] })
-      roomBytes = -1
+      isAfterLargeFile = true
       continue
     }
-    if (file.size > roomBytes || splits[splits.length - 1].pieces.length === MAX_FILES_IN_SPLIT) {
-      splits.push({ pieces: [] })
-      roomBytes = splitBytes
-    }
+    if (beginsSplit(file.name, file.size, isAfterLargeFile)) splits.push({ pieces: [] })
     splits[splits.length - 1].pieces.push(...pieces)
-    roomBytes -= file.size
+    isAfterLargeFile = false
   }
   const paths = Array.from({ length: fileCount }, (_, index) => files[index].name)
   planFolderColumns(splits, paths, request.inputs, (path) => cellKindOf(input, path, params))
   return splits
+}
+
+function packerFilling(splitBytes: number): Packer {
+  let [files, roomBytes] = [0, 0]
+  return (_name, bytes, mustBegin) => {
+    const begins = mustBegin || bytes > roomBytes || files === MAX_FILES_IN_SPLIT
+    files = begins ? 1 : files + 1
+    roomBytes = (begins ? splitBytes : roomBytes) - bytes
+    return begins
+  }
 }
 
 function checkSplitCount(count: number): void {
@@ -68,12 +81,17 @@ function checkSplitCount(count: number): void {
 
 async function cutFile(
   format: FileFormat | IndexedFormat,
+  spec: FileSpec,
   file: number,
   request: PlanRequest,
 ): Promise<Piece[]> {
-  const source = new SourceFile(file, request)
-  const { size } = source
-  const { cuts, layouts } = await chooseCuts(format, source, request.splitBytes)
+  const { choices, encoding, splitBytes } = request
+  const { name, size, version, hasHalfLine } = request.files[file]
+  const choose = (): Promise<Cuts> => chooseCuts(format, new SourceFile(file, request), splitBytes)
+  const needsScan = !isIndexed(format) && format.scans && size > splitBytes
+  const { cuts, layouts } = await (needsScan && choices
+    ? choices.recalled([name, spec], [version, size, hasHalfLine, encoding, splitBytes], choose)
+    : choose())
   return [0, ...cuts].map((start, index) => ({
     file,
     start,
@@ -86,7 +104,8 @@ async function chooseCuts(
   format: FileFormat | IndexedFormat,
   source: SourceFile,
   splitBytes: number,
-): Promise<{ cuts: number[]; layouts?: unknown[] }> {
+): Promise<Cuts> {
+  if (!isIndexed(format) && format.hasLines && source.size > splitBytes) await source.dropHalfLine()
   const { name, size, encoding } = source
   if (isIndexed(format)) return { cuts: size > splitBytes ? await format.cuts(source, splitBytes) : [] }
   if (format.uncut) return { cuts: [] }

@@ -34,6 +34,7 @@ export async function* readSplit(
 async function* readPiece(format: FileFormat, source: SourceFile, piece: Piece): AsyncGenerator<RecordBatch> {
   const { name, encoding, notice } = source
   const { start, folderColumns } = piece
+  if (format.hasLines && piece.end >= source.size) await source.dropHalfLine()
   const from = start - (start % (format.pageBytes ?? 1))
   const cursor = new Cursor(source.chunks(from, piece.end), from)
   // A compressed file's records go on past its stored size.

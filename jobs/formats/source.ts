@@ -1,11 +1,12 @@
 // The bytes of one input file, whether it is on this machine, staged from elsewhere, or compressed.
 
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
+import { getBOMEncoding, normalizeEncoding } from '@exodus/bytes/encoding.js'
 import type { InputFile } from '../task.ts'
 import { type CodecName, decoderNameOf } from './compression/codecs.ts'
 import { CHUNK_BYTES } from './compression/packed.ts'
 import type { InputAccess } from './contract.ts'
-import { InputError } from './errors.ts'
+import { InputError, MAX_RECORD_BYTES } from './errors.ts'
 import type { Notice } from './notices.ts'
 
 const MAX_STAGE_BYTES = 32 * 2 ** 20
@@ -21,7 +22,7 @@ interface FileRange {
 
 export class SourceFile {
   readonly name: string
-  readonly size: number
+  size: number
   readonly encoding: string
   readonly notice: Notice
   /** How far into the stored file reading has come. */
@@ -56,6 +57,25 @@ export class SourceFile {
     return bytes
   }
 
+  /** From now on the file ends with its last line end, if its writer is in the middle of a line. */
+  async dropHalfLine(): Promise<void> {
+    if (!this.file.hasHalfLine || decoderNameOf(this.name)) return
+    const encoding =
+      getBOMEncoding(await this.read(0, Math.min(this.size, 3))) ?? normalizeEncoding(this.encoding)
+    const [lineFeed, carriageReturn] = ['\n', '\r'].map((end) =>
+      Buffer.from(end, encoding === 'utf-16le' ? 'utf16le' : 'utf8'),
+    )
+    // A longer line is left in, to be refused as too large.
+    for (let bytes = OVERRUN_BYTES; bytes <= 2 * MAX_RECORD_BYTES; bytes *= 2) {
+      const start = Math.max(this.size - bytes, 0)
+      const tail = await this.read(start, this.size)
+      const at = tail.lastIndexOf(tail.includes(lineFeed) ? lineFeed : carriageReturn)
+      if (at < 0 && start > 0) continue
+      this.size = at < 0 ? 0 : start + at + lineFeed.length
+      return
+    }
+  }
+
   private async *stored(start: number, end: number, limit = this.size): AsyncGenerator<Buffer> {
     for (let position = start; position < limit; ) {
       const wanted = position < end ? end - position : Math.max(OVERRUN_BYTES, position - end)
@@ -70,6 +90,7 @@ export class SourceFile {
           // After the read and before its use, so that no changed byte reaches the job.
           this.checkUnchanged(fd)
           if (count === 0) throw new Error(`${this.name} ended early, at byte ${position}`)
+          if (this.file.version) this.access.readings?.note(this.file, position, chunk.subarray(0, count))
           done += count
           position += count
           this.position = position
@@ -98,8 +119,9 @@ export class SourceFile {
   private checkUnchanged(fd: number): void {
     const { local } = this.file
     if (!local) return
-    const { size, mtimeMs } = fstatSync(fd)
-    if (size === this.size && Math.abs(mtimeMs - local.modifiedMs) < 1) return
+    const { size, mtimeMs, ino } = fstatSync(fd)
+    if (size === this.file.size && Math.abs(mtimeMs - local.modifiedMs) < 1) return
+    if (size > this.file.size && ino === local.growingInode) return
     throw new InputError(
       `${this.name} changed while the job ran; run it again once nothing writes to the file`,
     )

@@ -3,6 +3,7 @@
 import type { AttemptContext } from '../engine/attempt.ts'
 import type { CheckedJob } from '../engine/definition.ts'
 import { type FrontEnd, runStep, stepIdOf } from '../engine/front-end.ts'
+import { TIME_PARAM } from '../engine/params.ts'
 import { checkPartitionBy } from '../formats/index.ts'
 import type { Plan, StepId, StepPlan } from '../plan.ts'
 import type { ExplainTask, PlanTask } from '../task.ts'
@@ -64,13 +65,16 @@ function planJob(
 ): Promise<QueryStep> {
   const { inputs, files, options } = task
   checkPartitionBy(options.partitionBy ?? [])
-  const isLeftToUs = options.splitBytes === undefined && options.reducers === undefined
+  const isLeftToUs =
+    options.splitBytes === undefined && options.reducers === undefined && !options.isIncremental
+  // The bundle is the same for all of a schedule's runs.
+  const time = options.params.filter(([name]) => options.isScheduled && name === TIME_PARAM)
   const filesOf = (path: string): number[] => {
     const input = inputs.indexOf(path)
     return files.flatMap((file, index) => (file.input === input ? index : []))
   }
   return planQuery({
-    script: query,
+    script: { ...query, params: [...new Map([...query.params, ...time])] },
     task,
     attempt,
     sink: { kind: 'output', format: query.format },

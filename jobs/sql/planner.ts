@@ -8,6 +8,7 @@ import { cutterOf } from './cut/cut.ts'
 import type { Cutter } from './cut/cutter.ts'
 import { Exchange } from './cut/exchange.ts'
 import { apply, type Flow, oneTask, type ReadFeed } from './cut/flow.ts'
+import { recipesOf } from './cut/recipes.ts'
 import { Sizes } from './cut/sizes.ts'
 import { type QueryStep, type RunStep, stepOf } from './cut/steps.ts'
 import { explainFailure } from './failures.ts'
@@ -58,8 +59,15 @@ export function planQuery(planning: Planning): Promise<QueryStep> {
           name: schema ? spec.paths.join(', ') : name,
           table: await planning.openTable(spec, around),
         })
-      if (!read.isExplained && !planning.isExplained)
-        return new Planner(planning, read, tables, sealed).plan(session)
+      if (!read.isExplained && !planning.isExplained) {
+        const withRecipes = async (step: QueryStep): Promise<QueryStep> => {
+          if (!attempt.choices) return step
+          const recipes = await recipesOf(step, sealed)
+          return { ...step, reuse: { ...recipes, folder: '', choices: attempt.choices.take() } }
+        }
+        const runStep: RunStep = async (step) => planning.runStep(await withRecipes(step))
+        return withRecipes(await new Planner({ ...planning, runStep }, read, tables, sealed).plan(session))
+      }
       const lines = await explained((runStep) =>
         new Planner({ ...planning, runStep }, read, tables, sealed).plan(session),
       )
@@ -137,7 +145,12 @@ class Planner {
     if (await this.isBetterWhole()) return this.whole('it runs on one machine, where DuckDB uses all cores')
     const plan = await this.optimised()
     const { relation, outputs } = await readPlan(plan, sealed)
-    const exchange = new Exchange(sealed, new Sizes(planning.task), planning.runStep, timeZone)
+    const exchange = new Exchange(
+      sealed,
+      new Sizes(planning.task, planning.attempt.choices),
+      planning.runStep,
+      timeZone,
+    )
     const values = outputs.map((column, at) => `${column} AS ${quoted(names[at])}`)
     const flow = await cutterOf(exchange, tables, hasCollation(plan)).cut(relation, outputs)
     return apply(flow, { sql: (rows) => `SELECT ${values.join(', ')} FROM ${rows}` })

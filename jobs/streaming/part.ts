@@ -2,7 +2,7 @@ import { createWriteStream, rmSync } from 'node:fs'
 import { pipeline } from 'node:stream/promises'
 import { createDeflate, createGzip } from 'node:zlib'
 import type { AttemptContext } from '../engine/attempt.ts'
-import { serial } from '../engine/context.ts'
+import { serial } from '../engine/output/names.ts'
 import { type Blocks, countLines } from './lines.ts'
 import type { StreamingJob } from './spec.ts'
 

@@ -62,7 +62,7 @@ export class ClusterClient implements Client {
     return shipJob(job, options, this.route)
   }
 
-  /** Follows a job to its end, and fetches its output to `output`, or to where it was submitted to go. */
+  /** Follows a job to its end, which for a watch or a schedule is when it is cancelled, and fetches its output to `output`, or to where it was submitted to go. */
   async wait(id: string, options: WaitOptions = {}): Promise<JobReport> {
     const { signal, onNotice } = options
     const patiently: CallOptions = { signal, onNotice, patience: THROUGH_RESTARTS }
@@ -71,10 +71,17 @@ export class ClusterClient implements Client {
     const destination = destinationOf(job, options)
     if (destination) await checkVacant(destination)
     const request = { id, withFiles: destination !== undefined }
-    const summary = await follow(
-      () => this.gateway.call(({ jobs }) => jobs.watch(request, signal), patiently),
-      options,
-    )
+    let lastRun: string | undefined
+    const summary = await follow(async () => {
+      const watched = await this.gateway.call(({ jobs }) => jobs.watch(request, signal), patiently)
+      const ended = watched.standing?.lastRun
+      if (ended && ended !== lastRun && options.onRun)
+        options.onRun(
+          reportOf(await this.gateway.call(({ jobs }) => jobs.job({ id: ended }, signal), patiently)),
+        )
+      lastRun = ended
+      return watched
+    }, options)
     if (summary.state !== 'succeeded') return reportOf(summary)
     if (!destination) {
       if (summary.output.kind === 'store') return this.reportWithWarning(summary, signal)

@@ -17,17 +17,21 @@ import { refuseExpandedTables } from '../../storage/index.ts'
 import { BUILTIN_DIR, JOB_API } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { queryOf } from './query.ts'
-import { settingsOf } from './settings.ts'
+import { checkName, settingsOf } from './settings.ts'
 import type { JobOptions } from './types.ts'
 
 export interface Draft {
   settings: Omit<Submission, 'owner' | 'bundle' | 'sideFiles' | 'sources' | 'output'>
   bundlePath: string
+  /** The bundle was made from the user's modules just now. */
+  isBundled: boolean
   scratchDir: string
   sideFiles: Entries<string>
   /** The inputs that are paths: none, for a job with its own reader. */
   patterns: string[]
-  /** What else of the user's the job is made from: its code, its side files, and a reader's inputs. */
+  /** The job's file, unless it is a built-in, and its side files. */
+  ownFiles: string[]
+  /** What else of the user's the job is made from: those, and a reader's inputs. */
   ingredients: string[]
 }
 
@@ -49,7 +53,8 @@ export async function draftJob(
   const id = randomBytes(5).toString('hex')
   const query = await queryOf(job, options, localSlots)
   const prebuilt = query ? { bundle: toQueryBundle(query), sideFiles: [] } : options.prebuilt
-  const name = options.prebuilt || options.query ? job : basename(job, extname(job))
+  const ownName = options.prebuilt || options.query ? job : basename(job, extname(job))
+  const name = options.name === undefined ? ownName : checkName(options.name)
   const settings = { id, name, ...settingsOf(options, query !== undefined) }
   const sideFiles = prebuilt?.sideFiles ?? (await findSideFiles(options.files ?? []))
   const scratchDir = join(workDir, `draft-${id}`)
@@ -76,14 +81,16 @@ export async function draftJob(
   }
   if (readsFiles) await refuseExpandedTables(inputs)
   const code = !options.prebuilt && !options.query && (await isFile(job)) ? [job] : []
-  const ingredients = [...code, ...sideFiles.map(([, path]) => path), ...(readsFiles ? [] : inputs)]
+  const ownFiles = [...code, ...sideFiles.map(([, path]) => path)]
   return {
     settings: { ...settings, inputs, awaitsSteps, isPipeline },
     bundlePath,
+    isBundled: !prebuilt && code.length > 0,
     scratchDir,
     sideFiles,
     patterns: readsFiles ? inputs : [],
-    ingredients,
+    ownFiles,
+    ingredients: [...ownFiles, ...(readsFiles ? [] : inputs)],
   }
 }
 

@@ -6,14 +6,17 @@ import {
   inFolder,
   type JobSummary,
   LocalCluster,
+  mayOverwrite,
   type ProgramFile,
-  type Submission,
 } from '../../scheduler/index.ts'
 import { type Location, makeOwnFolder, ownName, parseLocation, removeOrphans } from '../../storage/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
-import { draftJob } from './draft.ts'
+import { homeDir } from '../home/home.ts'
+import { keptResultsIn } from '../home/reuse.ts'
+import { type Draft, draftJob } from './draft.ts'
 import { localLogs } from './local-logs.ts'
+import { type LocalSubmission, LocalWatch, type Runner } from './local-watch.ts'
 import { findOldTables } from './old-tables.ts'
 import { checkSpared, outputsHolding } from './own-input.ts'
 import { recordReader } from './records.ts'
@@ -61,6 +64,7 @@ class LocalClient implements Client {
       slots,
       runner,
       scratchDir: workDir,
+      results: keptResultsIn(homeDir()),
       onLog(job, attempt, stream, text) {
         logs.append(job, attempt, stream, text)
         options.onLog?.(stream, text)
@@ -85,16 +89,49 @@ class LocalClient implements Client {
     await rm(this.workDir, { recursive: true, force: true })
   }
 
-  private async runUntilAborted(
+  private runUntilAborted(
     job: string,
     options: JobOptions & Watchers,
     signal: AbortSignal,
   ): Promise<JobReport> {
+    if (options.schedule !== undefined)
+      throw new MrpeerError('USAGE', 'A schedule needs a cluster to keep it; use mrpeer submit')
+    const watchers = { ...options, signal }
+    const runner: Runner = {
+      withSubmission: (run, use) =>
+        this.withSubmission(job, { ...watchers, overwrite: mayOverwrite(overwritingOf(options), run) }, use),
+      run: (submission, own) =>
+        this.runToEnd(submission, { ...watchers, signal: AbortSignal.any([signal, own]) }),
+      look: (paths) => this.cluster.look(paths),
+    }
+    return options.watch
+      ? new LocalWatch(runner, watchers).keep()
+      : this.withSubmission(job, watchers, (submission) => this.runToEnd(submission, watchers))
+  }
+
+  private async withSubmission<T>(
+    job: string,
+    options: JobOptions & Watchers,
+    use: (submission: LocalSubmission, draft: Draft) => Promise<T>,
+  ): Promise<T> {
+    const dir = await mkdtemp(join(this.workDir, 'job-'))
+    try {
+      return await use(...(await this.prepare(job, options, dir)))
+    } finally {
+      await rm(dir, { recursive: true, force: true, maxRetries: 3 })
+    }
+  }
+
+  private async runToEnd(
+    submission: LocalSubmission,
+    options: Watchers & { signal: AbortSignal },
+  ): Promise<JobReport> {
     const { jobs } = this.cluster
-    const { id } = await jobs.submit(await this.prepare(job, { ...options, signal }))
+    const { signal } = options
+    const { id } = await jobs.submit({ ...submission, owner: this.cluster.openOwner(submission.id) })
     const watch = (): Promise<JobSummary> => jobs.watch({ id })
     try {
-      return reportOf(await follow(watch, { ...options, signal }))
+      return reportOf(await follow(watch, options))
     } catch (error) {
       await jobs.cancel({ id })
       const cancelled = await follow(watch, {})
@@ -103,28 +140,19 @@ class LocalClient implements Client {
     }
   }
 
-  /** A copy, so that every task sees the same side file however the original is edited. */
-  private async snapshotOf([name, path]: [string, string]): Promise<[string, ProgramFile]> {
-    const copy = join(await mkdtemp(join(this.workDir, 'side-')), name)
-    await copyFile(path, copy, constants.COPYFILE_FICLONE)
-    return [name, inFolder(name, copy)]
-  }
-
-  private async prepare(job: string, options: JobOptions & Watchers): Promise<Submission> {
+  private async prepare(
+    job: string,
+    options: JobOptions & Watchers,
+    dir: string,
+  ): Promise<[LocalSubmission, Draft]> {
     const { output, signal } = options
     const overwriting = overwritingOf(options)
     if (output === undefined) throw new MrpeerError('USAGE', 'Say where the output goes with -o')
     const location = withoutCluster(output)
     const { path } = location
     const kind = location.kind === 's3' ? 's3' : 'folder'
-    const { settings, bundlePath, sideFiles, patterns, ingredients } = await draftJob(
-      job,
-      options,
-      this.workDir,
-      this.runner,
-      signal,
-      this.slots,
-    )
+    const draft = await draftJob(job, options, dir, this.runner, signal, this.slots)
+    const { settings, bundlePath, sideFiles, patterns, ingredients } = draft
     if (this.options.onlyMaps && settings.isPipeline)
       throw new MrpeerError(
         'USAGE',
@@ -136,17 +164,24 @@ class LocalClient implements Client {
       await removeOrphans(dirname(path))
     }
     const oldTables = await findOldTables(options, settings)
-    return {
+    const submission: LocalSubmission = {
       ...settings,
       options: { ...settings.options, onlyMaps: this.options.onlyMaps, oldTables },
       backupTasks: settings.backupTasks && !this.options.sequential,
-      owner: this.cluster.openOwner(settings.id),
       bundle: inFolder(job, bundlePath),
-      sideFiles: await Promise.all(sideFiles.map((file) => this.snapshotOf(file))),
+      sideFiles: await Promise.all(sideFiles.map((file) => snapshotOf(file, dir))),
       sources: patterns,
       output: { kind, path, name: output, ...overwriting, staging: ownName(settings.id) },
     }
+    return [submission, draft]
   }
+}
+
+/** A copy, so that every task sees the same side file however the original is edited. */
+async function snapshotOf([name, path]: [string, string], dir: string): Promise<[string, ProgramFile]> {
+  const copy = join(await mkdtemp(join(dir, 'side-')), name)
+  await copyFile(path, copy, constants.COPYFILE_FICLONE)
+  return [name, inFolder(name, copy)]
 }
 
 function withoutCluster(text: string): Location {

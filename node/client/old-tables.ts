@@ -13,7 +13,7 @@ const IN_PARTITION = /^(?:([^/=]+)\/)?(?:[^/=]+=[^/]*\/)+[^/]+$/
 /** A failure is passed on rather than thrown, since only a job that infers its columns needs them. */
 export async function findOldTables(
   { output, overwritePartitions, partitionBy = [] }: JobOptions,
-  { isPipeline, options }: Draft['settings'],
+  { isPipeline, options }: Pick<Draft['settings'], 'isPipeline' | 'options'>,
   store?: StoreClient,
 ): Promise<TaskOptions['oldTables']> {
   if (!overwritePartitions || output === undefined || (!isPipeline && partitionBy.length === 0))

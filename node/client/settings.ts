@@ -6,6 +6,7 @@ import { MrpeerError } from '../errors.ts'
 import type { JobOptions } from './types.ts'
 
 const MIB = 2 ** 20
+const MAX_NAME_LENGTH = 200
 
 type Settings = Pick<Submission, 'options' | 'backupTasks' | 'maxAttempts' | 'priority'>
 type NumberOption = {
@@ -46,6 +47,8 @@ export function settingsOf(given: JobOptions, isQuery = false): Settings {
   return {
     options: {
       params: Object.entries(given.params ?? {}).map(([name, value]) => [name, String(value)]),
+      ...((given.incremental || given.watch) && { isIncremental: true }),
+      ...(given.schedule !== undefined && { isScheduled: true }),
       reducers: given.reducers,
       partitionBy: given.partitionBy,
       splitBytes: given.splitBytes,
@@ -61,6 +64,11 @@ export function settingsOf(given: JobOptions, isQuery = false): Settings {
     maxAttempts: given.maxAttempts ?? 4,
     priority: given.priority ?? 0,
   }
+}
+
+export function checkName(name: string): string {
+  if (typeof name === 'string' && name.length > 0 && name.length <= MAX_NAME_LENGTH) return name
+  throw new MrpeerError('USAGE', `--name takes from 1 to ${MAX_NAME_LENGTH} characters`)
 }
 
 function checkEncoding(name: string): string {

@@ -9,13 +9,17 @@ import {
   forTask,
   foundBy,
   inStore,
+  isOwnOutput,
   listFolderFiles,
   type OutputTarget,
   type ProgramFile,
+  type Submission,
 } from '../../scheduler/index.ts'
 import {
   codeOf,
+  type Extent,
   exists,
+  type LocalFile,
   makeOwnFolder,
   measureFiles,
   parseLocation,
@@ -24,12 +28,14 @@ import {
   type Upload,
 } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
+import { uploadDelta } from './delta-upload.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { explainDraft } from './explain.ts'
 import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
 import { findOldTables } from './old-tables.ts'
 import { abridged, checkSpared, outputsHolding } from './own-input.ts'
 import { overwritingOf } from './settings.ts'
+import { checkWatchable, standingOf, withTime } from './standing.ts'
 import type { JobOptions, Watchers } from './types.ts'
 
 /** Less input than this is uploaded in about the time that it takes to ask whether the job would be refused. */
@@ -43,6 +49,7 @@ export interface Route {
 
 /** Gives the job's id once the cluster has all that it needs. */
 export async function shipJob(job: string, options: JobOptions & Watchers, route: Route): Promise<string> {
+  const standing = standingOf(options)
   const workDir = await makeOwnFolder(tmpdir())
   const failed = new AbortController()
   const signal = options.signal ? AbortSignal.any([options.signal, failed.signal]) : failed.signal
@@ -52,9 +59,10 @@ export async function shipJob(job: string, options: JobOptions & Watchers, route
   // Bundling may have outlasted the trouble.
   const opened = (): Promise<Upload> => (opening = opening.catch(() => route.fs.openUpload({ signal })))
   try {
-    const draft = await draftJob(job, options, workDir, route.runner, options.signal)
+    const draft = await draftJob(job, withTime(options), workDir, route.runner, options.signal)
     void route.runner.forget(draft.settings.id)
-    await ship(draft, opened, options, route)
+    if (options.watch) checkWatchable(draft.patterns)
+    await ship(draft, standing, opened, options, route)
     return draft.settings.id
   } catch (error) {
     failed.abort()
@@ -70,18 +78,20 @@ export async function shipJob(job: string, options: JobOptions & Watchers, route
 
 async function ship(
   draft: Draft,
+  standing: Submission['standing'],
   opened: () => Promise<Upload>,
   options: JobOptions & Watchers,
   { gateway, fs, runner }: Route,
 ): Promise<void> {
-  const { signal, onTransfer, onNotice } = options
+  const { signal, onNotice } = options
   const sources = await listSources(draft)
   const inputs = sources.filter((source) => typeof source !== 'string')
   const output = outputTarget(draft.settings.id, options)
-  output.spared = await spareInput(output, draft, inputs)
+  output.spared = await spareInput(output, draft, inputs, standing !== undefined)
   if (inputs.reduce((sum, { size }) => sum + size, 0) > CHECKED_BYTES) {
     const paths = {
-      sources: sources.filter((source) => typeof source === 'string'),
+      // A standing job's input need not be there yet.
+      sources: standing ? [] : sources.filter((source) => typeof source === 'string'),
       output,
       inputs: draft.settings.inputs,
     }
@@ -94,31 +104,21 @@ async function ship(
     ? { kind: 'unknown' as const, reason: `this machine does not mount ${output.name}` }
     : await findOldTables(options, draft.settings, fs)
 
-  // The input comes first, so that its first block is all input.
-  const paths = [
-    ...inputs.map(({ path }) => path),
-    draft.bundlePath,
-    ...draft.sideFiles.map(([, path]) => path),
-  ]
-  const files = await measureFiles(paths)
   const upload = await opened()
-  await upload.write(files, {
-    signal,
-    onBytes: (doneBytes, totalBytes) => onTransfer?.({ direction: 'upload', doneBytes, totalBytes }),
-  })
-  const stored = upload.files.values()
-  const next = (name: string): ProgramFile => inStore(name, stored.next().value as StoredFile)
+  const stored = (await send(draft, inputs, upload, options, gateway)).values()
+  const next = (): ProgramFile => stored.next().value as ProgramFile
   const submission = {
     ...draft.settings,
+    standing,
     options: { ...draft.settings.options, oldTables },
     owner: upload.owner,
     sources: sources.map((source) =>
       typeof source === 'string'
         ? source
-        : { ...next(source.name), ...(source.input !== undefined && { input: source.input }) },
+        : { ...next(), ...(source.input !== undefined && { input: source.input }) },
     ),
-    bundle: next(draft.settings.name),
-    sideFiles: draft.sideFiles.map(([name]): [string, ProgramFile] => [name, next(name)]),
+    bundle: next(),
+    sideFiles: draft.sideFiles.map(([name]): [string, ProgramFile] => [name, next()]),
     output,
   }
   try {
@@ -133,6 +133,42 @@ async function ship(
       `${error.message} The job may have been taken: see mrpeer job ${draft.settings.id}`,
     )
   }
+}
+
+/** Gives the input, the bundle and the side files, in that order, so that the upload's first block is all input. */
+async function send(
+  { settings, bundlePath, sideFiles }: Draft,
+  inputs: FolderFile[],
+  upload: Upload,
+  { signal, onTransfer, onNotice }: Watchers,
+  gateway: Gateway,
+): Promise<ProgramFile[]> {
+  const write = async (files: LocalFile[]): Promise<StoredFile[]> => {
+    await upload.write(files, {
+      signal,
+      onBytes: (doneBytes, totalBytes) => onTransfer?.({ direction: 'upload', doneBytes, totalBytes }),
+    })
+    return upload.files
+  }
+  const names = [...inputs.map(({ name }) => name), settings.name, ...sideFiles.map(([name]) => name)]
+  const own = [bundlePath, ...sideFiles.map(([, path]) => path)]
+  if (!settings.options.isIncremental) {
+    const stored = await write(await measureFiles([...inputs.map(({ path }) => path), ...own]))
+    return stored.map((file, at) => inStore(names[at], file))
+  }
+  const files = [...inputs, ...(await Promise.all(own.map(listFolderFiles))).flat()]
+  const find = async (hashes: string[]): Promise<(Extent | null)[]> =>
+    (
+      await gateway.call(({ jobs }) => jobs.uploaded({ owner: upload.owner, hashes }, signal), {
+        signal,
+        onNotice,
+      })
+    ).extents
+  return uploadDelta(
+    settings.name,
+    files.map((file, at) => ({ ...file, name: names[at] })),
+    { find, write },
+  )
 }
 
 /** Whether the peers have partitions to replace at a `file://` path where this machine sees nothing. */
@@ -154,11 +190,18 @@ async function isOutOfSight(
 }
 
 /** Checks the output against all of the job that is on this machine, and gives what a later fetch must spare. */
-async function spareInput(output: OutputTarget, draft: Draft, uploads: FolderFile[]): Promise<string[]> {
+async function spareInput(
+  output: OutputTarget,
+  draft: Draft,
+  uploads: FolderFile[],
+  isStanding: boolean,
+): Promise<string[]> {
   const shared = draft.patterns.filter((pattern) => parseLocation(pattern).kind === 'shared')
   // This machine need not mount what the peers do.
   const mounted = await Promise.all(shared.map((pattern) => listFolderFiles(pattern).catch(() => [])))
-  const inputs = [...uploads, ...mounted.flat()]
+  // A standing job never reads its own output, wherever that lies.
+  const isRead = (file: FolderFile): boolean => !isStanding || !isOwnOutput(file, output)
+  const inputs = [...uploads, ...mounted.flat().filter(isRead)]
   const spared = outputsHolding([...draft.ingredients, ...inputs.map(({ path }) => path)])
   const path = output.kind === 'folder' ? output.path : output.destination?.path
   if (output.destination) await checkVacant({ ...output, path: output.destination.path }, inputs)

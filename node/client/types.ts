@@ -50,6 +50,14 @@ export interface JobOptions {
   overwrite?: boolean
   /** Replaces the partitions that the job writes, and keeps the others. */
   overwritePartitions?: boolean
+  /** What the job is listed as. Default: its file's name. */
+  name?: string
+  /** Reuses the tasks of earlier such runs whose code, options and input are unchanged. */
+  incremental?: boolean
+  /** Stays, and replaces the output whenever the input changes, until it is cancelled. It implies `incremental`. */
+  watch?: boolean
+  /** For a cluster: a cron pattern, in this machine's time zone. Each run has its time in the parameter `time`. */
+  schedule?: string
   /** For a query: the paths that it knows by name. */
   tables?: Record<string, string>
   /** For a query: the format of its output. Default: Parquet. */
@@ -101,6 +109,8 @@ export interface Transfer {
 export interface Watchers {
   signal?: AbortSignal
   onProgress?(job: JobReport): void
+  /** For a watch or a schedule: a run has ended. */
+  onRun?(run: JobReport): void
   onTransfer?(transfer: Transfer): void
   /** Something the user should know while waiting, such as that the cluster has no master. */
   onNotice?(notice: string): void
@@ -131,6 +141,8 @@ export interface PeerReport {
   slots: number
   role: 'master' | 'standby' | 'worker'
   state: 'alive' | 'suspect' | 'dead' | 'left'
+  /** What it keeps of incremental jobs' results, if it has answered. */
+  reuseBytes?: number
 }
 
 export interface ClusterStatus {
@@ -141,6 +153,8 @@ export interface ClusterStatus {
   /** How many more peers can be lost at once. */
   survives: number
   peers: PeerReport[]
+  /** What the store keeps of the input that incremental jobs have uploaded. */
+  keptUploadBytes?: number
   /** What is wrong and what to do about it, a sentence each. */
   problems: string[]
 }

@@ -11,6 +11,7 @@ export type Methods<Service> = Record<keyof Service, unknown>
 
 export const JOB_METHODS: Methods<JobService> = {
   check: 0,
+  uploaded: 0,
   submit: 0,
   job: 0,
   watch: 0,

@@ -3,6 +3,7 @@
 import { statfsSync } from 'node:fs'
 import { access, constants } from 'node:fs/promises'
 import { isLive } from '../../election/index.ts'
+import type { ReuseCache } from '../../storage/index.ts'
 import type { Links, PeerCluster } from './links.ts'
 import type { Room } from './problems.ts'
 
@@ -27,13 +28,14 @@ export class Inquiries {
     private readonly cluster: PeerCluster,
     private readonly links: Links,
     dir: string,
+    cache: ReuseCache,
   ) {
     links.serve('inquiries', {
       present: async () => {},
       room: async () => {
         // Not through the thread pool, where it could wait behind syncs and make the peer seem absent.
         const { bavail, blocks, bsize } = statfsSync(dir)
-        return { freeBytes: bavail * bsize, totalBytes: blocks * bsize }
+        return { freeBytes: bavail * bsize, totalBytes: blocks * bsize, reuseBytes: cache.bytes }
       },
       read: ({ path }) => access(path, constants.R_OK),
     } satisfies InquiryService)

@@ -1,5 +1,5 @@
 import type { JobService, Report } from '../../scheduler/index.ts'
-import type { StoreMasterService } from '../../storage/index.ts'
+import type { StoreClient, StoreMasterService } from '../../storage/index.ts'
 import type { ClusterStatus } from '../client/types.ts'
 import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
 import { codedError } from './links.ts'
@@ -14,7 +14,10 @@ export interface StatusService {
 export class MasterRole {
   private current?: { termId: string; mastership: Mastership }
 
-  constructor(private readonly wiring: Wiring) {
+  constructor(
+    private readonly wiring: Wiring,
+    private readonly fs: () => Promise<StoreClient>,
+  ) {
     const { cluster, links } = wiring
     links.serve(
       'master-jobs',
@@ -34,7 +37,7 @@ export class MasterRole {
       status: async () => {
         const present = await wiring.inquiries.present()
         await cluster.confirm()
-        return statusAtMaster(cluster, this.mastership().store, present)
+        return statusAtMaster(wiring, this.mastership(), present)
       },
     } satisfies StatusService)
     links.onMessage<Report>('report', (report) => this.current?.mastership.scheduler.receive(report))
@@ -52,7 +55,8 @@ export class MasterRole {
     const termId = `${clusterId} ${master?.term}`
     if (leading && termId === this.current?.termId) return
     this.stop()
-    if (leading && master) this.current = { termId, mastership: new Mastership(this.wiring, master.term) }
+    if (leading && master)
+      this.current = { termId, mastership: new Mastership(this.wiring, master.term, this.fs) }
   }
 
   mastership(): Mastership {

@@ -1,13 +1,17 @@
 import type { Logger } from '../../election/index.ts'
+import type { TaskOptions } from '../../jobs/index.ts'
 import {
   type Effects,
   type Fleet,
   type JobService,
   jobService,
+  type KeptResults,
   MasterDriver,
   type ReplicatedState,
+  type RunSpec,
 } from '../../scheduler/index.ts'
-import { type CommandResult, StoreMaster } from '../../storage/index.ts'
+import { type CommandResult, type StoreClient, StoreMaster } from '../../storage/index.ts'
+import { findOldTables } from '../client/old-tables.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Links, PeerCluster } from './links.ts'
 import type { Reachability } from './reachability.ts'
@@ -18,6 +22,7 @@ export interface Wiring {
   links: Links
   inquiries: Inquiries
   reachability: Reachability
+  results: KeptResults
   log: Logger
 }
 
@@ -27,7 +32,8 @@ export class Mastership {
   readonly scheduler: MasterDriver
   readonly jobs: JobService
 
-  constructor({ cluster, state, links, log }: Wiring, term: number) {
+  /** `fs` is the store as a client sees it, once this peer has opened its own part. */
+  constructor({ cluster, state, links, log }: Wiring, term: number, fs: () => Promise<StoreClient>) {
     const confirm = (): Promise<void> => cluster.confirm()
     const warn = (message: string): void => log.warn(message)
     this.store = new StoreMaster({
@@ -35,13 +41,19 @@ export class Mastership {
       namespace: state.namespace,
       members: () => cluster.members(),
       peer: (id) => links.remote(id, 'blocks'),
-      propose: (namespace) => cluster.propose({ namespace }) as Promise<CommandResult>,
+      propose: async (namespace) => {
+        const result = (await cluster.propose({ namespace })) as CommandResult
+        if (['put', 'remove', 'move'].includes(namespace.type)) this.scheduler.filesChanged()
+        return result
+      },
       confirm,
       warn,
     })
     this.scheduler = new MasterDriver({
       id: cluster.id,
       term,
+      era: this.store.era,
+      oldTablesOf: async (spec) => oldTablesOf(spec, await fs()),
       state,
       fleet: fleetOf(cluster, this.store),
       propose: (jobs) => cluster.propose({ jobs }) as Promise<Effects>,
@@ -61,6 +73,11 @@ export class Mastership {
     this.store.stop()
     this.scheduler.stop()
   }
+}
+
+function oldTablesOf(spec: RunSpec, fs: StoreClient): Promise<TaskOptions['oldTables']> {
+  const { name: output, overwritePartitions } = spec.output
+  return findOldTables({ output, overwritePartitions, partitionBy: spec.options.partitionBy }, spec, fs)
 }
 
 export function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {

@@ -7,9 +7,10 @@ import { Cluster, type Message, type Rumour } from '../../election/index.ts'
 import { defaultSlots } from '../../jobs/index.ts'
 import { optimiseLessEagerly } from '../../jobs/process/compiler.ts'
 import { AttemptLogs, ReplicatedState } from '../../scheduler/index.ts'
-import { messageOf } from '../../storage/index.ts'
+import { messageOf, StoreClient } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
 import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
+import { keptResultsIn } from '../home/reuse.ts'
 import { collectAtRest, Network, type NetworkOptions } from '../net/index.ts'
 import type { StatusServer } from '../ui/http/server.ts'
 import { listenForPeer } from '../ui/http/server.ts'
@@ -49,6 +50,9 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   const log = createLog()
   const key = loadKey({ create: true })
   const folder = await claimFolder(options.dir)
+  const results = keptResultsIn(folder.dir)
+  // Before the worker's first report, after which a master looks for kept results only once.
+  await results.cache.open()
   const scratchDir = join(folder.dir, 'scratch')
   // The folder itself stays, since a full disk might not give it back.
   await mkdir(scratchDir, { recursive: true })
@@ -75,12 +79,12 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   })
   const links = new Links(network, cluster)
   const reachability = new Reachability(network, cluster, log)
-  const peer = await run(
-    { cluster, state, links, inquiries: new Inquiries(cluster, links, folder.dir), reachability, log },
-    network,
-    http,
-    { dir: folder.dir, scratchDir, slots },
-  )
+  const inquiries = new Inquiries(cluster, links, folder.dir, results.cache)
+  const peer = await run({ cluster, state, links, inquiries, reachability, results, log }, network, http, {
+    dir: folder.dir,
+    scratchDir,
+    slots,
+  })
   // A fault may already have ended it. The caller learns of that from `ended`, below.
   peer.ended.catch(() => {})
   optimiseLessEagerly()
@@ -122,8 +126,12 @@ async function run(
   network.onGossip<Rumour>((rumour) => cluster.hear(rumour))
   network.onConnectionLost((address) => cluster.connectionLost(address))
 
-  const masterRole = new MasterRole(wiring)
-  const store = await openStore(wiring, dir)
+  const masterRole = new MasterRole(wiring, async () => {
+    const { gateway } = await opening
+    return new StoreClient((call) => call(gateway))
+  })
+  const opening = openStore(wiring, dir)
+  const store = await opening
   const logs = new AttemptLogs(join(dir, 'logs'))
   const worker = startWorker(wiring, network, { store, logs, slots, scratchDir })
   yieldScratchToLog(wiring, scratchDir)

@@ -11,6 +11,8 @@ const LOW_DISK_BYTES = 4 * 2 ** 30
 export interface Room {
   freeBytes: number
   totalBytes: number
+  /** What it keeps of earlier runs. */
+  reuseBytes?: number
 }
 
 export interface Findings {

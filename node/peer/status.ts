@@ -1,17 +1,20 @@
-import type { StoreMaster } from '../../storage/index.ts'
 import type { ClusterStatus, PeerReport } from '../client/types.ts'
 import { livePeers } from './inquiries.ts'
 import type { PeerCluster } from './links.ts'
+import type { Mastership, Wiring } from './mastership.ts'
 import { problemsOf, type Room } from './problems.ts'
 
 export function statusAtMaster(
-  cluster: PeerCluster,
-  store: StoreMaster,
+  { cluster, state }: Wiring,
+  { store, scheduler }: Mastership,
   present: Map<string, Room>,
 ): ClusterStatus {
   // Any of these may have been a voter or held a copy, so each counts as a loss already taken.
   const silent = livePeers(cluster).filter(({ id }) => !present.has(id))
-  const peers = peersOf(cluster, cluster.id)
+  const peers = peersOf(cluster, cluster.id).map((peer) => ({
+    ...peer,
+    reuseBytes: present.get(peer.id)?.reuseBytes,
+  }))
   const voterMargin = cluster.voterMargin()
   const fewestCopies = store.fewestCopies()
   return {
@@ -20,6 +23,7 @@ export function statusAtMaster(
     masterSince: cluster.master?.since ?? 0,
     survives: Math.max(0, Math.min(voterMargin, fewestCopies - 1) - silent.length),
     peers,
+    keptUploadBytes: state.table.uploads.bytes,
     problems: problemsOf({
       peers,
       present,
@@ -27,7 +31,7 @@ export function statusAtMaster(
       fewestCopies,
       isCounting: !store.haveAllReported(),
       hasRecoveredFiles: store.hasRecoveredFiles(),
-    }),
+    }).concat(scheduler.problems()),
   }
 }
 

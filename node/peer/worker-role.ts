@@ -13,7 +13,7 @@ import type { Wiring } from './mastership.ts'
 import { warmUpOnNotice } from './warm-up.ts'
 
 /** `dir` is the peer's folder. */
-export async function openStore({ cluster, links, log }: Wiring, dir: string): Promise<Store> {
+export async function openStore({ cluster, links, results, log }: Wiring, dir: string): Promise<Store> {
   const master = forwarding(STORE_MASTER_METHODS, links.followMaster<StoreMasterService>('master-store'))
   const store = await Store.open(join(dir, 'blocks'), {
     id: cluster.id,
@@ -21,6 +21,7 @@ export async function openStore({ cluster, links, log }: Wiring, dir: string): P
     members: () => cluster.members(),
     peer: (id) => links.remote(id, 'blocks'),
     master: () => master,
+    makeRoom: () => results.cache.giveWay(),
     oldLogs: { paths: () => setAsideLogs(dir), files: (path) => filesInOldLog(path, cluster.id) },
     warn: warner(log),
   })
@@ -43,7 +44,7 @@ export function startWorker(
   network: Network,
   { logs, ...parts }: { store: Store; logs: AttemptLogs; slots: number; scratchDir: string },
 ): WorkerRole {
-  const { cluster, links, inquiries, log } = wiring
+  const { cluster, links, inquiries, results, log } = wiring
   const runner = new TaskPool({ slots: parts.slots, entryPath: TASK_ENTRY, isBackground: true })
   warmUpOnNotice(network, wiring, runner)
   const shuffle = new Shuffle({ id: cluster.id, peer: (id) => links.remote(id, 'shuffle') })
@@ -56,6 +57,7 @@ export function startWorker(
     },
     runner,
     shuffle,
+    results,
     send: (peer, report) => links.send(peer, 'report', report),
     onLog: (...printed) => logs.append(...printed),
     warn: warner(log),

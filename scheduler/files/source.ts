@@ -1,10 +1,12 @@
 // Where a job's files are read from. The rest of the scheduler treats a folder, the store and S3 alike, through `Source`.
 
+import { hash } from 'node:crypto'
 import { type InputFile, MAX_RECORD_BYTES, type Piece } from '../../jobs/index.ts'
 import {
   BLOCK_BYTES,
   codeOf,
   type Extent,
+  extentsOf,
   listFiles,
   listObjects,
   type Namespace,
@@ -12,8 +14,11 @@ import {
   parseLocation,
   S3Error,
   type Segment,
+  type Stamped,
   type Store,
   type StoredFile,
+  stampAt,
+  stampOf,
   unwrap,
 } from '../../storage/index.ts'
 import { Blocked } from '../errors.ts'
@@ -27,8 +32,19 @@ interface NamedFile {
 }
 
 /** In a folder that every peer can open. */
-export type FolderFile = NamedFile & { source: 'folder'; path: string; modifiedMs: number }
-export type StoreFile = NamedFile & { source: 'store'; stored: StoredFile }
+export type FolderFile = NamedFile &
+  Stamped & {
+    source: 'folder'
+    path: string
+    /** Set for a watch, to which the file may be a log that is being written. */
+    growth?: { hasHalfLine: boolean }
+  }
+export type StoreFile = NamedFile & {
+  source: 'store'
+  stored: StoredFile
+  /** For a file that an incremental job has uploaded: the SHA-256 of each extent. */
+  hashes?: string[]
+}
 export type S3File = NamedFile & { source: 's3'; etag: string }
 
 /** One version of one file. */
@@ -55,6 +71,10 @@ export interface SourceReader {
 
 export interface Source<File extends JobFile = JobFile> {
   list(pattern: string, namespace: Namespace): Promise<File[]>
+  /** Stands for the file's bytes from `start` up to `end`. Other bytes have another, though the same bytes may too. */
+  version(file: File, start: number, end: number): string
+  /** Whether a file that can change under a job is still as it was listed. */
+  isUnchanged?(file: File): Promise<boolean>
   /** Where a task can open the file itself. */
   inPlace?(file: File): InputFile['local']
   /** For files that are not read in place. They are given by their index among the job's. */
@@ -71,13 +91,22 @@ export interface Source<File extends JobFile = JobFile> {
 
 const folder: Source<FolderFile> = {
   list: listFolderFiles,
-  inPlace: ({ path, modifiedMs }) => ({ path, modifiedMs }),
+  version: stampOf,
+  isUnchanged: async (file) => (await stampAt(file.path)) === stampOf(file),
+  inPlace: ({ path, modifiedMs, inode, growth }) => ({
+    path,
+    modifiedMs,
+    ...(growth && { growingInode: inode }),
+  }),
 }
 
 /** Every block of a stored file but its last is full, so a position tells its block. */
 const store: Source<StoreFile> = {
   list: async (pattern, namespace) =>
     unwrap(namespace.resolve(pattern)).map(({ name, file }) => inStore(name, file)),
+
+  version: ({ stored }, start, end) =>
+    hash('sha256', JSON.stringify(extentsOf(stored, start, end)), 'base64'),
 
   open: (files, context) => ({
     stage(index, position, length) {
@@ -107,6 +136,7 @@ const store: Source<StoreFile> = {
     const gap: Extent[] = first > 1 ? [{ block: '', offset: 0, length: (first - 1) * BLOCK_BYTES }] : []
     return {
       ...file,
+      hashes: undefined,
       stored: { size, extents: [...extents.slice(0, 1), ...gap, ...extents.slice(first, last)] },
     }
   },
@@ -114,6 +144,8 @@ const store: Source<StoreFile> = {
 
 const s3: Source<S3File> = {
   list: async (pattern) => (await listObjects(pattern)).map((object) => ({ ...object, source: 's3' })),
+
+  version: ({ etag }) => etag,
 
   open(files, { dir }) {
     const objects = new ObjectStager(files, dir)
@@ -168,7 +200,21 @@ export function pathOf(file: JobFile): string | undefined {
 /** The file as a task is told of it. */
 export function forTask(file: JobFile): InputFile {
   const { name, size, input } = file
-  return { name, size, local: sourceOf(file).inPlace?.(file), ...(input !== undefined && { input }) }
+  return {
+    name,
+    size,
+    local: sourceOf(file).inPlace?.(file),
+    ...(input !== undefined && { input }),
+    ...(hasHalfLine(file) && { hasHalfLine: true }),
+  }
+}
+
+export function versionOf(file: JobFile): string {
+  return sourceOf(file).version(file, 0, file.size)
+}
+
+export function hasHalfLine(file: JobFile): boolean {
+  return file.source === 'folder' && Boolean(file.growth?.hasHalfLine)
 }
 
 export async function listFolderFiles(pattern: string): Promise<FolderFile[]> {
@@ -181,7 +227,7 @@ export function inStore(name: string, stored: StoredFile): StoreFile {
 
 /** For a file of mrpeer's own making, whose size and time nothing checks. */
 export function inFolder(name: string, path: string): FolderFile {
-  return { source: 'folder', name, size: 0, path, modifiedMs: 0 }
+  return { source: 'folder', name, size: 0, path, modifiedMs: 0, changedMs: 0, inode: 0 }
 }
 
 export async function whileReading<T>(name: string, reading: Promise<T>): Promise<T> {

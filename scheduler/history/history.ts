@@ -34,11 +34,12 @@ export class History {
     const { job, atMs } = command
     if (!this.timelines.has(job) && this.table.job(job)) {
       this.forgetOldest()
-      this.timelines.set(job, new JobTimeline(atMs, command.type === 'submitted'))
+      this.timelines.set(job, new JobTimeline(atMs, command.type === 'submitted' || command.type === 'run'))
     }
     if (command.timings) this.noteTimings(command.timings, command)
     if (command.type === 'lost') this.noteLosses(command, effects)
     if (!this.table.job(job)) this.timelines.get(job)?.close(atMs)
+    if (effects.endedRun) this.timelines.get(effects.endedRun)?.close(atMs)
   }
 
   story(id: JobId, unlogged: Unlogged[], reducers: number): Story | undefined {

@@ -2,7 +2,8 @@
 
 import type { FileSplit } from '../../jobs/index.ts'
 import { type JobFile, sourceOf } from '../files/source.ts'
-import { initialState, type PartPlace, type Work } from '../protocol.ts'
+import { initialState, type MapWork, type PartPlace, type ReduceWork, type Work } from '../protocol.ts'
+import { taskKey } from '../reuse/keys.ts'
 import { type Job, makersFor, stepAt, taskOf } from '../table/job.ts'
 import { needsTrace } from '../table/limits.ts'
 import { attemptId, type TaskRef } from '../table/names.ts'
@@ -10,6 +11,7 @@ import { programOf } from '../table/spec.ts'
 import { isCheckpoint, lastPhase, type Step } from '../table/step.ts'
 import type { TaskOutput, Winner } from '../table/task.ts'
 import type { Choice, Placement } from './placement.ts'
+import type { Lookup, Reuse } from './reuse.ts'
 import type { RunningJob } from './running-job.ts'
 import type { Schedule } from './schedule.ts'
 import { crowdedOut, type Sharing } from './sharing.ts'
@@ -25,12 +27,15 @@ export class Dispatcher {
     private readonly schedule: Schedule,
     private readonly placement: Placement,
     private readonly sharing: Sharing,
+    private readonly reuse: Reuse,
   ) {}
 
   /** Gives out the free slots, and then those that one job may take from another. */
   dispatch(): void {
     const { schedule } = this
     const { workers, nowMs } = schedule
+    for (const { job, worker, task, lookup } of this.reuse.due())
+      this.start(job, worker, { task, backup: false }, lookup)
     const isContested = schedule.jobs.size > 1
     if (isContested) for (const attempt of [...workers.available].flatMap(crowdedOut)) schedule.close(attempt)
     // Preemption looks at every attempt, so it waits for a tick or for new tasks.
@@ -82,7 +87,12 @@ export class Dispatcher {
     }
   }
 
-  private start(running: RunningJob, worker: WorkerRecord, { task, backup }: Choice): void {
+  private start(
+    running: RunningJob,
+    worker: WorkerRecord,
+    { task, backup }: Choice,
+    lookup?: Lookup['lookup'],
+  ): void {
     const { schedule } = this
     const { job } = running
     const step = task.phase === 'plan' ? undefined : stepAt(job, task.step)
@@ -93,7 +103,7 @@ export class Dispatcher {
       schedule.nextSerial(),
     )
     const work = step
-      ? recordWork(job, step, task, worker.id.peer)
+      ? { ...recordWork(job, step, task, worker.id.peer), ...(lookup && { lookup }) }
       : planWork(job, schedule.workers.totalSlots())
     const attempt = schedule.open(running, {
       id,
@@ -103,7 +113,7 @@ export class Dispatcher {
       assignment: { attempt: id, job: running.id, task, backup, work },
       state: initialState(work),
     })
-    running.countStart(attempt)
+    if (!lookup) running.countStart(attempt)
     if (takesSlot(attempt)) this.sharing.noteSlotTaken(running, worker)
   }
 }
@@ -121,21 +131,23 @@ function planWork({ spec, epoch, numbers, planning }: Job, totalSlots: number): 
   }
 }
 
-function recordWork(job: Job, step: Step, task: TaskRef, peer: string): Work {
+function recordWork(job: Job, step: Step, task: TaskRef, peer: string): MapWork | ReduceWork {
   const { splits, reducers } = step.plan
   const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
-  const trace = needsTrace(job, task)
-  const keepsCopy = isCheckpoint(step) && task.phase === lastPhase(step)
-  if (task.phase === 'reduce')
-    return { phase: 'reduce', reducers, skip, trace, isCheckpoint: keepsCopy, maps: splits.length }
+  const key = taskKey(job, step, task)
+  const common = {
+    reducers,
+    skip,
+    trace: needsTrace(job, task),
+    isCheckpoint: isCheckpoint(step) && task.phase === lastPhase(step),
+    ...(key && { key }),
+  }
+  if (task.phase === 'reduce') return { ...common, phase: 'reduce', maps: splits.length }
 
   const split = splits[task.index]
   return {
+    ...common,
     phase: 'map',
-    reducers,
-    skip,
-    trace,
-    isCheckpoint: keepsCopy,
     split,
     files: 'pieces' in split ? filesFor(job, split) : [],
     parts: partsFor(job, step, task.index, peer),

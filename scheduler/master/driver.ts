@@ -1,15 +1,16 @@
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { codeOf, messageOf } from '../../storage/index.ts'
+import { codeOf, type Extent, messageOf } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import type { OutputTarget } from '../files/sink.ts'
 import { sinkOf } from '../files/sinks.ts'
 import { SpanRecorder } from '../history/recorder.ts'
 import type { Story } from '../history/timeline.ts'
 import type { Orders, Report } from '../protocol.ts'
+import { StandingDriver, type StandingHost } from '../standing/driver.ts'
 import type { ReplicatedState } from '../state.ts'
 import type { Effects, JobEvent, TableCommand } from '../table/commands.ts'
-import type { JobId } from '../table/spec.ts'
+import { type JobId, NO_JOB } from '../table/spec.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
 import { Ticker } from '../ticker.ts'
 import { UPGRADED } from '../upgrade/old-table.ts'
@@ -18,7 +19,7 @@ import { type Fleet, type MasterEvent, type MasterInstruction, TICK_MS } from '.
 
 const RETRY_MS = 1000
 
-export interface MasterHost {
+export interface MasterHost extends Pick<StandingHost, 'era' | 'oldTablesOf'> {
   id: string
   term: number
   state: ReplicatedState
@@ -40,6 +41,7 @@ function cautiousEpochMs(): number {
 export class MasterDriver {
   private readonly master: Master
   private readonly recorder: SpanRecorder
+  private readonly standing: StandingDriver
   private readonly ticker = new Ticker(TICK_MS, () =>
     this.handle({ type: 'tick', epochMs: cautiousEpochMs() }),
   )
@@ -51,8 +53,15 @@ export class MasterDriver {
   constructor(private readonly host: MasterHost) {
     this.recorder = new SpanRecorder(host.term, Date.now)
     this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.recorder)
+    this.standing = new StandingDriver({
+      ...host,
+      propose: (job, event) => this.propose(job, event),
+      confirm: () => this.confirm(),
+      signal: this.deposed.signal,
+    })
     this.membersChanged()
     this.endOldJobs()
+    this.standing.wake()
   }
 
   receive(report: Report): void {
@@ -64,7 +73,29 @@ export class MasterDriver {
   }
 
   summary(id: JobId): JobSummary | undefined {
-    return this.master.summary(id)
+    const summary = this.master.summary(id)
+    return summary && this.standing.describe(summary)
+  }
+
+  /** A file of the store has come, gone or moved. */
+  filesChanged(): void {
+    this.standing.wake()
+  }
+
+  problems(): string[] {
+    return this.standing.problems()
+  }
+
+  /** Where the store has the chunks with these hashes, if it does. They stay for as long as `owner` is open. */
+  async holdUploads(owner: string, hashes: string[]): Promise<(Extent | null)[]> {
+    const { state, fleet } = this.host
+    const found = hashes
+      .map((hash) => state.table.uploads.find(hash))
+      .map((extent) => (extent && fleet.holders(extent.block).length > 0 ? extent : null))
+    const extents = found.filter((extent) => extent !== null)
+    const isHeld =
+      extents.length === 0 || !(await this.propose(NO_JOB, { type: 'uploads-held', owner, extents })).refusal
+    return isHeld ? found : hashes.map(() => null)
   }
 
   story({ id, reduces }: JobSummary): Story | undefined {
@@ -88,6 +119,7 @@ export class MasterDriver {
     this.checkTerm()
     this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, effects })
     if (this.isOver(job)) this.endings.emit(job)
+    if (!this.host.state.table.job(job)) this.standing.wake()
     return effects
   }
 

@@ -5,7 +5,7 @@
 //   dispatch     starts attempts by those two        map-statuses  where reduces find the maps' outputs
 //   reports      reads what workers say              orders        writes what they are told
 //   copies       which outputs get a second holder   proposals     when news goes to the log
-//   spared-maps  which lost outputs no reduce lacks
+//   spared-maps  which lost outputs no reduce lacks  reuse         which tasks have a kept result
 
 import assert from 'node:assert'
 import { isInPlace, namesIn } from '../files/sink.ts'
@@ -13,7 +13,7 @@ import type { CommandOf, Effects, TableCommand } from '../table/commands.ts'
 import { canPublish, isWinner, outputShares, taskOf } from '../table/job.ts'
 import { admitOutputFiles } from '../table/limits.ts'
 import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
-import type { JobId } from '../table/spec.ts'
+import { type JobId, NO_JOB } from '../table/spec.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
 import { haveSameItems, validateJob } from '../table/validate.ts'
@@ -27,6 +27,7 @@ import { type Fleet, type MasterEvent, type MasterInstruction, type Propose, TIC
 import { Proposals } from './proposals.ts'
 import { Recovery } from './recovery.ts'
 import { ReportReader } from './reports.ts'
+import { Reuse } from './reuse.ts'
 import type { RunningJob } from './running-job.ts'
 import { type AttemptListener, Schedule } from './schedule.ts'
 import { Sharing } from './sharing.ts'
@@ -48,6 +49,7 @@ export class Master {
   private readonly sharing: Sharing
   private readonly recovery: Recovery
   private readonly copies: Copies
+  private readonly reuse: Reuse
   private readonly sparedMaps: SparedMaps
   private readonly planners: Planners
   private readonly mapStatuses: MapStatusSender
@@ -73,22 +75,24 @@ export class Master {
     const propose: Propose = (job, event) => proposals.add(job, event)
     this.schedule = schedule
     this.proposals = proposals
-    this.placement = new Placement(schedule, fleet)
+    this.reuse = new Reuse(schedule)
+    this.placement = new Placement(schedule, fleet, this.reuse)
     this.sharing = new Sharing(schedule)
     this.recovery = new Recovery(schedule, this.placement, fleet, propose)
     this.copies = new Copies(term, schedule, this.recovery, fleet)
     this.sparedMaps = new SparedMaps(schedule)
     this.planners = new Planners(schedule, propose)
     this.mapStatuses = new MapStatusSender(schedule)
-    this.dispatcher = new Dispatcher(self, term, schedule, this.placement, this.sharing)
+    this.dispatcher = new Dispatcher(self, term, schedule, this.placement, this.sharing, this.reuse)
     this.orders = new OrderWriter(
       { master: self, term },
       schedule,
       this.mapStatuses,
       this.planners,
       this.copies,
+      this.reuse,
     )
-    const { placement, sharing, recovery, copies, planners, mapStatuses, orders } = this
+    const { placement, sharing, recovery, copies, planners, mapStatuses, orders, reuse } = this
     this.reports = new ReportReader(self, {
       schedule,
       placement,
@@ -99,6 +103,7 @@ export class Master {
       mapStatuses,
       orders,
       proposals,
+      reuse,
     })
 
     for (const job of table.running()) schedule.follow(job.spec.id, job)
@@ -162,7 +167,8 @@ export class Master {
     }
   }
 
-  private applied(command: TableCommand, { reopened = [] }: Effects): void {
+  private applied(command: TableCommand, { reopened = [], endedRun }: Effects): void {
+    if (endedRun) this.applied({ ...command, job: endedRun }, {})
     const { schedule } = this
     const job = this.table.job(command.job)
     const before = schedule.jobs.get(command.job)
@@ -284,6 +290,14 @@ export class Master {
     this.housekeepingAtMs = nowMs + HOUSEKEEPING_MS
     for (const job of jobs.values()) this.placement.relocate(job)
     this.clearEnded(epochMs)
+    this.trimUploads()
+  }
+
+  /** Any peer may hold a copy of all that is kept of uploads, so the smallest budget counts. */
+  private trimUploads(): void {
+    const budgetBytes = Math.min(...[...this.schedule.workers.all()].map((worker) => worker.reuseBudgetBytes))
+    const blocks = this.table.uploads.surplus(budgetBytes, (file) => this.fleet.isLost(file))
+    if (blocks.length > 0) this.proposals.add(NO_JOB, { type: 'uploads-dropped', blocks })
   }
 
   private loseGoneWorkers(): void {
@@ -295,6 +309,7 @@ export class Master {
     this.mapStatuses.forget(worker)
     this.recovery.loseWorker(worker, fate)
     this.copies.forgetWorker(worker)
+    this.reuse.forgetWorker(worker)
   }
 
   private haveAllReported(): boolean {

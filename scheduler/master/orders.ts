@@ -6,6 +6,7 @@ import type { Copies } from './copies.ts'
 import type { MapStatusSender } from './map-statuses.ts'
 import type { Planners } from './planners.ts'
 import type { MasterInstruction } from './ports.ts'
+import type { Reuse } from './reuse.ts'
 import type { RunningJob, RunningStep } from './running-job.ts'
 import type { Schedule } from './schedule.ts'
 import type { Attempt } from './task-set.ts'
@@ -22,6 +23,7 @@ export class OrderWriter {
     private readonly mapStatuses: MapStatusSender,
     private readonly planners: Planners,
     private readonly copies: Copies,
+    private readonly reuse: Reuse,
   ) {}
 
   /** Orders for every worker that is due some. */
@@ -68,6 +70,7 @@ export class OrderWriter {
       copies: this.copies.ordersFor(worker),
       mayLeave: this.copies.mayLeave(worker),
       reportMs: schedule.workers.reportMs,
+      hints: this.reuse.acknowledgementFor(worker),
     }
   }
 
@@ -83,6 +86,7 @@ export class OrderWriter {
       operators: plan.operators,
       values: plan.values,
       boundaries: packBoundaries(plan.boundaries),
+      reuse: plan.reuse && { folder: plan.reuse.folder, choices: plan.reuse.choices },
     }
     this.briefings.set(running, briefing)
     return briefing

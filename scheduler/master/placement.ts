@@ -5,6 +5,7 @@ import { PLANNER, type StepPhase, type TaskRef } from '../table/names.ts'
 import type { TaskRecord, Winner } from '../table/task.ts'
 import { Locality, whereaboutsOfMaps } from './locality.ts'
 import { type Fleet, TICK_MS } from './ports.ts'
+import type { Reuse } from './reuse.ts'
 import type { RunningJob, RunningStep } from './running-job.ts'
 import type { Schedule } from './schedule.ts'
 import { type Attempt, type TaskSet, takesSlot } from './task-set.ts'
@@ -37,6 +38,7 @@ export class Placement {
   constructor(
     private readonly schedule: Schedule,
     private readonly fleet: Fleet,
+    private readonly reuse: Reuse,
   ) {}
 
   forFreeSlot(job: RunningJob, worker: WorkerRecord): Choice | undefined {
@@ -70,6 +72,7 @@ export class Placement {
 
   /** A peer that takes far longer than the others is marked as slow, and one that does not is cleared. */
   noteCompletion(attempt: Attempt, winner: Winner): void {
+    if (winner.isReused) return
     if (this.schedule.tasksOf(attempt).durations.isSlow(winner)) this.markSlow(attempt)
     else this.slowPeers.get(this.schedule.jobOf(attempt))?.delete(attempt.worker.peer)
   }
@@ -107,6 +110,7 @@ export class Placement {
     worker: WorkerRecord,
   ): Choice | undefined {
     const tasks = step[phase]
+    if (this.reuse.isSearching(tasks)) return undefined
     if (this.isSlow(job, worker.id.peer) && !this.hasBacklog(job, tasks)) return undefined
     const refOf = (index: number): TaskRef => ({ step: step.step.number, phase, index })
     const accepts = (index: number): boolean => !this.avoids(job, refOf(index), worker)
@@ -118,7 +122,13 @@ export class Placement {
     const { job, step, [phase]: tasks } = running
     const locality =
       this.localities.get(tasks) ??
-      new Locality(tasks, this.fleet, phase === 'map' ? whereaboutsOfMaps(job, step, this.fleet) : () => [])
+      new Locality(
+        tasks,
+        this.fleet,
+        phase === 'map'
+          ? whereaboutsOfMaps(job, step, this.fleet)
+          : (index) => this.reuse.holdersOfSubtotals(running, index),
+      )
     this.localities.set(tasks, locality)
     return locality
   }
@@ -126,6 +136,7 @@ export class Placement {
   /** Reduces pull while the maps run, as many on a worker as it is likely to start when the maps end. */
   private earlyReduce(job: RunningJob, step: RunningStep, worker: WorkerRecord): Choice | undefined {
     if (step.reduce.queued.size === 0 || !step.awaitsMaps || step.step.done.map === 0) return undefined
+    if (this.reuse.mayReuseReduces(step)) return undefined
     let room = worker.slots
     for (const attempt of worker.attempts.values()) {
       const isSibling = attempt.step === step.step && attempt.task.phase === 'reduce'

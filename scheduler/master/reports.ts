@@ -10,6 +10,7 @@ import type { Placement } from './placement.ts'
 import type { Planners } from './planners.ts'
 import type { Proposals } from './proposals.ts'
 import type { Recovery } from './recovery.ts'
+import type { Reuse } from './reuse.ts'
 import type { Schedule } from './schedule.ts'
 import type { Sharing } from './sharing.ts'
 import type { Attempt } from './task-set.ts'
@@ -26,6 +27,7 @@ interface Audience {
   mapStatuses: MapStatusSender
   orders: OrderWriter
   proposals: Proposals
+  reuse: Reuse
 }
 
 export class ReportReader {
@@ -35,13 +37,15 @@ export class ReportReader {
   ) {}
 
   read(report: Report, isRollCallOver: boolean): void {
-    const { schedule, recovery, copies, mapStatuses } = this.to
+    const { schedule, recovery, copies, mapStatuses, reuse } = this.to
     const worker = schedule.workers.enrol(report.worker)
     if (report.serial <= worker.reported) return
     const isFirst = worker.reported === 0
     worker.reported = report.serial
     worker.slots = report.slots
+    worker.reuseBudgetBytes = report.reuseBudgetBytes ?? Number.POSITIVE_INFINITY
     worker.noteReport(report.obeyed, schedule.nowMs)
+    const awaitsWordOnHints = report.hints && reuse.noteHints(worker, report.hints)
 
     // Copies come first, since a complaint in this report may give up the only holder that the log knows.
     const awaitsWordOnCopies = copies.noteReport(worker, report, isFirst)
@@ -56,7 +60,7 @@ export class ReportReader {
     }
     recovery.noteEvictions(worker, report.evicted)
     const wantsNextBatch = mapStatuses.noteReport(worker, report)
-    if (isFirst || wantsNextBatch || repeatsOldNews || awaitsWordOnCopies)
+    if (isFirst || wantsNextBatch || repeatsOldNews || awaitsWordOnCopies || awaitsWordOnHints)
       schedule.workers.outdated.add(worker)
     schedule.workers.available.add(worker)
   }
@@ -80,10 +84,10 @@ export class ReportReader {
     const { schedule, sharing, recovery, planners, orders } = this.to
     orders.noteReceived(attempt, worker)
     if (attempt.state.ending) return
-    const wasWaiting = Boolean(attempt.state.planner?.stepsAsked)
+    const hadNoSlot = attempt.state.isLookup || Boolean(attempt.state.planner?.stepsAsked)
     schedule.tasksOf(attempt).update(attempt, stateOf(held))
     const { ending, planner, unfetchable } = held
-    if (!wasWaiting && (ending || planner?.stepsAsked)) sharing.noteSlotLeft(attempt, worker)
+    if (!hadNoSlot && (ending || planner?.stepsAsked)) sharing.noteSlotLeft(attempt, worker)
     if (planner && !ending && planners.noteRequests(attempt)) recovery.noteNewStep(attempt)
     if (unfetchable.length > 0) recovery.noteUnfetchable(attempt)
     // Recovery has already given up a map that cannot fetch its parts, however it ended.
@@ -93,7 +97,7 @@ export class ReportReader {
 
   /** A plan, a completion or a failure stays in the schedule, and so with its worker, until the log has it. */
   private takeEnding(attempt: Attempt, worker: WorkerRecord, ending: Ending): void {
-    const { schedule, placement, recovery, copies, planners, proposals } = this.to
+    const { schedule, placement, recovery, copies, planners, proposals, reuse } = this.to
     const { id, job, task, backup, state } = attempt
     switch (ending.status) {
       case 'planned': {
@@ -130,12 +134,17 @@ export class ReportReader {
         break
       case 'blocked':
         recovery.noteBlocked(attempt, ending.reason)
+        break
+      case 'missed':
+        reuse.noteMiss(attempt, worker)
+        schedule.close(attempt)
     }
   }
 }
 
 function stateOf({
   fetching,
+  isLookup,
   pulledStatuses,
   progress,
   inputBytes,
@@ -143,5 +152,5 @@ function stateOf({
   planner,
   ending,
 }: AttemptReport): Attempt['state'] {
-  return { fetching, pulledStatuses, progress, inputBytes, unfetchable, planner, ending }
+  return { fetching, isLookup, pulledStatuses, progress, inputBytes, unfetchable, planner, ending }
 }

@@ -1,14 +1,18 @@
 // What clients ask of the master. Every call is safe to repeat.
 
-import { codeOf, MAX_FILES, type NamedFiles, type Namespace, unwrap } from '../../storage/index.ts'
+import type { Extent, NamedFiles, Namespace } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
+import { listInput, type Paths, untilStampsHold } from '../files/input.ts'
 import { sinkOf } from '../files/sinks.ts'
-import { foundBy, type JobFile, sourceOfPattern } from '../files/source.ts'
-import { bytesOf, excessOf } from '../protocol.ts'
+import type { JobFile } from '../files/source.ts'
+import { checkCron } from '../standing/cron.ts'
+import { placesRead } from '../standing/watched.ts'
 import type { ReplicatedState } from '../state.ts'
 import type { JobEvent } from '../table/commands.ts'
 import { isJobId, type JobId, type JobSpec } from '../table/spec.ts'
+import type { Cron } from '../table/standing.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
+import { enter } from './admission.ts'
 import type { MasterDriver } from './driver.ts'
 
 /** How long `watch` waits for a job to end, and so how often a client sees its progress. */
@@ -18,17 +22,16 @@ const WATCH_CONFIRM_MS = 1000
 /** A list of jobs has to fit in one message. */
 const SKIPPED_RECORDS_LISTED = 10
 
-/** A job as a client sends it. Input that the client did not upload is still a pattern. */
-export interface Submission extends Omit<JobSpec, 'files'> {
-  sources: (JobFile | string)[]
+/** A job as a client sends it. */
+export interface Submission extends Omit<JobSpec, 'files'>, Paths {
+  /** Makes it a schedule, or else a watch. */
+  standing?: { schedule?: Cron }
 }
 
 export interface WatchedJob extends JobSummary {
   /** The files of output that waits to be fetched, which spares the client a request for them. */
   files?: NamedFiles
 }
-
-type Paths = Pick<Submission, 'sources' | 'output' | 'inputs'>
 
 type Call<Request = { id: JobId }, Reply = JobSummary> = (
   request: Request,
@@ -38,6 +41,8 @@ type Call<Request = { id: JobId }, Reply = JobSummary> = (
 export interface JobService {
   /** Refuses now what `submit` would, to spare a client a long upload. */
   check: Call<Paths, object>
+  /** Which of these chunks of files an upload need not send, and where the store has them. */
+  uploaded: Call<{ owner: string; hashes: string[] }, { extents: (Extent | null)[] }>
   submit: Call<Submission>
   job: Call
   /** As `job`, but a running job is given a moment to end first. */
@@ -76,36 +81,40 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     return known(id)
   }
 
-  async function admit({ sources, ...submission }: Submission): Promise<JobSummary> {
+  async function admit({ standing, ...submission }: Submission): Promise<JobSummary> {
     const { id, output } = submission
     checkNames(submission)
-    const { staging } = sinkOf(output)
     // The commit shows that this peer is still the master. Only what does not wait for it needs other proof:
     // a change outside the log, and a refusal.
-    if (staging) await master.confirm()
+    if (sinkOf(output).staging) await master.confirm()
     if (master.summary(id)) return known(id)
-    const files = await resolvePaths({ ...submission, sources }, namespace).catch(async (error) => {
-      await master.confirm()
-      throw error
-    })
-    const spec = { ...submission, files }
-    const excess = excessOf(bytesOf(spec))
-    if (excess)
-      throw new SchedulerError(
-        'USAGE',
-        `the list of input files takes ${excess}; join some, or shorten their paths`,
-      )
-    await staging?.open()
-    const { refusal } = await master.propose(id, { type: 'submitted', spec }).catch(async (error) => {
-      // The log had no room for it. After any other error, it may yet be committed.
-      if (codeOf(error) === 'FAILED') await staging?.clear()
-      throw error
-    })
-    if (refusal) {
-      await staging?.clear()
-      unwrap(refusal)
-    }
+    const event = await (standing ? asStanding(submission, standing) : asJob(submission)).catch(
+      async (error) => {
+        await master.confirm()
+        throw error
+      },
+    )
+    await enter(event, (job, entry) => master.propose(job, entry))
     return known(id)
+  }
+
+  async function asJob({ sources, ...spec }: Submission): Promise<JobEvent & { type: 'submitted' }> {
+    const files = await resolvePaths({ ...spec, sources }, namespace)
+    if (spec.options.isIncremental) await untilStampsHold(files)
+    return { type: 'submitted', spec: { ...spec, files } }
+  }
+
+  /** Its input need not be there yet. */
+  async function asStanding(
+    spec: Submission,
+    { schedule }: NonNullable<Submission['standing']>,
+  ): Promise<JobEvent & { type: 'submitted-standing' }> {
+    if (schedule) checkCron(schedule)
+    // Only a schedule that replaces partitions may read its own output.
+    const places = schedule && spec.output.overwritePartitions ? [] : placesRead(spec)
+    const watched = schedule ? [] : places
+    await sinkOf(spec.output).check([], [], namespace)
+    return { type: 'submitted-standing', spec: { ...spec, schedule, watched } }
   }
 
   return {
@@ -147,6 +156,7 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       }
     },
 
+    uploaded: async ({ owner, hashes }) => ({ extents: await master.holdUploads(owner, hashes) }),
     job: ({ id }) => current(id),
     cancel: ({ id }) => commit(id, { type: 'cancelled' }),
     fetched: ({ id }) => commit(id, { type: 'cleared' }),
@@ -165,22 +175,8 @@ function checkNames({ id, sideFiles, output: { staging } }: Omit<Submission, 'so
 }
 
 /** Fixes which files, and which version of each, the job will read, and checks that it may write. */
-async function resolvePaths({ sources, output, inputs }: Paths, namespace: Namespace): Promise<JobFile[]> {
-  const lists: JobFile[][] = []
-  for (const source of sources) {
-    if (typeof source !== 'string') {
-      lists.push([source])
-      continue
-    }
-    const found = await sourceOfPattern(source).list(source, namespace)
-    lists.push(foundBy(inputs.indexOf(source), found))
-  }
-  const files = lists.flat()
-  if (files.length > MAX_FILES)
-    throw new SchedulerError(
-      'USAGE',
-      `the input is ${files.length} files, and a job takes ${MAX_FILES}; join some`,
-    )
-  await sinkOf(output).check(files, inputs, namespace)
+async function resolvePaths(paths: Paths, namespace: Namespace): Promise<JobFile[]> {
+  const files = await listInput(paths, namespace)
+  await sinkOf(paths.output).check(files, paths.inputs, namespace)
   return files
 }

@@ -32,7 +32,7 @@ export interface Attempt {
  * is a reduce until the maps are done, and a planner from its first request on.
  */
 export function takesSlot({ state, running }: Attempt): boolean {
-  if (state.ending) return false
+  if (state.ending || state.isLookup) return false
   return running ? !(state.fetching && running.awaitsMaps) : state.planner?.stepsAsked === 0
 }
 
@@ -66,7 +66,8 @@ export class TaskSet {
 
   private readonly states: TaskState[]
   private readonly attemptsByTask = new Map<number, Attempt[]>()
-  private readonly ended = new Set<Attempt>()
+  /** Those that have ended, and lookups. */
+  private readonly idle = new Set<Attempt>()
   private readonly counted: (Winner | undefined)[]
 
   constructor(readonly tasks: readonly TaskRecord[]) {
@@ -75,9 +76,9 @@ export class TaskSet {
     for (const index of tasks.keys()) this.refresh(index)
   }
 
-  /** Those that have not ended. */
+  /** Those that have not ended, and are no lookups. */
   get activeAttempts(): number {
-    return this.attempts.size - this.ended.size
+    return this.attempts.size - this.idle.size
   }
 
   attemptsOf(index: number): readonly Attempt[] {
@@ -94,7 +95,7 @@ export class TaskSet {
 
   update(attempt: Attempt, state: AttemptState): void {
     attempt.state = state
-    if (state.ending) this.ended.add(attempt)
+    if (state.ending || state.isLookup) this.idle.add(attempt)
     if (state.fetching && !state.ending) this.fetching.add(attempt)
     else this.fetching.delete(attempt)
   }
@@ -105,7 +106,7 @@ export class TaskSet {
     if (others.length > 0) this.attemptsByTask.set(index, others)
     else this.attemptsByTask.delete(index)
     this.attempts.delete(attempt.id)
-    this.ended.delete(attempt)
+    this.idle.delete(attempt)
     this.fetching.delete(attempt)
     this.refresh(index)
   }
@@ -154,8 +155,8 @@ export class TaskSet {
       attempts.filter(({ state }) => holds(state)).length
     assert.equal([...this.attemptsByTask.values()].flat().length, attempts.length)
     assert.equal(
-      this.ended.size,
-      count(({ ending }) => ending),
+      this.idle.size,
+      count(({ ending, isLookup }) => ending || isLookup),
     )
     assert.equal(
       this.fetching.size,
@@ -174,6 +175,6 @@ export class TaskSet {
     addCounters(this.counters, this.counted[index]?.counters ?? [], -1)
     addCounters(this.counters, winner.counters)
     this.counted[index] = winner
-    this.durations.record(winner)
+    if (!winner.isReused) this.durations.record(winner)
   }
 }

@@ -30,6 +30,8 @@ export class WorkerRecord {
   reachable = false
   /** It is handing over its outputs, and is given nothing new. */
   isLeaving = false
+  /** The most that it would keep of earlier runs. */
+  reuseBudgetBytes = Number.POSITIVE_INFINITY
   private heardAtMs: number
   private unanswered?: { serial: number; firstSentAtMs: number; sentAtMs: number }
   private backoffMs = 0

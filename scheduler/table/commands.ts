@@ -1,10 +1,11 @@
 // The entries that the log holds about jobs.
 
 import type { Failure, StepId } from '../../jobs/index.ts'
-import type { Rejection } from '../../storage/index.ts'
+import type { Extent, Rejection } from '../../storage/index.ts'
 import type { Timings } from '../history/span.ts'
 import type { AttemptId, TaskRef } from './names.ts'
-import type { JobId, JobSpec } from './spec.ts'
+import type { JobId, JobSpec, Run } from './spec.ts'
+import type { StandingSpec } from './standing.ts'
 import type { PlannedStep, Starts } from './step.ts'
 import type { Winner, WorkerId } from './task.ts'
 
@@ -36,6 +37,18 @@ interface FromPlanner {
 
 export type JobEvent =
   | { type: 'submitted'; spec: JobSpec }
+  | { type: 'submitted-standing'; spec: StandingSpec }
+  /**
+   * A run of a standing job, whose owner is opened in this `era`. With an `error`, it fails at once. `followsGap` says that
+   * its schedule has passed over some times.
+   */
+  | {
+      type: 'run'
+      spec: Omit<JobSpec, 'owner'> & { run: Run }
+      era: string
+      error?: string
+      followsGap?: boolean
+    }
   /** Only for the figures: dispatch does not wait for it. */
   | { type: 'started'; starts: [step: number, Starts][] }
   /** The planner waits for these steps. `stepsAsked` counts all that its attempt has asked for. */
@@ -53,6 +66,9 @@ export type JobEvent =
   | { type: 'cancelled' }
   /** Nothing of an ended job is left, in its staging folder or waiting to be fetched. */
   | { type: 'cleared' }
+  /** These two are about no job. An upload takes hold of kept chunks, so that they stay until its job is submitted. */
+  | { type: 'uploads-held'; owner: string; extents: Extent[] }
+  | { type: 'uploads-dropped'; blocks: string[] }
 
 /** It carries its time, because the table has no clock. */
 export type TableCommand = JobEvent & {
@@ -68,4 +84,6 @@ export interface Effects {
   refusal?: Rejection
   /** Tasks that were done, and are not any more. */
   reopened?: TaskRef[]
+  /** The run that was cancelled with its standing job. */
+  endedRun?: JobId
 }

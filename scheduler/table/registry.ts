@@ -12,16 +12,22 @@ import {
   type StoredFile,
   SUCCESS_FILE,
 } from '../../storage/index.ts'
-import { isInPlace, isWithin, type OutputTarget } from '../files/sink.ts'
+import { isInPlace, type OutputTarget } from '../files/sink.ts'
 import type { JobId, JobSpec } from './spec.ts'
+import { overlap } from './standing.ts'
 import type { JobSummary } from './summary.ts'
 
 const MAX_RUNNING_JOBS = 1000
 const REMEMBERED_JOBS = 1000
+/** Of each standing job, or a busy watch would push all other jobs out of the list. */
+const REMEMBERED_RUNS = 50
 const MAX_UNFETCHED_OUTPUTS = 5000
 
 /** What it takes to admit a job and to end it. */
-export type Claim = Pick<JobSpec, 'id' | 'owner' | 'output'>
+export interface Claim extends Pick<JobSpec, 'id' | 'owner' | 'output'> {
+  /** It keeps other jobs off its output for as long as it stands, but only its runs write there. */
+  isStanding?: boolean
+}
 
 /** The jobs that have ended, and the rules for beginning and ending one. */
 export class JobRegistry {
@@ -42,7 +48,7 @@ export class JobRegistry {
   }
 
   /** Makes the upload the job's, pins the files that it reads, and reserves its output path; or says why not. */
-  admit({ owner, output }: Claim, reads: StoredFile[], running: Claim[]): Rejection | undefined {
+  admit({ owner, output, isStanding }: Claim, reads: StoredFile[], running: Claim[]): Rejection | undefined {
     const { namespace } = this
     if (running.length >= MAX_RUNNING_JOBS)
       return refuse('FAILED', `${MAX_RUNNING_JOBS} jobs are running; wait for some, or cancel them`)
@@ -52,7 +58,15 @@ export class JobRegistry {
         `${MAX_UNFETCHED_OUTPUTS} outputs wait to be fetched; fetch some with mrpeer wait, or remove them from mr:/_results`,
       )
     }
-    const rival = isInPlace(output) && running.find((other) => overlap(other.output, output))
+    // In the store, a job that is writing has a reservation, which is checked below.
+    const rival = running.find(
+      (other) => (isInPlace(output) || other.isStanding) && overlap(other.output, output),
+    )
+    if (rival?.isStanding)
+      return refuse(
+        'EXISTS',
+        `job ${rival.id} keeps ${rival.output.name} up to date; cancel it or use another path`,
+      )
     if (rival)
       return refuse(
         'EXISTS',
@@ -64,7 +78,9 @@ export class JobRegistry {
 
     const held = namespace.hold(owner, reads)
     const claimed =
-      held.ok && !isInPlace(output) ? namespace.reserve(owner, output.path, mayReplace(output)) : held
+      held.ok && !isInPlace(output) && !isStanding
+        ? namespace.reserve(owner, output.path, mayReplace(output))
+        : held
     if (!claimed.ok) return claimed
     namespace.keep(owner)
     return undefined
@@ -80,12 +96,13 @@ export class JobRegistry {
     return published.ok ? undefined : `the output could not be published: ${published.message}`
   }
 
-  end({ id, owner, output }: Claim, summary: JobSummary): void {
-    const leavesSomething = isInPlace(output) || (output.kind === 'fetch' && summary.state === 'succeeded')
+  end({ id, owner, output, isStanding }: Claim, summary: JobSummary): void {
+    const isUnfetched = output.kind === 'fetch' && summary.state === 'succeeded'
+    const leavesSomething = !isStanding && (isInPlace(output) || isUnfetched)
     this.namespace.close(owner)
     this.summaries.set(id, { ...summary, cleared: !leavesSomething })
-    const forgettable = this.ended().filter(({ cleared }) => cleared)
-    for (const old of forgettable.slice(0, -REMEMBERED_JOBS)) this.summaries.delete(old.id)
+    this.forget(REMEMBERED_RUNS, ({ run }) => run !== undefined && run.of === summary.run?.of)
+    this.forget(REMEMBERED_JOBS, () => true)
   }
 
   clear(id: JobId): void {
@@ -93,6 +110,12 @@ export class JobRegistry {
     if (!summary || summary.cleared) return
     if (summary.output.kind === 'fetch') this.namespace.remove(summary.output.path)
     this.summaries.set(id, { ...summary, cleared: true })
+  }
+
+  /** Forgets all but the latest few of these jobs. */
+  private forget(keptCount: number, isAmong: (summary: JobSummary) => boolean): void {
+    const forgettable = this.ended().filter((summary) => summary.cleared && isAmong(summary))
+    for (const old of forgettable.slice(0, -keptCount)) this.summaries.delete(old.id)
   }
 
   /** The files of the earlier output that stay. Output that waits to be fetched meets those where it is fetched to. */
@@ -117,8 +140,4 @@ export class JobRegistry {
 
 function refuse(code: Rejection['code'], message: string): Rejection {
   return { ok: false, code, message }
-}
-
-function overlap(a: OutputTarget, b: OutputTarget): boolean {
-  return a.kind === b.kind && (isWithin(a.path, b.path) || isWithin(b.path, a.path))
 }

@@ -7,6 +7,9 @@ import type { JobFile, ProgramFile } from '../files/source.ts'
 /** Ten random hex digits, chosen by the client, so that a repeated submit makes one job. */
 export type JobId = string
 
+/** For an entry that is about no job. */
+export const NO_JOB: JobId = ''
+
 export function isJobId(text: string): boolean {
   return /^[0-9a-f]{10}$/.test(text)
 }
@@ -20,10 +23,26 @@ export interface Program {
   sideFiles: Entries<ProgramFile>
   options: TaskOptions
   output: OutputTarget
+  name: string
+  /** Set if it is one of a series of runs. */
+  run?: Run
+}
+
+/** One run of a watch or a schedule. */
+export interface Run {
+  /** The standing job, or for `mrpeer run --watch` any id that its runs share. */
+  of: JobId
+  /** From 1. */
+  number: number
+  /** The number of the latest run that succeeded, or 0. What was last used before that one is of no more use. */
+  lastSuccess: number
+  /** For a schedule, the time that it is for, in epoch milliseconds. */
+  time?: number
+  /** For a watch, a hash of the versions of its files. */
+  inputHash?: string
 }
 
 export interface JobSpec extends Program {
-  name: string
   /** The INPUT arguments as typed. */
   inputs: string[]
   files: JobFile[]
@@ -36,6 +55,6 @@ export interface JobSpec extends Program {
   isPipeline: boolean
 }
 
-export function programOf({ id, owner, bundle, sideFiles, options, output }: JobSpec): Program {
-  return { id, owner, bundle, sideFiles, options, output }
+export function programOf({ id, owner, bundle, sideFiles, options, output, name, run }: JobSpec): Program {
+  return { id, owner, bundle, sideFiles, options, output, name, run }
 }

@@ -32,6 +32,8 @@ export interface MapStatus {
   attempt: AttemptId
   peer: string
   stamp: number
+  /** Given in an incremental job, where it goes into the reduces' keys. */
+  digest?: string
   /** Withdraws the output: a reduce keeps what it has of it, or else waits for the next. */
   lost?: true
 }
@@ -258,6 +260,7 @@ function announce(step: Step, ref: TaskRef, peer: string | undefined): MapStatus
   const { attempt, output } = taskIn(step, ref).winner as Winner
   const stamp = stampOf(ref.index, output?.digest ?? '')
   const status: MapStatus = { map: ref.index, attempt, peer: peer ?? '', stamp }
+  if (step.plan.reuse) status.digest = output?.digest
   if (peer === undefined) status.lost = true
   step.mapStatuses.push(status)
   return status

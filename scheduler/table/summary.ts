@@ -4,7 +4,7 @@ import type { BadRecord, Counters } from '../../jobs/index.ts'
 import { isInPlace, type OutputTarget } from '../files/sink.ts'
 import { type Job, liveSteps, stepAt } from './job.ts'
 import { STEP_PHASES, type StepPhase, taskName } from './names.ts'
-import type { JobId } from './spec.ts'
+import type { JobId, Run } from './spec.ts'
 import { durationAt, lastPhase, type RecordCounts, type Step, winnersOf } from './step.ts'
 
 /** A summary is sent five times a second, and is kept for a thousand jobs. */
@@ -76,6 +76,26 @@ export interface JobSummary extends Figures {
   /** How many copies of task outputs have been made for a second holder, if any have. */
   outputCopies?: number
   pipeline?: StepsSummary
+  /** Set for a watch or a schedule. */
+  standing?: StandingSummary
+  /** Set for one of their runs. `time` is that of a schedule, in epoch milliseconds. */
+  run?: Pick<Run, 'of' | 'number' | 'time'>
+}
+
+export interface StandingSummary {
+  /** A watch has none of these three. */
+  schedule?: string
+  timeZone?: string
+  nextRunAt?: number
+  /** How many have begun. */
+  runs: number
+  currentRun?: JobId
+  /** The latest that has ended. */
+  lastRun?: JobId
+  /** When the output was last replaced. */
+  succeededAt?: number
+  /** How often a schedule has been so far behind that it passed over some times. */
+  gaps?: number
 }
 
 /** The master passes a `figuresOf` that counts in what is running. */
@@ -101,6 +121,7 @@ export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedF
     },
     counters: [...counters],
     skipped: all.flatMap(({ skipped }) => skipped),
+    ...(spec.run && { run: { of: spec.run.of, number: spec.run.number, time: spec.run.time } }),
     ...(outputCopies > 0 && { outputCopies }),
     ...(spec.isPipeline && { pipeline: listSteps(job, steps, all) }),
   }

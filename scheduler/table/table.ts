@@ -1,6 +1,12 @@
-import type { NamedFiles, Namespace, StoredFile } from '../../storage/index.ts'
+import {
+  type NamedFiles,
+  type Namespace,
+  type Rejection,
+  type StoredFile,
+  unwrap,
+} from '../../storage/index.ts'
 import { isInPlace } from '../files/sink.ts'
-import { pinnedBy } from '../files/source.ts'
+import { type JobFile, pinnedBy } from '../files/source.ts'
 import type { CommandOf, Effects, Loss, TableCommand } from './commands.ts'
 import {
   addStep,
@@ -20,10 +26,19 @@ import {
 import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgivePlanner } from './limits.ts'
 import type { TaskRef } from './names.ts'
 import type { Claim, JobRegistry } from './registry.ts'
-import type { JobId, JobSpec } from './spec.ts'
+import { type JobId, type JobSpec, NO_JOB, type Program } from './spec.ts'
+import {
+  findCircle,
+  mayBegin,
+  noteEnded,
+  type StandingJob,
+  type StandingSpec,
+  summarizeStanding,
+} from './standing.ts'
 import { acceptWinner, addHolder, dropHolder, durationAt, isStale, type Step, voidWinner } from './step.ts'
 import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
 import { awaits, endAttempt, type Winner } from './task.ts'
+import { KeptUploads, type UploadsSnapshot } from './uploads.ts'
 
 const SNAPSHOT_VERSION = 2
 
@@ -31,6 +46,8 @@ export interface TableSnapshot {
   version: number
   running: Job[]
   ended: JobSummary[]
+  standing?: StandingJob[]
+  uploads?: UploadsSnapshot
 }
 
 /** Jobs from before an upgrade that have not ended. The table only shows them, and keeps new jobs off their output. */
@@ -41,13 +58,17 @@ export interface InheritedJobs {
 
 /** The replicated task table: what any master must know to go on. Every entry is safe to repeat. */
 export class Table {
+  readonly uploads: KeptUploads
   private jobs = new Map<JobId, Job>()
+  private standingJobs = new Map<JobId, StandingJob>()
 
   constructor(
     private readonly namespace: Namespace,
     private readonly registry: JobRegistry,
     private readonly inherited: InheritedJobs,
-  ) {}
+  ) {
+    this.uploads = new KeptUploads(namespace)
+  }
 
   /** A job that has not ended. */
   job(id: JobId): Job | undefined {
@@ -56,6 +77,11 @@ export class Table {
 
   running(): Iterable<Job> {
     return this.jobs.values()
+  }
+
+  /** The watches and schedules that have not been cancelled. */
+  get standing(): ReadonlyMap<JobId, StandingJob> {
+    return this.standingJobs
   }
 
   ended(): JobSummary[] {
@@ -67,6 +93,8 @@ export class Table {
   }
 
   summary(id: JobId): JobSummary | undefined {
+    const standing = this.standingJobs.get(id)
+    if (standing) return summarizeStanding(standing)
     const job = this.jobs.get(id)
     return job ? summarize(job) : (this.registry.summary(id) ?? this.inherited.summary(id))
   }
@@ -78,6 +106,10 @@ export class Table {
     switch (command.type) {
       case 'submitted':
         return this.submit(command.spec, command.atMs)
+      case 'submitted-standing':
+        return this.submitStanding(command.spec, command.atMs)
+      case 'run':
+        return this.beginRun(command)
       case 'started':
         if (open) countStarts(open, command)
         return {}
@@ -106,9 +138,16 @@ export class Table {
         return {}
       case 'cancelled':
         if (open) this.end(open, 'cancelled', command.atMs)
-        return {}
+        return this.cancelStanding(command.job, command.atMs)
       case 'cleared':
         this.registry.clear(command.job)
+        return {}
+      case 'uploads-held': {
+        const held = this.namespace.hold(command.owner, [{ size: 0, extents: command.extents }])
+        return held.ok ? {} : { refusal: held }
+      }
+      case 'uploads-dropped':
+        this.uploads.drop(command.blocks)
         return {}
       default:
         // A voter that passed over it would differ from the others from here on.
@@ -117,7 +156,13 @@ export class Table {
   }
 
   snapshot(): TableSnapshot {
-    return { version: SNAPSHOT_VERSION, running: [...this.jobs.values()], ended: this.ended() }
+    return {
+      version: SNAPSHOT_VERSION,
+      running: [...this.jobs.values()],
+      ended: this.ended(),
+      standing: [...this.standingJobs.values()],
+      uploads: this.uploads.snapshot(),
+    }
   }
 
   restore(snapshot: TableSnapshot | undefined): void {
@@ -125,20 +170,80 @@ export class Table {
       throw new Error(`the task table has format ${snapshot.version}; upgrade mrpeer`)
     }
     this.jobs = new Map(snapshot?.running.map((job) => [job.spec.id, job]))
+    this.standingJobs = new Map(snapshot?.standing?.map((standing) => [standing.spec.id, standing]))
     this.registry.restore(snapshot?.ended ?? [])
+    this.uploads.restore(snapshot?.uploads)
   }
 
   private claims(): Claim[] {
-    return [...this.inherited.claims(), ...[...this.jobs.values()].map(({ spec }) => spec)]
+    const standing = [...this.standingJobs.values()].map(({ spec }) => claimOfStanding(spec))
+    return [...this.inherited.claims(), ...standing, ...[...this.jobs.values()].map(({ spec }) => spec)]
   }
 
   private submit(spec: JobSpec, atMs: number): Effects {
     if (this.summary(spec.id)) return {}
-    const reads = pinnedBy([spec.bundle, ...spec.sideFiles.map(([, file]) => file), ...spec.files])
-    const refusal = this.registry.admit(spec, reads, this.claims())
+    const refusal = this.admit(spec, spec.files, this.claims())
     if (refusal) return { refusal }
     this.jobs.set(spec.id, createJob(spec, atMs))
     return {}
+  }
+
+  private admit(spec: Claim & Program, files: JobFile[], others: Claim[]): Rejection | undefined {
+    const all = [spec.bundle, ...spec.sideFiles.map(([, file]) => file), ...files]
+    const refusal = this.registry.admit(spec, pinnedBy(all), others)
+    // A run's uploads are its standing job's, and were noted with that.
+    if (!refusal && !spec.run) this.uploads.use(all)
+    return refusal
+  }
+
+  private submitStanding(spec: StandingSpec, atMs: number): Effects {
+    if (this.summary(spec.id)) return {}
+    const others = [...this.standingJobs.values()].map((other) => other.spec)
+    const circle = findCircle(spec, others)
+    if (circle) {
+      const message = `this watch and job ${circle.id} would set each other off for ever; write outside the folders that they watch`
+      return { refusal: { ok: false, code: 'USAGE', message } }
+    }
+    const uploaded = spec.sources.filter((source) => typeof source !== 'string')
+    const refusal = this.admit(claimOfStanding(spec), uploaded, this.claims())
+    if (refusal) return { refusal }
+    this.standingJobs.set(spec.id, { spec, submittedAt: atMs, gaps: 0 })
+    return {}
+  }
+
+  /** A run that cannot be admitted has failed, and counts like any other. */
+  private beginRun({ spec: given, era, error, followsGap, atMs }: CommandOf<'run'>): Effects {
+    const { id, run } = given
+    const standing = this.standingJobs.get(run.of)
+    if (this.summary(id)) return {}
+    if (!standing || !mayBegin(standing, run))
+      return { refusal: { ok: false, code: 'FAILED', message: 'the run is not due' } }
+    const owner = String(unwrap(this.namespace.apply({ type: 'open', request: `run ${id} ${era}`, era })))
+    const job = createJob({ ...given, owner }, atMs)
+    const others = this.claims().filter((claim) => claim.id !== run.of)
+    const failure = error ?? this.admit(job.spec, given.files, others)?.message
+    Object.assign(standing, { run, current: id, gaps: standing.gaps + Number(followsGap ?? false) })
+    this.jobs.set(id, job)
+    this.failIf(job, failure, undefined, atMs)
+    return {}
+  }
+
+  /** A run that has begun to publish is left to finish. */
+  private cancelStanding(id: JobId, atMs: number): Effects {
+    const standing = this.standingJobs.get(id)
+    if (!standing) return {}
+    const run = this.jobs.get(standing.current ?? NO_JOB)
+    const summary = {
+      ...summarizeStanding(standing),
+      state: 'cancelled',
+      endedAt: atMs,
+      error: undefined,
+    } as const
+    this.standingJobs.delete(id)
+    this.registry.end(claimOfStanding(standing.spec), summary)
+    if (!run || run.isPublishing) return {}
+    this.end(run, 'cancelled', atMs)
+    return { endedRun: run.spec.id }
   }
 
   private plan(job: Job, command: CommandOf<'asked' | 'planned'>): void {
@@ -246,8 +351,15 @@ export class Table {
 
   private end(job: Job, state: EndState, atMs: number, error?: string, culprit?: Step): void {
     this.jobs.delete(job.spec.id)
-    this.registry.end(job.spec, summarizeEnded(job, state, atMs, error, culprit))
+    const summary = summarizeEnded(job, state, atMs, error, culprit)
+    this.registry.end(job.spec, summary)
+    const standing = this.standingJobs.get(job.spec.run?.of ?? NO_JOB)
+    if (standing) noteEnded(standing, summary)
   }
+}
+
+function claimOfStanding(spec: StandingSpec): Claim & StandingSpec {
+  return { ...spec, isStanding: true }
 }
 
 const UNKNOWN_PART = 'The planner asked for a step that reads a part which the job does not have'

@@ -40,6 +40,8 @@ export interface Product {
   records?: { in: number; out: number }
   /** How many of the task's skipped records it passed over. */
   skipped: number
+  /** An earlier run made it. */
+  isReused?: true
 }
 
 /** The attempt whose product counts. */

@@ -1,7 +1,7 @@
 import { statfsSync } from 'node:fs'
 import type { StepId, StepResult } from '../../jobs/index.ts'
 import { messageOf } from '../../storage/index.ts'
-import { SchedulerError } from '../errors.ts'
+import { megabytesIn } from '../disk-space.ts'
 import type { Orders, Report } from '../protocol.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
@@ -14,6 +14,7 @@ import { type MasterId, WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerIns
 
 /** Time enough to answer the last orders, or to reach a new master. */
 const IDLE_AFTER_TICKS = 25
+const SPARE_HINTS = 1000
 
 export interface WorkerHost extends Tools {
   slots: number
@@ -32,19 +33,18 @@ interface Running {
 /** Does a worker's I/O: runs its attempts and carries its messages. */
 export class WorkerDriver {
   /** First, so that a bad setting is refused before any timer has started. */
-  private readonly keepBytes = keepBytes()
+  private readonly keepBytes = megabytesIn('MRPEER_KEEP_MB') ?? Number.POSITIVE_INFINITY
   private readonly worker: Worker
   private readonly copier: Copier
   /** Resolves when a worker that is leaving may go. */
   private handingOver?: PromiseWithResolvers<void>
   private readonly running = new Map<AttemptId, Running>()
   private readonly folders = new Map<JobId, JobFolder>()
-  private readonly ticker = new Ticker(WORKER_TICK_MS, () =>
-    this.handle({
-      type: 'tick',
-      freeBytes: this.holdsFiles ? freeBytesIn(this.host.scratchDir) : undefined,
-    }),
-  )
+  private readonly ticker = new Ticker(WORKER_TICK_MS, () => this.tick())
+  /** The briefings whose choices have been remembered. */
+  private readonly remembered = new WeakSet<object>()
+  /** How many keys the worker has been told of since it was last told of all. */
+  private hinted = Number.POSITIVE_INFINITY
   private ticksInARow = 0
   private flushing?: NodeJS.Immediate
   private stopped = false
@@ -52,6 +52,14 @@ export class WorkerDriver {
   constructor(private readonly host: WorkerHost) {
     this.worker = new Worker(host.id, host.slots, this.keepBytes)
     this.copier = new Copier(host, (id, ending) => this.handle({ type: 'copy-ended', id, ending }))
+    const { cache } = host.results
+    cache.onKept = (keys) => {
+      // Once most hints are of results that have gone, the master is given a fresh list.
+      const isWhole = this.hinted > 2 * cache.size + SPARE_HINTS
+      this.hinted = isWhole ? cache.size : this.hinted + keys.length
+      this.handle({ type: 'kept', keys: isWhole ? cache.keys() : keys, isWhole })
+    }
+    if (cache.size > 0) cache.onKept([])
   }
 
   follow(master: MasterId): void {
@@ -88,6 +96,16 @@ export class WorkerDriver {
 
   private get holdsFiles(): boolean {
     return this.folders.size + this.copier.jobs.length > 0
+  }
+
+  /** The room that kept results take counts as free, since they give it up first. */
+  private tick(): void {
+    const { scratchDir, results, peer } = this.host
+    const { cache } = results
+    const reuseBudgetBytes = peer || cache.size > 0 ? cache.budgetBytes() : undefined
+    if (cache.bytes > Number(reuseBudgetBytes)) void cache.trim()
+    const freeBytes = this.holdsFiles ? freeBytesIn(scratchDir) + cache.bytes : undefined
+    this.handle({ type: 'tick', freeBytes, reuseBudgetBytes })
   }
 
   private handle(event: WorkerEvent): void {
@@ -144,7 +162,13 @@ export class WorkerDriver {
   }
 
   private start(assignment: BriefedAssignment): void {
-    const { attempt, job, program } = assignment
+    const { attempt, job, program, briefing } = assignment
+    const { results } = this.host
+    if (!this.folders.has(job)) void results.dropSuperseded(program)
+    if (briefing?.reuse && !this.remembered.has(briefing)) {
+      this.remembered.add(briefing)
+      results.remember(program, briefing.reuse.choices)
+    }
     const folder = this.folders.get(job) ?? new JobFolder(program, this.host)
     this.folders.set(job, folder)
     const stop = new AbortController()
@@ -179,6 +203,7 @@ export class WorkerDriver {
       ?.remove([...attempts, processesEnded])
       .catch((error) => this.warnOfLitter(error))
     this.folders.delete(job)
+    await this.host.results.release(job)
     await copiesRemoved
   }
 
@@ -189,16 +214,6 @@ export class WorkerDriver {
   private warnOfLitter(error: unknown): void {
     this.host.warn(`cannot remove scratch files: ${messageOf(error)}`)
   }
-}
-
-function keepBytes(): number {
-  const text = process.env.MRPEER_KEEP_MB
-  if (!text) return Number.POSITIVE_INFINITY
-  if (Number(text) >= 0) return Number(text) * 2 ** 20
-  throw new SchedulerError(
-    'USAGE',
-    `MRPEER_KEEP_MB is ${JSON.stringify(text)}; set it to a number of megabytes`,
-  )
 }
 
 /** Not through the thread pool, where it could wait behind syncs. A disk that cannot say has no room to offer. */

@@ -2,6 +2,7 @@ import { mkdir, rm } from 'node:fs/promises'
 import {
   type Counters,
   type Entries,
+  type InputFile,
   type MapOutputFile,
   type Outcome,
   type PartRef,
@@ -12,10 +13,10 @@ import {
   sizeOf,
   type Task,
 } from '../../jobs/index.ts'
-import { BLOCK_BYTES, messageOf, type StoredFile } from '../../storage/index.ts'
+import { BLOCK_BYTES, messageOf, type RegionFile, type StoredFile } from '../../storage/index.ts'
 import type { Sink } from '../files/sink.ts'
 import { sinkOf } from '../files/sinks.ts'
-import { forTask, type ProgramFile, pinnedBy } from '../files/source.ts'
+import { forTask, type JobFile, type ProgramFile, pinnedBy, versionOf } from '../files/source.ts'
 import {
   bytesOf,
   type Ending,
@@ -23,8 +24,11 @@ import {
   type HeldOutput,
   type MapWork,
   type PlanWork,
+  type RecordWork,
   type ReduceWork,
 } from '../protocol.ts'
+import type { TaskResult } from '../reuse/kept-results.ts'
+import { keyOf, keyOfReduce } from '../reuse/keys.ts'
 import { admitOutputFiles } from '../table/limits.ts'
 import { addStamp, type MapStatus } from '../table/step.ts'
 import type { Product, TaskOutput } from '../table/task.ts'
@@ -32,8 +36,12 @@ import { endingOf, reconsider, TooLarge } from './blame.ts'
 import { Inputs, Unfetchable } from './inputs.ts'
 import type { JobFolder } from './job-folder.ts'
 import type { BriefedAssignment, Controls, Tools } from './ports.ts'
+import type { PullerHost } from './pulls.ts'
+import { gatherInput, type Pull } from './reduce-input.ts'
+import { AttemptReuse } from './reuse.ts'
 import { WriteBack } from './write-back.ts'
 
+type Lookup = NonNullable<RecordWork['lookup']>
 type Unfinished = Exclude<Outcome<unknown>, { status: 'done' }>
 
 /** One attempt on this worker, from its assignment to its ending. */
@@ -46,6 +54,7 @@ export class Execution {
   private readonly outputDir: string
   private readonly sink: Sink
   private readonly inputs: Inputs
+  private readonly reuse: AttemptReuse
   /** Ends the task when the worker's own part of it fails, with that error as the reason. */
   private readonly failure = new AbortController()
   /** How long the task ran, without its wait for a slot and a process. */
@@ -64,6 +73,7 @@ export class Execution {
     this.outputDir = this.sink.attemptDir?.(attempt) ?? `${this.scratchDir}.out`
     const files = work.phase === 'plan' ? work.files.entries() : work.phase === 'map' ? work.files : []
     this.inputs = new Inputs(job, new Map(files), this.inputDir, tools, controls.signal)
+    this.reuse = new AttemptReuse(assignment, this.outputDir, tools)
   }
 
   /** Reports its ending, then tidies up. */
@@ -75,6 +85,7 @@ export class Execution {
       output: assignment.program.output,
       dirs: [this.scratchDir, this.inputDir, this.outputDir],
     })
+    if (ending.status === 'lost' && ending.isDiskFull) await tools.results.cache.giveWay()
     this.controls.update({ ending })
     await inputs.close()
 
@@ -91,6 +102,7 @@ export class Execution {
 
   private get fetchesInput(): boolean {
     const { work } = this.assignment
+    if (work.phase !== 'plan' && work.lookup) return this.inputs.stagesFiles
     return (
       work.phase === 'reduce' || (work.phase === 'map' && work.parts.length > 0) || this.inputs.stagesFiles
     )
@@ -98,31 +110,55 @@ export class Execution {
 
   private async work(): Promise<Ending> {
     const { work } = this.assignment
+    if (work.phase !== 'plan' && work.lookup) return this.lookUp(work, work.lookup)
     await this.folder.install()
     if (this.fetchesInput) await mkdir(this.inputDir)
     if (work.phase === 'plan') return this.plan(work)
     return work.phase === 'map' ? this.map(work) : this.reduce(work)
   }
 
+  /** Whatever goes wrong, the task can still run. */
+  private async lookUp(work: MapWork | ReduceWork, { key, mapVersion }: Lookup): Promise<Ending> {
+    try {
+      await mkdir(this.fetchesInput ? this.inputDir : this.folder.dir, { recursive: true })
+      const found = await this.reuse.find(work, key, this.inputs)
+      if (!found) return { status: 'missed' }
+      const particulars = { inputBytes: found.inputBytes, mapVersion, isReused: true } as const
+      // A checkpoint would cost more than the lookups that it spares.
+      return await this.completed({ ...work, isCheckpoint: false }, found, particulars)
+    } catch {
+      return { status: 'missed' }
+    }
+  }
+
+  private forTask(file: JobFile): InputFile {
+    const { isIncremental } = this.assignment.program.options
+    return isIncremental ? { ...forTask(file), version: versionOf(file) } : forTask(file)
+  }
+
   private async plan({ inputs, files, slots, knownSteps, stepsReached }: PlanWork): Promise<Ending> {
+    const { program } = this.assignment
     const outcome = await this.runTask({
       ...(await this.basics()),
       kind: 'plan',
       inputs,
-      files: files.map(forTask),
+      files: files.map((file) => this.forTask(file)),
       slots,
       blockBytes: pinnedBy(files).length > 0 ? BLOCK_BYTES : undefined,
       knownSteps,
       stepsReached,
+      choices: program.options.isIncremental ? await this.tools.results.choicesOf(program) : undefined,
     })
     if (outcome.status !== 'done') return this.unfinished(outcome)
     const steps = outcome.result.steps.map((plan) => ({ ...plan, values: [] }))
     checkSize(bytesOf(steps))
+    for (const step of steps) this.reuse.remember(step)
     return { ...outcome.result, status: 'planned', steps }
   }
 
   private async runStep({ id, plan: bare, values }: StepRequest): Promise<StepResult> {
     if (!bare) return this.controls.request({ id, bytes: 0 })
+    this.reuse.remember(bare)
     try {
       const shared: Entries<ProgramFile> = []
       for (const [hash, path] of values) shared.push([hash, await this.folder.storeValue(hash, path)])
@@ -143,7 +179,7 @@ export class Execution {
       ...(await this.recordBasics(work)),
       kind: 'map',
       split,
-      files: Object.fromEntries(work.files.map(([index, file]) => [index, forTask(file)])),
+      files: Object.fromEntries(work.files.map(([index, file]) => [index, this.forTask(file)])),
       parts: places.map(({ ref }, at): [PartRef, Segment] => [ref, segments[at]]),
       boundaries: this.assignment.briefing?.boundaries ?? [],
     })
@@ -153,7 +189,7 @@ export class Execution {
 
     const locality: Counters = [['mrpeer.map.tasks.local', this.inputs.wasLocal ? 1 : 0]]
     const result = { ...outcome.result, counters: [...outcome.result.counters, ...locality] }
-    return this.completed(work, result, { inputBytes })
+    return this.completed(work, await this.reuse.keep(work, work.key, result, inputBytes), { inputBytes })
   }
 
   private async reduce(work: ReduceWork): Promise<Ending> {
@@ -164,21 +200,29 @@ export class Execution {
       attempt,
       peer,
     })
-    const regions = await this.inputs.pull(mapStatuses, work.maps, task.index, {
-      complain: (unfetchable) => update({ unfetchable: unfetchable.map(heldAt) }),
-      onPulled: (bytes, pulledStatuses) =>
-        update({ pulledStatuses, progress: { fraction: 0, counters: [['mrpeer.shuffle.bytes', bytes]] } }),
-    })
-    const segments = regions.map((region) => region.data)
-    const inputBytes = segments.reduce((sum, segment) => sum + segment.length, 0)
+    const pull: Pull = (isLeftOut) => {
+      update({ pulledStatuses: 0 })
+      const listener: Omit<PullerHost, 'fetch'> = {
+        complain: (unfetchable) => update({ unfetchable: unfetchable.map(heldAt) }),
+        onPulled: (bytes, pulledStatuses) =>
+          update({ pulledStatuses, progress: { fraction: 0, counters: [['mrpeer.shuffle.bytes', bytes]] } }),
+      }
+      return this.inputs.pull(mapStatuses, work.maps, task.index, listener, isLeftOut)
+    }
+    const { outputs, maps, ...input } = await gatherInput(pull, await this.reuse.subtotalsFor(work))
+    const inputBytes = input.segments.reduce((sum, segment) => sum + segment.length, 0)
     update({ fetching: false, unfetchable: [], inputBytes })
 
-    const outcome = await this.runTask({ ...(await this.recordBasics(work)), kind: 'reduce', segments })
-    if (outcome.status === 'lost' && outcome.damagedSegment !== undefined)
-      throw new Unfetchable([heldAt(regions[outcome.damagedSegment].output)], outcome.reason)
+    const outcome = await this.runTask({ ...(await this.recordBasics(work)), kind: 'reduce', ...input })
+    const damaged = outcome.status === 'lost' && outputs[maps[outcome.damagedSegment ?? -1] ?? -1]
+    if (damaged) throw new Unfetchable([heldAt(damaged)], outcome.reason)
     if (outcome.status !== 'done') return this.unfinished(outcome)
-    const mapVersion = regions.reduce((version, region) => addStamp(version, region.output.stamp), 0)
-    return this.completed(work, outcome.result, { inputBytes, mapVersion })
+    const mapVersion = outputs.reduce((version, { stamp }) => addStamp(version, stamp), 0)
+    const key = work.key && keyOfReduce(work.key, keyOf(outputs.map(({ digest }) => digest)))
+    return this.completed(work, await this.reuse.keep(work, key, outcome.result, inputBytes), {
+      inputBytes,
+      mapVersion,
+    })
   }
 
   private async basics(): Promise<Omit<Task & { kind: 'describe' }, 'kind'>> {
@@ -249,8 +293,8 @@ export class Execution {
 
   private async completed(
     { skip, isCheckpoint }: MapWork | ReduceWork,
-    { counters, files, output, note, records }: Results['map'],
-    particulars: Pick<Product, 'inputBytes' | 'mapVersion'>,
+    { counters, files, output, note, records }: TaskResult,
+    particulars: Pick<Product, 'inputBytes' | 'mapVersion' | 'isReused'>,
   ): Promise<Ending> {
     const excess = admitOutputFiles(files.length)
     if (excess) throw new TooLarge(excess)
@@ -272,12 +316,12 @@ export class Execution {
   }
 
   private async serve(
-    { path, regionBytes, digest }: MapOutputFile,
+    { path, regionBytes, digest, verify }: MapOutputFile & Pick<RegionFile, 'verify'>,
     isCheckpoint: boolean,
   ): Promise<TaskOutput> {
     const { attempt, job } = this.assignment
     const { id, shuffle, peer } = this.tools
-    shuffle.register({ job, attempt, path, regionBytes })
+    shuffle.register({ job, attempt, path, regionBytes, verify })
     const bytes = regionBytes.reduce((sum, length) => sum + length, 0)
     const output = { digest, bytes, makeMs: this.makeMs, holders: [id] }
     const checkpoint = isCheckpoint && peer && (await this.writeCheckpoint(path))

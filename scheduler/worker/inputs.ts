@@ -11,6 +11,9 @@ import type { MapStatus } from '../table/step.ts'
 import type { Tools } from './ports.ts'
 import { Puller, type PullerHost, Pulls, type Region } from './pulls.ts'
 
+/** Stands for a region that was not pulled. */
+export const LEFT_OUT: Segment = { path: '', offset: 0, length: 0 }
+
 /** The attempt cannot get these outputs of other tasks whole. */
 export class Unfetchable extends Error {
   override readonly name = 'Unfetchable'
@@ -37,7 +40,7 @@ export class Inputs {
     readonly files: Map<number, JobFile>,
     private readonly dir: string,
     private readonly tools: Tools,
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {}
 
   get stagesFiles(): boolean {
@@ -67,12 +70,17 @@ export class Inputs {
     count: number,
     partition: number,
     listener: Omit<PullerHost, 'fetch'>,
+    isLeftOut?: (output: MapStatus) => boolean,
   ): Promise<Region<Segment>[]> {
     const { job, dir, tools } = this
-    this.puller = new Puller(new Pulls(statuses, count), {
-      ...listener,
-      fetch: (peer, attempts, signal) => tools.shuffle.fetch({ job, partition, dir, peer, attempts }, signal),
-    })
+    this.puller = new Puller(
+      new Pulls(statuses, count, (output) => (isLeftOut?.(output) ? LEFT_OUT : undefined)),
+      {
+        ...listener,
+        fetch: (peer, attempts, signal) =>
+          tools.shuffle.fetch({ job, partition, dir, peer, attempts }, signal),
+      },
+    )
     return this.puller.pull(this.signal)
   }
 

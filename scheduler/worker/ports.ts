@@ -3,6 +3,7 @@
 import type { StepId, StepResult, TaskRunner } from '../../jobs/index.ts'
 import type { Shuffle, Store } from '../../storage/index.ts'
 import type { Assignment, AttemptState, Briefing } from '../protocol.ts'
+import type { KeptResults } from '../reuse/kept-results.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId, Program } from '../table/spec.ts'
 import type { MapStatus, PlannedStep } from '../table/step.ts'
@@ -16,6 +17,7 @@ export interface Tools {
   runner: TaskRunner
   store: Pick<Store, 'write' | 'download' | 'stage'>
   shuffle: Shuffle
+  results: KeptResults
   /** An empty folder that is the worker's alone. */
   scratchDir: string
   onLog(job: JobId, attempt: AttemptId, stream: 'stdout' | 'stderr', text: string): void

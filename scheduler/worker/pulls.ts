@@ -41,9 +41,11 @@ export class Pulls<Data> {
   private pulled = 0
   private underWay = 0
 
+  /** `standIn` gives data for an output that need not be pulled. */
   constructor(
     private readonly statuses: readonly MapStatus[],
     private readonly maps: number,
+    private readonly standIn?: (output: MapStatus) => Data | undefined,
   ) {}
 
   /** The latest version of every map, in map order, once all are here. */
@@ -115,7 +117,9 @@ export class Pulls<Data> {
       this.latest.set(output.map, output)
       if (this.regions.get(output.map)?.output.stamp === output.stamp) continue
       this.regions.delete(output.map)
-      if (!output.lost) this.holderOf(output.peer).wanted.set(output.map, output)
+      const data = this.standIn?.(output)
+      if (data) this.regions.set(output.map, { output, data })
+      else if (!output.lost) this.holderOf(output.peer).wanted.set(output.map, output)
     }
   }
 

@@ -16,6 +16,7 @@ import {
   unpackBatch,
   unpackBoundaries,
 } from '../protocol.ts'
+import { Hints } from '../reuse/hints.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { MapStatus } from '../table/step.ts'
@@ -41,12 +42,14 @@ export interface MasterId {
 }
 
 export type WorkerEvent =
-  | { type: 'tick'; freeBytes?: number }
+  | { type: 'tick'; freeBytes?: number; reuseBudgetBytes?: number }
   | ({ type: 'master' } & MasterId)
   | { type: 'orders'; orders: Orders }
   | { type: 'update'; attempt: AttemptId; state: Partial<AttemptState> }
   | { type: 'request'; attempt: AttemptId; request: PendingRequest }
   | { type: 'copy-ended'; id: string; ending: CopyEnding }
+  /** It has kept results under these keys, which with `isWhole` are all that it has. */
+  | { type: 'kept'; keys: string[]; isWhole: boolean }
   /** The peer is about to stop, or has found that it cannot. */
   | { type: 'leave' }
   | { type: 'stay' }
@@ -85,6 +88,8 @@ export class Worker {
   private readonly jobs = new Map<JobId, Map<number, HeldStep>>()
   private readonly kept: KeptOutputs
   private readonly copies: IncomingCopies
+  private readonly hints = new Hints()
+  private reuseBudgetBytes?: number
   private readonly instructions: WorkerInstruction[] = []
   private isLeaving = false
   /** While it waits to leave: for how long it has, and how long ago it last had orders. */
@@ -112,6 +117,7 @@ export class Worker {
       case 'tick': {
         const isBusy = this.attempts.size + this.copies.size > 0 || this.owesAnswer
         if (event.freeBytes !== undefined) this.kept.noteFreeSpace(event.freeBytes)
+        this.reuseBudgetBytes = event.reuseBudgetBytes ?? this.reuseBudgetBytes
         this.quietMs += WORKER_TICK_MS
         this.hasNews ||= !this.following?.obeyed || this.quietMs >= (isBusy ? this.reportMs : IDLE_REPORT_MS)
         this.waitToLeave()
@@ -132,6 +138,11 @@ export class Worker {
       case 'copy-ended':
         this.copies.end(event.id, event.ending)
         this.hasNews = true
+        break
+      case 'kept':
+        this.hints.add(event.keys, event.isWhole)
+        // A single key goes with its task's completion.
+        this.hasNews ||= event.isWhole
         break
       case 'leave':
         this.leave()
@@ -163,6 +174,8 @@ export class Worker {
           ]),
         ),
         evicted: this.evicted,
+        hints: this.hints.news(),
+        reuseBudgetBytes: this.reuseBudgetBytes,
       }
       // First, so that the master does not wait for the worker's own chores.
       this.instructions.unshift({ type: 'send', peer: master, report })
@@ -183,6 +196,7 @@ export class Worker {
       for (const steps of this.jobs.values()) steps.clear()
     }
     this.following = { cluster, master, term, obeyed: 0 }
+    this.hints.acknowledge(undefined)
     this.hasNews = true
   }
 
@@ -204,6 +218,7 @@ export class Worker {
     following.obeyed = orders.serial
     this.owesAnswer = true
     this.reportMs = orders.reportMs
+    this.hints.acknowledge(orders.hints)
 
     this.keepOnly(orders.attempts)
     this.instructions.push(...this.copies.keepOnly(orders.copies))
@@ -304,8 +319,9 @@ export class Worker {
         { bytes: ending.product.output.bytes, isPart: held.makesPart, isCopy: false },
       )
     if (ending?.status === 'lost' && ending.isDiskFull) this.evict(this.kept.evictCopies())
-    // Progress can wait for the next tick, and a completion for the maps that are queued.
-    const isUrgent = ending?.status === 'completed' ? !this.hasQueue : ending !== undefined
+    // Progress can wait for the next tick, a completion for the maps that are queued, and a lookup for the others.
+    const mayWait = held.report.isLookup ? this.hasLookups : ending?.status === 'completed' && this.hasQueue
+    const isUrgent = ending !== undefined && !mayWait
     this.hasNews ||= isUrgent || state.unfetchable !== undefined
   }
 
@@ -333,8 +349,14 @@ export class Worker {
 
   private get hasQueue(): boolean {
     let maps = 0
-    for (const { report } of this.attempts.values()) if (report.task.phase === 'map' && !report.ending) maps++
+    for (const { report } of this.attempts.values())
+      if (report.task.phase === 'map' && !report.ending && !report.isLookup) maps++
     return maps > this.slots
+  }
+
+  private get hasLookups(): boolean {
+    for (const { report } of this.attempts.values()) if (report.isLookup && !report.ending) return true
+    return false
   }
 
   private addStatuses(job: JobId, step: number, batches: MapStatusBatch[]): void {

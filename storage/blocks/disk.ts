@@ -16,6 +16,7 @@ const HEADROOM_BYTES = 128 * 1024 * 1024
 interface DiskEvents {
   changed(): void
   warn(message: string): void
+  makeRoom?(): Promise<void>
 }
 
 /** A peer's folder of block files. Whatever a read or a write finds out goes into the inventory. */
@@ -134,8 +135,14 @@ export class BlockDisk {
 
   private async checkRoom(): Promise<void> {
     if (await this.makeFolder()) await this.forgetMissing()
+    if (await this.hasRoom()) return
+    await this.events.makeRoom?.()
+    if (!(await this.hasRoom())) throw new Error('the disk is full')
+  }
+
+  private async hasRoom(): Promise<boolean> {
     const { bavail, blocks, bsize } = await statfs(this.dir)
-    if (bavail * bsize < Math.min(HEADROOM_BYTES, (blocks * bsize) / 20)) throw new Error('the disk is full')
+    return bavail * bsize >= Math.min(HEADROOM_BYTES, (blocks * bsize) / 20)
   }
 
   private async makeFolder(): Promise<boolean> {

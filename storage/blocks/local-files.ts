@@ -10,6 +10,8 @@ import type { Bytes } from '../services.ts'
 export interface LocalFile {
   path: string
   size: number
+  /** Set if only `size` bytes of the file are meant. */
+  within?: { start: number; fileBytes: number }
 }
 
 /** The stretch of a local file that makes one extent. */
@@ -78,12 +80,13 @@ function* batches(slices: Slice[]): Iterable<Slice[]> {
   if (batch.length > 0) yield batch
 }
 
-async function readSlice({ file: { path, size }, start, length }: Slice): Promise<Buffer> {
+async function readSlice({ file: { path, size, within }, start, length }: Slice): Promise<Buffer> {
+  const { start: first, fileBytes } = within ?? { start: 0, fileBytes: size }
   try {
     const file = await open(path)
     try {
-      const bytes = await readAt(file, start, length)
-      if (bytes.length === length && (await file.stat()).size === size) return bytes
+      const bytes = await readAt(file, first + start, length)
+      if (bytes.length === length && (await file.stat()).size === fileBytes) return bytes
     } finally {
       await file.close()
     }

@@ -3,15 +3,14 @@ import { StorageError } from '../errors.ts'
 import { refuseTables } from './local-tables.ts'
 import { parseLocation, SHARED_SCHEME } from './location.ts'
 import { appendPath, readFolder, splitGlob } from './selection.ts'
+import type { Stamped } from './stamps.ts'
 import { type FoundFile, statIfThere, walk } from './walk.ts'
 
-export interface ListedFile {
+export interface ListedFile extends Stamped {
   /** The pattern's own spelling, with the path below a folder appended. */
   name: string
   /** Absolute. */
   path: string
-  size: number
-  modifiedMs: number
 }
 
 /** The files that a local or `file://` input stands for, in a stable order. */

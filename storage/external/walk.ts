@@ -5,16 +5,15 @@ import { pMapIterable } from 'p-map'
 import { codeOf, messageOf, StorageError } from '../errors.ts'
 import { MAX_FILES } from '../files.ts'
 import { appendPath, type Selector } from './selection.ts'
+import { type Stamped, stampedOf } from './stamps.ts'
 
 const STATS_AT_ONCE = 64
 const MAX_FOLDERS = 1_000_000
 
-export interface FoundFile {
+export interface FoundFile extends Stamped {
   /** The path below the start, or '' when the start is the file. */
   below: string
   path: string
-  size: number
-  modifiedMs: number
 }
 
 /** The files at or below `start` that `selector` takes, depth first in the order of their names. */
@@ -31,7 +30,7 @@ export async function walk(start: string, selector: Selector, startTaken: boolea
     if (!stats.isFile())
       throw new StorageError('USAGE', `${path} is a pipe or device; save it to a file first`)
     if (files.length === MAX_FILES) throw tooMany(start, `${MAX_FILES} files`)
-    files.push({ below, path, size: stats.size, modifiedMs: stats.mtimeMs })
+    files.push({ below, path, ...stampedOf(stats) })
   }
 
   async function visitFolder(below: string, taken: boolean): Promise<void> {

@@ -79,6 +79,15 @@ export class Namespace {
     }
   }
 
+  /** Refers to a wanted block for someone who is no owner, and who does so again after each `restore`. */
+  pin(block: string): void {
+    this.refer([block], 1)
+  }
+
+  unpin(block: string): void {
+    this.refer([block], -1)
+  }
+
   /** Keeps others from publishing at, above or below `path`. An owner has one reservation at a time. */
   reserve(id: string, path: string, overwrite: boolean): Result {
     const owner = this.owners.open.get(id)

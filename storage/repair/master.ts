@@ -24,6 +24,8 @@ const SETTLE_POLL_MS = 20
 /** The store's part of the master: make one on winning the lease, and stop it on losing it. */
 export class StoreMaster {
   readonly service: StoreMasterService
+  /** In which owners are opened. */
+  readonly era: string
   private readonly repair: Repair
   private readonly peers: Peers
   private timer: NodeJS.Timeout
@@ -31,6 +33,7 @@ export class StoreMaster {
   private lastWarning = ''
 
   constructor(private readonly host: StoreMasterHost) {
+    this.era = createHash('sha256').update(host.clusterId).digest('hex').slice(0, 12)
     this.repair = new Repair(host.namespace)
     this.peers = new Peers(host)
     this.service = this.makeService()
@@ -100,9 +103,8 @@ export class StoreMaster {
   }
 
   private makeService(): StoreMasterService {
-    const { host, repair } = this
+    const { host, repair, era } = this
     const { namespace } = host
-    const era = createHash('sha256').update(host.clusterId).digest('hex').slice(0, 12)
     const commit = async (command: NamespaceCommand): Promise<Record<string, never>> => {
       unwrap(await host.propose(wellFormed(command)))
       return {}

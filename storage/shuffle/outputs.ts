@@ -14,22 +14,26 @@ export interface RegionFile {
   path: string
   /** The length of each of the R regions, which lie end to end. A copy has null for those that it left out. */
   regionBytes: (number | null)[]
+  /** For a file that an earlier run left. It is asked once, when the output is first wanted. */
+  verify?(): Promise<boolean>
 }
 
 interface Output {
   path: string
   offsets: Float64Array
   absent?: Set<number>
+  verify?: RegionFile['verify']
+  isSound?: Promise<boolean>
 }
 
 /** The finished tasks' outputs on this peer. */
 export class MapOutputs {
   private readonly jobs = new Map<string, Map<string, Output>>()
 
-  register({ job, attempt, path, regionBytes }: RegionFile): void {
+  register({ job, attempt, path, regionBytes, verify }: RegionFile): void {
     const offsets = new Float64Array(regionBytes.length + 1)
     for (const [i, length] of regionBytes.entries()) offsets[i + 1] = offsets[i] + (length ?? 0)
-    const output: Output = { path, offsets }
+    const output: Output = { path, offsets, verify }
     if (regionBytes.includes(null))
       output.absent = new Set(regionBytes.flatMap((length, i) => (length === null ? i : [])))
     this.jobs.set(job, (this.jobs.get(job) ?? new Map()).set(attempt, output))
@@ -69,7 +73,10 @@ function regionOf({ path, offsets, absent }: Output, partition: number): Segment
 }
 
 /** An output of no bytes needs no file. */
-async function isIntact({ path, offsets }: Output): Promise<boolean> {
+async function isIntact(output: Output): Promise<boolean> {
+  const { path, offsets, verify } = output
+  output.isSound ??= verify?.()
+  if ((await output.isSound) === false) return false
   const stats = await stat(path).catch(() => undefined)
   return (stats?.size ?? 0) === offsets.at(-1)
 }

@@ -55,6 +55,7 @@ export class Store {
     this.disk = new BlockDisk(dir, inventory, {
       changed: () => this.reporter.wake(),
       warn: (message) => host.warn(message),
+      makeRoom: host.makeRoom,
     })
     this.peers = new Peers(host)
     this.reader = new BlockReader(host, this.peers, inventory)

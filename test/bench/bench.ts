@@ -9,6 +9,7 @@ import { crowd } from './crowd.ts'
 import { distant } from './distant.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
+import { incremental, watch } from './fresh.ts'
 import { heap, heapFiles, heapJobs } from './heap.ts'
 import { external, large } from './large.ts'
 import { kills, speedup, straggler } from './paper.ts'
@@ -48,6 +49,8 @@ const SUITES = {
   'sql-balance': sqlBalance,
   'sql-memory': sqlMemory,
   'sql-small': sqlSmall,
+  incremental,
+  watch,
 }
 const list = (text) => (text === 'none' ? [] : text.split(','))
 const OPTIONS = {

@@ -7,6 +7,7 @@ import { Random } from '../../election/random.ts'
 import { until } from '../support/sandbox.ts'
 import { Faults } from './faults.ts'
 import { Files } from './files.ts'
+import { Fresh } from './fresh.ts'
 import { checkMayFail, prepareCases, runOneJob } from './jobs.ts'
 import { runOnePipeline } from './pipelines.ts'
 import { runOneQuery } from './queries.ts'
@@ -45,6 +46,8 @@ async function storm(rig, count, randomFor, log) {
   const cases = await prepareCases(rig)
   const faults = new Faults(rig, randomFor('faults'))
   const files = new Files(rig, randomFor('files'))
+  const fresh = new Fresh(rig, randomFor('fresh'))
+  await fresh.start()
   /** By lane, when the job that it is running began. */
   const jobStartsMs = new Map()
   const isStarved = () => performance.now() - Math.min(...jobStartsMs.values()) > STARVED_MS
@@ -58,6 +61,7 @@ async function storm(rig, count, randomFor, log) {
     ),
     (random) => runOnePipeline(rig, cases, random),
     (random) => runOneQuery(rig, cases, random),
+    () => fresh.step(),
   ]
   const lulls = randomFor('lulls')
   await Promise.all([
@@ -78,6 +82,7 @@ async function storm(rig, count, randomFor, log) {
     }),
   ])
   await faults.calm()
+  await fresh.stop()
   await unlessHung('the check of the store', checkWhole(rig, files))
   await checkTidy(rig)
   faults.checkNoneCrashed()
@@ -110,12 +115,11 @@ async function checkWhole(rig, files) {
 async function checkTidy({ box, client }) {
   for (const { path } of await client.fs.list('/')) await client.fs.remove(path, { recursive: true })
   const namesIn = (...path) => (existsSync(box.path(...path)) ? readdirSync(box.path(...path)) : [])
+  const inPeers = (folder) => box.livePeers.flatMap(({ dir }) => namesIn(dir, folder))
   const litter = () => [
-    ...box.livePeers.flatMap(({ dir }) =>
-      ['scratch', 'blocks'].flatMap((folder) =>
-        namesIn(dir, folder).map((name) => `${dir}/${folder}/${name}`),
-      ),
-    ),
+    ...inPeers('scratch'),
+    // One block stays on purpose: the store keeps the code that the incremental jobs uploaded.
+    ...(new Set(inPeers('blocks')).size > 1 ? inPeers('blocks') : []),
     ...namesIn('out').filter((name) => name.startsWith('.')),
   ]
   await until('the litter to go', () => litter().length === 0).catch(() => assert.deepEqual(litter(), []))

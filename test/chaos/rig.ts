@@ -10,7 +10,16 @@ export const TASK_MEMORY_MB = 384
 /** What the faults and the workloads share: the cluster, its client, and the record of what happened. */
 export class Rig {
   box = new Sandbox()
-  tally = { faults: 0, jobs: 0, pipelines: 0, queries: 0, fileOperations: 0, refusals: 0 }
+  tally = {
+    faults: 0,
+    jobs: 0,
+    pipelines: 0,
+    queries: 0,
+    watchedChanges: 0,
+    mostTasksReused: 0,
+    fileOperations: 0,
+    refusals: 0,
+  }
   /** The jobs that failed, in a way that they may. */
   judged = new Set()
   /** Odd while every peer is down. */

@@ -44,5 +44,5 @@ const tally = await chaos({
   onFailure: keepEvidence,
 })
 log(
-  `Passed: ${tally.faults} faults, ${tally.jobs} jobs, ${tally.pipelines} pipelines, ${tally.queries} queries, ${tally.fileOperations} file operations, ${tally.refusals} refusals for lack of room`,
+  `Passed: ${tally.faults} faults, ${tally.jobs} jobs, ${tally.pipelines} pipelines, ${tally.queries} queries, ${tally.watchedChanges} changes shown by a watch, which reused up to ${tally.mostTasksReused} tasks, ${tally.fileOperations} file operations, ${tally.refusals} refusals for lack of room`,
 )

@@ -11,7 +11,12 @@ it("a task's time leaves out its wait for a slot and a process", async () => {
     host.onStart()
     now.mockReturnValue(720)
   }
-  const assignment = { attempt: 'a', work: { phase: 'reduce' }, program: { output: { kind: 'store' } } }
+  const assignment = {
+    attempt: 'a',
+    task: {},
+    work: { phase: 'reduce' },
+    program: { output: { kind: 'store' } },
+  }
   const controls = { signal: new AbortController().signal }
   const execution = new Execution(assignment, { attemptDir: () => 'unused' }, { runner: { run } }, controls)
   await execution.runTask({ kind: 'reduce' })

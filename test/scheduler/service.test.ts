@@ -7,7 +7,7 @@ import { tempDir } from '../storage/support.ts'
 test('a repeated submit waits for the first, and leaves its staging folder alone', async () => {
   const dir = tempDir()
   const output = { kind: 'folder', path: join(dir, 'out'), overwrite: false, staging: '.mrpeer-0123456789' }
-  const submission = { id: '0123456789', sources: [], inputs: [], sideFiles: [], output }
+  const submission = { id: '0123456789', sources: [], inputs: [], sideFiles: [], options: {}, output }
   let summary: object | undefined
   let commit: (effects: object) => void
   const propose = vi

@@ -162,6 +162,7 @@ export class Sandbox {
   /** A client that runs jobs on this machine, and is closed with the sandbox. */
   async local(options) {
     const { local } = await import(pathToFileURL(join(DIST, 'index.js')).href)
+    process.env.MRPEER_HOME = this.home
     const client = await local(options)
     this.clients.push(client)
     return client

@@ -5,6 +5,7 @@ import { analyze } from 'eslint-scope'
 import { type Author, applyEdits, type Outline } from '../outline.ts'
 import { instrument } from './instrument.ts'
 import { redeclareInLoops } from './loop-classes.ts'
+import { findSetup } from './setup.ts'
 import { Sites } from './sites.ts'
 import type { Path } from './syntax.ts'
 
@@ -14,8 +15,8 @@ export interface Analysed {
   outline: Outline
 }
 
-/** `authors` has the name of each module, as esbuild writes it in a comment above the module's code. */
-export function analyse(script: string, authors: Map<string, Author>): Analysed {
+/** `authors` has the name of each module, as esbuild writes it in a comment above the module's code. One is `apiName`. */
+export function analyse(script: string, authors: Map<string, Author>, apiName?: string): Analysed {
   const comments: Comment[] = []
   const program = parse(script, { ecmaVersion: 'latest', ranges: true, onComment: comments })
   const modules: Outline['modules'] = []
@@ -34,10 +35,10 @@ export function analyse(script: string, authors: Map<string, Author>): Analysed 
   } as Path<ArrowFunctionExpression>
   const found = new Sites(wrapper, scopes, modules)
   const repairs = redeclareInLoops(wrapper, scopes, found.privateVariables)
-  if (repairs.length > 0) return analyse(applyEdits(script, 0, script.length, repairs), authors)
+  if (repairs.length > 0) return analyse(applyEdits(script, 0, script.length, repairs), authors, apiName)
   const { variables, sites } = found
-  return {
-    script,
-    outline: { variables, sites, instrumentation: instrument(wrapper, script, found), modules },
-  }
+  const instrumentation = instrument(wrapper, script, found)
+  const api = comments.find(({ value }) => value.slice(1) === apiName)
+  const setup = findSetup(wrapper, scopes, modules, api?.start ?? Infinity)
+  return { script, outline: { variables, sites, instrumentation, modules, setup } }
 }

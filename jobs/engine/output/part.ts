@@ -3,11 +3,11 @@
 import { appendFileSync, closeSync, openSync, writeFileSync } from 'node:fs'
 import { Folders, type FormatContext, type Layout, parquetOptionsOf } from '../../formats/index.ts'
 import type { AttemptContext } from '../attempt.ts'
-import { serial } from '../context.ts'
 import { Refusal } from '../faults.ts'
 import type { NoteWriter } from '../notes.ts'
 import { type Pair, PairEncoder } from '../shuffle/pair.ts'
 import { BufferedOutput, type Destination, type Format, formatFor, type Output } from './buffered.ts'
+import { serial } from './names.ts'
 
 export type { Output } from './buffered.ts'
 

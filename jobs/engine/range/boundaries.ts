@@ -29,6 +29,14 @@ export function chooseBoundaries(
   return (mustMeet ? betweenKeys : atQuantiles)(keys, totalWeight, reducers)
 }
 
+/** Boundaries that were chosen for one job give the right output, if not an even one, in any job with the same rules. */
+export function boundaryRulesOf(
+  { combine, reduce, groupBy }: Pick<CheckedJob, 'combine' | 'reduce' | 'groupBy'>,
+  reducers: number,
+): unknown {
+  return [reducers, Boolean(reduce || combine), groupBy]
+}
+
 function distinct(sample: Sampled[]): Sampled[] {
   const keys: Sampled[] = []
   for (const { key, weight } of sample.sort((a, b) => Buffer.compare(a.key, b.key))) {

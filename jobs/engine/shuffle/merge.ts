@@ -59,6 +59,6 @@ function mergeToFile(readers: RunReader[], attempt: AttemptContext): Run {
   return { path, offset: 0, length: regionBytes[0] }
 }
 
-function mergeAll(sources: PairSource[]): PairSource {
+export function mergeAll(sources: PairSource[]): PairSource {
   return sources.length > 1 ? new Tournament(sources) : (sources[0] ?? { next: () => undefined })
 }

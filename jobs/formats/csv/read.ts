@@ -100,6 +100,7 @@ function rowParser(file: string, table: Table, ragged: boolean): (text: string) 
 export function csvFormat(options: CsvOptions): FileFormat<Layout> {
   const scans = options.multiline !== false && options.quotes !== false
   return {
+    hasLines: true,
     scans,
     async layouts(open, cuts) {
       const top = await readTable(open, options)

@@ -56,6 +56,7 @@ async function refuseDocument(file: OpenFile): Promise<void> {
 }
 
 export const jsonl: FileFormat<Newline> = {
+  hasLines: true,
   layouts: lines.layouts,
   async *read(piece) {
     if (piece.start === 0) await refuseDocument(piece)

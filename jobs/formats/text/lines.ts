@@ -36,6 +36,7 @@ function withoutCr(line: string): string {
 }
 
 export const lines: FileFormat<Newline> = {
+  hasLines: true,
   async layouts(file, cuts) {
     const newline = newlineOf(await readTop(file))
     return cuts.map(() => newline)
@@ -60,6 +61,7 @@ function byteLinesOf({ bytes, offset }: Block): Records<Uint8Array> {
 
 /** Lines exactly as they are stored. */
 export const bytes: FileFormat = {
+  hasLines: true,
   async *read(piece) {
     if (piece.start === 0) refuseNotText(piece.name, await piece.cursor.peek(SIGNATURE_BYTES))
     else if (!(await skipPartialLine(piece, LF, piece.end))) return

@@ -2,9 +2,10 @@
 
 import type { Pipeline } from '../../api/index.ts'
 import { show } from '../../codec/index.ts'
-import { paramsOf, sideFile } from '../../engine/context.ts'
+import { sideFile } from '../../engine/context.ts'
 import { checkJob } from '../../engine/definition.ts'
 import { Refusal } from '../../engine/faults.ts'
+import { paramsOf } from '../../engine/params.ts'
 import { checkInput, readsFiles } from '../../formats/index.ts'
 import type { InputSpec } from '../../formats/spec.ts'
 import { MAX_REDUCERS } from '../../limits.ts'
@@ -55,7 +56,7 @@ export function handleFor(
   }
 
   const handle = {
-    params: paramsOf(options.params),
+    params: paramsOf(options),
     inputs: Object.freeze([...inputs]),
     read,
     from,

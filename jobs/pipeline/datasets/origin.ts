@@ -2,7 +2,9 @@
 // lets go of what they were made from, so that a long loop does not hold on to its earlier rounds.
 
 import { notedIn } from '../../engine/notes.ts'
+import { boundaryRulesOf } from '../../engine/range/boundaries.ts'
 import type { StepResult } from '../../plan.ts'
+import type { Choices } from '../../reuse/choices.ts'
 import type { Script } from '../../sql/query.ts'
 import {
   type Aggregation,
@@ -34,6 +36,8 @@ export interface Planning {
   readonly memoryBytes: number
   /** From `--partition-by`. */
   readonly partitionBy?: string[]
+  /** In an incremental job. */
+  readonly choices?: Choices
   /** The `file:line` of the user's code that is calling. */
   callSite(): string
   /** Notes what `given` reaches now. A step that holds `holder` is refused if any of that has changed by then. */
@@ -147,11 +151,12 @@ async function withBoundaries(computation: Computation, planning: Planning): Pro
   const isByRange = of.kind === 'sortBy' || (of.kind === 'job' && of.job.partition === 'range')
   if (!isByRange || reducers < 2) return computation
   const maps = Math.max(1, bytesOf(flow) / BYTES_PER_MAP)
-  const keysPerMap = Math.min(
-    Math.ceil((SAMPLED_KEYS_PER_REDUCER * reducers) / maps),
-    MAX_SAMPLED_KEYS_PER_MAP,
-  )
+  const { choices } = planning
+  const wanted = Math.min(Math.ceil((SAMPLED_KEYS_PER_REDUCER * reducers) / maps), MAX_SAMPLED_KEYS_PER_MAP)
+  const keysPerMap = choices?.steady('sampled keys', wanted) ?? wanted
   const aggregation: Aggregation = { kind: 'sample', of, reducers, keysPerMap }
-  const boundaries = await collect({ ...computation, name: 'sample', aggregation, reducers: 1 }, planning)
-  return { ...computation, boundaries: boundaries as Uint8Array[] }
+  const sampling = { ...computation, name: 'sample', aggregation, reducers: 1 }
+  const fresh = (await collect(sampling, planning)) as Uint8Array[]
+  const rules = boundaryRulesOf(of.kind === 'job' ? of.job : {}, reducers)
+  return { ...computation, boundaries: choices?.boundaries(rules, fresh) ?? fresh }
 }

@@ -3,9 +3,9 @@
 import picomatch from 'picomatch'
 import { show } from '../../codec/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
-import { paramsOf } from '../../engine/context.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { accessTo } from '../../engine/map.ts'
+import { paramsOf } from '../../engine/params.ts'
 import { chooseSplitBytes } from '../../engine/plan.ts'
 import { planSplits, readsFiles } from '../../formats/index.ts'
 import type { PartRef, Split, StepId, StepPlan } from '../../plan.ts'
@@ -72,7 +72,7 @@ async function splitsOf(
 
   const picked = readsFiles(input.format) ? pickFiles(task.files, task.inputs, input.from) : []
   const { stage, encoding, notice } = accessTo(task.files, attempt)
-  const { memoryBytes } = attempt
+  const { memoryBytes, choices } = attempt
   const splits = await planSplits(input.format, {
     files: picked.map((index) => task.files[index]),
     fileCount: picked.length,
@@ -80,9 +80,11 @@ async function splitsOf(
     encoding,
     notice,
     inputs: task.inputs,
-    params: paramsOf(task.options.params),
+    params: paramsOf(task.options),
+    choices,
     splitBytes:
       task.options.splitBytes ??
+      choices?.splitBytes(input.bytes) ??
       chooseSplitBytes(input.bytes, task, jobFor(step.aggregation, memoryBytes), memoryBytes),
   })
   // Even an empty dataset has a part.

@@ -6,12 +6,14 @@ import type { Encoded, Encoder } from '../../closures/contract.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { runStep } from '../../engine/front-end.ts'
-import type { Entries, Plan, StepId, StepPlan, StepResult } from '../../plan.ts'
+import type { Entries, Plan, Recipe, StepId, StepPlan, StepResult } from '../../plan.ts'
+import { recipeOfProgram } from '../../reuse/recipe.ts'
 import { planOf, type QueryStep } from '../../sql/cut/steps.ts'
 import type { PlanTask } from '../../task.ts'
 import type { StepDraft } from '../step.ts'
 import { divideStep } from './divide.ts'
 import { Planner, type Submitter } from './planner.ts'
+import type { Recipes } from './recipes.ts'
 import { returnedAsJson } from './returned.ts'
 
 export const RAN_NOTHING =
@@ -20,7 +22,7 @@ const MIN_REQUESTS_IN_FLIGHT = 64
 
 export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: AttemptContext): Promise<Plan> {
   const requests = new Requests(task, attempt)
-  const planner = new Planner(encoder, task, attempt, requests)
+  const planner = new Planner(encoder, task, attempt, requests, await recipeOfSetup(encoder, attempt))
   const value = await planner.callFunction().finally(() => requests.close())
   if (planner.used.length === 0) throw new Refusal(RAN_NOTHING)
   const { json, warning } = returnedAsJson(value)
@@ -29,6 +31,12 @@ export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: At
     console.warn(warning)
   }
   return { steps: [], used: planner.used, returned: json }
+}
+
+async function recipeOfSetup(encoder: Encoder, attempt: AttemptContext): Promise<Recipe | undefined> {
+  if (!attempt.choices) return undefined
+  const { bundle, code } = encoder.setup()
+  return recipeOfProgram(bundle, attempt, code)
 }
 
 class Requests implements Submitter {
@@ -50,8 +58,19 @@ class Requests implements Submitter {
     attempt.host.setMuted?.(task.stepsReached > 0)
   }
 
-  submit(id: StepId, step: StepDraft, { bytes, values: large }: Encoded): Promise<StepResult> {
-    return this.request(id, large, () => divideStep(id, step, bytes, this.task, this.attempt))
+  submit(
+    id: StepId,
+    step: StepDraft,
+    { bytes, values: large }: Encoded,
+    recipesOf?: Recipes,
+  ): Promise<StepResult> {
+    const { task, attempt } = this
+    return this.request(id, large, async () => {
+      const plan = await divideStep(id, step, bytes, task, attempt)
+      return recipesOf
+        ? { ...plan, reuse: { ...recipesOf(plan), choices: attempt.choices?.take() ?? [] } }
+        : plan
+    })
   }
 
   submitQueryStep(id: StepId, step: QueryStep, site: string): Promise<StepResult> {

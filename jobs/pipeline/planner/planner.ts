@@ -8,7 +8,16 @@ import { Refusal, RepeatableError } from '../../engine/faults.ts'
 import { stepIdOf } from '../../engine/front-end.ts'
 import { checkPartitionColumns } from '../../engine/output/layout.ts'
 import { chooseReducers } from '../../engine/plan.ts'
-import { MAX_NOTE_BYTES, MAX_STEPS, type StepId, type StepResult, TOO_MUCH_COLLECTED } from '../../plan.ts'
+import {
+  MAX_NOTE_BYTES,
+  MAX_STEPS,
+  type Recipe,
+  type StepId,
+  type StepResult,
+  TOO_MUCH_COLLECTED,
+} from '../../plan.ts'
+import type { Choices } from '../../reuse/choices.ts'
+import { recipeOf } from '../../reuse/recipe.ts'
 import { contentOf, type QueryStep } from '../../sql/cut/steps.ts'
 import type { KeptTable } from '../../sql/pipeline.ts'
 import type { ExplainTask, PlanTask } from '../../task.ts'
@@ -25,13 +34,15 @@ import { tableOf } from '../datasets/sql.ts'
 import { checkKeyTypes } from '../key-types.ts'
 import { type Flow, flowOf, type Operators, operationsOf, type StepDraft, type Writing } from '../step.ts'
 import { pickFiles } from './divide.ts'
+import { type Recipes, recipesFor } from './recipes.ts'
 import { Unawaited } from './unawaited.ts'
 
 const FOLDER_NAME = /^(?![_.]|part-\d)[\p{L}\p{N}_.,=+@ -]{0,100}$/u
 
 /** Has steps run, or pretends to. */
 export interface Submitter {
-  submit(id: StepId, step: StepDraft, encoded: Encoded): Promise<StepResult>
+  /** `recipesOf` is given in an incremental job. */
+  submit(id: StepId, step: StepDraft, encoded: Encoded, recipesOf?: Recipes): Promise<StepResult>
   submitQueryStep(id: StepId, step: QueryStep, site: string): Promise<StepResult>
 }
 
@@ -39,6 +50,7 @@ export class Planner implements Planning {
   readonly partitions: number
   readonly memoryBytes: number
   readonly partitionBy?: string[]
+  readonly choices?: Choices
   /** The steps that the function has asked for. */
   readonly used: StepId[] = []
   private readonly handle: Pipeline
@@ -59,10 +71,16 @@ export class Planner implements Planning {
     private readonly task: PlanTask | ExplainTask,
     private readonly attempt: AttemptContext,
     private readonly submitter: Submitter,
+    /** The recipe of an incremental job's setup. */
+    private readonly program?: Recipe,
   ) {
     const { options, inputs, files, slots } = task
     const inputBytes = files.reduce((total, { size }) => total + size, 0)
-    const chosen = inputs.length > 0 ? chooseReducers(inputBytes, slots) : slots
+    this.choices = attempt.choices
+    const chosen =
+      inputs.length > 0
+        ? chooseReducers(inputBytes, slots, this.choices)
+        : (this.choices?.steady('reducers', slots) ?? slots)
     this.partitions = Math.max(1, options.reducers ?? chosen)
     this.memoryBytes = options.memoryBytes
     this.partitionBy = options.partitionBy
@@ -179,7 +197,8 @@ export class Planner implements Planning {
     if (step.destination.kind === 'write' && !step.destination.isForQuery) this.claim(step.destination)
     const encoded = this.encode(step)
     const id = this.use(contentOfDraft(step, encoded))
-    const result = await this.submitter.submit(id, step, encoded)
+    const recipesOf = this.program ? recipesFor(step, (data) => this.fingerprint(data)) : undefined
+    const result = await this.submitter.submit(id, step, encoded, recipesOf)
     for (const note of result.notes) this.noteBytes += note.length
     if (this.noteBytes > MAX_NOTE_BYTES) throw new Refusal(TOO_MUCH_COLLECTED)
     checkKeyTypes(step.flow, result)
@@ -198,6 +217,11 @@ export class Planner implements Planning {
     const plainFlow = flow.map(({ input, operations }) => ({ input: { ...input }, operations }))
     const operators: Operators = { flow: plainFlow, aggregation, destination }
     return this.encoder.encode(operators, { externals: this.externals, aliases: this.task.sideFiles })
+  }
+
+  private fingerprint(data: unknown): Recipe {
+    const options = { externals: this.externals, aliases: this.task.sideFiles, isForComparing: true }
+    return recipeOf(this.program, stepIdOf(this.encoder.encode(data, options).bytes))
   }
 
   /** Equal steps are numbered, so that two calls of `p.once(() => Math.random())` give two values. */

@@ -10,6 +10,7 @@ import { accessTo, runMap } from '../../engine/map.ts'
 import { NoteWriter } from '../../engine/notes.ts'
 import { KeptPart } from '../../engine/output/kept.ts'
 import { runSecondStep } from '../../engine/output/layout.ts'
+import { stepFolder } from '../../engine/output/names.ts'
 import type { Output } from '../../engine/output/part.ts'
 import { runReduce } from '../../engine/reduce.ts'
 import { type RecordBatch, readSplit } from '../../formats/index.ts'
@@ -110,16 +111,16 @@ export class StepTask {
   /** Adds the note to the engine's result, and moves its files to the step's folder. */
   private complete(
     { outputDir, step }: MapTask | ReduceTask,
-    { counters, files, output }: Results['map'],
+    { counters, files, ...rest }: Results['map'],
   ): Results['map'] {
     const { aggregation, destination } = this.operators
-    const folder = destination.kind === 'write' ? destination.folder : `_step-${step.number}`
+    const folder = destination.kind === 'write' ? destination.folder : stepFolder(step.number)
     // The step after a sample maps the same items, so the sample's own counters and side outputs would be doubles.
     const isSample = aggregation.kind === 'sample'
     return {
+      ...rest,
       counters: isSample ? counters.filter(([name]) => measuresWork(name)) : counters,
       files: isSample ? [] : moveInto(folder, files, outputDir),
-      output,
       note: this.note.finish(),
     }
   }

@@ -11,7 +11,7 @@ import type { ScanColumn } from '../step.ts'
 import { folded, literal, pathList } from '../text.ts'
 import { passing, pruneFiles, withPathColumns } from './files.ts'
 import { openParquet, type ParquetFile, readParquet } from './parquet-files.ts'
-import { hasPlainNames, rowGroupsOf, shareOf, zoneOf } from './row-groups.ts'
+import { hasPlainNames, packedSteadily, rowGroupsOf, shareOf, zoneOf } from './row-groups.ts'
 import {
   LEAST_VALUE_BYTES,
   packed,
@@ -111,7 +111,10 @@ export class ParquetTable implements Table {
     )
     const costOf = ({ from, to }: RowGroup): number =>
       (to - from) * values * valueBytes + (from ? 0 : FILE_BYTES)
-    const shares = packed(groups, costOf, request.splitBytes(sum(groups.map(costOf))))
+    const targetBytes = request.splitBytes(sum(groups.map(costOf)))
+    const packer =
+      Number.isFinite(targetBytes) && this.around.attempt.choices?.packer(groups.length, targetBytes)
+    const shares = packer ? packedSteadily(groups, values, packer) : packed(groups, costOf, targetBytes)
     return {
       input: { kind: 'parquet', columns, isUnionByName: this.spec.isUnionByName ?? false },
       shares: shares.map(shareOf),

@@ -120,6 +120,7 @@ export class RecordsTable implements Table {
       inputs: this.spec.paths,
       params: {},
       splitBytes,
+      choices: this.around.attempt.choices,
     })
     return splits.map((split) =>
       ('pieces' in split ? split.pieces : []).map((piece) => {

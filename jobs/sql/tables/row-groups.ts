@@ -2,9 +2,10 @@
 
 import { type ColumnMetaData, type FileMetaData, parquetSchema } from 'hyparquet'
 import type { Piece } from '../../plan.ts'
+import type { Packer } from '../../reuse/choices.ts'
 import { distinctNames, folded } from '../text.ts'
 import type { Stretch } from './parquet-files.ts'
-import { type RowGroup, type Share, sum, type TableFile, type Zone } from './table.ts'
+import { LEAST_VALUE_BYTES, type RowGroup, type Share, sum, type TableFile, type Zone } from './table.ts'
 
 /** A piece's `layout`: its rows within its file. */
 export interface RowRange {
@@ -90,6 +91,17 @@ export function stretchesFor(
     if (isWanted(chunk)) stretches.push([start, length ? start + length : next])
   }
   return stretches
+}
+
+/** For an incremental job. A group's cost follows from the group alone, so that other files do not change it. */
+export function packedSteadily(groups: RowGroup[], columns: number, beginsShare: Packer): RowGroup[][] {
+  const shares: RowGroup[][] = []
+  for (const group of groups) {
+    const bytes = Math.max(group.bytes, (group.to - group.from) * columns * LEAST_VALUE_BYTES)
+    if (beginsShare(`${group.file.name} ${group.index}`, bytes, shares.length === 0)) shares.push([])
+    shares[shares.length - 1].push(group)
+  }
+  return shares.length > 0 ? shares : [[]]
 }
 
 /** Row groups that follow each other in a file make one piece. */

@@ -2,8 +2,8 @@
 
 import { appendFileSync, statSync, writeFileSync } from 'node:fs'
 import { DuckDBTypeId } from '@duckdb/node-api'
-import { serial } from '../../engine/context.ts'
 import { Refusal } from '../../engine/faults.ts'
+import { serial } from '../../engine/output/names.ts'
 import { MAX_PARTITIONS } from '../../engine/output/part.ts'
 import { CsvWriter } from '../../formats/csv/write.ts'
 import { oldTableAt } from '../../formats/table/adopt.ts'

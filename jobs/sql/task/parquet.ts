@@ -28,7 +28,8 @@ export async function parquetView(
     const file = opened.get(piece.file) ?? (await openParquet(piece.file, around))
     opened.set(piece.file, file)
     const { local, size } = access.files[piece.file]
-    if (!local) await fillIn(piece.file, file.path, stretchesFor(file.metadata(), names, range, size), around)
+    if (local) access.readings?.noteUnseen(access.files[piece.file])
+    else await fillIn(piece.file, file.path, stretchesFor(file.metadata(), names, range, size), around)
     const last = reads.at(-1)
     if (last?.range.isWhole && range.isWhole && last.range.schema === range.schema) last.pieces.push(piece)
     else reads.push({ pieces: [piece], range })

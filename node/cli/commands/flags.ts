@@ -29,6 +29,10 @@ export interface JobFlags extends OutputFlags, ReportFlags {
   maxAttempts?: number
   taskTimeout?: number
   priority?: number
+  name?: string
+  incremental?: boolean
+  watch?: boolean
+  schedule?: string
 }
 
 export interface LocalFlags extends ReportFlags {
@@ -60,6 +64,10 @@ export function toJobOptions(input: string[], flags: JobFlags): JobOptions {
     maxAttempts: flags.maxAttempts,
     taskTimeoutMs: flags.taskTimeout,
     priority: flags.priority,
+    name: flags.name,
+    incremental: flags.incremental,
+    watch: flags.watch,
+    schedule: flags.schedule,
     overwrite: flags.overwrite,
     overwritePartitions: flags.overwritePartitions,
   }

@@ -4,8 +4,9 @@ import { renderJob, renderJobs, renderLog } from '../view/job.ts'
 import type { ClusterFlags } from './flags.ts'
 import { withCluster } from './session.ts'
 
-export async function jobs(flags: ClusterFlags): Promise<void> {
-  const reports = await withCluster(flags, (client) => client.jobs())
+export async function jobs(flags: ClusterFlags & { name?: string }): Promise<void> {
+  const all = await withCluster(flags, (client) => client.jobs())
+  const reports = all.filter(({ name }) => name === (flags.name ?? name))
   printResult(reports, flags, () => renderJobs(reports, Date.now()))
 }
 

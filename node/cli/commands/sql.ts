@@ -58,7 +58,8 @@ async function write(text: string, source: string, flags: SqlFlags): Promise<voi
   if (format === 'table') throw usage('--format table is for printed rows; -o writes parquet, csv or jsonl')
   const query = { text, source }
   const options = { ...toJobOptions([], { ...flags, format }), query }
-  if (!(await needsCluster(query, flags))) return runHere(QUERY_JOB, options, flags)
+  if (flags.schedule === undefined && !(await needsCluster(query, flags)))
+    return runHere(QUERY_JOB, options, flags)
   const { runOnCluster } = await import('./submit.ts')
   return runOnCluster(QUERY_JOB, options, flags)
 }
@@ -72,6 +73,8 @@ function checkFlags(flags: SqlFlags): void {
     throw usage(`--json prints the rows as jsonl; leave out either it or --format ${format}`)
   const forOutput = {
     '--partition-by': flags.partitionBy,
+    '--watch': flags.watch,
+    '--schedule': flags.schedule,
     '--overwrite': flags.overwrite,
     '--overwrite-partitions': flags.overwritePartitions,
   }

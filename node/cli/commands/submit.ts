@@ -6,7 +6,7 @@ import { note, printResult } from '../terminal.ts'
 import { shellWord } from '../view/format.ts'
 import { withProgress } from '../view/progress.ts'
 import { type ClusterFlags, type JobFlags, type OutputFlags, toJobOptions } from './flags.ts'
-import { reportOutcome } from './outcome.ts'
+import { reportOutcome, runReporter } from './outcome.ts'
 import { withCluster } from './session.ts'
 
 type WaitFlags = ClusterFlags & OutputFlags
@@ -18,8 +18,9 @@ export function submit(job: string, input: string[], flags: JobFlags & SubmitFla
 
 export async function runOnCluster(job: string, options: JobOptions, flags: SubmitFlags): Promise<void> {
   const { output } = options
-  const { detach } = flags
-  if (output === undefined && !detach) {
+  // A schedule may have nothing to show for hours.
+  const detach = flags.detach || options.schedule !== undefined
+  if (output === undefined && !detach && !options.watch) {
     throw new MrpeerError('USAGE', 'Say where the output goes with -o, or pass --detach and fetch it later')
   }
   // The job remembers where its output goes, so waiting for it needs no -o unless it was given none.
@@ -29,6 +30,7 @@ export async function runOnCluster(job: string, options: JobOptions, flags: Subm
     interruptible(async (signal) => {
       const id = await withProgress(({ watchers }) => client.submit(job, { ...options, ...watchers, signal }))
       printResult({ id }, flags, () => id)
+      if (options.schedule !== undefined) await explainSchedule(client, id)
       if (detach) explainDetached(id, waitFlags)
       else await follow(client, id, waitFlags, signal)
     }),
@@ -47,8 +49,15 @@ async function follow(
 ): Promise<void> {
   const { output, overwrite, overwritePartitions } = flags
   try {
-    const job = await withProgress(({ watchers }) =>
-      client.wait(id, { output, overwrite, overwritePartitions, signal, ...watchers }),
+    const job = await withProgress((progress) =>
+      client.wait(id, {
+        output,
+        overwrite,
+        overwritePartitions,
+        signal,
+        ...progress.watchers,
+        onRun: runReporter(progress, flags),
+      }),
     )
     reportOutcome(job, flags)
     if (job.warning) note(`Warning: ${job.warning}`)
@@ -56,6 +65,11 @@ async function follow(
     if (signal.aborted || codeOf(error) === 'NO_CLUSTER') explainDetached(id, flags)
     throw error
   }
+}
+
+async function explainSchedule(client: ClusterClient, id: string): Promise<void> {
+  const { nextRunAt, timeZone } = (await client.job(id)).standing ?? {}
+  if (nextRunAt) note(`Its next run is at ${new Date(nextRunAt).toLocaleString('sv')}, ${timeZone} time.`)
 }
 
 function explainDetached(id: string, { peer, output, overwrite, overwritePartitions }: WaitFlags): void {

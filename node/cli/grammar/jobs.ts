@@ -15,7 +15,7 @@ const FILE_FORMATS = ['parquet', 'csv', 'jsonl']
 
 export function addJobCommands(program: Command): void {
   const run = program.command('run').description("run a job on this machine's cores, with no cluster")
-  runningHere(running(takingJob(reporting(run))))
+  runningHere(repeating(running(takingJob(reporting(run)))))
     .requiredOption(
       '-o, --output <folder>',
       'where the output goes: a local, file:// or s3:// folder',
@@ -28,12 +28,13 @@ export function addJobCommands(program: Command): void {
         "mrpeer run grep 'logs/*.gz' -p pattern='timed? out' -o matches",
         'mrpeer run pagerank s3://crawl/links -p rounds=10 -o ranks',
         'mrpeer run report.sql --table orders=orders/ -o report --format csv',
+        'mrpeer run job.ts logs/ -o report --watch',
         'mrpeer run job.ts books/ -o out --sequential --only-maps 0',
       ),
     )
     .action(lazy(loadRun, 'run'))
 
-  running(takingJob(clusterCommand(program, 'submit', 'run a job on a cluster, through any peer')))
+  repeating(running(takingJob(clusterCommand(program, 'submit', 'run a job on a cluster, through any peer'))))
     .option('-o, --output <folder>', 'where the output goes: a local, mr:, file:// or s3:// folder', nonEmpty)
     .option('--detach', "print the job's id and return; -o is then optional")
     .addHelpText(
@@ -42,13 +43,14 @@ export function addJobCommands(program: Command): void {
         'mrpeer submit wordcount books/ -o counts',
         'mrpeer submit job.ts mr:/logs/may -o mr:/reports/may --peer alpha:7400',
         'mrpeer submit report.sql --table orders=mr:/orders -p since=2026-05-01 -o mr:/report',
+        "mrpeer submit daily.ts mr:/logs -o mr:/daily --incremental --schedule '30 2 * * *' --name daily",
         'id=$(mrpeer submit sort big.txt --detach); mrpeer wait $id -o sorted',
       ),
     )
     .action(lazy(loadSubmit, 'submit'))
 
   const sql = clusterCommand(program, 'sql', 'run SQL and print its rows, on this machine or on a cluster')
-  runningHere(running(planning(sql)))
+  runningHere(repeating(running(planning(sql))))
     .argument('[query]', "DuckDB's SQL, with paths for tables (default: stdin, or a prompt)", nonEmpty)
     .option('-o, --output <folder>', 'write the rows to a local, mr:, file:// or s3:// folder', nonEmpty)
     .addOption(
@@ -82,12 +84,18 @@ export function addJobCommands(program: Command): void {
     .addHelpText('after', examples('mrpeer wait $id -o counts'))
     .action(lazy(loadSubmit, 'wait'))
 
-  clusterCommand(program, 'jobs', "list the cluster's jobs").action(lazy(loadJobs, 'jobs'))
+  clusterCommand(program, 'jobs', "list the cluster's jobs")
+    .option('--name <name>', 'only those with this name', nonEmpty)
+    .action(lazy(loadJobs, 'jobs'))
   clusterCommand(program, 'job <id>', "show a job's state, progress and counters").action(
     lazy(loadJobs, 'job'),
   )
   clusterCommand(program, 'logs <id>', "show what a job's attempts printed").action(lazy(loadJobs, 'logs'))
-  clusterCommand(program, 'cancel <id>', 'stop a job and drop its output').action(lazy(loadJobs, 'cancel'))
+  clusterCommand(
+    program,
+    'cancel <id>',
+    'stop a job and drop its output, or end a watch or a schedule',
+  ).action(lazy(loadJobs, 'cancel'))
 }
 
 function takingJob(command: Command): Command {
@@ -116,6 +124,18 @@ function planning(command: Command): Command {
     )
     .option('--memory <size>', "the bound on one task's buffers (default: 128m, or 1g for a query)", size)
     .option('--file <path>', 'a side file, found with ctx.sideFile(name); may be repeated', repeated)
+}
+
+function repeating(command: Command): Command {
+  return command
+    .option('--incremental', 'reuse the tasks of earlier such runs whose code and input are unchanged')
+    .option('--watch', 'stay, and replace the output whenever the input changes; implies --incremental')
+    .option(
+      '--schedule <cron>',
+      "on a cluster, run at these times, such as '30 2 * * *', until it is cancelled",
+      nonEmpty,
+    )
+    .option('--name <name>', "what the job is listed as (default: its file's name)", nonEmpty)
 }
 
 function runningHere(command: Command): Command {

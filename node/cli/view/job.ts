@@ -11,10 +11,11 @@ const MAX_STEPS_SHOWN = 10
 export function renderJob(job: JobReport, now: number): string {
   const { backups, counters, skipped } = job
   const facts = [
+    ...seriesFacts(job),
     ['maps', phaseSummary(job.maps)],
     ['reduces', job.reduces.total > 0 && phaseSummary(job.reduces)],
     ['backups', backups.started > 0 && `${backups.started} started, ${backups.won} won`],
-    ['waiting for', job.waitingFor],
+    [job.standing ? 'cannot run' : 'waiting for', job.waitingFor],
     ['output', job.state !== 'failed' && job.state !== 'cancelled' && job.output],
     ['returned', job.pipeline?.returned],
   ].filter((fact): fact is string[] => Boolean(fact[1]))
@@ -31,12 +32,22 @@ export function renderJob(job: JobReport, now: number): string {
   ].join('\n')
 }
 
+/** One line for a run of a watch or a schedule that has ended. */
+export function renderRun(job: JobReport): string {
+  const { run, state, maps, reduces, counters, output, endedAt = 0 } = job
+  const start = `${new Date(endedAt).toLocaleTimeString('en-GB')} Run ${run?.number}`
+  if (state !== 'succeeded')
+    return `${start} ${state === 'failed' ? 'failed' : 'was cancelled'}, and the output stays as it was`
+  const reused = `${counters['mrpeer.tasks.reused'] ?? 0} of ${plural(maps.total + reduces.total, 'task')} reused`
+  return safeLine(`${start} wrote ${output} in ${elapsed(job, endedAt)}, with ${reused}`)
+}
+
 export function renderJobs(jobs: JobReport[], now: number): string {
   if (jobs.length === 0) return 'No jobs'
   const rows = jobs.map((job) => [
     job.id,
-    job.name,
-    job.state,
+    nameOf(job),
+    job.standing && job.state === 'running' ? (job.standing.schedule ? 'scheduled' : 'watching') : job.state,
     `${job.maps.done}/${job.maps.total}`,
     `${job.reduces.done}/${job.reduces.total}`,
     `${formatDuration(now - job.submittedAt)} ago`,
@@ -55,10 +66,35 @@ export function renderLog(log: AttemptLog): string {
     .join('\n')
 }
 
+function nameOf({ name, run }: JobReport): string {
+  if (!run) return name
+  return `${name} #${run.number}${run.time === undefined ? '' : ` for ${new Date(run.time).toISOString()}`}`
+}
+
+function seriesFacts({ standing, run }: JobReport): (string | undefined)[][] {
+  const timeOf = (ms?: number): string | undefined =>
+    ms === undefined ? undefined : new Date(ms).toISOString()
+  if (run)
+    return [
+      ['run', `${run.number} of job ${run.of}`],
+      ['for', timeOf(run.time)],
+    ]
+  if (!standing) return []
+  const { schedule, timeZone, nextRunAt, runs, currentRun, lastRun, succeededAt, gaps } = standing
+  return [
+    ['runs', `${runs} so far, ${schedule ? `at ${schedule} (${timeZone})` : 'at each change of its input'}`],
+    ['next run', timeOf(nextRunAt)],
+    ['fell behind', gaps ? `it has skipped overdue runs on ${plural(gaps, 'occasion')}` : undefined],
+    ['running now', currentRun],
+    ['last success', timeOf(succeededAt)],
+    ['last run', lastRun],
+  ]
+}
+
 function headline(job: JobReport, now: number): string {
   const verbs = {
     queued: 'has been queued for',
-    running: 'has been running for',
+    running: job.standing ? 'has stood for' : 'has been running for',
     succeeded: 'succeeded in',
     failed: 'failed after',
     cancelled: 'was cancelled after',

@@ -42,9 +42,9 @@ export class Progress {
   #meters: Meter[] = []
   #lastNotice: string | undefined
 
-  readonly watchers: Required<Omit<Watchers, 'signal'>> = {
+  readonly watchers: Required<Omit<Watchers, 'signal' | 'onRun'>> = {
     onProgress: (job) => {
-      this.#meters = jobMeters(job)
+      this.#meters = job.standing ? [] : jobMeters(job)
       if (job.waitingFor) this.#notice(`Waiting: ${job.waitingFor}`)
     },
     onTransfer: (transfer) => {
@@ -64,6 +64,13 @@ export class Progress {
   say(text: string): void {
     this.#display.clear()
     this.#stream.write(`${safeText(text)}\n`)
+  }
+
+  /** Takes the bars away, until there is progress again. */
+  clear(): void {
+    this.#meters = []
+    this.#lastNotice = undefined
+    this.#display.clear()
   }
 
   stop(): void {

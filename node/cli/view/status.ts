@@ -1,6 +1,6 @@
 import type { ClusterStatus } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
-import { formatDuration, plural, table } from './format.ts'
+import { formatBytes, formatDuration, plural, table } from './format.ts'
 
 const ROLES = ['master', 'standby', 'worker']
 
@@ -21,8 +21,18 @@ export function renderStatus(status: ClusterStatus, now: number): string {
     safeLine(headline(status, now)),
     '',
     ...table([['ID', 'ADDRESS', 'ROLE', 'STATE', 'PID', 'SLOTS', 'ZONE'], ...rows]),
+    ...keptLines(status),
     ...status.problems.map((problem, index) => `${index === 0 ? '\n' : ''}! ${safeLine(problem)}`),
   ].join('\n')
+}
+
+function keptLines({ peers, keptUploadBytes = 0 }: ClusterStatus): string[] {
+  const resultBytes = peers.reduce((sum, { reuseBytes = 0 }) => sum + reuseBytes, 0)
+  if (resultBytes + keptUploadBytes === 0) return []
+  return [
+    '',
+    `Kept for reuse: ${formatBytes(resultBytes)} of results, and ${formatBytes(keptUploadBytes)} of uploaded input.`,
+  ]
 }
 
 function headline({ master, term, masterSince, survives, peers }: ClusterStatus, now: number): string {

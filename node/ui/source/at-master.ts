@@ -70,7 +70,9 @@ async function askVitals({ cluster, links }: Wiring): Promise<Map<string, Vitals
 }
 
 function listJobs({ table }: ReplicatedState, scheduler: MasterDriver): Overview['jobs'] {
-  const running = [...table.running()].flatMap(({ spec }) => scheduler.summary(spec.id) ?? [])
+  const running = [...table.standing.values(), ...table.running()].flatMap(
+    ({ spec }) => scheduler.summary(spec.id) ?? [],
+  )
   const jobs = [...running, ...[...table.ended()].reverse()]
   const counts = { queued: 0, running: 0, succeeded: 0, failed: 0, cancelled: 0 }
   for (const { state } of jobs) counts[state]++

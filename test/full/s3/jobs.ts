@@ -95,6 +95,23 @@ describe('run', () => {
     await expectNothing('moved')
   })
 
+  it('reuses the maps of unchanged objects, and watches a folder of them', async () => {
+    const box = sandbox()
+    const args = ['run', 'wordcount', 's3://data/days', '-o', 's3://data/daily', '--reducers', 1]
+    await weed.put('days/1', 'one two\n')
+    await weed.put('days/2', 'two\n')
+    await box.ok([...args, '--incremental'])
+    await weed.put('days/2', 'ten\n')
+    const watch = box.spawn([...args, '--watch', '--overwrite'])
+    const printed = (text) => until(text, () => (watch.stdout + watch.stderr).includes(text))
+    await printed('1 of 3 tasks reused')
+    await expectOutput('daily', 1, ['one\t1', 'ten\t1', 'two\t1'])
+    await weed.put('days/3', 'ten\nhal')
+    await printed('Run 2 wrote')
+    await expectOutput('daily', 1, ['one\t1', 'ten\t2', 'two\t1'])
+    expect((await watch.kill('SIGINT')).code).toBe(130)
+  })
+
   it('reads Parquet as it does from a file', async () => {
     const box = sandbox()
     const file = join(ROOT, 'test/jobs/formats/parquet/groups-v2.parquet')

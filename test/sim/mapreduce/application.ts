@@ -15,6 +15,8 @@ export class MapReduce {
   /** Every file ever put. */
   files = []
   disks = new Map()
+  /** By host, the results that it has kept. */
+  kept = new Map()
   /** One for each master that there has been. */
   referees = []
   /** Those that have had an event since they were last validated. */
@@ -36,6 +38,11 @@ export class MapReduce {
     return this.disks.get(host)
   }
 
+  keptOn(host) {
+    if (!this.kept.has(host)) this.kept.set(host, new Map())
+    return this.kept.get(host)
+  }
+
   copiesOf(block) {
     return [...this.disks.values()].filter((disk) => disk.has(block)).length
   }
@@ -44,6 +51,7 @@ export class MapReduce {
     const { wiped } = this.oracle
     for (const block of this.diskOf(host).keys()) wiped.set(block, (wiped.get(block) ?? 0) + 1)
     this.disks.delete(host)
+    this.kept.delete(host)
   }
 
   work() {
@@ -76,6 +84,7 @@ export class MapReduce {
     for (const id of this.oracle.bookOf(master).accepted)
       assert(table.summary(id), `accepted job ${id} is lost`)
 
+    if (table.standing.size > 0) return 'a watch or a schedule still stands'
     const stuck = [...table.running()].find((job) => !this.lacksInput(job))
     if (stuck) return `job ${stuck.spec.id} has not ended`
     const littered = [...table.ended()].find(({ cleared, output }) => !cleared && output.kind === 'folder')

@@ -2,9 +2,11 @@
 
 import { inStore } from '../../../scheduler/files/source.ts'
 import { spawn } from './calls.ts'
+import { SCHEDULE } from './reuse.ts'
 import { drawScript } from './script.ts'
 
 const PIPELINE_SHARE = 0.45
+const INCREMENTAL_SHARE = 0.4
 
 export function* submitJob(peer, isUrgent = false) {
   const { world, application, calls } = peer
@@ -36,6 +38,9 @@ export function* submitJob(peer, isUrgent = false) {
       isContested: world.hosts.length <= 2 && world.chance(0.5),
     })
   }
+  recipe.isIncremental = !recipe.script && world.chance(INCREMENTAL_SHARE)
+  const stands = recipe.isIncremental && !isUrgent && world.chance(0.7)
+  if (stands) recipe.standsUntilMs = world.timeline.nowMs + 5000 + 20_000 * random.fraction()
   application.recipes.set(id, recipe)
 
   const owner = yield* openUpload(peer)
@@ -54,14 +59,15 @@ export function* submitJob(peer, isUrgent = false) {
     sideFiles: [],
     inputs: [],
     files: Array.from({ length: recipe.maps }, () => inStore('input', input)),
-    options: { skipBadRecords: 0 },
+    options: { skipBadRecords: 0, params: [], isIncremental: recipe.isIncremental },
     output: { kind: ['store', 'fetch', 'folder'][random.below(3)], path: `/out-${id}`, overwrite: false },
     backupTasks: world.chance(0.8),
     maxAttempts: recipe.maxAttempts,
     priority: isUrgent ? 3 : random.below(3),
   }
+  const event = stands ? asStanding(spec, input, world) : { type: 'submitted', spec }
   for (let times = 1 + random.below(2); times > 0; times--) {
-    const { refusal } = yield* calls.master('table', { job: id, event: { type: 'submitted', spec } })
+    const { refusal } = yield* calls.master('table', { job: id, event })
     if (refusal) return yield* abandon(peer, owner)
     application.oracle.accepted(peer, id)
     if (recipe.isContested && times === 1) for (let left = 2; left > 0; left--) spawn(submitJob(peer, true))
@@ -71,9 +77,18 @@ export function* submitJob(peer, isUrgent = false) {
   return yield* abandon(peer, owner)
 }
 
+function asStanding({ files: _, output, ...spec }, input, world) {
+  const sources = [inStore('input', input), '/files']
+  const schedule = world.chance(0.5) ? SCHEDULE : undefined
+  return {
+    type: 'submitted-standing',
+    spec: { ...spec, output: { ...output, kind: 'folder' }, sources, schedule, watched: [] },
+  }
+}
+
 export function* putFile(peer) {
   const { world, application, calls } = peer
-  const path = `/file-${world.random.below(3)}`
+  const path = `/files/${world.random.below(3)}`
   const owner = yield* openUpload(peer)
   const file = yield* peer.store.write(owner, 'input')
   if (!file) return yield* abandon(peer, owner)

@@ -5,6 +5,7 @@ import { Master } from '../../../scheduler/master/master.ts'
 import { Repair } from '../../../storage/repair/repair.ts'
 import { spawn } from './calls.ts'
 import { Referee } from './referee.ts'
+import { dueEvent } from './reuse.ts'
 import { carryOut } from './store.ts'
 
 export class SimMastership {
@@ -46,6 +47,11 @@ export class SimMastership {
   tick() {
     this.handle({ type: 'tick', epochMs: this.peer.process.epochMs })
     this.follow(this.repair.tick(this.nowMs))
+    // It does not wait to hear of one proposal before the next, so that the table has repeats to refuse.
+    for (const standing of this.peer.state.table.standing.values()) {
+      const due = this.peer.world.chance(0.3) && dueEvent(standing, this.peer)
+      if (due) this.spawn(this.propose(...due))
+    }
   }
 
   handle(event) {

@@ -7,6 +7,7 @@ import { outputShares } from '../../../scheduler/table/job.ts'
 import { taskName } from '../../../scheduler/table/names.ts'
 import { COPIES } from '../../../storage/blocks/placement.ts'
 import { filesKeptBy, PipelineOracle } from './pipeline-oracle.ts'
+import { checkFresh, checkRuns } from './reuse.ts'
 
 const COMPARE_EVERY = 16
 const RARE_EVENTS = [
@@ -27,6 +28,11 @@ const RARE_EVENTS = [
   'copiesRead',
   'outputsHandedOver',
   'valuesRead',
+  'mapsReused',
+  'reducesReused',
+  'lookupsMissed',
+  'watchedRuns',
+  'scheduledRuns',
 ]
 
 export class Oracle {
@@ -55,6 +61,8 @@ export class Oracle {
         hashes: new Map(),
         published: new Map(),
         latest: new Map(),
+        runs: new Map(),
+        inputs: new Map(),
         ...sets,
       })
     }
@@ -82,10 +90,11 @@ export class Oracle {
     for (const { attempt, holder } of command.jobs?.copies ?? [])
       assert(this.copies.has(`${attempt} ${holder.run}`), `the log has a holder that never had ${attempt}`)
 
+    checkRuns(book, table, this.tally)
     const id = command.jobs?.job
     const job = id && table.job(id)
     if (job) this.checkRunning(book, job, namespace)
-    else if (id && table.summary(id) && !book.ended.has(id))
+    else if (id && table.summary(id)?.endedAt !== undefined && !book.ended.has(id))
       this.checkEnded(book, table.summary(id), namespace)
   }
 
@@ -94,6 +103,7 @@ export class Oracle {
     assert(!book.ended.has(id), `job ${id} runs again after its end`)
     if (job.spec.awaitsSteps) book.latest.set(id, this.pipelines.checkRunning(job, book.latest.get(id)))
     this.checkCharges(job)
+    book.inputs.set(id, files)
     const products = outputShares(job).flatMap((share) => share.files.flatMap(({ stored }) => stored ?? []))
     for (const { extents } of [...pinnedBy([bundle, ...files]), ...products, ...filesKeptBy(job)]) {
       assert(namespace.isReferenced(extents[0].block), `job ${id} needs a block that nothing refers to`)
@@ -131,6 +141,8 @@ export class Oracle {
     const parts = (book.published.get(id) ?? blocksOfParts(published.value)).map((name) =>
       this.contents.get(name),
     )
+    if (recipe.isIncremental && recipe.isDeterministic && book.inputs.has(id))
+      checkFresh(id, book.inputs.get(id), recipe.reduces === 0 ? parts.flat() : parts[0])
     const expected = recipe.script
       ? this.pipelines.checkOutput(summary, parts)
       : checkOutput(id, parts, recipe)
@@ -141,7 +153,12 @@ export class Oracle {
   checkError(id, error, { maxAttempts, script }) {
     if (script?.ficklePercent > 0 && error.includes('had to be done over')) return undefined
     const [, step, task] = /^(?:Step (\d+) \(\w+\): )?Gave up on (planning|\w+ \d+)/.exec(error) ?? []
-    if (!task) return assert.match(error, /was lost \d+ times|No peer can run/, `job ${id} failed: ${error}`)
+    if (!task)
+      return assert.match(
+        error,
+        /was lost \d+ times|No peer can run|removed from the store/,
+        `job ${id} failed: ${error}`,
+      )
     const { count } = this.failuresOf(id, task === 'planning' ? 0 : (step ?? 1), task)
     return assert(count >= maxAttempts, `a failure of job ${id} was charged twice`)
   }

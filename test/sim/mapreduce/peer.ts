@@ -9,6 +9,7 @@ import { CALM } from '../conditions.ts'
 import { Calls, spawn } from './calls.ts'
 import { SimMastership } from './mastership.ts'
 import { SimPipelineAttempt } from './pipeline-tasks.ts'
+import { SimIncrementalAttempt } from './reuse.ts'
 import { SimStore } from './store.ts'
 import { SimAttempt } from './tasks.ts'
 
@@ -62,6 +63,11 @@ export class SimPeer {
       1 + random.below(2),
       KEEP_BYTES[random.below(3)],
     )
+    this.worker.handle({
+      type: 'kept',
+      keys: [...this.application.keptOn(this.process.host).keys()],
+      isWhole: true,
+    })
     this.store = new SimStore(this)
     Object.assign(this.calls.handlers, {
       orders: (orders) => this.toWorker({ type: 'orders', orders }),
@@ -166,8 +172,9 @@ export class SimPeer {
     if (type === 'send') {
       this.calls.send(instruction.peer, 'report', instruction.report)
     } else if (type === 'start') {
-      const { script } = this.application.recipes.get(assignment.job)
-      const attempt = new (script ? SimPipelineAttempt : SimAttempt)(this, assignment)
+      const { script, isIncremental } = this.application.recipes.get(assignment.job)
+      const Attempt = script ? SimPipelineAttempt : isIncremental ? SimIncrementalAttempt : SimAttempt
+      const attempt = new Attempt(this, assignment)
       this.attempts.set(assignment.attempt, attempt)
       this.process.after(0, () => attempt.start())
     } else if (type === 'stop') {

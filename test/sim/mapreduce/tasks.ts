@@ -47,11 +47,12 @@ export class SimAttempt {
     if ((yield* this.peer.store.read(file.stored)) === undefined) return blocked(file.name)
     const trouble = yield* this.compute()
     if (trouble) return trouble
-    const version = this.recipe.isDeterministic ? 1 : 1 + this.peer.world.random.below(1_000_000)
+    const version = this.versionFor(file)
     const counters = [
       ['maps', 1],
       ['versions', version],
     ]
+    this.keep([version], counters)
     if (reducers === 0) return yield* this.deliver([version], { counters })
     return completed({ counters, files: [], output: this.serve(version, version) })
   }
@@ -69,10 +70,19 @@ export class SimAttempt {
     this.update({ fetching: false, unfetchable: [] })
     const mapVersion = regions.reduce((sum, { output }) => addStamp(sum, output.stamp), 0)
     const versions = regions.map(({ data }) => data)
-    return (
-      (yield* this.compute()) ?? (yield* this.deliver(versions, { counters: [['reduces', 1]], mapVersion }))
-    )
+    const trouble = yield* this.compute()
+    if (trouble) return trouble
+    const counters = [['reduces', 1]]
+    this.keep(versions, counters, regions)
+    return yield* this.deliver(versions, { counters, mapVersion })
   }
+
+  versionFor(_file) {
+    return this.recipe.isDeterministic ? 1 : 1 + this.peer.world.random.below(1_000_000)
+  }
+
+  /** Only an incremental job's attempts keep their results. */
+  keep() {}
 
   /** Gives the task output. */
   serve(data, version, bytes = 1) {

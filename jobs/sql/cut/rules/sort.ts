@@ -42,8 +42,10 @@ async function byRanges(given: Flow, order: Order[], exchange: Exchange): Promis
   const numbered = apply(flow, { sql: (rows) => `SELECT *, row_number() OVER () AS "#row" FROM ${rows}` })
   const parts = order.map(({ column, direction }) => `${column}, ${literal(direction)}`)
   const key = `create_sort_key(${parts.join(', ')}, '', 'ASC NULLS LAST', "#row", 'ASC NULLS LAST')`
-  const count = Math.ceil(Math.min(SAMPLED_KEYS_A_RANGE * tasks, MOST_SAMPLED_KEYS) / tasksOf(flow))
-  const digits = Math.min(BOUNDARY_HEX_DIGITS, 2 * Math.ceil(SAMPLE_HEX_DIGITS / count / tasksOf(flow) / 2))
+  const { choices } = exchange.sizes
+  const samplers = choices?.steady('sampling tasks', tasksOf(flow)) ?? tasksOf(flow)
+  const count = Math.ceil(Math.min(SAMPLED_KEYS_A_RANGE * tasks, MOST_SAMPLED_KEYS) / samplers)
+  const digits = Math.min(BOUNDARY_HEX_DIGITS, 2 * Math.ceil(SAMPLE_HEX_DIGITS / count / samplers / 2))
   const sample = await exchange.collect<[string]>(
     apply(numbered, {
       words: 'sample the keys',
@@ -51,9 +53,11 @@ async function byRanges(given: Flow, order: Order[], exchange: Exchange): Promis
     }),
   )
   const keys = sample.map(([hex]) => hex).sort()
-  const boundaries = Array.from(
-    { length: tasks - 1 },
-    (_, at) => keys[Math.floor(((at + 1) * keys.length) / tasks)] ?? '',
+  const fresh = Array.from({ length: tasks - 1 }, (_, at) =>
+    Buffer.from(keys[Math.floor(((at + 1) * keys.length) / tasks)] ?? '', 'hex'),
+  )
+  const boundaries = (choices?.boundaries(['sql', tasks], fresh) ?? fresh).map((bytes) =>
+    Buffer.from(bytes).toString('hex'),
   )
   const search = (low: number, high: number): string => {
     const middle = (low + high) >> 1

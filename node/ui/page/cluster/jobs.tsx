@@ -27,7 +27,7 @@ function Row({ job, nowMs }: { job: JobRow; nowMs: number }): VNode {
     <li>
       <a href={`#job=${job.id}`}>
         <span class="name">
-          <b>{job.name}</b>
+          <b>{job.run ? `${job.name} #${job.run.number}` : job.name}</b>
           <small>
             {formatTime(job.submittedAt)} · {formatDuration((job.endedAt ?? nowMs) - job.submittedAt)}
           </small>

@@ -35,6 +35,7 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
         </small>
       </div>
       {job.waitingFor && <p class="alert warn">It is waiting: {job.waitingFor}</p>}
+      <Series {...job} />
       {job.error && <pre class="alert bad">{job.error}</pre>}
       <Progress {...polled.value} />
       {job.pipeline && <Steps {...job.pipeline} nowMs={nowMs} />}
@@ -47,7 +48,9 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
           </div>
         </>
       ) : (
-        <Remark>The master has no record of how this job ran, so there is no timeline.</Remark>
+        !job.standing && (
+          <Remark>The master has no record of how this job ran, so there is no timeline.</Remark>
+        )
       )}
       {job.skipped.length > 0 && <Skipped {...job} />}
       <div class="columns">
@@ -55,6 +58,30 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
         <Counters {...job} />
       </div>
     </>
+  )
+}
+
+function Series({ run, standing, error }: JobSummary): VNode | null {
+  if (run)
+    return (
+      <Remark>
+        Run {run.number} of <a href={`#job=${run.of}`}>{run.of}</a>.
+      </Remark>
+    )
+  if (!standing) return null
+  const { schedule, timeZone, lastRun, succeededAt } = standing
+  return (
+    <Remark>
+      It runs {schedule ? `at ${schedule} (${timeZone})` : 'whenever its input changes'}.
+      {succeededAt !== undefined && ` The output is from ${formatTime(succeededAt)}.`}
+      {lastRun && (
+        <>
+          {' '}
+          Below is <a href={`#job=${lastRun}`}>its last run</a>
+          {error ? ', which failed.' : '.'}
+        </>
+      )}
+    </Remark>
   )
 }
 

@@ -1,0 +1,86 @@
+// Uploads only those chunks of an incremental job's files that the cluster lacks. A chunk is a block's worth of a file,
+// so a log that has grown sends its tail. This machine remembers each file's hashes, and reads an unchanged one no more.
+
+import { type FolderFile, inStore, keyOf, type StoreFile } from '../../scheduler/index.ts'
+import {
+  BLOCK_BYTES,
+  type Extent,
+  hashOfFile,
+  type LocalFile,
+  mapConcurrently,
+  outlastClockTick,
+  type StoredFile,
+  stampAt,
+  stampOf,
+} from '../../storage/index.ts'
+import { MrpeerError } from '../errors.ts'
+import { homeDir } from '../home/home.ts'
+import { keptResultsIn } from '../home/reuse.ts'
+
+const FILES_AT_ONCE = 8
+
+type Hashed = [pathAndStamp: string, hashes: string[]][]
+
+export interface Store {
+  /** Where it has each chunk, if it does. */
+  find(hashes: string[]): Promise<(Extent | null)[]>
+  write(chunks: LocalFile[]): Promise<StoredFile[]>
+}
+
+/** `name` is the job's. */
+export async function uploadDelta(name: string, files: FolderFile[], store: Store): Promise<StoreFile[]> {
+  const hashes = await hashesOf(name, files)
+  const chunks = new Map(
+    files.flatMap((file, at) =>
+      chunksOf(file).map((chunk, part) => [hashes[at][part], { file, chunk }] as const),
+    ),
+  )
+  const distinct = [...chunks.keys()]
+  const extents = new Map((await store.find(distinct)).map((extent, at) => [distinct[at], extent]))
+  const missing = [...chunks].filter(([hash]) => !extents.get(hash))
+  const written = await store.write(missing.map(([, { chunk }]) => chunk))
+  // The cluster will take these chunks for their hashes from now on.
+  await mapConcurrently([...new Set(missing.map(([, { file }]) => file))], FILES_AT_ONCE, checkUnchanged)
+  for (const [at, [hash]] of missing.entries()) extents.set(hash, written[at].extents[0])
+  return files.map(({ name: fileName, size }, at) => ({
+    ...inStore(fileName, { size, extents: hashes[at].map((hash) => extents.get(hash) as Extent) }),
+    hashes: hashes[at],
+  }))
+}
+
+function chunksOf({ path, size }: FolderFile): LocalFile[] {
+  return Array.from({ length: Math.ceil(size / BLOCK_BYTES) }, (_, at) => ({
+    path,
+    size: Math.min(BLOCK_BYTES, size - at * BLOCK_BYTES),
+    within: { start: at * BLOCK_BYTES, fileBytes: size },
+  }))
+}
+
+async function hashesOf(name: string, files: FolderFile[]): Promise<string[][]> {
+  const { cache } = keptResultsIn(homeDir())
+  const key = keyOf('upload', name)
+  const idOf = (file: FolderFile): string => `${file.path} ${stampOf(file)}`
+  await cache.open()
+  const known = new Map(await cache.read<Hashed>(key, name))
+  const changed = files.filter((file) => !known.has(idOf(file)))
+  await outlastClockTick(changed)
+  await mapConcurrently(changed, FILES_AT_ONCE, async (file) => {
+    const hashes: string[] = []
+    for (let start = 0; start < file.size; start += BLOCK_BYTES)
+      hashes.push(await hashOfFile(file.path, start, Math.min(BLOCK_BYTES, file.size - start)))
+    await checkUnchanged(file)
+    known.set(idOf(file), hashes)
+  })
+  const hashed: Hashed = files.map((file) => [idOf(file), known.get(idOf(file)) as string[]])
+  // Without it, the next submit only reads the files again.
+  if (changed.length > 0) await cache.put(key, hashed, [], name).catch(() => {})
+  return hashed.map(([, hashes]) => hashes)
+}
+
+async function checkUnchanged(file: FolderFile): Promise<void> {
+  if ((await stampAt(file.path)) === stampOf(file)) return
+  throw new MrpeerError(
+    'FAILED',
+    `${file.name} changed while it was being read; try again once it is complete`,
+  )
+}
