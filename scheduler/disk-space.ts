@@ -1,6 +1,6 @@
-import { SchedulerError } from './errors.ts'
-
 // How workers and the master speak of disk space.
+
+import { SchedulerError } from './errors.ts'
 
 export function inMegabytes(bytes: number): string {
   const megabytes = bytes / 2 ** 20

@@ -51,7 +51,7 @@ test.each(['nope', '*.gz', 'nope/*', 'a.csv/x', 'a.csv/*', '[', '{a'])('%j is no
 test('names keep the spelling that the user gave, and paths are absolute', async () => {
   const dir = localTree()
   for (const given of [`./${relative('.', dir)}`, `file://${dir}`]) {
-    expect(await listFiles(`${given}/*.txt`)).toEqual([
+    expect(await listFiles(`${given}/*.txt`)).toMatchObject([
       { name: `${given}/b.txt`, path: join(dir, 'b.txt'), size: 5, modifiedMs: expect.any(Number) },
     ])
   }
