@@ -86,18 +86,19 @@ async function cutFile(
   request: PlanRequest,
 ): Promise<Piece[]> {
   const { choices, encoding, splitBytes } = request
-  const { name, size, version, hasHalfLine } = request.files[file]
+  const { name, size, version, hasHalfLine, local } = request.files[file]
   const choose = (): Promise<Cuts> => chooseCuts(format, new SourceFile(file, request), splitBytes)
   const needsScan = !isIndexed(format) && format.scans && size > splitBytes
   const { cuts, layouts } = await (needsScan && choices
     ? choices.recalled([name, spec], [version, size, hasHalfLine, encoding, splitBytes], choose)
     : choose())
-  return [0, ...cuts].map((start, index) => ({
+  const pieces = [0, ...cuts].map((start, index) => ({
     file,
     start,
     end: cuts[index] ?? size,
     ...(layouts && index > 0 && { layout: JSON.stringify(layouts[index - 1]) }),
   }))
+  return choices && local ? choices.paired(pieces, splitBytes) : pieces
 }
 
 async function chooseCuts(

@@ -20,7 +20,7 @@ export function file(content, name = 'input') {
 }
 
 /** With `segmentBytes`, the files have no local path and are staged at most that much at a time. */
-export function accessTo(files, { encoding = 'utf-8', segmentBytes = 0, notices = {} } = {}) {
+export function accessTo(files, { encoding = 'utf-8', segmentBytes = 0, notices = {}, choices } = {}) {
   const requests = []
   return {
     requests,
@@ -28,6 +28,7 @@ export function accessTo(files, { encoding = 'utf-8', segmentBytes = 0, notices 
       notices[kind] = (notices[kind] ?? 0) + count
     },
     encoding,
+    choices,
     files: segmentBytes ? files.map(({ name, size }) => ({ name, size })) : files,
     async stage(index, position, length) {
       requests.push({ position, length })
