@@ -106,7 +106,8 @@ describe('run', () => {
     const printed = (text) => until(text, () => (watch.stdout + watch.stderr).includes(text))
     await printed('1 of 3 tasks reused')
     await expectOutput('daily', 1, ['one\t1', 'ten\t1', 'two\t1'])
-    await weed.put('days/3', 'ten\nhal')
+    // An object appears whole, so its last line counts even with no line end.
+    await weed.put('days/3', 'ten')
     await printed('Run 2 wrote')
     await expectOutput('daily', 1, ['one\t1', 'ten\t2', 'two\t1'])
     expect((await watch.kill('SIGINT')).code).toBe(130)
