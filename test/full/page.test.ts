@@ -39,16 +39,6 @@ async function look(name) {
   if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), fullPage: true })
 }
 
-/** The master proposes starts at its next tick, and any later entry commits after that one. */
-async function untilStartsAreLogged(id) {
-  await until('the master to tick', async () => {
-    const { story } = await (await fetch(`${url.replace('/?', '/api/job?')}&id=${id}`)).json()
-    return story.spans.every(({ outcome, startMs, endMs }) => outcome !== 'running' || endMs - startMs > 500)
-  })
-  const [ended] = await client.jobs()
-  await client.cancel(ended.id)
-}
-
 describe('the status page', () => {
   it("shows a failure's stack and record, skipped records, logs and paths, all as text", async () => {
     const job = box.write(
@@ -178,7 +168,8 @@ describe('the status page', () => {
     await page.getByRole('link', { name: 'gated' }).press('Enter')
     await until('every map to begin', () => box.read('journal').split('\n').length > 6)
     await expect.poll(() => page.locator('.track .map.running').count()).toBe(3)
-    await untilStartsAreLogged(id)
+    // A job counts the attempts that the log has, which are those that the next master can show.
+    await expect.poll(async () => (await client.job(id)).maps.attempts).toBe(6)
 
     await master.kill()
     await shows(panel('Attempts'), /dead.*failover, term/s)
