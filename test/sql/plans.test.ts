@@ -34,6 +34,21 @@ it('broadcasts a small table, and aggregates before the exchange', async () => {
   `)
 })
 
+it.each([
+  ['id', 'estimate the groups,scan facts → partition by hash'],
+  ['kind', 'estimate the groups,scan facts → partial aggregate'],
+  // One task would get three quarters of the rows.
+  ['skewed', 'estimate the groups,scan facts → partial aggregate'],
+])(
+  'aggregates by %s before the exchange only if the groups fit in memory, or one is hot',
+  async (key, words) => {
+    const text = `SELECT ${key}, sum(id) FROM facts GROUP BY ALL`
+    const { pipeline, counters } = await run(text, { ...OPTIONS, memoryBytes: 20_000 })
+    expect(pipeline.steps.map(({ name }) => name).join()).toContain(words)
+    expect(counters['mrpeer.output.records']).toBe({ id: 16_000, kind: 10, skewed: 4001 }[key])
+  },
+)
+
 it('exchanges once for a join, a group and a window that share their key', async () => {
   const text =
     'SELECT id, rank() OVER (PARTITION BY id ORDER BY sum(size)) FROM facts JOIN others USING (id) GROUP BY id, kind'

@@ -76,6 +76,16 @@ export function isReduce({ fragments: [{ feeds }] }: Flow): boolean {
   return feeds.some((feed) => 'senders' in feed)
 }
 
+/** Its tasks parse all their CSV or JSON before they give a row. */
+export function parsesText({ fragments }: Flow): boolean {
+  return fragments.some(({ feeds }) => feeds.some(({ input }) => input.kind === 'records'))
+}
+
+/** The most that one of its tasks holds of broadcast sides. */
+export function broadcastBytesOf({ fragments }: Flow): number {
+  return Math.max(...fragments.map(({ broadcastBytes = 0 }) => broadcastBytes))
+}
+
 /** Whether rows that agree in these keys are in one task. */
 export function isPartitionedBy(flow: Flow, keys: string[]): boolean {
   return (

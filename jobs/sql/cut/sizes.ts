@@ -3,6 +3,7 @@
 import { MAX_REDUCERS } from '../../limits.ts'
 import type { Choices } from '../../reuse/choices.ts'
 import type { PlanTask } from '../../task.ts'
+import { broadcastBytesOf, bytesOf, type Flow, isReduce, tasksOf } from './flow.ts'
 
 const MIB = 2 ** 20
 /** Below this, starting a task costs more than sharing the work saves. */
@@ -13,12 +14,20 @@ const MOST_SPLIT_BYTES = 512 * MIB
 const PARTITIONS_IN_MEMORY = 3
 /** A side of this size is broadcast whatever else its tasks hold. A larger one needs the room of a partition. */
 const BROADCASTS_IN_MEMORY = 8
+/** What a group takes in an aggregate's hash table, with a few states. */
+const GROUP_BYTES = 128
+/** What a join's hash table adds to each row: its hash, its flags, and two places in the index. */
+const JOIN_ROW_BYTES = 32
 /** Writing a byte to an exchange and reading it back costs about as much as reading it this often. */
 export const EXCHANGE_COST = 3
 
 export class Sizes {
   /** What one task handles sooner than two. */
   readonly smallBytes: number
+  /** What one task can aggregate without spilling. */
+  readonly mostGroups: number
+  /** A task that gets more of a step's rows than this is still at work when the other slots have done the rest. */
+  readonly hotShare: number
 
   constructor(
     private readonly task: Pick<PlanTask, 'options' | 'slots' | 'blockBytes'>,
@@ -26,6 +35,8 @@ export class Sizes {
     readonly choices?: Choices,
   ) {
     this.smallBytes = Math.min(task.options.splitBytes ?? Infinity, LEAST_TASK_BYTES)
+    this.mostGroups = task.options.memoryBytes / GROUP_BYTES
+    this.hotShare = 1 / (2 * task.slots)
   }
 
   splitBytes(totalBytes: number, cost = 1): number {
@@ -45,15 +56,23 @@ export class Sizes {
     return reducers || (this.choices?.steady('partitions', wanted) ?? wanted)
   }
 
-  /** Whether to give each of `tasks` all of one side of a join, instead of exchanging both. They hold `heldBytes` for other joins. */
-  isWorthBroadcasting(bytes: number, otherBytes: number, tasks: number, heldBytes: number): boolean {
+  /** Whether to give each task of `other` all of this side of their join, instead of exchanging both. */
+  isWorthBroadcasting(side: Flow, other: Flow): boolean {
+    const bytes = bytesOf(side)
     if (bytes <= this.smallBytes) return true
     const { splitBytes = Infinity, memoryBytes } = this.task.options
+    // With a table that does not fit, each task would spill the other side too.
+    if (bytes + side.rows * JOIN_ROW_BYTES > memoryBytes) return false
+    // A reduce's partition has taken the room already.
+    const heldBytes = isReduce(other) ? Infinity : broadcastBytesOf(other)
     const roomBytes = Math.max(
       memoryBytes / BROADCASTS_IN_MEMORY,
       memoryBytes / PARTITIONS_IN_MEMORY - heldBytes,
     )
-    return bytes <= Math.min(splitBytes, roomBytes) && bytes * tasks <= EXCHANGE_COST * (bytes + otherBytes)
+    return (
+      bytes <= Math.min(splitBytes, roomBytes) &&
+      bytes * tasksOf(other) <= EXCHANGE_COST * (bytes + bytesOf(other))
+    )
   }
 
   /** Whole rounds of the slots, unless there is too little to be worth sharing. */

@@ -29,6 +29,11 @@ const USUAL_HEAP_BYTES = 2048 * MIB
 /** These rows are read only once, so large dictionaries and Bloom filters would not repay their making. */
 const FOR_EXCHANGE =
   'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false'
+/** The rows that a map gathers before it deals them out. Left alone, DuckDB gathers a million for each reduce, and spills them. */
+const GATHERED_ROWS = 2 ** 20
+/** A row group for one reduce has about twice this many rows. Smaller ones are slow to write and read, and larger ones miss the CPU's cache. */
+const [LEAST_FLUSHED_ROWS, MOST_FLUSHED_ROWS] = [2 ** 12, 2 ** 14]
+const MOST_OPEN_FILES = 512
 
 type QueryTask = MapTask | ReduceTask
 
@@ -198,6 +203,13 @@ class StageRun {
       const file = { path, rows: await this.copyTo(sql, path) }
       return regions.map((_, region) => (routing === 'all' || region === this.index ? [file] : []))
     }
+    const flushedRows = Math.max(
+      Math.min(GATHERED_ROWS / 2 / regions.length, MOST_FLUSHED_ROWS),
+      LEAST_FLUSHED_ROWS,
+    )
+    await session.run(
+      `SET partitioned_write_flush_threshold = ${Math.floor(flushedRows)}; SET partitioned_write_max_open_files = ${MOST_OPEN_FILES}`,
+    )
     const written = await session.rows<[string, bigint, unknown, unknown, unknown, { value: string }[]]>(
       `COPY (${sql}) TO ${literal(path)} (${FOR_EXCHANGE}, PARTITION_BY ${ROUTE}, RETURN_STATS)`,
     )

@@ -61,7 +61,9 @@ async function compareSeed(seed: number, reference: Reference, client, output: s
   const splitBytes = Math.max(dice.pick([1, 200, 2000, 20_000]), readsText ? 3000 : 0)
   // Kept parts are packed together only where they are many and small.
   const reducers = dice.pick(query.text.includes('AS MATERIALIZED') ? [3, 16, 16] : [undefined, 2, 3, 5])
-  const options = { splitBytes, reducers }
+  // With so little, the planner takes it that the groups of an aggregate will not fit.
+  const memoryBytes = dice.pick([undefined, undefined, undefined, undefined, 1024])
+  const options = { splitBytes, reducers, memoryBytes }
   const run = client && (await askMrpeer(client, query, { ...options, tables: reference.folders, output }))
   const findings = run ? differences(query, expected.rows, run.answer, 'mrpeer') : []
   if (!run || findings.length > 0) {

@@ -20,7 +20,8 @@ const SOURCES = [
   'tsconfig.types.json',
 ]
 
-const MUTANTS: [rule: string, file: string, original: string, replacement: string][] = [
+/** A mutant that few queries notice has the seed at which to start looking. */
+const MUTANTS: [rule: string, file: string, original: string, replacement: string, seed?: number][] = [
   [
     'rows are in place only if all their keys are among those asked for',
     'cut/flow.ts',
@@ -32,6 +33,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'cut/exchange.ts',
     'const shares = partitioning',
     'const shares = false',
+    145,
   ],
   [
     'partial groups are exchanged',
@@ -39,12 +41,19 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'await exchange.partition(partial, groups)',
     'partial',
   ],
-  ['distinct rows are exchanged', 'cut/rules/aggregate.ts', 'if (isPartitionedBy(flow, keys))', 'if (true)'],
+  [
+    'distinct rows are exchanged',
+    'cut/rules/aggregate.ts',
+    'if (isPartitionedBy(flow, keys))',
+    'if (true)',
+    73,
+  ],
   [
     'the kept side of an outer join is not copied',
     'plan/join.ts',
     "'LEFT JOIN', lookups: [1]",
     "'LEFT JOIN', lookups: [0, 1]",
+    171,
   ],
   ['a full join is not broadcast', 'plan/join.ts', "'FULL JOIN', lookups: []", "'FULL JOIN', lookups: [1]"],
   [
@@ -52,6 +61,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'plan/join.ts',
     'lookups: [], intact: [] }\nconst',
     'lookups: [], intact: [0, 1] }\nconst',
+    172,
   ],
   ['the right of an ASOF join is whole', 'plan/join.ts', 'side === 1)', 'side >= 0)'],
   [
@@ -59,8 +69,15 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'cut/rules/join.ts',
     'theirs[at].includes(other)',
     'true',
+    776,
   ],
-  ['a mark join is told of nulls', 'cut/rules/join-partitions.ts', 'keys.needsNulls && side === 1', 'false'],
+  [
+    'a mark join is told of nulls',
+    'cut/rules/join-partitions.ts',
+    'keys.needsNulls && side === 1',
+    'false',
+    159,
+  ],
   [
     'the other side of a hot key is copied',
     'cut/rules/join-partitions.ts',
@@ -72,6 +89,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'cut/rules/join-zones.ts',
     'zone.most >= least',
     'zone.most > least',
+    432,
   ],
   [
     'a row group that starts at a key meets it',
@@ -79,8 +97,8 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'zone.least <= most',
     'zone.least < most',
   ],
-  ['nulls that match lie in any row group', 'cut/rules/join-zones.ts', 'matchesNull || ', ''],
-  ['a mark join reads all row groups', 'cut/rules/join-zones.ts', 'join.marker || ', ''],
+  ['nulls that match lie in any row group', 'cut/rules/join-zones.ts', 'matchesNull || ', '', 804],
+  ['a mark join reads all row groups', 'cut/rules/join-zones.ts', 'join.marker || ', '', 159],
   [
     'a side is met only by all keys of its partitioning',
     'cut/rules/join-partitions.ts',
@@ -102,8 +120,9 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'cut/rules/set-operation.ts',
     '!own[at].isCollated && ',
     '',
+    3165,
   ],
-  ['keys are compared byte by byte', 'cut/collations.ts', '!cutter.hasCollations', 'true'],
+  ['keys are compared byte by byte', 'cut/collations.ts', '!cutter.hasCollations', 'true', 3514],
   ['an operand of recursion is gathered', 'cut/rules/opaque.ts', 'await exchange.gather(', 'await ('],
   ['an interval is exchanged as text', 'types.ts', '  Id.UUID,\n', '  Id.UUID,\n  Id.INTERVAL,\n'],
   ['a row group at the bound is read', 'tables/parquet.ts', "'>=' : '<='", "'>' : '<'"],
@@ -115,7 +134,7 @@ try {
   for (const source of SOURCES)
     cpSync(join(ROOT, source), join(dir, source), { recursive: true, preserveTimestamps: true })
   symlinkSync(join(ROOT, 'node_modules'), join(dir, 'node_modules'))
-  for (const [rule, file, original, replacement] of MUTANTS) {
+  for (const [rule, file, original, replacement, seed = 0] of MUTANTS) {
     if (words.length > 0 && !words.some((word) => `${rule} ${file}`.includes(word))) continue
     const path = join(dir, 'jobs/sql', file)
     const source = readFileSync(path, 'utf8')
@@ -125,7 +144,7 @@ try {
     writeFileSync(path, source)
     const { stderr } = spawnSync(
       process.execPath,
-      ['--import', 'tsx', 'test/sql/random/run.ts', '--bail', '--seeds', SEEDS],
+      ['--import', 'tsx', 'test/sql/random/run.ts', '--bail', '--from', `${seed}`, '--seeds', SEEDS],
       {
         cwd: ROOT,
         env: { ...process.env, MRPEER_DIST: join(dir, 'dist') },

@@ -12,6 +12,7 @@ import { asBytes, collatedKeys } from '../collations.ts'
 import type { Rule } from '../cutter.ts'
 import type { Exchange } from '../exchange.ts'
 import { apply, type Flow, isPartitionedBy } from '../flow.ts'
+import { hasTooManyGroups } from './aggregate-groups.ts'
 
 export const aggregate: Rule<'aggregate'> = async ({ input, groups, calls: all }, wanted, cutter) => {
   const used = all.filter(({ column }) => wanted.includes(column))
@@ -60,7 +61,7 @@ async function aggregated(
       'partial aggregate',
       ({ call, form }) => `${call.sql}${form === 'value' ? ' EXPORT_STATE' : ''}`,
     )
-    if (await hasStates(partial, exchange)) {
+    if ((await hasStates(partial, exchange)) && !(await hasTooManyGroups(flow, groups, exchange))) {
       return grouped(await exchange.partition(partial, groups), 'aggregate', ({ column, form }) =>
         form === 'value' ? `finalize(combine_aggr(${column}))` : `combine_aggr(${column})`,
       )

@@ -3,7 +3,7 @@
 
 import type { Join, Side } from '../../plan/relation.ts'
 import { type Exchange, hashOf, type Route } from '../exchange.ts'
-import { apply, bytesOf, concat, type Flow, tasksOf } from '../flow.ts'
+import { apply, broadcastBytesOf, bytesOf, concat, type Flow, parsesText, tasksOf } from '../flow.ts'
 
 /** Each task looks at its first rows only, since a wrong guess costs time and never a row. */
 const SAMPLED_ROWS = 50_000
@@ -60,14 +60,17 @@ export async function byKeys(
     const sent = await exchange.byHash(sides[smaller], theirs, tasksOf(sides[larger]))
     return larger === 0 ? [sides[0], sent] : [sent, sides[1]]
   }
-  const tasks = exchange.sizes.partitions(bytesOf(sides[0]) + bytesOf(sides[1]))
-  if (tasks === 1) return [await exchange.gather(sides[0]), await exchange.gather(sides[1])]
+  const partitionsOf = ([left, right]: Sides): number =>
+    exchange.sizes.partitions(bytesOf(left) + bytesOf(right))
+  if (partitionsOf(sides) === 1) return [await exchange.gather(sides[0]), await exchange.gather(sides[1])]
 
   const hashes = ([0, 1] as const).map((side) => hashOf(pairs.map((pair) => pair[side])))
   const flows: Sides = [await exchange.asMaps(sides[0]), await exchange.asMaps(sides[1])]
   // A side can be spread if the other's rows may be copied.
   const spreadable = [larger, smaller].filter((side) => join.lookups.includes((1 - side) as Side))
-  for (const side of spreadable) if (parsesText(flows[side])) flows[side] = await exchange.kept(flows[side])
+  for (const side of spreadable)
+    if (isCostlyToSample(flows[side], exchange)) flows[side] = await exchange.kept(flows[side])
+  const tasks = partitionsOf(flows)
   const hot = await hotHashes(flows, hashes, spreadable, tasks, exchange)
 
   const partitioned = (side: Side): Promise<Flow> => {
@@ -106,9 +109,9 @@ function routeOf(hash: string, tasks: number, spread: string[], copied: string[]
   }
 }
 
-/** Such a flow is kept before it is sampled, or its text would be parsed twice. */
-function parsesText({ fragments }: Flow): boolean {
-  return fragments.some(({ feeds }) => feeds.some(({ input }) => input.kind === 'records'))
+/** Even for its first rows, each task of such a flow parses all its text or builds a large hash table. So it is kept, and does that once. */
+function isCostlyToSample(flow: Flow, { sizes }: Exchange): boolean {
+  return parsesText(flow) || broadcastBytesOf(flow) > sizes.smallBytes
 }
 
 /** Equal values of two types hash differently. DuckDB's plan casts both sides of a key to one, but nothing is staked on that. */

@@ -93,17 +93,7 @@ class JoinCut {
   }
 
   private isSmall(side: Side): boolean {
-    const other = this.sides[1 - side]
-    // A reduce's partition has taken the room already.
-    const heldBytes = isReduce(other)
-      ? Infinity
-      : Math.max(...other.fragments.map(({ broadcastBytes = 0 }) => broadcastBytes))
-    return this.exchange.sizes.isWorthBroadcasting(
-      bytesOf(this.sides[side]),
-      bytesOf(other),
-      tasksOf(other),
-      heldBytes,
-    )
+    return this.exchange.sizes.isWorthBroadcasting(this.sides[side], this.sides[1 - side])
   }
 
   /** Measuring costs a copy of the side, and may spare an exchange of the other. */
