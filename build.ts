@@ -144,6 +144,6 @@ await writeFile('dist/engine-hash', hash('sha256', Buffer.concat(engine)))
 await writeFile('dist/status.html', await bundlePage())
 await mkdir('dist/builtin')
 for (const file of (await readdir('jobs/builtin')).filter((name) => name.endsWith('.ts'))) {
-  const bundle = await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js') })
-  await writeFile(`dist/builtin/${basename(file, '.ts')}.js`, bundle)
+  const bundlePath = `dist/builtin/${basename(file, '.ts')}.js`
+  await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js'), bundlePath })
 }

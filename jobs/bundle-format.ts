@@ -11,6 +11,8 @@ export const PIPELINE_HEADER = '// mrpeer job 2\n'
 
 export const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
 export const OUTLINE_MARK = '\n//# functions='
+/** Begins the last line of a bundle that packages travel with. Their digest follows. */
+export const PACKAGES_MARK = '\n//# packages='
 
 /** The path of one of the source map's sources, which are URLs from the root that may hold a bare `%`. */
 export function fileOfSource(source: string): string {
@@ -25,6 +27,12 @@ export function sourceMapOf(bundle: string): SourceMapPayload {
 /** The files that a bundle was made from. */
 export function sourceFilesOf(bundle: string): string[] {
   return sourceMapOf(bundle).sources.map(fileOfSource)
+}
+
+/** Stands for all the packages that travel with a bundle, if any do. */
+export function packagesDigestOf(bundle: string): string | undefined {
+  const at = bundle.indexOf(PACKAGES_MARK, bundle.lastIndexOf(SOURCE_MAP_MARK))
+  return at < 0 ? undefined : bundle.slice(at + PACKAGES_MARK.length).trim()
 }
 
 /** Only the instrumented form of a pipeline's script uses `hooks`. */

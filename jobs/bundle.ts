@@ -1,15 +1,26 @@
-// Makes one script of a job file and all that it imports.
+// Makes one script of a job file and what it imports, and packs the packages that have to travel beside it.
 
 import { realpathSync, statSync } from 'node:fs'
+import { writeFile } from 'node:fs/promises'
 import { createRequire, isBuiltin } from 'node:module'
-import { dirname, parse, relative, resolve, sep } from 'node:path'
+import { dirname, extname, parse, relative, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { BuildFailure, BuildOptions, BuildResult, Message, Plugin } from 'esbuild'
-import { BUNDLE_HEADER, fileOfSource, OUTLINE_MARK, PIPELINE_HEADER, sourceMapOf } from './bundle-format.ts'
+import type { BuildFailure, BuildOptions, BuildResult, Plugin } from 'esbuild'
+import { refusalOf, usage } from './bundle-errors.ts'
+import {
+  BUNDLE_HEADER,
+  fileOfSource,
+  OUTLINE_MARK,
+  PACKAGES_MARK,
+  PIPELINE_HEADER,
+  sourceMapOf,
+} from './bundle-format.ts'
 import { type Author, HOOKS } from './closures/outline.ts'
 import { asBuffer } from './codec/byte-reader.ts'
+import { type PackedPackages, packPackages } from './packages/packing.ts'
+import { packagesPlugin, STUBS } from './packages/plugin.ts'
+import { Selection } from './packages/selection.ts'
 
-const MAX_ERRORS_SHOWN = 5
 const PIPELINE_MAKER = 'definePipeline'
 
 /** Nothing can read or set a private member from outside its class, so esbuild keeps them in WeakMaps instead. */
@@ -19,14 +30,37 @@ const WITHOUT_PRIVATE_MEMBERS = Object.fromEntries(
   ),
 )
 
-export async function bundleJob(path: string, { apiPath }: { apiPath: string }): Promise<Uint8Array> {
+/** Node's own, where esbuild would add `module`, which may lead to a file that only bundlers can load. */
+const NODE_CONDITIONS = ['node-addons', 'module-sync']
+
+/** Of the modules that are no files. */
+const VIRTUAL = ['<stdin>', 'builtin:', `${STUBS}:`]
+
+type Built = BuildResult<{ write: false; metafile: true }>
+
+interface Job {
+  file: string
+  apiPath: string
+  selection: Selection
+}
+
+/** Writes the bundle at `bundlePath`. Gives the packages that travel with it, if any do, which it puts beside that. */
+export async function bundleJob(
+  path: string,
+  { apiPath, bundlePath }: { apiPath: string; bundlePath: string },
+): Promise<PackedPackages | undefined> {
   const file = resolve(path)
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw usage(`There is no job file at ${path}`)
-  const { outputFiles } = await build(file, apiPath, {
+  const job = { file, apiPath, selection: new Selection(file, toJavaScript) }
+  const { outputFiles } = await build(job, {
     banner: { js: `${BUNDLE_HEADER}(async (require, __deliver) => {` },
   })
   const [{ contents }] = outputFiles
-  return mayBePipeline(asBuffer(contents), apiPath) ? bundlePipeline(file, apiPath) : contents
+  const bundle = mayBePipeline(asBuffer(contents), apiPath) ? await bundlePipeline(job) : contents
+  const packages =
+    job.selection.travelling.size > 0 ? await packPackages(job.selection, bundlePath) : undefined
+  await writeFile(bundlePath, packages ? [bundle, `${PACKAGES_MARK}${packages.digest}\n`] : bundle)
+  return packages
 }
 
 /**
@@ -44,18 +78,18 @@ function mayBePipeline(bundle: Buffer, apiPath: string): boolean {
   )
 }
 
-async function bundlePipeline(file: string, apiPath: string): Promise<Uint8Array> {
+async function bundlePipeline(job: Job): Promise<Uint8Array> {
+  const { file, apiPath } = job
   const [{ outputFiles, metafile }, { analyse }] = await Promise.all([
-    build(file, apiPath, {
+    build(job, {
       banner: { js: `${PIPELINE_HEADER}(async (require, __deliver, ${HOOKS}) => {` },
       supported: WITHOUT_PRIVATE_MEMBERS,
-      metafile: true,
     }),
     import('./closures/analysis/analyse.ts'),
   ])
   const [{ text }] = outputFiles
   const authorOf = authorsFor(file, apiPath)
-  const authors = new Map(Object.keys(metafile?.inputs ?? {}).map((name) => [name, authorOf(name)]))
+  const authors = new Map(Object.keys(metafile.inputs).map((name) => [name, authorOf(name)]))
   const { script, outline } = analyse(text, authors, relative(parse(file).root, resolve(apiPath)))
   return Buffer.from(`${script}${OUTLINE_MARK}${JSON.stringify(outline)}\n`)
 }
@@ -66,7 +100,7 @@ function authorsFor(file: string, apiPath: string): (name: string) => Author {
   const ownPackage = packageOf(realpathSync(file))
   const api = realpathSync(apiPath)
   return (name) => {
-    if (name === '<stdin>' || name.startsWith('builtin:')) return 'bundler'
+    if (isVirtual(name)) return 'bundler'
     const path = resolve(root, name)
     const inPackage = packageOf(path)
     return path === api || path === resolve(apiPath) || (inPackage && inPackage !== ownPackage)
@@ -82,42 +116,70 @@ function packageOf(path: string): string {
   return at < 0 ? '' : folders.slice(0, at + (folders[at + 1]?.startsWith('@') ? 3 : 2)).join(sep)
 }
 
-async function build(
-  file: string,
-  apiPath: string,
-  options: BuildOptions,
-): Promise<BuildResult<{ write: false }>> {
-  // Loaded late, since built-in jobs do without it, and not by `import`, which takes twice as long.
-  const esbuild: typeof import('esbuild') = createRequire(import.meta.url)('esbuild')
+function isVirtual(name: string): boolean {
+  return VIRTUAL.some((prefix) => name.startsWith(prefix))
+}
+
+/** Only a try shows which packages cannot be bundled, so there is another whenever one has found more of those. */
+async function build(job: Job, options: BuildOptions): Promise<Built> {
+  const { file, apiPath, selection } = job
   const { root } = parse(file)
+  const filesOf = (names: string[]): string[] =>
+    names.filter((name) => !isVirtual(name)).map((name) => resolve(root, name))
+  let built: Built
   try {
-    return await esbuild.build({
-      ...options,
-      stdin: {
-        contents: `import * as job from ${JSON.stringify(file)}; __deliver(job)`,
-        resolveDir: root,
-      },
-      bundle: true,
-      format: 'esm',
-      platform: 'node',
-      target: 'node20',
-      footer: { js: '})' },
-      define: locationOf(file),
-      plugins: [imports(apiPath)],
-      // With the output at the root, the source map names each file by its whole path.
-      absWorkingDir: root,
-      outfile: 'job.js',
-      sourceRoot: pathToFileURL(root).href,
-      sourcemap: 'inline',
-      write: false,
-      logLevel: 'silent',
-    })
+    built = await tryBuild(job, options)
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>
     if (!errors) throw error
-    const lines = errors.slice(0, MAX_ERRORS_SHOWN).map((message) => explain(message, root))
-    throw usage(lines.join('\n'))
+    const places = errors.flatMap(({ location }) => location?.file ?? [])
+    if (!selection.noteErrorsIn(filesOf(places))) throw refusalOf(errors, root)
+    return build(job, options)
   }
+  const [{ inputs }] = Object.values(built.metafile.outputs)
+  const used = filesOf(Object.keys(inputs).filter((name) => inputs[name].bytesInOutput > 0))
+  const api = realpathSync(apiPath)
+  const hasMore = await selection.review(used.filter((path) => path !== api && path !== resolve(apiPath)))
+  return hasMore ? build(job, options) : built
+}
+
+function tryBuild({ file, apiPath, selection }: Job, options: BuildOptions): Promise<Built> {
+  const { root } = parse(file)
+  return loadEsbuild().build({
+    ...options,
+    stdin: {
+      contents: `import * as job from ${JSON.stringify(file)}; __deliver(job)`,
+      resolveDir: root,
+    },
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    // A script cannot call `import()`, so one with a computed name goes to the task's `require`.
+    supported: { ...options.supported, 'dynamic-import': false },
+    conditions: selection.travelling.size > 0 ? NODE_CONDITIONS : undefined,
+    footer: { js: '})' },
+    define: locationOf(file),
+    plugins: [packagesPlugin(selection), imports(apiPath)],
+    // With the output at the root, the source map names each file by its whole path.
+    absWorkingDir: root,
+    outfile: 'job.js',
+    sourceRoot: pathToFileURL(root).href,
+    sourcemap: 'inline',
+    metafile: true,
+    write: false,
+    logLevel: 'silent',
+  })
+}
+
+async function toJavaScript(source: string, file: string): Promise<string> {
+  const loader = extname(file).endsWith('x') ? 'tsx' : 'ts'
+  return (await loadEsbuild().transform(source, { loader, target: 'node20', logLevel: 'silent' })).code
+}
+
+/** Late, since built-in jobs do without it, and not by `import`, which takes twice as long. */
+function loadEsbuild(): typeof import('esbuild') {
+  return createRequire(import.meta.url)('esbuild')
 }
 
 /** A bundle is one file, so all of its modules are told that they are where the job file was. */
@@ -145,13 +207,4 @@ function imports(apiPath: string): Plugin {
       }))
     },
   }
-}
-
-function explain({ text, location }: Message, root: string): string {
-  if (!location || location.file === '<stdin>') return text
-  return `${resolve(root, location.file)}:${location.line}:${location.column + 1}: ${text}`
-}
-
-function usage(message: string): Error {
-  return Object.assign(new Error(message), { code: 'USAGE' })
 }

@@ -8,5 +8,8 @@ export const MAX_PAIR_BYTES = 512 * 2 ** 20
 export const MAX_COUNTERS = 1000
 export const BUILT_IN_COUNTER_PREFIX = 'mrpeer.'
 export const MAX_COUNTER_NAME_LENGTH = 200
+/** Of all the packages that travel with one job. */
+export const MAX_PACKAGE_BYTES = 2 ** 31
+export const MAX_PACKAGE_FILES = 100_000
 /** Of an attempt's stdout and stderr together. */
 export const MAX_LOG_LENGTH = 256 * 1024

@@ -7,6 +7,7 @@ import type {
   Entries,
   Failure,
   PartRef,
+  Platform,
   Progress,
   Split,
   StepId,
@@ -188,6 +189,7 @@ export interface Report {
   /** The serial of the latest orders of that term, or 0. */
   obeyed: number
   slots: number
+  platform?: Platform
   attempts: AttemptReport[]
   copies: CopyReport[]
   /** Its peer is about to stop, and waits for the outputs that only it holds to be copied. */

@@ -5,12 +5,16 @@ import { EventEmitter } from 'node:events'
 import { differenceOf, findProperty, forEachEdge, isSameList, snapshot } from './edges.ts'
 import { type Contents, type Heap, isObject } from './heap.ts'
 import type { CallListener } from './recorder.ts'
+import type { Unbundled } from './unbundled.ts'
 
 /** What a method is called on, and all that it held before the call. */
-interface Call {
+interface MethodCall {
   receiver: object
   before: Map<object, Contents>
 }
+
+/** A call to a module whose state cannot be seen is known only by that module's place. */
+type Call = MethodCall | string
 
 interface CallRules {
   /** Whether a package made the value, and each task makes its own. */
@@ -26,6 +30,7 @@ export class Calls implements CallListener<Call> {
 
   constructor(
     private readonly heap: Heap,
+    private readonly unbundled: Unbundled,
     private readonly rules: CallRules,
   ) {}
 
@@ -36,6 +41,8 @@ export class Calls implements CallListener<Call> {
 
   /** `keys` lead from `root` to the method. They are followed without running a getter. */
   begin(root: unknown, keys: string[]): Call | undefined {
+    const place = this.unbundled.moduleCalled(root, keys)
+    if (place !== undefined || keys.length === 0) return place
     let receiver: object | undefined
     let value = root
     for (const key of keys) {
@@ -48,8 +55,14 @@ export class Calls implements CallListener<Call> {
   }
 
   /** A call that gives a promise is I/O, such as a query, and what it changes is the value's own bookkeeping. */
-  end({ receiver, before }: Call, result: unknown, position: number): void {
+  end(call: Call, result: unknown, position: number, isStatement: boolean): void {
     if (hasMethod(result, 'then')) return
+    if (typeof call !== 'string') this.compare(call, position)
+    // What an arrow returns may well be used.
+    else if (isStatement || result === undefined) this.unbundled.noteCall(call, position)
+  }
+
+  private compare({ receiver, before }: MethodCall, position: number): void {
     for (const [value, was] of before) {
       const now = this.heap.contentsOf(value)
       if (differenceOf(was, now) === false && isSameList(was.items, now.items)) continue

@@ -14,7 +14,7 @@ import { ACTIONS, amendmentsOf } from './made-anew.ts'
 import type { Site } from './outline.ts'
 import { PackageChanges } from './packages.ts'
 import type { Closure } from './recorder.ts'
-import { cannotTravel, isSurelyUsed, patchRefusal } from './refusals.ts'
+import { cannotTravel, isSurelyUsed, patchRefusal, unbundledCallRefusal } from './refusals.ts'
 import { Flag, Has, Instruction, packBlobs, Value, writeSized } from './wire.ts'
 
 const DEFAULT_LARGE_BYTES = 32 * 1024
@@ -216,6 +216,8 @@ class Encoding {
 
   private create(stream: Stream, value: object | symbol, parent: Trail | undefined, label: Label): void {
     const { job } = this
+    const call = job.unbundled.changeTo(value)
+    if (call !== undefined) throw unbundledCallRefusal(job.script, call)
     const token = isObject(value) ? this.options.externals?.(value) : undefined
     const isNamed = token !== undefined || job.runtime.paths.has(value) || job.baseline.packaged(value)
     const contents = isObject(value) && !isNamed ? job.heap.contentsOf(value) : undefined

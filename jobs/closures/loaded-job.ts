@@ -3,6 +3,7 @@
 
 import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
+import type { Installed } from '../packages/require.ts'
 import { Assignments } from './assignments.ts'
 import { Baseline, type OriginalVariable } from './baseline.ts'
 import { Calls } from './calls.ts'
@@ -12,11 +13,13 @@ import { type Cell, type Contents, type Heap, isObject, type Property } from './
 import type { Usage } from './outline.ts'
 import type { Runtime } from './runtime.ts'
 import type { Script } from './script.ts'
+import { Unbundled } from './unbundled.ts'
 
 export class LoadedJob {
   readonly baseline: Baseline
   readonly assignments = new Assignments((value) => isObject(value) && this.baseline.has(value))
   readonly calls: Calls
+  readonly unbundled: Unbundled
   private readonly twinHolders = new Map<object, boolean>()
   /** Objects that the last search found to lead to nothing opaque. */
   private harmless = new WeakSet<object>()
@@ -26,10 +29,12 @@ export class LoadedJob {
     readonly script: Script,
     readonly heap: Heap,
     readonly runtime: Runtime,
+    installed: Installed,
   ) {
+    this.unbundled = new Unbundled(installed, heap, runtime)
     runtime.loaded()
     this.baseline = new Baseline(heap, runtime)
-    this.calls = new Calls(heap, {
+    this.calls = new Calls(heap, this.unbundled, {
       isPackageTwin: (value) => this.isPackageTwin(value),
       holdsPackageTwin: (value) => this.holdsPackageTwin(value),
       travels: (value) =>
@@ -52,12 +57,15 @@ export class LoadedJob {
     const { baseline } = this
     if (!baseline.has(value)) return false
     if (contents.kind === 'opaque' || baseline.isAttached(value)) return true
-    return !baseline.packaged(value) && baseline.isPackageMade(contents) && this.reachesOpaque(value)
+    if (baseline.packaged(value)) return false
+    if (this.unbundled.hasMade(contents) && !baseline.isOwn(value)) return true
+    return baseline.isPackageMade(contents) && this.reachesOpaque(value)
   }
 
   private isPackageTwin(value: object): boolean {
     const contents = this.heap.contentsOf(value)
-    return this.baseline.isPackageMade(contents) && this.isMadeAnew(value, contents)
+    const isPackageMade = this.baseline.isPackageMade(contents) || this.unbundled.hasMade(contents)
+    return isPackageMade && this.isMadeAnew(value, contents)
   }
 
   /** This is asked at many of the job's calls, so each value is read only once. */

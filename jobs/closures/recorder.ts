@@ -34,10 +34,10 @@ export interface Recipe {
   seed: unknown[]
 }
 
-/** Hears of the method calls that the job's code makes for their effect. `end` is given what `begin` gave. */
+/** Hears of the calls that the job's code makes for their effect. `end` is given what `begin` gave. */
 export interface CallListener<Call = unknown> {
   begin(root: unknown, keys: string[]): Call | undefined
-  end(call: Call, result: unknown, position: number): void
+  end(call: Call, result: unknown, position: number, isStatement: boolean): void
 }
 
 type Maker = new (...args: unknown[]) => Record<string, unknown>
@@ -104,8 +104,8 @@ export class Recorder {
     return this.calls?.begin(root, keys)
   }
 
-  called<T>(call: unknown, result: T, position: number): T {
-    if (call) this.calls?.end(call, result, position)
+  called<T>(call: unknown, result: T, position: number, isStatement: boolean): T {
+    if (call) this.calls?.end(call, result, position, isStatement)
     return result
   }
 

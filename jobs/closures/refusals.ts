@@ -66,6 +66,13 @@ export function callRefusal(trail: Trail, script: Script, position: number): Ref
   )
 }
 
+export function unbundledCallRefusal(script: Script, position: number): Refusal {
+  return new Refusal(
+    `The call at ${script.lineOf(position)} may have changed a package that the tasks use, and they would not see that: it ` +
+      `travels as it is installed, so each loads its own; make the call ${AT_TOP_LEVEL}. If it changes nothing that they need, put void before it`,
+  )
+}
+
 export function patchRefusal(name: string): Refusal {
   return new Refusal(
     `The pipeline's function set ${name}, and a built-in cannot be sent to the tasks; set it ${AT_TOP_LEVEL}`,

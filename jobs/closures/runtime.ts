@@ -30,7 +30,7 @@ function descriptorsOf(value: object): Descriptors {
 }
 
 /** Some of Node's getters throw unless it was started with a flag, as that of `localStorage` does. */
-function tryGet(holder: object, key: string): unknown {
+export function tryGet(holder: object, key: string): unknown {
   try {
     return Reflect.get(holder, key)
   } catch {

@@ -1,12 +1,14 @@
 // Runs a job's bundle, and traces its stack frames back to the user's own files.
 
-import { readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
+import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { BUNDLE_HEADER, type JobModule, PIPELINE_HEADER } from '../bundle-format.ts'
 import type { Decoder, Encoder } from '../closures/contract.ts'
 import { loadDecoder, loadEncoder, type RunModules } from '../closures/load.ts'
 import { type Frame, Script } from '../closures/script.ts'
+import { type TaskRequire, taskRequire } from '../packages/require.ts'
+import { treeOf } from '../packages/tree.ts'
+import type { Entries } from '../plan.ts'
 import { JobError, Refusal } from './faults.ts'
 import { type StackTrace, stackOf } from './stacks.ts'
 
@@ -22,7 +24,10 @@ export class JobBundle {
   private source = ''
   private script?: Script
 
-  constructor(path: string) {
+  constructor(
+    path: string,
+    private readonly sideFiles: Entries<string> = [],
+  ) {
     this.path = resolve(path)
   }
 
@@ -39,7 +44,7 @@ export class JobBundle {
   /** Runs the job's modules afresh, and returns the default export. */
   async load(): Promise<unknown> {
     const script = this.open()
-    return runModules(() => script.plain(), createRequire(this.path))
+    return runModules(() => script.plain(), this.makeRequire())
   }
 
   /** Runs a pipeline's modules afresh, for the planner. */
@@ -81,14 +86,24 @@ export class JobBundle {
     return this.script
   }
 
-  private openPipeline(): [Script, RunModules] {
+  private makeRequire(): TaskRequire {
+    const tree = treeOf(this.path)
+    const sideFiles = this.sideFiles.map(([, path]) => path)
+    return taskRequire(existsSync(tree) ? realpathSync(tree) : tree, sideFiles)
+  }
+
+  private openPipeline(): [Script, TaskRequire, RunModules] {
     const script = this.open()
     if (!this.carriesClosures) {
       throw new Refusal(
         'The pipeline was bundled by an older version of mrpeer, or was not made by definePipeline; submit it again',
       )
     }
-    return [script, (require, registry) => runModules(() => script.instrumented(), require, registry)]
+    return [
+      script,
+      this.makeRequire(),
+      (require, registry) => runModules(() => script.instrumented(), require, registry),
+    ]
   }
 }
 

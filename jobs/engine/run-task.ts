@@ -23,7 +23,7 @@ export async function runTask(
   host: EngineHost,
   interrupted: Promise<never>,
 ): Promise<TaskOutcome> {
-  const bundle = new JobBundle(task.bundlePath)
+  const bundle = new JobBundle(task.bundlePath, task.sideFiles)
   const handles = new Handles((trace) => bundle.siteOf(trace))
   let attempt: AttemptContext | undefined
   const begin: Begin = (job) => {

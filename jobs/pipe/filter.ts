@@ -41,7 +41,7 @@ export class Filter {
 
   /** Once the bundle is loaded, `onLoaded` may remove it. Errors have a `code` and a message for the user. */
   async run(task: FilterTask, onLoaded: () => Promise<void>): Promise<void> {
-    const bundle = new JobBundle(task.bundlePath)
+    const bundle = new JobBundle(task.bundlePath, task.sideFiles)
     const interrupted = new Promise<never>((_, reject) => {
       process.on('uncaughtException', (error) =>
         reject(new JobError('The job failed in a callback or a promise that nothing awaits', error)),

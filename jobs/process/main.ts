@@ -6,6 +6,7 @@ import { setImmediate } from 'node:timers/promises'
 import type { EngineHost } from '../engine/attempt.ts'
 import { JobError } from '../engine/faults.ts'
 import { runTask } from '../engine/run-task.ts'
+import { hasLoadedPackages } from '../packages/require.ts'
 import type { Task } from '../task.ts'
 import { optimiseLessEagerly } from './compiler.ts'
 import type { HostCall, Reply, ToChild, ToParent } from './messages.ts'
@@ -72,7 +73,8 @@ async function run(task: Task): Promise<void> {
   // Handles that the job has just closed take one iteration of the event loop to go.
   await setImmediate()
   interrupt = undefined
-  send({ type: 'finished', outcome, isClean: outcome.status === 'done' && footprint() === firstFootprint })
+  const isClean = outcome.status === 'done' && !hasLoadedPackages() && footprint() === firstFootprint
+  send({ type: 'finished', outcome, isClean })
 }
 
 /** What an attempt must leave as it found it, for the process to serve another. */

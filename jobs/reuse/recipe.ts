@@ -3,7 +3,7 @@
 
 import { createHash } from 'node:crypto'
 import { createReadStream } from 'node:fs'
-import { SOURCE_MAP_MARK, sourceFilesOf } from '../bundle-format.ts'
+import { packagesDigestOf, SOURCE_MAP_MARK, sourceFilesOf } from '../bundle-format.ts'
 import type { AttemptContext } from '../engine/attempt.ts'
 import { TIME_PARAM } from '../engine/params.ts'
 import type { Recipe } from '../plan.ts'
@@ -14,7 +14,7 @@ export function recipeOf(...ingredients: unknown[]): Recipe {
 }
 
 /**
- * What any function of a job can reach: `code`, which is all or part of `bundle`, the parameters and the side files.
+ * What any function of a job can reach: `code`, which is all or part of `bundle`, its packages, the parameters and the side files.
  * A schedule's time is left out, since the result of a task that reads it is not kept.
  */
 export async function recipeOfProgram(
@@ -26,7 +26,7 @@ export async function recipeOfProgram(
   const params = options.params.filter(([name]) => !options.isScheduled || name !== TIME_PARAM)
   const files: string[][] = []
   for (const [name, path] of sideFiles) files.push([name, await hashOfFile(path, attempt)])
-  return recipeOf(withoutPaths(code, bundle), params, files.sort())
+  return recipeOf(withoutPaths(code, bundle), packagesDigestOf(bundle), params, files.sort())
 }
 
 /** esbuild names each module's file in a comment above it, and in the wrapper of one that loads late. */

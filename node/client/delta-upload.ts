@@ -1,5 +1,6 @@
-// Uploads only those chunks of an incremental job's files that the cluster lacks. A chunk is a block's worth of a file,
-// so a log that has grown sends its tail. This machine remembers each file's hashes, and reads an unchanged one no more.
+// Uploads only those chunks that the cluster lacks, of a job's packages and of an incremental job's files. A chunk is a block's
+// worth of a file, so a log that has grown sends its tail. This machine remembers the hashes of such a job's files, and reads
+// an unchanged one no more.
 
 import { type FolderFile, inStore, keyOf, type StoreFile } from '../../scheduler/index.ts'
 import {
@@ -27,16 +28,20 @@ export interface Store {
   write(chunks: LocalFile[]): Promise<StoredFile[]>
 }
 
-/** `name` is the job's. */
-export async function uploadDelta(name: string, files: FolderFile[], store: Store): Promise<StoreFile[]> {
-  const hashes = await hashesOf(name, files)
+/** `hashes` has those of each file's chunks. */
+export async function uploadDelta(
+  files: FolderFile[],
+  hashes: string[][],
+  store: Store,
+): Promise<StoreFile[]> {
   const chunks = new Map(
     files.flatMap((file, at) =>
       chunksOf(file).map((chunk, part) => [hashes[at][part], { file, chunk }] as const),
     ),
   )
   const distinct = [...chunks.keys()]
-  const extents = new Map((await store.find(distinct)).map((extent, at) => [distinct[at], extent]))
+  const found = distinct.length > 0 ? await store.find(distinct) : []
+  const extents = new Map(found.map((extent, at) => [distinct[at], extent]))
   const missing = [...chunks].filter(([hash]) => !extents.get(hash))
   const written = await store.write(missing.map(([, { chunk }]) => chunk))
   // The cluster will take these chunks for their hashes from now on.
@@ -56,7 +61,8 @@ function chunksOf({ path, size }: FolderFile): LocalFile[] {
   }))
 }
 
-async function hashesOf(name: string, files: FolderFile[]): Promise<string[][]> {
+/** `name` is the job's. */
+export async function rememberedHashesOf(name: string, files: FolderFile[]): Promise<string[][]> {
   const { cache } = keptResultsIn(homeDir())
   const key = keyOf('upload', name)
   const idOf = (file: FolderFile): string => `${file.path} ${stampOf(file)}`
@@ -64,17 +70,19 @@ async function hashesOf(name: string, files: FolderFile[]): Promise<string[][]> 
   const known = new Map(await cache.read<Hashed>(key, name))
   const changed = files.filter((file) => !known.has(idOf(file)))
   await outlastClockTick(changed)
-  await mapConcurrently(changed, FILES_AT_ONCE, async (file) => {
-    const hashes: string[] = []
-    for (let start = 0; start < file.size; start += BLOCK_BYTES)
-      hashes.push(await hashOfFile(file.path, start, Math.min(BLOCK_BYTES, file.size - start)))
-    await checkUnchanged(file)
-    known.set(idOf(file), hashes)
-  })
+  await mapConcurrently(changed, FILES_AT_ONCE, async (file) => known.set(idOf(file), await hashesOf(file)))
   const hashed: Hashed = files.map((file) => [idOf(file), known.get(idOf(file)) as string[]])
   // Without it, the next submit only reads the files again.
   if (changed.length > 0) await cache.put(key, hashed, [], name).catch(() => {})
   return hashed.map(([, hashes]) => hashes)
+}
+
+export async function hashesOf(file: FolderFile): Promise<string[]> {
+  const hashes: string[] = []
+  for (let start = 0; start < file.size; start += BLOCK_BYTES)
+    hashes.push(await hashOfFile(file.path, start, Math.min(BLOCK_BYTES, file.size - start)))
+  await checkUnchanged(file)
+  return hashes
 }
 
 async function checkUnchanged(file: FolderFile): Promise<void> {

@@ -8,6 +8,7 @@ import {
   type DescribeTask,
   type Entries,
   type ExplainTask,
+  type PackedPackages,
   type Results,
   type TaskRunner,
   toQueryBundle,
@@ -20,11 +21,17 @@ import { queryOf } from './query.ts'
 import { checkName, settingsOf } from './settings.ts'
 import type { JobOptions } from './types.ts'
 
+const BUNDLE_NAME = 'job.js'
+
+type Bundled = Pick<Draft, 'bundlePath' | 'packages'>
+
 export interface Draft {
-  settings: Omit<Submission, 'owner' | 'bundle' | 'sideFiles' | 'sources' | 'output'>
+  settings: Omit<Submission, 'owner' | 'bundle' | 'packages' | 'sideFiles' | 'sources' | 'output'>
   bundlePath: string
   /** The bundle was made from the user's modules just now. */
   isBundled: boolean
+  /** Those that travel with it. They are unpacked beside the bundle already. */
+  packages?: PackedPackages
   scratchDir: string
   sideFiles: Entries<string>
   /** The inputs that are paths: none, for a job with its own reader. */
@@ -59,7 +66,9 @@ export async function draftJob(
   const sideFiles = prebuilt?.sideFiles ?? (await findSideFiles(options.files ?? []))
   const scratchDir = join(workDir, `draft-${id}`)
   await mkdir(scratchDir)
-  const bundlePath = await (prebuilt ? saveBundle(prebuilt.bundle, scratchDir) : bundleOf(job, scratchDir))
+  const { bundlePath, packages } = await (prebuilt
+    ? saveBundle(prebuilt.bundle, scratchDir)
+    : bundleOf(job, scratchDir))
 
   // A mistake in the job shows here, before any input is uploaded.
   const { readsFiles, awaitsSteps, isPipeline, paths } = await askJob(
@@ -82,9 +91,11 @@ export async function draftJob(
   if (readsFiles) await refuseExpandedTables(inputs)
   const code = !options.prebuilt && !options.query && (await isFile(job)) ? [job] : []
   const ownFiles = [...code, ...sideFiles.map(([, path]) => path)]
+  const needs = packages?.needs ?? []
   return {
-    settings: { ...settings, inputs, awaitsSteps, isPipeline },
+    settings: { ...settings, inputs, awaitsSteps, isPipeline, ...(needs.length > 0 && { needs }) },
     bundlePath,
+    packages,
     isBundled: !prebuilt && code.length > 0,
     scratchDir,
     sideFiles,
@@ -95,20 +106,22 @@ export async function draftJob(
 }
 
 /** A file comes before a built-in of its name, but a folder, such as that job's output, does not. */
-async function bundleOf(job: string, dir: string): Promise<string> {
-  if (await isFile(job)) return saveBundle(await bundleJob(job, { apiPath: JOB_API }), dir)
+async function bundleOf(job: string, dir: string): Promise<Bundled> {
+  const bundlePath = join(dir, BUNDLE_NAME)
+  if (await isFile(job))
+    return { bundlePath, packages: await bundleJob(job, { apiPath: JOB_API, bundlePath }) }
   const builtins = (await readdir(BUILTIN_DIR)).map((file) => basename(file, '.js'))
-  if (builtins.includes(job)) return join(BUILTIN_DIR, `${job}.js`)
+  if (builtins.includes(job)) return { bundlePath: join(BUILTIN_DIR, `${job}.js`) }
   throw new MrpeerError(
     'NOT_FOUND',
     `${job} is neither a job file nor a built-in job (${builtins.join(', ')})`,
   )
 }
 
-async function saveBundle(bundle: string | Uint8Array, dir: string): Promise<string> {
-  const path = join(dir, 'job.js')
-  await writeFile(path, bundle)
-  return path
+async function saveBundle(bundle: string | Uint8Array, dir: string): Promise<Bundled> {
+  const bundlePath = join(dir, BUNDLE_NAME)
+  await writeFile(bundlePath, bundle)
+  return { bundlePath }
 }
 
 async function findSideFiles(paths: string[]): Promise<Entries<string>> {

@@ -135,9 +135,9 @@ export class LocalWatch {
   }
 }
 
-async function ingredientsOf({ ownFiles, bundlePath, isBundled }: Draft): Promise<string[]> {
+async function ingredientsOf({ ownFiles, bundlePath, isBundled, packages }: Draft): Promise<string[]> {
   const modules = isBundled ? sourceFilesOf(await readFile(bundlePath, 'utf8')) : []
-  return [...new Set([...ownFiles, ...modules])]
+  return [...new Set([...ownFiles, ...modules, ...(packages?.sources ?? [])])]
 }
 
 /** A file that has changed since `readAtMs` gets no stamp, since it may have been read as it was before. */

@@ -21,6 +21,7 @@ import {
   exists,
   type LocalFile,
   makeOwnFolder,
+  mapConcurrently,
   measureFiles,
   parseLocation,
   type StoreClient,
@@ -28,7 +29,7 @@ import {
   type Upload,
 } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
-import { uploadDelta } from './delta-upload.ts'
+import { hashesOf, rememberedHashesOf, uploadDelta } from './delta-upload.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { explainDraft } from './explain.ts'
 import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
@@ -40,6 +41,7 @@ import type { JobOptions, Watchers } from './types.ts'
 
 /** Less input than this is uploaded in about the time that it takes to ask whether the job would be refused. */
 const CHECKED_BYTES = 1024 * 1024
+const FILES_AT_ONCE = 8
 
 export interface Route {
   gateway: Gateway
@@ -88,12 +90,14 @@ async function ship(
   const inputs = sources.filter((source) => typeof source !== 'string')
   const output = outputTarget(draft.settings.id, options)
   output.spared = await spareInput(output, draft, inputs, standing !== undefined)
-  if (inputs.reduce((sum, { size }) => sum + size, 0) > CHECKED_BYTES) {
+  const { packages } = draft
+  if (packages || inputs.reduce((sum, { size }) => sum + size, 0) > CHECKED_BYTES) {
     const paths = {
       // A standing job's input need not be there yet.
       sources: standing ? [] : sources.filter((source) => typeof source === 'string'),
       output,
       inputs: draft.settings.inputs,
+      needs: draft.settings.needs,
     }
     await gateway.call(({ jobs }) => jobs.check(paths, signal), { signal, onNotice })
     // Planning finds a query's mistakes, and can be done here if all its tables are.
@@ -119,6 +123,9 @@ async function ship(
     ),
     bundle: next(),
     sideFiles: draft.sideFiles.map(([name]): [string, ProgramFile] => [name, next()]),
+    ...(packages && {
+      packages: packages.archives.map(({ name, place, hash }) => ({ name, place, hash, file: next() })),
+    }),
     output,
   }
   try {
@@ -135,9 +142,9 @@ async function ship(
   }
 }
 
-/** Gives the input, the bundle and the side files, in that order, so that the upload's first block is all input. */
+/** Gives the input, the bundle, the side files and the packages, in that order, so that the upload's first block is all input. */
 async function send(
-  { settings, bundlePath, sideFiles }: Draft,
+  { settings, bundlePath, sideFiles, packages }: Draft,
   inputs: FolderFile[],
   upload: Upload,
   { signal, onTransfer, onNotice }: Watchers,
@@ -150,13 +157,6 @@ async function send(
     })
     return upload.files
   }
-  const names = [...inputs.map(({ name }) => name), settings.name, ...sideFiles.map(([name]) => name)]
-  const own = [bundlePath, ...sideFiles.map(([, path]) => path)]
-  if (!settings.options.isIncremental) {
-    const stored = await write(await measureFiles([...inputs.map(({ path }) => path), ...own]))
-    return stored.map((file, at) => inStore(names[at], file))
-  }
-  const files = [...inputs, ...(await Promise.all(own.map(listFolderFiles))).flat()]
   const find = async (hashes: string[]): Promise<(Extent | null)[]> =>
     (
       await gateway.call(({ jobs }) => jobs.uploaded({ owner: upload.owner, hashes }, signal), {
@@ -164,11 +164,26 @@ async function send(
         onNotice,
       })
     ).extents
-  return uploadDelta(
-    settings.name,
-    files.map((file, at) => ({ ...file, name: names[at] })),
-    { find, write },
-  )
+  const names = [...inputs.map(({ name }) => name), settings.name, ...sideFiles.map(([name]) => name)]
+  const own = [bundlePath, ...sideFiles.map(([, path]) => path)]
+  const archives = await filesAt(packages?.archives.map(({ path }) => path) ?? [])
+  const archiveHashes = await mapConcurrently(archives, FILES_AT_ONCE, hashesOf)
+  for (const [at, { name }] of packages?.archives.entries() ?? []) archives[at].name = name
+  if (settings.options.isIncremental) {
+    const files = [...inputs, ...(await filesAt(own))].map((file, at) => ({ ...file, name: names[at] }))
+    const hashes = await rememberedHashesOf(settings.name, files)
+    return uploadDelta([...files, ...archives], [...hashes, ...archiveHashes], { find, write })
+  }
+  const whole = await measureFiles([...inputs.map(({ path }) => path), ...own])
+  // An upload is written once, so the chunks go with the whole files.
+  const writeBehind = async (chunks: LocalFile[]): Promise<StoredFile[]> =>
+    (await write([...whole, ...chunks])).slice(whole.length)
+  const sent = await uploadDelta(archives, archiveHashes, { find, write: writeBehind })
+  return [...whole.map((_, at) => inStore(names[at], upload.files[at])), ...sent]
+}
+
+async function filesAt(paths: string[]): Promise<FolderFile[]> {
+  return (await mapConcurrently(paths, FILES_AT_ONCE, (path) => listFolderFiles(path))).flat()
 }
 
 /** Whether the peers have partitions to replace at a `file://` path where this machine sees nothing. */

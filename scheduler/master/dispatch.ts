@@ -104,7 +104,10 @@ export class Dispatcher {
     )
     const work = step
       ? { ...recordWork(job, step, task, worker.id.peer), ...(lookup && { lookup }) }
-      : planWork(job, schedule.workers.totalSlots())
+      : planWork(
+          job,
+          schedule.workers.totalSlots((other) => other.suits(job.spec)),
+        )
     const attempt = schedule.open(running, {
       id,
       task,

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Need } from '../../jobs/index.ts'
 import { codeOf, type Extent, messageOf } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import type { OutputTarget } from '../files/sink.ts'
@@ -75,6 +76,12 @@ export class MasterDriver {
   summary(id: JobId): JobSummary | undefined {
     const summary = this.master.summary(id)
     return summary && this.standing.describe(summary)
+  }
+
+  /** Refuses a job that no peer could run. One whose last such peer leaves later waits for another. */
+  checkNeeds(needs: Need[]): void {
+    const reason = this.master.whyUnsuited(needs)
+    if (reason) throw new SchedulerError('FAILED', reason)
   }
 
   /** A file of the store has come, gone or moved. */

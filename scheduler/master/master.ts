@@ -8,6 +8,7 @@
 //   spared-maps  which lost outputs no reduce lacks  reuse         which tasks have a kept result
 
 import assert from 'node:assert'
+import { explainUnmet, type Need } from '../../jobs/index.ts'
 import { isInPlace, namesIn } from '../files/sink.ts'
 import type { CommandOf, Effects, TableCommand } from '../table/commands.ts'
 import { canPublish, isWinner, outputShares, taskOf } from '../table/job.ts'
@@ -139,7 +140,21 @@ export class Master {
 
   summary(id: JobId): JobSummary | undefined {
     const job = this.schedule.jobs.get(id)
-    return job ? { ...job.summary(), waitingFor: this.recovery.explain(job) } : this.table.summary(id)
+    if (!job) return this.table.summary(id)
+    return {
+      ...job.summary(),
+      waitingFor: this.whyUnsuited(job.job.spec.needs) ?? this.recovery.explain(job),
+    }
+  }
+
+  /** Set if no peer's platform meets these needs. A live peer that has yet to report may be the one that does. */
+  whyUnsuited(needs: Need[] | undefined): string | undefined {
+    if (!needs) return undefined
+    const workers = [...this.schedule.workers.all()]
+    const heard = new Map(workers.flatMap(({ id, platform }) => (platform ? [[id.peer, platform]] : [])))
+    const isKnown = heard.size > 0 && this.fleet.alive().every((peer) => heard.has(peer))
+    if (!isKnown || workers.some((worker) => worker.suits({ needs }))) return undefined
+    return explainUnmet([...heard.values()], needs)
   }
 
   /** Throws if the table or the schedule breaks a rule. It holds whenever the master has heard of every applied entry. */

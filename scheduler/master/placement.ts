@@ -100,7 +100,8 @@ export class Placement {
   }
 
   private mayPlan(job: RunningJob, worker: WorkerRecord): boolean {
-    return worker.hasRoomForPlanner(job.job.spec) && !this.avoids(job, PLANNER, worker)
+    const { spec } = job.job
+    return worker.suits(spec) && worker.hasRoomForPlanner(spec) && !this.avoids(job, PLANNER, worker)
   }
 
   private pick(
@@ -110,7 +111,7 @@ export class Placement {
     worker: WorkerRecord,
   ): Choice | undefined {
     const tasks = step[phase]
-    if (this.reuse.isSearching(tasks)) return undefined
+    if (!worker.suits(job.job.spec) || this.reuse.isSearching(tasks)) return undefined
     if (this.isSlow(job, worker.id.peer) && !this.hasBacklog(job, tasks)) return undefined
     const refOf = (index: number): TaskRef => ({ step: step.step.number, phase, index })
     const accepts = (index: number): boolean => !this.avoids(job, refOf(index), worker)
@@ -158,7 +159,7 @@ export class Placement {
   }
 
   private backup(job: RunningJob, step: RunningStep, worker: WorkerRecord): Choice | undefined {
-    if (this.isSlow(job, worker.id.peer)) return undefined
+    if (!worker.suits(job.job.spec) || this.isSlow(job, worker.id.peer)) return undefined
     const found = this.stragglers.get(step)?.find((straggler) => {
       const { task } = straggler
       const tasks = step[task.phase as StepPhase]
@@ -200,7 +201,9 @@ export class Placement {
   private avoids(job: RunningJob, task: TaskRef, worker: WorkerRecord): boolean {
     const avoided = this.avoided.get(taskOf(job.job, task))
     if (!avoided?.has(worker.id.peer)) return false
-    for (const { isStaying, id } of this.schedule.workers.all()) {
+    for (const other of this.schedule.workers.all()) {
+      const { isStaying, id } = other
+      if (!other.suits(job.job.spec)) continue
       // Slow peers do not count as alternatives, or two peers would each wait for the other.
       if (isStaying && !avoided.has(id.peer) && !this.isSlow(job, id.peer)) return true
     }
@@ -211,7 +214,7 @@ export class Placement {
   private hasBacklog(job: RunningJob, tasks: TaskSet): boolean {
     const { workers, nowMs } = this.schedule
     const fastSlots = workers.totalSlots(
-      (worker) => worker.takesWork(nowMs) && !this.isSlow(job, worker.id.peer),
+      (worker) => worker.takesWork(nowMs) && worker.suits(job.job.spec) && !this.isSlow(job, worker.id.peer),
     )
     return tasks.queued.size > BACKLOG_ROUNDS * fastSlots
   }

@@ -159,7 +159,9 @@ export class Recovery {
     setbacks.losses.set(worker, (setbacks.losses.get(worker) ?? 0) + 1)
     if (isDiskFull) setbacks.full.add(worker)
     else setbacks.full.delete(worker)
-    const reachable = [...this.schedule.workers.all()].filter((other) => other.reachable)
+    const reachable = [...this.schedule.workers.all()].filter(
+      (other) => other.reachable && other.suits(attempt.job.spec),
+    )
     const fewest =
       reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
     if (fewest > 1) setbacks.stall = `attempts keep being lost, the last ${reason}`

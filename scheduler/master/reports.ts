@@ -43,6 +43,7 @@ export class ReportReader {
     const isFirst = worker.reported === 0
     worker.reported = report.serial
     worker.slots = report.slots
+    worker.platform = report.platform
     worker.reuseBudgetBytes = report.reuseBudgetBytes ?? Number.POSITIVE_INFINITY
     worker.noteReport(report.obeyed, schedule.nowMs)
     const awaitsWordOnHints = report.hints && reuse.noteHints(worker, report.hints)

@@ -40,7 +40,7 @@ type Call<Request = { id: JobId }, Reply = JobSummary> = (
 
 export interface JobService {
   /** Refuses now what `submit` would, to spare a client a long upload. */
-  check: Call<Paths, object>
+  check: Call<Paths & Pick<JobSpec, 'needs'>, object>
   /** Which of these chunks of files an upload need not send, and where the store has them. */
   uploaded: Call<{ owner: string; hashes: string[] }, { extents: (Extent | null)[] }>
   submit: Call<Submission>
@@ -120,6 +120,7 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
   return {
     async check(paths) {
       await master.confirm()
+      if (paths.needs) master.checkNeeds(paths.needs)
       await resolvePaths(paths, namespace)
       return {}
     },
@@ -164,13 +165,20 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
 }
 
 /** Peers make paths of these names, and remove what is at them. */
-function checkNames({ id, sideFiles, output: { staging } }: Omit<Submission, 'sources'>): void {
+function checkNames({
+  id,
+  packages = [],
+  sideFiles,
+  output: { staging },
+}: Omit<Submission, 'sources'>): void {
   const isPlain = (name: string): boolean => /^(?!\.\.?$)[^/\0]+$/.test(name)
   const check = (isSound: boolean, name: string, what: string): void => {
     if (!isSound) throw new SchedulerError('USAGE', `${JSON.stringify(name)} cannot be the name of ${what}`)
   }
   check(isJobId(id), id, 'a job')
   for (const [name] of sideFiles) check(isPlain(name), name, 'a side file')
+  for (const { hash, place } of packages)
+    check(isPlain(hash) && (place === '' || place.split('/').every(isPlain)), `${place} ${hash}`, 'a package')
   if (staging) check(isPlain(staging) && staging.startsWith('.mrpeer-'), staging, 'a staging folder')
 }
 

@@ -170,9 +170,10 @@ export class Sharing {
 
   /** A grant lasts until it is used, so one given to a planner that has no place would be lost to all other jobs. */
   private couldUseGrant(job: RunningJob): boolean {
-    if (job.hasDueStep) return true
-    if (job.planner.queued.size === 0) return false
-    for (const worker of this.schedule.workers.all()) if (worker.hasRoomForPlanner(job.job.spec)) return true
+    const { spec } = job.job
+    if (!job.hasDueStep && job.planner.queued.size === 0) return false
+    for (const worker of this.schedule.workers.all())
+      if (worker.suits(spec) && (job.hasDueStep || worker.hasRoomForPlanner(spec))) return true
     return false
   }
 

@@ -1,5 +1,6 @@
 // What the master knows of its workers: what they run, whether they answer, and who is due a look.
 
+import { type Platform, unmetNeed } from '../../jobs/index.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobSpec } from '../table/spec.ts'
 import type { WorkerId } from '../table/task.ts'
@@ -24,6 +25,7 @@ const PLANNERS_A_SLOT = 8
 export class WorkerRecord {
   readonly attempts = new Map<AttemptId, Attempt>()
   slots = 0
+  platform?: Platform
   /** The serial of its latest report. 0 while it is known only as the holder of some task's output. */
   reported = 0
   /** It has shown that orders reach it. */
@@ -61,6 +63,11 @@ export class WorkerRecord {
     let load = 0
     for (const attempt of this.attempts.values()) if (attempt.step || takesSlot(attempt)) load++
     return load
+  }
+
+  /** Whether the job's packages run on its platform. */
+  suits({ needs }: Pick<JobSpec, 'needs'>): boolean {
+    return !needs || (this.platform !== undefined && !unmetNeed(this.platform, needs))
   }
 
   /** Each priority has places of its own: a planner that waits cannot be preempted, and would starve the others. */

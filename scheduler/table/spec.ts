@@ -1,6 +1,6 @@
 // What a client says of a job when it submits it.
 
-import type { Entries, TaskOptions } from '../../jobs/index.ts'
+import type { Archive, Entries, Need, TaskOptions } from '../../jobs/index.ts'
 import type { OutputTarget } from '../files/sink.ts'
 import type { JobFile, ProgramFile } from '../files/source.ts'
 
@@ -20,12 +20,18 @@ export interface Program {
   /** Owns the job's blocks in the store. */
   owner: string
   bundle: ProgramFile
+  /** Left out where there is no cluster, since the tasks then find them beside the bundle. */
+  packages?: PackageFile[]
   sideFiles: Entries<ProgramFile>
   options: TaskOptions
   output: OutputTarget
   name: string
   /** Set if it is one of a series of runs. */
   run?: Run
+}
+
+export interface PackageFile extends Archive {
+  file: ProgramFile
 }
 
 /** One run of a watch or a schedule. */
@@ -53,8 +59,15 @@ export interface JobSpec extends Program {
   awaitsSteps: boolean
   /** Its steps are shown to the user. */
   isPipeline: boolean
+  /** What its packages ask of a worker's platform. */
+  needs?: Need[]
 }
 
-export function programOf({ id, owner, bundle, sideFiles, options, output, name, run }: JobSpec): Program {
-  return { id, owner, bundle, sideFiles, options, output, name, run }
+export function programOf(spec: JobSpec): Program {
+  const { id, owner, bundle, packages, sideFiles, options, output, name, run } = spec
+  return { id, owner, bundle, packages, sideFiles, options, output, name, run }
+}
+
+export function filesOfProgram({ bundle, packages = [], sideFiles }: Program): ProgramFile[] {
+  return [bundle, ...packages.map(({ file }) => file), ...sideFiles.map(([, file]) => file)]
 }

@@ -26,7 +26,7 @@ import {
 import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgivePlanner } from './limits.ts'
 import type { TaskRef } from './names.ts'
 import type { Claim, JobRegistry } from './registry.ts'
-import { type JobId, type JobSpec, NO_JOB, type Program } from './spec.ts'
+import { filesOfProgram, type JobId, type JobSpec, NO_JOB, type Program } from './spec.ts'
 import {
   findCircle,
   mayBegin,
@@ -189,7 +189,7 @@ export class Table {
   }
 
   private admit(spec: Claim & Program, files: JobFile[], others: Claim[]): Rejection | undefined {
-    const all = [spec.bundle, ...spec.sideFiles.map(([, file]) => file), ...files]
+    const all = [...filesOfProgram(spec), ...files]
     const refusal = this.registry.admit(spec, pinnedBy(all), others)
     // A run's uploads are its standing job's, and were noted with that.
     if (!refusal && !spec.run) this.uploads.use(all)

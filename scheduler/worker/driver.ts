@@ -1,5 +1,5 @@
 import { statfsSync } from 'node:fs'
-import type { StepId, StepResult } from '../../jobs/index.ts'
+import { type StepId, type StepResult, thisPlatform } from '../../jobs/index.ts'
 import { messageOf } from '../../storage/index.ts'
 import { megabytesIn } from '../disk-space.ts'
 import type { Orders, Report } from '../protocol.ts'
@@ -50,7 +50,7 @@ export class WorkerDriver {
   private stopped = false
 
   constructor(private readonly host: WorkerHost) {
-    this.worker = new Worker(host.id, host.slots, this.keepBytes)
+    this.worker = new Worker(host.id, host.slots, this.keepBytes, thisPlatform())
     this.copier = new Copier(host, (id, ending) => this.handle({ type: 'copy-ended', id, ending }))
     const { cache } = host.results
     cache.onKept = (keys) => {

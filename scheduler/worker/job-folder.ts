@@ -1,11 +1,12 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises'
-import { join } from 'node:path'
-import type { Entries } from '../../jobs/index.ts'
+import { basename, join } from 'node:path'
+import { type Entries, treeOf } from '../../jobs/index.ts'
 import { ignoring, mapConcurrently } from '../../storage/index.ts'
 import { rethrowFromStore } from '../files/sinks.ts'
 import { bringHere, inFolder, inStore, type ProgramFile } from '../files/source.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { Program } from '../table/spec.ts'
+import { installPackages } from './packages.ts'
 import type { Tools } from './ports.ts'
 
 interface LocalProgram {
@@ -13,12 +14,14 @@ interface LocalProgram {
   sideFiles: Entries<string>
 }
 
-/** The one folder in a job's that is not an attempt's. */
+const BUNDLE = 'job.js'
 const SIDE_FILES = 'files'
+/** The folders in a job's that are not an attempt's. */
+const PROGRAM_FOLDERS = [SIDE_FILES, treeOf(BUNDLE)]
 const FETCHES_AT_ONCE = 8
 const VALUE_NAME = 'a value that the step uses'
 
-/** All that a worker keeps of one job: its code, its side files, its steps' large values, and its attempts' folders. */
+/** All that a worker keeps of one job: its code and packages, its side files, its steps' large values, and its attempts' folders. */
 export class JobFolder {
   readonly dir: string
   private readonly removed = new AbortController()
@@ -85,9 +88,12 @@ export class JobFolder {
     const filesDir = join(this.dir, SIDE_FILES)
     await rm(filesDir, { recursive: true, force: true })
     await mkdir(filesDir, { recursive: true })
-    const { bundle, sideFiles } = this.program
+    const { id, bundle, packages, sideFiles } = this.program
+    const { signal } = this.removed
+    if (packages)
+      await installPackages(packages, treeOf(join(this.dir, BUNDLE)), { ...this.tools, job: id, signal })
     const wanted = [
-      { file: bundle, name: "the job's code", path: join(this.dir, 'job.js') },
+      { file: bundle, name: "the job's code", path: join(this.dir, BUNDLE) },
       ...sideFiles.map(([name, file]) => ({
         file,
         name: `the side file ${name}`,
@@ -114,7 +120,7 @@ export async function dropAttemptFolders(scratchDir: string): Promise<number> {
   let count = 0
   for (const jobDir of await foldersIn(scratchDir)) {
     for (const dir of await foldersIn(jobDir)) {
-      if (dir === join(jobDir, SIDE_FILES)) continue
+      if (PROGRAM_FOLDERS.includes(basename(dir))) continue
       // An attempt that found its folder half deleted would take what is left for its whole output.
       await rename(dir, `${dir}~`).catch(ignoring('ENOENT'))
       await rm(`${dir}~`, { recursive: true, force: true, maxRetries: 3 })

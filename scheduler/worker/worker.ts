@@ -1,5 +1,5 @@
 import assert from 'node:assert'
-import type { StepId, StepResult } from '../../jobs/index.ts'
+import type { Platform, StepId, StepResult } from '../../jobs/index.ts'
 import {
   type Answer,
   type Assignment,
@@ -107,6 +107,7 @@ export class Worker {
     private readonly id: WorkerId,
     private readonly slots: number,
     keepBytes = Number.POSITIVE_INFINITY,
+    private readonly platform?: Platform,
   ) {
     this.kept = new KeptOutputs(keepBytes)
     this.copies = new IncomingCopies(this.kept)
@@ -163,6 +164,7 @@ export class Worker {
         serial: ++this.serial,
         obeyed,
         slots: this.slots,
+        platform: this.platform,
         attempts: reportsOf(this.attempts.values()),
         copies: this.copies.reports(),
         isLeaving: this.isLeaving,

@@ -43,7 +43,9 @@ export class Workspace {
   }
 
   async bundle(path: string) {
-    return this.write('bundle.js', await bundleJob(path, { apiPath: source('jobs/api/index.ts') }))
+    const bundlePath = join(this.dir(), 'bundle.js')
+    await bundleJob(path, { apiPath: source('jobs/api/index.ts'), bundlePath })
+    return bundlePath
   }
 
   /** Bundles a job with these fields. They start on line 3 of its file. */

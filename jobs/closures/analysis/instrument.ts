@@ -150,11 +150,12 @@ class Instrumenter {
   /** The call keeps its own text, so that the errors that quote it stay readable. */
   private reportCall({ parent }: Path, node: CallExpression): Edit | undefined {
     const place = parent.node.type === 'ChainExpression' ? parent.parent.node : parent.node
-    const isForEffect = place.type === 'ExpressionStatement' || place.type === 'ArrowFunctionExpression'
+    const isStatement = place.type === 'ExpressionStatement'
+    const isForEffect = isStatement || place.type === 'ArrowFunctionExpression'
     const [root, ...keys] = isForEffect && this.isInJob(node) ? firstCalleeOf(node) : []
-    if (keys.length === 0 || root === 'Intl') return undefined
+    if (root === undefined || root === 'Intl') return undefined
     this.insert(node.start, `${HOOKS}.called(${HOOKS}.calling(${root}, ${JSON.stringify(keys)}), `)
-    return [node.end, node.end, `, ${node.start})`]
+    return [node.end, node.end, `, ${node.start}, ${isStatement})`]
   }
 
   /** Puts a call of one of the recorder's methods around an expression. */
@@ -224,11 +225,13 @@ function namesPromisify(callee: AnyNode): boolean {
   )
 }
 
-/** The names of the first method that a chain calls: `a`, `b` and `c` for `a.b.c().d()`. */
+/** The names of the first method that a chain calls: `a`, `b` and `c` for `a.b.c().d()`. esbuild calls an import as `(0, a.b)()`. */
 function firstCalleeOf(node: AnyNode, keys: string[] = []): string[] {
   if (node.type === 'Identifier') return [node.name, ...keys]
   if (node.type === 'ThisExpression') return ['this', ...keys]
   if (node.type === 'CallExpression') return firstCalleeOf(node.callee)
+  const isImport = node.type === 'SequenceExpression' && node.expressions[0].type === 'Literal'
+  if (isImport && node.expressions.length === 2) return firstCalleeOf(node.expressions[1], keys)
   if (node.type !== 'MemberExpression') return []
   return firstCalleeOf(node.object, [staticKeyOf(node) ?? '', ...keys])
 }

@@ -1,8 +1,8 @@
-import { mkdtemp, rm } from 'node:fs/promises'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
 import { InlineRunner } from '../../../jobs/inline-runner.ts'
 import { Filter, type Phase } from '../../../jobs/pipe/filter.ts'
+import { makeOwnFolder } from '../../../storage/index.ts'
 import { draftJob } from '../../client/draft.ts'
 import { EXIT_FAILED } from '../exit.ts'
 import { note } from '../terminal.ts'
@@ -10,9 +10,9 @@ import { type JobFlags, toJobOptions } from './flags.ts'
 
 export async function pipe(phase: Phase, job: string, flags: JobFlags): Promise<void> {
   const filter = new Filter(phase)
-  const workDir = await mkdtemp(join(tmpdir(), 'mrpeer-pipe-'))
+  const workDir = await makeOwnFolder(tmpdir())
   // The filter calls this as soon as it has loaded the job, since it is often ended by a signal, which skips
-  // `finally`.
+  // `finally`. Packages may read their files at any time, so then it is left to a later command.
   const removeWorkDir = (): Promise<void> => rm(workDir, { recursive: true, force: true })
   process.on('exit', refuseEarlyExit)
   try {
@@ -22,7 +22,7 @@ export async function pipe(phase: Phase, job: string, flags: JobFlags): Promise<
       workDir,
       new InlineRunner(),
     )
-    await filter.run({ ...draft, options: settings.options }, removeWorkDir)
+    await filter.run({ ...draft, options: settings.options }, draft.packages ? async () => {} : removeWorkDir)
   } finally {
     process.off('exit', refuseEarlyExit)
     await removeWorkDir()

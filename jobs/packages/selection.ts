@@ -1,0 +1,99 @@
+// Decides which of a job's packages travel as they are installed. The rest are bundled, which is quicker, and lets
+// a pipeline see inside their values.
+
+import { realpathSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { isBuiltin } from 'node:module'
+import { dirname, extname } from 'node:path'
+import { API_NAME, type Dependency, InstalledPackages, type Package } from './installed.ts'
+
+const SCRIPTS = ['.js', '.cjs', '.mjs']
+const MODULES = [...SCRIPTS, '.jsx', '.ts', '.cts', '.mts', '.tsx', '.node']
+
+/** Takes the types out of a file of the job's. */
+export type ToJavaScript = (source: string, file: string) => Promise<string>
+
+/** It learns from each try at bundling the job, and the job is bundled again whenever more has to travel. */
+export class Selection {
+  readonly installed: InstalledPackages
+  readonly travelling = new Set<Package>()
+  /** What the job's own code asks for, by name. */
+  readonly direct = new Map<string, Dependency>()
+  /** Only the bundle has the API, so these stay in it wherever they lie. */
+  private readonly usersOfApi = new Set<string>()
+  private readonly reviewed = new Set<string>()
+
+  constructor(
+    jobFile: string,
+    private readonly toJavaScript: ToJavaScript,
+  ) {
+    this.installed = new InstalledPackages(realpathSync(jobFile))
+  }
+
+  noteImport(specifier: string, importer: string): void {
+    if (isBuiltin(specifier)) return
+    if (specifier === API_NAME) this.usersOfApi.add(importer)
+    const dependency = this.installed.find(specifier, dirname(importer))
+    if (dependency)
+      (this.installed.ownerOf(importer)?.imported ?? this.direct).set(dependency.name, dependency)
+  }
+
+  /** Whether Node is to load the file from a package that travels. */
+  isLeftToNode(file: string): boolean {
+    const owner = file.endsWith('.node') ? this.installed.ownerOf(file) : this.ownerOfScript(file)
+    return owner !== undefined && this.travelling.has(owner)
+  }
+
+  /** What cannot be bundled may still run as it is. Says whether more travels now. */
+  noteErrorsIn(files: string[]): boolean {
+    const before = this.travelling.size
+    for (const owner of files.flatMap((file) => this.ownerOfScript(file) ?? [])) this.add(owner)
+    return this.travelling.size > before
+  }
+
+  /** Looks at the files that a bundle has. Says whether more travels now. */
+  async review(files: string[]): Promise<boolean> {
+    const before = this.travelling.size
+    for (const file of files) {
+      if (this.reviewed.has(file) || !MODULES.includes(extname(file))) continue
+      this.reviewed.add(file)
+      const owner = this.installed.ownerOf(file)
+      // A helper may find an add-on from the call stack, with no sign of that in the package's own code.
+      if (owner && owner.addOns.length > 0) this.add(owner)
+      if (this.isLeftToNode(file)) continue
+      await (owner && this.ownerOfScript(file) ? this.reviewScript(file, owner) : this.reviewOwn(file))
+    }
+    return this.travelling.size > before
+  }
+
+  private async reviewScript(file: string, owner: Package): Promise<void> {
+    const { reachesItsFolder } = await import('./reach.ts')
+    if (reachesItsFolder(await readFile(file, 'utf8'))) this.add(owner)
+  }
+
+  private async reviewOwn(file: string): Promise<void> {
+    const source = await readFile(file, 'utf8')
+    // No such call can be written without the word, and most jobs are spared the parser.
+    if (!/require/i.test(source)) return
+    const { namesRequiredIn } = await import('./reach.ts')
+    for (const specifier of namesRequiredIn(await this.toJavaScript(source, file))) {
+      const dependency = this.installed.find(specifier, dirname(file))
+      if (!dependency) continue
+      this.direct.set(dependency.name, dependency)
+      this.add(dependency.target)
+    }
+  }
+
+  /** A package's TypeScript cannot be left to Node, and so counts as the job's own code. */
+  private ownerOfScript(file: string): Package | undefined {
+    const isScript = SCRIPTS.includes(extname(file)) && !this.usersOfApi.has(file)
+    return isScript ? this.installed.ownerOf(file) : undefined
+  }
+
+  /** All that it depends on travels too, and is then not bundled for others, so that no package is loaded twice. */
+  private add(travelling: Package): void {
+    if (this.travelling.has(travelling)) return
+    this.travelling.add(travelling)
+    for (const { target } of this.installed.dependenciesOf(travelling)) this.add(target)
+  }
+}
