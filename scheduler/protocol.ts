@@ -48,6 +48,8 @@ export interface Orders {
   reportMs: number
   /** How much of the worker's list of hints the master has. */
   hints?: Pick<HintNews, 'edition'> & { count: number }
+  /** To a guest: tasks are waiting that are not worth sending over its link. */
+  isLinkTooSlow?: boolean
 }
 
 /** A stretch of the list of hints at the keys of a worker's kept results. The list only grows, until a new edition replaces it. */
@@ -202,6 +204,14 @@ export interface Report {
   hints?: HintNews
   /** The most that it would keep of earlier runs. */
   reuseBudgetBytes?: number
+  /** A guest's, once it has been timed. */
+  link?: LinkSpeed
+}
+
+/** Between a guest and the cluster. Down is toward the guest. */
+export interface LinkSpeed {
+  downBytesAMs: number
+  upBytesAMs: number
 }
 
 export interface Eviction {
@@ -268,6 +278,18 @@ export function initialState(work: Work): AttemptState {
         : undefined,
     ending: undefined,
   }
+}
+
+/** Whether the task's output is a part of its step, and not a map's for the reduces. */
+export function makesPart({ phase, reducers }: MapWork | ReduceWork): boolean {
+  return phase === 'reduce' || reducers === 0
+}
+
+/** Why a guest's attempt can come to nothing, if it cannot. A member's may wait for its input, or be charged to the job. */
+export function troubleIn({ ending, unfetchable }: AttemptState): string | undefined {
+  if (ending?.status === 'failed') return ending.failure.message
+  if (ending?.status === 'lost' || ending?.status === 'blocked') return ending.reason
+  return unfetchable.length > 0 ? 'it cannot fetch the output of another task' : undefined
 }
 
 /** For maps that are keyed by a step of a job. */

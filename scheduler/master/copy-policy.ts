@@ -40,7 +40,7 @@ export class CopyPolicy {
   get targets(): CopyTargets {
     this.knownTargets ??= new CopyTargets(
       [...this.schedule.workers.all()]
-        .filter(({ isStaying }) => isStaying)
+        .filter(({ isStayingMember }) => isStayingMember)
         .sort((a, b) => (this.chosenAt.get(a) ?? 0) - (this.chosenAt.get(b) ?? 0)),
       this.fleet,
     )
@@ -49,7 +49,7 @@ export class CopyPolicy {
 
   /** To be called when a worker may have become a target, or ceased to be one. */
   noteWorker(worker: WorkerRecord): void {
-    if (this.knownTargets?.has(worker) !== worker.isStaying) this.forgetTargets()
+    if (this.knownTargets?.has(worker) !== worker.isStayingMember) this.forgetTargets()
   }
 
   forgetTargets(): void {

@@ -49,15 +49,18 @@ export class Dispatcher {
 
   /**
    * Deals one task to each available worker, round after round, so that a small job spreads over them. Among
-   * equally busy ones the master's own comes first, since its orders and reports cross no network.
+   * equally busy ones the master's own comes first, since its orders and reports cross no network. Guests get what
+   * the members leave.
    */
   private deal(): void {
     const { workers, jobs, nowMs } = this.schedule
-    let takers = jobs.size === 0 ? [] : [...workers.available].filter((worker) => worker.takesWork(nowMs))
+    const free = jobs.size === 0 ? [] : [...workers.available].filter((worker) => worker.takesWork(nowMs))
     const isOwn = ({ id }: WorkerRecord): number => Number(id.peer === this.self)
-    takers.sort((a, b) => a.load - b.load || isOwn(b) - isOwn(a))
-    while (takers.length > 0)
-      takers = takers.filter((worker) => this.sharing.byClaim().some((job) => this.offer(job, worker)))
+    free.sort((a, b) => a.load - b.load || isOwn(b) - isOwn(a))
+    for (let takers of [free.filter(({ id }) => !id.isGuest), free.filter(({ id }) => id.isGuest)]) {
+      while (takers.length > 0)
+        takers = takers.filter((worker) => this.sharing.byClaim().some((job) => this.offer(job, worker)))
+    }
     workers.available.clear()
     workers.areAllAvailable = false
   }

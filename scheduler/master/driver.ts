@@ -113,6 +113,10 @@ export class MasterDriver {
     return this.recorder.busySlots()
   }
 
+  waitingTasks(): number {
+    return this.master.waitingTasks()
+  }
+
   async confirm(): Promise<void> {
     await this.host.confirm()
     this.checkTerm()

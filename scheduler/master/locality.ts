@@ -40,10 +40,7 @@ export class Locality {
   }
 
   pick(peer: string, accepts: Accepts, nowMs: number): number | undefined {
-    const { arrivals } = this.tasks
-    while (this.arrivalsSeen < arrivals.length) this.add(arrivals[this.arrivalsSeen++])
-
-    const near = this.byPeer.get(peer)?.first(accepts) ?? this.unplaced.first(accepts)
+    const near = this.near(peer, accepts)
     if (near !== undefined) {
       this.passedOverSinceMs.delete(peer)
       return near
@@ -53,6 +50,21 @@ export class Locality {
     if (nowMs - sinceMs < ZONE_WAIT_MS) return undefined
     const inZone = this.byZone.get(this.fleet.zoneOf(peer))?.first(accepts)
     return inZone ?? (nowMs - sinceMs < ANYWHERE_WAIT_MS ? undefined : this.placed.first(accepts))
+  }
+
+  /** A guest holds no input, and is offered work only after the members that are free, so it has nothing to wait for. */
+  pickForGuest(peer: string, accepts: Accepts): number | undefined {
+    return (
+      this.near(peer, accepts) ??
+      this.byZone.get(this.fleet.zoneOf(peer))?.first(accepts) ??
+      this.placed.first(accepts)
+    )
+  }
+
+  private near(peer: string, accepts: Accepts): number | undefined {
+    const { arrivals } = this.tasks
+    while (this.arrivalsSeen < arrivals.length) this.add(arrivals[this.arrivalsSeen++])
+    return this.byPeer.get(peer)?.first(accepts) ?? this.unplaced.first(accepts)
   }
 
   private add(index: number): void {

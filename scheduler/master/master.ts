@@ -6,6 +6,7 @@
 //   reports      reads what workers say              orders        writes what they are told
 //   copies       which outputs get a second holder   proposals     when news goes to the log
 //   spared-maps  which lost outputs no reduce lacks  reuse         which tasks have a kept result
+//   guests       which tasks a guest may try         link-budget   which are worth sending to one
 
 import assert from 'node:assert'
 import { explainUnmet, type Need } from '../../jobs/index.ts'
@@ -20,6 +21,8 @@ import type { Table } from '../table/table.ts'
 import { haveSameItems, validateJob } from '../table/validate.ts'
 import { Copies } from './copies.ts'
 import { Dispatcher } from './dispatch.ts'
+import { Guests } from './guests.ts'
+import { LinkBudget } from './link-budget.ts'
 import { MapStatusSender } from './map-statuses.ts'
 import { OrderWriter } from './orders.ts'
 import { Placement } from './placement.ts'
@@ -74,12 +77,14 @@ export class Master {
     const schedule = new Schedule(listener)
     const proposals = new Proposals(schedule, (job) => this.copies.takeUnlogged(job))
     const propose: Propose = (job, event) => proposals.add(job, event)
+    const guests = new Guests(schedule)
+    const linkBudget = new LinkBudget(schedule)
     this.schedule = schedule
     this.proposals = proposals
     this.reuse = new Reuse(schedule)
-    this.placement = new Placement(schedule, fleet, this.reuse)
+    this.placement = new Placement(schedule, fleet, this.reuse, guests, linkBudget)
     this.sharing = new Sharing(schedule)
-    this.recovery = new Recovery(schedule, this.placement, fleet, propose)
+    this.recovery = new Recovery(schedule, this.placement, guests, fleet, propose)
     this.copies = new Copies(term, schedule, this.recovery, fleet)
     this.sparedMaps = new SparedMaps(schedule)
     this.planners = new Planners(schedule, propose)
@@ -92,6 +97,7 @@ export class Master {
       this.planners,
       this.copies,
       this.reuse,
+      linkBudget,
     )
     const { placement, sharing, recovery, copies, planners, mapStatuses, orders, reuse } = this
     this.reports = new ReportReader(self, {
@@ -150,11 +156,17 @@ export class Master {
   /** Set if no peer's platform meets these needs. A live peer that has yet to report may be the one that does. */
   whyUnsuited(needs: Need[] | undefined): string | undefined {
     if (!needs) return undefined
-    const workers = [...this.schedule.workers.all()]
+    // Guests do not count, since the planner needs a member.
+    const workers = this.schedule.workers.members()
     const heard = new Map(workers.flatMap(({ id, platform }) => (platform ? [[id.peer, platform]] : [])))
     const isKnown = heard.size > 0 && this.fleet.alive().every((peer) => heard.has(peer))
     if (!isKnown || workers.some((worker) => worker.suits({ needs }))) return undefined
     return explainUnmet([...heard.values()], needs)
+  }
+
+  /** How many tasks wait only for a slot. */
+  waitingTasks(): number {
+    return [...this.schedule.jobs.values()].reduce((sum, job) => sum + job.waitingTasks, 0)
   }
 
   /** Throws if the table or the schedule breaks a rule. It holds whenever the master has heard of every applied entry. */
@@ -308,9 +320,9 @@ export class Master {
     this.trimUploads()
   }
 
-  /** Any peer may hold a copy of all that is kept of uploads, so the smallest budget counts. */
+  /** Any member may hold a copy of all that is kept of uploads, so the smallest budget counts. */
   private trimUploads(): void {
-    const budgetBytes = Math.min(...[...this.schedule.workers.all()].map((worker) => worker.reuseBudgetBytes))
+    const budgetBytes = Math.min(...this.schedule.workers.members().map((worker) => worker.reuseBudgetBytes))
     const blocks = this.table.uploads.surplus(budgetBytes, (file) => this.fleet.isLost(file))
     if (blocks.length > 0) this.proposals.add(NO_JOB, { type: 'uploads-dropped', blocks })
   }
@@ -322,7 +334,8 @@ export class Master {
 
   private loseWorker(worker: WorkerRecord, fate: string): void {
     this.mapStatuses.forget(worker)
-    this.recovery.loseWorker(worker, fate)
+    if (worker.id.isGuest) this.recovery.loseGuest(worker)
+    else this.recovery.loseWorker(worker, fate)
     this.copies.forgetWorker(worker)
     this.reuse.forgetWorker(worker)
   }

@@ -3,6 +3,7 @@
 import { type Briefing, type JobInUse, type Orders, packBoundaries } from '../protocol.ts'
 import { programOf } from '../table/spec.ts'
 import type { Copies } from './copies.ts'
+import type { LinkBudget } from './link-budget.ts'
 import type { MapStatusSender } from './map-statuses.ts'
 import type { Planners } from './planners.ts'
 import type { MasterInstruction } from './ports.ts'
@@ -24,6 +25,7 @@ export class OrderWriter {
     private readonly planners: Planners,
     private readonly copies: Copies,
     private readonly reuse: Reuse,
+    private readonly linkBudget: LinkBudget,
   ) {}
 
   /** Orders for every worker that is due some. */
@@ -71,6 +73,7 @@ export class OrderWriter {
       mayLeave: this.copies.mayLeave(worker),
       reportMs: schedule.workers.reportMs,
       hints: this.reuse.acknowledgementFor(worker),
+      ...(this.linkBudget.takeReminder(worker) && { isLinkTooSlow: true }),
     }
   }
 

@@ -3,6 +3,8 @@
 import { taskOf } from '../table/job.ts'
 import { PLANNER, type StepPhase, type TaskRef } from '../table/names.ts'
 import type { TaskRecord, Winner } from '../table/task.ts'
+import type { Guests } from './guests.ts'
+import type { LinkBudget } from './link-budget.ts'
 import { Locality, whereaboutsOfMaps } from './locality.ts'
 import { type Fleet, TICK_MS } from './ports.ts'
 import type { Reuse } from './reuse.ts'
@@ -39,6 +41,8 @@ export class Placement {
     private readonly schedule: Schedule,
     private readonly fleet: Fleet,
     private readonly reuse: Reuse,
+    private readonly guests: Guests,
+    private readonly linkBudget: LinkBudget,
   ) {}
 
   forFreeSlot(job: RunningJob, worker: WorkerRecord): Choice | undefined {
@@ -73,6 +77,7 @@ export class Placement {
   /** A peer that takes far longer than the others is marked as slow, and one that does not is cleared. */
   noteCompletion(attempt: Attempt, winner: Winner): void {
     if (winner.isReused) return
+    this.linkBudget.noteCompletion(attempt, winner)
     if (this.schedule.tasksOf(attempt).durations.isSlow(winner)) this.markSlow(attempt)
     else this.slowPeers.get(this.schedule.jobOf(attempt))?.delete(attempt.worker.peer)
   }
@@ -115,8 +120,18 @@ export class Placement {
     if (this.isSlow(job, worker.id.peer) && !this.hasBacklog(job, tasks)) return undefined
     const refOf = (index: number): TaskRef => ({ step: step.step.number, phase, index })
     const accepts = (index: number): boolean => !this.avoids(job, refOf(index), worker)
-    const index = this.localityOf(step, phase).pick(worker.id.peer, accepts, this.schedule.nowMs)
-    return index === undefined ? undefined : { task: refOf(index), backup: false }
+    const { peer, isGuest } = worker.id
+    if (isGuest && this.guests.isPaused(job, worker)) return undefined
+    const locality = this.localityOf(step, phase)
+    const index = isGuest
+      ? locality.pickForGuest(peer, accepts)
+      : locality.pick(peer, accepts, this.schedule.nowMs)
+    if (index === undefined || !this.isWorthSending(job, refOf(index), worker)) return undefined
+    return { task: refOf(index), backup: false }
+  }
+
+  private isWorthSending(job: RunningJob, task: TaskRef, worker: WorkerRecord): boolean {
+    return !worker.id.isGuest || this.linkBudget.admits(job, task, worker)
   }
 
   private localityOf(running: RunningStep, phase: StepPhase): Locality {
@@ -137,7 +152,8 @@ export class Placement {
   /** Reduces pull while the maps run, as many on a worker as it is likely to start when the maps end. */
   private earlyReduce(job: RunningJob, step: RunningStep, worker: WorkerRecord): Choice | undefined {
     if (step.reduce.queued.size === 0 || !step.awaitsMaps || step.step.done.map === 0) return undefined
-    if (this.reuse.mayReuseReduces(step)) return undefined
+    // A guest may well be gone before the maps are done.
+    if (worker.id.isGuest || this.reuse.mayReuseReduces(step)) return undefined
     let room = worker.slots
     for (const attempt of worker.attempts.values()) {
       const isSibling = attempt.step === step.step && attempt.task.phase === 'reduce'
@@ -151,6 +167,8 @@ export class Placement {
    * set of orders serve for several. That stops near the end, when one worker's queue could hold up the step.
    */
   private queuedMap(job: RunningJob, step: RunningStep, worker: WorkerRecord): Choice | undefined {
+    // A worker with a queue holds back its completions, and a guest would take them with it.
+    if (worker.id.isGuest) return undefined
     const places = QUEUED_MAPS_A_SLOT * worker.slots
     if (!step.map.durations.areBrief || -worker.freeSlots >= places || step.duePhase !== 'map')
       return undefined
@@ -160,16 +178,19 @@ export class Placement {
 
   private backup(job: RunningJob, step: RunningStep, worker: WorkerRecord): Choice | undefined {
     if (!worker.suits(job.job.spec) || this.isSlow(job, worker.id.peer)) return undefined
+    if (this.guests.isPaused(job, worker)) return undefined
     const found = this.stragglers.get(step)?.find((straggler) => {
       const { task } = straggler
       const tasks = step[task.phase as StepPhase]
       if (tasks.attemptsOf(task.index).at(-1) !== straggler || tasks.heldBack.has(task.index)) return false
       if (tasks.tasks[task.index].status === 'done' || (task.phase === 'map' && step.awaitsParents))
         return false
+      if (worker.id.isGuest && step.awaitsMaps && task.phase === 'reduce') return false
       if (this.schedule.workers.size === 1) return true
       return straggler.worker.run !== worker.id.run && !this.avoids(job, task, worker)
     })
-    return found && { task: found.task, backup: true }
+    if (!found || !this.isWorthSending(job, found.task, worker)) return undefined
+    return { task: found.task, backup: true }
   }
 
   private findStragglers(job: RunningJob, step: RunningStep): Attempt[] {
@@ -199,13 +220,14 @@ export class Placement {
 
   /** After trouble on a peer, a task goes to another, for as long as there is one to go to. */
   private avoids(job: RunningJob, task: TaskRef, worker: WorkerRecord): boolean {
+    if (worker.id.isGuest && this.guests.isForMembers(job, task)) return true
     const avoided = this.avoided.get(taskOf(job.job, task))
     if (!avoided?.has(worker.id.peer)) return false
     for (const other of this.schedule.workers.all()) {
-      const { isStaying, id } = other
+      const { isStayingMember, id } = other
       if (!other.suits(job.job.spec)) continue
       // Slow peers do not count as alternatives, or two peers would each wait for the other.
-      if (isStaying && !avoided.has(id.peer) && !this.isSlow(job, id.peer)) return true
+      if (isStayingMember && !avoided.has(id.peer) && !this.isSlow(job, id.peer)) return true
     }
     return false
   }

@@ -9,7 +9,7 @@ import type { WorkerId } from '../table/task.ts'
 
 /** What the master can look up of membership and of the store. Every answer is soft state. */
 export interface Fleet {
-  /** The peers believed alive. */
+  /** The members believed alive. */
   alive(): string[]
   /** It has died, left, or been restarted. */
   isGone(worker: WorkerId): boolean

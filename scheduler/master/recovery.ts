@@ -8,6 +8,7 @@ import type { Loss } from '../table/commands.ts'
 import { finishedTasks, isWinner, type Job, makersFor, taskOf } from '../table/job.ts'
 import type { TaskRef } from '../table/names.ts'
 import type { TaskRecord, Winner } from '../table/task.ts'
+import type { Guests } from './guests.ts'
 import type { Placement } from './placement.ts'
 import type { Fleet, Propose } from './ports.ts'
 import type { RunningJob } from './running-job.ts'
@@ -56,6 +57,7 @@ export class Recovery {
   constructor(
     private readonly schedule: Schedule,
     private readonly placement: Placement,
+    private readonly guests: Guests,
     private readonly fleet: Fleet,
     private readonly propose: Propose,
   ) {}
@@ -83,6 +85,30 @@ export class Recovery {
         held.map(({ task, winner }) => ({ task, attempt: winner.attempt, holder: peer, reason })),
       )
     }
+  }
+
+  /** The log hears nothing of it, so a guest that wakes up has its attempts adopted, if their tasks are not done by then. */
+  loseGuest(guest: WorkerRecord): void {
+    this.schedule.workers.remove(guest)
+    for (const attempt of guest.attempts.values()) {
+      if (attempt.state.ending) continue
+      this.guests.noteAbandoned(attempt)
+      this.schedule.close(attempt)
+    }
+  }
+
+  /** Whatever goes wrong on a guest only loses its attempt. No holder is doubted, and no failure is charged. */
+  noteGuestTrouble(attempt: Attempt, guest: WorkerRecord, cause: string): void {
+    this.guests.noteTrouble(attempt, guest)
+    this.placement.avoid(taskOf(attempt.job, attempt.task), guest.id.peer)
+    this.lose(attempt, `on ${this.fleet.nameOf(guest.id.peer)}: ${cause}`)
+  }
+
+  /** The member that has taken a guest's output may have yet to report to a new master. */
+  noteGuestCompletion(attempt: Attempt, guest: WorkerRecord, { output }: Winner): void {
+    this.guests.noteSuccess(attempt, guest)
+    for (const holder of output?.holders ?? [])
+      if (!this.fleet.isGone(holder)) this.schedule.workers.enrol(holder)
   }
 
   /** A holder may have died while the completion was on its way to the log. */
@@ -159,9 +185,9 @@ export class Recovery {
     setbacks.losses.set(worker, (setbacks.losses.get(worker) ?? 0) + 1)
     if (isDiskFull) setbacks.full.add(worker)
     else setbacks.full.delete(worker)
-    const reachable = [...this.schedule.workers.all()].filter(
-      (other) => other.reachable && other.suits(attempt.job.spec),
-    )
+    const reachable = this.schedule.workers
+      .members()
+      .filter((other) => other.reachable && other.suits(attempt.job.spec))
     const fewest =
       reachable.length > 0 ? Math.min(...reachable.map((other) => setbacks.losses.get(other) ?? 0)) : 0
     if (fewest > 1) setbacks.stall = `attempts keep being lost, the last ${reason}`

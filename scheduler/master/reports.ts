@@ -1,6 +1,6 @@
 // What the master makes of a worker's report.
 
-import type { AttemptReport, Ending, Report } from '../protocol.ts'
+import { type AttemptReport, type Ending, type Report, troubleIn } from '../protocol.ts'
 import { taskOf } from '../table/job.ts'
 import { awaits } from '../table/task.ts'
 import type { Copies } from './copies.ts'
@@ -45,6 +45,7 @@ export class ReportReader {
     worker.slots = report.slots
     worker.platform = report.platform
     worker.reuseBudgetBytes = report.reuseBudgetBytes ?? Number.POSITIVE_INFINITY
+    worker.link = report.link
     worker.noteReport(report.obeyed, schedule.nowMs)
     const awaitsWordOnHints = report.hints && reuse.noteHints(worker, report.hints)
 
@@ -89,6 +90,11 @@ export class ReportReader {
     schedule.tasksOf(attempt).update(attempt, stateOf(held))
     const { ending, planner, unfetchable } = held
     if (!hadNoSlot && (ending || planner?.stepsAsked)) sharing.noteSlotLeft(attempt, worker)
+    const trouble = worker.id.isGuest && troubleIn(held)
+    if (trouble !== undefined) {
+      recovery.noteGuestTrouble(attempt, worker, trouble)
+      return
+    }
     if (planner && !ending && planners.noteRequests(attempt)) recovery.noteNewStep(attempt)
     if (unfetchable.length > 0) recovery.noteUnfetchable(attempt)
     // Recovery has already given up a map that cannot fetch its parts, however it ended.
@@ -116,6 +122,7 @@ export class ReportReader {
       case 'completed': {
         const winner = { attempt: id, runMs: schedule.nowMs - attempt.readySinceMs, ...ending.product }
         recovery.noteSuccess(attempt, worker)
+        if (worker.id.isGuest) recovery.noteGuestCompletion(attempt, worker, winner)
         placement.noteCompletion(attempt, winner)
         const completion = { type: 'completed', task, winner, backup } as const
         // While tasks are queued, the phase does not wait for this one. The master's own worker would die with it.

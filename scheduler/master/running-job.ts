@@ -118,6 +118,13 @@ export class RunningJob {
     return this.planner.queued.size > 0 || this.hasDueStep
   }
 
+  /** How many do. */
+  get waitingTasks(): number {
+    let count = this.planner.queued.size
+    for (const step of this.steps.values()) if (step.duePhase) count += step[step.duePhase].queued.size
+    return count
+  }
+
   get hasDueStep(): boolean {
     for (const step of this.steps.values()) if (step.duePhase) return true
     return false

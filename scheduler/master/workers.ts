@@ -1,6 +1,7 @@
 // What the master knows of its workers: what they run, whether they answer, and who is due a look.
 
 import { type Platform, unmetNeed } from '../../jobs/index.ts'
+import type { LinkSpeed } from '../protocol.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobSpec } from '../table/spec.ts'
 import type { WorkerId } from '../table/task.ts'
@@ -34,6 +35,7 @@ export class WorkerRecord {
   isLeaving = false
   /** The most that it would keep of earlier runs. */
   reuseBudgetBytes = Number.POSITIVE_INFINITY
+  link?: LinkSpeed
   private heardAtMs: number
   private unanswered?: { serial: number; firstSentAtMs: number; sentAtMs: number }
   private backoffMs = 0
@@ -50,6 +52,11 @@ export class WorkerRecord {
 
   get isStaying(): boolean {
     return this.reachable && !this.isLeaving
+  }
+
+  /** It can be counted on to take any task, and to hold a task output. */
+  get isStayingMember(): boolean {
+    return this.isStaying && !this.id.isGuest
   }
 
   get freeSlots(): number {
@@ -72,6 +79,8 @@ export class WorkerRecord {
 
   /** Each priority has places of its own: a planner that waits cannot be preempted, and would starve the others. */
   hasRoomForPlanner({ awaitsSteps, priority }: JobSpec): boolean {
+    // A guest would take with it all that the job's function has done so far.
+    if (this.id.isGuest) return false
     if (!awaitsSteps) return true
     const rivals = [...this.attempts.values()].filter(
       ({ step, job: { spec } }) => !step && spec.awaitsSteps && spec.priority === priority,
@@ -146,6 +155,10 @@ export class Workers {
 
   all(): IterableIterator<WorkerRecord> {
     return this.records.values()
+  }
+
+  members(): WorkerRecord[] {
+    return [...this.all()].filter(({ id }) => !id.isGuest)
   }
 
   get({ run }: WorkerId): WorkerRecord | undefined {

@@ -10,6 +10,8 @@ import type { AttemptId } from './names.ts'
 export interface WorkerId {
   peer: string
   run: string
+  /** A guest only computes. It holds no task output, so the log never names one. */
+  isGuest?: true
 }
 
 /** What a task leaves for other tasks: a map's regions for the reduces, or a step's part for later steps. */

@@ -8,6 +8,7 @@ import type { AttemptId } from '../table/names.ts'
 import type { JobId, Program } from '../table/spec.ts'
 import type { MapStatus, PlannedStep } from '../table/step.ts'
 import type { WorkerId } from '../table/task.ts'
+import type { OrdersId } from './deposits.ts'
 
 /** What a worker runs attempts with. */
 export interface Tools {
@@ -27,6 +28,7 @@ export interface Tools {
 /** An assignment with what its worker knows of the job and the step. */
 export interface BriefedAssignment extends Assignment {
   program: Program
+  assignedIn: OrdersId
   /** Absent for a planner. */
   briefing?: Omit<Briefing, 'boundaries'> & { boundaries: Uint8Array[] }
   /** It grows as the step's maps finish. */

@@ -9,8 +9,10 @@ import {
   type CopyOrder,
   type Eviction,
   initialState,
+  type LinkSpeed,
   MAX_DESCRIPTION_BYTES,
   type MapStatusBatch,
+  makesPart,
   type Orders,
   type Report,
   unpackBatch,
@@ -22,6 +24,7 @@ import type { JobId } from '../table/spec.ts'
 import type { MapStatus } from '../table/step.ts'
 import type { WorkerId } from '../table/task.ts'
 import { type CopyInstruction, IncomingCopies } from './copies.ts'
+import { type Deposit, IncomingDeposits, type OrdersId } from './deposits.ts'
 import { KeptOutputs } from './kept-outputs.ts'
 import type { BriefedAssignment, PendingRequest } from './ports.ts'
 import { StepRequests } from './step-requests.ts'
@@ -48,6 +51,10 @@ export type WorkerEvent =
   | { type: 'update'; attempt: AttemptId; state: Partial<AttemptState> }
   | { type: 'request'; attempt: AttemptId; request: PendingRequest }
   | { type: 'copy-ended'; id: string; ending: CopyEnding }
+  /** A guest has begun to send a deposit, or all of one is here. Neither comes unless `refusalOf` allows it. */
+  | { type: 'depositing' | 'deposited'; deposit: Deposit }
+  /** A guest has reached its master, perhaps after a break, or has timed its link. */
+  | { type: 'link'; speed: LinkSpeed | undefined }
   /** It has kept results under these keys, which with `isWhole` are all that it has. */
   | { type: 'kept'; keys: string[]; isWhole: boolean }
   /** The peer is about to stop, or has found that it cannot. */
@@ -88,8 +95,10 @@ export class Worker {
   private readonly jobs = new Map<JobId, Map<number, HeldStep>>()
   private readonly kept: KeptOutputs
   private readonly copies: IncomingCopies
+  private readonly deposits: IncomingDeposits
   private readonly hints = new Hints()
   private reuseBudgetBytes?: number
+  private link?: LinkSpeed
   private readonly instructions: WorkerInstruction[] = []
   private isLeaving = false
   /** While it waits to leave: for how long it has, and how long ago it last had orders. */
@@ -111,6 +120,12 @@ export class Worker {
   ) {
     this.kept = new KeptOutputs(keepBytes)
     this.copies = new IncomingCopies(this.kept)
+    this.deposits = new IncomingDeposits(this.kept)
+  }
+
+  /** Why it cannot take a guest's deposit, if it cannot. */
+  refusalOf(deposit: Deposit): string | undefined {
+    return this.isLeaving ? 'it is stopping' : this.deposits.refusalOf(deposit)
   }
 
   handle(event: WorkerEvent): void {
@@ -138,6 +153,17 @@ export class Worker {
         break
       case 'copy-ended':
         this.copies.end(event.id, event.ending)
+        this.hasNews = true
+        break
+      case 'depositing':
+        this.stepsOf(event.deposit.job)
+        this.deposits.expect(event.deposit)
+        break
+      case 'deposited':
+        this.deposits.add(event.deposit)
+        break
+      case 'link':
+        this.link = event.speed
         this.hasNews = true
         break
       case 'kept':
@@ -178,6 +204,7 @@ export class Worker {
         evicted: this.evicted,
         hints: this.hints.news(),
         reuseBudgetBytes: this.reuseBudgetBytes,
+        ...(this.link && { link: this.link }),
       }
       // First, so that the master does not wait for the worker's own chores.
       this.instructions.unshift({ type: 'send', peer: master, report })
@@ -196,6 +223,7 @@ export class Worker {
       this.keepOnly([])
       this.instructions.push(...this.copies.keepOnly([]))
       for (const steps of this.jobs.values()) steps.clear()
+      if (before) this.deposits.forgetOrders()
     }
     this.following = { cluster, master, term, obeyed: 0 }
     this.hints.acknowledge(undefined)
@@ -224,6 +252,7 @@ export class Worker {
 
     this.keepOnly(orders.attempts)
     this.instructions.push(...this.copies.keepOnly(orders.copies))
+    this.deposits.noteOrders(orders)
     this.dropUnused(orders)
     for (const order of orders.copies) this.startCopy(order)
     for (const { job, step, batches } of orders.mapStatuses) this.addStatuses(job, step, batches)
@@ -231,8 +260,9 @@ export class Worker {
       const boundaries = unpackBoundaries(briefing.boundaries)
       this.stepOf(briefing.program.id, briefing.step).briefing = { ...briefing, boundaries }
     }
+    const assignedIn = { term: orders.term, serial: orders.serial }
     for (const assignment of orders.assignments)
-      if (!this.attempts.has(assignment.attempt)) this.start(assignment)
+      if (!this.attempts.has(assignment.attempt)) this.start({ ...assignment, assignedIn })
     for (const answer of orders.answers) this.answer(answer)
     if (this.handOver) this.handOver.silentMs = 0
     if (orders.mayLeave) this.endHandOver()
@@ -271,12 +301,12 @@ export class Worker {
     for (const [job, steps] of this.jobs) {
       const running = held.get(job)?.running
       for (const step of steps.keys()) if (!running?.includes(step)) steps.delete(step)
-      if (running) continue
+      if (running || this.deposits.isAhead(job)) continue
       this.jobs.delete(job)
       this.kept.forget(job)
       this.instructions.push({ type: 'forget', job })
     }
-    this.evict(this.kept.evict([...held.values()]))
+    if (!this.deposits.isAnyAhead) this.evict(this.kept.evict([...held.values()]))
   }
 
   private evict(evicted: Eviction[]): void {
@@ -289,7 +319,7 @@ export class Worker {
     this.evicted = this.evicted.concat(evicted)
   }
 
-  private start(assignment: Assignment): void {
+  private start(assignment: Assignment & { assignedIn: OrdersId }): void {
     const { attempt, job, task, backup, work } = assignment
     const report = { attempt, job, task, backup, ...initialState(work) }
     if (work.phase === 'plan') {
@@ -303,7 +333,7 @@ export class Worker {
     }
     const { briefing, mapStatuses } = this.stepOf(job, task.step)
     assert(briefing, 'an assignment came before its briefing')
-    this.attempts.set(attempt, { report, makesPart: work.phase === 'reduce' || work.reducers === 0 })
+    this.attempts.set(attempt, { report, makesPart: makesPart(work) })
     this.instructions.push({
       type: 'start',
       assignment: { ...assignment, program: briefing.program, briefing, mapStatuses },
@@ -315,7 +345,7 @@ export class Worker {
     if (!held || held.report.ending) return
     held.report = { ...held.report, ...state }
     const { job, task, ending } = held.report
-    if (ending?.status === 'completed' && ending.product.output)
+    if (ending?.status === 'completed' && ending.product.output && !this.id.isGuest)
       this.kept.add(
         { job, task, attempt },
         { bytes: ending.product.output.bytes, isPart: held.makesPart, isCopy: false },
