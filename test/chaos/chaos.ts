@@ -84,7 +84,7 @@ async function storm(rig, count, randomFor, log) {
   await faults.calm()
   await fresh.stop()
   await unlessHung('the check of the store', checkWhole(rig, files))
-  await checkTidy(rig)
+  await checkTidy(rig, fresh.codeBlock)
   faults.checkNoneCrashed()
   await checkNoTaskOutlives(rig)
 }
@@ -112,14 +112,14 @@ async function checkWhole(rig, files) {
   })
 }
 
-async function checkTidy({ box, client }) {
+async function checkTidy({ box, client }, codeBlock) {
   for (const { path } of await client.fs.list('/')) await client.fs.remove(path, { recursive: true })
   const namesIn = (...path) => (existsSync(box.path(...path)) ? readdirSync(box.path(...path)) : [])
   const inPeers = (folder) => box.livePeers.flatMap(({ dir }) => namesIn(dir, folder))
   const litter = () => [
     ...inPeers('scratch'),
     // One block stays on purpose: the store keeps the code that the incremental jobs uploaded.
-    ...(new Set(inPeers('blocks')).size > 1 ? inPeers('blocks') : []),
+    ...inPeers('blocks').filter((block) => block !== codeBlock),
     ...namesIn('out').filter((name) => name.startsWith('.')),
   ]
   await until('the litter to go', () => litter().length === 0).catch(() => assert.deepEqual(litter(), []))

@@ -1,8 +1,11 @@
 // A watch and an incremental schedule over files that keep changing. The watch must come to show each state of them.
 
 import assert from 'node:assert/strict'
-import { rmSync } from 'node:fs'
+import { readdirSync, rmSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { blockLength } from '../../storage/blocks/block-file.ts'
+import { ignoring } from '../../storage/errors.ts'
+import { isBlockId } from '../../storage/files.ts'
 import { countWords, makeText } from '../support/words.ts'
 import { checkMayFail } from './jobs.ts'
 
@@ -23,7 +26,9 @@ export class Fresh {
     const { client } = this.rig
     for (let file = 0; file < FILES; file++) await this.put(file)
     const options = { input: INPUT, reducers: 2, incremental: true }
+    const before = this.blockFiles()
     this.watch = await client.submit('wordcount', { ...options, output: 'mr:/fresh/watched', watch: true })
+    this.codeBlock = await this.keptBlockSince(before)
     const schedule = `*/${PERIOD_MS / 1000} * * * * *`
     this.schedule = await client.submit('wordcount', { ...options, output: 'mr:/fresh/timed', schedule })
   }
@@ -49,6 +54,25 @@ export class Fresh {
     for (const id of [this.watch, this.schedule]) await client.cancel(id)
     await this.checkRuns()
     for (const { id, run, standing } of await client.jobs()) if (run || standing) judged.add(id)
+  }
+
+  /** By block, the path of one of its copies. */
+  blockFiles() {
+    const { box } = this.rig
+    const filesOf = ({ dir }) =>
+      readdirSync(box.path(dir, 'blocks')).filter(isBlockId).map((block) => [block, box.path(dir, 'blocks', block)])
+    return new Map(box.livePeers.flatMap(filesOf))
+  }
+
+  /** The watch uploads only its code, which the store keeps. Its first run may have written blocks since. */
+  async keptBlockSince(before) {
+    const { keptUploadBytes } = await this.rig.client.status()
+    const kept = []
+    for (const [block, path] of this.blockFiles()) {
+      if (!before.has(block) && (await blockLength(path).catch(ignoring('ENOENT'))) === keptUploadBytes) kept.push(block)
+    }
+    assert.equal(kept.length, 1, 'the code of the watch is not one block')
+    return kept[0]
   }
 
   async put(file) {

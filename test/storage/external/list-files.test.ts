@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { symlinkSync } from 'node:fs'
+import { statSync, symlinkSync } from 'node:fs'
 import { join, relative, resolve } from 'node:path'
 import { expect, test } from 'vitest'
 import { listFiles, Namespace, parseLocation, unwrap } from '../../../storage/index.ts'
@@ -50,9 +50,11 @@ test.each(['nope', '*.gz', 'nope/*', 'a.csv/x', 'a.csv/*', '[', '{a'])('%j is no
 
 test('names keep the spelling that the user gave, and paths are absolute', async () => {
   const dir = localTree()
+  const path = join(dir, 'b.txt')
+  const { mtimeMs, ctimeMs, ino } = statSync(path)
   for (const given of [`./${relative('.', dir)}`, `file://${dir}`]) {
-    expect(await listFiles(`${given}/*.txt`)).toMatchObject([
-      { name: `${given}/b.txt`, path: join(dir, 'b.txt'), size: 5, modifiedMs: expect.any(Number) },
+    expect(await listFiles(`${given}/*.txt`)).toEqual([
+      { name: `${given}/b.txt`, path, size: 5, modifiedMs: mtimeMs, changedMs: ctimeMs, inode: ino },
     ])
   }
 })
