@@ -22,14 +22,14 @@ export interface Member {
 export interface BlockService {
   /** Answers once the block is synced, and reported to the master. With `reportLater`, the report need only have left. */
   write: Call<{ block: string; length: number; body: Bytes; reportLater?: boolean }>
-  /** Fetches the block from one of its holders, and answers once it is synced. */
-  copy: Call<{ block: string; holders: string[] }>
+  /** Fetches the block from one of its holders, and answers once it is synced. A move needs room to spare. */
+  copy: Call<{ block: string; holders: string[]; isMove?: boolean }>
   /** Passes a `copy` on, for a writer that cannot reach `target` itself. */
   relay: Call<{ block: string; holder: string; target: string }>
   /** Verified bytes, `length` of them: fewer than were asked for if the block ends first. */
   read: Call<Extent, { length: number; body: Bytes }>
   /** Reads a copy through. With a trim's `ticket`, the peer refuses all earlier trims from then on. */
-  verify: Call<{ block: string; ticket?: number }, { sound: boolean }>
+  verify: Call<{ block: string; ticket?: number }, { sound: boolean; wasTrimmed: boolean }>
   trim: Call<{ block: string; ticket: number; run: string }>
   /** Deletes garbage, and damaged copies that have been remade elsewhere. */
   collect: Call<{ garbage: string[]; damaged: string[] }>
@@ -43,7 +43,7 @@ export interface BlockReport {
   run: string
   sequence: number
   complete: boolean
-  copies: [block: string, state: CopyState][]
+  copies: [block: string, state: CopyState, bytes?: number][]
   leaving: boolean
 }
 

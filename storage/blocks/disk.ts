@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import { mkdir, readdir, rename, rm, statfs } from 'node:fs/promises'
+import { mkdir, readdir, rename, rm, stat, statfs } from 'node:fs/promises'
 import { join } from 'node:path'
 import { sync, writeStream } from '../bytes.ts'
+import { mapConcurrently } from '../concurrency.ts'
 import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { BLOCK_BYTES, type Extent, isBlockId } from '../files.ts'
 import { recycle } from '../pieces.ts'
@@ -12,6 +13,9 @@ import type { Inventory } from './inventory.ts'
 const UNFINISHED = '.unfinished'
 /** Blocks leave this much free, or a twentieth of a small disk: a log that cannot be synced stops the peer. */
 const HEADROOM_BYTES = 128 * 1024 * 1024
+/** A copy that only evens out the peers must leave this much free for tasks, or a fifth of a small disk. */
+const SPARE_BYTES = 8 * 2 ** 30
+const STATS_AT_ONCE = 16
 
 interface DiskEvents {
   changed(): void
@@ -29,10 +33,13 @@ export class BlockDisk {
 
   async load(): Promise<void> {
     await this.makeFolder()
-    for (const name of await readdir(this.dir)) {
-      if (isBlockId(name)) this.inventory.set(name, 'sound')
-      else if (name.endsWith(UNFINISHED)) await rm(join(this.dir, name))
-    }
+    const names = await readdir(this.dir)
+    for (const name of names) if (name.endsWith(UNFINISHED)) await rm(join(this.dir, name))
+    await mapConcurrently(names.filter(isBlockId), STATS_AT_ONCE, async (block) => {
+      // One bad file must not keep the peer from starting. A read will find out what is wrong with it.
+      const stats = await stat(this.pathOf(block)).catch(() => undefined)
+      this.inventory.set(block, 'sound', stats?.size)
+    })
   }
 
   pathOf(block: string): string {
@@ -45,8 +52,9 @@ export class BlockDisk {
     const path = this.pathOf(block)
     const unfinished = `${path}.${randomUUID()}${UNFINISHED}`
     await onDisk(this.dir, this.checkRoom())
+    let bytes: number
     try {
-      await writeStream(unfinished, encodeBlock(block, body), { sync: true })
+      bytes = await writeStream(unfinished, encodeBlock(block, body), { sync: true })
       await onDisk(path, rename(unfinished, path))
     } catch (error) {
       await rm(unfinished, { force: true })
@@ -59,7 +67,11 @@ export class BlockDisk {
       if (this.inventory.stateOf(block) === 'gone') await rm(path, { force: true })
       throw error
     }
-    this.note(block, 'sound')
+    this.note(block, 'sound', bytes)
+  }
+
+  hasRoomToSpare(): Promise<boolean> {
+    return this.hasFree(SPARE_BYTES, 1 / 5)
   }
 
   /** How much of the extent lies within the block. */
@@ -128,8 +140,8 @@ export class BlockDisk {
     if (missing.length > 0) this.events.warn(`${missing.length} block files have vanished from ${this.dir}`)
   }
 
-  private note(block: string, state: CopyState): void {
-    this.inventory.set(block, state)
+  private note(block: string, state: CopyState, bytes?: number): void {
+    this.inventory.set(block, state, bytes)
     this.events.changed()
   }
 
@@ -140,9 +152,13 @@ export class BlockDisk {
     if (!(await this.hasRoom())) throw new Error('the disk is full')
   }
 
-  private async hasRoom(): Promise<boolean> {
+  private hasRoom(): Promise<boolean> {
+    return this.hasFree(HEADROOM_BYTES, 1 / 20)
+  }
+
+  private async hasFree(bytes: number, orShare: number): Promise<boolean> {
     const { bavail, blocks, bsize } = await statfs(this.dir)
-    return bavail * bsize >= Math.min(HEADROOM_BYTES, (blocks * bsize) / 20)
+    return bavail * bsize >= Math.min(bytes, orShare * blocks * bsize)
   }
 
   private async makeFolder(): Promise<boolean> {

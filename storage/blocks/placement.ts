@@ -13,7 +13,7 @@ interface Choice {
   count: number
   candidates: Member[]
   holders: Member[]
-  /** How many blocks a peer has or is getting. */
+  /** How much a peer has or is getting. */
   loadOf(peer: string): number
   /** A peer that failed lately is the last resort. */
   isTroubled?(peer: string): boolean
@@ -37,6 +37,23 @@ export function choosePeers({ block, count, candidates, holders, loadOf, isTroub
     taken.push(priced.reduce((best, next) => (isLess(next.cost, best.cost) ? next : best)).member)
   }
   return taken.slice(holders.length)
+}
+
+/** How many of the other holders would fail along with the peer. A shared zone outweighs any number of shared hosts. */
+export function sharedRisk(peer: Member, holders: Member[]): number {
+  let risk = 0
+  for (const other of holders) {
+    if (other === peer) continue
+    if (other.zone === peer.zone) risk += holders.length
+    if (other.host === peer.host) risk += 1
+  }
+  return risk
+}
+
+/** Whose copy a block misses least: that in its most crowded zone, then on its most crowded host, then on the fullest peer. */
+export function mostDispensable(candidates: Member[], holders: Member[], loadOf: Choice['loadOf']): Member {
+  const costOf = (member: Member): number[] => [sharedRisk(member, holders), loadOf(member.id)]
+  return candidates.reduce((worst, next) => (isLess(costOf(worst), costOf(next)) ? next : worst))
 }
 
 function isLess(a: number[], b: number[]): boolean {

@@ -170,6 +170,11 @@ export class Namespace {
     return this.isReferenced(block) || this.owners.open.has(ownerOf(block))
   }
 
+  /** Whether the block has outlived the upload or the job that wrote it, and so is likely to stay. */
+  isAtRest(block: string): boolean {
+    return this.isReferenced(block) && !this.owners.open.has(ownerOf(block))
+  }
+
   /**
    * Only wanted blocks gain references, so garbage stays garbage and a late order to delete it is safe.
    * A block whose owner is unknown here is neither wanted nor garbage.

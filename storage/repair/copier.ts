@@ -27,6 +27,10 @@ export class Copier {
     private readonly locations: Locations,
   ) {}
 
+  get isIdle(): boolean {
+    return this.copying.size === 0 && this.queues.every(({ size }) => size === 0)
+  }
+
   /** Lost blocks stay out of the queue, where they would starve those that can be saved. */
   enqueue(block: string, copies: number): void {
     if (this.sources(block).length > 0) this.queues[copies].add(block)
@@ -73,7 +77,7 @@ export class Copier {
       candidates: locations
         .lastingPeers()
         .filter((peer) => locations.hasReported(peer) && !this.cooldowns.has(peer.id)),
-      loadOf: (peer) => locations.loadOf(peer) + this.incoming.of(peer),
+      loadOf: (peer) => locations.loadOf(peer) + this.incoming.of(peer) * locations.weightOf(block),
     })
     return target && { type: 'copy', block, holders: sources.map(({ id }) => id), target: target.id }
   }

@@ -1,23 +1,40 @@
 import { COPIES, isLive } from '../blocks/placement.ts'
 import type { BlockReport, CopyState, Member } from '../services.ts'
 
+/** However small a block is, it costs a file, its syncs and the master's attention. */
+const LEAST_WEIGHT = 2 ** 20
+
 interface Holdings {
   run: string
   sequence: number
   leaving: boolean
   copies: Map<string, CopyState>
+  /** The copies that this master means to trim. */
+  surplus: Set<string>
+  /** The weight of the other copies. */
+  load: number
+}
+
+interface Block {
+  /** Its bytes, or `LEAST_WEIGHT`. */
+  weight: number
+  peers: Set<string>
 }
 
 /** Where the blocks are, as the peers have told this master. Pure, and never in the log. */
 export class Locations {
   /** Rises with every change to the answers below. */
   revision = 0
+  /** Rises when a peer comes, goes, begins to leave, or reports afresh all that it holds. */
+  peersRevision = 0
   private members = new Map<string, Member>()
   private readonly holdings = new Map<string, Holdings>()
-  private readonly peersByBlock = new Map<string, Set<string>>()
+  private readonly known = new Map<string, Block>()
 
   setMembers(members: Member[]): void {
+    const before = this.liveRuns()
     this.members = new Map(members.map((member) => [member.id, { ...member }]))
+    if (this.liveRuns() !== before) this.peersRevision++
     this.revision++
   }
 
@@ -28,9 +45,10 @@ export class Locations {
     if (complete) holdings = this.startAfresh(peer, run)
     else if (holdings?.run !== run || sequence !== holdings.sequence + 1) return false
     if (complete || copies.length > 0 || leaving !== holdings.leaving) this.revision++
+    if (complete || leaving !== holdings.leaving) this.peersRevision++
     holdings.sequence = sequence
     holdings.leaving = leaving
-    for (const [block, state] of copies) this.record(peer, holdings, block, state)
+    for (const [block, state, bytes] of copies) this.record(peer, holdings, block, state, bytes)
     return true
   }
 
@@ -40,21 +58,26 @@ export class Locations {
   }
 
   blocks(): IterableIterator<string> {
-    return this.peersByBlock.keys()
+    return this.known.keys()
   }
 
   blocksOn(peer: string): Iterable<string> {
     return this.holdings.get(peer)?.copies.keys() ?? []
   }
 
+  /** The weight of the copies that the peer is to keep. */
   loadOf(peer: string): number {
-    return this.holdings.get(peer)?.copies.size ?? 0
+    return this.holdings.get(peer)?.load ?? 0
+  }
+
+  weightOf(block: string): number {
+    return this.known.get(block)?.weight ?? 0
   }
 
   /** The live peers whose copy is in the given state. */
   holders(block: string, state: CopyState = 'sound'): Member[] {
     const holders: Member[] = []
-    for (const peer of this.peersByBlock.get(block) ?? []) {
+    for (const peer of this.known.get(block)?.peers ?? []) {
       const member = this.members.get(peer)
       if (!isLive(member) || !this.hasReported(member)) continue
       if (this.holdings.get(peer)?.copies.get(block) === state) holders.push(member)
@@ -65,6 +88,25 @@ export class Locations {
   /** The holders that are not leaving. */
   lastingHolders(block: string): Member[] {
     return this.holders(block).filter((member) => !this.isLeaving(member.id))
+  }
+
+  /** The lasting holders whose copies are not surplus. */
+  keepers(block: string): Member[] {
+    return this.lastingHolders(block).filter(({ id }) => !this.holdings.get(id)?.surplus.has(block))
+  }
+
+  markSurplus(block: string, peer: string): void {
+    const holdings = this.holdings.get(peer)
+    if (!holdings?.copies.has(block) || holdings.surplus.has(block)) return
+    holdings.surplus.add(block)
+    holdings.load -= this.weightOf(block)
+  }
+
+  unmarkSurplus(block: string): void {
+    for (const peer of this.known.get(block)?.peers ?? []) {
+      const holdings = this.holdings.get(peer)
+      if (holdings?.surplus.delete(block)) holdings.load += this.weightOf(block)
+    }
   }
 
   /** The live peers that are not leaving. */
@@ -86,24 +128,41 @@ export class Locations {
     return isLive(member) && this.hasReported(member) && this.holdings.get(peer)?.leaving === true
   }
 
+  private liveRuns(): string {
+    return [...this.members.values()]
+      .flatMap((member) => (isLive(member) ? `${member.id} ${member.run}` : []))
+      .join()
+  }
+
   private startAfresh(peer: string, run: string): Holdings {
     const old = this.holdings.get(peer)
     if (old) for (const block of old.copies.keys()) this.record(peer, old, block, 'gone')
-    const holdings: Holdings = { run, sequence: 0, leaving: false, copies: new Map() }
+    const holdings: Holdings = {
+      run,
+      sequence: 0,
+      leaving: false,
+      copies: new Map(),
+      surplus: new Set(),
+      load: 0,
+    }
     this.holdings.set(peer, holdings)
     return holdings
   }
 
-  private record(peer: string, { copies }: Holdings, block: string, state: CopyState): void {
-    const peers = this.peersByBlock.get(block) ?? new Set()
+  private record(peer: string, holdings: Holdings, block: string, state: CopyState, bytes = 0): void {
+    const { copies, surplus } = holdings
+    const known = this.known.get(block) ?? { weight: Math.max(bytes, LEAST_WEIGHT), peers: new Set() }
+    const wasSurplus = surplus.delete(block)
+    if (copies.has(block) && !wasSurplus) holdings.load -= known.weight
     if (state === 'gone') {
       copies.delete(block)
-      peers.delete(peer)
+      known.peers.delete(peer)
     } else {
       copies.set(block, state)
-      peers.add(peer)
+      known.peers.add(peer)
+      holdings.load += known.weight
     }
-    if (peers.size > 0) this.peersByBlock.set(block, peers)
-    else this.peersByBlock.delete(block)
+    if (known.peers.size > 0) this.known.set(block, known)
+    else this.known.delete(block)
   }
 }

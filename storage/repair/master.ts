@@ -46,9 +46,9 @@ export class StoreMaster {
     this.repair.locations.setMembers(this.host.members())
   }
 
-  /** The live peers with a sound copy. */
+  /** The live peers with a sound copy that is not about to be trimmed. */
   holders(block: string): string[] {
-    return this.repair.locations.holders(block).map(({ id }) => id)
+    return this.repair.preferredHolders(block).map(({ id }) => id)
   }
 
   /** Infinity while nothing is stored. Too low, never too high, until the peers have reported. */
@@ -91,7 +91,9 @@ export class StoreMaster {
       await carryOut(order, this.host, this.peers)
     } catch (error) {
       outcome = codeOf(error) === 'UNAVAILABLE' ? 'no source' : 'failed'
-      this.warn(`the store will retry a ${order.type}: ${messageOf(error)}`)
+      // A peer may decline a move for want of room, and nothing is wrong then.
+      const isDeclined = order.type === 'copy' && order.isMove && codeOf(error) === 'DISK'
+      if (!isDeclined) this.warn(`the store will retry a ${order.type}: ${messageOf(error)}`)
     }
     if (!this.stopped) this.start(this.repair.finished(order, outcome, performance.now()))
   }
@@ -138,7 +140,7 @@ export class StoreMaster {
       },
       report: async (report) => ({ accepted: repair.report(report, performance.now()) }),
       locate: async ({ block }) => ({
-        holders: this.holders(block),
+        holders: repair.locations.holders(block).map(({ id }) => id),
         damaged: repair.locations.holders(block, 'damaged').map(({ id }) => id),
         settled: repair.locations.isSettled(),
         status: this.statusOf(block),

@@ -7,6 +7,8 @@ export interface CopyOrder {
   block: string
   holders: string[]
   target: string
+  /** The block has all its copies, and this one is to replace another. */
+  isMove?: boolean
 }
 
 /** To be sent only once the master has confirmed its lease. */
@@ -40,8 +42,8 @@ export type OrderOutcome = 'done' | 'failed' | 'no source'
 export async function carryOut(order: Order, host: StoreMasterHost, peers: Peers): Promise<void> {
   switch (order.type) {
     case 'copy': {
-      const { block, holders } = order
-      await peers.call(order.target, (peer, signal) => peer.copy({ block, holders }, signal))
+      const { block, holders, isMove } = order
+      await peers.call(order.target, (peer, signal) => peer.copy({ block, holders, isMove }, signal))
       return
     }
     case 'collect': {

@@ -41,7 +41,8 @@ export function blockService(
       return take(block, exactly(length, body), reportLater)
     },
 
-    copy({ block, holders }, signal) {
+    async copy({ block, holders, isMove }, signal) {
+      if (isMove && !(await disk.hasRoomToSpare())) throw new StorageError('DISK', 'it has no room to spare')
       return take(block, reader.readFrom(holders, { block, offset: 0, length: BLOCK_BYTES }, signal))
     },
 
@@ -59,11 +60,14 @@ export function blockService(
       // out.
       const sound = (await disk.verify(block)) !== undefined && inventory.stateOf(block) === 'sound'
       if (!sound) await reporter.flush()
-      return { sound }
+      return { sound, wasTrimmed: inventory.wasTrimmed(block) }
     },
 
     async trim({ block, ticket, run }) {
-      if (inventory.mayTrim(ticket, run) && !stager.isInUse(block)) await disk.remove(block)
+      if (inventory.mayTrim(ticket, run) && !stager.isInUse(block)) {
+        inventory.noteTrimmed(block)
+        await disk.remove(block)
+      }
       await reporter.flush()
       return {}
     },

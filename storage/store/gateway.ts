@@ -28,6 +28,19 @@ export function gateway(
     }
   }
 
+  const check: StoreGateway['check'] = async ({ block }, signal) => {
+    const { holders, damaged } = await locate(block, signal)
+    const results = await Promise.allSettled(
+      holders.map((id) => peers.call(id, (peer, link) => peer.verify({ block }, link), signal)),
+    )
+    const answers = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
+    // The block has moved since it was located.
+    if (answers.some(({ wasTrimmed }) => wasTrimmed)) return check({ block }, signal)
+    const sound = answers.filter((answer) => answer.sound).length
+    const wanted = Math.min(COPIES, peers.live().length)
+    return { sound, damaged: damaged.length + answers.length - sound, wanted }
+  }
+
   return {
     open: (request, signal) => host.master().open(request, signal),
     renew: (request, signal) => host.master().renew(request, signal),
@@ -42,17 +55,6 @@ export function gateway(
 
     read: async (extent, signal) => ({ length: extent.length, body: reader.read(extent, signal) }),
 
-    async check({ block }, signal) {
-      const { holders, damaged } = await locate(block, signal)
-      const results = await Promise.allSettled(
-        holders.map((id) => peers.call(id, (peer, link) => peer.verify({ block }, link), signal)),
-      )
-      const answers = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
-      const sound = answers.filter((answer) => answer.sound).length
-      const wanted = Math.min(COPIES, peers.live().length)
-      // A surplus copy may have been trimmed since it was located, which is no damage.
-      const failed = Math.min(answers.length, Math.max(wanted, sound)) - sound
-      return { sound, damaged: damaged.length + failed, wanted }
-    },
+    check,
   }
 }

@@ -60,7 +60,9 @@ export class Fresh {
   blockFiles() {
     const { box } = this.rig
     const filesOf = ({ dir }) =>
-      readdirSync(box.path(dir, 'blocks')).filter(isBlockId).map((block) => [block, box.path(dir, 'blocks', block)])
+      readdirSync(box.path(dir, 'blocks'))
+        .filter(isBlockId)
+        .map((block) => [block, box.path(dir, 'blocks', block)])
     return new Map(box.livePeers.flatMap(filesOf))
   }
 
@@ -69,7 +71,8 @@ export class Fresh {
     const { keptUploadBytes } = await this.rig.client.status()
     const kept = []
     for (const [block, path] of this.blockFiles()) {
-      if (!before.has(block) && (await blockLength(path).catch(ignoring('ENOENT'))) === keptUploadBytes) kept.push(block)
+      if (!before.has(block) && (await blockLength(path).catch(ignoring('ENOENT'))) === keptUploadBytes)
+        kept.push(block)
     }
     assert.equal(kept.length, 1, 'the code of the watch is not one block')
     return kept[0]

@@ -1,4 +1,4 @@
-// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders] [--bail] [--trace]
+// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders | --spreading] [--bail] [--trace]
 import { setImmediate } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import { simulateHolders } from './holders.ts'
@@ -6,6 +6,7 @@ import { Ledger } from './ledger.ts'
 import { MapReduce } from './mapreduce/application.ts'
 import { simulateSharing } from './sharing.ts'
 import { simulate } from './simulate.ts'
+import { simulateSpreading } from './spreading.ts'
 
 const { values } = parseArgs({
   options: {
@@ -14,6 +15,7 @@ const { values } = parseArgs({
     'election-only': { type: 'boolean' },
     sharing: { type: 'boolean' },
     holders: { type: 'boolean' },
+    spreading: { type: 'boolean' },
     bail: { type: 'boolean' },
     trace: { type: 'boolean' },
   },
@@ -27,6 +29,7 @@ async function main() {
     try {
       if (values.sharing) simulateSharing(seed)
       else if (values.holders) simulateHolders(seed)
+      else if (values.spreading) simulateSpreading(seed)
       else simulate(seed, (world) => new Application(world), values.trace ? console.log : undefined)
     } catch (error) {
       failures++

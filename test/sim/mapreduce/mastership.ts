@@ -18,7 +18,7 @@ export class SimMastership {
     this.peer = peer
     this.calls = peer.calls
     this.repair = new Repair(state.namespace)
-    this.holders = (block) => this.repair.locations.holders(block).map(({ id }) => id)
+    this.holders = (block) => this.repair.preferredHolders(block).map(({ id }) => id)
     const fleet = fleetOf(participant, { holders: this.holders, isLost: (file) => this.repair.isLost(file) })
     const { tally } = peer.application.oracle
     this.master = new Master(peer.id, term, state.table, fleet, {
@@ -73,10 +73,16 @@ export class SimMastership {
 
   follow(orders) {
     for (const order of orders) {
+      if (order.isMove) this.noteMove(order)
       this.spawn(carryOut(order, this), (outcome) =>
         this.follow(this.repair.finished(order, outcome, this.nowMs)),
       )
     }
+  }
+
+  noteMove({ block, target }) {
+    const { application, world } = this.peer
+    application.onMove?.({ block, host: world.hosts.find(({ id }) => id === target), master: this })
   }
 
   *carryOut(instruction) {

@@ -1,13 +1,19 @@
 // One peer's blocks, on a disk that is a Map. The decisions are the product's: Inventory and Repair.
 
+import { crc32 } from 'node:zlib'
 import { Inventory } from '../../../storage/blocks/inventory.ts'
 import { COPIES, choosePeers, isLive } from '../../../storage/blocks/placement.ts'
-import { blockId } from '../../../storage/files.ts'
+import { BLOCK_BYTES, blockId } from '../../../storage/files.ts'
 import { spawn } from './calls.ts'
 
 const IDLE_REPORT_MS = 5000
 const REPORT_POLL_MS = 100
 const FLUSH_WAIT_MS = 1000
+
+/** Half of the blocks are full, and the rest have any whole number of MiB. */
+export function bytesOf(block) {
+  return Math.min(BLOCK_BYTES, (1 + (crc32(block) % 64)) * 2 ** 20)
+}
 
 export class SimStore {
   isDue = true
@@ -17,7 +23,7 @@ export class SimStore {
     this.calls = peer.calls
     this.disk = peer.application.diskOf(peer.process.host)
     this.inventory = new Inventory(peer.id, peer.run)
-    for (const block of this.disk.keys()) this.inventory.set(block, 'sound')
+    for (const block of this.disk.keys()) this.inventory.set(block, 'sound', bytesOf(block))
     const { oracle } = peer.application
     Object.assign(this.calls.handlers, {
       writeBlock: ({ block, content }) => this.keep(block, content),
@@ -27,10 +33,7 @@ export class SimStore {
         this.inventory.keepFor(ticket)
         return this.disk.has(block)
       },
-      trimBlock: ({ block, ticket, run }) => {
-        if (this.inventory.mayTrim(ticket, run) && this.remove(block)) oracle.trimmed(peer, block)
-        return true
-      },
+      trimBlock: ({ block, ticket, run }) => this.trim(block, ticket, run),
       collectBlocks: ({ garbage }) => {
         for (const block of garbage) if (this.remove(block)) oracle.collected(peer, block)
         return true
@@ -80,7 +83,22 @@ export class SimStore {
     yield this.calls.sleep(this.peer.world.conditions.syncMs * this.peer.world.random.fraction())
     this.disk.set(block, content)
     this.note(block, 'sound')
-    // As the product does, so that the master can locate a block as soon as it is acknowledged.
+    yield* this.flush()
+    return 'done'
+  }
+
+  *trim(block, ticket, run) {
+    const { application } = this.peer
+    if (this.inventory.mayTrim(ticket, run) && this.remove(block)) {
+      application.oracle.trimmed(this.peer, block)
+      application.onTrim?.(block)
+    }
+    yield* this.flush()
+    return true
+  }
+
+  /** As the product does, so that the master knows of a change as soon as it is acknowledged. */
+  *flush() {
     for (
       let waitedMs = 0;
       (this.isDue || this.isReporting) && waitedMs < FLUSH_WAIT_MS;
@@ -88,7 +106,6 @@ export class SimStore {
     ) {
       yield this.calls.sleep(REPORT_POLL_MS)
     }
-    return 'done'
   }
 
   remove(block) {
@@ -97,7 +114,7 @@ export class SimStore {
   }
 
   note(block, state) {
-    this.inventory.set(block, state)
+    this.inventory.set(block, state, bytesOf(block))
     this.isDue = true
   }
 

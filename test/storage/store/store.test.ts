@@ -213,6 +213,28 @@ describe('upkeep', () => {
     await expect.poll(cluster.allFiles).toEqual([])
   })
 
+  test('a check that a move overtakes finds three sound copies', async () => {
+    const { cluster, block, outsider } = await stored(4)
+    const { blocks } = cluster.store('p0')
+    const { verify } = blocks
+    blocks.verify = async (request) => {
+      blocks.verify = verify
+      await cluster.store(outsider).blocks.copy({ block, holders: ['p0'] })
+      await blocks.trim({ block, ticket: 1, run: cluster.peers.get('p0').member.run })
+      return verify(request)
+    }
+    expect(await cluster.store('p1').gateway.check({ block })).toEqual({ sound: 3, damaged: 0, wanted: 3 })
+  })
+
+  test('a peer with little room declines a move, but takes a copy that is missing', async () => {
+    const { cluster, block, outsider } = await stored(4)
+    const { blocks, disk } = cluster.store(outsider)
+    disk.hasRoomToSpare = async () => false
+    await expect(blocks.copy({ block, holders: ['p0'], isMove: true })).rejects.toThrow('no room to spare')
+    await blocks.copy({ block, holders: ['p0'] })
+    expect(cluster.onDisk(block)).toContain(outsider)
+  })
+
   test('a folder wiped under a running peer is filled again', async () => {
     const { cluster, file, block } = await stored(3)
     rmSync(join(cluster.dir, 'p0'), { recursive: true })
