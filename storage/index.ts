@@ -11,6 +11,7 @@ export { makeOwnFolder, ownName, removeOrphans } from './external/own-folders.ts
 export { swapPartitions } from './external/partition-swap.ts'
 export { exists, makeFolders, Replacement, syncOutputFolder } from './external/replacement.ts'
 export { splitGlob } from './external/selection.ts'
+export { checkFoldersAreApart } from './external/spellings.ts'
 export { outlastClockTick, type Stamped, stampAt, stampOf } from './external/stamps.ts'
 export {
   checkReplaceable,

@@ -1,4 +1,4 @@
-import { allPids, environmentOf, killIfAlive, shareOfMemoryMb, statOf, usedMb } from './procfs.ts'
+import { allPids, environmentOf, shareOfMemoryMb, statOf, usedMb } from './linux.ts'
 
 export const MARK_VARIABLE = 'MRPEER_TASK_PROCESS'
 
@@ -67,6 +67,15 @@ export class Descendants {
 
   private async isMarked(pid: number): Promise<boolean> {
     return (await environmentOf(pid)).includes(`${MARK_VARIABLE}=${this.mark}`)
+  }
+}
+
+/** A negative id names a process group. */
+export function killIfAlive(pid: number): void {
+  try {
+    process.kill(pid, 'SIGKILL')
+  } catch {
+    // It has already ended.
   }
 }
 

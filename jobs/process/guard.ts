@@ -3,21 +3,16 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import type { Socket } from 'node:net'
+import { KILL_MARKED_PROCESSES } from './linux.ts'
 
 /**
  * Each line of its stdin lists the process groups of the moment, and the system closes that pipe when we die.
- * It then kills those groups, and every process that has the mark in its environment, until it finds no new one.
+ * It then kills those groups, and every process that has the mark in its environment.
  */
 const SCRIPT = `
   while read -r line; do groups=$line; done
   kill -s KILL -- $groups
-  while found=$(grep -lsF "=$1" /proc/[0-9]*/environ); [ "$found" != "$killed" ]; do
-    for path in $found; do
-      pid=\${path#/proc/}
-      kill -s KILL -- "-\${pid%/*}" "\${pid%/*}"
-    done
-    killed=$found
-  done
+  ${KILL_MARKED_PROCESSES}
 `
 
 /** A shell, because a task in an endless loop cannot look after itself, and a thread would slow every start. */

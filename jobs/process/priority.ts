@@ -1,21 +1,21 @@
 // Puts a job's process behind its peer, for the CPU and for memory.
 
 import type { ChildProcess } from 'node:child_process'
-import { writeFileSync } from 'node:fs'
 import { constants, getPriority, setPriority } from 'node:os'
-import { readOrEmpty } from './procfs.ts'
+import { offerToOomKiller, ownSessionNice, setSessionNice } from './linux.ts'
 
 export const LOW_NICE = constants.priority.PRIORITY_BELOW_NORMAL
-/** The highest there is: when memory runs out, the kernel kills such a process first. Its children inherit it. */
-const OOM_SCORE_ADJ = 1000
-/** Without privileges, Linux takes one change of an autogroup in this time, for the whole machine. */
 const AUTOGROUP_RETRY_MS = 100
 
 /** It does as much as the system allows. */
 export function lowerPriority({ pid }: ChildProcess): void {
   if (pid === undefined) return
-  errorCodeOf(() => setPriority(pid, Math.max(getPriority(), LOW_NICE)))
-  errorCodeOf(() => writeFileSync(`/proc/${pid}/oom_score_adj`, String(OOM_SCORE_ADJ)))
+  offerToOomKiller(pid)
+  try {
+    setPriority(pid, Math.max(getPriority(), LOW_NICE))
+  } catch {
+    // It has already ended, or the system does not allow it.
+  }
 }
 
 /**
@@ -23,18 +23,8 @@ export function lowerPriority({ pid }: ChildProcess): void {
  * A detached child has a new session, at nice 0. This gives it the nice value of ours, or `leastNice` if that is more.
  */
 export function lowerSession(child: ChildProcess, leastNice = 0): void {
-  const ownNice = Number(readOrEmpty('/proc/self/autogroup').split(' ').at(-1))
-  const nice = Math.max(ownNice, leastNice)
+  const nice = Math.max(ownSessionNice(), leastNice)
   if (nice === 0 || child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return
-  if (errorCodeOf(() => writeFileSync(`/proc/${child.pid}/autogroup`, String(nice))) === 'EAGAIN')
+  if (!setSessionNice(child.pid, nice))
     setTimeout(() => lowerSession(child, leastNice), AUTOGROUP_RETRY_MS).unref()
-}
-
-function errorCodeOf(action: () => void): string | undefined {
-  try {
-    action()
-    return undefined
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code
-  }
 }

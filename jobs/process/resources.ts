@@ -1,8 +1,7 @@
 // How many tasks run at once, and how much memory each may have, within the limits of a container.
 
 import { availableParallelism, totalmem } from 'node:os'
-import { join } from 'node:path'
-import { readOrEmpty } from './procfs.ts'
+import { ownCpuQuota } from './linux.ts'
 
 const MB = 2 ** 20
 const DEFAULT_HEAP_MB = 2048
@@ -47,31 +46,5 @@ function containerMemoryMb(): number {
 
 /** Node 20 counts the cores that a process may run on, but ignores its quota. */
 function usableCores(): number {
-  return Math.min(availableParallelism(), cpuQuota(readOrEmpty('/proc/self/cgroup'), '/sys/fs/cgroup'))
-}
-
-/** In cores: the least quota of a process's cgroup and of those above it. `membership` is its /proc/PID/cgroup. */
-export function cpuQuota(membership: string, mount: string): number {
-  const quotas = membership.split('\n').flatMap((line) => {
-    const [, controllers, path] = line.split(':')
-    if (controllers === '') return foldersDownTo(mount, path).map(quotaInV2)
-    if (controllers?.split(',').includes('cpu')) return foldersDownTo(join(mount, 'cpu'), path).map(quotaInV1)
-    return []
-  })
-  // No quota is written as "max" or as -1.
-  return Math.min(...quotas.filter((cores) => cores > 0))
-}
-
-function foldersDownTo(root: string, path: string): string[] {
-  return path.split('/').map((_, depth, names) => join(root, ...names.slice(0, depth + 1)))
-}
-
-function quotaInV2(folder: string): number {
-  const [quota, period] = readOrEmpty(join(folder, 'cpu.max')).split(' ')
-  return Number(quota) / Number(period)
-}
-
-function quotaInV1(folder: string): number {
-  const read = (name: string): number => Number(readOrEmpty(join(folder, name)))
-  return read('cpu.cfs_quota_us') / read('cpu.cfs_period_us')
+  return Math.min(availableParallelism(), ownCpuQuota())
 }

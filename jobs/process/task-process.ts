@@ -1,11 +1,11 @@
 // The pool's handle on one task process.
 
 import { type ChildProcess, fork } from 'node:child_process'
-import { Descendants, MARK_VARIABLE } from './descendants.ts'
+import { Descendants, killIfAlive, MARK_VARIABLE } from './descendants.ts'
 import type { Guard } from './guard.ts'
+import { usedMb } from './linux.ts'
 import type { ToChild, ToParent } from './messages.ts'
 import { LOW_NICE, lowerPriority, lowerSession } from './priority.ts'
-import { killIfAlive, usedMb } from './procfs.ts'
 import type { MemoryBudget } from './resources.ts'
 
 const SECRETS = ['MRPEER_KEY', 'MRPEER_KEY_FILE']

@@ -1,6 +1,7 @@
 import '../net/polyfill.ts'
 import { CommanderError } from 'commander'
 import { concealKey } from '../home/key.ts'
+import { checkPlatform } from '../platform.ts'
 import { EXIT_USAGE, exitCodeOf } from './exit.ts'
 import { createProgram } from './grammar/program.ts'
 import { flushOutput, ignoreClosedOutput, printError } from './terminal.ts'
@@ -9,6 +10,7 @@ export async function main(): Promise<never> {
   concealKey()
   ignoreClosedOutput()
   try {
+    checkPlatform()
     await createProgram().parseAsync()
   } catch (error) {
     if (error instanceof CommanderError) {

@@ -2,6 +2,7 @@ import { TaskPool } from '../../jobs/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import { loadKey, recordedAddresses } from '../home/index.ts'
 import { parseAddress } from '../net/address.ts'
+import { checkPlatform } from '../platform.ts'
 import { ClusterClient } from './cluster-client.ts'
 import { Gateway, noCluster } from './gateway.ts'
 
@@ -14,6 +15,7 @@ export interface ConnectOptions {
 
 /** Reaches a cluster through any one of its peers. */
 export async function connect(options: ConnectOptions = {}): Promise<ClusterClient> {
+  checkPlatform()
   const runner = new TaskPool({ slots: 1, entryPath: TASK_ENTRY })
   if (options.willSubmit) runner.warm()
   try {

@@ -14,6 +14,7 @@ import { TASK_ENTRY } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { homeDir } from '../home/home.ts'
 import { keptResultsIn } from '../home/reuse.ts'
+import { checkPlatform } from '../platform.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { localLogs } from './local-logs.ts'
 import { type LocalSubmission, LocalWatch, type Runner } from './local-watch.ts'
@@ -40,6 +41,7 @@ export interface LocalOptions {
 
 /** Runs jobs on this machine's cores, with no cluster. */
 export async function local(options: LocalOptions = {}): Promise<Client> {
+  checkPlatform()
   // A sequential run plans for as many slots too, so that its map tasks are those of a full run.
   const slots = options.slots ?? defaultSlots()
   const runner = options.sequential ? await inlineRunner() : warmPool(slots)

@@ -11,6 +11,8 @@ import { forgetPeer, recordPeer, runningPeers } from './running.ts'
 /** An empty file, so that it cannot be seen half written. Its name carries the layout's version. */
 const MARKER_PREFIX = 'mrpeer-folder-'
 const MARKER = `${MARKER_PREFIX}v1`
+/** What a file system, or the Finder on a Mac, puts in a folder unasked. */
+const SYSTEM_NAMES = ['lost+found', '.DS_Store']
 const MAX_DEFAULT_FOLDERS = 1024
 const ANNOUNCE_RETRY_MS = 1000
 
@@ -40,7 +42,11 @@ export async function claimFolder(dir?: string): Promise<PeerFolder> {
 /** How many of the home's folders have been used by a peer. */
 export async function countDefaultFolders(): Promise<number> {
   const dir = defaultFoldersDir()
-  return existsSync(dir) ? (await readdir(dir)).length : 0
+  return existsSync(dir) ? (await namesIn(dir)).length : 0
+}
+
+async function namesIn(dir: string): Promise<string[]> {
+  return (await readdir(dir)).filter((name) => !SYSTEM_NAMES.includes(name))
 }
 
 function defaultFoldersDir(): string {
@@ -87,7 +93,7 @@ async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
 /** A peer deletes files in its folder, so it must never be given one that holds anything else. */
 async function prepare(dir: string): Promise<void> {
   await mkdir(dir, PRIVATE_FOLDER)
-  const names = (await readdir(dir)).filter((name) => name !== 'lost+found')
+  const names = await namesIn(dir)
   if (names.includes(MARKER)) return makePrivate(dir)
   if (names.some((name) => name.startsWith(MARKER_PREFIX))) {
     throw new MrpeerError('USAGE', `${dir} was made by another version of mrpeer: use that, or another --dir`)

@@ -29,8 +29,8 @@ export function isBeaconOpen(path: string): Promise<boolean> {
       await once(socket, 'connect')
       return true
     } catch (error) {
-      // Only these prove a death. A frozen process's full backlog, for one, does not.
-      return !['ECONNREFUSED', 'ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '')
+      // Only these prove a death. On Linux a frozen process's full backlog, for one, gives another error.
+      return !['ECONNREFUSED', 'ENOENT', 'ENOTDIR', 'ENOTSOCK'].includes(codeOf(error) ?? '')
     } finally {
       socket.destroy()
     }

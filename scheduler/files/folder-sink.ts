@@ -3,6 +3,7 @@
 import { appendFile, mkdir, realpath, rename } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import {
+  checkFoldersAreApart,
   checkReplaceable,
   exists,
   ignoring,
@@ -127,6 +128,7 @@ class StagingFolder implements Staging {
         })
       }
     }
+    await checkFoldersAreApart(fresh, namesIn(shares))
     await appendFile(join(fresh, SUCCESS_FILE), '')
     await syncAll([], [...folders])
   }

@@ -5,6 +5,7 @@ import { codeOf, messageOf, onDisk, StorageError } from '../errors.ts'
 import { makeOwnFolder } from '../external/own-folders.ts'
 import { checkPartitions, swapPartitions } from '../external/partition-swap.ts'
 import { makeFolders, Replacement, syncOutputFolder } from '../external/replacement.ts'
+import { checkFoldersAreApart } from '../external/spellings.ts'
 import { checkReplaceable } from '../external/vacancy.ts'
 import type { NamedFiles } from '../files.ts'
 import { parseRelative } from '../namespace/paths.ts'
@@ -62,12 +63,15 @@ async function writeAll(files: NamedFiles, body: Bytes, root: string): Promise<v
     }
     onTaken()
   }
+  const pathOf = (name: string): string => join(root, ...unwrap(parseRelative(name)))
   const folders = new Set(files[0]?.[0] === '' ? [] : [root])
   const writes: Promise<unknown>[] = []
   try {
+    const names = files.map(([name]) => name)
+    for (const name of names) await onDisk(pathOf(name), makeFolders(root, name, folders))
+    await checkFoldersAreApart(root, names)
     for (const [relativePath, { size }] of files) {
-      const path = join(root, ...unwrap(parseRelative(relativePath)))
-      await onDisk(path, makeFolders(root, relativePath, folders))
+      const path = pathOf(relativePath)
       await new Promise<void>((onTaken, onFailure) => {
         // Where the file system ignores case, two names may be one file.
         const write = writeStream(path, take(size, relativePath, onTaken), { flags: 'wx', sync: true })

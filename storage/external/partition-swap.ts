@@ -11,6 +11,7 @@ import { unwrap } from '../namespace/result.ts'
 import { keptFiles } from '../partitions.ts'
 import { removeOrphans } from './own-folders.ts'
 import { exists, FENCE, makeFolders, Replacement, syncOutputFolder } from './replacement.ts'
+import { checkFoldersAreApart } from './spellings.ts'
 import { checkReplaceable, type Target } from './vacancy.ts'
 
 const POLL_MS = 50
@@ -36,7 +37,9 @@ export async function swapPartitions(
     await replacement.announce(path)
     await awaitTurn(replacement, path, name)
     await checkReplaceable(target, 'folder')
-    await linkAll(await keptIn(path), path, fresh, name)
+    const staying = await keptIn(path)
+    await linkAll(staying, path, fresh, name)
+    await checkFoldersAreApart(fresh, [...staying, ...written])
   }
   await replacement.setAside(path)
 

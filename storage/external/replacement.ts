@@ -103,7 +103,7 @@ export async function makeFolders(root: string, file: string, made: Set<string>)
 
 /** Output may lie on a network file system, some of which cannot sync a folder. */
 export function syncOutputFolder(path: string): Promise<void> {
-  return sync(path).catch(ignoring('EINVAL'))
+  return sync(path).catch(ignoring('EINVAL', 'ENOTSUP'))
 }
 
 /** A fault of the disk is thrown, since taking it for absence could delete the only copy of an output. */

@@ -86,7 +86,8 @@ async function storm(rig, count, randomFor, log) {
   await unlessHung('the check of the store', checkWhole(rig, files))
   await checkTidy(rig, fresh.codeBlock)
   faults.checkNoneCrashed()
-  await checkNoTaskOutlives(rig)
+  // Only there can the processes be found, and only there are detached ones killed.
+  if (process.platform === 'linux') await checkNoTaskOutlives(rig)
 }
 
 function unlessHung(what, step) {

@@ -12,7 +12,10 @@ async function all(rows) {
   return found
 }
 
-it('a join of two large tables in the store outlives its client, its master and a worker', async () => {
+/** It finds a peer's task processes in /proc. */
+const onLinux = it.runIf(process.platform === 'linux')
+
+onLinux('a join of two large tables in the store outlives its client, its master and a worker', async () => {
   const box = sandbox()
   const [client] = await Promise.all([box.startCluster(5), box.ok(['gen', 'shop', '4m', '-o', 'shop'])])
   await client.fs.put(box.path('shop'), 'mr:/shop')

@@ -1,6 +1,15 @@
-import { type BigIntStats, closeSync, fstatSync, mkdirSync, openSync, readdirSync, statSync } from 'node:fs'
+import {
+  type BigIntStats,
+  closeSync,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  statSync,
+} from 'node:fs'
 import { join, relative } from 'node:path'
-import { LostError } from '../faults.ts'
+import { LostError, Refusal } from '../faults.ts'
 import { LazyFolder } from '../lazy-folder.ts'
 
 /** An attempt's folder for its share of the job's output. */
@@ -25,7 +34,13 @@ export class OutputFolder extends LazyFolder {
     let folder = this.path()
     for (const name of path.split('/')) {
       folder = join(folder, name)
-      if (!this.folders.has(folder)) mkdirSync(folder)
+      if (this.folders.has(folder)) continue
+      // Only this attempt makes folders here, so one that is there already was made under another spelling.
+      if (existsSync(folder))
+        throw new Refusal(
+          `${path} differs from another partition only in case, which the disk of ${this.dir} ignores; give them one spelling`,
+        )
+      mkdirSync(folder)
       this.folders.add(folder)
     }
   }
@@ -38,8 +53,7 @@ export class OutputFolder extends LazyFolder {
   /** The name of a side output that this process holds open, if any. */
   openSideOutput(): string | undefined {
     if (this.sideOutputs.size === 0) return undefined
-    const open = new Set(readdirSync('/dev/fd').map((fd) => identityOf(`/dev/fd/${fd}`)))
-    open.delete(undefined)
+    const open = new Set<string | undefined>(openFiles())
     return [...this.sideOutputs].find((name) => open.has(identityOf(join(this.dir, name))))
   }
 
@@ -65,6 +79,18 @@ export class OutputFolder extends LazyFolder {
     if (this.fd !== undefined) closeSync(this.fd)
     this.fd = undefined
   }
+}
+
+/** Each descriptor is asked itself, since on macOS its name in /dev/fd does not give its file's device. */
+function openFiles(): string[] {
+  return readdirSync('/dev/fd').flatMap((fd) => {
+    try {
+      return identify(fstatSync(Number(fd), { bigint: true }))
+    } catch {
+      // It is closed by now, as the listing's own is, or it is no file.
+      return []
+    }
+  })
 }
 
 function identityOf(path: string): string | undefined {

@@ -5,7 +5,7 @@ import { Explained } from '../../engine/faults.ts'
 import { type Blocks, wholeLines } from '../lines.ts'
 import type { Argv } from '../spec.ts'
 import type { ScriptContext } from './context.ts'
-import { checkShebang, whyMissing } from './shebang.ts'
+import { commandFor, whyMissing } from './shebang.ts'
 import { StderrReader } from './stderr.ts'
 import { type Subprocess, startSubprocess } from './subprocess.ts'
 
@@ -61,9 +61,9 @@ export class Script {
     const { dir: cwd, env, attempt } = this.context
     const [program, ...args] = this.argv
     const file = this.context.locate(program)
-    if (file) checkShebang(program, file)
+    const command = file ? commandFor(program, file) : [program]
     try {
-      this.child = await startSubprocess([file ?? program, ...args], { cwd, env }, attempt.scratchPath())
+      this.child = await startSubprocess([...command, ...args], { cwd, env }, attempt.scratchPath())
       return this.child
     } catch (error) {
       const { code, path, message } = error as NodeJS.ErrnoException

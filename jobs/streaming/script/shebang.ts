@@ -18,7 +18,8 @@ function firstLineOf(path: string): string {
   }
 }
 
-export function checkShebang(program: string, file: string): void {
+/** The words that run the file. A script with no #! line is given to the shell here, since only some systems would do that. */
+export function commandFor(program: string, file: string): string[] {
   const line = firstLineOf(file)
   if (line.startsWith('\ufeff'))
     throw new Refusal(`${program} starts with a byte order mark; save it without one`)
@@ -28,6 +29,8 @@ export function checkShebang(program: string, file: string): void {
     throw new Refusal(
       `${program} does not start with #!; add that line, or name its interpreter in the command`,
     )
+  const isBinary = line.includes('\0')
+  return line.startsWith('#!') || isBinary ? [file] : ['/bin/sh', file]
 }
 
 /** The system gives ENOENT both for a missing program and for a missing interpreter. */

@@ -6,6 +6,7 @@ import { closeSync, constants, openSync } from 'node:fs'
 import { Socket } from 'node:net'
 import type { Readable, Writable } from 'node:stream'
 import { promisify } from 'node:util'
+import { CAN_REOPEN_SOCKETS } from '../../process/linux.ts'
 import { lowerSession } from '../../process/priority.ts'
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants
@@ -55,7 +56,7 @@ export async function startSubprocess(
     return child
   }
   try {
-    const connect = process.platform === 'linux' ? overNamedPipes : overSockets
+    const connect = CAN_REOPEN_SOCKETS ? overSockets : overNamedPipes
     return { ...(await connect(start, pipePrefix)), kill }
   } catch (error) {
     await kill()
@@ -69,7 +70,7 @@ async function overSockets(start: Start): Promise<Omit<Subprocess, 'kill'>> {
   return { stdin, stdout, stderr, ...(await started(child)) }
 }
 
-/** Node's own "pipes" are sockets, which Linux does not let a script reopen as /dev/stdin or /dev/stderr. */
+/** Node's own "pipes" are sockets, so these serve where a script could not reopen one as /dev/stdin or /dev/stderr. */
 async function overNamedPipes(start: Start, prefix: string): Promise<Omit<Subprocess, 'kill'>> {
   const paths = STREAMS.map((name) => `${prefix}.${name}`)
   await promisify(execFile)('mkfifo', ['-m', '600', ...paths])

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { TaskPool } from '../../../jobs/index.ts'
-import { readOrEmpty } from '../../../jobs/process/procfs.ts'
+import { readOrEmpty } from '../../../jobs/process/linux.ts'
 import { Driver, quietHost, Workspace } from '../harness.ts'
 
 const space = new Workspace()

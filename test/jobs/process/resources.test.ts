@@ -1,5 +1,6 @@
 import { afterAll, afterEach, expect, test, vi } from 'vitest'
-import { cpuQuota, defaultSlots, MemoryBudget } from '../../../jobs/process/resources.ts'
+import { cpuQuota } from '../../../jobs/process/linux.ts'
+import { defaultSlots, MemoryBudget } from '../../../jobs/process/resources.ts'
 import { Workspace } from '../harness.ts'
 
 const space = new Workspace()

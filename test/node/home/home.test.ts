@@ -4,7 +4,14 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } 
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
-import { claimFolder, formatKey, loadKey, recordedAddresses, runningPeers } from '../../../node/home/index.ts'
+import {
+  claimFolder,
+  countDefaultFolders,
+  formatKey,
+  loadKey,
+  recordedAddresses,
+  runningPeers,
+} from '../../../node/home/index.ts'
 
 let home: string
 
@@ -29,6 +36,13 @@ async function startHolder() {
   onTestFinished(() => void process.kill(report.taskPid))
   return { child, ...report }
 }
+
+test("what the Finder leaves behind is no peer's folder, and spoils none", async () => {
+  mkdirSync(join(home, 'peers/1'), { recursive: true })
+  for (const folder of ['peers', 'peers/1']) writeFileSync(join(home, folder, '.DS_Store'), '')
+  expect(await countDefaultFolders()).toBe(1)
+  expect((await claim(undefined)).dir).toBe(join(home, 'peers/1'))
+})
 
 describe('the key', () => {
   test('is made once, for its owner alone', () => {
