@@ -85,7 +85,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   ): Promise<Cluster<Command, Result>> {
     const { dir, self, join, home, machine, log } = options
     const claims = home && new Claims(home.dir)
-    const homeId = (await claims?.identify(self.host)) ?? null
+    const homeId = (home && (await claims?.identify(self.host, home.isOnLocalDisk))) ?? null
     const { file, saved } = await LogFile.open(dir, log)
     try {
       const participant = new Participant({

@@ -58,6 +58,7 @@ export interface Home {
   dir: string
   /** Where those that are running listen. */
   addresses(): string[]
+  isOnLocalDisk(path: string): Promise<boolean>
 }
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error'

@@ -1,12 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import { link, lstat, mkdir, readFile, readlink, rm, stat, statfs, symlink } from 'node:fs/promises'
+import { link, lstat, mkdir, readFile, readlink, rm, stat, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
+import type { Home } from '../types.ts'
 import { isDiskFull, syncFolder, writeSynced } from './synced.ts'
-
-/** By their numbers in Linux's statfs: NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS and Lustre. */
-const NETWORK_FILE_SYSTEMS = [
-  0x6969, 0x517b, 0xfe534d42, 0xff534d42, 0x65735546, 0x01021997, 0x00c36400, 0x5346414f, 0x0bd00bd0,
-]
 
 /**
  * Breaks ties between the peers of one home. A claim is a file that only one of them can create, and it is
@@ -43,9 +39,9 @@ export class Claims {
    * Creates the folder, and returns an id that only peers using this very folder get: a copy of it has
    * another. Null on a network file system, where exclusive creation cannot be trusted.
    */
-  async identify(host: string): Promise<string | null> {
+  async identify(host: string, isOnLocalDisk: Home['isOnLocalDisk']): Promise<string | null> {
     await mkdir(this.dir, { recursive: true })
-    if (NETWORK_FILE_SYSTEMS.includes((await statfs(this.dir)).type)) return null
+    if (!(await isOnLocalDisk(this.dir))) return null
     const token = await this.claim('home', randomUUID().slice(0, 8))
     return `${token}-${(await stat(this.dir)).ino}-${host}`
   }

@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { Cluster, type Message, type Rumour } from '../../election/index.ts'
 import { defaultSlots } from '../../jobs/index.ts'
 import { optimiseLessEagerly } from '../../jobs/process/compiler.ts'
+import { isOnLocalDisk } from '../../jobs/process/linux.ts'
 import { AttemptLogs, ReplicatedState } from '../../scheduler/index.ts'
 import { messageOf, StoreClient } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
@@ -69,7 +70,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
     dir: folder.dir,
     self: { address, host: hostname(), zone, pid: process.pid, slots },
     join: options.join,
-    home: { dir: homeDir(), addresses: recordedAddresses },
+    home: { dir: homeDir(), addresses: recordedAddresses, isOnLocalDisk },
     transport: {
       send: (to, message) => network.send(to, 'election', message),
       gossip: (rumour) => network.publish(rumour),

@@ -47,7 +47,7 @@ async function start(address: string, machine = new Tally()): Promise<Peer> {
     dir: join(home, address),
     self: { address, host: 'host', zone: '', pid: process.pid, slots: 1 },
     join: [],
-    home: { dir: home, addresses: () => [...online.keys()] },
+    home: { dir: home, addresses: () => [...online.keys()], isOnLocalDisk: async () => true },
     transport: transportOf(address),
     machine,
     log,

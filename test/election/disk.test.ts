@@ -200,7 +200,9 @@ describe('the decoder', () => {
 
 test('of many who claim one name in a home, all learn the same winner', async () => {
   const rivals = Array.from({ length: 8 }, () => new Claims(dir))
-  expect(new Set(await Promise.all(rivals.map((claims) => claims.identify('host')))).size).toBe(1)
+  const ids = await Promise.all(rivals.map((claims) => claims.identify('host', async () => true)))
+  expect([...new Set(ids)]).toEqual([expect.stringMatching(/-host$/)])
+  expect(await rivals[0].identify('host', async () => false)).toBeNull()
   const winners = await Promise.all(rivals.map((claims, number) => claims.claim('prize', `peer ${number}`)))
   expect([...new Set(winners)]).toEqual([expect.stringMatching(/^peer \d$/)])
   expect(await readdir(join(dir, 'claims-v1'))).toEqual(['home', 'prize'])
