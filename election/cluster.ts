@@ -182,6 +182,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     this.handle({ type: 'connection-lost', address })
   }
 
+  /** Takes a dead member to have left, so that it loses its vote. If it is alive after all, it refutes that. */
+  dismiss(id: string): void {
+    this.handle({ type: 'dismissed', id })
+  }
+
   /** Keeps the others from counting on this peer, or from replacing voters that stop with it, until `stop`. */
   announceStop(): void {
     this.handle({ type: 'stopping' })

@@ -19,6 +19,8 @@ export type Event<Command> =
   | { type: 'connection-lost'; address: string }
   /** A `leave` will follow. */
   | { type: 'stopping' }
+  /** A dead member is gone for good. */
+  | { type: 'dismissed'; id: string }
   /** The last `write` is synced. */
   | { type: 'written' }
   /** The last `write` found no room, and will be tried again. */

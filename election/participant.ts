@@ -121,6 +121,7 @@ export class Participant<Command, Result> {
     else if (event.type === 'rumour') this.hear(event.rumour)
     else if (event.type === 'connection-lost') this.connectionLost(event.address)
     else if (event.type === 'stopping') this.announceStop()
+    else if (event.type === 'dismissed') this.membership.dismiss(event.id)
     else if (event.type === 'claimed') this.affiliation.claimed(event.name, event.value)
     // It campaigns again only once the write is synced, so a voter that has room can take the lease.
     else if (event.type === 'disk-full') this.replica?.lease.stepDown()

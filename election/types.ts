@@ -30,6 +30,8 @@ export interface Member extends Profile {
   /** New at each start of the process. */
   run: string
   state: MemberState
+  /** Orders what is said of a member. Only the member raises it, to refute. */
+  incarnation: number
   /** It has been told to stop, and will leave once it has handed over its work. */
   isStopping?: boolean
 }

@@ -20,7 +20,9 @@ export interface PeerService {
   /** One peer's at a time, so that the reply fits in a message. */
   logs(request: { id: string; peer: string }, signal?: AbortSignal): Promise<{ logs: AttemptLog[] }>
   /** Retires this peer. It answers once its data and its vote have moved, and then exits. */
-  leave(request: object, signal?: AbortSignal): Promise<object>
+  leave(request: { id: string }, signal?: AbortSignal): Promise<object>
+  /** Gives up a peer that is down. With `isDataMissing`, some block has no live copy, and that peer may hold one. */
+  dismiss(request: { id: string }, signal?: AbortSignal): Promise<{ isDataMissing: boolean }>
   takeover(request: object, signal?: AbortSignal): Promise<{ clusterId: string; master: string }>
 }
 

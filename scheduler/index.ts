@@ -1,4 +1,5 @@
 export { megabytesIn } from './disk-space.ts'
+export { type DismissalCommand, type Dismissals, dismissalOf } from './dismissals.ts'
 export { checkVacant } from './files/folder-sink.ts'
 export type { Paths } from './files/input.ts'
 export { isInPlace, type OutputTarget } from './files/sink.ts'

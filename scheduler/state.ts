@@ -4,6 +4,7 @@ import {
   type NamespaceCommand,
   type NamespaceSnapshot,
 } from '../storage/index.ts'
+import { type DismissalCommand, Dismissals, type DismissalsSnapshot } from './dismissals.ts'
 import { History } from './history/history.ts'
 import type { Effects, TableCommand } from './table/commands.ts'
 import { JobRegistry } from './table/registry.ts'
@@ -17,28 +18,34 @@ import {
   upgradeSnapshot,
 } from './upgrade/old-table.ts'
 
-export type Command = { jobs: TableCommand } | { namespace: NamespaceCommand }
+export type Command = { jobs: TableCommand } | { namespace: NamespaceCommand } | { peers: DismissalCommand }
 
 interface Snapshot {
   namespace: NamespaceSnapshot
   table: TableSnapshot
   /** A snapshot can fall among the entries from before an upgrade, and then has to carry their jobs. */
   oldJobs?: OldJobs
+  dismissals?: DismissalsSnapshot
 }
 
 type StoredSnapshot = Omit<Snapshot, 'table'> & { table: TableSnapshot | OldSnapshot }
 
-/** All that the log replicates: the store's namespace and the task table. */
+/** All that the log replicates: the store's namespace, the task table, and which peers are gone for good. */
 export class ReplicatedState {
   readonly namespace = new Namespace()
   private readonly registry = new JobRegistry(this.namespace)
   readonly oldTable = new OldTable(this.namespace, this.registry)
   readonly table = new Table(this.namespace, this.registry, this.oldTable)
   readonly history = new History(this.table)
+  readonly dismissals = new Dismissals()
 
   /** Throws on an entry that it does not know, which stops the peer. */
   apply(command: Command | { table: OldCommand }): Effects | CommandResult {
     if ('namespace' in command) return this.namespace.apply(command.namespace)
+    if ('peers' in command) {
+      this.dismissals.apply(command.peers)
+      return {}
+    }
     if ('table' in command) {
       this.oldTable.apply(command.table)
       return {}
@@ -55,6 +62,7 @@ export class ReplicatedState {
       namespace: this.namespace.snapshot(),
       table: this.table.snapshot(),
       oldJobs: this.oldTable.snapshot(),
+      dismissals: this.dismissals.snapshot(),
     }
   }
 
@@ -73,6 +81,7 @@ export class ReplicatedState {
     const snapshot = stored && upgraded(stored)
     this.table.restore(snapshot?.table)
     this.oldTable.restore(snapshot?.oldJobs)
+    this.dismissals.restore(snapshot?.dismissals)
     this.history.clear()
   }
 }

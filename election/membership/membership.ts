@@ -75,6 +75,14 @@ export class Membership {
     this.announce(view.self.state)
   }
 
+  dismiss(id: string): void {
+    const known = this.context.view.get(id)
+    if (known?.state !== 'dead') return
+    const member: MemberRecord = { ...known, state: 'left' }
+    this.learn(member)
+    this.context.gossip({ type: 'member', member })
+  }
+
   probe(id: string): void {
     if (id !== this.context.id) this.prober.probe(id)
   }

@@ -3,8 +3,6 @@ import type { Clock } from '../clock.ts'
 import type { Member, MemberState } from '../types.ts'
 
 export interface MemberRecord extends Member {
-  /** Orders what is said of a member. Only the member raises it, to refute. */
-  incarnation: number
   /** Names the member's home, if that is on a local disk. */
   home: string | null
 }

@@ -5,6 +5,7 @@ import { checkVacant, isInPlace, type JobSummary } from '../../scheduler/index.t
 import { type GatewayCall, mayReplace, parseLocation, StoreClient, type Target } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type CallOptions, type Gateway, THROUGH_RESTARTS, UNTIL_ANSWERED } from './gateway.ts'
+import { isUp, type LeaveResult, leave } from './leave.ts'
 import { checkSpared } from './own-input.ts'
 import { recordReader } from './records.ts'
 import { follow, reportOf } from './report.ts'
@@ -132,20 +133,9 @@ export class ClusterClient implements Client {
     return this.gateway.call(({ peer }) => peer.status({}))
   }
 
-  /** Retires the peer with this id or address for good, once its data has moved. */
-  async leave(name: string): Promise<void> {
-    const { peers } = await this.status()
-    const named = peers.filter(({ id, address }) => id === name || address === name)
-    if (named.length === 0)
-      throw new MrpeerError('NOT_FOUND', `No peer has the id or address ${name}; see mrpeer status`)
-    const leaver = named.find(isUp)
-    if (!leaver) {
-      throw new MrpeerError(
-        'USAGE',
-        `${name} is down, and needs no leave: its data moves by itself, and status forgets it in a day`,
-      )
-    }
-    await this.gateway.at(leaver.address).peer.leave({})
+  /** Retires the peer with this id or address for good, once its data has moved, or dismisses one that is down. */
+  leave(name: string): Promise<LeaveResult> {
+    return leave(name, this.gateway)
   }
 
   /** Goes on without voters that are gone for good. What only they had committed may be lost. */
@@ -178,10 +168,6 @@ export class ClusterClient implements Client {
     const { peers } = await this.status()
     return peers.filter(isUp)
   }
-}
-
-function isUp({ state }: PeerReport): boolean {
-  return state === 'alive' || state === 'suspect'
 }
 
 /** Where on this machine a job's output is to go, if anywhere. */

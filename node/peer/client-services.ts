@@ -8,7 +8,7 @@ import type { ClientServices, PeerService } from '../services.ts'
 import { forwarding, JOB_METHODS } from './forwarding.ts'
 import { type Inquiries, livePeers } from './inquiries.ts'
 import { codedError, type Links, meansNoMaster, type PeerCluster } from './links.ts'
-import type { StatusService } from './master-role.ts'
+import type { DismissalService, StatusService } from './master-role.ts'
 import type { Reachability } from './reachability.ts'
 import { statusWithoutMaster, whyNoMaster } from './status.ts'
 
@@ -33,14 +33,25 @@ export interface ClientServiceParts {
 export function clientServices(parts: ClientServiceParts): Omit<ClientServices, 'views'> {
   const { links, store } = parts
   const jobsAtMaster = forwarding(JOB_METHODS, links.followMaster<JobService>('master-jobs'))
+  const dismissalsAtMaster = forwarding(
+    { dismiss: 0 },
+    links.followMaster<DismissalService>('master-dismissals'),
+  )
   return {
-    peer: peerService(parts),
+    peer: { ...peerService(parts), ...failingWithoutMaster(dismissalsAtMaster, parts) },
     jobs: failingWithoutMaster(jobsAtMaster, parts),
     store: { ...failingWithoutMaster(store.gateway, parts), write: store.gateway.write },
   }
 }
 
-function peerService({ cluster, links, reachability, store, logs, leave }: ClientServiceParts): PeerService {
+function peerService({
+  cluster,
+  links,
+  reachability,
+  store,
+  logs,
+  leave,
+}: ClientServiceParts): Omit<PeerService, 'dismiss'> {
   return {
     addresses: async () => {
       const places = livePeers(cluster).map(({ id, address }) => ({ id, address }))
@@ -61,7 +72,9 @@ function peerService({ cluster, links, reachability, store, logs, leave }: Clien
         .logs({ id, peer }, signal)
         .catch(() => ({ logs: [] }))
     },
-    leave: async (_, signal = new AbortController().signal) => {
+    leave: async ({ id }, signal = new AbortController().signal) => {
+      if (id !== cluster.id)
+        throw codedError('UNREACHABLE', `Another peer has taken the address of peer ${id}`)
       await leave(signal)
       return {}
     },

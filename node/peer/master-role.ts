@@ -1,6 +1,7 @@
 import type { JobService, Report } from '../../scheduler/index.ts'
 import type { StoreClient, StoreMasterService } from '../../storage/index.ts'
 import type { ClusterStatus } from '../client/types.ts'
+import type { PeerService } from '../services.ts'
 import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
 import { codedError } from './links.ts'
 import { Mastership, type Wiring } from './mastership.ts'
@@ -9,6 +10,8 @@ import { statusAtMaster } from './status.ts'
 export interface StatusService {
   status(request: object, signal?: AbortSignal): Promise<ClusterStatus>
 }
+
+export type DismissalService = Pick<PeerService, 'dismiss'>
 
 /** Starts a mastership when this peer wins the lease and ends it when it loses it, and routes calls to it. */
 export class MasterRole {
@@ -40,6 +43,13 @@ export class MasterRole {
         return statusAtMaster(wiring, this.mastership(), present)
       },
     } satisfies StatusService)
+    links.serve('master-dismissals', {
+      dismiss: async ({ id }) => {
+        const { dismisser, store } = this.mastership()
+        await dismisser.dismiss(id)
+        return { isDataMissing: store.haveAllReported() && store.fewestCopies() === 0 }
+      },
+    } satisfies DismissalService)
     links.onMessage<Report>('report', (report) => this.current?.mastership.scheduler.receive(report))
     cluster.on('master', () => this.follow())
     cluster.on('member', () => this.current?.mastership.membersChanged())

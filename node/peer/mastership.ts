@@ -12,6 +12,7 @@ import {
 } from '../../scheduler/index.ts'
 import { type CommandResult, type StoreClient, StoreMaster } from '../../storage/index.ts'
 import { findOldTables } from '../client/old-tables.ts'
+import { Dismisser } from './dismisser.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Links, PeerCluster } from './links.ts'
 import type { Reachability } from './reachability.ts'
@@ -31,6 +32,7 @@ export class Mastership {
   readonly store: StoreMaster
   readonly scheduler: MasterDriver
   readonly jobs: JobService
+  readonly dismisser: Dismisser
 
   /** `fs` is the store as a client sees it, once this peer has opened its own part. */
   constructor({ cluster, state, links, log }: Wiring, term: number, fs: () => Promise<StoreClient>) {
@@ -62,11 +64,13 @@ export class Mastership {
       warn,
     })
     this.jobs = jobService(this.scheduler, state)
+    this.dismisser = new Dismisser(cluster, state.dismissals)
   }
 
   membersChanged(): void {
     this.store.membersChanged()
     this.scheduler.membersChanged()
+    this.dismisser.membersChanged()
   }
 
   stop(): void {

@@ -60,7 +60,7 @@ function dead({ peers }: Findings): string | undefined {
   if (down.length === 0) return undefined
   return (
     `Dead: ${named(down)}. A peer rejoins when it is started on its folder. ` +
-    'If it is gone for good, start a new one; its tasks and copies move by themselves, and it is forgotten in a day.'
+    `Its tasks and copies move by themselves. If it is gone for good, run mrpeer leave ${down[0].address}`
   )
 }
 

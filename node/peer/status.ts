@@ -11,10 +11,15 @@ export function statusAtMaster(
 ): ClusterStatus {
   // Any of these may have been a voter or held a copy, so each counts as a loss already taken.
   const silent = livePeers(cluster).filter(({ id }) => !present.has(id))
-  const peers = peersOf(cluster, cluster.id).map((peer) => ({
-    ...peer,
-    reuseBytes: present.get(peer.id)?.reuseBytes,
-  }))
+  const dismissed = new Set(
+    cluster.members().flatMap((member) => (state.dismissals.covers(member) ? member.id : [])),
+  )
+  const peers = peersOf(cluster, cluster.id)
+    .filter(({ id }) => !dismissed.has(id))
+    .map((peer) => ({
+      ...peer,
+      reuseBytes: present.get(peer.id)?.reuseBytes,
+    }))
   const voterMargin = cluster.voterMargin()
   const fewestCopies = store.fewestCopies()
   return {

@@ -77,3 +77,29 @@ test("a worker's traffic does not grow with the cluster, and nothing is gossiped
   }
   expect(bytesSentByWorkers(80)).toBeLessThan(1.2 * bytesSentByWorkers(5))
 })
+
+test('a dead voter that is dismissed loses its vote, and gets it back if it was only cut off', () => {
+  const script = Script.onMachines('abc')
+  const [victim] = script.standbys
+  const others = script.hosts.filter((host) => host !== victim)
+  const allOthersSee = (state: string) => () =>
+    others.every(({ peer }) => peer.member(victim.id)?.state === state)
+  const dismiss = () => script.leader.process?.handle({ type: 'dismissed', id: victim.id })
+  dismiss()
+  script.runFor(1000)
+  expect(allOthersSee('alive')()).toBe(true)
+
+  script.network.partition([victim])
+  script.until(allOthersSee('dead'))
+  script.runFor(5000)
+  expect(script.leader.peer.voters()).toContain(victim.id)
+  dismiss()
+  script.until(allOthersSee('left'))
+  script.until(() => !script.leader.peer.voters().includes(victim.id))
+  script.commit()
+
+  script.runFor(3_600_000 / 4)
+  script.network.heal()
+  script.settle()
+  expect(script.leader.peer.voters()).toContain(victim.id)
+})

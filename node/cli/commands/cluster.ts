@@ -12,8 +12,9 @@ export async function status(flags: ClusterFlags): Promise<void> {
 
 export async function leave(named: string | undefined, flags: ClusterFlags): Promise<void> {
   const peer = named ?? (await impliedPeer(flags))
-  await withCluster(flags, (client) => client.leave(peer))
-  printResult({ left: peer }, flags, () => `${peer} has left the cluster`)
+  const { warning } = await withCluster(flags, (client) => client.leave(peer))
+  if (warning) note(`Warning: ${warning}`)
+  printResult({ left: peer, warning }, flags, () => `${peer} has left the cluster`)
 }
 
 /** Leaving is for good, so a peer is never picked from several. */

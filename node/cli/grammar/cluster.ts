@@ -60,7 +60,7 @@ export function addClusterCommands(program: Command): void {
     .addHelpText('after', examples("mrpeer key | ssh beta 'umask 077; mkdir -p .mrpeer; cat > .mrpeer/key'"))
     .action(lazy(loadHome, 'key'))
 
-  clusterCommand(program, 'leave', 'retire a peer for good, moving its data first')
+  clusterCommand(program, 'leave', 'retire a peer for good, moving its data first, or dismiss a dead one')
     .argument('[peer]', "its id or address (default: the one --peer, else this home's only peer)", nonEmpty)
     .addHelpText('after', examples('mrpeer leave gamma:7400'))
     .action(lazy(loadCluster, 'leave'))

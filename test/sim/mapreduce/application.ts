@@ -84,6 +84,11 @@ export class MapReduce {
     for (const id of this.oracle.bookOf(master).accepted)
       assert(table.summary(id), `accepted job ${id} is lost`)
 
+    const isReplaced = ({ state, address }) =>
+      state === 'dead' && this.world.hosts.some((host) => host.address === address)
+    const replaced = master.participant.members().find(isReplaced)
+    if (replaced) return `${replaced.id} is not dismissed, though another has its address`
+
     if (table.standing.size > 0) return 'a watch or a schedule still stands'
     const stuck = [...table.running()].find((job) => !this.lacksInput(job))
     if (stuck) return `job ${stuck.spec.id} has not ended`

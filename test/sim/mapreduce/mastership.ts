@@ -42,6 +42,22 @@ export class SimMastership {
   membersChanged() {
     this.repair.locations.setMembers(this.peer.participant.members())
     this.handle({ type: 'members' })
+    this.followDismissals()
+  }
+
+  /** The counterpart of `Dismisser`. */
+  followDismissals() {
+    const { participant, process, state } = this.peer
+    const members = participant.members()
+    for (const member of members) {
+      if (member.state === 'dead' && state.dismissals.covers(member))
+        process.handle({ type: 'dismissed', id: member.id })
+    }
+    for (const peers of state.dismissals.due(members)) {
+      process.request({ type: 'propose', command: { peers } }, ({ error }) => {
+        if (!error && !this.isOver) this.followDismissals()
+      })
+    }
   }
 
   tick() {
