@@ -8,7 +8,17 @@ import type { Write } from './log/saved.ts'
 import type { Message, Rumour } from './messages.ts'
 import { Participant } from './participant.ts'
 import { Ticker } from './ticker.ts'
-import type { Home, Logger, Master, Member, Profile, StateMachine, Takeover, Voter } from './types.ts'
+import type {
+  Discovery,
+  Home,
+  Logger,
+  Master,
+  Member,
+  Profile,
+  StateMachine,
+  Takeover,
+  Voter,
+} from './types.ts'
 
 /**
  * With this many requests waiting, the master collects more for a few milliseconds before it writes, because
@@ -32,6 +42,7 @@ export interface ClusterOptions<Command, Result> {
   self: Profile
   join: string[]
   home?: Home
+  discovery?: Discovery
   transport: Transport
   machine: StateMachine<Command, Result>
   log: Logger
@@ -40,7 +51,7 @@ export interface ClusterOptions<Command, Result> {
 interface ClusterEvents {
   /** `master` or `leading` changed. */
   master: []
-  /** A member joined, changed state or restarted. */
+  /** A member joined, changed state, moved or restarted. */
   member: [Member]
   /** The log waits for room on its disk. It is repeated until there is some. */
   'disk-full': []
@@ -83,7 +94,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   static async open<Command, Result>(
     options: ClusterOptions<Command, Result>,
   ): Promise<Cluster<Command, Result>> {
-    const { dir, self, join, home, machine, log } = options
+    const { dir, self, join, home, discovery, machine, log } = options
     const claims = home && new Claims(home.dir)
     const homeId = (home && (await claims?.identify(self.host, home.isOnLocalDisk))) ?? null
     const { file, saved } = await LogFile.open(dir, log)
@@ -93,6 +104,7 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
         self,
         join,
         home: home && { id: homeId, addresses: () => home.addresses() },
+        discovery,
         machine,
         seed: randomUUID(),
         epochMs: Date.now(),
@@ -112,6 +124,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   /** Undefined until the peer has founded or joined one. A takeover changes it. */
   get clusterId(): string | undefined {
     return this.participant.clusterId
+  }
+
+  /** Why a peer that relies on discovery is in no cluster yet. */
+  get obstacle(): string | undefined {
+    return this.participant.obstacle
   }
 
   get master(): Master | undefined {
@@ -185,6 +202,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
   /** Takes a dead member to have left, so that it loses its vote. If it is alive after all, it refutes that. */
   dismiss(id: string): void {
     this.handle({ type: 'dismissed', id })
+  }
+
+  /** This peer is now reached at another address. */
+  moved(address: string): void {
+    this.handle({ type: 'moved', address })
   }
 
   /** Keeps the others from counting on this peer, or from replacing voters that stop with it, until `stop`. */

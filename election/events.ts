@@ -17,6 +17,8 @@ export type Event<Command> =
   | { type: 'rumour'; rumour: Rumour }
   /** A connection broke, or a dial failed. */
   | { type: 'connection-lost'; address: string }
+  /** This peer is now reached at another address. */
+  | { type: 'moved'; address: string }
   /** A `leave` will follow. */
   | { type: 'stopping' }
   /** A dead member is gone for good. */

@@ -1,5 +1,5 @@
 import type { Entry, Position, Snapshot } from './log/entries.ts'
-import type { ClusterIdentity } from './log/saved.ts'
+import type { Acceptor, Ballot, ClusterIdentity } from './log/saved.ts'
 import type { MemberRecord } from './membership/view.ts'
 import type { Master, Roster } from './types.ts'
 
@@ -12,8 +12,14 @@ export type MembershipBody =
   | { type: 'pong'; you: MemberRecord; onBehalfOf: string | null; digest: number }
   | { type: 'ping-req' | 'indirect-pong'; member: MemberRecord }
 
+export type PaxosRequest =
+  { type: 'prepare'; ballot: Ballot } | { type: 'accept'; ballot: Ballot; cluster: ClusterIdentity }
+
 export type FoundingBody =
-  | { type: 'present'; dialled: string; promisedTo: string | null }
+  | PaxosRequest
+  | ({ type: 'acceptor' } & Acceptor)
+  /** `founders` is the sender's number for --discover. */
+  | { type: 'present'; dialled: string; promisedTo: string | null; founders?: number }
   | { type: 'promise-me'; dialled: string; list: string }
 
 export type TakeoverBody =

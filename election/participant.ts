@@ -14,7 +14,7 @@ import { Outbox } from './outbox.ts'
 import { Random } from './random.ts'
 import type { Replica } from './replica.ts'
 import { SIZES, type Sizes } from './settings.ts'
-import type { Master, Member, Profile, StateMachine, Voter } from './types.ts'
+import type { Discovery, Master, Member, Profile, StateMachine, Voter } from './types.ts'
 import { Departure } from './voters/departure.ts'
 
 export interface ParticipantOptions<Command, Result> {
@@ -23,6 +23,7 @@ export interface ParticipantOptions<Command, Result> {
   join: string[]
   /** `id` is the same for peers that share the home on a local disk, and null on any other. */
   home?: { id: string | null; addresses(): string[] }
+  discovery?: Discovery
   machine: StateMachine<Command, Result>
   /** New at each start. */
   seed: string
@@ -50,7 +51,7 @@ export class Participant<Command, Result> {
   private departure: Departure | undefined
 
   constructor(options: ParticipantOptions<Command, Result>) {
-    const { saved, self, join, home, machine, seed, epochMs, sizes = SIZES, checkRoom } = options
+    const { saved, self, join, home, discovery, machine, seed, epochMs, sizes = SIZES, checkRoom } = options
     const { id } = saved.hardState
     const clock = new Clock(epochMs)
     const random = new Random(seed)
@@ -70,14 +71,23 @@ export class Participant<Command, Result> {
     const persister = new Persister(saved.hardState)
     this.context = { id, clock, random, persister, view, sizes, checkRoom, send, sendTo, gossip, emit, log }
     this.membership = new Membership(this.context)
-    this.addressBook = new AddressBook(this.context, () => [...join, ...(home?.addresses() ?? [])])
-    const seeds = { join, neighbours: home && (() => home.addresses()) }
+    this.addressBook = new AddressBook(
+      this.context,
+      () => [...join, ...(home?.addresses() ?? [])],
+      () => discovery?.addresses() ?? [],
+    )
+    const seeds = { join, neighbours: home && (() => home.addresses()), discovery }
     const parts = { context: this.context, membership: this.membership, seeds, machine }
     this.affiliation = new Affiliation(parts, saved)
   }
 
   get clusterId(): string | undefined {
     return this.affiliation.cluster?.id
+  }
+
+  /** Why a peer that relies on discovery is in no cluster yet. */
+  get obstacle(): string | undefined {
+    return this.affiliation.newcomer?.obstacle
   }
 
   /** After a tick that had no effect: how many more will have none, unless another event comes. */
@@ -120,6 +130,7 @@ export class Participant<Command, Result> {
     else if (event.type === 'message') this.receive(event.message)
     else if (event.type === 'rumour') this.hear(event.rumour)
     else if (event.type === 'connection-lost') this.connectionLost(event.address)
+    else if (event.type === 'moved') this.move(event.address)
     else if (event.type === 'stopping') this.announceStop()
     else if (event.type === 'dismissed') this.membership.dismiss(event.id)
     else if (event.type === 'claimed') this.affiliation.claimed(event.name, event.value)
@@ -190,7 +201,8 @@ export class Participant<Command, Result> {
     else if (body.type === 'survey') send(from.id, { type: 'surveyed', ...surveyAnswerOf(replica) })
     else if (body.type === 'surveyed') this.survey?.hear(from.id, body)
     else if (body.type === 'take-over') this.affiliation.takeOver()
-    else if (body.type !== 'present' && body.type !== 'promise-me') this.membership.receive(from, body)
+    else if (!('ballot' in body) && body.type !== 'present' && body.type !== 'promise-me')
+      this.membership.receive(from, body)
   }
 
   private hear({ clusterId, news }: Rumour): void {
@@ -206,6 +218,14 @@ export class Participant<Command, Result> {
       this.membership.connectionLost(member)
       this.replica?.lease.loseContact(member.id)
     }
+  }
+
+  private move(address: string): void {
+    const { view, sendTo } = this.context
+    this.membership.announceMove(address)
+    // The voters may have exchanged addresses too, so this greets whoever is there now.
+    for (const { id, address: dialled } of view.others())
+      if (this.voters().includes(id)) sendTo(dialled, { type: 'hello', dialled })
   }
 
   private pollSurvey(): void {

@@ -63,6 +63,13 @@ export interface Home {
   isOnLocalDisk(path: string): Promise<boolean>
 }
 
+/** The peers with the same key that announce themselves on the local network. */
+export interface Discovery {
+  /** How many must meet to found a cluster. Without a number, this peer only joins one. */
+  founders: number | undefined
+  addresses(): string[]
+}
+
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error'
 export type Logger = Record<LogLevel, (message: string) => void>
 

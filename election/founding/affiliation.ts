@@ -1,5 +1,5 @@
 import type { Context } from '../context.ts'
-import { blank, type ClusterIdentity, firstLog, type Saved } from '../log/saved.ts'
+import { blank, type ClusterIdentity, firstLog, joinerLog, type Saved } from '../log/saved.ts'
 import type { Membership } from '../membership/membership.ts'
 import type { Message } from '../messages.ts'
 import { Replica } from '../replica.ts'
@@ -23,7 +23,7 @@ export class Affiliation<Command, Result> {
   /** Whether the claim on the seal of this peer's own founding is under way. */
   sealing = false
   private readonly parts: AffiliationParts<Command, Result>
-  private lastIgnoredCluster: string | undefined
+  private readonly ignoredClusters = new Set<string>()
 
   constructor(parts: AffiliationParts<Command, Result>, saved: Saved) {
     this.parts = parts
@@ -91,8 +91,8 @@ export class Affiliation<Command, Result> {
       this.join(cluster, message)
     } else if (this.cluster?.ancestors.includes(cluster.id)) {
       membership.welcome(address)
-    } else if (this.lastIgnoredCluster !== cluster.id) {
-      this.lastIgnoredCluster = cluster.id
+    } else if (!this.ignoredClusters.has(cluster.id)) {
+      this.ignoredClusters.add(cluster.id)
       context.log('warn', `Ignoring ${address}, which belongs to another cluster (${cluster.id}).`)
     }
   }
@@ -106,10 +106,17 @@ export class Affiliation<Command, Result> {
     })
   }
 
+  private foundAgreed(cluster: ClusterIdentity): void {
+    const { context, membership, seeds } = this.parts
+    this.change(joinerLog(context.id, cluster, []), () => {
+      for (const address of seeds.discovery?.addresses() ?? []) membership.welcome(address)
+    })
+  }
+
   private join(cluster: ClusterIdentity, { from, notice, body }: Message): void {
     const { context, membership } = this.parts
     const addresses = [...new Set([from.address, ...context.persister.hardState.addresses])]
-    this.change(blank(context.id, { cluster, addresses }), () => {
+    this.change(joinerLog(context.id, cluster, addresses), () => {
       if (body.type === 'welcome') membership.receive(from, body)
       if (notice) this.replica?.tracker.hear(notice)
       context.sendTo(from.address, { type: 'hello', dialled: from.address })
@@ -140,7 +147,12 @@ export class Affiliation<Command, Result> {
       context.log('info', `Peer ${context.id} is in cluster ${this.cluster.id}`)
       this.replica = new Replica(context, saved, machine)
     } else {
-      this.newcomer = new Newcomer(context, seeds, (voters, seal) => this.found(voters, seal))
+      this.newcomer = new Newcomer(
+        context,
+        seeds,
+        (voters, seal) => this.found(voters, seal),
+        (cluster) => this.foundAgreed(cluster),
+      )
     }
   }
 }

@@ -5,6 +5,20 @@ export interface ClusterIdentity {
   id: string
   /** The clusters that takeovers replaced with this one, the latest first. */
   ancestors: string[]
+  /** If discovery founded it. Each of these writes the first entry itself, so no one peer is needed for that. */
+  firstVoters?: string[]
+}
+
+/** Orders the attempts to found a cluster by discovery. No two have the same `id`. */
+export interface Ballot {
+  round: number
+  id: string
+}
+
+/** A founder's part in Paxos: the highest ballot that it has answered, and the last cluster that it accepted. */
+export interface Acceptor {
+  ballot: Ballot
+  accepted: { ballot: Ballot; cluster: ClusterIdentity } | null
 }
 
 /** Raft's term, vote and commit index, and all else that a peer keeps on disk besides its log. */
@@ -13,6 +27,8 @@ export interface HardState {
   cluster: ClusterIdentity | null
   /** The one founder that this peer supports, and the --join list that it founds by. */
   promise: { founder: string; list: string } | null
+  /** Kept until the peer is in a cluster, when it answers no more ballots. */
+  acceptor?: Acceptor
   /** The claim that a bare start must win before it uses the cluster that it founded. */
   seal: string | null
   /** Where to look for the others after a restart. */
@@ -52,6 +68,13 @@ export function afterWrite(saved: Saved, write: Write): Saved {
   saved.hardState = { ...saved.hardState, ...write.hardState }
   overwrite(saved.entries, write.entries)
   return saved
+}
+
+/** What a peer stores when it joins a cluster. */
+export function joinerLog(id: string, cluster: ClusterIdentity, addresses: string[]): Saved {
+  if (!cluster.firstVoters?.includes(id)) return blank(id, { cluster, addresses })
+  const saved = firstLog(blank(id), cluster.id, cluster.firstVoters, null)
+  return { ...saved, hardState: { ...saved.hardState, cluster, addresses } }
 }
 
 const MAX_ANCESTORS = 8

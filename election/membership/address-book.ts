@@ -13,14 +13,16 @@ const REDIALLERS = 3
 export class AddressBook {
   private readonly context: Context
   private readonly hints: () => string[]
+  private readonly announced: () => string[]
   private dials = 0
   private lastDialMs = Number.NEGATIVE_INFINITY
   private remembered = { revision: 0, voters: [] as string[] }
 
-  /** `hints` are other places to look: the --join list and the home. */
-  constructor(context: Context, hints: () => string[]) {
+  /** `hints` are other places to look: the --join list and the home. `announced` are the peers that discovery hears. */
+  constructor(context: Context, hints: () => string[], announced: () => string[]) {
     this.context = context
     this.hints = hints
+    this.announced = announced
   }
 
   /**
@@ -48,6 +50,7 @@ export class AddressBook {
     const members = view.all()
     const live = members.filter(isLive)
     const missing = new Set([...persister.hardState.addresses, ...members.map(({ address }) => address)])
+    for (const address of this.announced()) missing.add(address)
     if (isSearching) for (const address of this.hints()) missing.add(address)
     for (const { address } of live) missing.delete(address)
     if (random.fraction() * live.length > REDIALLERS * missing.size) return

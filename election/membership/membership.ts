@@ -69,6 +69,12 @@ export class Membership {
     this.context.gossip({ type: 'member', member })
   }
 
+  announceMove(address: string): void {
+    const { view } = this.context
+    view.set({ ...view.self, address })
+    this.announce(view.self.state)
+  }
+
   announceStop(): void {
     const { view } = this.context
     view.set({ ...view.self, isStopping: true })
@@ -188,7 +194,7 @@ export class Membership {
     const { view, emit, log } = this.context
     const known = view.get(member.id)
     view.set(member)
-    if (known?.state === member.state && known.run === member.run) return
+    if (known?.state === member.state && known.run === member.run && known.address === member.address) return
     log(
       member.state === 'dead' ? 'warn' : 'info',
       `Peer ${member.id} at ${member.address} ${member.state === 'left' ? 'has' : 'is'} ${member.state}`,

@@ -1,4 +1,5 @@
 import { blank, type Saved } from '../../election/log/saved.ts'
+import { DISCOVERY_TICK_MS } from '../../node/discovery/announcements.ts'
 import { Process } from './process.ts'
 
 export interface HostOptions {
@@ -7,6 +8,8 @@ export interface HostOptions {
   /** Hosts with the same home are one machine. */
   home?: string
   zone?: string
+  /** The number after --discover, or `true` for none. */
+  discover?: number | true
 }
 
 /** A place where a peer runs: an address and a folder, which outlive each process. */
@@ -14,6 +17,8 @@ export class Host {
   readonly world
   readonly name: string
   readonly options: HostOptions
+  /** What DHCP has given it. */
+  ip: string
   port = 7400
   clockErrorMs = 0
   disk: Saved
@@ -21,7 +26,7 @@ export class Host {
 
   constructor(world, name: string, options: HostOptions) {
     this.world = world
-    this.name = name
+    this.name = this.ip = name
     this.options = options
     this.disk = blank(world.random.id())
   }
@@ -31,7 +36,7 @@ export class Host {
   }
 
   get address(): string {
-    return `${this.name}:${this.port}`
+    return `${this.ip}:${this.port}`
   }
 
   /** A --join list gives the bare name, which is not how the peer spells its address. */
@@ -47,6 +52,13 @@ export class Host {
 
   start(): void {
     this.process ??= new Process(this)
+  }
+
+  /** A running peer notices by its next look at the machine's interfaces. */
+  lease(ip: string): void {
+    const { process } = this
+    this.ip = ip
+    process?.after(this.world.random.below(DISCOVERY_TICK_MS), () => process.move(this.address))
   }
 
   /** SIGKILL. */

@@ -6,6 +6,8 @@ const STRAGGLER_MS = 6000
 
 /** Carries messages between hosts, as badly as the world's conditions say. */
 export class Network {
+  /** These hosts take no connection, though their multicast is heard. */
+  readonly firewalled = new Set<Host>()
   private readonly world
   private readonly cuts = new Set<string>()
   /** When the last message on each link arrives. Only stragglers and duplicates break the order. */
@@ -36,9 +38,15 @@ export class Network {
   send(sender: Process, address: string, deliver: (receiver: Process) => void): void {
     const { hosts, conditions } = this.world
     const host = hosts.find((each) => each.answersTo(address))
-    if (host && this.cuts.has(linkOf(sender.host, host))) return
+    if (host && (this.cuts.has(linkOf(sender.host, host)) || this.firewalled.has(host))) return
     if (!host?.process || this.world.chance(conditions.resetRate)) this.reportLoss(sender, address)
     else this.carry(sender.host, host, deliver)
+  }
+
+  multicast({ host: from }: Process, deliver: (receiver: Process) => void): void {
+    for (const host of this.world.hosts) {
+      if (host !== from && !this.cuts.has(linkOf(from, host))) this.carry(from, host, deliver, 'multicast')
+    }
   }
 
   /** Gossip finds its way around a cut link, through any peer that is running. */

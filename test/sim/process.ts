@@ -11,6 +11,7 @@ import {
 import { afterWrite, type Write } from '../../election/log/saved.ts'
 import type { Replica } from '../../election/replica.ts'
 import { TICK_MS } from '../../election/settings.ts'
+import { Multicast } from './multicast.ts'
 
 const EPOCH_MS = 1_700_000_000_000
 
@@ -34,7 +35,8 @@ export interface Program {
 export class Process {
   readonly host
   readonly world
-  readonly address: string
+  address: string
+  readonly multicast: Multicast | undefined
   readonly participant: Participant<unknown, unknown>
   readonly program: Program
   private readonly callers = new Map<number, (outcome: Outcome) => void>()
@@ -51,12 +53,14 @@ export class Process {
     this.world = world
     this.address = address
     this.program = world.application.start(this)
+    this.multicast = options.discover && new Multicast(this, options.discover)
     const neighbours = () => world.processes.filter((each) => each.host.options.home === home)
     this.participant = new Participant({
       saved: { ...disk, entries: [...disk.entries] },
       self: { address, host: home ?? host.name, zone, pid: 0, slots: 1 },
       join,
       home: home ? { id: home, addresses: () => neighbours().map((each) => each.address) } : undefined,
+      discovery: this.multicast,
       machine: this.program.machine,
       seed: world.random.id(),
       epochMs: this.epochMs,
@@ -108,6 +112,12 @@ export class Process {
   connectionLost(address: string): void {
     this.handle({ type: 'connection-lost', address })
     this.program.connectionLost?.(address)
+  }
+
+  move(address: string): void {
+    this.address = address
+    this.handle({ type: 'moved', address })
+    this.multicast?.query()
   }
 
   /** SIGSTOP. */

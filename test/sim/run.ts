@@ -1,6 +1,7 @@
-// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders | --spreading] [--bail] [--trace]
+// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders | --discovery | --spreading] [--bail] [--trace]
 import { setImmediate } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
+import { simulateDiscovery } from './discovery.ts'
 import { simulateHolders } from './holders.ts'
 import { Ledger } from './ledger.ts'
 import { MapReduce } from './mapreduce/application.ts'
@@ -16,6 +17,7 @@ const { values } = parseArgs({
     sharing: { type: 'boolean' },
     holders: { type: 'boolean' },
     spreading: { type: 'boolean' },
+    discovery: { type: 'boolean' },
     bail: { type: 'boolean' },
     trace: { type: 'boolean' },
   },
@@ -30,6 +32,7 @@ async function main() {
       if (values.sharing) simulateSharing(seed)
       else if (values.holders) simulateHolders(seed)
       else if (values.spreading) simulateSpreading(seed)
+      else if (values.discovery) simulateDiscovery(seed, values.trace ? console.log : undefined)
       else simulate(seed, (world) => new Application(world), values.trace ? console.log : undefined)
     } catch (error) {
       failures++

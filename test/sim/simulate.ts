@@ -86,7 +86,7 @@ function calm(world: World): void {
 }
 
 /** Only wiped folders excuse a cluster that needs its operator. */
-function hasLostVoters(world: World): boolean {
+export function hasLostVoters(world: World): boolean {
   const logs = world.processes.flatMap(({ replica }) => replica?.log ?? [])
   const voters = logs.flatMap((log) => [...log.configuration.ids, ...log.committedConfiguration.ids])
   return voters.length === 0 || voters.some((id) => !world.hosts.some((host) => host.id === id))

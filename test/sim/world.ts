@@ -47,6 +47,17 @@ export class World<App extends Application = Application> {
     return host
   }
 
+  /** Gives each host an address that none has had. */
+  renumber(hosts: Host[]): void {
+    for (const host of hosts) host.lease(`${host.name}-${this.random.id()}`)
+  }
+
+  /** Gives each host the address of the next. */
+  exchangeAddresses(hosts: Host[]): void {
+    const ips = hosts.map(({ ip }) => ip)
+    for (const [at, host] of hosts.entries()) host.lease(ips[(at + 1) % ips.length])
+  }
+
   chance(probability: number): boolean {
     return probability > 0 && this.random.fraction() < probability
   }
