@@ -9,6 +9,7 @@ const TABLE = 'scheduler/table/table.ts'
 const PLANNERS = 'scheduler/master/planners.ts'
 const RECOVERY = 'scheduler/master/recovery.ts'
 const NAMESPACE = 'storage/namespace/namespace.ts'
+const BALANCER = 'storage/repair/balancer.ts'
 const COPIES = 'scheduler/master/copies.ts'
 const COPY_POLICY = 'scheduler/master/copy-policy.ts'
 const PROPOSALS = 'scheduler/master/proposals.ts'
@@ -59,6 +60,18 @@ export const HOLDER_MUTANTS: Mutant[] = [
 ]
 
 /** A rule that the simulator seldom needs has a scripted test in test/scheduler instead. */
+/** These cost evenness, spread or traffic, which `--spreading` checks. */
+export const SPREADING_MUTANTS: Mutant[] = [
+  ['spreading: no block ends worse spread', BALANCER, 'riskSaved - best.riskSaved || gap', 'gap'],
+  [
+    'spreading: a move must leave its peers closer',
+    BALANCER,
+    '(loadOf(target.id) + weight)',
+    'loadOf(target.id)',
+  ],
+  ['spreading: a target rests after a move', BALANCER, 'isAnswered && restsUntilMs <= nowMs', 'isAnswered'],
+]
+
 export const MUTANTS: Mutant[] = [
   ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
   ['no vote for a shorter log', LEASE, 'comparePositions(last, this.log.last) >= 0', 'true'],
@@ -229,4 +242,5 @@ export const MUTANTS: Mutant[] = [
     '',
   ],
   ...HOLDER_MUTANTS,
+  ...SPREADING_MUTANTS,
 ]

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build, type Plugin } from 'esbuild'
-import { HOLDER_MUTANTS, MUTANTS, type Mutant, SHARING } from './mutant-list.ts'
+import { HOLDER_MUTANTS, MUTANTS, type Mutant, SHARING, SPREADING_MUTANTS } from './mutant-list.ts'
 
 const SEEDS = process.env.SEEDS ?? '3000'
 const root = fileURLToPath(new URL('../..', import.meta.url))
@@ -26,6 +26,7 @@ function mutate([rule, file, original, replacement]: Mutant): Plugin {
 function layerOf(mutant: Mutant): string[] {
   const [, file] = mutant
   if (HOLDER_MUTANTS.includes(mutant)) return ['--holders']
+  if (SPREADING_MUTANTS.includes(mutant)) return ['--spreading']
   if (file.startsWith('election/')) return ['--election-only']
   return file === SHARING ? ['--sharing'] : []
 }
