@@ -8,6 +8,8 @@ export type Entries<Value> = [name: string, value: Value][]
 export const MAX_NOTE_BYTES = 16 * 2 ** 20
 export const TOO_MUCH_COLLECTED = `The pipeline collects more than ${MAX_NOTE_BYTES / 2 ** 20} MiB in all; write or join what is large, and collect only summaries`
 export const MAX_STEPS = 10_000
+/** How long a permit lasts, from when its task asked to renew it. */
+export const PERMIT_MS = 2000
 
 /** The columns that a file's `key=value` folders add to its rows. */
 export type FolderColumns = Entries<string | number | boolean | null>
@@ -61,6 +63,11 @@ export interface StepPlan {
   reducers: number
   /** For range partitioning, the encoded keys at which partitions 1 and up begin. */
   boundaries: Uint8Array[]
+  /**
+   * Given if its maps call a service: how many attempts may run at once, each with that share of the service's limits.
+   * It has no reduces.
+   */
+  permits?: number
   /** Given in an incremental job. */
   reuse?: StepReuse
 }

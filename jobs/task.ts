@@ -145,6 +145,8 @@ export interface MapTask extends RecordTask {
   /** The parts of earlier steps that it reads, broadcast ones included. */
   parts: [PartRef, Segment][]
   boundaries: Uint8Array[]
+  /** As in its step's plan. */
+  permits?: number
 }
 
 export interface ReduceTask extends RecordTask {
@@ -255,6 +257,8 @@ export interface TaskHost {
    * attempt itself is over. From its first call on, the attempt holds no slot.
    */
   runStep(request: StepRequest): Promise<StepResult>
+  /** Resolves once a master has confirmed that the attempt still has its permit. Without a master there is no need. */
+  renewPermit?(): Promise<void>
   /** From a runner that starts processes: the wait for a slot and a process is over, and the task itself begins. */
   onStart?(): void
   onProgress(progress: Progress): void

@@ -40,6 +40,8 @@ export interface Orders {
   /** Finished maps, from the place in each step's list that the worker has reached. */
   mapStatuses: { job: JobId; step: number; batches: MapStatusBatch[] }[]
   answers: Answer[]
+  /** The attempts' requests to renew their permits that are granted. */
+  renewals?: [AttemptId, renewal: number][]
   /** A copy that is not listed is to be given up or, if it has ended, has been acknowledged. */
   copies: CopyOrder[]
   /** To a worker that is leaving: nothing more is going to be copied from it. */
@@ -106,6 +108,7 @@ export interface MapWork extends RecordWork {
   split: Split
   files: [index: number, JobFile][]
   parts: PartPlace[]
+  permits?: number
 }
 
 export interface ReduceWork extends RecordWork {
@@ -239,6 +242,8 @@ export interface AttemptState {
   /** The outputs of other tasks that it cannot get. */
   unfetchable: HeldOutput[]
   planner?: PlannerState
+  /** While it waits to have its permit renewed: how often it has asked for that. */
+  renewal?: number
   ending?: Ending
 }
 

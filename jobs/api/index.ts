@@ -20,7 +20,7 @@ export type {
 } from '../formats/spec.ts'
 export { csv, fixed, parquet } from '../formats/spec.ts'
 export { max, min, sum } from './numbers.ts'
-export type { Dataset, ItemContext, Pipeline } from './pipeline.ts'
+export type { CallLimits, Dataset, ItemContext, Pipeline } from './pipeline.ts'
 export { definePipeline } from './pipeline.ts'
 export type { Context, JobDefinition } from './types.ts'
 

@@ -24,7 +24,7 @@ type Synchronous<Result, Later> = [Later] extends [never]
   ? unknown
   : 0 extends 1 & Result
     ? unknown
-    : 'This method cannot take an async function; pass the items through a job with an async map'
+    : 'This method cannot take an async function; use mapAsync'
 
 /** The formats whose records have whatever shape the files give them. */
 type RowFormat = 'json' | 'jsonl' | 'csv' | 'parquet' | CsvSpec | ParquetSpec
@@ -34,6 +34,14 @@ export interface WriteOptions {
   folder?: string
   /** The columns whose values name the folders, as in `a=1/b=x/`. */
   partitionBy?: string | readonly string[]
+}
+
+/** They hold for all the tasks of a job together. */
+export interface CallLimits {
+  /** The most calls in flight at once. Default: 16, or 1,000 with `perSecond`. */
+  concurrency?: number
+  /** The most calls that begin in any second. */
+  perSecond?: number
 }
 
 type Pairs<K, V> = Dataset<readonly [K, V]>
@@ -64,6 +72,11 @@ export interface Dataset<T> {
     this: Pairs<K, V> & Synchronous<U, Later>,
     convert: (value: V, ctx: ItemContext) => U | Promise<Later>,
   ): Dataset<[K, U]>
+  /** For calls to a service: many are in flight at once, within the limits, and the results keep the items' order. */
+  mapAsync<U extends Inferred>(
+    convert: (item: T, ctx: ItemContext) => Promise<U> | U,
+    limits?: CallLimits,
+  ): Dataset<U>
   /** Keeps each item with this probability. Every use of the result has the same items. */
   sample(fraction: number, seed?: number | string): Dataset<T>
 

@@ -12,7 +12,7 @@ import { Trace } from './trace.ts'
 const MIN_MEMORY_BYTES = 1024
 
 /** What the engine needs from the process that it runs in. */
-export interface EngineHost extends Pick<TaskHost, 'stage' | 'runStep' | 'onProgress'> {
+export interface EngineHost extends Pick<TaskHost, 'stage' | 'runStep' | 'renewPermit' | 'onProgress'> {
   /** Its one element is set whenever a report is due, which is far cheaper to read than a clock. */
   reportDue: Int32Array
   /** Drops what the job prints, or passes it on again. Only a task process can do this. */
@@ -35,6 +35,8 @@ export class AttemptContext {
   readonly readings?: Readings
   /** How far the attempt has come, from 0 to 1. */
   fraction = (): number => 0
+  /** Gives a function that blames an error on the record that is being mapped now, however much later it is called. */
+  pinRecord?: () => (error: unknown) => void
   /** Whether the user's code has emitted anything. */
   hasEmitted = false
   private readonly reportDue: Int32Array

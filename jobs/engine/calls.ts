@@ -51,6 +51,8 @@ export class Calls {
       await body()
       if (this.firstError) throw this.firstError
       await this.hook('teardown')
+      // A call that outlasted its record's turn may have failed meanwhile.
+      if (this.firstError) throw this.firstError
       // A promise that the job dropped gets a chance to fail before the attempt is called a success.
       await setImmediate()
       this.wiring.onLateEmit = () => this.refuseLateEmit()
@@ -70,6 +72,10 @@ export class Calls {
   }
 
   async run(series: CallSeries): Promise<void> {
+    this.attempt.pinRecord = () => {
+      const suspect = series.suspect()
+      return (error) => this.blame({ suspect: () => suspect }, error)
+    }
     for (let pending = this.runUntilPromise(series); pending; pending = this.runUntilPromise(series)) {
       try {
         this.noteReturned(await pending)
@@ -122,7 +128,7 @@ export class Calls {
   }
 
   /** Where records may be skipped, the attempt goes on to find the others, so one retry serves for all. */
-  private blame(series: CallSeries, error: unknown): void {
+  private blame(series: Pick<CallSeries, 'suspect'>, error: unknown): void {
     this.attempt.throwIfAborted()
     if (isLoss(error) || isPermanent(error)) throw error
     // A sample can do without the record; the map task that meets it will report it.

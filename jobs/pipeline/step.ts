@@ -8,6 +8,7 @@ import type { Combine } from '../engine/shuffle/combine.ts'
 import type { Layout } from '../formats/index.ts'
 import type { InputSpec, OutputSpec } from '../formats/spec.ts'
 import type { Entries, StepId } from '../plan.ts'
+import type { Limits } from './call-limits.ts'
 
 const NEWLINE = 10
 
@@ -99,6 +100,8 @@ export type Aggregation =
   | { kind: 'top'; keyOf?: KeyOf; count: number }
   | { kind: 'take'; count: number }
   | { kind: 'job'; job: StepJob }
+  /** Each map's results become one part. */
+  | { kind: 'mapAsync'; call: ItemFunction; limits: Limits }
   /** Chooses the range boundaries of the step that follows it. */
   | { kind: 'sample'; of: Aggregation; reducers: number; keysPerMap: number }
 
@@ -180,7 +183,8 @@ export function itemsOf(
     const isJson = input.kind === 'read' && (input.format === 'json' || input.format === 'jsonl')
     return operations.reduce(after, input.kind === 'kept' ? input.items : isJson ? 'values' : undefined)
   })
-  const taken = kind !== 'job' && others.every((items) => items === first) ? first : undefined
+  const passesItemsOn = kind !== 'job' && kind !== 'mapAsync'
+  const taken = passesItemsOn && others.every((items) => items === first) ? first : undefined
   const isByKey = kind === 'reduceByKey' || kind === 'groupByKey' || kind === 'partition'
   return afterwards.reduce(after, isByKey ? 'pairs' : taken)
 }

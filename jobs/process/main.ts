@@ -33,6 +33,7 @@ const host: EngineHost = {
   reportDue: clock.flag,
   stage: (...args) => callHost({ method: 'stage', args }),
   runStep: (...args) => callHost({ method: 'runStep', args }),
+  renewPermit: () => callHost({ method: 'renewPermit' }),
   onProgress(progress) {
     if (clock.isDue()) send({ type: 'progress', progress })
   },

@@ -6,6 +6,7 @@ import type { Outcome, Progress, Results, Task, TaskHost } from '../task.ts'
 export type HostCall =
   | { method: 'stage'; args: Parameters<TaskHost['stage']> }
   | { method: 'runStep'; args: Parameters<TaskHost['runStep']> }
+  | { method: 'renewPermit' }
 
 export type Reply = { type: 'reply'; id: number } & ({ result: unknown } | { error: string })
 

@@ -36,6 +36,7 @@ export function copyOf(host: TaskHost, signal = host.signal): TaskHost {
     signal,
     stage: host.stage.bind(host),
     runStep: host.runStep.bind(host),
+    renewPermit: host.renewPermit?.bind(host),
     onStart: host.onStart?.bind(host),
     onProgress: host.onProgress.bind(host),
     onLog: host.onLog.bind(host),

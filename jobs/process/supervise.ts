@@ -37,9 +37,7 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
 
   const answer = async (id: number, call: HostCall): Promise<void> => {
     try {
-      const result = await watchdog.excuse<unknown>(() =>
-        call.method === 'stage' ? host.stage(...call.args) : host.runStep(...call.args),
-      )
+      const result = await watchdog.excuse<unknown>(() => forward(call, host))
       child.send({ type: 'reply', id, result })
     } catch (error) {
       child.send({ type: 'reply', id, error: error instanceof Error ? error.message : String(error) })
@@ -94,6 +92,17 @@ export async function supervise(child: TaskProcess, task: Task, host: TaskHost):
   }
   const reason = breach ?? causeOfDeath(result, log.lastErrors, child.budget.heapMb)
   return { outcome: failure(task, reason), isClean: false }
+}
+
+async function forward(call: HostCall, host: TaskHost): Promise<unknown> {
+  switch (call.method) {
+    case 'stage':
+      return host.stage(...call.args)
+    case 'runStep':
+      return host.runStep(...call.args)
+    case 'renewPermit':
+      return host.renewPermit?.()
+  }
 }
 
 /** Gives the function that stops the checks. */

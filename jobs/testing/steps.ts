@@ -3,7 +3,6 @@
 import PQueue from 'p-queue'
 import type { Context } from '../api/index.ts'
 import type { AttemptContext } from '../engine/attempt.ts'
-import type { CheckedJob } from '../engine/definition.ts'
 import { NoteWriter } from '../engine/notes.ts'
 import { partlyCombined } from '../engine/shuffle/merge.ts'
 import type { Pair, PairSource } from '../engine/shuffle/pair.ts'
@@ -12,7 +11,7 @@ import type { FinishedStep } from '../pipeline/datasets/origin.ts'
 import { snapshotOf } from '../pipeline/datasets/snapshot.ts'
 import { checkKeyTypes } from '../pipeline/key-types.ts'
 import type { Aggregation, Branch, Input, StepDraft } from '../pipeline/step.ts'
-import { callsUsersJob, jobFor } from '../pipeline/tasks/aggregations.ts'
+import { jobFor, mayWait } from '../pipeline/tasks/aggregations.ts'
 import { Lookups } from '../pipeline/tasks/lookups.ts'
 import { fuse } from '../pipeline/tasks/operations.ts'
 import { itemOf } from '../pipeline/tasks/parts.ts'
@@ -81,7 +80,7 @@ export class MemorySteps {
       const ownMap = job.map.bind(job)
       const lookups = new Lookups(open, part, attempt)
       function* fused(ctx: Context): Iterable<RecordBatch> {
-        job.map = fuse(branch, part, { map: ownMap }, callsUsersJob(aggregation), ctx, lookups)
+        job.map = fuse(branch, part, { map: ownMap }, mayWait(aggregation), ctx, lookups)
         yield* batches
         // The fused `map` holds the `ctx`, which would look like work that can still emit.
         job.map = ownMap
@@ -117,8 +116,9 @@ export class MemorySteps {
     index: number,
     work: (attempt: AttemptContext) => Promise<Result>,
   ): Promise<Result> {
-    const job: CheckedJob = { ...jobFor(aggregation, MEMORY_BYTES, index), input: 'lines', output: 'text' }
-    const attempt = attemptAt(kind, job, this.options)
+    const job = jobFor(aggregation, MEMORY_BYTES, index)
+    const attempt = attemptAt(kind, { ...job, input: 'lines', output: 'text' }, this.options)
+    job.joinAttempt?.(attempt)
     try {
       return await this.attempts.add(() => work(attempt))
     } finally {

@@ -138,7 +138,7 @@ function planWork({ spec, epoch, numbers, planning }: Job, totalSlots: number): 
 }
 
 function recordWork(job: Job, step: Step, task: TaskRef, peer: string): MapWork | ReduceWork {
-  const { splits, reducers } = step.plan
+  const { splits, reducers, permits } = step.plan
   const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
   const key = taskKey(job, step, task)
   const common = {
@@ -155,6 +155,7 @@ function recordWork(job: Job, step: Step, task: TaskRef, peer: string): MapWork 
     ...common,
     phase: 'map',
     split,
+    ...(permits && { permits }),
     files: 'pieces' in split ? filesFor(job, split) : [],
     parts: partsFor(job, step, task.index, peer),
   }

@@ -7,6 +7,7 @@
 //   copies       which outputs get a second holder   proposals     when news goes to the log
 //   spared-maps  which lost outputs no reduce lacks  reuse         which tasks have a kept result
 //   guests       which tasks a guest may try         link-budget   which are worth sending to one
+//   permits      how many attempts may call a service
 
 import assert from 'node:assert'
 import { explainUnmet, type Need } from '../../jobs/index.ts'
@@ -25,6 +26,7 @@ import { Guests } from './guests.ts'
 import { LinkBudget } from './link-budget.ts'
 import { MapStatusSender } from './map-statuses.ts'
 import { OrderWriter } from './orders.ts'
+import { Permits } from './permits.ts'
 import { Placement } from './placement.ts'
 import { Planners } from './planners.ts'
 import { type Fleet, type MasterEvent, type MasterInstruction, type Propose, TICK_MS } from './ports.ts'
@@ -74,7 +76,10 @@ export class Master {
     private readonly fleet: Fleet,
     listener?: AttemptListener,
   ) {
-    const schedule = new Schedule(listener)
+    const schedule = new Schedule()
+    const permits = new Permits(schedule, table.running())
+    schedule.listen(permits)
+    if (listener) schedule.listen(listener)
     const proposals = new Proposals(schedule, (job) => this.copies.takeUnlogged(job))
     const propose: Propose = (job, event) => proposals.add(job, event)
     const guests = new Guests(schedule)
@@ -82,7 +87,7 @@ export class Master {
     this.schedule = schedule
     this.proposals = proposals
     this.reuse = new Reuse(schedule)
-    this.placement = new Placement(schedule, fleet, this.reuse, guests, linkBudget)
+    this.placement = new Placement(schedule, fleet, this.reuse, guests, linkBudget, permits)
     this.sharing = new Sharing(schedule)
     this.recovery = new Recovery(schedule, this.placement, guests, fleet, propose)
     this.copies = new Copies(term, schedule, this.recovery, fleet)
@@ -98,6 +103,7 @@ export class Master {
       this.copies,
       this.reuse,
       linkBudget,
+      permits,
     )
     const { placement, sharing, recovery, copies, planners, mapStatuses, orders, reuse } = this
     this.reports = new ReportReader(self, {
@@ -111,6 +117,7 @@ export class Master {
       orders,
       proposals,
       reuse,
+      permits,
     })
 
     for (const job of table.running()) schedule.follow(job.spec.id, job)

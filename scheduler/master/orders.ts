@@ -5,6 +5,7 @@ import { programOf } from '../table/spec.ts'
 import type { Copies } from './copies.ts'
 import type { LinkBudget } from './link-budget.ts'
 import type { MapStatusSender } from './map-statuses.ts'
+import type { Permits } from './permits.ts'
 import type { Planners } from './planners.ts'
 import type { MasterInstruction } from './ports.ts'
 import type { Reuse } from './reuse.ts'
@@ -26,6 +27,7 @@ export class OrderWriter {
     private readonly copies: Copies,
     private readonly reuse: Reuse,
     private readonly linkBudget: LinkBudget,
+    private readonly permits: Permits,
   ) {}
 
   /** Orders for every worker that is due some. */
@@ -69,6 +71,7 @@ export class OrderWriter {
       jobs,
       mapStatuses: this.mapStatuses.batchesFor(worker, serial),
       answers: this.planners.answersFor(worker, serial),
+      renewals: this.permits.renewalsFor(worker),
       copies: this.copies.ordersFor(worker),
       mayLeave: this.copies.mayLeave(worker),
       reportMs: schedule.workers.reportMs,

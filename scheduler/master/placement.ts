@@ -6,6 +6,7 @@ import type { TaskRecord, Winner } from '../table/task.ts'
 import type { Guests } from './guests.ts'
 import type { LinkBudget } from './link-budget.ts'
 import { Locality, whereaboutsOfMaps } from './locality.ts'
+import type { Permits } from './permits.ts'
 import { type Fleet, TICK_MS } from './ports.ts'
 import type { Reuse } from './reuse.ts'
 import type { RunningJob, RunningStep } from './running-job.ts'
@@ -43,6 +44,7 @@ export class Placement {
     private readonly reuse: Reuse,
     private readonly guests: Guests,
     private readonly linkBudget: LinkBudget,
+    private readonly permits: Permits,
   ) {}
 
   forFreeSlot(job: RunningJob, worker: WorkerRecord): Choice | undefined {
@@ -117,6 +119,7 @@ export class Placement {
   ): Choice | undefined {
     const tasks = step[phase]
     if (!worker.suits(job.job.spec) || this.reuse.isSearching(tasks)) return undefined
+    if (!this.permits.mayStart(job.job, step.step)) return undefined
     if (this.isSlow(job, worker.id.peer) && !this.hasBacklog(job, tasks)) return undefined
     const refOf = (index: number): TaskRef => ({ step: step.step.number, phase, index })
     const accepts = (index: number): boolean => !this.avoids(job, refOf(index), worker)
@@ -194,6 +197,8 @@ export class Placement {
   }
 
   private findStragglers(job: RunningJob, step: RunningStep): Attempt[] {
+    // Its tasks are as slow as their limits make them, and a backup would only repeat their calls.
+    if (step.step.plan.permits) return []
     const { nowMs, workers } = this.schedule
     const isLate = ({ state, readySinceMs, worker, task }: Attempt): boolean =>
       !(state.fetching && step.awaitsMaps) &&

@@ -1,11 +1,12 @@
 // What the master makes of a worker's report.
 
 import { type AttemptReport, type Ending, type Report, troubleIn } from '../protocol.ts'
-import { taskOf } from '../table/job.ts'
+import { stepAt, taskOf } from '../table/job.ts'
 import { awaits } from '../table/task.ts'
 import type { Copies } from './copies.ts'
 import type { MapStatusSender } from './map-statuses.ts'
 import type { OrderWriter } from './orders.ts'
+import type { Permits } from './permits.ts'
 import type { Placement } from './placement.ts'
 import type { Planners } from './planners.ts'
 import type { Proposals } from './proposals.ts'
@@ -28,6 +29,7 @@ interface Audience {
   orders: OrderWriter
   proposals: Proposals
   reuse: Reuse
+  permits: Permits
 }
 
 export class ReportReader {
@@ -62,14 +64,15 @@ export class ReportReader {
     }
     recovery.noteEvictions(worker, report.evicted)
     const wantsNextBatch = mapStatuses.noteReport(worker, report)
-    if (isFirst || wantsNextBatch || repeatsOldNews || awaitsWordOnCopies || awaitsWordOnHints)
-      schedule.workers.outdated.add(worker)
+    const awaitsWord =
+      awaitsWordOnCopies || awaitsWordOnHints || report.attempts.some(({ renewal }) => renewal)
+    if (isFirst || wantsNextBatch || repeatsOldNews || awaitsWord) schedule.workers.outdated.add(worker)
     schedule.workers.available.add(worker)
   }
 
   /** Takes over an attempt that an earlier master started, if its task still needs it. */
   private adopt(worker: WorkerRecord, held: AttemptReport): void {
-    const { schedule } = this.to
+    const { schedule, permits } = this.to
     const { attempt: id, task, backup, planner } = held
     const running = schedule.jobs.get(held.job)
     const tasks = running?.tasksOf(task)
@@ -77,6 +80,8 @@ export class ReportReader {
     const { job } = running
     // Two planners would do no harm to the result, but would both run the user's function.
     if (planner && (planner.epoch !== job.epoch || tasks.attempts.size > 0)) return
+    // Its permit may have lapsed and gone to another while its worker was out of touch.
+    if (!planner && !held.ending && !permits.hasRoom(job, stepAt(job, task.step))) return
     // Its ending, if it has one, is then taken as news.
     const state = { ...stateOf(held), ending: undefined }
     schedule.open(running, { id, task, backup, worker: worker.id, assignment: undefined, state })
@@ -158,7 +163,8 @@ function stateOf({
   inputBytes,
   unfetchable,
   planner,
+  renewal,
   ending,
 }: AttemptReport): Attempt['state'] {
-  return { fetching, isLookup, pulledStatuses, progress, inputBytes, unfetchable, planner, ending }
+  return { fetching, isLookup, pulledStatuses, progress, inputBytes, unfetchable, planner, renewal, ending }
 }

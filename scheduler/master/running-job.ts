@@ -43,6 +43,7 @@ export class RunningStep {
   /** The phase that has tasks which wait only for a slot. */
   get duePhase(): StepPhase | undefined {
     if (!this.awaitsMaps) return this.reduce.queued.size > 0 ? 'reduce' : undefined
+    if (this.map.activeAttempts >= (this.step.plan.permits ?? Number.POSITIVE_INFINITY)) return undefined
     return this.map.queued.size > 0 && this.wantsMaps && !this.awaitsParents ? 'map' : undefined
   }
 

@@ -25,8 +25,7 @@ export class Schedule {
   private readonly running = new Map<JobId, RunningJob>()
   private elapsedMs = 0
   private lastSerial = 0
-
-  constructor(private readonly listener?: AttemptListener) {}
+  private readonly listeners: AttemptListener[] = []
 
   get nowMs(): number {
     return this.elapsedMs
@@ -38,6 +37,10 @@ export class Schedule {
 
   get jobs(): ReadonlyMap<JobId, RunningJob> {
     return this.running
+  }
+
+  listen(listener: AttemptListener): void {
+    this.listeners.push(listener)
   }
 
   advance(ms: number): void {
@@ -71,7 +74,7 @@ export class Schedule {
     this.workers.get(attempt.worker)?.attempts.set(attempt.id, attempt)
     this.tasksOf(attempt).add(attempt)
     this.workers.touch(attempt.worker)
-    this.listener?.opened(attempt, !attempt.assignment)
+    for (const listener of this.listeners) listener.opened(attempt, !attempt.assignment)
     return attempt
   }
 
@@ -81,7 +84,7 @@ export class Schedule {
     const worker = this.workers.get(attempt.worker)
     worker?.attempts.delete(attempt.id)
     tasks.remove(attempt)
-    this.listener?.closed(attempt)
+    for (const listener of this.listeners) listener.closed(attempt)
     // An acknowledgement can wait for the worker's next orders, or for it to repeat its news.
     if (!attempt.state.ending) this.workers.touch(attempt.worker)
     else if (worker) this.workers.available.add(worker)

@@ -28,6 +28,8 @@ interface Running {
   ended: Promise<void>
   /** For each step that a planner waits for, the function that hands it the result. */
   awaited: Map<StepId, (result: StepResult) => void>
+  /** How often it has asked to renew its permit, and the function that answers the last request. */
+  permit: { renewal: number; onRenewed?(): void }
 }
 
 /** Does a worker's I/O: runs its attempts and carries its messages. */
@@ -139,6 +141,9 @@ export class WorkerDriver {
         awaited?.delete(instruction.step)
         break
       }
+      case 'renewed':
+        this.running.get(instruction.attempt)?.permit.onRenewed?.()
+        break
       case 'copy':
         this.copier.start(instruction.order)
         break
@@ -173,6 +178,7 @@ export class WorkerDriver {
     this.folders.set(job, folder)
     const stop = new AbortController()
     const awaited: Running['awaited'] = new Map()
+    const permit: Running['permit'] = { renewal: 0 }
     const execution = new Execution(assignment, folder, this.host, {
       signal: stop.signal,
       update: (state) => this.handle({ type: 'update', attempt, state }),
@@ -181,12 +187,17 @@ export class WorkerDriver {
           awaited.set(request.id, resolve)
           this.handle({ type: 'request', attempt, request })
         }),
+      renewPermit: () =>
+        new Promise((resolve) => {
+          permit.onRenewed = resolve
+          this.handle({ type: 'update', attempt, state: { renewal: ++permit.renewal } })
+        }),
     })
     const ended = execution
       .run()
       .catch((error) => this.warnOfLitter(error))
       .finally(() => this.running.delete(attempt))
-    this.running.set(attempt, { job, execution, stop, ended, awaited })
+    this.running.set(attempt, { job, execution, stop, ended, awaited, permit })
   }
 
   private dropCopies(job: JobId, attempts: AttemptId[]): void {

@@ -182,6 +182,7 @@ export class Execution {
       files: Object.fromEntries(work.files.map(([index, file]) => [index, this.forTask(file)])),
       parts: places.map(({ ref }, at): [PartRef, Segment] => [ref, segments[at]]),
       boundaries: this.assignment.briefing?.boundaries ?? [],
+      permits: work.permits,
     })
     const damaged = outcome.status === 'lost' && places[outcome.damagedSegment ?? -1]?.held
     if (damaged) throw new Unfetchable([damaged])
@@ -259,7 +260,7 @@ export class Execution {
 
   private runTask<T extends Task>(task: T): Promise<Outcome<Results[T['kind']]>> {
     const { attempt, job } = this.assignment
-    const { signal, update } = this.controls
+    const { signal, update, renewPermit } = this.controls
     const writeBack = this.sink.attemptDir && task.kind !== 'plan' ? new WriteBack(this.outputDir) : undefined
     let startedAtMs = performance.now()
     const running = this.tools.runner.run(task, {
@@ -267,6 +268,7 @@ export class Execution {
       signal: task.kind === 'plan' ? AbortSignal.any([signal, this.failure.signal]) : signal,
       stage: (file, position, length) => this.inputs.stage(file, position, length),
       runStep: (request) => this.runStep(request),
+      renewPermit,
       onStart: () => {
         startedAtMs = performance.now()
       },

@@ -50,4 +50,6 @@ export interface Controls {
   update(state: Partial<AttemptState>): void
   /** It never settles if the attempt is stopped first. */
   request(request: PendingRequest): Promise<StepResult>
+  /** Nor does this. */
+  renewPermit(): Promise<void>
 }

@@ -68,6 +68,7 @@ export type WorkerInstruction =
   /** The job's reduces have new map statuses to read. */
   | { type: 'wake'; job: JobId }
   | { type: 'answer'; attempt: AttemptId; step: StepId; result: StepResult }
+  | { type: 'renewed'; attempt: AttemptId }
   | { type: 'evict'; job: JobId; attempts: AttemptId[] }
   /** The job has ended: delete its task outputs and its files. */
   | { type: 'forget'; job: JobId }
@@ -264,6 +265,7 @@ export class Worker {
     for (const assignment of orders.assignments)
       if (!this.attempts.has(assignment.attempt)) this.start({ ...assignment, assignedIn })
     for (const answer of orders.answers) this.answer(answer)
+    for (const [attempt, renewal] of orders.renewals ?? []) this.renew(attempt, renewal)
     if (this.handOver) this.handOver.silentMs = 0
     if (orders.mayLeave) this.endHandOver()
   }
@@ -354,7 +356,15 @@ export class Worker {
     // Progress can wait for the next tick, a completion for the maps that are queued, and a lookup for the others.
     const mayWait = held.report.isLookup ? this.hasLookups : ending?.status === 'completed' && this.hasQueue
     const isUrgent = ending !== undefined && !mayWait
-    this.hasNews ||= isUrgent || state.unfetchable !== undefined
+    this.hasNews ||= isUrgent || state.unfetchable !== undefined || state.renewal !== undefined
+  }
+
+  /** A late answer to an earlier request says nothing of the present. */
+  private renew(attempt: AttemptId, renewal: number): void {
+    const held = this.attempts.get(attempt)
+    if (held?.report.renewal !== renewal) return
+    held.report = { ...held.report, renewal: undefined }
+    this.instructions.push({ type: 'renewed', attempt })
   }
 
   private request(attempt: AttemptId, request: PendingRequest): void {

@@ -7,6 +7,7 @@ import type { Combine } from '../../engine/shuffle/combine.ts'
 import { checkOutput } from '../../formats/index.ts'
 import type { OutputSpec } from '../../formats/spec.ts'
 import type { Entries } from '../../plan.ts'
+import { checkLimits } from '../call-limits.ts'
 import {
   type Aggregation,
   type Computation,
@@ -22,7 +23,16 @@ import {
 } from '../step.ts'
 import { NO_WAITING } from '../tasks/operations.ts'
 import { join, type Side, sideOf } from './join.ts'
-import { collect, lazily, materialise, type Origin, type Planning, passOn, StepOrigin } from './origin.ts'
+import {
+  collect,
+  keep,
+  lazily,
+  materialise,
+  type Origin,
+  type Planning,
+  passOn,
+  StepOrigin,
+} from './origin.ts'
 import { sampled, seedFor } from './sample.ts'
 import { templateOf } from './sql.ts'
 import { write, writeOptionsOf } from './write.ts'
@@ -67,6 +77,17 @@ export class Dataset {
 
   mapValues(convert: ItemFunction): Dataset {
     return this.#then('mapValues', convert)
+  }
+
+  /** It is a step of its own, which is always kept, so that no later use of its items repeats a call. */
+  mapAsync(call: ItemFunction, limits: unknown = {}): Dataset {
+    if (typeof call !== 'function') throw new Refusal(`mapAsync takes a function, not ${show(call)}`)
+    const aggregation: Aggregation = { kind: 'mapAsync', call, limits: checkLimits(limits) }
+    const site = this.#planning.callSite()
+    this.#planning.watch(aggregation, call, 'mapAsync')
+    return this.#derive(async () =>
+      flowOf(await keep(await this.#computation(aggregation, site, 0), 'value', false, this.#planning)),
+    )
   }
 
   /** It is a dataset of its own and no link of the chain, since a reduce that writes cannot tell an item's place. */

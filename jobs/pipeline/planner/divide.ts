@@ -10,6 +10,7 @@ import { chooseSplitBytes } from '../../engine/plan.ts'
 import { planSplits, readsFiles } from '../../formats/index.ts'
 import type { PartRef, Split, StepId, StepPlan } from '../../plan.ts'
 import type { InputFile, PlanTask } from '../../task.ts'
+import { permitsFor } from '../call-limits.ts'
 import { type Branch, type Input, nameOf, operationsOf, packOperators, type StepDraft } from '../step.ts'
 import { jobFor } from '../tasks/aggregations.ts'
 
@@ -23,6 +24,7 @@ export async function divideStep(
   task: PlanTask,
   attempt: AttemptContext,
 ): Promise<StepPlan> {
+  const { aggregation } = step
   const splits: Split[][] = []
   for (const { input } of step.flow) splits.push(await splitsOf(input, step, task, attempt))
   const broadcasts = operationsOf(step).flatMap((each) => (each.kind === 'broadcast' ? each.other.step : []))
@@ -37,6 +39,9 @@ export async function divideStep(
     broadcasts: [...new Set(broadcasts)],
     reducers: step.reducers,
     boundaries: step.boundaries ?? [],
+    ...(aggregation.kind === 'mapAsync' && {
+      permits: permitsFor(aggregation.limits, reads.length, task.slots),
+    }),
   }
 }
 

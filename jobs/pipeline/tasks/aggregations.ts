@@ -2,13 +2,16 @@
 
 import { type Context, sum } from '../../api/index.ts'
 import { ByteWriter, encodeKey, type Key } from '../../codec/index.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { chooseBoundaries, type Sampled } from '../../engine/range/boundaries.ts'
 import { Reservoir } from '../../engine/range/sample.ts'
 import type { Combine } from '../../engine/shuffle/combine.ts'
-import type { Aggregation, KeyOf, StepJob } from '../step.ts'
+import type { Limits } from '../call-limits.ts'
+import type { Aggregation, ItemFunction, KeyOf, StepJob } from '../step.ts'
 import { recoded } from './clone.ts'
 import { distinct } from './distinct.ts'
 import { HashFold } from './hash-fold.ts'
+import { AsyncMap } from './map-async.ts'
 import { asPair } from './operations.ts'
 
 /** How many more candidates than twice its count `top` holds before it sorts them. */
@@ -17,6 +20,8 @@ const SPARE_CANDIDATES = 1024
 export interface AggregatingJob extends StepJob {
   /** Whether this map has no use for more items. */
   hasEnough?(): boolean
+  /** Called before the attempt's first item. */
+  joinAttempt?(attempt: AttemptContext): void
 }
 
 /** The job serves one task, whose number in its phase is `index`. */
@@ -49,6 +54,8 @@ export function jobFor(aggregation: Aggregation, memoryBytes: number, index = 0)
     }
     case 'top':
       return top(aggregation.count, aggregation.keyOf ?? ((item) => item as Key))
+    case 'mapAsync':
+      return mappingAsync(aggregation.call, aggregation.limits)
     case 'job':
       return aggregation.job
     case 'sample':
@@ -56,9 +63,21 @@ export function jobFor(aggregation: Aggregation, memoryBytes: number, index = 0)
   }
 }
 
-/** Whether the step calls the `map` of a job that the user wrote. */
-export function callsUsersJob(aggregation: Aggregation): boolean {
-  return (aggregation.kind === 'sample' ? aggregation.of : aggregation).kind === 'job'
+/** Whether its job's `map` calls code of the user's that may be async. */
+export function mayWait(aggregation: Aggregation): boolean {
+  const { kind } = aggregation.kind === 'sample' ? aggregation.of : aggregation
+  return kind === 'job' || kind === 'mapAsync'
+}
+
+function mappingAsync(call: ItemFunction, limits: Limits): AggregatingJob {
+  let calls: AsyncMap
+  return {
+    joinAttempt(attempt) {
+      calls = new AsyncMap(call, limits, attempt)
+    },
+    map: (item, ctx) => calls.add(item, ctx),
+    teardown: (ctx) => calls.finish(ctx),
+  }
 }
 
 function emitPair(method: string): StepJob['map'] {

@@ -17,7 +17,7 @@ import {
 import { cloneOf } from './clone.ts'
 import { drawing, placeOf } from './draws.ts'
 
-export const NO_WAITING = 'for work that waits, pass the items through a job with an async map'
+export const NO_WAITING = 'for work that waits, use mapAsync'
 
 export type Push = (item: unknown) => void
 export type Lookup = (key: unknown) => readonly unknown[]
@@ -34,7 +34,7 @@ interface MapAccess extends OtherSides {
 
 /**
  * One `map` that takes a record through a branch's operations and into the `map` of the step's job.
- * `mayWait` says that the job is the user's, whose `map` may be async. `part` is the task's number in the branch.
+ * `mayWait` says that the job's `map` may be async. `part` is the task's number in the branch.
  */
 export function fuse(
   { input, operations }: Branch,

@@ -19,7 +19,7 @@ import { BUILT_IN_COUNTER_PREFIX } from '../../limits.ts'
 import { sizeOf } from '../../plan.ts'
 import type { MapTask, ReduceTask, Results } from '../../task.ts'
 import { type Branch, type Input, isJoin, type Kept, type Operators } from '../step.ts'
-import { type AggregatingJob, callsUsersJob, jobFor } from './aggregations.ts'
+import { type AggregatingJob, jobFor, mayWait } from './aggregations.ts'
 import { HotKeys } from './hot-keys.ts'
 import { Lookups } from './lookups.ts'
 import { fuse } from './operations.ts'
@@ -43,6 +43,7 @@ export class StepTask {
     const output = destination.kind === 'write' ? destination.format : 'text'
     this.job = { ...this.ownJob, input: 'lines', output }
     this.attempt = begin(this.job)
+    this.ownJob.joinAttempt?.(this.attempt)
   }
 
   async map(task: MapTask, branchMaps: number[]): Promise<Results['map']> {
@@ -60,8 +61,8 @@ export class StepTask {
       inputBytes: input.kind === 'kept' ? input.partBytes[part] : sizeOf(task.split),
       batches: (ctx) => {
         // A job's functions share one `this`, on which its `setup` may have left something.
-        const job = callsUsersJob(aggregation) ? { map: this.ownJob.map.bind(this.job) } : this.ownJob
-        this.job.map = fuse(branch, part, job, callsUsersJob(aggregation), ctx, lookups)
+        const job = mayWait(aggregation) ? { map: this.ownJob.map.bind(this.job) } : this.ownJob
+        this.job.map = fuse(branch, part, job, mayWait(aggregation), ctx, lookups)
         const batches =
           input.kind === 'kept' ? parts.batches(input) : batchesOf(input, part, task, attempt, ctx)
         // The check of a join's key types has to see every key.
