@@ -5,7 +5,7 @@ import { writeFile } from 'node:fs/promises'
 import { createRequire, isBuiltin } from 'node:module'
 import { dirname, extname, parse, relative, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import type { BuildFailure, BuildOptions, BuildResult, Plugin } from 'esbuild'
+import type { BuildFailure, BuildOptions, BuildResult, Loader, Plugin } from 'esbuild'
 import { refusalOf, usage } from './bundle-errors.ts'
 import {
   BUNDLE_HEADER,
@@ -35,6 +35,8 @@ const NODE_CONDITIONS = ['node-addons', 'module-sync']
 
 /** Of the modules that are no files. */
 const VIRTUAL = ['<stdin>', 'builtin:', `${STUBS}:`]
+
+const LOADERS: Record<string, Loader> = { '.ts': 'ts', '.mts': 'ts', '.cts': 'ts', '.tsx': 'tsx' }
 
 type Built = BuildResult<{ write: false; metafile: true }>
 
@@ -172,9 +174,15 @@ function tryBuild({ file, apiPath, selection }: Job, options: BuildOptions): Pro
   })
 }
 
+/** It reads no tsconfig.json, so it allows the decorators that one could turn on. */
 async function toJavaScript(source: string, file: string): Promise<string> {
-  const loader = extname(file).endsWith('x') ? 'tsx' : 'ts'
-  return (await loadEsbuild().transform(source, { loader, target: 'node20', logLevel: 'silent' })).code
+  const { code } = await loadEsbuild().transform(source, {
+    loader: LOADERS[extname(file)] ?? 'jsx',
+    target: 'node20',
+    tsconfigRaw: { compilerOptions: { experimentalDecorators: true } },
+    logLevel: 'silent',
+  })
+  return code
 }
 
 /** Late, since built-in jobs do without it, and not by `import`, which takes twice as long. */

@@ -51,7 +51,8 @@ export function packagesPlugin(selection: Selection): Plugin {
   return {
     name: 'packages',
     setup(build) {
-      build.onResolve({ filter: /./ }, (args) => resolve(build, args))
+      // Each call is a message from esbuild's process, and paths matter only once something travels.
+      build.onResolve({ filter: selection.travelling.size > 0 ? /./ : /^[^./]/ }, (args) => resolve(build, args))
       build.onLoad({ filter: /./, namespace: STUBS }, ({ path }) => loadStub(path))
       build.onLoad({ filter: /\.(node|wasm)$/, namespace: 'file' }, ({ path }) => loadBinary(path))
     },

@@ -7,12 +7,16 @@ import { childrenOf, isCallee, keyTakenFrom, type Path, staticKeyOf } from '../c
 /** The parts of `module` and of `import.meta` that tell a module where it is, or load others from there. */
 const PLACES_OF_MODULE = ['filename', 'path', 'paths', 'require']
 const PLACES_OF_META = ['url', 'filename', 'dirname', 'resolve']
+/** Most modules have none of these words, but for `require('name')` and `module.exports`, and need no parsing. */
+const WORTH_PARSING =
+  /__dirname|__filename|\beval\b|\bimport\s*[.(/]|\brequire\b(?!\((['"])[^'"\\]*\1\))|\bmodule\b(?!\.exports\b)/
 
 /**
  * Whether a module can tell where it lies, or load modules by names that it computes. Those are the only ways
  * that Node gives it to reach the files around it.
  */
 export function reachesItsFolder(source: string): boolean {
+  if (!WORTH_PARSING.test(source)) return false
   const program = parseModule(source)
   if (!program) return true
   const suspects = pathsIn(program).filter(mayReachFolder)

@@ -59,7 +59,7 @@ export class Selection {
       this.reviewed.add(file)
       const owner = this.installed.ownerOf(file)
       // A helper may find an add-on from the call stack, with no sign of that in the package's own code.
-      if (owner && owner.addOns.length > 0) this.add(owner)
+      if (owner && (file.endsWith('.node') || owner.addOns.length > 0)) this.add(owner)
       if (this.isLeftToNode(file)) continue
       await (owner && this.ownerOfScript(file) ? this.reviewScript(file, owner) : this.reviewOwn(file))
     }
@@ -73,8 +73,8 @@ export class Selection {
 
   private async reviewOwn(file: string): Promise<void> {
     const source = await readFile(file, 'utf8')
-    // No such call can be written without the word, and most jobs are spared the parser.
-    if (!/require/i.test(source)) return
+    // No such call can be written without these words, and most jobs are spared the parser.
+    if (!source.includes('createRequire') && !(source.includes('require') && source.includes('resolve'))) return
     const { namesRequiredIn } = await import('./reach.ts')
     for (const specifier of namesRequiredIn(await this.toJavaScript(source, file))) {
       const dependency = this.installed.find(specifier, dirname(file))

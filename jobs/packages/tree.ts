@@ -4,7 +4,7 @@
 //   job/            where the job's own code seems to be, with a link to each package that it names
 //   node_modules/   the fence
 
-import { mkdir, readdir, symlink, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, realpath, symlink, writeFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 
@@ -31,7 +31,7 @@ export function treeOf(bundlePath: string): string {
  * project's own on one machine, and empty on the next. So each name that they have gets a stand-in that has no files.
  */
 export async function fence(tree: string): Promise<void> {
-  const folders = createRequire(tree).resolve.paths('any') ?? []
+  const folders = createRequire(await realpath(tree)).resolve.paths('any') ?? []
   const names = new Set((await Promise.all(folders.map(packagesIn))).flat())
   if (names.size === 0) return
   const standIn = join(tree, 'did-not-travel')

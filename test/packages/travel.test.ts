@@ -211,6 +211,12 @@ describe("the job's own code", () => {
     await expect(driver.text()).rejects.toThrow(/Cannot find module '.*plain\/en.*require\.resolve/)
   })
 
+  test('is searched for such names whatever syntax its tsconfig.json allows', async () => {
+    const files = { ...WORDS, 'tsconfig.json': { compilerOptions: { experimentalDecorators: true } } }
+    const top = `${MAKE}; const mark = () => {}; class Marked { method(@mark _: string) {} }`
+    expect((await run(files, top, "load('words').word()")).value).toBe('hello')
+  })
+
   test('may require a side file', async () => {
     const { driver } = await bundle({}, '', "require(ctx.sideFile('side.cjs'))")
     driver.sideFiles = [['side.cjs', space.write('side.cjs', "module.exports = 'side'")]]
