@@ -1,9 +1,6 @@
 // What a machine is, as far as native code cares, and what a job's packages ask of one.
 
-import { closeSync, openSync, readSync } from 'node:fs'
-
-/** Enough of a program to hold the path of its dynamic loader. */
-const HEAD_BYTES = 4096
+import { cLibrary } from '../process/linux.ts'
 
 /** The first three are spelt as in package.json. `abi` is Node's `process.versions.modules`. */
 export interface Platform {
@@ -25,7 +22,7 @@ export interface Need {
 
 export function thisPlatform(): Platform {
   const { platform: os, arch: cpu, versions } = process
-  return { os, cpu, ...(os === 'linux' && { libc: libcOfNode() }), abi: versions.modules }
+  return { os, cpu, libc: cLibrary(), abi: versions.modules }
 }
 
 export function suits(platform: Platform, build: Build): boolean {
@@ -63,13 +60,4 @@ function nameOf({ os = [], cpu = [], libc = [], abi = [] }: Build): string {
 
 function listOf(names: string[]): string {
   return [...new Set(names)].sort().join(', ')
-}
-
-/** Node's diagnostic report would tell too, but it looks up the name of every open socket. */
-function libcOfNode(): string {
-  const head = Buffer.alloc(HEAD_BYTES)
-  const file = openSync(process.execPath, 'r')
-  readSync(file, head)
-  closeSync(file)
-  return head.includes('/ld-musl-') ? 'musl' : 'glibc'
 }

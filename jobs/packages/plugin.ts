@@ -52,7 +52,9 @@ export function packagesPlugin(selection: Selection): Plugin {
     name: 'packages',
     setup(build) {
       // Each call is a message from esbuild's process, and paths matter only once something travels.
-      build.onResolve({ filter: selection.travelling.size > 0 ? /./ : /^[^./]/ }, (args) => resolve(build, args))
+      build.onResolve({ filter: selection.travelling.size > 0 ? /./ : /^[^./]/ }, (args) =>
+        resolve(build, args),
+      )
       build.onLoad({ filter: /./, namespace: STUBS }, ({ path }) => loadStub(path))
       build.onLoad({ filter: /\.(node|wasm)$/, namespace: 'file' }, ({ path }) => loadBinary(path))
     },

@@ -74,7 +74,8 @@ export class Selection {
   private async reviewOwn(file: string): Promise<void> {
     const source = await readFile(file, 'utf8')
     // No such call can be written without these words, and most jobs are spared the parser.
-    if (!source.includes('createRequire') && !(source.includes('require') && source.includes('resolve'))) return
+    if (!source.includes('createRequire') && !(source.includes('require') && source.includes('resolve')))
+      return
     const { namesRequiredIn } = await import('./reach.ts')
     for (const specifier of namesRequiredIn(await this.toJavaScript(source, file))) {
       const dependency = this.installed.find(specifier, dirname(file))

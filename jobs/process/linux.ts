@@ -1,10 +1,12 @@
 // All that is Linux's alone. Each export says what it does on other systems, such as macOS.
 
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { closeSync, openSync, readdirSync, readFileSync, readSync, writeFileSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
 import { join } from 'node:path'
 
 const IS_LINUX = process.platform === 'linux'
+/** Enough of a program to hold the path of its dynamic loader. */
+const PROGRAM_HEAD_BYTES = 4096
 /** The highest there is. */
 const OOM_SCORE_ADJ = 1000
 /** By their numbers in statfs: NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS and Lustre. */
@@ -142,4 +144,17 @@ function quotaInV2(folder: string): number {
 function quotaInV1(folder: string): number {
   const read = (name: string): number => Number(readOrEmpty(join(folder, name)))
   return read('cpu.cfs_quota_us') / read('cpu.cfs_period_us')
+}
+
+/**
+ * The C library that Node runs on, as package.json spells it. Other systems have only one, and give nothing. Node's
+ * diagnostic report would tell too, but it looks up the name of every open socket.
+ */
+export function cLibrary(): string | undefined {
+  if (!IS_LINUX) return undefined
+  const head = Buffer.alloc(PROGRAM_HEAD_BYTES)
+  const file = openSync('/proc/self/exe', 'r')
+  readSync(file, head)
+  closeSync(file)
+  return head.includes('/ld-musl-') ? 'musl' : 'glibc'
 }

@@ -138,7 +138,7 @@ test('watches and a schedule outlive their master, and an upload is sent once', 
   expect(await submit()).toEqual([4, 2])
   expect(box.sortedLines('out')).toEqual(countWords([...'xyz'].map((name) => box.read(`local/${name}`))))
   expect((await box.ok(['status'])).stdout).toMatch(
-    /Kept for reuse: [1-9].* of results, and [1-9].* of uploaded input/,
+    /Kept for reuse: [1-9].* of results and packages, and [1-9].* of uploads/,
   )
 })
 

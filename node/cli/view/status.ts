@@ -31,7 +31,7 @@ function keptLines({ peers, keptUploadBytes = 0 }: ClusterStatus): string[] {
   if (resultBytes + keptUploadBytes === 0) return []
   return [
     '',
-    `Kept for reuse: ${formatBytes(resultBytes)} of results, and ${formatBytes(keptUploadBytes)} of uploaded input.`,
+    `Kept for reuse: ${formatBytes(resultBytes)} of results and packages, and ${formatBytes(keptUploadBytes)} of uploads.`,
   ]
 }
 
