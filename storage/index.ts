@@ -53,9 +53,11 @@ export type {
   ListEntry,
   Member,
   NamespaceService,
+  OutputStream,
   StoreGateway,
   StoreMasterService,
 } from './services.ts'
 export type { RegionFile } from './shuffle/outputs.ts'
 export { Shuffle } from './shuffle/shuffle.ts'
+export { StoreAccess } from './store/access.ts'
 export { Store } from './store/store.ts'

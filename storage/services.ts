@@ -95,18 +95,19 @@ export interface StoreGateway extends NamespaceService {
   check: Call<{ block: string }, { sound: number; damaged: number; wanted: number }>
 }
 
+/** Regions end to end. A length is null for each that is not among them. */
+export interface OutputStream {
+  lengths: (number | null)[]
+  length: number
+  body: Bytes
+}
+
 /** Served by every peer, to reducers and to the peers that take a copy of its task outputs. */
 export interface ShuffleService {
   /** One partition's regions end to end. A length is null where the peer lacks that map's output. */
-  regions: Call<
-    { job: string; attempts: string[]; partition: number },
-    { lengths: (number | null)[]; length: number; body: Bytes }
-  >
+  regions: Call<{ job: string; attempts: string[]; partition: number }, OutputStream>
   /** One output's regions end to end, but for the partitions in `without`. A length is null for each that is left out. */
-  output: Call<
-    { job: string; attempt: string; without: number[] },
-    { lengths: (number | null)[]; length: number; body: Bytes }
-  >
+  output: Call<{ job: string; attempt: string; without: number[] }, OutputStream>
 }
 
 export interface ClusterView {
@@ -124,13 +125,16 @@ export interface OldLogs {
   files(path: string): Promise<NamedFiles>
 }
 
-export interface StoreHost extends ClusterView {
-  oldLogs: OldLogs
+export interface AccessHost extends ClusterView {
   id: string
-  /** This peer's `run` among the members. */
-  run: string
   /** Finds the master, and retries across elections until the signal aborts. */
   master(): StoreMasterService
+}
+
+export interface StoreHost extends AccessHost {
+  oldLogs: OldLogs
+  /** This peer's `run` among the members. */
+  run: string
   /** Drops what only saves time, since a block has no room. */
   makeRoom?(): Promise<void>
 }

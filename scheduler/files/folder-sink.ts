@@ -41,6 +41,7 @@ export function folderSink(output: OutputTarget): Sink {
   return {
     check: (files) => checkVacant(output, files),
     attemptDir: (attempt) => staging.attemptDir(attempt),
+    checkShared: () => staging.checkOpen(),
     deliver: syncShare,
     staging,
   }
@@ -87,6 +88,14 @@ class StagingFolder implements Staging {
     await mkdir(this.replacement.fresh, { recursive: true }).catch((error) => {
       throw new SchedulerError('USAGE', `cannot write ${this.output.name}: ${messageOf(error)}`)
     })
+  }
+
+  /** Its name is the job's alone, so no other file system has it. */
+  async checkOpen(): Promise<void> {
+    if (await exists(this.root)) return
+    throw new Error(
+      `${dirname(this.output.path)} is not the folder that the cluster writes to; is it mounted?`,
+    )
   }
 
   attemptDir(attempt: string): string {

@@ -44,6 +44,8 @@ export interface Sink {
   check(files: JobFile[], typed: string[], namespace: Namespace): Promise<void>
   /** Where an attempt writes its files and leaves them, if not in its worker's scratch folder. */
   attemptDir?(attempt: string): string
+  /** For a guest, which may have a folder of its own at that path. Rejects unless it sees the one that the master does. */
+  checkShared?(): Promise<void>
   /** Takes an attempt's files off its peer, so that a finished task outlives the peer. */
   deliver(dir: string, names: string[], context: WriteContext): Promise<OutputFile[]>
   /** The store has none, since its output appears with the very entry that ends the job. */

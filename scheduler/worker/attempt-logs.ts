@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs'
+import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { ignoring } from '../../storage/index.ts'
@@ -13,6 +13,8 @@ type Stream = 'stdout' | 'stderr'
 export interface AttemptLog extends Record<Stream, string> {
   attempt: AttemptId
   task: string
+  /** The address of the peer that ran it, where that is not the one that keeps the log. */
+  peer?: string
 }
 
 /** What attempts print, a file for each stream, for the latest jobs that printed anything. */
@@ -21,7 +23,8 @@ export class AttemptLogs {
 
   constructor(private readonly dir: string) {}
 
-  append(job: JobId, attempt: AttemptId, stream: Stream, text: string): void {
+  /** `guest` is the address of the guest that has sent the text, if one has. */
+  append(job: JobId, attempt: AttemptId, stream: Stream, text: string, guest?: string): void {
     const before = this.written.get(job) ?? 0
     if (before >= JOB_BYTES) return
     const after = before + Buffer.byteLength(text)
@@ -30,6 +33,7 @@ export class AttemptLogs {
       if (before === 0) this.makeFolder(job)
       const notice = after >= JOB_BYTES ? "\n[this peer keeps no more of this job's logs]\n" : ''
       appendFileSync(join(this.dir, job, `${attempt}.${stream}`), text + notice)
+      if (guest) writeFileSync(join(this.dir, job, `${attempt}.peer`), guest)
     } catch {
       // A full disk may cost a log. It must not cost the attempt, whose output may be going elsewhere.
     }
@@ -49,7 +53,7 @@ export class AttemptLogs {
         stdout: '',
         stderr: '',
       }
-      log[name.slice(dot + 1) as Stream] = await readFile(join(this.dir, job, name), 'utf8')
+      log[name.slice(dot + 1) as Stream | 'peer'] = await readFile(join(this.dir, job, name), 'utf8')
       logs.set(attempt, log)
     }
     return [...logs.values()]

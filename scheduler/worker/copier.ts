@@ -1,8 +1,10 @@
 import { mkdir, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import type { OutputStream } from '../../storage/index.ts'
 import type { CopyEnding, CopyOrder } from '../protocol.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
+import type { Deposit } from './deposits.ts'
 import type { Tools } from './ports.ts'
 
 interface CopyFile {
@@ -11,7 +13,10 @@ interface CopyFile {
   ended: Promise<void>
 }
 
-/** Fetches and deletes the files of a worker's copies. A job's have a folder of their own, since it may run no task here. */
+/**
+ * Writes and deletes the files of task outputs that were made elsewhere: copies, and guests' deposits. A job's have a
+ * folder of their own, since it may run no task here.
+ */
 export class Copier {
   private readonly files = new Map<JobId, Map<AttemptId, CopyFile>>()
   private readonly fetches = new Map<Promise<void>, JobId>()
@@ -27,16 +32,23 @@ export class Copier {
   }
 
   start(order: CopyOrder): void {
-    const { id, job, attempt } = order
-    // One folder down, as attempts' files are, so that `dropAttemptFolders` makes room for the log from these too.
-    const path = join(this.dirOf(job), 'outputs', `${attempt}.${++this.serial}`)
-    const stop = new AbortController()
-    const ended: Promise<void> = this.fetch(order, path, stop.signal).then((ending) => {
-      this.fetches.delete(ended)
-      this.onEnded(id, ending)
-    })
-    this.fetches.set(ended, job)
-    this.files.set(job, (this.files.get(job) ?? new Map()).set(attempt, { path, stop, ended }))
+    const { id, job, attempt, from, without } = order
+    const fetch = async (path: string, signal: AbortSignal): Promise<CopyEnding> => {
+      const startedAtMs = performance.now()
+      const bytes = await this.tools.shuffle.copy({ peer: from, job, attempt, without, path }, signal)
+      return { status: 'held', bytes, sendMs: performance.now() - startedAtMs }
+    }
+    // Whatever goes wrong, the output still has the holder that it had, so the master need only hear that it did.
+    this.write(order, fetch).then(
+      (ending) => this.onEnded(id, ending),
+      () => this.onEnded(id, { status: 'failed' }),
+    )
+  }
+
+  async receive({ job, attempt }: Deposit, output: OutputStream): Promise<void> {
+    await this.write({ job, attempt }, (path, signal) =>
+      this.tools.shuffle.receive({ job, attempt, path }, output, signal),
+    )
   }
 
   /** Attempts of which there is no copy here are passed over. */
@@ -67,22 +79,24 @@ export class Copier {
     await rm(this.dirOf(job), { recursive: true, force: true, maxRetries: 3 })
   }
 
-  /** Whatever goes wrong, the output still has the holder that it had, so the master need only hear that it did. */
-  private async fetch(
-    { job, attempt, from, without }: CopyOrder,
-    path: string,
-    signal: AbortSignal,
-  ): Promise<CopyEnding> {
-    try {
-      await mkdir(dirname(path), { recursive: true })
-      const startedAtMs = performance.now()
-      const bytes = await this.tools.shuffle.copy({ peer: from, job, attempt, without, path }, signal)
-      return { status: 'held', bytes, sendMs: performance.now() - startedAtMs }
-    } catch {
-      // What cannot be removed now goes with the job's folder.
-      await rm(path, { force: true }).catch(() => {})
-      return { status: 'failed' }
-    }
+  private write<Result>(
+    { job, attempt }: { job: JobId; attempt: AttemptId },
+    fill: (path: string, signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    // One folder down, as attempts' files are, so that `dropAttemptFolders` makes room for the log from these too.
+    const path = join(this.dirOf(job), 'outputs', `${attempt}.${++this.serial}`)
+    const stop = new AbortController()
+    const writing = mkdir(dirname(path), { recursive: true })
+      .then(() => fill(path, stop.signal))
+      .catch(async (error) => {
+        // What cannot be removed now goes with the job's folder.
+        await rm(path, { force: true }).catch(() => {})
+        throw error
+      })
+    const ended: Promise<void> = Promise.allSettled([writing]).then(() => void this.fetches.delete(ended))
+    this.fetches.set(ended, job)
+    this.files.set(job, (this.files.get(job) ?? new Map()).set(attempt, { path, stop, ended }))
+    return writing
   }
 
   private dirOf(job: JobId): string {

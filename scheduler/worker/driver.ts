@@ -2,11 +2,13 @@ import { statfsSync } from 'node:fs'
 import { type StepId, type StepResult, thisPlatform } from '../../jobs/index.ts'
 import { messageOf } from '../../storage/index.ts'
 import { megabytesIn } from '../disk-space.ts'
-import type { Orders, Report } from '../protocol.ts'
+import type { LinkSpeed, Orders, Report } from '../protocol.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import { Ticker } from '../ticker.ts'
 import { Copier } from './copier.ts'
+import type { DepositService } from './depositor.ts'
+import type { Deposit } from './deposits.ts'
 import { Execution } from './execution.ts'
 import { JobFolder } from './job-folder.ts'
 import type { BriefedAssignment, Tools } from './ports.ts'
@@ -51,6 +53,16 @@ export class WorkerDriver {
   private flushing?: NodeJS.Immediate
   private stopped = false
 
+  readonly deposits: DepositService = {
+    deposit: async ({ lengths, length, body, ...deposit }) => {
+      this.admit('depositing', deposit)
+      await this.copier.receive(deposit, { lengths, length, body })
+      // The peer may have begun to stop meanwhile, and have been let go.
+      this.admit('deposited', deposit)
+      return this.host.id
+    },
+  }
+
   constructor(private readonly host: WorkerHost) {
     this.worker = new Worker(host.id, host.slots, this.keepBytes, thisPlatform())
     this.copier = new Copier(host, (id, ending) => this.handle({ type: 'copy-ended', id, ending }))
@@ -70,6 +82,11 @@ export class WorkerDriver {
 
   receive(orders: Orders): void {
     this.handle({ type: 'orders', orders })
+  }
+
+  /** To be called whenever a guest has reached its master, and when it has timed its link. */
+  noteLink(speed: LinkSpeed | undefined): void {
+    this.handle({ type: 'link', speed })
   }
 
   /** Takes no more work, and waits a bounded time for other peers to copy what only this one holds. */
@@ -98,6 +115,12 @@ export class WorkerDriver {
 
   private get holdsFiles(): boolean {
     return this.folders.size + this.copier.jobs.length > 0
+  }
+
+  private admit(type: 'depositing' | 'deposited', deposit: Deposit): void {
+    const refusal = this.stopped ? 'it has stopped' : this.worker.refusalOf(deposit)
+    if (refusal) throw new Error(`${this.host.peer?.name}: ${refusal}`)
+    this.handle({ type, deposit })
   }
 
   /** The room that kept results take counts as free, since they give it up first. */

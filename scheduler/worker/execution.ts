@@ -23,6 +23,7 @@ import {
   excessOf,
   type HeldOutput,
   type MapWork,
+  makesPart,
   type PlanWork,
   type RecordWork,
   type ReduceWork,
@@ -31,7 +32,7 @@ import type { TaskResult } from '../reuse/kept-results.ts'
 import { keyOf, keyOfReduce } from '../reuse/keys.ts'
 import { admitOutputFiles } from '../table/limits.ts'
 import { addStamp, type MapStatus } from '../table/step.ts'
-import type { Product, TaskOutput } from '../table/task.ts'
+import type { Product, TaskOutput, WorkerId } from '../table/task.ts'
 import { endingOf, reconsider, TooLarge } from './blame.ts'
 import { Inputs, Unfetchable } from './inputs.ts'
 import type { JobFolder } from './job-folder.ts'
@@ -91,7 +92,7 @@ export class Execution {
 
     const product = ending.status === 'completed' ? ending.product : undefined
     const litter = this.fetchesInput ? [this.inputDir] : []
-    if (!product?.output) litter.push(this.scratchDir)
+    if (!product?.output || tools.depositor) litter.push(this.scratchDir)
     if (!product || (product.files.length > 0 && !this.sink.attemptDir)) litter.push(this.outputDir)
     await Promise.all(litter.map((dir) => rm(dir, { recursive: true, force: true, maxRetries: 3 })))
   }
@@ -110,6 +111,7 @@ export class Execution {
 
   private async work(): Promise<Ending> {
     const { work } = this.assignment
+    if (this.tools.id.isGuest) await this.sink.checkShared?.()
     if (work.phase !== 'plan' && work.lookup) return this.lookUp(work, work.lookup)
     await this.folder.install()
     if (this.fetchesInput) await mkdir(this.inputDir)
@@ -294,7 +296,7 @@ export class Execution {
   }
 
   private async completed(
-    { skip, isCheckpoint }: MapWork | ReduceWork,
+    work: MapWork | ReduceWork,
     { counters, files, output, note, records }: TaskResult,
     particulars: Pick<Product, 'inputBytes' | 'mapVersion' | 'isReused'>,
   ): Promise<Ending> {
@@ -307,27 +309,44 @@ export class Execution {
     }
     const product: Product = {
       ...particulars,
-      ...(output && { output: await this.serve(output, isCheckpoint) }),
+      ...(output && { output: await this.serve(output, work) }),
       ...(note && { note }),
       ...(records && { records }),
       files: files.length > 0 ? await this.sink.deliver(this.outputDir, files, context) : [],
       counters,
-      skipped: skip.length,
+      skipped: work.skip.length,
     }
     return { status: 'completed', product }
   }
 
   private async serve(
     { path, regionBytes, digest, verify }: MapOutputFile & Pick<RegionFile, 'verify'>,
-    isCheckpoint: boolean,
+    work: MapWork | ReduceWork,
   ): Promise<TaskOutput> {
     const { attempt, job } = this.assignment
-    const { id, shuffle, peer } = this.tools
+    const { shuffle, peer } = this.tools
     shuffle.register({ job, attempt, path, regionBytes, verify })
     const bytes = regionBytes.reduce((sum, length) => sum + length, 0)
-    const output = { digest, bytes, makeMs: this.makeMs, holders: [id] }
-    const checkpoint = isCheckpoint && peer && (await this.writeCheckpoint(path))
+    const output = {
+      digest,
+      bytes,
+      makeMs: this.makeMs,
+      holders: [await this.holderOf(bytes, makesPart(work))],
+    }
+    const checkpoint = work.isCheckpoint && peer && (await this.writeCheckpoint(path))
     return checkpoint ? { ...output, checkpoint } : output
+  }
+
+  /** This worker, unless it is a guest. */
+  private async holderOf(bytes: number, isPart: boolean): Promise<WorkerId> {
+    const { id, shuffle, depositor } = this.tools
+    if (!depositor) return id
+    const { job, task, attempt, assignedIn } = this.assignment
+    try {
+      return await depositor.send({ job, task, attempt, bytes, isPart, assignedIn }, this.controls.signal)
+    } finally {
+      shuffle.release(job, [attempt])
+    }
   }
 
   /** A checkpoint only saves time, so the step goes on without one. */

@@ -8,6 +8,7 @@ import type { AttemptId } from '../table/names.ts'
 import type { JobId, Program } from '../table/spec.ts'
 import type { MapStatus, PlannedStep } from '../table/step.ts'
 import type { WorkerId } from '../table/task.ts'
+import type { Depositor } from './depositor.ts'
 import type { OrdersId } from './deposits.ts'
 
 /** What a worker runs attempts with. */
@@ -18,6 +19,8 @@ export interface Tools {
   runner: TaskRunner
   store: Pick<Store, 'write' | 'download' | 'stage'>
   shuffle: Shuffle
+  /** Only a guest has one. */
+  depositor?: Depositor
   results: KeptResults
   /** An empty folder that is the worker's alone. */
   scratchDir: string

@@ -3,7 +3,7 @@ import { exactly } from '../bytes.ts'
 import { RecentMap } from '../collections.ts'
 import { messageOf, StorageError } from '../errors.ts'
 import type { Extent } from '../files.ts'
-import type { Bytes, StoreHost } from '../services.ts'
+import type { AccessHost, Bytes } from '../services.ts'
 import type { Inventory } from './inventory.ts'
 import type { Peers } from './peers.ts'
 
@@ -23,16 +23,17 @@ export class BlockReader {
   private readonly knownHolders = new RecentMap<string[]>(REMEMBERED_BLOCKS)
 
   constructor(
-    private readonly host: StoreHost,
+    private readonly host: AccessHost,
     private readonly peers: Peers,
-    private readonly inventory: Inventory,
+    /** A guest has none. */
+    private readonly inventory?: Inventory,
   ) {}
 
   /** The extent's bytes as far as the block goes. */
   async *read(extent: Extent, signal?: AbortSignal): Bytes {
     const { block } = extent
     const rest: UnreadExtent = { ...extent }
-    const here = this.inventory.stateOf(block) === 'sound' ? [this.host.id] : []
+    const here = this.inventory?.stateOf(block) === 'sound' ? [this.host.id] : []
     if (yield* this.tryEach([...here, ...(this.knownHolders.get(block) ?? [])], rest, signal)) return
     for (let rounds = 1; ; rounds++) {
       const { holders, damaged, settled } = await this.host.master().locate({ block }, signal)

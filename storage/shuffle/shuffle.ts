@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { exactly, writeStream } from '../bytes.ts'
 import { messageOf, onDisk, StorageError } from '../errors.ts'
 import type { Segment } from '../files.ts'
-import type { Bytes, ShuffleHost, ShuffleService } from '../services.ts'
+import type { Bytes, OutputStream, ShuffleHost, ShuffleService } from '../services.ts'
 import { MapOutputs, type RegionFile, readRegions } from './outputs.ts'
 
 const ATTEMPTS_PER_REQUEST = 1024
@@ -85,6 +85,23 @@ export class Shuffle {
     return bytes
   }
 
+  /** Takes an output that a guest sends, and serves it from then on. It is not synced. */
+  async receive(
+    file: Pick<RegionFile, 'job' | 'attempt' | 'path'>,
+    { lengths, length, body }: OutputStream,
+    signal: AbortSignal,
+  ): Promise<void> {
+    async function* untilAborted(): Bytes {
+      for await (const bytes of exactly(length, body)) {
+        signal.throwIfAborted()
+        yield bytes
+      }
+    }
+    await writeStream(file.path, untilAborted())
+    signal.throwIfAborted()
+    this.register({ ...file, regionBytes: lengths })
+  }
+
   /** A folder gets as many files as it has fetches at one time. */
   private claimFile(dir: string): string {
     for (let lane = 0; ; lane++) {
@@ -130,7 +147,7 @@ export class Shuffle {
   }
 }
 
-function replyWith(regions: (Segment | null)[]): Awaited<ReturnType<ShuffleService['regions']>> {
+function replyWith(regions: (Segment | null)[]): OutputStream {
   return {
     lengths: regions.map((region) => region?.length ?? null),
     length: regions.reduce((sum, region) => sum + (region?.length ?? 0), 0),

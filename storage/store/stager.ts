@@ -35,8 +35,9 @@ export class Stager {
   private readonly windows = new RecentMap<Window>(REMEMBERED_ATTEMPTS)
 
   constructor(
-    private readonly disk: BlockDisk,
     private readonly reader: BlockReader,
+    /** A guest has none. */
+    private readonly disk?: BlockDisk,
   ) {}
 
   async stage(extent: Extent, scratchDir: string, signal: AbortSignal): Promise<Staged> {
@@ -65,14 +66,15 @@ export class Stager {
   }
 
   private isHere(block: string): boolean {
-    return this.disk.inventory.stateOf(block) === 'sound'
+    return this.disk?.inventory.stateOf(block) === 'sound'
   }
 
   private async load(extent: Extent, scratchDir: string, signal: AbortSignal): Promise<Window> {
     const { block, offset } = extent
-    const verified = this.isHere(block) ? await this.disk.verify(block, offset, extent.length) : undefined
-    if (verified !== undefined && this.isHere(block)) {
-      const path = this.disk.pathOf(block)
+    const { disk } = this
+    const verified = this.isHere(block) ? await disk?.verify(block, offset, extent.length) : undefined
+    if (disk && verified !== undefined && this.isHere(block)) {
+      const path = disk.pathOf(block)
       return { block, offset, length: verified, path, pathOffset: offset, local: true, usedAtMs: 0 }
     }
     const path = join(scratchDir, `staged-${randomUUID()}`)
