@@ -1,13 +1,13 @@
 import { TaskPool } from '../../jobs/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
 import { loadKey, recordedAddresses } from '../home/index.ts'
-import { parseAddress } from '../net/address.ts'
+import { DISCOVER, parseAddress } from '../net/address.ts'
 import { checkPlatform } from '../platform.ts'
 import { ClusterClient } from './cluster-client.ts'
 import { Gateway, noCluster } from './gateway.ts'
 
 export interface ConnectOptions {
-  /** Any members, as `host:port`. By default those in MRPEER_PEER, or else the peers of this home. */
+  /** Any members, as `host:port`, or `'discover'` for those on the local network. By default those in MRPEER_PEER, or else the peers of this home. */
   peers?: string[]
   /** @internal The process that checks a job then starts while libp2p loads. */
   willSubmit?: boolean
@@ -37,18 +37,28 @@ export async function reach({
       .map((address) => address.trim())
       .filter(Boolean) ??
     []
-  for (const address of named) parseAddress(address)
-  const seeds = named.length > 0 ? () => named : recordedAddresses
-  if (seeds().length === 0) throw noCluster([], [])
+  const addresses = named.filter((name) => name !== DISCOVER)
+  for (const address of addresses) parseAddress(address)
+  if (named.length === 0 && recordedAddresses().length === 0) throw noCluster([], [])
 
   const { Network } = await import('../net/index.ts')
-  const network = await Network.start({ key: loadKey({ create: false }) })
+  const key = loadKey({ create: false })
+  const network = await Network.start({ key })
+  const discovery = named.includes(DISCOVER)
+    ? new (await import('./discovery.ts')).ClientDiscovery(network, key)
+    : undefined
+  const seeds = named.length > 0 ? () => [...addresses, ...(discovery?.addresses() ?? [])] : recordedAddresses
   const gateway = new Gateway(network, seeds)
+  const disconnect = (): Promise<void> => {
+    discovery?.stop()
+    return network.stop()
+  }
   try {
+    if (addresses.length === 0) await discovery?.find()
     await gateway.open()
   } catch (error) {
-    await network.stop()
+    await disconnect()
     throw error
   }
-  return { gateway, disconnect: () => network.stop() }
+  return { gateway, disconnect }
 }

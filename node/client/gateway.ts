@@ -150,7 +150,8 @@ function isMismatch(error: unknown): error is Error {
 export function noCluster(addresses: string[], errors: unknown[]): MrpeerError {
   const mismatch = errors.find(isMismatch)
   if (mismatch) return new MrpeerError('NO_CLUSTER', mismatch.message)
-  const way = 'start one with mrpeer up 3, or name a running peer with --peer'
+  const way =
+    'start one with mrpeer up 3, name a running peer with --peer, or search the local network with --discover'
   if (addresses.length === 0) return new MrpeerError('NO_CLUSTER', `No cluster runs on this machine: ${way}`)
   return new MrpeerError('NO_CLUSTER', `No cluster answers at ${addresses.join(', ')}: ${way}`)
 }

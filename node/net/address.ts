@@ -7,6 +7,11 @@ export interface Address {
   port: number
 }
 
+export const LOOPBACK = '127.0.0.1'
+
+/** Among the peers that a client is given, this stands for those that discovery finds. */
+export const DISCOVER = 'discover'
+
 const HOST_AND_PORT = /^(?:\[(?<ipv6>[^\]]+)\]|(?<name>[\w.-]{1,253})):(?<port>\d{1,5})$/
 
 export function parseAddress(text: string): Address {

@@ -19,6 +19,7 @@ const LONE_MESSAGE_MS = 2500
 
 /** The other end of a link, once it has been reached. */
 export interface Endpoint {
+  close?(): void
   send(encodedMessage: Uint8Array): void
   /** Ending `life` gives the call up. It is ended here once a reply and its body have been taken. */
   call(target: Target, request: Payload, life: Lifetime): Promise<Payload>
@@ -57,6 +58,10 @@ export class Caller implements Endpoint {
     if (nowMs - this.#sentAtMs < LONE_MESSAGE_MS) this.#wire.watchdog.expect()
     this.#sentAtMs = nowMs
     this.#wire.write(encodedMessage)
+  }
+
+  close(): void {
+    this.#wire.cut('it has moved')
   }
 
   async call(target: Target, request: Payload, life: Lifetime): Promise<Payload> {

@@ -44,6 +44,13 @@ export class Link {
     return this.#dialling
   }
 
+  hangUp(): void {
+    const endpoint = this.#endpoint
+    // This process, as its own peer, has no connection whose end would be reported.
+    this.#endpoint = undefined
+    endpoint?.close?.()
+  }
+
   /** Resolves when no message waits for a connection. */
   async drain(): Promise<void> {
     if (this.#queue.length > 0) await this.reach().catch(ignore)

@@ -80,6 +80,20 @@ export class Network {
     return this.#address
   }
 
+  /** What libp2p's own services need of the host. */
+  get identity(): Pick<Libp2p, 'peerId' | 'logger'> {
+    return this.#host
+  }
+
+  /**
+   * Closes the connection to an address that its peer has left, or every connection when this machine's own address has
+   * changed. TCP would take minutes to find that they lead nowhere.
+   */
+  hangUp(address?: string): void {
+    if (address === undefined) abortAll(this.#host.getConnections())
+    for (const [to, link] of this.#links) if (address === undefined || to === address) link.hangUp()
+  }
+
   /** In order, but with no promise of arrival: what finds no connection or a long backlog is dropped. */
   send(address: string, channel: string, message: unknown): void {
     if (this.#life.reason) return

@@ -5,16 +5,17 @@ import { lookup } from 'node:dns/promises'
 import { once } from 'node:events'
 import { isIPv6 } from 'node:net'
 import { hostname, networkInterfaces } from 'node:os'
-import { type Address, formatAddress, parseAddress } from '../net/address.ts'
+import { type Address, formatAddress, LOOPBACK, parseAddress } from '../net/address.ts'
 
 const FIRST_PORT = 7400
 const PORTS_TRIED = 100
-const LOOPBACK = '127.0.0.1'
 
 export interface AddressOptions {
   listen?: string
   advertise?: string
   join: string[]
+  /** The number of founders, or `true` to discover a cluster without founding one. */
+  discover?: number | true
 }
 
 interface Resolved extends Address {
@@ -22,11 +23,16 @@ interface Resolved extends Address {
   ip?: string
 }
 
-/** The addresses to try in turn. Loopback, unless the user has named one beyond it. */
-export async function listenCandidates({ listen, advertise, join }: AddressOptions): Promise<string[]> {
+/** The addresses to try in turn. Loopback, unless the user has named one beyond it or asked for discovery. */
+export async function listenCandidates({
+  listen,
+  advertise,
+  join,
+  discover,
+}: AddressOptions): Promise<string[]> {
   if (listen !== undefined) return [listen]
   const named = await resolveAll(advertise === undefined ? join : [advertise, ...join])
-  const isNetworked = named.some(({ ip }) => !isLoopback(ip))
+  const isNetworked = discover !== undefined || named.some(({ ip }) => !isLoopback(ip))
   const wildcard = named.some(({ ip }) => isIPv6(ip ?? '') && !isLoopback(ip)) ? '::' : '0.0.0.0'
   const on = ({ ip = LOOPBACK, port }: Omit<Resolved, 'host'>): string =>
     formatAddress({ host: isNetworked ? wildcard : ip, port })
@@ -40,7 +46,7 @@ export async function listenCandidates({ listen, advertise, join }: AddressOptio
 export async function advertisedAddress(bound: string, { advertise, join }: AddressOptions): Promise<string> {
   if (advertise !== undefined) return advertise
   const { host, port } = parseAddress(bound)
-  if (host !== '0.0.0.0' && host !== '::') return bound
+  if (!isWildcard(host)) return bound
 
   const named = await resolveAll(join)
   const itself = named.find((entry) => entry.port === port && isOwn(entry.ip) && !isLoopback(entry.host))
@@ -62,7 +68,7 @@ function resolveAll(addresses: string[]): Promise<Resolved[]> {
 }
 
 /** Connecting a UDP socket sends nothing, but makes the system choose the interface. */
-async function routeTo(target: Resolved | undefined): Promise<string | undefined> {
+export async function routeTo(target: Resolved | undefined): Promise<string | undefined> {
   if (target?.ip === undefined) return undefined
   const socket = createSocket(isIPv6(target.ip) ? 'udp6' : 'udp4')
   try {
@@ -74,6 +80,10 @@ async function routeTo(target: Resolved | undefined): Promise<string | undefined
   } finally {
     socket.close()
   }
+}
+
+export function isWildcard(host: string): boolean {
+  return host === '0.0.0.0' || host === '::'
 }
 
 function isLoopback(host: string | undefined): boolean {

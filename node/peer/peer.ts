@@ -17,6 +17,7 @@ import type { StatusServer } from '../ui/http/server.ts'
 import { listenForPeer } from '../ui/http/server.ts'
 import { viewService } from '../ui/source/service.ts'
 import { clientServices } from './client-services.ts'
+import { hangUpOnMoved, PeerDiscovery } from './discovery.ts'
 import { Inquiries } from './inquiries.ts'
 import { Links, type PeerCluster } from './links.ts'
 import { type AddressOptions, advertisedAddress, listenCandidates } from './listening.ts'
@@ -63,7 +64,8 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   let cluster: PeerCluster | undefined
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
   const network = await listen(options, { key, clusterId: () => cluster?.clusterId, onError })
-  const address = await advertisedAddress(network.address, options)
+  const discovery = options.discover ? await PeerDiscovery.open(network, key, options) : undefined
+  const address = discovery?.address ?? (await advertisedAddress(network.address, options))
   const http = await listenForPeer(options.http, network.address, key)
   const state = new ReplicatedState()
   cluster = await Cluster.open({
@@ -71,6 +73,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
     self: { address, host: hostname(), zone, pid: process.pid, slots },
     join: options.join,
     home: { dir: homeDir(), addresses: recordedAddresses, isOnLocalDisk },
+    discovery,
     transport: {
       send: (to, message) => network.send(to, 'election', message),
       gossip: (rumour) => network.publish(rumour),
@@ -78,6 +81,7 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
     machine: state,
     log,
   })
+  hangUpOnMoved(network, cluster)
   const links = new Links(network, cluster)
   const reachability = new Reachability(network, cluster, log)
   const inquiries = new Inquiries(cluster, links, folder.dir, results.cache)
@@ -95,8 +99,12 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   )
   log.info(`Its status page is on ${http.address}; mrpeer ui opens it`)
   reachability.watch(options.join, address)
-  // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
-  const ended = peer.ended.finally(() => folder.release().catch(onError))
+  void discovery?.run(cluster, log, (moved) => folder.announce(moved, (message) => log.warn(message)))
+  const ended = peer.ended.finally(() => {
+    discovery?.stop()
+    // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
+    return folder.release().catch(onError)
+  })
   return { ended, stop: () => peer.stop().then(() => ended) }
 }
 

@@ -55,7 +55,8 @@ export function statusWithoutMaster(cluster: PeerCluster): ClusterStatus {
 
 export function whyNoMaster(cluster: PeerCluster): string {
   if (cluster.clusterId === undefined) {
-    return 'This peer is in no cluster yet. It waits for the peers in its --join list, which need the same key.'
+    const why = cluster.obstacle ?? 'It waits for the peers in its --join list, which need the same key.'
+    return `This peer is in no cluster yet. ${why}`
   }
   const voters = cluster.lastKnownVoters()
   const down = voters.filter(({ id }) => cluster.member(id)?.state !== 'alive')

@@ -2,9 +2,10 @@ import { expect, test } from 'vitest'
 import manifest from '../../package.json' with { type: 'json' }
 import lockfile from '../../package-lock.json' with { type: 'json' }
 
-// Their private parts are used in node/net/libp2p-internals.ts and storage/s3/.
+// Their private parts are used in node/net/libp2p-internals.ts, node/discovery/mdns-internals.ts and storage/s3/.
 const PINNED = [
   'libp2p',
+  '@libp2p/mdns',
   '@libp2p/noise',
   '@libp2p/tcp',
   '@libp2p/utils',

@@ -1,13 +1,12 @@
 import { Announcements, DISCOVERY_TICK_MS } from '../../node/discovery/announcements.ts'
-import type { Process } from './process.ts'
 
 /** The simulator's counterpart of `PeerDiscovery`, on multicast that is as faulty as the rest of the network. */
 export class Multicast {
   readonly founders: number | undefined
-  private readonly process: Process
+  private readonly process
   private readonly announcements = new Announcements()
 
-  constructor(process: Process, discover: number | true) {
+  constructor(process, discover: number | true) {
     this.process = process
     this.founders = discover === true ? undefined : discover
     process.after(0, () => this.query())

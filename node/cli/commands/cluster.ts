@@ -1,5 +1,6 @@
 import { MrpeerError } from '../../errors.ts'
 import { runningPeers } from '../../home/index.ts'
+import { DISCOVER } from '../../net/address.ts'
 import { note, printResult } from '../terminal.ts'
 import { renderStatus } from '../view/status.ts'
 import type { ClusterFlags } from './flags.ts'
@@ -21,7 +22,7 @@ export async function leave(named: string | undefined, flags: ClusterFlags): Pro
 async function impliedPeer(flags: ClusterFlags): Promise<string> {
   const given = flags.peer ?? (process.env.MRPEER_PEER || undefined)?.split(',')
   const candidates = given ?? (await runningPeers()).map(({ address }) => address)
-  if (candidates.length === 1) return candidates[0]
+  if (candidates.length === 1 && candidates[0] !== DISCOVER) return candidates[0]
   throw new MrpeerError('USAGE', 'Name the peer that is to leave, by the id or address in "mrpeer status"')
 }
 

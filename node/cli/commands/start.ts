@@ -1,8 +1,15 @@
 import { once } from 'node:events'
+import { MrpeerError } from '../../errors.ts'
 import { type PeerOptions, startPeer } from '../../peer/peer.ts'
 import { interruptible } from '../exit.ts'
 
 export async function start({ join = [], ...settings }: Partial<PeerOptions>): Promise<void> {
+  if (typeof settings.discover === 'number' && join.length > 0) {
+    throw new MrpeerError(
+      'USAGE',
+      '--discover N and --join are two ways to found a cluster: leave out --join, or the number',
+    )
+  }
   const peer = await interruptible(async (signal) => {
     const interrupted = once(signal, 'abort').then(() => undefined)
     // A peer that has yet to start has nothing to hand over.

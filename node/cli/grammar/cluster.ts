@@ -3,6 +3,8 @@ import { clusterCommand, examples, lazy, reporting, slotCount } from './shared.t
 import { address, addresses, integer, nonEmpty } from './values.ts'
 
 const MAX_LOCAL_PEERS = 100
+/** Each founder connects to every other. */
+const MAX_FOUNDERS = 100
 
 const loadStart = () => import('../commands/start.ts')
 const loadUp = () => import('../commands/up.ts')
@@ -14,9 +16,18 @@ export function addClusterCommands(program: Command): void {
   program
     .command('start')
     .description('run one peer, in the foreground')
-    .option('--listen <host:port>', 'where to listen (default: loopback, unless --join leaves it)', address)
+    .option(
+      '--listen <host:port>',
+      'where to listen (default: loopback, unless --join or --discover leaves it)',
+      address,
+    )
     .option('--advertise <host:port>', 'where others reach this peer, if that differs', address)
     .option('--join <host:port,...>', 'any member of a cluster, or all the founders of a new one', addresses)
+    .option(
+      '--discover [n]',
+      'join the peers on the local network that hold the key; n machines may found a cluster',
+      integer(1, MAX_FOUNDERS),
+    )
     .option('--dir <folder>', "this peer's data (default: the first free folder in the home)", nonEmpty)
     .option('--slots <n>', 'tasks at once (default: one a core)', slotCount)
     .option('--zone <name>', 'a rack or site; voters and copies are spread over zones', nonEmpty)
@@ -27,6 +38,8 @@ export function addClusterCommands(program: Command): void {
         'mrpeer start                               in three terminals: a cluster of three',
         'mrpeer start --join a:7400,b:7400,c:7400   on a, b and c, with one key: a new cluster',
         'mrpeer start --join a:7400                 on a fourth machine, later',
+        'mrpeer start --discover 3                  on three machines of one network, with one key: a new cluster',
+        'mrpeer start --discover                    on a fourth machine there, later',
       ),
     )
     .action(lazy(loadStart, 'start'))

@@ -1,4 +1,5 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
+import { DISCOVER } from '../../net/address.ts'
 import { addresses, integer } from './values.ts'
 
 export const slotCount = integer(1, 1024)
@@ -12,11 +13,20 @@ export function reporting(command: Command): Command {
 }
 
 export function connecting(command: Command): Command {
-  return command.option(
-    '--peer <host:port,...>',
-    'peers to go through (default: MRPEER_PEER, else the peers of this home)',
-    addresses,
-  )
+  return command
+    .option(
+      '--peer <host:port,...>',
+      'peers to go through (default: MRPEER_PEER, else the peers of this home)',
+      addresses,
+    )
+    .addOption(discoverOption())
+}
+
+export function discoverOption(): Option {
+  return new Option(
+    '--discover',
+    'find the cluster on the local network, as MRPEER_PEER=discover does',
+  ).implies({ peer: [DISCOVER] })
 }
 
 /** A command that asks a cluster and reports the answer. */

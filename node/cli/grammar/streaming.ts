@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { examples, lazy, reporting, slotCount } from './shared.ts'
+import { discoverOption, examples, lazy, reporting, slotCount } from './shared.ts'
 import { addresses, integer, size } from './values.ts'
 
 const HADOOP_FLAGS = `
@@ -31,6 +31,7 @@ export function addStreamingCommand(program: Command): void {
       'run on this cluster (default: MRPEER_PEER, else on this machine)',
       addresses,
     )
+    .addOption(discoverOption())
     .option('--detach', "on a cluster, print the job's id and return")
     .option('--overwrite', 'replace the output if it exists')
     .option(
