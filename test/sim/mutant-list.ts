@@ -59,6 +59,42 @@ export const HOLDER_MUTANTS: Mutant[] = [
   ['holders: a leaver is let go', WORKER, 'if (orders.mayLeave) this.endHandOver()', ''],
 ]
 
+const PAXOS = 'election/founding/paxos.ts'
+
+export const DISCOVERY_MUTANTS: Mutant[] = [
+  [
+    'discovery: a quorum is N founders',
+    'election/founding/by-discovery.ts',
+    'quorum.size < this.needed()',
+    'quorum.size < this.needed() - 1',
+  ],
+  ['discovery: an accepted cluster is proposed again', PAXOS, 'this.latestAccepted() ?? ', ''],
+  [
+    'discovery: the whole quorum answers',
+    PAXOS,
+    'this.answers.size < this.quorum.size',
+    '2 * this.answers.size <= this.quorum.size',
+  ],
+  [
+    'discovery: an answer is synced before it is sent',
+    PAXOS,
+    'persister.afterSync(() => sendTo(',
+    'void (sendTo(',
+  ],
+  [
+    'discovery: every first voter writes the first entry',
+    'election/founding/affiliation.ts',
+    'joinerLog(context.id, cluster, addresses)',
+    'blank(context.id, { cluster, addresses })',
+  ],
+  [
+    'discovery: members greet the announced',
+    'election/membership/address-book.ts',
+    'of this.announced()',
+    'of []',
+  ],
+]
+
 /** A rule that the simulator seldom needs has a scripted test in test/scheduler instead. */
 /** These cost evenness, spread or traffic, which `--spreading` checks. */
 export const SPREADING_MUTANTS: Mutant[] = [
@@ -73,6 +109,7 @@ export const SPREADING_MUTANTS: Mutant[] = [
 ]
 
 export const MUTANTS: Mutant[] = [
+  ...DISCOVERY_MUTANTS,
   ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
   ['no vote for a shorter log', LEASE, 'comparePositions(last, this.log.last) >= 0', 'true'],
   [

@@ -6,7 +6,14 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build, type Plugin } from 'esbuild'
-import { HOLDER_MUTANTS, MUTANTS, type Mutant, SHARING, SPREADING_MUTANTS } from './mutant-list.ts'
+import {
+  DISCOVERY_MUTANTS,
+  HOLDER_MUTANTS,
+  MUTANTS,
+  type Mutant,
+  SHARING,
+  SPREADING_MUTANTS,
+} from './mutant-list.ts'
 
 const SEEDS = process.env.SEEDS ?? '3000'
 const root = fileURLToPath(new URL('../..', import.meta.url))
@@ -27,6 +34,7 @@ function layerOf(mutant: Mutant): string[] {
   const [, file] = mutant
   if (HOLDER_MUTANTS.includes(mutant)) return ['--holders']
   if (SPREADING_MUTANTS.includes(mutant)) return ['--spreading']
+  if (DISCOVERY_MUTANTS.includes(mutant)) return ['--discovery']
   if (file.startsWith('election/')) return ['--election-only']
   return file === SHARING ? ['--sharing'] : []
 }
