@@ -123,7 +123,7 @@ export class ClusterClient implements Client {
     const logs: AttemptLog[] = []
     for (const holder of await this.livePeers()) {
       const reply = await this.gateway.call(({ peer }) => peer.logs({ id, peer: holder.id }))
-      for (const log of reply.logs) logs.push({ ...log, peer: holder.address })
+      for (const log of reply.logs) logs.push({ peer: holder.address, ...log })
     }
     if (logs.length === 0) await this.job(id)
     return logs.sort((a, b) => a.attempt.localeCompare(b.attempt, 'en', { numeric: true }))
@@ -166,7 +166,8 @@ export class ClusterClient implements Client {
 
   private async livePeers(): Promise<PeerReport[]> {
     const { peers } = await this.status()
-    return peers.filter(isUp)
+    // The master keeps the logs of its guests.
+    return peers.filter((peer) => isUp(peer) && peer.role !== 'guest')
   }
 }
 

@@ -1,4 +1,4 @@
-// A peer that runs retires itself, since it must move its data first. One that is down is dismissed by the master.
+// A peer that runs retires itself, since it must move its data first. A guest, or one that is down, is dismissed by the master.
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, MrpeerError } from '../errors.ts'
@@ -24,7 +24,7 @@ export async function leave(name: string, gateway: Gateway): Promise<LeaveResult
   const named = (await peersOf(gateway)).filter(({ id, address }) => id === name || address === name)
   if (named.length === 0)
     throw new MrpeerError('NOT_FOUND', `No peer has the id or address ${name}; see mrpeer status`)
-  const running = named.find(isUp)
+  const running = named.find((peer) => isUp(peer) && peer.role !== 'guest')
   if (running && (await retire(running, gateway))) return {}
   const answers = await Promise.all(named.map(({ id }) => gateway.call(({ peer }) => peer.dismiss({ id }))))
   return answers.some(({ isDataMissing }) => isDataMissing) ? { warning: DATA_IS_MISSING } : {}

@@ -139,7 +139,7 @@ export interface PeerReport {
   pid: number
   zone: string
   slots: number
-  role: 'master' | 'standby' | 'worker'
+  role: 'master' | 'standby' | 'worker' | 'guest'
   state: 'alive' | 'suspect' | 'dead' | 'left'
   /** What it keeps of incremental jobs' results, if it has answered. */
   reuseBytes?: number

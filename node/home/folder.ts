@@ -6,7 +6,7 @@ import { isDiskFull } from '../../jobs/index.ts'
 import { codeOf, MrpeerError } from '../errors.ts'
 import { homeDir, PRIVATE_FOLDER } from './home.ts'
 import { tryLock } from './lock.ts'
-import { forgetPeer, recordPeer, runningPeers } from './running.ts'
+import { forgetPeer, type RunningPeer, recordPeer, runningPeers } from './running.ts'
 
 /** An empty file, so that it cannot be seen half written. Its name carries the layout's version. */
 const MARKER_PREFIX = 'mrpeer-folder-'
@@ -21,19 +21,19 @@ export interface PeerFolder {
   /** Absolute. */
   dir: string
   /** Tells this home's clients and peers where the peer listens. On a full disk it warns, and does so once there is room. */
-  announce(address: string, warn?: (message: string) => void): Promise<void>
+  announce(address: string, warn?: (message: string) => void, guestId?: string): Promise<void>
   release(): Promise<void>
 }
 
-/** Claims `dir`, or else the first of the home's folders that no running peer has. */
-export async function claimFolder(dir?: string): Promise<PeerFolder> {
+/** Claims `dir`, or else the first of the home's folders that no running peer has. Guests have folders of their own. */
+export async function claimFolder(dir?: string, kind: 'peers' | 'guests' = 'peers'): Promise<PeerFolder> {
   if (dir !== undefined) {
     const folder = await tryClaim(resolve(dir))
     if (folder) return folder
     throw new MrpeerError('EXISTS', `Another peer runs on ${dir}: stop it, or give this one its own --dir`)
   }
   for (let number = 1; number <= MAX_DEFAULT_FOLDERS; number++) {
-    const folder = await tryClaim(join(defaultFoldersDir(), String(number)))
+    const folder = await tryClaim(join(homeDir(), kind, String(number)))
     if (folder) return folder
   }
   throw new MrpeerError('FAILED', `${MAX_DEFAULT_FOLDERS} peers already run in ${homeDir()}: stop some`)
@@ -41,16 +41,12 @@ export async function claimFolder(dir?: string): Promise<PeerFolder> {
 
 /** How many of the home's folders have been used by a peer. */
 export async function countDefaultFolders(): Promise<number> {
-  const dir = defaultFoldersDir()
+  const dir = join(homeDir(), 'peers')
   return existsSync(dir) ? (await namesIn(dir)).length : 0
 }
 
 async function namesIn(dir: string): Promise<string[]> {
   return (await readdir(dir)).filter((name) => !SYSTEM_NAMES.includes(name))
-}
-
-function defaultFoldersDir(): string {
-  return join(homeDir(), 'peers')
 }
 
 async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
@@ -63,21 +59,20 @@ async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
     })
   if (!lock) return undefined
   let isReleased = false
-  const record = (address: string): Promise<void> =>
-    recordPeer({ address, pid: process.pid, dir }, lock.beacon)
-  const recordLater = async (address: string): Promise<void> => {
+  const recordLater = async (peer: RunningPeer): Promise<void> => {
     await sleep(ANNOUNCE_RETRY_MS, undefined, { ref: false })
-    if (!isReleased) record(address).catch(() => recordLater(address))
+    if (!isReleased) recordPeer(peer, lock.beacon).catch(() => recordLater(peer))
   }
   return {
     dir,
-    async announce(address, warn) {
-      await record(address).catch((error) => {
+    async announce(address, warn, guestId) {
+      const peer = { address, pid: process.pid, dir, guestId }
+      await recordPeer(peer, lock.beacon).catch((error) => {
         if (!isDiskFull(error)) throw error
         warn?.(
           `The disk of ${homeDir()} is full. Until it has room, commands find this peer only by --peer ${address}`,
         )
-        void recordLater(address)
+        void recordLater(peer)
       })
       // Clears the records that killed peers left, which would otherwise pile up and be dialled for ever.
       await runningPeers()

@@ -10,6 +10,8 @@ export interface RunningPeer {
   address: string
   pid: number
   dir: string
+  /** A guest's. The cluster knows it by this, and not by its address here. */
+  guestId?: string
 }
 
 interface PeerRecord extends RunningPeer {
@@ -37,8 +39,8 @@ export function forgetPeer(beacon: string): Promise<void> {
 /** The peers of this home that run at this moment, frozen ones too. Records of dead ones are cleared. */
 export async function runningPeers(): Promise<RunningPeer[]> {
   const running: RunningPeer[] = []
-  for (const { address, pid, dir, beacon } of readRecords()) {
-    if (await isBeaconOpen(beacon)) running.push({ address, pid, dir })
+  for (const { version: _, beacon, ...peer } of readRecords()) {
+    if (await isBeaconOpen(beacon)) running.push(peer)
     else await forgetPeer(beacon)
   }
   return running.sort((a, b) => a.dir.localeCompare(b.dir, 'en', { numeric: true }))

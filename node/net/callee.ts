@@ -1,6 +1,7 @@
+import { MAX_UNSENT_BYTES } from './caller.ts'
 import { ignore, networkError, toFailure } from './errors.ts'
 import { decode } from './frames.ts'
-import type { Inbox } from './inbox.ts'
+import type { CallerLine, Inbox } from './inbox.ts'
 import type { Lane } from './lane.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
 import { type Body, carriedBody, carry, release } from './payload.ts'
@@ -83,7 +84,7 @@ export class Callee {
     try {
       if (this.#calls.size > MAX_OPEN_CALLS) throw networkError('FAILED', 'The peer has too many open calls')
       const body = carriedBody(carried, call.reading, pull)
-      const reply = await this.#inbox.invoke(target, { fields, body }, handler.signal)
+      const reply = await this.#inbox.invoke(target, { fields, body }, handler.signal, this.#lineOf(wire))
       life.onEnd(() => release(reply))
       const sent = await carry(reply, life)
       wire.send(['reply', id, reply.fields, sent])
@@ -95,6 +96,18 @@ export class Callee {
       if (!life.reason) wire.send(['error', id, toFailure(error)])
     }
     life.end(FINISHED)
+  }
+
+  #lineOf(wire: Wire): CallerLine {
+    return {
+      get address() {
+        return wire.remoteAddress
+      },
+      send: (channel, message) => {
+        if (wire.unsentBytes <= MAX_UNSENT_BYTES)
+          this.#inbox.guard(() => wire.send(['message', channel, message]))
+      },
+    }
   }
 
   #open(wire: Wire, id: number): OpenCall {

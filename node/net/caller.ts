@@ -1,5 +1,6 @@
 import { fromFailure } from './errors.ts'
 import { encode } from './frames.ts'
+import type { Inbox } from './inbox.ts'
 import type { Lane } from './lane.ts'
 import type { LanePool } from './lane-pool.ts'
 import { FINISHED, type Lifetime } from './lifetime.ts'
@@ -45,11 +46,13 @@ export class Caller implements Endpoint {
   #sentAtMs = Number.NEGATIVE_INFINITY
 
   /** `ownId` is this process's in libp2p, by which the callee matches a lane with the wire. */
-  constructor(wire: Wire, lanes: LanePool, ownId: string) {
+  constructor(wire: Wire, lanes: LanePool, ownId: string, inbox: Inbox) {
     this.#wire = wire
     this.#lanes = lanes
     this.#ownId = ownId
-    wire.listen((frame) => this.#onFrame(frame))
+    wire.listen((frame) =>
+      frame[0] === 'message' ? inbox.deliver(frame[1], frame[2]) : this.#onFrame(frame),
+    )
   }
 
   send(encodedMessage: Uint8Array): void {

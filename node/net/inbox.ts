@@ -2,7 +2,15 @@ import { networkError } from './errors.ts'
 import { fromPayload, type Payload, toPayload } from './payload.ts'
 import type { Target } from './protocol.ts'
 
-type Method = (request: unknown, signal: AbortSignal) => Promise<unknown>
+/** The way back to a caller along its own connection, for one that cannot be dialled. */
+export interface CallerLine {
+  /** Where the connection comes from. */
+  readonly address: string
+  /** As `Network.send`. What is sent after the connection has ended is dropped. */
+  send(channel: string, message: unknown): void
+}
+
+type Method = (request: unknown, signal: AbortSignal, line?: CallerLine) => Promise<unknown>
 type Handler = (message: unknown) => unknown
 
 /** What this process offers to others: its services and its message handlers. */
@@ -42,6 +50,7 @@ export class Inbox {
     { service, method, clusterId }: Target,
     request: Payload,
     signal: AbortSignal,
+    line?: CallerLine,
   ): Promise<Payload> {
     const ownClusterId = this.clusterId()
     if (clusterId && ownClusterId && clusterId !== ownClusterId) {
@@ -52,7 +61,7 @@ export class Inbox {
     if (!methods) throw networkError('UNREACHABLE', `The peer does not serve "${service}" yet`)
     const handler = methods.get(method)
     if (!handler) throw networkError('FAILED', `The service "${service}" has no method "${method}"`)
-    return toPayload(await handler(fromPayload(request), signal))
+    return toPayload(await handler(fromPayload(request), signal, line))
   }
 }
 

@@ -1,2 +1,3 @@
 export { collectAtRest } from './gc.ts'
+export type { CallerLine } from './inbox.ts'
 export { Network, type NetworkOptions } from './network.ts'

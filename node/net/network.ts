@@ -6,7 +6,7 @@ import { Caller, type Endpoint } from './caller.ts'
 import { DIALLED_SELF, dialWire } from './dial.ts'
 import { ignore, networkError, wrongVersion } from './errors.ts'
 import { encode } from './frames.ts'
-import type { Gossip } from './gossip.ts'
+import type { Gossip, GossipServices } from './gossip.ts'
 import { abortAll, createHost, startListening } from './host.ts'
 import { Inbox } from './inbox.ts'
 import { laneAcceptor } from './lane-acceptor.ts'
@@ -26,6 +26,8 @@ export interface NetworkOptions {
   key: Uint8Array
   /** `host:port`, where port 0 takes a free one. A client leaves it out. */
   listen?: string
+  /** A guest listens and does not gossip, since no member's news may depend on it. */
+  gossips?: boolean
   /** The cluster's id, once known. A call between two different ones is refused with `WRONG_CLUSTER`. */
   clusterId?: () => string | undefined
   /** Hears what a handler of messages, gossip or lost connections throws. */
@@ -52,14 +54,14 @@ export class Network {
   }
 
   static async start(options: NetworkOptions): Promise<Network> {
-    const { key, listen } = options
+    const { key, listen, gossips = true } = options
     if (listen === undefined) {
       const host = await createHost(key, undefined)
       await host.start()
       return new Network(host, options)
     }
-    const { Gossip, gossipServices } = await import('./gossip.ts')
-    const host = await createHost(key, listen, gossipServices())
+    const gossip = gossips ? await import('./gossip.ts') : undefined
+    const host = await createHost<GossipServices>(key, listen, gossip?.gossipServices())
     const network = new Network(host, options)
     const inbox = network.#inbox
     const callee = new Callee(inbox)
@@ -69,9 +71,11 @@ export class Network {
       host,
       laneAcceptor(key, network.#life, (lane) => callee.serveLane(lane)),
     )
-    network.#gossip = new Gossip(host.services.pubsub, (read) =>
-      inbox.guard(() => inbox.deliver(GOSSIP_TOPIC, read())),
-    )
+    network.#gossip =
+      gossip &&
+      new gossip.Gossip(host.services.pubsub, (read) =>
+        inbox.guard(() => inbox.deliver(GOSSIP_TOPIC, read())),
+      )
     return network
   }
 
@@ -119,7 +123,7 @@ export class Network {
     this.onMessage(GOSSIP_TOPIC, handler)
   }
 
-  /** Offers each method `(request, signal) => Promise<reply>`. Only `#names` and `_names` stay private. */
+  /** Offers each method `(request, signal, line) => Promise<reply>`. Only `#names` and `_names` stay private. */
   serve(name: string, service: object): void {
     this.#inbox.serve(name, service)
   }
@@ -137,6 +141,12 @@ export class Network {
           ? (request: unknown, signal?: AbortSignal) => this.#call(address, name, method, request, signal)
           : undefined,
     })
+  }
+
+  /** Closes the connections that this process opened and that carry no call. They are dialled again when needed. */
+  closeIdleConnections(): void {
+    for (const wire of this.#wires.values())
+      if (wire.connection.direction === 'outbound' && wire.watchdog.isIdle) wire.cut('it was idle')
   }
 
   stop(): Promise<void> {
@@ -197,7 +207,12 @@ export class Network {
     try {
       const wire = this.#track(await dialWire(this.#host, address))
       wire.life.onEnd(onLost)
-      return new Caller(wire, new LanePool(address, this.#key, wire.life), this.#host.peerId.toString())
+      return new Caller(
+        wire,
+        new LanePool(address, this.#key, wire.life),
+        this.#host.peerId.toString(),
+        this.#inbox,
+      )
     } catch (error) {
       if (error === DIALLED_SELF) return new Loopback(this.#inbox)
       throw error

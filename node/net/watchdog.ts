@@ -21,6 +21,11 @@ export class Watchdog {
     this.#giveUp = giveUp
   }
 
+  /** No call is open. */
+  get isIdle(): boolean {
+    return this.#holders === 0
+  }
+
   /** Watches until the next sign of life. */
   expect(): void {
     this.#expecting = true

@@ -1,4 +1,5 @@
 import type { Connection, Stream } from '@libp2p/interface'
+import { formatAddress } from './address.ts'
 import { networkError, toFailure } from './errors.ts'
 import { decode, encode, readFrames, writeFrame } from './frames.ts'
 import { Lifetime } from './lifetime.ts'
@@ -29,6 +30,11 @@ export class Wire {
       this.watchdog.stop()
       connection.abort(reason)
     })
+  }
+
+  get remoteAddress(): string {
+    const [host, port] = this.connection.remoteAddr.getComponents()
+    return formatAddress({ host: String(host.value), port: Number(port.value) })
   }
 
   get unsentBytes(): number {

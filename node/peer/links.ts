@@ -10,6 +10,11 @@ const RETRY_MS = 50
 
 export type PeerCluster = Cluster<Command, ReturnType<ReplicatedState['apply']>>
 
+/** Who is where, and who leads. A member knows it from the election, and a guest from a member. */
+type Whereabouts = Pick<PeerCluster, 'id' | 'clusterId' | 'master' | 'member'> & {
+  on(event: 'master', listener: () => void): unknown
+}
+
 interface Envelope<Message> {
   cluster: string | undefined
   message: Message
@@ -24,7 +29,7 @@ export class Links {
 
   constructor(
     private readonly network: Network,
-    private readonly cluster: PeerCluster,
+    private readonly cluster: Whereabouts,
   ) {
     cluster.on('master', () => {
       this.masterChange.abort(codedError('NOT_MASTER', 'The master changed'))

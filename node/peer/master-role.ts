@@ -1,6 +1,8 @@
-import type { JobService, Report } from '../../scheduler/index.ts'
+import type { AttemptLogs, JobService, Report } from '../../scheduler/index.ts'
 import type { StoreClient, StoreMasterService } from '../../storage/index.ts'
 import type { ClusterStatus } from '../client/types.ts'
+import { type AttendanceService, GUEST_NEWS, type GuestNews } from '../guest/protocol.ts'
+import type { CallerLine } from '../net/index.ts'
 import type { PeerService } from '../services.ts'
 import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
 import { codedError } from './links.ts'
@@ -20,6 +22,7 @@ export class MasterRole {
   constructor(
     private readonly wiring: Wiring,
     private readonly fs: () => Promise<StoreClient>,
+    private readonly logs: AttemptLogs,
   ) {
     const { cluster, links } = wiring
     links.serve(
@@ -45,11 +48,17 @@ export class MasterRole {
     } satisfies StatusService)
     links.serve('master-dismissals', {
       dismiss: async ({ id }) => {
-        const { dismisser, store } = this.mastership()
+        const { dismisser, store, guests } = this.mastership()
+        if (guests.dismiss(id)) return { isDataMissing: false }
         await dismisser.dismiss(id)
         return { isDataMissing: store.haveAllReported() && store.fewestCopies() === 0 }
       },
     } satisfies DismissalService)
+    links.serve('master-guests', {
+      attend: ({ profile }, signal, line) =>
+        this.mastership().guests.attend(profile, line as CallerLine, signal as AbortSignal),
+    } satisfies AttendanceService)
+    links.onMessage<GuestNews>(GUEST_NEWS, (news) => this.hearGuest(news))
     links.onMessage<Report>('report', (report) => this.current?.mastership.scheduler.receive(report))
     cluster.on('master', () => this.follow())
     cluster.on('member', () => this.current?.mastership.membersChanged())
@@ -58,6 +67,14 @@ export class MasterRole {
   stop(): void {
     this.current?.mastership.stop()
     this.current = undefined
+  }
+
+  /** A guest's logs are kept here, since it cannot be asked for them and may soon be gone. */
+  private hearGuest({ id, vitals, printed }: GuestNews): void {
+    const guest = this.current?.mastership.guests.get(id)
+    if (!guest) return
+    if (vitals) guest.vitals = vitals
+    if (printed) this.logs.append(...printed, guest.address)
   }
 
   private follow(): void {

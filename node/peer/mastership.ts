@@ -13,6 +13,7 @@ import {
 import { type CommandResult, type StoreClient, StoreMaster } from '../../storage/index.ts'
 import { findOldTables } from '../client/old-tables.ts'
 import { Dismisser } from './dismisser.ts'
+import { GuestList } from './guest-list.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Links, PeerCluster } from './links.ts'
 import type { Reachability } from './reachability.ts'
@@ -32,12 +33,14 @@ export class Mastership {
   readonly store: StoreMaster
   readonly scheduler: MasterDriver
   readonly jobs: JobService
+  readonly guests: GuestList
   readonly dismisser: Dismisser
 
   /** `fs` is the store as a client sees it, once this peer has opened its own part. */
   constructor({ cluster, state, links, log }: Wiring, term: number, fs: () => Promise<StoreClient>) {
     const confirm = (): Promise<void> => cluster.confirm()
     const warn = (message: string): void => log.warn(message)
+    this.guests = new GuestList(cluster.clusterId, () => this.scheduler.membersChanged(), log)
     this.store = new StoreMaster({
       clusterId: cluster.clusterId ?? '',
       namespace: state.namespace,
@@ -57,9 +60,9 @@ export class Mastership {
       era: this.store.era,
       oldTablesOf: async (spec) => oldTablesOf(spec, await fs()),
       state,
-      fleet: fleetOf(cluster, this.store),
+      fleet: fleetOf(cluster, this.store, this.guests),
       propose: (jobs) => cluster.propose({ jobs }) as Promise<Effects>,
-      send: (peer, orders) => links.send(peer, 'orders', orders),
+      send: (peer, orders) => this.guests.send(peer, 'orders', orders) || links.send(peer, 'orders', orders),
       confirm,
       warn,
     })
@@ -74,6 +77,7 @@ export class Mastership {
   }
 
   stop(): void {
+    this.guests.stop()
     this.store.stop()
     this.scheduler.stop()
   }
@@ -84,22 +88,26 @@ function oldTablesOf(spec: RunSpec, fs: StoreClient): Promise<TaskOptions['oldTa
   return findOldTables({ output, overwritePartitions, partitionBy: spec.options.partitionBy }, spec, fs)
 }
 
-export function fleetOf(cluster: PeerCluster, store: StoreMaster): Fleet {
+export function fleetOf(cluster: PeerCluster, store: StoreMaster, guests: Pick<GuestList, 'get'>): Fleet {
   return {
     // Or a new master's roll call would wait for the one that has just died, while every slot ran dry.
     alive: () =>
       cluster
         .members()
         .flatMap(({ id, state }) => (state === 'alive' && !cluster.isUnreachable(id) ? [id] : [])),
-    isGone: ({ peer, run }) => {
+    isGone: ({ peer, run, isGuest }) => {
+      if (isGuest) return !guests.get(peer)
       const member = cluster.member(peer)
       return (
         member !== undefined && (member.run !== run || member.state === 'dead' || member.state === 'left')
       )
     },
-    zoneOf: (peer) => cluster.member(peer)?.zone,
+    zoneOf: (peer) => (cluster.member(peer) ?? guests.get(peer))?.zone,
     hostOf: (peer) => cluster.member(peer)?.host,
-    nameOf: (peer) => `peer ${cluster.member(peer)?.address ?? peer}`,
+    nameOf: (peer) => {
+      const guest = guests.get(peer)
+      return guest ? `guest ${guest.address}` : `peer ${cluster.member(peer)?.address ?? peer}`
+    },
     holders: (block) => store.holders(block),
     isLost: (file) => store.isLost(file),
   }

@@ -1,8 +1,8 @@
-// One peer: its folder, its network, and the election, store and scheduler wired to them.
+// One member: its folder, its network, and the election, store and scheduler wired to them.
 
-import { mkdir, readdir, rm } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
+import type { Logger } from 'pino'
 import { Cluster, type Message, type Rumour } from '../../election/index.ts'
 import { defaultSlots } from '../../jobs/index.ts'
 import { optimiseLessEagerly } from '../../jobs/process/compiler.ts'
@@ -10,56 +10,36 @@ import { isOnLocalDisk } from '../../jobs/process/linux.ts'
 import { AttemptLogs, ReplicatedState } from '../../scheduler/index.ts'
 import { messageOf, StoreClient } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
+import { FOR_GUESTS } from '../guest/protocol.ts'
 import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
-import { keptResultsIn } from '../home/reuse.ts'
 import { collectAtRest, Network, type NetworkOptions } from '../net/index.ts'
 import type { StatusServer } from '../ui/http/server.ts'
 import { listenForPeer } from '../ui/http/server.ts'
 import { viewService } from '../ui/source/service.ts'
 import { clientServices } from './client-services.ts'
 import { hangUpOnMoved, PeerDiscovery } from './discovery.ts'
+import { guestService } from './for-guests.ts'
 import { Inquiries } from './inquiries.ts'
 import { Links, type PeerCluster } from './links.ts'
 import { type AddressOptions, advertisedAddress, listenCandidates } from './listening.ts'
-import { createLog } from './log.ts'
+import type { Life, NextLife, PeerOptions } from './lives.ts'
 import { MasterRole } from './master-role.ts'
 import type { Wiring } from './mastership.ts'
 import { Reachability } from './reachability.ts'
 import { yieldScratchToLog } from './scratch.ts'
 import { openStore, startWorker } from './worker-role.ts'
+import { openWorkplace } from './workplace.ts'
 
 /** Time for the answer to `mrpeer leave` to get out before the network closes. */
 const LAST_REPLY_MS = 100
 /** With no more files and tasks than this, a full collection takes a small part of the lease. */
 const FEW_ITEMS = 50_000
 
-export interface PeerOptions extends AddressOptions {
-  dir?: string
-  slots?: number
-  zone?: string
-  http?: string
-}
-
-export interface Peer {
-  /** Hands over its task outputs and the lease, and shuts down. Started on the same folder, the peer rejoins. */
-  stop(): Promise<void>
-  /** Resolves after `stop` or `mrpeer leave`, and rejects on a fault that the peer cannot outlive. */
-  ended: Promise<void>
-}
-
-export async function startPeer(options: PeerOptions): Promise<Peer> {
+export async function startMember(options: PeerOptions, log: Logger): Promise<Life> {
   const { slots = defaultSlots(), zone = '' } = options
-  const log = createLog()
   const key = loadKey({ create: true })
   const folder = await claimFolder(options.dir)
-  const results = keptResultsIn(folder.dir)
-  // Before the worker's first report, after which a master looks for kept results only once.
-  await results.cache.open()
-  const scratchDir = join(folder.dir, 'scratch')
-  // The folder itself stays, since a full disk might not give it back.
-  await mkdir(scratchDir, { recursive: true })
-  for (const name of await readdir(scratchDir))
-    await rm(join(scratchDir, name), { recursive: true, force: true, maxRetries: 3 })
+  const { results, scratchDir } = await openWorkplace(folder.dir)
 
   let cluster: PeerCluster | undefined
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
@@ -99,13 +79,14 @@ export async function startPeer(options: PeerOptions): Promise<Peer> {
   )
   log.info(`Its status page is on ${http.address}; mrpeer ui opens it`)
   reachability.watch(options.join, address)
+  if (discovery) reachability.watchDiscovered(discovery).catch(() => {})
   void discovery?.run(cluster, log, (moved) => folder.announce(moved, (message) => log.warn(message)))
   const ended = peer.ended.finally(() => {
     discovery?.stop()
     // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
     return folder.release().catch(onError)
   })
-  return { ended, stop: () => peer.stop().then(() => ended) }
+  return { ended, stop: peer.stop }
 }
 
 async function listen(addresses: AddressOptions, options: NetworkOptions): Promise<Network> {
@@ -125,9 +106,12 @@ async function run(
   network: Network,
   http: StatusServer,
   { dir, scratchDir, slots }: { dir: string; scratchDir: string; slots: number },
-): Promise<Peer> {
-  const { cluster, links, log } = wiring
-  const ending = Promise.withResolvers<void>()
+): Promise<Life> {
+  const { cluster, links, reachability } = wiring
+  const ending = Promise.withResolvers<NextLife | undefined>()
+  void reachability.undialable.then((finding) =>
+    ending.resolve({ as: 'guest', dir, bound: network.address, ...finding }),
+  )
   cluster.on('fatal', ending.reject)
   // The log is replayed while the rest starts. A fault in it waits for `ended`, and must not count as unhandled.
   ending.promise.catch(() => {})
@@ -135,13 +119,14 @@ async function run(
   network.onGossip<Rumour>((rumour) => cluster.hear(rumour))
   network.onConnectionLost((address) => cluster.connectionLost(address))
 
-  const masterRole = new MasterRole(wiring, async () => {
+  const logs = new AttemptLogs(join(dir, 'logs'))
+  async function fs(): Promise<StoreClient> {
     const { gateway } = await opening
     return new StoreClient((call) => call(gateway))
-  })
+  }
+  const masterRole = new MasterRole(wiring, fs, logs)
   const opening = openStore(wiring, dir)
   const store = await opening
-  const logs = new AttemptLogs(join(dir, 'logs'))
   const worker = startWorker(wiring, network, { store, logs, slots, scratchDir })
   yieldScratchToLog(wiring, scratchDir)
   const stopCollecting = collectAtRest(() => wiring.state.itemCount() <= FEW_ITEMS)
@@ -156,11 +141,12 @@ async function run(
       worker.stay()
       throw error
     }
-    setTimeout(ending.resolve, LAST_REPLY_MS)
+    setTimeout(() => ending.resolve(undefined), LAST_REPLY_MS)
   }
   const services = clientServices({ ...wiring, store, logs, leave })
   for (const [name, service] of Object.entries(services)) network.serve(name, service)
   links.serve('peer', services.peer)
+  network.serve(FOR_GUESTS, guestService(cluster))
   http.views = viewService({
     ...wiring,
     dir,
@@ -170,21 +156,21 @@ async function run(
     status: () => services.peer.status({}),
   })
   network.serve('views', http.views)
+  links.serve('views', http.views)
 
   const ended = ending.promise.finally(async () => {
     stopCollecting()
-    wiring.reachability.stop()
+    reachability.stop()
     await Promise.all([cluster.stop(), worker.stop()])
     masterRole.stop()
     store.stop()
     http.close()
     await network.stop()
-    log.info('Stopped')
   })
   async function stop(): Promise<void> {
     cluster.announceStop()
     await worker.handOver()
-    ending.resolve()
+    ending.resolve(undefined)
   }
   return { ended, stop }
 }

@@ -6,21 +6,33 @@ import type { Logger } from '../../election/index.ts'
 import { messageOf } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
 import type { Network } from '../net/index.ts'
+import type { PeerPlace } from '../services.ts'
 import type { PeerCluster } from './links.ts'
+import type { Undialable } from './lives.ts'
 
 const SERVICE = 'reachability'
 const RECHECK_MS = 2000
+const LONGEST_RECHECK_MS = 30_000
 
 interface ReachabilityService {
   identify(request: object): Promise<{ id: string }>
   /** Dials the caller at the address that it gives for itself, and says what went wrong. */
-  dialBack(caller: { id: string; address: string }): Promise<{ failure?: string }>
+  dialBack(caller: PeerPlace, signal?: AbortSignal): Promise<DialBack>
+}
+
+interface DialBack {
+  failure?: string
+  /** The peer that dialled is in a cluster, and that cluster does not count on the caller. */
+  mayBeGuest?: boolean
 }
 
 export class Reachability {
   /** What is wrong between this peer and each address of its --join list. */
   private readonly findings = new Map<string, string>()
   private readonly stopped = new AbortController()
+  private readonly foundUndialable = Promise.withResolvers<Pick<Undialable, 'address' | 'explanation'>>()
+  /** Resolves if this peer should be a guest. One that has ever joined a cluster never should. */
+  readonly undialable = this.foundUndialable.promise
 
   constructor(
     private readonly network: Network,
@@ -29,14 +41,11 @@ export class Reachability {
   ) {
     network.serve(SERVICE, {
       identify: async () => ({ id: cluster.id }),
-      dialBack: async ({ id, address }) => {
-        if (id === cluster.id) return {}
-        try {
-          const found = await this.at(address).identify({})
-          return found.id === id ? {} : { failure: `From there, ${address} leads to another peer` }
-        } catch (error) {
-          return { failure: messageOf(error) }
-        }
+      dialBack: async (caller) => {
+        const { id } = caller
+        const failure = id === cluster.id ? undefined : await this.whyNotDialled(caller)
+        const isKnown = cluster.member(id) || cluster.lastKnownVoters().some((voter) => voter.id === id)
+        return { failure, mayBeGuest: cluster.master !== undefined && !isKnown }
       },
     } satisfies ReachabilityService)
   }
@@ -44,6 +53,16 @@ export class Reachability {
   /** Checks the way to each of `join` and back, for as long as this peer is outside a cluster or unreachable. */
   watch(join: string[], address: string): void {
     for (const other of join) this.watchOne(other, address).catch(() => {})
+  }
+
+  /** A peer that is found and can be dialled joins at once, so one that is still outside asks why. */
+  async watchDiscovered(discovery: { address: string; addresses(): string[] }): Promise<void> {
+    for (let turn = 0; ; turn++) {
+      await sleep(RECHECK_MS, undefined, { signal: this.stopped.signal })
+      if (this.cluster.clusterId !== undefined) return
+      const found = discovery.addresses()
+      if (found.length > 0) await this.examine(found[turn % found.length], discovery.address)
+    }
   }
 
   problems(): string[] {
@@ -73,13 +92,17 @@ export class Reachability {
     address: string,
   ): Promise<{ text: string; isAbsent?: boolean } | undefined> {
     try {
-      const { failure } = await this.at(other).dialBack({ id: this.cluster.id, address })
+      const { failure, mayBeGuest } = await this.at(other).dialBack({ id: this.cluster.id, address })
       if (!failure) return undefined
-      return {
-        text:
-          `The peer at ${other} cannot dial this one back. ${failure}. Open that port to the other peers, ` +
-          'or restart with --advertise HOST:PORT, an address at which they reach this machine.',
-      }
+      const cause = `The peer at ${other} cannot dial this one back. ${failure}.`
+      const way =
+        'that port to the other peers, or restart with --advertise HOST:PORT, an address at which they reach this machine.'
+      if (!mayBeGuest || this.cluster.clusterId !== undefined) return { text: `${cause} Open ${way}` }
+      this.foundUndialable.resolve({
+        address,
+        explanation: `${cause} So this peer is a guest: it computes, and neither votes nor stores data. To make it a member, open ${way}`,
+      })
+      return undefined
     } catch (error) {
       // A member needs its --join list no longer, and the status tells of the peers that are down.
       if (this.cluster.master) return undefined
@@ -87,7 +110,37 @@ export class Reachability {
     }
   }
 
+  private async whyNotDialled({ id, address }: PeerPlace): Promise<string | undefined> {
+    try {
+      const found = await this.at(address).identify({})
+      return found.id === id ? undefined : `From there, ${address} leads to another peer`
+    } catch (error) {
+      return messageOf(error)
+    }
+  }
+
   private at(address: string): ReachabilityService {
     return this.network.remote(address, SERVICE)
+  }
+}
+
+/**
+ * For a peer that is a guest only because it could not be dialled. Resolves once some of `others` answer, and all of those
+ * can dial it. So a name that was slow to resolve, or a port that is opened later, still ends in a member.
+ */
+export async function untilDialable(
+  network: Network,
+  self: PeerPlace,
+  others: () => string[],
+  signal: AbortSignal,
+): Promise<void> {
+  network.serve(SERVICE, { identify: async () => ({ id: self.id }) })
+  for (let pauseMs = RECHECK_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_RECHECK_MS)) {
+    await sleep(pauseMs, undefined, { signal })
+    const asked = others().map((other) =>
+      network.remote<ReachabilityService>(other, SERVICE).dialBack(self, signal),
+    )
+    const answers = (await Promise.allSettled(asked)).filter((answer) => answer.status === 'fulfilled')
+    if (answers.length > 0 && answers.every(({ value }) => !value.failure)) return
   }
 }

@@ -1,4 +1,5 @@
 import type { ClusterStatus, PeerReport } from '../client/types.ts'
+import type { Guest } from './guest-list.ts'
 import { livePeers } from './inquiries.ts'
 import type { PeerCluster } from './links.ts'
 import type { Mastership, Wiring } from './mastership.ts'
@@ -6,7 +7,7 @@ import { problemsOf, type Room } from './problems.ts'
 
 export function statusAtMaster(
   { cluster, state }: Wiring,
-  { store, scheduler }: Mastership,
+  { store, scheduler, guests }: Mastership,
   present: Map<string, Room>,
 ): ClusterStatus {
   // Any of these may have been a voter or held a copy, so each counts as a loss already taken.
@@ -27,7 +28,7 @@ export function statusAtMaster(
     term: cluster.master?.term ?? 0,
     masterSince: cluster.master?.since ?? 0,
     survives: Math.max(0, Math.min(voterMargin, fewestCopies - 1) - silent.length),
-    peers,
+    peers: [...peers, ...guests.all().map(reportOfGuest)],
     keptUploadBytes: state.table.uploads.bytes,
     problems: problemsOf({
       peers,
@@ -78,6 +79,11 @@ export function whyNoMaster(cluster: PeerCluster): string {
   // No election is promised: the voters may have changed while these peers were down, or may not reach each other.
   const restart = down.length > 0 ? `start ${names}, and ` : ''
   return `There is no master at the moment, though ${inReach}. If that lasts, ${restart}check the network between the voters.`
+}
+
+/** One that is not alive is not listed. */
+function reportOfGuest({ id, address, pid, zone, slots }: Guest): PeerReport {
+  return { id, address, pid, zone, slots, role: 'guest', state: 'alive' }
 }
 
 function peersOf(cluster: PeerCluster, master?: string): PeerReport[] {

@@ -1,4 +1,4 @@
-// What every peer does, master or not: it keeps blocks and runs tasks.
+// What every member does, master or not: it keeps blocks and runs tasks.
 
 import { join } from 'node:path'
 import { type Logger, replaySetAside, setAsideLogs } from '../../election/index.ts'
@@ -8,13 +8,17 @@ import { type NamedFiles, Shuffle, Store, type StoreMasterService, unwrap } from
 import { TASK_ENTRY } from '../assets.ts'
 import type { Network } from '../net/index.ts'
 import { forwarding, STORE_MASTER_METHODS } from './forwarding.ts'
-import type { PeerCluster } from './links.ts'
+import type { Links, PeerCluster } from './links.ts'
 import type { Wiring } from './mastership.ts'
 import { warmUpOnNotice } from './warm-up.ts'
 
+export function storeMasterOf(links: Links): StoreMasterService {
+  return forwarding(STORE_MASTER_METHODS, links.followMaster<StoreMasterService>('master-store'))
+}
+
 /** `dir` is the peer's folder. */
 export async function openStore({ cluster, links, results, log }: Wiring, dir: string): Promise<Store> {
-  const master = forwarding(STORE_MASTER_METHODS, links.followMaster<StoreMasterService>('master-store'))
+  const master = storeMasterOf(links)
   const store = await Store.open(join(dir, 'blocks'), {
     id: cluster.id,
     run: runOf(cluster),
@@ -66,6 +70,7 @@ export function startWorker(
     cluster.master &&
     worker.follow({ cluster: cluster.clusterId ?? '', master: cluster.master.id, term: cluster.master.term })
   links.serve('shuffle', shuffle.service)
+  links.serve('deposits', worker.deposits)
   links.onMessage<Orders>('orders', (orders) => worker.receive(orders))
   cluster.on('master', follow)
   follow()

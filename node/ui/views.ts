@@ -48,6 +48,8 @@ export interface Overview extends ClusterStatus {
   history: ClusterHistory
   /** Only a master knows. */
   jobs?: { counts: Record<JobSummary['state'], number>; latest: JobRow[] }
+  /** The tasks that wait only for a slot. */
+  waitingTasks?: number
 }
 
 export interface JobView {

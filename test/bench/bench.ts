@@ -10,6 +10,7 @@ import { distant } from './distant.ts'
 import { engines } from './engines.ts'
 import { failover, saturation } from './failover.ts'
 import { incremental, watch } from './fresh.ts'
+import { guests } from './guests.ts'
 import { heap, heapFiles, heapJobs } from './heap.ts'
 import { external, large } from './large.ts'
 import { kills, speedup, straggler } from './paper.ts'
@@ -36,6 +37,7 @@ const SUITES = {
   saturation,
   straggler,
   kills,
+  guests,
   speedup,
   fusion,
   pagerank,

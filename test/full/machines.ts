@@ -9,7 +9,7 @@ const PORT = 7400
 
 const ip = (...args) => execFileSync('ip', args)
 
-function makeNamespace(name) {
+export function makeNamespace(name) {
   ip('netns', 'add', name)
   onTestFinished(() => void ip('netns', 'delete', name))
   ip('-n', name, 'link', 'set', 'lo', 'up')

@@ -1,10 +1,11 @@
-// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders | --discovery | --spreading] [--bail] [--trace]
+// npm run sim -- [--seeds COUNT] [--from SEED] [--election-only | --sharing | --holders | --guests | --discovery | --spreading] [--bail] [--trace]
 import { setImmediate } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import { simulateDiscovery } from './discovery.ts'
 import { simulateHolders } from './holders.ts'
 import { Ledger } from './ledger.ts'
 import { MapReduce } from './mapreduce/application.ts'
+import { MapReduceWithGuests } from './mapreduce/guests.ts'
 import { simulateSharing } from './sharing.ts'
 import { simulate } from './simulate.ts'
 import { simulateSpreading } from './spreading.ts'
@@ -18,12 +19,13 @@ const { values } = parseArgs({
     holders: { type: 'boolean' },
     spreading: { type: 'boolean' },
     discovery: { type: 'boolean' },
+    guests: { type: 'boolean' },
     bail: { type: 'boolean' },
     trace: { type: 'boolean' },
   },
 })
 const [first, count] = [Number(values.from), Number(values.seeds)]
-const Application = values['election-only'] ? Ledger : MapReduce
+const Application = values['election-only'] ? Ledger : values.guests ? MapReduceWithGuests : MapReduce
 
 async function main() {
   let failures = 0

@@ -21,7 +21,7 @@ export async function leave(named: string | undefined, flags: ClusterFlags): Pro
 /** Leaving is for good, so a peer is never picked from several. */
 async function impliedPeer(flags: ClusterFlags): Promise<string> {
   const given = flags.peer ?? (process.env.MRPEER_PEER || undefined)?.split(',')
-  const candidates = given ?? (await runningPeers()).map(({ address }) => address)
+  const candidates = given ?? (await runningPeers()).map(({ address, guestId }) => guestId ?? address)
   if (candidates.length === 1 && candidates[0] !== DISCOVER) return candidates[0]
   throw new MrpeerError('USAGE', 'Name the peer that is to leave, by the id or address in "mrpeer status"')
 }

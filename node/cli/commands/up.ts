@@ -49,12 +49,12 @@ class Launch {
 
   /** Starts peers until `count` run in this home, and gives them all once they listen. */
   async growTo(count: number): Promise<RunningPeer[]> {
-    for (let running = (await runningPeers()).length; running < count; running++) {
+    for (let running = (await runningMembers()).length; running < count; running++) {
       this.started.push(new BackgroundPeer(this.started.length + 1, this.args))
     }
     this.deadline = performance.now() + BASE_TIMEOUT_MS + count * TIMEOUT_PER_PEER_MS
     for (;;) {
-      const peers = await runningPeers()
+      const peers = await runningMembers()
       if (this.started.every(({ pid }) => peers.some((peer) => peer.pid === pid))) return peers
       await this.pause('Some peers have not begun to listen.')
     }
@@ -89,6 +89,10 @@ class Launch {
   }
 }
 
+async function runningMembers(): Promise<RunningPeer[]> {
+  return (await runningPeers()).filter(({ guestId }) => guestId === undefined)
+}
+
 async function findsMaster(client: ClusterClient): Promise<boolean> {
   for (
     const giveUpAt = performance.now() + MASTERLESS_MS;
@@ -107,7 +111,7 @@ function hasFormed({ master, peers }: ClusterStatus, expected: RunningPeer[]): b
 
 /** Whether the cluster has all the standbys and all the margin that its size allows. */
 function hasSettled({ master, peers, survives }: ClusterStatus): boolean {
-  const alive = peers.filter(({ state }) => state === 'alive')
+  const alive = peers.filter(({ state, role }) => state === 'alive' && role !== 'guest')
   const voters = alive.length >= 5 ? 5 : Math.min(alive.length, 3)
   const standbys = alive.filter(({ role }) => role === 'standby').length
   // Two peers count as a margin of one, since those of one home can break their tie.

@@ -1,4 +1,4 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import { clusterCommand, examples, lazy, reporting, slotCount } from './shared.ts'
 import { address, addresses, integer, nonEmpty } from './values.ts'
 
@@ -28,6 +28,11 @@ export function addClusterCommands(program: Command): void {
       'join the peers on the local network that hold the key; n machines may found a cluster',
       integer(1, MAX_FOUNDERS),
     )
+    .addOption(
+      new Option('--guest', 'only compute: it needs no open port, and may vanish at any moment').conflicts(
+        'advertise',
+      ),
+    )
     .option('--dir <folder>', "this peer's data (default: the first free folder in the home)", nonEmpty)
     .option('--slots <n>', 'tasks at once (default: one a core)', slotCount)
     .option('--zone <name>', 'a rack or site; voters and copies are spread over zones', nonEmpty)
@@ -40,6 +45,7 @@ export function addClusterCommands(program: Command): void {
         'mrpeer start --join a:7400                 on a fourth machine, later',
         'mrpeer start --discover 3                  on three machines of one network, with one key: a new cluster',
         'mrpeer start --discover                    on a fourth machine there, later',
+        'mrpeer start --guest --join a:7400         on a laptop or a spot machine',
       ),
     )
     .action(lazy(loadStart, 'start'))

@@ -2,7 +2,7 @@ import type { ClusterStatus } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
 import { formatBytes, formatDuration, plural, table } from './format.ts'
 
-const ROLES = ['master', 'standby', 'worker']
+const ROLES = ['master', 'standby', 'worker', 'guest']
 
 export function renderStatus(status: ClusterStatus, now: number): string {
   const peers = status.peers.toSorted(
@@ -36,7 +36,9 @@ function keptLines({ peers, keptUploadBytes = 0 }: ClusterStatus): string[] {
 }
 
 function headline({ master, term, masterSince, survives, peers }: ClusterStatus, now: number): string {
-  const alive = `${plural(peers.filter(({ state }) => state === 'alive').length, 'peer')} alive`
+  const guests = peers.filter(({ role }) => role === 'guest').length
+  const members = peers.filter(({ state }) => state === 'alive').length - guests
+  const alive = `${plural(members, 'peer')} alive${guests > 0 ? `, and ${plural(guests, 'guest')}` : ''}`
   if (master === null) return `No master. ${alive}.`
   const address = peers.find(({ id }) => id === master)?.address ?? master
   const margin =

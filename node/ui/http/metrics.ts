@@ -9,9 +9,11 @@ export function renderMetrics(overview: Overview): string {
   return [...clusterMetrics(overview), ...peerMetrics(overview)].map(render).join('')
 }
 
-function clusterMetrics({ master, term, masterSince, survives, peers, problems, jobs }: Overview): Metric[] {
+function clusterMetrics(overview: Overview): Metric[] {
+  const { master, term, masterSince, survives, peers, problems, jobs, waitingTasks } = overview
   const states = { alive: 0, suspect: 0, dead: 0, left: 0 }
-  for (const { state } of peers) states[state]++
+  const members = peers.filter(({ role }) => role !== 'guest')
+  for (const { state } of members) states[state]++
   const alive = peers.filter(({ state }) => state === 'alive')
   const ifMaster = (value: number): Value => (master === null ? undefined : value)
   return [
@@ -20,9 +22,15 @@ function clusterMetrics({ master, term, masterSince, survives, peers, problems, 
     ['mrpeer_master_since_seconds', 'When the master was elected', ifMaster(masterSince / 1000)],
     ['mrpeer_survives', 'How many more peers can be lost at once', survives],
     ['mrpeer_problems', 'How many problems mrpeer status lists', problems.length],
-    ['mrpeer_peers', "The cluster's peers", states],
+    ['mrpeer_peers', "The cluster's peers, without its guests", states],
+    [
+      'mrpeer_guests',
+      'The guests that are in touch with the master',
+      ifMaster(peers.length - members.length),
+    ],
     ['mrpeer_slots', 'The slots of the live peers', sum(alive.map(({ slots }) => slots))],
     ['mrpeer_busy_slots', 'Those in use', ifMaster(sum(alive.map(({ busySlots = 0 }) => busySlots)))],
+    ['mrpeer_waiting_tasks', 'Tasks that wait only for a slot', waitingTasks],
     ['mrpeer_jobs', 'The jobs that the cluster remembers', jobs?.counts],
   ]
 }

@@ -28,17 +28,25 @@ export function masterViews(parts: MasterParts, history: () => ClusterHistory): 
   const { cluster, state, mastership } = parts
 
   async function overview(): Promise<Overview> {
-    const { scheduler } = mastership()
+    const { scheduler, guests } = mastership()
     const [status, vitals] = await Promise.all([parts.status(), askVitals(parts)])
     const busy = scheduler.busySlots()
     const peers = status.peers.map((peer) => ({
       ...peer,
-      vitals: vitals.get(peer.id),
+      vitals: vitals.get(peer.id) ?? guests.get(peer.id)?.vitals,
       busySlots: busy.get(peer.id) ?? 0,
       lag: cluster.lagOf(peer.id),
     }))
     const jobs = listJobs(state, scheduler)
-    return { ...status, nowMs: Date.now(), askedPeer: cluster.id, peers, history: history(), jobs }
+    return {
+      ...status,
+      nowMs: Date.now(),
+      askedPeer: cluster.id,
+      peers,
+      history: history(),
+      jobs,
+      waitingTasks: scheduler.waitingTasks(),
+    }
   }
 
   return {

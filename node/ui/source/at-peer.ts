@@ -13,14 +13,16 @@ export interface OwnViews {
   logs(request: { id: string; task: string }, signal?: AbortSignal): Promise<Excerpt<AttemptLog>>
 }
 
+export async function vitalsOf(dir: string, http: string): Promise<Vitals> {
+  const { bavail, blocks, bsize } = await statfs(dir)
+  const { user, system } = process.cpuUsage()
+  const disk = { freeBytes: bavail * bsize, totalBytes: blocks * bsize }
+  return { http, disk, memoryBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 }
+}
+
 export function ownViews({ dir, http, logs }: { dir: string; http: string; logs: AttemptLogs }): OwnViews {
   return {
-    async vitals() {
-      const { bavail, blocks, bsize } = await statfs(dir)
-      const { user, system } = process.cpuUsage()
-      const disk = { freeBytes: bavail * bsize, totalBytes: blocks * bsize }
-      return { http, disk, memoryBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 }
-    },
+    vitals: () => vitalsOf(dir, http),
 
     logs: throttled(async ({ id, task }) => {
       const found = new Set<string>()

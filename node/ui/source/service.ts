@@ -82,7 +82,7 @@ async function gatherLogs(
   await Promise.allSettled(
     livePeers(cluster).map(async ({ id, address }) => {
       const found = await links.remote<OwnViews>(id, 'own-views').logs(request, AbortSignal.timeout(WAIT_MS))
-      logs.push(...found.items.map((log) => ({ ...log, peer: address })))
+      logs.push(...found.items.map((log) => ({ peer: address, ...log })))
       total += found.total
     }),
   )

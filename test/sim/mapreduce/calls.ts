@@ -42,6 +42,7 @@ export class Calls {
     if (peer === participant.id) this.process.after(0, () => this.receive(envelope))
     else if (address)
       world.network.send(this.process, address, ({ program }) => program.calls.receive(envelope))
+    else this.sendBack?.(peer, envelope)
   }
 
   /** Gives the reply, or undefined if none came. */

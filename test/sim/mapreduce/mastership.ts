@@ -12,6 +12,7 @@ export class SimMastership {
   isOver = false
   flushIsDue = false
   referee = new Referee()
+  guests = new Map()
 
   constructor(peer, term) {
     const { participant, state } = peer
@@ -19,7 +20,11 @@ export class SimMastership {
     this.calls = peer.calls
     this.repair = new Repair(state.namespace)
     this.holders = (block) => this.repair.preferredHolders(block).map(({ id }) => id)
-    const fleet = fleetOf(participant, { holders: this.holders, isLost: (file) => this.repair.isLost(file) })
+    const fleet = fleetOf(
+      participant,
+      { holders: this.holders, isLost: (file) => this.repair.isLost(file) },
+      this.guests,
+    )
     const { tally } = peer.application.oracle
     this.master = new Master(peer.id, term, state.table, fleet, {
       opened: (attempt, adopted) => {

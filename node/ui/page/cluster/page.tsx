@@ -32,6 +32,7 @@ export function ClusterPage({ overview }: { overview: Overview }): VNode {
 function Figures({ master, term, masterSince, survives, peers, nowMs }: Overview): VNode {
   const alive = peers.filter(({ state }) => state === 'alive')
   const standbys = alive.filter(({ role }) => role === 'standby').length
+  const guests = alive.filter(({ role }) => role === 'guest').length
   const missing = peers.filter(({ state }) => state === 'suspect' || state === 'dead').length
   const slots = alive.reduce((sum, peer) => sum + peer.slots, 0)
   const busy = alive.reduce((sum, peer) => sum + (peer.busySlots ?? 0), 0)
@@ -44,8 +45,9 @@ function Figures({ master, term, masterSince, survives, peers, nowMs }: Overview
       <Figure label="Can lose" value={counted(survives, 'peer')} tone={survives > 0 ? 'good' : 'warn'}>
         {survives > 0 ? 'at once, and go on' : 'it has no margin'}
       </Figure>
-      <Figure label="Peers" value={`${alive.length} alive`}>
+      <Figure label="Peers" value={`${alive.length - guests} alive`}>
         {master && counted(standbys, 'standby')}
+        {guests > 0 && `, and ${counted(guests, 'guest')}`}
         {missing > 0 && <span class="bad">{`${master ? ', ' : ''}${missing} missing`}</span>}
       </Figure>
       <Figure label="Slots" value={master ? `${busy} of ${slots}` : slots}>

@@ -10,7 +10,8 @@ const NEARLY_FULL = 0.9
 
 export function Peers({ peers, askedPeer, master }: Overview): VNode {
   const [showsAll, setShowsAll] = useState(false)
-  const isNotable = ({ role, state }: PeerView): number => Number(role !== 'worker' || state !== 'alive')
+  const isNotable = ({ role, state }: PeerView): number =>
+    Number(role === 'master' || role === 'standby' || state !== 'alive')
   const foremost = new Set(peers.toSorted((a, b) => isNotable(b) - isNotable(a)).slice(0, CARDS_SHOWN))
   const shown = showsAll ? peers : peers.filter((peer) => foremost.has(peer))
   return (
@@ -29,7 +30,7 @@ export function Peers({ peers, askedPeer, master }: Overview): VNode {
 
 function Card({ peer, isAsked, hasMaster }: { peer: PeerView; isAsked: boolean; hasMaster: boolean }): VNode {
   const { id, address, pid, zone, role, state, slots, busySlots, lag, vitals } = peer
-  const standing = state !== 'alive' ? state : hasMaster && !vitals ? 'silent' : role
+  const standing = state !== 'alive' ? state : hasMaster && !vitals && role !== 'guest' ? 'silent' : role
   const used = vitals ? 1 - vitals.disk.freeBytes / vitals.disk.totalBytes : 0
   const isBusyKnown = vitals && busySlots !== undefined
   return (
