@@ -71,23 +71,27 @@ it('the guide leads from one laptop to three machines', async () => {
   expect(doc('deploy/mrpeer.service')).toContain(steps.find(([, , script]) => script.includes('--join'))[2])
 })
 
-it("the StatefulSet's arguments found a cluster", async () => {
+it("the StatefulSet's arguments found a cluster, and the Deployment's add a guest", async () => {
   const box = sandbox()
   const pods = [0, 1, 2].map((number) => `mrpeer-${number}`)
-  const on = network(
-    box,
-    pods.map((pod) => `${pod}.mrpeer`),
-  )
-  const flags = doc('deploy/statefulset.yaml')
-    .match(/(?<=- )--\S+/g)
-    .join(' ')
+  const on = network(box, [...pods.map((pod) => `${pod}.mrpeer`), 'guest'])
+  const flagsIn = (name) =>
+    doc(name)
+      .match(/(?<=- )--\S+/g)
+      .join(' ')
   const key = box.write('key', 'a'.repeat(64))
   const withKey = (name, script) => on(name, `export MRPEER_KEY_FILE='${key}'\n${script}`)
   const peers = pods.map((pod) =>
-    withKey(`${pod}.mrpeer`, `mrpeer start ${flags.replace('$(POD_NAME)', pod)}`),
+    withKey(
+      `${pod}.mrpeer`,
+      `mrpeer start ${flagsIn('deploy/statefulset.yaml').replace('$(POD_NAME)', pod)}`,
+    ),
   )
+  const guest = withKey('guest', `mrpeer start ${flagsIn('deploy/guests.yaml')}`)
   await Promise.race([
-    untilWhole(withKey, 'mrpeer-0.mrpeer'),
-    ...peers.map(({ ended }) => ended.then(({ stderr }) => Promise.reject(new Error(stderr)))),
+    untilWhole(withKey, 'mrpeer-0.mrpeer').then(() =>
+      until('the guest', () => guest.stderr.includes('Takes tasks')),
+    ),
+    ...[...peers, guest].map(({ ended }) => ended.then(({ stderr }) => Promise.reject(new Error(stderr)))),
   ])
 })

@@ -45,7 +45,8 @@ export class Referee {
 
   closed(attempt) {
     this.attempts.delete(attempt)
-    if (!this.isDispatching) return
+    // A roll call ends in a flush too, and gives up the workers that have died during it.
+    if (!this.isDispatching || !this.schedule.workers.get(attempt.worker)) return
     assert(!attempt.state.ending, `${attempt.id} was preempted after its end`)
     this.preempted.add(attempt.id)
     // A reduce that is still fetching may be only moved from a crowded worker.
