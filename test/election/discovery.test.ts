@@ -80,6 +80,37 @@ describe('--discover N', () => {
     expect(script.settle().commit()).toBe(1)
   })
 
+  test('goes on when the proposer is wiped before it has sent anyone its log', () => {
+    const script = new Script().startAll('abc', { discover: 3 })
+    onFirst(script, 'welcome', (proposer) => {
+      proposer.wipe()
+      proposer.start()
+    })
+    expect(script.settle().commit()).toBe(1)
+  })
+
+  test('keeps its answer to a ballot through a restart, and accepts no lower one', () => {
+    const script = new Script().startAll('ab', { discover: 3 })
+    const [founder, proposer] = script.hosts
+    const ask = (body) => {
+      const message = { cluster: null, from: proposer.peer.member(proposer.id), to: null, notice: null, body }
+      founder.process.handle({ type: 'message', message })
+      script.runFor(100)
+      founder.powerOff()
+      founder.start()
+      return founder.disk.hardState.acceptor
+    }
+    const [low, high, higher] = [1, 2, 3].map((round) => ({ round, id: `ballot ${round}` }))
+    const cluster = { id: 'agreed', ancestors: [] }
+    ask({ type: 'prepare', ballot: high })
+    expect(ask({ type: 'accept', ballot: low, cluster })).toEqual({ ballot: high, accepted: null })
+    ask({ type: 'accept', ballot: high, cluster })
+    expect(ask({ type: 'prepare', ballot: higher })).toEqual({
+      ballot: higher,
+      accepted: { ballot: high, cluster },
+    })
+  })
+
   test('completes the founding of a proposer that alone knows it to be agreed', () => {
     const script = new Script().startAll('abcde', { discover: 3 })
     script.network.partition(script.hosts.slice(3))

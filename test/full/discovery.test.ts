@@ -74,7 +74,7 @@ it('five machines with --discover 5 make one cluster, across splits and their he
   expect(clustersOf(machines).size).toBe(1)
 })
 
-it('later machines and clients find the cluster of their key, and follow its addresses', async () => {
+it('later machines, guests and clients find the cluster of their key, and follow its addresses', async () => {
   const box = sandbox()
   const [laptop, stranger, late, ...founders] = makeMachines(box, 6)
   const peers = [...founders, late]
@@ -94,6 +94,9 @@ it('later machines and clients find the cluster of their key, and follow its add
     stranger.peer.id,
   ])
   await stranger.peer.kill()
+  box.spawn(['start', '--guest', '--discover', '--slots', 1], laptop.options)
+  const hasGuest = ({ peers }) => peers.some(({ role }) => role === 'guest')
+  await late.untilStatus('a guest', hasGuest)
 
   const job = new Gated(box)
   job.open('map', 4)
@@ -107,6 +110,7 @@ it('later machines and clients find the cluster of their key, and follow its add
   await untilKnownAt(peers)
   job.openAll()
   await expectExact(box, job, submit)
+  await late.untilStatus('the guest to have followed', hasGuest)
   expect(clustersOf(peers).size).toBe(1)
 })
 

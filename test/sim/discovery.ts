@@ -24,7 +24,14 @@ export function simulateDiscovery(seed: number, trace?: (line: string) => void):
     if (effect.type === 'log') note(`${host.name} (${host.id}): ${effect.text}`)
     if (clusterId) clusters.add(clusterId)
     assert(clusters.size <= 1, 'two clusters were founded')
-    if (effect.type === 'send' && 'ballot' in effect.message.body) storm.ambush(host)
+    const body = effect.type === 'send' ? effect.message.body : undefined
+    if (!body || !('ballot' in body)) return
+    const storedRound = host.disk.hardState.acceptor?.ballot.round ?? 0
+    assert(
+      body.type !== 'acceptor' || storedRound >= body.ballot.round,
+      'a ballot was answered before it was stored',
+    )
+    storm.ambush(host)
   }
   try {
     storm.run()

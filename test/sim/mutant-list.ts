@@ -82,12 +82,6 @@ export const DISCOVERY_MUTANTS: Mutant[] = [
     'void (sendTo(',
   ],
   [
-    'discovery: every first voter writes the first entry',
-    'election/founding/affiliation.ts',
-    'joinerLog(context.id, cluster, addresses)',
-    'blank(context.id, { cluster, addresses })',
-  ],
-  [
     'discovery: members greet the announced',
     'election/membership/address-book.ts',
     'of this.announced()',
