@@ -48,7 +48,7 @@ export async function reach({
     ? new (await import('./discovery.ts')).ClientDiscovery(network, key)
     : undefined
   const seeds = named.length > 0 ? () => [...addresses, ...(discovery?.addresses() ?? [])] : recordedAddresses
-  const gateway = new Gateway(network, seeds)
+  const gateway = new Gateway(network, seeds, () => discovery?.addresses() ?? [])
   const disconnect = (): Promise<void> => {
     discovery?.stop()
     return network.stop()

@@ -36,10 +36,10 @@ export class ClientDiscovery {
     )
   }
 
-  /** The gateway asks for these when a peer has failed it, which is the time to search again. */
+  /** Where peers are now. These are wanted when a peer has failed its caller, which is the time to search again. */
   addresses(): string[] {
     this.isSearching = true
-    return this.mdns.addresses()
+    return this.mdns.latest()
   }
 
   stop(): void {

@@ -42,10 +42,11 @@ export class Gateway {
   private master?: PeerPlace
   private readonly shortcut = new Shortcut((address) => this.at(address))
 
-  /** `seeds` is asked anew after each failure, since a home's peers come and go. */
+  /** `seeds` is asked anew after each failure, since a home's peers come and go. `announced` are those that discovery hears. */
   constructor(
     private readonly network: Network,
     private readonly seeds: () => string[],
+    private readonly announced: () => string[] = () => [],
   ) {}
 
   /** Takes the first peer to answer, so that a frozen one costs little. */
@@ -85,6 +86,7 @@ export class Gateway {
   ): Promise<Reply> {
     const { signal, patience = BRIEF, onNotice } = options
     const unreachable = new Set<string>()
+    const failed = new Set<string>()
     let troubleSinceMs: number | undefined
     let answeredAtMs = 0
     let notice: string | undefined
@@ -116,10 +118,15 @@ export class Gateway {
             throw noCluster(known, [error])
           await sleep(RETRY_MS, undefined, { signal })
         }
-        if (this.current === address)
-          this.current = known[(known.indexOf(address) + 1) % known.length] ?? address
+        if (this.current === address) this.current = this.after(address, known, failed.add(address))
       }
     }
+  }
+
+  /** The announced go first: if the peers have all moved, each old address would take seconds to fail. */
+  private after(address: string, known: string[], failed: Set<string>): string {
+    const untried = this.announced().find((peer) => !failed.has(peer))
+    return untried ?? known[(known.indexOf(address) + 1) % known.length] ?? address
   }
 
   private known(): string[] {

@@ -22,6 +22,12 @@ export class Announcements {
     return [...this.heardIn.keys()]
   }
 
+  /** Those that answered the latest query that any did. The others may have moved or stopped since. */
+  latest(): string[] {
+    const round = Math.max(...this.heardIn.values())
+    return this.addresses().filter((address) => this.heardIn.get(address) === round)
+  }
+
   hear(address: string): void {
     if (this.heardIn.has(address) || this.heardIn.size < MOST_ADDRESSES) this.heardIn.set(address, this.round)
   }

@@ -42,6 +42,10 @@ export class Mdns {
     return this.announcements.addresses()
   }
 
+  latest(): string[] {
+    return this.announcements.latest()
+  }
+
   /** Moves to the interfaces with these addresses, and asks at once on each that is new. */
   async useInterfaces(ips: string[]): Promise<void> {
     for (const [ip, socket] of this.sockets) {

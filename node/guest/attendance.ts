@@ -31,6 +31,8 @@ export interface AttendanceParts {
   links: Links
   /** Where to look for a member, besides those that it has heard of. */
   seeds(): string[]
+  /** Those that discovery hears. They go first: if the members have all moved, each old address would take seconds to fail. */
+  announced(): string[]
   log: Logger
   signal: AbortSignal
 }
@@ -74,11 +76,19 @@ export class Attendance extends EventEmitter<AttendanceEvents> {
   }
 
   private async followCluster(): Promise<void> {
-    const { directory, seeds } = this.parts
+    const { directory, seeds, announced } = this.parts
+    const tried = new Set<string>()
     for (;;) {
-      for (const address of new Set([...directory.contacts(this.offset), ...seeds()]))
+      const address = [...announced(), ...directory.contacts(this.offset), ...seeds()].find(
+        (each) => !tried.has(each),
+      )
+      if (address === undefined) {
+        tried.clear()
+        await this.pause(LONGEST_RETRY_MS / 2)
+      } else {
+        tried.add(address)
         await this.listenTo(address).catch((error) => this.noteObstacle(error))
-      await this.pause(LONGEST_RETRY_MS / 2)
+      }
     }
   }
 

@@ -44,11 +44,12 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
   const discovery = options.discover
     ? new (await import('../client/discovery.ts')).ClientDiscovery(network, key)
     : undefined
+  const announced = (): string[] => discovery?.addresses() ?? []
   const seeds = (): string[] =>
     join.length > 0 || discovery
-      ? [...join, ...(discovery?.addresses() ?? [])]
+      ? [...join, ...announced()]
       : recordedAddresses().filter((address) => address !== network.address)
-  const attendance = new Attendance({ profile, network, directory, links, seeds, log, signal })
+  const attendance = new Attendance({ profile, network, directory, links, seeds, announced, log, signal })
   const stopWorker = startGuestWorker({ profile, directory, links, attendance, results, scratchDir, log })
 
   const vitals = (): Promise<Vitals> => vitalsOf(folder.dir, http.address)

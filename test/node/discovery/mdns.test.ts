@@ -135,6 +135,15 @@ test('an address is forgotten when it has missed eight queries, however long tha
   expect(queries).toBe(8)
 })
 
+test('an address that has missed a query is not among the latest', () => {
+  const announcements = new Announcements()
+  announcements.hear('10.0.0.1:7400')
+  announcements.tick(true)
+  announcements.hear('10.0.0.2:7400')
+  expect(announcements.latest()).toEqual(['10.0.0.2:7400'])
+  expect(announcements.addresses()).toHaveLength(2)
+})
+
 test('announcements take bounded room', () => {
   const announcements = new Announcements()
   for (let port = 1; port <= 2 * MOST_ADDRESSES; port++) announcements.hear(`10.0.0.1:${port}`)
