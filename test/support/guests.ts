@@ -10,7 +10,7 @@ export async function startGuest(box, options) {
   const guest = spawnGuest(box, options)
   await until('a guest to reach the master', () => {
     if (!guest.isRunning) throw new Error(`A guest did not start:\n${guest.stderr}`)
-    return guest.stderr.includes('Takes tasks from the master')
+    return guest.stderr.includes('is a guest, with') && guest.stderr.includes('Takes tasks from the master')
   })
   guest.id = /Peer (\w+) is a guest, with/.exec(guest.stderr)[1]
   return guest
