@@ -83,6 +83,10 @@ export class Attendance extends EventEmitter<AttendanceEvents> {
         (each) => !tried.has(each),
       )
       if (address === undefined) {
+        if (tried.size === 0)
+          this.noteObstacle(
+            new Error('No member has been found yet, by --join, by --discover or in this home'),
+          )
         tried.clear()
         await this.pause(LONGEST_RETRY_MS / 2)
       } else {

@@ -102,6 +102,29 @@ export const SPREADING_MUTANTS: Mutant[] = [
   ['spreading: a target rests after a move', BALANCER, 'isAnswered && restsUntilMs <= nowMs', 'isAnswered'],
 ]
 
+/** These need `--guests`. */
+export const GUEST_MUTANTS: Mutant[] = [
+  [
+    "guests: no job fails on a guest's word",
+    'scheduler/master/reports.ts',
+    'worker.id.isGuest && troubleIn(held)',
+    'undefined',
+  ],
+  ['guests: none is given a planner', 'scheduler/master/workers.ts', 'if (this.id.isGuest) return false', ''],
+  [
+    'guests: none is given a copy',
+    'scheduler/master/workers.ts',
+    'this.isStaying && !this.id.isGuest',
+    'this.isStaying',
+  ],
+  [
+    'guests: a deposit goes with its job',
+    'scheduler/worker/worker.ts',
+    'this.deposits.noteOrders(orders)',
+    '',
+  ],
+]
+
 export const MUTANTS: Mutant[] = [
   ...DISCOVERY_MUTANTS,
   ['one vote a term', LEASE, '(persister.hardState.vote ?? from) === from', 'true'],
@@ -272,6 +295,7 @@ export const MUTANTS: Mutant[] = [
     'this.copies.forgetWorker(worker)',
     '',
   ],
+  ...GUEST_MUTANTS,
   ...HOLDER_MUTANTS,
   ...SPREADING_MUTANTS,
 ]

@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url'
 import { build, type Plugin } from 'esbuild'
 import {
   DISCOVERY_MUTANTS,
+  GUEST_MUTANTS,
   HOLDER_MUTANTS,
   MUTANTS,
   type Mutant,
@@ -32,6 +33,7 @@ function mutate([rule, file, original, replacement]: Mutant): Plugin {
 
 function layerOf(mutant: Mutant): string[] {
   const [, file] = mutant
+  if (GUEST_MUTANTS.includes(mutant)) return ['--guests']
   if (HOLDER_MUTANTS.includes(mutant)) return ['--holders']
   if (SPREADING_MUTANTS.includes(mutant)) return ['--spreading']
   if (DISCOVERY_MUTANTS.includes(mutant)) return ['--discovery']
