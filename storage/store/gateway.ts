@@ -3,10 +3,12 @@ import type { Peers } from '../blocks/peers.ts'
 import { COPIES } from '../blocks/placement.ts'
 import type { BlockReader } from '../blocks/reader.ts'
 import type { BlockWriter } from '../blocks/writer.ts'
-import type { StoreGateway, StoreHost } from '../services.ts'
+import type { BlockService, StoreGateway, StoreHost } from '../services.ts'
 
 const SETTLE_POLL_MS = 100
 const SETTLE_POLLS = 50
+
+type Verified = Awaited<ReturnType<BlockService['verify']>>
 
 /**
  * What a peer serves to the store's clients. It keeps no state, so a client may go on through any other peer.
@@ -28,17 +30,24 @@ export function gateway(
     }
   }
 
+  /** A holder that does not answer gives nothing. */
+  function verify(block: string, holder: string, signal?: AbortSignal): Promise<Verified | undefined> {
+    return peers.call(holder, (peer, link) => peer.verify({ block }, link), signal).catch(() => undefined)
+  }
+
   const check: StoreGateway['check'] = async ({ block }, signal) => {
-    const { holders, damaged } = await locate(block, signal)
-    const results = await Promise.allSettled(
-      holders.map((id) => peers.call(id, (peer, link) => peer.verify({ block }, link), signal)),
-    )
-    const answers = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
-    // The block has moved since it was located.
-    if (answers.some(({ wasTrimmed }) => wasTrimmed)) return check({ block }, signal)
-    const sound = answers.filter((answer) => answer.sound).length
-    const wanted = Math.min(COPIES, peers.live().length)
-    return { sound, damaged: damaged.length + answers.length - sound, wanted }
+    const answers = new Map<string, Verified | undefined>()
+    for (;;) {
+      const { holders, damaged } = await locate(block, signal)
+      const unasked = holders.filter((id) => !answers.has(id))
+      await Promise.all(unasked.map(async (id) => answers.set(id, await verify(block, id, signal))))
+      // The block has moved since it was located, so it has a new holder. No holder is asked twice, so this ends.
+      if (unasked.some((id) => answers.get(id)?.wasTrimmed)) continue
+      const copies = holders.flatMap((id) => answers.get(id) ?? []).filter(({ wasTrimmed }) => !wasTrimmed)
+      const sound = copies.filter((copy) => copy.sound).length
+      const wanted = Math.min(COPIES, peers.live().length)
+      return { sound, damaged: damaged.length + copies.length - sound, wanted }
+    }
   }
 
   return {

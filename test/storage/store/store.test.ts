@@ -226,6 +226,15 @@ describe('upkeep', () => {
     expect(await cluster.store('p1').gateway.check({ block })).toEqual({ sound: 3, damaged: 0, wanted: 3 })
   })
 
+  test('a check reads each copy once, though the master has yet to hear of a trim', async () => {
+    const { cluster, block } = await stored(3)
+    cluster.store('p0').blocks.verify = async () => ({ sound: false, wasTrimmed: true })
+    let reads = 0
+    cluster.onCall = (_, method) => method === 'verify' && reads++
+    expect(await cluster.store('p1').gateway.check({ block })).toEqual({ sound: 2, damaged: 0, wanted: 3 })
+    expect(reads).toBe(3)
+  })
+
   test('a peer with little room declines a move, but takes a copy that is missing', async () => {
     const { cluster, block, outsider } = await stored(4)
     const { blocks, disk } = cluster.store(outsider)
