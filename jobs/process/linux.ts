@@ -17,6 +17,9 @@ const NETWORK_FILE_SYSTEMS = [
 /** Linux does not let a program reopen a socket as /dev/stdin or /dev/stderr. Other systems do. */
 export const CAN_REOPEN_SOCKETS = !IS_LINUX
 
+/** Other systems also refuse a connection to a Unix socket whose backlog is full, as a suspended process's soon is. */
+export const REFUSES_ONLY_DEAD_SOCKETS = IS_LINUX
+
 /**
  * Shell commands that kill every process with "=$1" in its environment, until they find no new one. Elsewhere they
  * find none.

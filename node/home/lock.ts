@@ -1,53 +1,10 @@
 import { randomBytes } from 'node:crypto'
-import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import { mkdir, mkdtemp, readdir, rename, rm, symlink } from 'node:fs/promises'
-import { connect, createServer, type Server } from 'node:net'
+import { mkdir, readdir, rename, rm } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { isDiskFull } from '../../jobs/index.ts'
 import { codeOf } from '../errors.ts'
-
-// A beacon is a listening Unix socket, which proves that its process is alive. The kernel closes it however
-// the process dies, children do not inherit it, and unlike a port or a pid it means the same in every
-// namespace.
-
-/** The least of the systems' limits. A longer path would be cut short without an error. */
-const MAX_SOCKET_PATH_BYTES = 103
-
-export function openBeacon(path: string): Promise<Server> {
-  return withShortPath(path, async (shortPath) => {
-    const server = createServer((socket) => socket.destroy()).unref()
-    await once(server.listen(shortPath), 'listening')
-    return server
-  })
-}
-
-export function isBeaconOpen(path: string): Promise<boolean> {
-  return withShortPath(path, async (shortPath) => {
-    const socket = connect(shortPath)
-    try {
-      await once(socket, 'connect')
-      return true
-    } catch (error) {
-      // Only these prove a death. On Linux a frozen process's full backlog, for one, gives another error.
-      return !['ECONNREFUSED', 'ENOENT', 'ENOTDIR', 'ENOTSOCK'].includes(codeOf(error) ?? '')
-    } finally {
-      socket.destroy()
-    }
-  })
-}
-
-async function withShortPath<T>(path: string, use: (shortPath: string) => Promise<T>): Promise<T> {
-  if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return use(path)
-  // Not TMPDIR, which may be just as long.
-  const shortcut = await mkdtemp('/tmp/mrpeer-')
-  try {
-    await symlink(dirname(path), join(shortcut, 'to'))
-    return await use(join(shortcut, 'to', basename(path)))
-  } finally {
-    await rm(shortcut, { recursive: true })
-  }
-}
+import { isBeaconOpen, openBeacon } from './beacon.ts'
 
 /** A round is repeated only if a rival took the lock and then died. */
 const MAX_ROUNDS = 16
@@ -75,10 +32,10 @@ export async function tryLock(dir: string): Promise<Lock | undefined> {
     },
   )
   try {
-    const server = await openBeacon(hasRoom ? join(claimDir, name) : claimDir)
+    const closeBeacon = await openBeacon(hasRoom ? join(claimDir, name) : claimDir)
     const beacon = join(lockDir, name)
     const release = async (): Promise<void> => {
-      server.close()
+      closeBeacon()
       await rm(beacon, { force: true })
     }
     if (await (hasRoom ? moveIn(claimDir, lockDir) : squeezeIn(claimDir, beacon))) return { beacon, release }
@@ -103,11 +60,11 @@ async function moveIn(claimDir: string, lockDir: string): Promise<boolean> {
 }
 
 /**
- * A full disk has no block for a new folder, but a socket needs none. So the beacon alone moves in, and stays if it
+ * A full disk has no block for a new folder, but a beacon needs none. So it alone moves in, and stays if it
  * finds no living one there. Two who do this at once may both give up, but cannot both stay.
  */
-async function squeezeIn(socket: string, beacon: string): Promise<boolean> {
-  await rename(socket, beacon)
+async function squeezeIn(claim: string, beacon: string): Promise<boolean> {
+  await rename(claim, beacon)
   return !(await hasLivingHolder(dirname(beacon), basename(beacon)))
 }
 

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
+import { isBeaconOpen } from './beacon.ts'
 import { homeDir, PRIVATE_FOLDER } from './home.ts'
-import { isBeaconOpen } from './lock.ts'
 
 const VERSION = 1
 

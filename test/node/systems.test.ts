@@ -1,10 +1,12 @@
 // What differs on other systems, as far as Linux can stand in for them.
 
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs'
-import { describe, expect, test } from 'vitest'
+import { spawn } from 'node:child_process'
+import { existsSync, mkdirSync, renameSync, statSync, symlinkSync } from 'node:fs'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { OutputFolder } from '../../jobs/engine/output/folder.ts'
 import { isOnLocalDisk } from '../../jobs/process/linux.ts'
 import { commandFor } from '../../jobs/streaming/script/shebang.ts'
+import { isBeaconOpen, openBeacon } from '../../node/home/beacon.ts'
 import { folderSink } from '../../scheduler/files/folder-sink.ts'
 import { sandbox } from '../e2e/fixtures.ts'
 
@@ -18,6 +20,20 @@ test('on Windows a command says in one line to use WSL', async () => {
 
 test('elsewhere than on Linux, only the kind of file system that holds / counts as local', async () => {
   expect([await isOnLocalDisk('/', false), await isOnLocalDisk('/dev', false)]).toEqual([true, false])
+})
+
+test('a beacon that is a pipe stays open however often it is asked, and no child keeps it open', async () => {
+  const box = sandbox()
+  const [made, moved] = [box.path('made'), box.path('moved')]
+  const close = await openBeacon(made, false)
+  renameSync(made, moved)
+  const child = spawn('sleep', ['600'], { stdio: 'ignore' })
+  onTestFinished(() => void child.kill())
+  expect(statSync(moved).isFIFO()).toBe(true)
+  // A socket's backlog on macOS is 128.
+  for (let asked = 0; asked < 200; asked++) expect(await isBeaconOpen(moved)).toBe(true)
+  close()
+  expect([await isBeaconOpen(moved), await isBeaconOpen(made)]).toEqual([false, false])
 })
 
 test('a script with no #! line is given to the shell, and a program is not', () => {
