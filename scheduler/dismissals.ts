@@ -3,7 +3,7 @@
 
 import { RecentMap } from '../storage/index.ts'
 
-/** Far more than go in the day for which peers remember the dead. */
+/** Far more than usually go in a day, which is how long peers remember the dead. */
 const REMEMBERED = 1000
 
 /** What a master knows of a peer. The peer raises its `incarnation` whenever it shows that it is alive. */
@@ -38,12 +38,18 @@ export class Dismissals {
   /** What the log lacks: the peers whose address another has taken, and the dismissed ones that are back. */
   due(peers: Peer[]): DismissalCommand[] {
     const taken = new Set(peers.filter(({ state }) => state === 'alive').map(({ address }) => address))
-    return peers.flatMap((peer): DismissalCommand[] => {
-      const { id, address, incarnation } = peer
-      const dismissedAt = this.incarnations.get(id)
-      if (dismissedAt === undefined) return isDown(peer) && taken.has(address) ? [dismissalOf(peer)] : []
-      return peer.state === 'alive' && incarnation > dismissedAt ? [{ type: 'returned', id }] : []
-    })
+    const listed = peers.filter(({ id }) => this.incarnations.has(id))
+    const returned = listed.filter(
+      ({ id, state, incarnation }) =>
+        state === 'alive' && incarnation > (this.incarnations.get(id) as number),
+    )
+    const replaced = peers.filter((peer) => isDown(peer) && taken.has(peer.address) && !this.covers(peer))
+    // One more would push another of these peers off the list, which would then be due again, for ever.
+    const room = REMEMBERED - listed.length
+    return [
+      ...returned.map(({ id }): DismissalCommand => ({ type: 'returned', id })),
+      ...replaced.slice(0, room).map(dismissalOf),
+    ]
   }
 
   snapshot(): DismissalsSnapshot {

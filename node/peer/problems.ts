@@ -58,9 +58,10 @@ function dead({ peers }: Findings): string | undefined {
   const live = new Set(peers.filter(({ state }) => state === 'alive').map(({ address }) => address))
   const down = peers.filter(({ state, address }) => state === 'dead' && !live.has(address))
   if (down.length === 0) return undefined
+  // The command gives the id, since by the time that it is run the address may be a new peer's.
   return (
     `Dead: ${named(down)}. A peer rejoins when it is started on its folder. ` +
-    `Its tasks and copies move by themselves. If it is gone for good, run mrpeer leave ${down[0].address}`
+    `Its tasks and copies move by themselves. If it is gone for good, run mrpeer leave ${down[0].id}`
   )
 }
 

@@ -35,3 +35,12 @@ test.each([
   const peers = [peer('a', old), peer('b', fresh, { address: 'a:7400' })]
   expect(new ReplicatedState().dismissals.due(peers)).toEqual(isReplaced ? [dismissalOf(peers[0])] : [])
 })
+
+test('dismissing comes to an end, though more have died at one address than the log remembers', () => {
+  const state = new ReplicatedState()
+  const dead = Array.from({ length: 1500 }, (_, at) => peer(`old ${at}`, 'dead', { address: 'new:7400' }))
+  const peers = [...dead, peer('new', 'alive')]
+  for (const command of state.dismissals.due(peers)) state.apply({ peers: command })
+  expect(state.dismissals.covers(dead[0])).toBe(true)
+  expect(state.dismissals.due(peers)).toEqual([])
+})

@@ -20,7 +20,7 @@ test.each([
 
 test.each([
   [{ states: ['alive', 'alive', 'suspect'] }, /^Not answering the master: host2:7400\./],
-  [{ states: ['alive', ...Array(7).fill('dead')] }, /^Dead: host1:7400, .* and 2 more\./],
+  [{ states: ['alive', ...Array(7).fill('dead')] }, /^Dead: host1:7400, .* and 2 more\..* mrpeer leave 1$/],
   [{ states: ['alive'], voterMargin: 0 }, /Add peers .* --join host0:7400$/],
   [{ fewestCopies: 1 }, /1 of its 3 copies/],
   [{ fewestCopies: 0 }, /no live copy/],
