@@ -1,13 +1,16 @@
 import { TaskPool } from '../../jobs/index.ts'
 import { TASK_ENTRY } from '../assets.ts'
-import { loadKey, recordedAddresses } from '../home/index.ts'
+import { isKeyGiven, loadKey, recordedAddresses } from '../home/index.ts'
 import { DISCOVER, parseAddress } from '../net/address.ts'
 import { checkPlatform } from '../platform.ts'
 import { ClusterClient } from './cluster-client.ts'
 import { Gateway, noCluster } from './gateway.ts'
 
 export interface ConnectOptions {
-  /** Any members, as `host:port`, or `'discover'` for those on the local network. By default those in MRPEER_PEER, or else the peers of this home. */
+  /**
+   * Any members, as `host:port`, or `'discover'` for those on the local network. By default those in MRPEER_PEER, or else
+   * the peers of this home. If it has none, and MRPEER_KEY or MRPEER_KEY_FILE is set, the default is `'discover'`.
+   */
   peers?: string[]
   /** @internal The process that checks a job then starts while libp2p loads. */
   willSubmit?: boolean
@@ -31,15 +34,9 @@ export async function connect(options: ConnectOptions = {}): Promise<ClusterClie
 export async function reach({
   peers,
 }: ConnectOptions): Promise<{ gateway: Gateway; disconnect(): Promise<void> }> {
-  const named =
-    peers ??
-    process.env.MRPEER_PEER?.split(',')
-      .map((address) => address.trim())
-      .filter(Boolean) ??
-    []
+  const named = peersToTry(peers)
   const addresses = named.filter((name) => name !== DISCOVER)
   for (const address of addresses) parseAddress(address)
-  if (named.length === 0 && recordedAddresses().length === 0) throw noCluster([], [])
 
   const { Network } = await import('../net/index.ts')
   const key = loadKey({ create: false })
@@ -61,4 +58,14 @@ export async function reach({
     throw error
   }
   return { gateway, disconnect }
+}
+
+/** Empty for the peers of this home, which come and go. */
+function peersToTry(peers: string[] | undefined): string[] {
+  const fromEnvironment = process.env.MRPEER_PEER?.split(',').map((address) => address.trim())
+  const named = peers ?? fromEnvironment?.filter(Boolean) ?? []
+  if (named.length > 0 || recordedAddresses().length > 0) return named
+  // A key in the home may have been made by `mrpeer up`, and is no sign of a cluster on other machines.
+  if (isKeyGiven()) return [DISCOVER]
+  throw noCluster([], [])
 }

@@ -32,7 +32,7 @@ export class ClientDiscovery {
     throw new MrpeerError(
       'NO_CLUSTER',
       'No peer with this key answers on the local network: check the key, that the peers run with --discover, ' +
-        'and that UDP port 5353 is open, or name a peer with --peer',
+        'and that UDP port 5353 is open. Or name a peer with --peer, or start a cluster here with mrpeer up 3',
     )
   }
 

@@ -25,15 +25,16 @@ export function ownInterfaces(all: NodeJS.Dict<NetworkInterfaceInfo[]> = network
 }
 
 /**
- * The interface that a peer is known by. It keeps to the one that it began with, so that a second network does not
- * draw it away from its cluster. Otherwise it takes that of the default route, which passes over Docker's bridge.
+ * The interface that a peer is known by. It keeps to the one on which it has found its cluster, so that a second network
+ * does not draw it away. Otherwise it takes that of the default route, which passes over Docker's bridge.
  */
 export function chooseInterface(
   interfaces: Interface[],
-  preferred: { name?: string; ip?: string },
+  { kept, routedIp, currentIp }: { kept?: string; routedIp?: string; currentIp?: string },
 ): Interface | undefined {
   const lans = interfaces.filter(({ isLan }) => isLan)
-  return (
-    lans.find(({ name }) => name === preferred.name) ?? lans.find(({ ip }) => ip === preferred.ip) ?? lans[0]
-  )
+  const onKept = lans.filter(({ name }) => name === kept)
+  const choices = onKept.length > 0 ? onKept : lans
+  const at = (wanted?: string): Interface | undefined => choices.find(({ ip }) => ip === wanted)
+  return at(routedIp) ?? at(currentIp) ?? choices[0]
 }

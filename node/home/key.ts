@@ -28,6 +28,12 @@ export function openConcealedKey(): number | undefined {
   }
 }
 
+/** Whether the environment gives a key, which then takes the place of the home's. */
+export function isKeyGiven(): boolean {
+  const { MRPEER_KEY = concealed, MRPEER_KEY_FILE } = process.env
+  return Boolean(MRPEER_KEY || MRPEER_KEY_FILE)
+}
+
 /** The key from MRPEER_KEY, else MRPEER_KEY_FILE, else the home, where `create` makes one if need be. */
 export function loadKey({ create }: { create: boolean }): Uint8Array {
   const { MRPEER_KEY = concealed, MRPEER_KEY_FILE } = process.env

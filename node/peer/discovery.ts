@@ -35,7 +35,8 @@ export class PeerDiscovery {
   private readonly isFixed: boolean
   private readonly stopped = new AbortController()
   private ip: string
-  private firstInterface: string | undefined
+  /** The interface on which it first had a master. Any before that may be a bridge that was up sooner than the network. */
+  private keptInterface: string | undefined
   private cluster: PeerCluster | undefined
 
   private constructor(
@@ -105,9 +106,11 @@ export class PeerDiscovery {
   private async currentIp(): Promise<string> {
     if (this.isFixed) return this.ip
     const interfaces = ownInterfaces()
-    if (interfaces.some(({ name, ip }) => name === this.firstInterface && ip === this.ip)) return this.ip
-    const chosen = chooseInterface(interfaces, { name: this.firstInterface, ip: await routeTo(MDNS_GROUP) })
-    this.firstInterface ??= chosen?.name
+    const current = interfaces.find(({ ip, isLan }) => isLan && ip === this.ip)
+    if (this.cluster?.master) this.keptInterface ??= current?.name
+    if (current && current.name === this.keptInterface) return this.ip
+    const routedIp = await routeTo(MDNS_GROUP)
+    const chosen = chooseInterface(interfaces, { kept: this.keptInterface, routedIp, currentIp: this.ip })
     return chosen?.ip ?? this.ip
   }
 

@@ -114,6 +114,25 @@ it('later machines, guests and clients find the cluster of their key, and follow
   expect(clustersOf(peers).size).toBe(1)
 })
 
+it('a peer leaves a bridge that was up before its network, and a client needs only the key', async () => {
+  const box = sandbox()
+  const [founder, late, laptop] = makeMachines(box, 3)
+  ip(late, 'address', 'flush', 'dev', 'eth0')
+  ip(late, 'link', 'add', 'docker0', 'up', 'type', 'veth', 'peer', 'container')
+  ip(late, 'link', 'set', 'container', 'up')
+  ip(late, 'address', 'add', '172.17.0.1/16', 'dev', 'docker0')
+  await Promise.all([discover(founder, 1), discover(late)])
+  expect(late.peer.address).toBe('172.17.0.1:7400')
+  renumber([late], [late.host])
+  ip(late, 'route', 'add', 'default', 'dev', 'eth0')
+  await untilLogged(late, 'is in cluster')
+  expect((await laptop.json('status')).peers.map(({ id }) => id)).toContain(founder.peer.id)
+
+  const submit = ['submit', 'wordcount', box.write('in', 'a'), '-o', 'mr:/out', '--detach', '--discover']
+  const [, advice] = /To follow it: +mrpeer (.*)/.exec((await box.ok(submit, laptop.options)).stderr)
+  await box.ok(advice.split(' '), laptop.options)
+})
+
 it('says why it cannot discover', async () => {
   const box = sandbox()
   const [lonely, exposed] = makeMachines(box, 2)

@@ -1,6 +1,7 @@
 import type { ClusterClient } from '../../client/cluster-client.ts'
 import type { JobOptions } from '../../client/types.ts'
 import { codeOf, MrpeerError } from '../../errors.ts'
+import { DISCOVER } from '../../net/address.ts'
 import { interruptible } from '../exit.ts'
 import { note, printResult } from '../terminal.ts'
 import { shellWord } from '../view/format.ts'
@@ -73,10 +74,14 @@ async function explainSchedule(client: ClusterClient, id: string): Promise<void>
 }
 
 function explainDetached(id: string, { peer, output, overwrite, overwritePartitions }: WaitFlags): void {
-  const through = peer ? ` --peer ${shellWord(peer.join())}` : ''
+  const through = peer ? ` ${optionFor(peer)}` : ''
   const replacing = overwritePartitions ? ' --overwrite-partitions' : overwrite ? ' --overwrite' : ''
   const fetch = output ? ` -o ${shellWord(output)}${replacing}` : ''
   note(`Job ${id} goes on in the cluster.`)
   note(`  To follow it:  mrpeer wait ${id}${fetch}${through}`)
   note(`  To cancel it:  mrpeer cancel ${id}${through}`)
+}
+
+function optionFor(peers: string[]): string {
+  return peers.includes(DISCOVER) ? '--discover' : `--peer ${shellWord(peers.join())}`
 }

@@ -160,7 +160,10 @@ test('a peer keeps to its interface, else takes the default route, and never a t
     eth0: on('192.168.1.5'),
   })
   const chosen = (preferred) => chooseInterface(interfaces, preferred).name
-  expect(chosen({ ip: '192.168.1.5' })).toBe('eth0')
-  expect(chosen({ name: 'eth0', ip: '172.17.0.1' })).toBe('eth0')
-  expect([{}, { ip: '10.8.0.2' }, { ip: '11.0.0.1' }].map(chosen)).toEqual(Array(3).fill('docker0'))
+  expect(chosen({ routedIp: '192.168.1.5', currentIp: '172.17.0.1' })).toBe('eth0')
+  expect(chosen({ kept: 'eth0', routedIp: '172.17.0.1' })).toBe('eth0')
+  expect(chosen({ routedIp: '10.8.0.2', currentIp: '192.168.1.5' })).toBe('eth0')
+  expect([{}, { routedIp: '10.8.0.2' }, { routedIp: '11.0.0.1' }].map(chosen)).toEqual(
+    Array(3).fill('docker0'),
+  )
 })
