@@ -28,6 +28,7 @@ export class Calls {
   private readonly skip: Set<string>
   private readonly isWatching: boolean
   private readonly bad: BadRecord[] = []
+  private readonly badIds = new Set<string>()
   private firstError: JobError | undefined
   private returned: string | undefined
 
@@ -134,6 +135,9 @@ export class Calls {
     // A sample can do without the record; the map task that meets it will report it.
     if (this.attempt.task.kind === 'plan') return
     const suspect = series.suspect()
+    // The items that `flatMap` makes of one record may each fail in `mapAsync`.
+    if (this.badIds.has(suspect.id)) return
+    this.badIds.add(suspect.id)
     const [detail, cause] = error instanceof JobError ? [`: ${error.message}`, error.cause] : ['', error]
     this.bad.push({ ...suspect, reason: headline(cause).split('\n', 1)[0].slice(0, MAX_REASON_LENGTH) })
     this.firstError ??= new JobError(failedOn(suspect) + detail, cause, this.bad)

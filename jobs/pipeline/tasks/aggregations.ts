@@ -22,6 +22,8 @@ export interface AggregatingJob extends StepJob {
   hasEnough?(): boolean
   /** Called before the attempt's first item. */
   joinAttempt?(attempt: AttemptContext): void
+  /** Awaited before a map ends, even one that has failed. */
+  untilIdle?(): Promise<void>
 }
 
 /** The job serves one task, whose number in its phase is `index`. */
@@ -77,6 +79,7 @@ function mappingAsync(call: ItemFunction, limits: Limits): AggregatingJob {
     },
     map: (item, ctx) => calls.add(item, ctx),
     teardown: (ctx) => calls.finish(ctx),
+    untilIdle: () => calls.untilIdle(),
   }
 }
 

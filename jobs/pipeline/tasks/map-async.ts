@@ -55,6 +55,11 @@ export class AsyncMap {
     await this.pacer.finish()
   }
 
+  /** A task that has failed keeps its permit until this resolves, since the service is still at work on its calls. */
+  async untilIdle(): Promise<void> {
+    while (this.inFlight > 0) await this.nextEnd()
+  }
+
   private async make(call: Call, item: unknown, ctx: ItemContext): Promise<void> {
     this.inFlight++
     try {
@@ -74,10 +79,15 @@ export class AsyncMap {
       while (this.calls[0]?.results) this.handOn(this.calls.shift() as Call, ctx)
       if (isMet()) return
       this.attempt.throwIfAborted()
-      await new Promise<void>((resolve) => {
-        this.wake = resolve
-      })
+      await this.nextEnd()
     }
+  }
+
+  /** Resolves when a call ends. */
+  private nextEnd(): Promise<void> {
+    return new Promise((resolve) => {
+      this.wake = resolve
+    })
   }
 
   private handOn(call: Call, ctx: Context): void {

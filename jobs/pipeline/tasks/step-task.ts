@@ -70,7 +70,7 @@ export class StepTask {
       },
       partitioner: hotKeys && ((pair) => hotKeys.partition(pair)),
       output: (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx),
-    })
+    }).finally(this.ownJob.untilIdle)
     lookups.noteKeyTypes(this.operators.flow, this.note)
     for (const key of hotKeys?.keys() ?? []) this.note.add('hot keys', key)
     return this.complete(task, result)

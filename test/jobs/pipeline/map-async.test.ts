@@ -79,6 +79,25 @@ describe('a call that ends after later ones have begun', () => {
   })
 })
 
+it('lets its calls end before a task fails, so that those of the next attempt do not join them', async () => {
+  const { error, printed } = await run(`await p.from([1, 2], 1).mapAsync(async (n) => {
+    if (n === 2) throw new Error('refused')
+    await new Promise((resolve) => setTimeout(resolve, 200))
+    console.log('the slow call has ended')
+  }).count()`)
+  expect(error).toContain('refused')
+  expect(printed).toContain('the slow call has ended')
+})
+
+it('counts a record as one bad record, however many of its items fail', async () => {
+  const body = `return p.from(['good', 'bad'], 1).flatMap((word) => [word, word, word, word]).mapAsync(async (word) => {
+    await new Promise((resolve) => setTimeout(resolve, 1))
+    if (word === 'bad') throw new Error('refused')
+  }).count()`
+  const report = await run(body, { skipBadRecords: 3 })
+  expect(report).toMatchObject({ returned: 4, skipped: [{ offset: 1 }] })
+})
+
 it.each([
   ['{ concurrency: 0 }', 'concurrency is a whole number from 1 to 10000, not 0'],
   ["{ perSecond: '5' }", 'perSecond is a number from 0.01 to 100000'],
