@@ -13,7 +13,7 @@ import type { WorkerRecord } from './workers.ts'
 
 /** A deposed master may renew a permit for 2 s more, and the last calls need time to end. */
 export const LAPSE_MS = PERMIT_MS + 3000
-/** After an attempt that has ended badly, the service may still be at work on the calls that it left. */
+/** An attempt that has failed may have crashed, and left calls on which the service is still at work. */
 const COOL_OFF_MS = 1000
 const ROUNDING = 1e-9
 
@@ -37,7 +37,7 @@ export class Permits implements AttemptListener {
 
   opened(attempt: Attempt): void {
     if (attempt.step?.plan.permits && !attempt.state.isLookup)
-      this.granted.set(attempt.job, [...this.heldIn(attempt.job), { attempt }])
+      this.granted.set(attempt.job, [...this.heldIn(attempt.job, attempt.id), { attempt }])
   }
 
   closed(attempt: Attempt): void {
@@ -49,11 +49,14 @@ export class Permits implements AttemptListener {
     return !step.plan.permits || (this.knowsAll(job) && this.hasRoom(job, step))
   }
 
-  /** Steps from one line of the user's code, such as the rounds of a loop, share their limits. */
-  hasRoom(job: Job, { plan }: Step): boolean {
+  /**
+   * Steps from one line of the user's code, such as the rounds of a loop, share their limits. An attempt that is
+   * `returning`, as on a guest after a break, may take back its own permit before that has lapsed.
+   */
+  hasRoom(job: Job, { plan }: Step, returning?: AttemptId): boolean {
     if (!plan.permits) return true
     let share = 1 / plan.permits
-    for (const { attempt } of this.heldIn(job)) {
+    for (const { attempt } of this.heldIn(job, returning)) {
       const { label, permits = 1 } = (attempt.step as Step).plan
       if (label?.source === plan.label?.source) share += 1 / permits
     }
@@ -71,9 +74,11 @@ export class Permits implements AttemptListener {
     return !this.inherited.has(job) || this.schedule.nowMs >= LAPSE_MS
   }
 
-  private heldIn(job: Job): Permit[] {
+  private heldIn(job: Job, except?: AttemptId): Permit[] {
     const isHeld = ({ attempt, lapsesAtMs = Number.POSITIVE_INFINITY }: Permit): boolean =>
-      attempt.state.ending?.status !== 'completed' && this.schedule.nowMs < lapsesAtMs
+      attempt.id !== except &&
+      attempt.state.ending?.status !== 'completed' &&
+      this.schedule.nowMs < lapsesAtMs
     return this.granted.get(job)?.filter(isHeld) ?? []
   }
 }

@@ -81,7 +81,7 @@ export class ReportReader {
     // Two planners would do no harm to the result, but would both run the user's function.
     if (planner && (planner.epoch !== job.epoch || tasks.attempts.size > 0)) return
     // Its permit may have lapsed and gone to another while its worker was out of touch.
-    if (!planner && !held.ending && !permits.hasRoom(job, stepAt(job, task.step))) return
+    if (!planner && !held.ending && !permits.hasRoom(job, stepAt(job, task.step), id)) return
     // Its ending, if it has one, is then taken as news.
     const state = { ...stateOf(held), ending: undefined }
     schedule.open(running, { id, task, backup, worker: worker.id, assignment: undefined, state })
@@ -95,7 +95,7 @@ export class ReportReader {
     schedule.tasksOf(attempt).update(attempt, stateOf(held))
     const { ending, planner, unfetchable } = held
     if (!hadNoSlot && (ending || planner?.stepsAsked)) sharing.noteSlotLeft(attempt, worker)
-    const trouble = worker.id.isGuest && troubleIn(held)
+    const trouble = worker.id.isGuest ? troubleIn(held) : undefined
     if (trouble !== undefined) {
       recovery.noteGuestTrouble(attempt, worker, trouble)
       return

@@ -40,10 +40,15 @@ export class RunningStep {
     return map.activeAttempts + reduce.activeAttempts - (this.awaitsMaps ? reduce.fetching.size : 0)
   }
 
+  /** How many more of its maps may run at once. */
+  get freePermits(): number {
+    return (this.step.plan.permits ?? Number.POSITIVE_INFINITY) - this.map.activeAttempts
+  }
+
   /** The phase that has tasks which wait only for a slot. */
   get duePhase(): StepPhase | undefined {
     if (!this.awaitsMaps) return this.reduce.queued.size > 0 ? 'reduce' : undefined
-    if (this.map.activeAttempts >= (this.step.plan.permits ?? Number.POSITIVE_INFINITY)) return undefined
+    if (this.freePermits <= 0) return undefined
     return this.map.queued.size > 0 && this.wantsMaps && !this.awaitsParents ? 'map' : undefined
   }
 
@@ -122,7 +127,8 @@ export class RunningJob {
   /** How many do. */
   get waitingTasks(): number {
     let count = this.planner.queued.size
-    for (const step of this.steps.values()) if (step.duePhase) count += step[step.duePhase].queued.size
+    for (const step of this.steps.values())
+      if (step.duePhase) count += Math.min(step[step.duePhase].queued.size, step.freePermits)
     return count
   }
 

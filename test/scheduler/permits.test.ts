@@ -1,6 +1,8 @@
 import { expect, it } from 'vitest'
 import { LAPSE_MS } from '../../scheduler/master/permits.ts'
+import { Worker } from '../../scheduler/worker/worker.ts'
 import { PipelineRig } from './pipeline-rig.ts'
+import { idOf } from './rig.ts'
 
 function calling(permits, maps = 6) {
   const rig = new PipelineRig(['a', 'b', 'c'], 2)
@@ -65,6 +67,30 @@ it('stops the attempt of a worker that comes back to find its permit taken', () 
   rig.pass(1000)
   expect(mapsOf(rig)).toHaveLength(2)
   expect(mapsOf(rig)).not.toContain(stale)
+})
+
+it('lets a guest that is back before its permit has lapsed go on with its attempt', () => {
+  const rig = new PipelineRig(['a'], 1)
+  const guest = new Worker({ ...idOf('guest'), isGuest: true }, 1)
+  rig.workers.set('guest', guest)
+  guest.handle({ type: 'master', cluster: rig.cluster, master: 'master', term: rig.term })
+  rig.ask({ id: 'calls', maps: 6, permits: 2 })
+  const [onMember, onGuest] = ['a', 'guest'].map((name) => mapsOf(rig).find(({ peer }) => peer === name))
+
+  rig.workers.delete('guest')
+  rig.toMaster({ type: 'members' })
+  rig.settle()
+  rig.workers.set('guest', guest)
+  expect(isRenewed(rig, onGuest, 1)).toBe(true)
+  rig.keep(onMember)
+  expect(mapsOf(rig)).toHaveLength(2)
+  expect(rig.stopped).toEqual([])
+})
+
+it('counts no more tasks as waiting for a slot than there are permits left', () => {
+  const rig = calling(7, 50)
+  expect(mapsOf(rig)).toHaveLength(6)
+  expect(rig.master.waitingTasks()).toBe(1)
 })
 
 it('has a new master keep the running attempts, and wait out the permits that it may not know of', () => {
