@@ -46,9 +46,14 @@ export async function runningPeers(): Promise<RunningPeer[]> {
   return running.sort((a, b) => a.dir.localeCompare(b.dir, 'en', { numeric: true }))
 }
 
-/** Addresses worth dialling. Their peers may have died since. */
+/**
+ * Addresses worth dialling. Their peers may have died since. Guests count only where there is no member, since they may
+ * serve another cluster than the home's own.
+ */
 export function recordedAddresses(): string[] {
-  return [...new Set(readRecords().map(({ address }) => address))].sort()
+  const records = readRecords()
+  const members = records.filter(({ guestId }) => guestId === undefined)
+  return [...new Set((members.length > 0 ? members : records).map(({ address }) => address))].sort()
 }
 
 function recordsDir(): string {

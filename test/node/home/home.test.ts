@@ -94,6 +94,13 @@ describe("a peer's folder", () => {
     await claim(dir)
   })
 
+  test("is dialled as a guest's only while the home has no member", async () => {
+    await (await claim(join(home, 'guest'))).announce('127.0.0.1:40000', undefined, 'guest-id')
+    expect(recordedAddresses()).toEqual(['127.0.0.1:40000'])
+    await (await claim(join(home, 'member'))).announce('127.0.0.1:7400')
+    expect(recordedAddresses()).toEqual(['127.0.0.1:7400'])
+  })
+
   test.each([
     ['thesis.tex', 'is not empty'],
     ['mrpeer-folder-v2', 'another version'],
