@@ -107,7 +107,7 @@ export const GUEST_MUTANTS: Mutant[] = [
   [
     "guests: no job fails on a guest's word",
     'scheduler/master/reports.ts',
-    'worker.id.isGuest && troubleIn(held)',
+    'worker.id.isGuest ? troubleIn(held) : undefined',
     'undefined',
   ],
   ['guests: none is given a planner', 'scheduler/master/workers.ts', 'if (this.id.isGuest) return false', ''],
