@@ -14,6 +14,8 @@ import type { WorkerRecord } from './workers.ts'
 const LOOKUPS_A_WORKER = 256
 /** Hashing this many holds up the master for about ten milliseconds. */
 const KEYS_AT_ONCE = 1024
+/** 100 Mbit/s. A guest must send what it finds to a member, and no one knows beforehand how much that is. */
+const LEAST_GUEST_BYTES_A_MS = 12_500
 
 export interface Lookup {
   job: RunningJob
@@ -148,6 +150,7 @@ export class Reuse {
   }
 
   private canAsk(worker: WorkerRecord): boolean {
+    if (worker.id.isGuest && (worker.link?.upBytesAMs ?? 0) < LEAST_GUEST_BYTES_A_MS) return false
     return this.inventories.has(worker) && worker.takesWork(this.schedule.nowMs)
   }
 }

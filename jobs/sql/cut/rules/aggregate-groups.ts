@@ -26,7 +26,7 @@ export async function hasTooManyGroups(flow: Flow, groups: string[], exchange: E
   )
   if (!counts) return false
   const [rows, keys, seenOnce, seenTwice, commonest] = counts
-  // Chao's estimate of the keys that the sample has missed. It errs low.
+  // Chao's estimate of the keys that the sample has missed. It errs low for keys in random order, and high for ones that cycle.
   const unseen = rows < SAMPLED_ROWS ? 0 : seenOnce ** 2 / (2 * (seenTwice + 1))
   return keys + unseen > mostGroups && commonest <= hotShare * rows
 }
