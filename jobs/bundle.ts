@@ -81,7 +81,8 @@ function mayBePipeline(bundle: Buffer, apiPath: string): boolean {
 }
 
 async function bundlePipeline(job: Job): Promise<Uint8Array> {
-  const { file, apiPath } = job
+  const { file, apiPath, selection } = job
+  selection.isPipeline = true
   const [{ outputFiles, metafile }, { analyse }] = await Promise.all([
     build(job, {
       banner: { js: `${PIPELINE_HEADER}(async (require, __deliver, ${HOOKS}) => {` },

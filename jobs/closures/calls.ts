@@ -54,12 +54,14 @@ export class Calls implements CallListener<Call> {
     return { receiver, before: this.stateOf(receiver) }
   }
 
-  /** A call that gives a promise is I/O, such as a query, and what it changes is the value's own bookkeeping. */
   end(call: Call, result: unknown, position: number, isStatement: boolean): void {
-    if (hasMethod(result, 'then')) return
-    if (typeof call !== 'string') this.compare(call, position)
+    // A call that gives a promise is I/O, such as a query, and the changes that show are the value's own bookkeeping.
+    if (typeof call !== 'string' && !hasMethod(result, 'then')) this.compare(call, position)
     // What an arrow returns may well be used.
-    else if (isStatement || result === undefined) this.unbundled.noteCall(call, position)
+    if (!isStatement && result !== undefined) return
+    if (typeof call === 'string') this.unbundled.noteCall(call, position)
+    else if (this.unbundled.hasMade(this.heap.contentsOf(call.receiver)))
+      this.unbundled.noteCall(call.receiver, position)
   }
 
   private compare({ receiver, before }: MethodCall, position: number): void {

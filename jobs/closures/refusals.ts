@@ -69,7 +69,7 @@ export function callRefusal(trail: Trail, script: Script, position: number): Ref
 export function unbundledCallRefusal(script: Script, position: number): Refusal {
   return new Refusal(
     `The call at ${script.lineOf(position)} may have changed a package that the tasks use, and they would not see that: it ` +
-      `travels as it is installed, so each loads its own; make the call ${AT_TOP_LEVEL}. If it changes nothing that they need, put void before it`,
+      `travels as it is installed, so each loads its own; make the call ${AT_TOP_LEVEL}. If it changes nothing that they need, begin its statement with void`,
   )
 }
 

@@ -9,8 +9,8 @@ import { type Runtime, tryGet } from './runtime.ts'
 export class Unbundled {
   /** The place of the module that exports each object. */
   private readonly modules = new Map<unknown, string>()
-  /** By module, the position of the first call that was made for its effect. */
-  private readonly firstCalls = new Map<string, number>()
+  /** By module, or by an object that one has made, the position of the first call that was made for its effect. */
+  private readonly firstCalls = new Map<unknown, number>()
 
   /** The job's modules have just loaded. */
   constructor(
@@ -43,14 +43,13 @@ export class Unbundled {
     return this.modules.get(value)
   }
 
-  noteCall(place: string, position: number): void {
-    if (!this.firstCalls.has(place)) this.firstCalls.set(place, position)
+  noteCall(target: string | object, position: number): void {
+    if (!this.firstCalls.has(target)) this.firstCalls.set(target, position)
   }
 
-  /** The position of a call that may have changed the module which exports this value. */
+  /** The position of a call that may have changed this value, or the module which exports it. */
   changeTo(value: unknown): number | undefined {
-    const place = this.modules.get(value)
-    return place === undefined ? undefined : this.firstCalls.get(place)
+    return this.firstCalls.get(this.modules.get(value) ?? value)
   }
 
   private isHiddenClosure(value: unknown): boolean {

@@ -1,5 +1,6 @@
 // Tells the selection what esbuild meets, and puts a stub in the bundle for each module that is left to Node.
 
+import { readFile } from 'node:fs/promises'
 import { extname } from 'node:path'
 import type { OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from 'esbuild'
 import { isEsModule } from './installed.ts'
@@ -38,6 +39,14 @@ export function packagesPlugin(selection: Selection): Plugin {
     return { path: `${layout.placeOf(found.path)}#${stub}`, namespace: STUBS }
   }
 
+  /** The error has the selection leave the package to Node. */
+  async function loadScript(path: string): Promise<OnLoadResult | undefined> {
+    if (!selection.isBundledInPlace(path)) return undefined
+    const { inPlace } = await import('./in-place.ts')
+    const contents = !isEsModule(path) && inPlace(await readFile(path, 'utf8'), layout.placeOf(path))
+    return contents ? { contents } : { errors: [{ text: 'Only Node can load it', location: { file: path } }] }
+  }
+
   /** An add-on of a package stays empty only until the selection has seen it. */
   function loadBinary(path: string): OnLoadResult {
     const isAddOn = extname(path) === '.node'
@@ -57,6 +66,8 @@ export function packagesPlugin(selection: Selection): Plugin {
       )
       build.onLoad({ filter: /./, namespace: STUBS }, ({ path }) => loadStub(path))
       build.onLoad({ filter: /\.(node|wasm)$/, namespace: 'file' }, ({ path }) => loadBinary(path))
+      if (selection.isPipeline && selection.travelling.size > 0)
+        build.onLoad({ filter: /\.[cm]?js$/, namespace: 'file' }, ({ path }) => loadScript(path))
     },
   }
 }

@@ -18,17 +18,28 @@ const WORTH_PARSING =
 export function reachesItsFolder(source: string): boolean {
   if (!WORTH_PARSING.test(source)) return false
   const program = parseModule(source)
-  if (!program) return true
+  return !program || waysToFolder(program).length > 0
+}
+
+/** The places where a module does that. */
+export function waysToFolder(program: Program): Path[] {
   const suspects = pathsIn(program).filter(mayReachFolder)
-  if (suspects.length === 0) return false
+  const free = new Set<object>(suspects.length > 0 ? scopesOf(program).free : [])
+  return suspects.filter(({ node }) => node.type !== 'Identifier' || free.has(node))
+}
+
+/** The names that a module declares at its top level, and its uses of those that it declares nowhere. */
+export function scopesOf(program: Program): { declared: Set<string>; free: { name: string }[] } {
   const { globalScope } = analyze(program as Parameters<typeof analyze>[0], {
     ecmaVersion: 2022,
     sourceType: program.sourceType,
     nodejsScope: true,
     ignoreEval: true,
   })
-  const free = new Set<object>(globalScope?.through.map(({ identifier }) => identifier))
-  return suspects.some(({ node }) => node.type !== 'Identifier' || free.has(node))
+  return {
+    declared: new Set(globalScope?.childScopes[0].set.keys()),
+    free: globalScope?.through.map(({ identifier }) => identifier) ?? [],
+  }
 }
 
 /** The specifiers that a module spells out for `require.resolve`, or for a function that `createRequire` has made. */
@@ -91,7 +102,7 @@ function textOf(node: AnyNode | undefined): string | undefined {
 }
 
 /** As Node does for a file that does not say which kind it is. Gives nothing for syntax that the parser does not know. */
-function parseModule(source: string): Program | undefined {
+export function parseModule(source: string): Program | undefined {
   for (const sourceType of ['commonjs', 'module'] as const) {
     try {
       return parse(source, { ecmaVersion: 'latest', sourceType, ranges: true })

@@ -3,7 +3,7 @@
 
 import { realpathSync } from 'node:fs'
 import Module, { createRequire, isBuiltin } from 'node:module'
-import { join, sep } from 'node:path'
+import { dirname, join, relative, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { IMPORTER, INSTALLED, JOB } from './tree.ts'
 
@@ -11,10 +11,12 @@ import { IMPORTER, INSTALLED, JOB } from './tree.ts'
 export interface Installed {
   /** Where they lie on this machine. */
   dir: string
-  /** The exports of those that the bundle has loaded. */
+  /** The exports of those that the bundle has had Node load. */
   loaded: Map<string, unknown>
   require(place: string): unknown
   import(place: string): Promise<void>
+  /** Tells a bundled module where it lies, and gives it back. */
+  enter(place: string, module: NodeJS.Module): NodeJS.Module
 }
 
 export type TaskRequire = NodeJS.Require & { installed: Installed }
@@ -28,50 +30,83 @@ export function hasLoadedPackages(): boolean {
 
 /** `tree` is a real path, if it exists. A side file may be a module too. */
 export function taskRequire(tree: string, sideFiles: string[]): TaskRequire {
-  const nodeRequire = createRequire(join(tree, JOB, sep))
+  const jobDir = join(tree, JOB, sep)
   const packagesDir = join(tree, INSTALLED, sep)
+  const { cache, extensions, main } = createRequire(jobDir)
   const loaded = new Map<string, unknown>()
+  const bundled = new Map<string, NodeJS.Module>()
+  let isSharing = false
   // Where attempts do share a process, as under --sequential, at least CommonJS starts afresh.
-  for (const path of hasLoaded ? Object.keys(nodeRequire.cache) : [])
-    if (path.startsWith(packagesDir) && !path.endsWith('.node')) delete nodeRequire.cache[path]
-
-  function resolve(specifier: string): string {
-    if (isBuiltin(specifier)) return specifier
-    let path: string
-    try {
-      path = nodeRequire.resolve(specifier)
-    } catch (error) {
-      throw (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND' ? notFound(specifier) : error
-    }
-    if (path.startsWith(packagesDir) || sideFiles.some((file) => realpathSync(file) === path)) return path
-    throw notFound(specifier)
-  }
+  for (const path of hasLoaded ? Object.keys(cache) : [])
+    if (path.startsWith(packagesDir) && !path.endsWith('.node')) delete cache[path]
 
   function load(path: string): unknown {
-    hasLoaded = true
-    return nodeRequire(path)
+    hasLoaded = isSharing = true
+    // What Node loads must find the bundle's modules, and not load them a second time, as a locale would its library.
+    for (const [filename, module] of bundled) cache[filename] = module
+    const exports = createRequire(jobDir)(path)
+    if (path.startsWith(packagesDir) && !bundled.has(path)) loaded.set(relative(tree, path), exports)
+    return exports
   }
 
-  function require(specifier: string): unknown {
-    if (!isBuiltin(specifier)) return load(resolve(specifier))
-    const builtin = nodeRequire(specifier)
-    return builtin === Module ? confinedModule : builtin
+  function requireFrom(from: string): NodeJS.Require {
+    const nodeRequire = createRequire(from)
+
+    function resolve(specifier: string, options?: { paths?: string[] }): string {
+      if (isBuiltin(specifier)) return specifier
+      let path: string
+      try {
+        path = nodeRequire.resolve(specifier, options)
+      } catch (error) {
+        throw (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND' ? notFound(specifier) : error
+      }
+      if (path.startsWith(packagesDir) || sideFiles.some((file) => realpathSync(file) === path)) return path
+      throw notFound(specifier)
+    }
+
+    function require(specifier: string): unknown {
+      if (!isBuiltin(specifier)) return load(resolve(specifier))
+      const builtin = nodeRequire(specifier)
+      return builtin === Module ? confinedModule : builtin
+    }
+
+    // Behind getters, a pipeline does not take Node's records for the state of a package that holds this function.
+    return Object.defineProperties(require as NodeJS.Require, {
+      resolve: { value: Object.assign(resolve, { paths: () => [] }) },
+      cache: { get: () => cache },
+      extensions: { get: () => extensions },
+      main: { get: () => main },
+    })
   }
 
   const installed: Installed = {
     dir: join(tree, INSTALLED),
     loaded,
-    require: (place) => loaded.set(place, load(join(tree, place))).get(place),
+    require: (place) => load(join(tree, place)),
     async import(place) {
       const importUrl = load(join(tree, IMPORTER)) as (url: string) => Promise<unknown>
       loaded.set(place, await importUrl(pathToFileURL(join(tree, place)).href))
     },
+    enter(place, module) {
+      const filename = join(tree, place)
+      const require = requireFrom(filename)
+      Object.assign(module, {
+        id: filename,
+        filename,
+        path: dirname(filename),
+        paths: [],
+        loaded: true,
+        require,
+      })
+      bundled.set(filename, module)
+      if (isSharing) cache[filename] = module
+      return module
+    },
   }
-  const { cache, extensions, main } = nodeRequire
-  const parts = { resolve: Object.assign(resolve, { paths: () => [] }), cache, extensions, main, installed }
-  const confined = Object.assign(require, parts) as TaskRequire
+  const confined = Object.assign(requireFrom(jobDir), { installed })
   // The job's `import.meta.url` names a file of the submitter's, from which Node's `createRequire` would search.
-  const createConfined = (): TaskRequire => confined
+  const createConfined = (from: string | URL): NodeJS.Require =>
+    typeof from === 'string' && from.startsWith(packagesDir) ? requireFrom(from) : confined
   const confinedModule = new Proxy(Module, {
     get: (target, key) => (key === 'createRequire' ? createConfined : Reflect.get(target, key)),
   })

@@ -16,12 +16,32 @@ const PACKAGES = {
       exports.options = { level: 1 }
       exports.setLocale = (next) => (locale = next)
       exports.locale = () => locale
-      exports.Counter = class { #n = 0; next() { return ++this.#n } }
+      exports.Counter = class { #n = 0; next() { return ++this.#n } async skip() { this.#n++ } }
       exports.instantiate = () => {
         const heap = new Uint8Array(4)
         return { heap, first: () => heap[0] }
       }`,
+    'hidden.wasm': '',
   }),
+  // As moment does, it loads a locale by name, which in turn requires the library.
+  ...installed('dates', {
+    'index.js': `#!/usr/bin/env node
+      'use strict'
+      const words = { en: 'May' }
+      let locale = 'en'
+      exports.define = (name, word) => { words[name] = word }
+      exports.setLocale = (next) => {
+        const loaders = { require }
+        if (!words[next]) loaders.require('./locale/' + next)
+        return (locale = next)
+      }
+      exports.Month = class { #day; constructor(day) { this.#day = day } text() { return this.#day + words[locale] } }
+      exports.zone = () => require('fs').readFileSync(__dirname + '/zone.txt', 'utf8')
+      exports.isStrict = (function () { return this === undefined })()`,
+    'locale/fr.js': "require('..').define('fr', 'mai')",
+    'zone.txt': 'UTC',
+  }),
+  ...installed('evals', { 'index.js': "module.exports = eval('__filename')" }),
 }
 const files = Object.fromEntries(
   Object.entries(PACKAGES).map(([path, file]) => [
@@ -71,6 +91,23 @@ test.each(["setLocale('fr')", "hidden.setLocale('fr')", "const set = setLocale; 
     )
   },
 )
+
+test.each(['counter.next()', 'await counter.skip()'])('so is one to a top-level object: %s', async (call) => {
+  const top = 'const counter = new Counter()'
+  await expect(inTask(top, `${call}; return () => counter.next()`)).rejects.toThrow(
+    /The call at .*job\.ts:3 may have changed a package/,
+  )
+})
+
+test.each([
+  ['', "dates.setLocale('fr'); return () => new dates.Month(1).text()", '1mai'],
+  ['', "const now = dates.setLocale('fr'); return () => now + new dates.Month(1).text()", 'fr1mai'],
+  ["dates.setLocale('fr')", 'const month = new dates.Month(2); return () => month.text()', '2mai'],
+  ['', "return () => [dates.setLocale('fr'), dates.zone(), dates.isStrict]", ['fr', 'UTC', true]],
+  ["import file from 'evals'", "return () => file.endsWith('evals/index.js')", true],
+])('plain JavaScript that travels is seen into: %s; %s', async (top, body, expected) => {
+  expect((await inTask(`import dates from 'dates'; ${top}`, body)).result).toEqual(expected)
+})
 
 test('an instance that the function has made is refused', async () => {
   await expect(inTask('', 'const counter = new Counter(); return () => counter.next()')).rejects.toThrow(

@@ -149,8 +149,8 @@ class Instrumenter {
 
   /** The call keeps its own text, so that the errors that quote it stay readable. */
   private reportCall({ parent }: Path, node: CallExpression): Edit | undefined {
-    const place = parent.node.type === 'ChainExpression' ? parent.parent.node : parent.node
-    const isStatement = place.type === 'ExpressionStatement'
+    const { node: place, parent: outer } = parent.node.type === 'ChainExpression' ? parent.parent : parent
+    const isStatement = (place.type === 'AwaitExpression' ? outer.node : place).type === 'ExpressionStatement'
     const isForEffect = isStatement || place.type === 'ArrowFunctionExpression'
     const [root, ...keys] = isForEffect && this.isInJob(node) ? firstCalleeOf(node) : []
     if (root === undefined || root === 'Intl') return undefined
