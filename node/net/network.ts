@@ -84,7 +84,7 @@ export class Network {
     return this.#address
   }
 
-  /** What libp2p's own services need of the host. */
+  /** @internal What libp2p's own services need of the host. */
   get identity(): Pick<Libp2p, 'peerId' | 'logger'> {
     return this.#host
   }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { Worker } from '../../scheduler/worker/worker.ts'
 import { BLOCK_BYTES } from '../../storage/index.ts'
-import { idOf, JOB, Rig } from './rig.ts'
+import { idOf, JOB, planOf, Rig } from './rig.ts'
 
 const FAST = { downBytesAMs: 1e6, upBytesAMs: 1e6 }
 /** A block takes 32 s. */
@@ -47,6 +47,28 @@ function withGuest(job, options, members = ['a']) {
 }
 
 describe('a guest', () => {
+  it.each([
+    ['fast', FAST, true],
+    ['slow', SLOW, false],
+  ])(
+    'on a %s link is asked for its kept results only if they would not hold up the job',
+    (_, speed, isAsked) => {
+      const rig = new GuestRig(['a'])
+      const guest = rig.addGuest('guest', { speed })
+      const startIncremental = (id) => {
+        rig.submit({ id, options: { params: [], isIncremental: true } })
+        const { steps, used } = planOf([{ custom: '0' }], 0)
+        const reuse = { maps: ['recipe'], reduce: null, choices: [] }
+        rig.end(rig.attempt('planning'), { status: 'planned', steps: [{ ...steps[0], reuse }], used })
+        return rig.attempt('map 0')
+      }
+      const first = startIncremental(JOB)
+      guest.handle({ type: 'kept', keys: [first.work.key], isWhole: true })
+      rig.finish(first)
+      expect(startIncremental('1111111111').work.lookup !== undefined).toBe(isAsked)
+    },
+  )
+
   it('gets what the members leave, and no planner, early reduce or copy', () => {
     const rig = withGuest({ maps: 3, reduces: 4 }, { slots: 4 })
     expect(rig.placement()).toEqual(['map 0@a', 'map 1@guest', 'map 2@guest'])
