@@ -63,7 +63,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'lookups: [], intact: [0, 1] }\nconst',
     172,
   ],
-  ['the right of an ASOF join is whole', 'plan/join.ts', 'side === 1)', 'side >= 0)'],
+  ['the right of an ASOF join is whole', 'plan/join.ts', 'side === 1)', 'side >= 0)', 2567],
   [
     'sides are joined in place only by the same keys',
     'cut/rules/join.ts',
@@ -96,6 +96,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     'cut/rules/join-zones.ts',
     'zone.least <= most',
     'zone.least < most',
+    660,
   ],
   ['nulls that match lie in any row group', 'cut/rules/join-zones.ts', 'matchesNull || ', '', 804],
   ['a mark join reads all row groups', 'cut/rules/join-zones.ts', 'join.marker || ', '', 159],
@@ -113,7 +114,13 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     "literal('ASC NULLS LAST')",
   ],
   ["a task's limit includes the offset", 'cut/rules/limit.ts', 'count + offset', 'count'],
-  ['waves go on until there are enough rows', 'cut/rules/limit.ts', 'concat(waves).rows >= enough', 'true'],
+  [
+    'waves go on until there are enough rows',
+    'cut/rules/limit.ts',
+    'concat(waves).rows >= enough',
+    'true',
+    151,
+  ],
   ['only UNION ALL needs no exchange', 'cut/rules/set-operation.ts', 'if (isUnionAll) return', 'return'],
   [
     'a collated column is no key of a set operation',
@@ -123,9 +130,9 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
     3165,
   ],
   ['keys are compared byte by byte', 'cut/collations.ts', '!cutter.hasCollations', 'true', 3514],
-  ['an operand of recursion is gathered', 'cut/rules/opaque.ts', 'await exchange.gather(', 'await ('],
+  ['an operand of recursion is gathered', 'cut/rules/opaque.ts', 'await exchange.gather(', 'await (', 274],
   ['an interval is exchanged as text', 'types.ts', '  Id.UUID,\n', '  Id.UUID,\n  Id.INTERVAL,\n'],
-  ['a row group at the bound is read', 'tables/parquet.ts', "'>=' : '<='", "'>' : '<'"],
+  ['a row group at the bound is read', 'tables/parquet.ts', "'>=' : '<='", "'>' : '<'", 597],
 ]
 
 const words = process.argv.slice(2)
