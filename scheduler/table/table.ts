@@ -218,6 +218,12 @@ export class Table {
     if (this.summary(id)) return {}
     if (!standing || !mayBegin(standing, run))
       return { refusal: { ok: false, code: 'FAILED', message: 'the run is not due' } }
+    // A file was replaced after the master had listed it. The run stays due, and the master lists its input again.
+    const extents = pinnedBy(given.files).flatMap((file) => file.extents)
+    if (!extents.every(({ block }) => this.namespace.isWanted(block)))
+      return {
+        refusal: { ok: false, code: 'NOT_FOUND', message: 'its input changed as it was about to begin' },
+      }
     const owner = String(unwrap(this.namespace.apply({ type: 'open', request: `run ${id} ${era}`, era })))
     const job = createJob({ ...given, owner }, atMs)
     const others = this.claims().filter((claim) => claim.id !== run.of)
