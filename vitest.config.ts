@@ -4,12 +4,15 @@ import { defineConfig } from 'vitest/config'
 
 /** Needs root or a program besides Node. */
 const FULL = 'test/full/**/*.test.ts'
+/** Needs only Node, but would keep `npm test` from being quick. */
+const SLOW = 'test/**/*.slow.test.ts'
 
 export default defineConfig({
   resolve: { alias: { mrpeer: fileURLToPath(new URL('jobs/api/index.ts', import.meta.url)) } },
   test: {
     projects: [
-      { extends: true, test: { name: 'portable', include: ['test/**/*.test.ts'], exclude: [FULL] } },
+      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [FULL, SLOW] } },
+      { extends: true, test: { name: 'slow', include: [SLOW], exclude: [FULL] } },
       { extends: true, test: { name: 'full', include: [FULL] } },
     ],
     // Most tests wait on real processes, so even two cores have room for two files at a time.

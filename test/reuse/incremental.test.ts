@@ -1,4 +1,4 @@
-// Which tasks an incremental run reuses. That its answers are right is for edits.test.ts to show.
+// Which tasks an incremental run reuses. That its answers are right is for edits.slow.test.ts to show.
 
 import { appendFileSync, cpSync, readdirSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'

@@ -1,4 +1,4 @@
-// What the rules choose. Whether their answers are right is for random.test.ts.
+// What the rules choose. Whether their answers are right is for random.slow.test.ts.
 
 import { beforeAll, expect, it } from 'vitest'
 import { queries } from './harness.ts'

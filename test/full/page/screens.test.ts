@@ -1,43 +1,24 @@
-// The status page in Chromium. With SCREENSHOTS naming a folder, it leaves pictures there.
+// A tour of the screens: a failed job, a pipeline, a very large job and a failover.
 
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
-import { launchChromium } from '../node/ui/browser.ts'
-import { largeJob } from '../node/ui/large-job.ts'
-import { ROOT, Sandbox, until } from '../support/sandbox.ts'
+import { largeJob } from '../../node/ui/large-job.ts'
+import { ROOT, Sandbox, until } from '../../support/sandbox.ts'
+import { MARKUP, openBrowser, shows } from './browser.ts'
 
-const MARKUP = '<img src=x onerror=alert(1)>'
 const box = new Sandbox()
-const mishaps = []
-let browser
+const { page, panel, look, close } = await openBrowser()
 let client
-let page
 let url
 
 beforeAll(async () => {
-  ;[browser, client] = await Promise.all([launchChromium(), box.startCluster(3)])
+  client = await box.startCluster(3)
   url = (await box.ok(['ui'])).stdout.trim()
-  page = await browser.newPage({ viewport: { width: 1280, height: 800 } })
-  page.setDefaultTimeout(60_000)
-  page.on('pageerror', (error) => mishaps.push(error))
-  page.on('console', (line) => /Content Security/.test(line.text()) && mishaps.push(line.text()))
-  page.on('request', (sent) => sent.url().startsWith('http://127.0.0.1:') || mishaps.push(sent.url()))
 })
 afterAll(async () => {
-  await browser?.close()
+  await close()
   await box.close()
 })
-
-const panel = (name) => page.getByRole('region', { name })
-const shows = (locator, text) => expect.poll(() => locator.innerText()).toMatch(text)
-
-async function look(name) {
-  const { SCREENSHOTS } = process.env
-  expect(await page.evaluate('document.documentElement.scrollWidth <= innerWidth')).toBe(true)
-  expect(await page.locator('img').count()).toBe(0)
-  expect(mishaps).toEqual([])
-  if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), fullPage: true })
-}
 
 describe('the status page', () => {
   it("shows a failure's stack and record, skipped records, logs and paths, all as text", async () => {
