@@ -1,10 +1,11 @@
 import { render, type VNode } from 'preact'
-import { useEffect, useRef, useState } from 'preact/hooks'
+import { useEffect, useRef } from 'preact/hooks'
 import type { Overview } from '../views.ts'
 import { Alerts } from './alerts.tsx'
 import { ClusterPage } from './cluster/page.tsx'
 import { JobPage } from './job/page.tsx'
 import { Awaited } from './parts.tsx'
+import { usePlace } from './place.ts'
 import { usePoll } from './poll.ts'
 import { StorePage } from './store.tsx'
 
@@ -20,7 +21,7 @@ function App(): VNode {
     if (document.activeElement === document.body && location.hash)
       main.current?.focus({ preventScroll: true })
     scrollTo(0, 0)
-  }, [place.toString()])
+  }, [place.get('job'), place.get('store')])
 
   const pulse = trouble ? 'offline' : !overview ? 'connecting' : overview.master ? 'live' : 'no master'
   return (
@@ -52,13 +53,6 @@ function View({ place, overview }: { place: URLSearchParams; overview: Overview 
   if (job !== null) return <JobPage key={job} id={job} overview={overview} />
   if (path !== null) return <StorePage key={path} path={path} />
   return <ClusterPage overview={overview} />
-}
-
-/** The view is named in the address's fragment, so links, Back and reloading all work. */
-function usePlace(): URLSearchParams {
-  const [hash, setHash] = useState(location.hash)
-  useEffect(() => addEventListener('hashchange', () => setHash(location.hash)), [])
-  return new URLSearchParams(hash.slice(1))
 }
 
 render(<App />, document.getElementById('app') as HTMLElement)
