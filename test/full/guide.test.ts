@@ -1,4 +1,4 @@
-// docs/operations.md, followed to the letter.
+// The README and docs/operations.md, followed to the letter.
 
 import { chmodSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -42,6 +42,24 @@ function untilWhole(on, name) {
     (await on(name, 'mrpeer status').ended).stdout.includes('can lose 1'),
   )
 }
+
+it("the README's first screen runs as it is written", async () => {
+  const box = sandbox()
+  const on = network(box, ['laptop'])
+  const [firstScreen] = doc('../README.md').split('\n## ')
+  for (const [, text, name] of firstScreen.matchAll(/```ts\n(\/\/ (\S+):.*?)```/gs))
+    box.write(`laptop/${name}`, text)
+  const [script] = /^mrpeer gen [^`]+/m.exec(firstScreen)
+  const { code, stdout, stderr } = await on('laptop', `trap 'mrpeer down' EXIT\n${script}`).ended
+  expect(code, stderr).toBe(0)
+
+  const counts = box.sortedLines('laptop/counts').map((line) => line.split('\t'))
+  const words = (await on('laptop', 'cat books/* | wc -w').ended).stdout
+  expect(counts.reduce((total, [, count]) => total + Number(count), 0)).toBe(Number(words))
+  const top = counts.map(([word, count]) => [word, Number(count)]).sort(([, a], [, b]) => b - a)
+  expect(stdout).toContain(JSON.stringify(top.slice(0, 3)))
+  expect(stdout).toMatch(/^web +\| +[\d.]+$/m)
+})
 
 it('the guide leads from one laptop to three machines', async () => {
   const box = sandbox()
