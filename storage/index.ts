@@ -35,6 +35,7 @@ export {
   SUCCESS_FILE,
 } from './files.ts'
 export type { NamespaceCommand } from './namespace/commands.ts'
+export type { Page, PageQuery } from './namespace/name-index.ts'
 export { type CommandResult, Namespace, type NamespaceSnapshot } from './namespace/namespace.ts'
 export { accept, type Rejection, type Result, unwrap } from './namespace/result.ts'
 export { isHiddenFile, isHiddenFolder, keptFiles, withAncestors } from './partitions.ts'
@@ -49,6 +50,7 @@ export { headObject, objectsIn, RANGE_BYTES, readRange } from './s3/objects.ts'
 export { S3Output } from './s3/output.ts'
 export { ObjectStager } from './s3/stager.ts'
 export type {
+  FolderEntry,
   GatewayCall,
   ListEntry,
   Member,

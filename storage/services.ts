@@ -56,6 +56,11 @@ export interface ListEntry {
   copies: number | null
 }
 
+export interface FolderEntry extends ListEntry {
+  /** How many files at or below it have a block with no live copy. */
+  lostFiles: number
+}
+
 /** The master's part of a client's work. Every call is safe to repeat. */
 export interface NamespaceService {
   /** Opens an upload. With `put`, it first checks that the path could be published. */

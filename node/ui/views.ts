@@ -1,7 +1,7 @@
 // What the page and the metrics are made from. Any peer gives these, over HTTP or to a client.
 
 import type { JobSummary, Story } from '../../scheduler/index.ts'
-import type { ListEntry } from '../../storage/index.ts'
+import type { FolderEntry, Page } from '../../storage/index.ts'
 import type { AttemptLog, ClusterStatus, PeerReport } from '../client/types.ts'
 
 /** What only a peer itself knows. */
@@ -44,6 +44,10 @@ export interface Overview extends ClusterStatus {
   nowMs: number
   /** The id of the peer that was asked. */
   askedPeer: string
+  /** `mrpeer ui` asked that peer, and serves the page in its place. */
+  isRelayed?: boolean
+  /** Some block of the store has no live copy. Only a master knows. */
+  hasLostData?: boolean
   peers: PeerView[]
   history: ClusterHistory
   /** Only a master knows. */
@@ -71,7 +75,7 @@ type Call<Request, Reply> = (request: Request, signal?: AbortSignal) => Promise<
 export interface ViewService {
   overview: Call<object, Overview>
   job: Call<{ id: string }, JobView>
-  files: Call<{ path: string; offset: number }, Excerpt<ListEntry>>
+  files: Call<{ path: string; search: string; from: string }, Page<FolderEntry>>
   /** `task` is such as `map 3`, or empty for any. */
   logs: Call<{ id: string; task: string }, Excerpt<AttemptLog>>
 }

@@ -2,6 +2,7 @@ import { Counts, RecentMap } from '../collections.ts'
 import { StorageError } from '../errors.ts'
 import { blocksOf, type NamedFiles, ownerOf, type StoredFile, SUCCESS_FILE } from '../files.ts'
 import type { NamespaceCommand } from './commands.ts'
+import type { Page, PageQuery } from './name-index.ts'
 import { Owners, type OwnersSnapshot } from './owners.ts'
 import { overlap, type Path, parsePath, pathText, shown } from './paths.ts'
 import { type ResolvedFile, resolvePattern } from './resolve.ts'
@@ -132,6 +133,25 @@ export class Namespace {
     if (!(node instanceof Folder)) return accept([entry(at, node)])
     const children: [string, TreeNode][] = deep ? filesOf(node) : node.entries()
     return accept(children.map(([name, child]) => entry([...at, name], child)))
+  }
+
+  /** One page of what `list` gives. */
+  page(path: string, query: PageQuery): Result<Page<PathEntry>> {
+    const found = this.find(path)
+    if (!found.ok) return found
+    const { at, node } = found.value
+    if (!(node instanceof Folder))
+      return accept({ items: [entry(at, node)], offset: 0, total: 1, previous: '', next: '' })
+    const page = node.page(query)
+    return accept({ ...page, items: page.items.map(([name, child]) => entry([...at, name], child)) })
+  }
+
+  /** How many of the files at or below `path` pass the test. */
+  count(path: string, test: (file: StoredFile) => boolean): Result<number> {
+    const found = this.find(path)
+    if (!found.ok) return found
+    const { node } = found.value
+    return accept(node instanceof Folder ? node.count(test) : Number(test(node)))
   }
 
   /** Every file at or below `path`, hidden ones too. */

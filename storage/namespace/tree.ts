@@ -1,4 +1,5 @@
 import type { NamedFiles, StoredFile } from '../files.ts'
+import { NameIndex, type Page, type PageQuery } from './name-index.ts'
 import { type Path, parseRelative } from './paths.ts'
 import { accept, type Result, refuse } from './result.ts'
 
@@ -7,6 +8,8 @@ export type TreeNode = Folder | StoredFile
 /** A folder exists while there is a file somewhere below it. */
 export class Folder {
   private readonly children = new Map<string, TreeNode>()
+  /** Made when a page is first asked for. */
+  private index?: NameIndex
   /** The bytes of all the files below. */
   size = 0
   fileCount = 0
@@ -32,6 +35,7 @@ export class Folder {
   attach([name, ...rest]: Path, node: TreeNode): void {
     this.size += node.size
     this.fileCount += fileCountOf(node)
+    if (!this.children.has(name)) this.noteChange(name)
     if (rest.length === 0) {
       this.children.set(name, node)
       return
@@ -48,13 +52,35 @@ export class Folder {
     if (!node) return undefined
     this.size -= node.size
     this.fileCount -= fileCountOf(node)
-    if (node === child || (child as Folder).children.size === 0) this.children.delete(name)
+    if (node === child || (child as Folder).children.size === 0) {
+      this.children.delete(name)
+      this.noteChange(name)
+    }
     return node
   }
 
   /** In the order of their names, so that a replica restored from a snapshot answers alike. */
   entries(): [name: string, node: TreeNode][] {
     return [...this.children].sort(([a], [b]) => (a < b ? -1 : 1))
+  }
+
+  page(query: PageQuery): Page<[name: string, node: TreeNode]> {
+    this.index ??= new NameIndex(this.children)
+    const page = this.index.page(query)
+    return { ...page, items: page.items.map((name) => [name, this.children.get(name) as TreeNode]) }
+  }
+
+  /** How many of the files below pass the test. */
+  count(test: (file: StoredFile) => boolean): number {
+    let count = 0
+    for (const child of this.children.values())
+      count += child instanceof Folder ? child.count(test) : Number(test(child))
+    return count
+  }
+
+  private noteChange(name: string): void {
+    this.index?.noteChange(name)
+    if (this.index?.isSpent) this.index = undefined
   }
 }
 

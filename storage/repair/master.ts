@@ -4,9 +4,10 @@ import { Peers } from '../blocks/peers.ts'
 import { codeOf, messageOf } from '../errors.ts'
 import { RECOVERED_FOLDER, type StoredFile } from '../files.ts'
 import { type NamespaceCommand, wellFormed } from '../namespace/commands.ts'
+import type { Page, PageQuery } from '../namespace/name-index.ts'
 import type { PathEntry } from '../namespace/namespace.ts'
 import { unwrap } from '../namespace/result.ts'
-import type { BlockStatus, ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
+import type { BlockStatus, FolderEntry, ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
 import type { Order, OrderOutcome } from './orders.ts'
 import { carryOut } from './orders.ts'
 import { Repair } from './repair.ts'
@@ -67,6 +68,27 @@ export class StoreMaster {
   /** Whether a block of the file has no live copy. False until every live peer has reported. */
   isLost(file: StoredFile): boolean {
     return this.repair.isLost(file)
+  }
+
+  /** False until every live peer has reported. */
+  hasLostData(): boolean {
+    return this.fewestCopies() === 0 && this.haveAllReported()
+  }
+
+  /** A page of a folder. The files below its folders are looked at only while some data is lost. */
+  async page(path: string, query: PageQuery): Promise<Page<FolderEntry>> {
+    await this.settle()
+    await this.host.confirm()
+    const { namespace } = this.host
+    const page = unwrap(namespace.page(path, query))
+    const lost = this.hasLostData() ? this.lostBlocks() : undefined
+    const items = page.items.map((entry) => ({
+      ...this.describe(entry),
+      lostFiles: lost
+        ? unwrap(namespace.count(entry.path, ({ extents }) => extents.some(({ block }) => lost.has(block))))
+        : 0,
+    }))
+    return { ...page, items }
   }
 
   stop(): void {
@@ -157,6 +179,11 @@ export class StoreMaster {
       if (this.repair.locations.isSettled()) return
       await sleep(SETTLE_POLL_MS)
     }
+  }
+
+  private lostBlocks(): Set<string> {
+    const blocks = [...this.host.namespace.referencedBlocks()]
+    return new Set(blocks.filter((block) => this.repair.locations.holders(block).length === 0))
   }
 
   private statusOf(block: string): BlockStatus {

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import open from 'open'
+import pTimeout from 'p-timeout'
 import { reach } from '../../client/connect.ts'
 import type { Gateway } from '../../client/gateway.ts'
 import { loadKey, runningPeers } from '../../home/index.ts'
@@ -13,6 +14,8 @@ import type { ClusterFlags } from './flags.ts'
 
 /** The page asks again by itself, and should hear at once that there is no master. */
 const PATIENCE = { unreachableMs: 1000, masterlessMs: 0 }
+/** Less than the page waits, so that it does not blame the relay for a frozen peer. */
+const PEER_ANSWER_MS = 4000
 
 interface UiFlags extends ClusterFlags {
   http?: string
@@ -34,7 +37,7 @@ export async function ui(flags: UiFlags): Promise<void> {
     const nearby = flags.http === undefined && (await nearbyPage(views))
     if (nearby) return await show(nearby)
     const server = await StatusServer.listen(flags.http ?? '127.0.0.1:0', token)
-    server.views = views
+    server.views = relayed(views)
     await interruptible(async (signal) => {
       note('Serving the page from here, through any live peer, until Ctrl-C')
       await Promise.all([show(server.address), once(signal, 'abort')])
@@ -49,6 +52,18 @@ function viewsThrough(gateway: Gateway): ViewService {
   return forwarding<ViewService>({ overview: 0, job: 0, files: 0, logs: 0 }, (call) =>
     gateway.call(({ views }) => call(views), { patience: PATIENCE }),
   )
+}
+
+/** A call that is given up on here still runs, so the gateway finds its peer silent and turns to another. */
+function relayed(views: ViewService): ViewService {
+  const message = 'The peer that this relay asks does not answer. The relay will turn to another.'
+  const prompt = forwarding<ViewService>(views, (call) =>
+    pTimeout(call(views), { milliseconds: PEER_ANSWER_MS, message }),
+  )
+  return {
+    ...prompt,
+    overview: async (request) => ({ ...(await prompt.overview(request)), isRelayed: true }),
+  }
 }
 
 /** Where a peer of this home serves the page. The master is the last choice: it is the one that people kill. */

@@ -27,7 +27,9 @@ export async function route({ pathname, searchParams }: URL, views: ViewService)
     case '/api/job':
       return json(await views.job({ id: param('id') }))
     case '/api/files':
-      return json(await views.files({ path: param('path') || '/', offset: Number(param('offset')) || 0 }))
+      return json(
+        await views.files({ path: param('path') || '/', search: param('search'), from: param('from') }),
+      )
     case '/api/logs':
       return json(await views.logs({ id: param('id'), task: param('task') }))
     default:

@@ -1,54 +1,74 @@
+// What every screen must say: that it is out of date, that there is no master, or that data is lost.
+
 import type { VNode } from 'preact'
-import type { Overview, PeerView } from '../views.ts'
+import { useRef } from 'preact/hooks'
+import type { Overview } from '../views.ts'
 import { formatTime } from './format.ts'
-import { type Polled, servesPage, TOKEN } from './poll.ts'
+import { Verbatim } from './names.tsx'
+import { otherPages } from './other-pages.ts'
+import { linkTo } from './place.ts'
+import { type Polled, TOKEN, type Trouble } from './poll.ts'
 
 const LINKS_OFFERED = 3
 
-export function Alerts({ value: overview, trouble }: Polled<Overview>): VNode {
+interface AlertsProps {
+  overview: Overview
+  /** Why the overview itself is out of date. */
+  trouble?: Trouble
+  /** The polls whose answers are on the screen, and out of date. */
+  stale: Polled<unknown>[]
+}
+
+export function Alerts({ overview, trouble, stale }: AlertsProps): VNode {
+  // Only a master knows where the others serve, and it may be gone before this page's peer is.
+  const served = useRef(new Map<string, string>()).current
+  for (const { id, vitals } of overview.peers) if (vitals) served.set(id, vitals.http)
+
+  const failing = stale.filter((poll) => poll.trouble)
+  const cause = trouble
+    ? explain(trouble, overview)
+    : overview.master
+      ? failing[0]?.trouble?.message
+      : overview.problems.join(' ')
+  const sinceMs = Math.min(...failing.map(({ atMs = Date.now() }) => atMs))
   return (
-    <div class="alerts" role="alert">
-      {overview && trouble && (
+    <>
+      {cause && (
         <p class="alert bad">
-          <b>{trouble.status ? trouble.message : whatIsGone(overview)}</b> What you see is from{' '}
-          {formatTime(overview.nowMs)}, and the page keeps asking. <Elsewhere {...overview} />
+          <b>
+            <Verbatim>{cause}</Verbatim>
+          </b>{' '}
+          {failing.length > 0 && `What you see is from ${formatTime(sinceMs)}, and the page keeps asking. `}
+          {trouble && <Elsewhere overview={overview} served={served} />}
         </p>
       )}
-      {!trouble && overview?.master === null && <p class="alert bad">{overview.problems.join(' ')}</p>}
-    </div>
+      {overview.hasLostData && (
+        <p class="alert bad">
+          <b>Some stored data has no live copy.</b> Jobs that need it wait. Restart the peers that are down.{' '}
+          <a href={linkTo({ store: '/' })}>Find the files</a>
+        </p>
+      )}
+    </>
   )
 }
 
-function whatIsGone({ peers, askedPeer }: Overview): string {
-  const isDirect = servesPage(peers.find(({ id }) => id === askedPeer))
-  return `The ${isDirect ? 'peer' : 'relay'} that serves this page is gone.`
+function explain({ kind, message }: Trouble, { isRelayed }: Overview): string {
+  const server = `The ${isRelayed ? 'relay' : 'peer'} that serves this page`
+  if (kind === 'silent') return `${server} does not answer. It may be frozen, overloaded or cut off.`
+  return kind === 'gone' ? `${server} is gone, or out of reach.` : message
 }
 
-function Elsewhere({ peers, askedPeer }: Overview): VNode {
-  const asked = peers.find(({ id }) => id === askedPeer)
-  const links = peers.flatMap((peer) => {
-    const host = asked && peer !== asked && pageHost(peer, asked)
-    return host ? [{ host, address: peer.address }] : []
-  })
-  if (links.length === 0) return <>“mrpeer ui” finds another way in.</>
+function Elsewhere({ overview, served }: { overview: Overview; served: Map<string, string> }): VNode | null {
+  const pages = otherPages(overview, served, location)
+  if (pages.length === 0) return overview.isRelayed ? null : <>“mrpeer ui” finds another way in.</>
   return (
     <>
       Go on at{' '}
-      {links.slice(0, LINKS_OFFERED).map(({ host, address }) => (
+      {pages.slice(0, LINKS_OFFERED).map(({ host, address }) => (
         <a key={host} href={`http://${host}/?token=${TOKEN}${location.hash}`}>
           {address}
         </a>
       ))}
     </>
   )
-}
-
-/** Where this browser can expect to reach a peer's page, given that it reached the page of `asked`. */
-function pageHost({ address, vitals }: PeerView, asked: PeerView): string | undefined {
-  if (!vitals) return undefined
-  const hostOf = (hostAndPort: string): string => hostAndPort.replace(/:\d+$/, '')
-  if (!/^(127\.|\[::1\])/.test(vitals.http))
-    return vitals.http.replace(/^(0\.0\.0\.0|\[::\])/, hostOf(address))
-  const isSameMachine = location.host === asked.vitals?.http && hostOf(address) === hostOf(asked.address)
-  return isSameMachine ? vitals.http : undefined
 }

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren, VNode } from 'preact'
 import { percent } from './format.ts'
+import { Verbatim } from './names.tsx'
 import type { Polled } from './poll.ts'
 
 interface Parent {
@@ -58,7 +59,11 @@ export function Remark({ children }: Parent): VNode {
 
 /** In place of a view that has yet to arrive. */
 export function Awaited({ trouble }: Polled<unknown>): VNode {
-  return <Remark>{trouble?.message ?? 'Asking…'}</Remark>
+  return (
+    <Remark>
+      <Verbatim>{trouble?.message ?? 'Asking…'}</Verbatim>
+    </Remark>
+  )
 }
 
 export function Table({ heads, children, kind }: Parent & { heads: string[]; kind: string }): VNode {

@@ -1,6 +1,7 @@
 // The address's fragment names the view, with its search and its page, so links, Back and reloading all work.
 
 import { useEffect, useState } from 'preact/hooks'
+import { rememberScroll } from './scroll.ts'
 
 /** A field that is undefined or empty is left out of the address. */
 type Fields = Record<string, string | undefined>
@@ -10,8 +11,8 @@ export function usePlace(): URLSearchParams {
   useEffect(() => {
     const follow = (): void => setHash(location.hash)
     follow()
-    addEventListener('hashchange', follow)
-    return () => removeEventListener('hashchange', follow)
+    addEventListener('popstate', follow)
+    return () => removeEventListener('popstate', follow)
   }, [])
   return currentPlace()
 }
@@ -28,9 +29,9 @@ export function linkTo(fields: Fields): string {
  */
 export function amendPlace(changes: Fields, { replace = false } = {}): void {
   const link = linkTo({ ...Object.fromEntries(currentPlace()), ...changes })
-  if (replace) history.replaceState(history.state, '', link)
-  else history.pushState({ keepsScroll: true }, '', link)
-  dispatchEvent(new HashChangeEvent('hashchange'))
+  history[replace ? 'replaceState' : 'pushState'](null, '', link)
+  rememberScroll()
+  dispatchEvent(new PopStateEvent('popstate'))
 }
 
 function currentPlace(): URLSearchParams {

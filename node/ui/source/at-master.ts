@@ -28,7 +28,7 @@ export function masterViews(parts: MasterParts, history: () => ClusterHistory): 
   const { cluster, state, mastership } = parts
 
   async function overview(): Promise<Overview> {
-    const { scheduler, guests } = mastership()
+    const { scheduler, guests, store } = mastership()
     const [status, vitals] = await Promise.all([parts.status(), askVitals(parts)])
     const busy = scheduler.busySlots()
     const peers = status.peers.map((peer) => ({
@@ -45,6 +45,7 @@ export function masterViews(parts: MasterParts, history: () => ClusterHistory): 
       peers,
       history: history(),
       jobs,
+      hasLostData: store.hasLostData(),
       waitingTasks: scheduler.waitingTasks(),
     }
   }
@@ -59,10 +60,9 @@ export function masterViews(parts: MasterParts, history: () => ClusterHistory): 
       return { nowMs: Date.now(), job: { ...job, skipped }, story: scheduler.story(job) }
     },
 
-    files: throttled(async ({ path, offset }) => {
-      const { entries } = await mastership().store.service.list({ path })
-      return { items: entries.slice(offset, offset + FILES_LISTED), total: entries.length }
-    }),
+    files: throttled(({ path, search, from }) =>
+      mastership().store.page(path, { search, from, limit: FILES_LISTED }),
+    ),
   }
 }
 

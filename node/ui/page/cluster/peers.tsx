@@ -3,12 +3,11 @@ import { useState } from 'preact/hooks'
 import type { Overview, PeerView } from '../../views.ts'
 import { counted, formatBytes } from '../format.ts'
 import { Badge, Bar } from '../parts.tsx'
-import { servesPage } from '../poll.ts'
 
 const CARDS_SHOWN = 24
 const NEARLY_FULL = 0.9
 
-export function Peers({ peers, askedPeer, master }: Overview): VNode {
+export function Peers({ peers, askedPeer, isRelayed, master }: Overview): VNode {
   const [showsAll, setShowsAll] = useState(false)
   const isNotable = ({ role, state }: PeerView): number =>
     Number(role === 'master' || role === 'standby' || state !== 'alive')
@@ -17,7 +16,12 @@ export function Peers({ peers, askedPeer, master }: Overview): VNode {
   return (
     <section class="peers" aria-label="Peers">
       {shown.map((peer) => (
-        <Card key={peer.id} peer={peer} isAsked={peer.id === askedPeer} hasMaster={master !== null} />
+        <Card
+          key={peer.id}
+          peer={peer}
+          servesPage={peer.id === askedPeer && !isRelayed}
+          hasMaster={master !== null}
+        />
       ))}
       {shown.length < peers.length && (
         <button type="button" onClick={() => setShowsAll(true)}>
@@ -28,7 +32,15 @@ export function Peers({ peers, askedPeer, master }: Overview): VNode {
   )
 }
 
-function Card({ peer, isAsked, hasMaster }: { peer: PeerView; isAsked: boolean; hasMaster: boolean }): VNode {
+function Card({
+  peer,
+  servesPage,
+  hasMaster,
+}: {
+  peer: PeerView
+  servesPage: boolean
+  hasMaster: boolean
+}): VNode {
   const { id, address, pid, zone, role, state, slots, busySlots, lag, vitals } = peer
   const standing = state !== 'alive' ? state : hasMaster && !vitals && role !== 'guest' ? 'silent' : role
   const used = vitals ? 1 - vitals.disk.freeBytes / vitals.disk.totalBytes : 0
@@ -40,9 +52,7 @@ function Card({ peer, isAsked, hasMaster }: { peer: PeerView; isAsked: boolean; 
         <Badge>{standing}</Badge>
       </header>
       <p>
-        {[`pid ${pid}`, zone && `zone ${zone}`, isAsked && servesPage(peer) && 'serves this page']
-          .filter(Boolean)
-          .join(' · ')}
+        {[`pid ${pid}`, zone && `zone ${zone}`, servesPage && 'serves this page'].filter(Boolean).join(' · ')}
       </p>
       <dl>
         <dt>Slots</dt>
