@@ -48,11 +48,24 @@ export interface PartRef {
   part: number
 }
 
+/** The place in the user's code that made a step. */
+export interface StepSite {
+  /** `file:line`, or only the file of a query. */
+  source: string
+  /** The text of that line, cut short. */
+  code?: string
+}
+
+export interface StepLabel extends StepSite {
+  /** What users know the step by. */
+  name: string
+}
+
 /** M map tasks, and then R reduce tasks. */
 export interface StepPlan {
   id: StepId
-  /** What users know it by, and the `file:line` that made it. The only step of a plain job needs none. */
-  label?: { name: string; source: string }
+  /** The only step of a plain job needs none. */
+  label?: StepLabel
   /** What its tasks do. Only the front end that made the step can read it. */
   operators: Uint8Array
   splits: Split[]

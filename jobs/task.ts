@@ -183,6 +183,21 @@ export interface MapOutputFile {
   digest: string
 }
 
+/** A key that has much of one reduce's input. */
+export interface HotKey {
+  /** Printed, and cut short. */
+  key: string
+  /** It has more than this many. */
+  records: number
+}
+
+export interface TaskRecords {
+  in: number
+  /** How many it wrote or kept, if it is of its step's last phase. */
+  out: number
+  hotKey?: HotKey
+}
+
 interface RecordResult {
   counters: Counters
   /** What the task wrote in `outputDir`, as relative paths: its part, and any side outputs. */
@@ -191,8 +206,7 @@ interface RecordResult {
   output?: MapOutputFile
   /** What it hands to the planner. */
   note?: Uint8Array
-  /** How many records it took in, and how many it wrote or kept if it is of its step's last phase. */
-  records?: { in: number; out: number }
+  records?: TaskRecords
   /** Set in an incremental job, unless it has looked at something that is new in every run. */
   isKeepable?: boolean
   /** With that: what it read of each of its files, by their index. */
@@ -217,8 +231,10 @@ export interface BadRecord {
   /** A record's file and byte offset. */
   file?: string
   offset?: number
-  /** A reduce's key, printed. */
+  /** Printed: a reduce's key, or the key of a pair that an earlier step of a pipeline made. */
   key?: string
+  /** Printed: an item that an earlier step made, if it has no key. */
+  item?: string
   /** One line. */
   reason: string
 }
@@ -241,6 +257,7 @@ export interface Progress {
   /** From 0 to 1. */
   fraction: number
   counters: Counters
+  hotKey?: HotKey
 }
 
 /** What a running task asks of the process that started it. */

@@ -66,6 +66,8 @@ export interface Encoder {
   setup(): { bundle: string; code: string }
   /** The `file:line` of the nearest caller in the job's own code, or '' if there is none. */
   callSite(): string
+  /** The text of the line that `callSite` has named, cut short. */
+  codeAt(site: string): string | undefined
   /** The `file:line` of a trace's nearest frame in the bundle, unless that frame is a package's. */
   siteOf(trace: StackTrace): string | undefined
 }

@@ -37,6 +37,7 @@ export async function loadEncoder(script: Script, require: TaskRequire, run: Run
       code: script.outline.setup.map(([start, end]) => script.source.slice(start, end)).join('\n'),
     }),
     callSite: () => script.callSite(),
+    codeAt: (site) => script.codeAt(site),
     siteOf: (trace) => script.siteOf(trace),
   }
 }

@@ -1,11 +1,14 @@
 // Compiles a bundle's script, whole or a function at a time, and traces positions back to the user's files.
 
-import { SourceMap } from 'node:module'
+import { SourceMap, type SourceMapPayload } from 'node:module'
 import { runInThisContext } from 'node:vm'
 import { fileOfSource, type JobModule, OUTLINE_MARK, SOURCE_MAP_MARK, sourceMapOf } from '../bundle-format.ts'
+import { shortened } from '../codec/index.ts'
 import { type StackTrace, stackOf, traceHere } from '../engine/stacks.ts'
 import { applyEdits, authorAt, type Edit, HOOKS, type Outline, positionBeforeEdits } from './outline.ts'
 
+const MAX_CODE_LENGTH = 160
+const LINE_END = /\r\n|[\n\r\u2028\u2029]/g
 const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
 
 export interface Place {
@@ -38,10 +41,12 @@ export class Script {
   private readonly excerpts = new Map<string, Excerpt>()
   private readonly factories = new Map<string, Factory>()
   private readonly callSites = new Map<string, string>()
+  private readonly codeLines = new Map<string, string | undefined>()
   private readonly cache: {
     plain?: JobModule
     instrumented?: JobModule
     outline?: Outline
+    payload?: SourceMapPayload
     sourceMap?: SourceMap
     lineStarts?: number[]
   } = {}
@@ -124,16 +129,33 @@ export class Script {
     return place ? `${place.file}:${place.line}` : 'an unknown line'
   }
 
+  /** The text at a `file:line`, cut short. */
+  codeAt(site: string): string | undefined {
+    if (!this.codeLines.has(site)) {
+      const [, file, line] = /^(.*):(\d+)$/s.exec(site) ?? []
+      const { sources, sourcesContent } = this.payload
+      const content = sourcesContent[sources.findIndex((source) => fileOfSource(source) === file)]
+      const code = content?.split(LINE_END)[Number(line) - 1]?.trim()
+      this.codeLines.set(site, code && shortened(code, MAX_CODE_LENGTH))
+    }
+    return this.codeLines.get(site)
+  }
+
   placeOf(position: number): Place | undefined {
     const { cache } = this
     cache.lineStarts ??= lineStartsOf(this.source)
-    cache.sourceMap ??= new SourceMap(sourceMapOf(this.source))
+    cache.sourceMap ??= new SourceMap(this.payload)
     const line = cache.lineStarts.findLastIndex((start) => start <= position)
     const entry = cache.sourceMap.findEntry(line, position - cache.lineStarts[line])
     if (!('originalSource' in entry) || !entry.originalSource) return undefined
     const file = fileOfSource(entry.originalSource)
     const { name } = entry as { name?: string }
     return { file, line: entry.originalLine + 1, column: entry.originalColumn + 1, name }
+  }
+
+  private get payload(): SourceMapPayload {
+    this.cache.payload ??= sourceMapOf(this.source)
+    return this.cache.payload
   }
 
   private frameOf(text: string): Frame | undefined {
@@ -165,5 +187,5 @@ export class Script {
 }
 
 function lineStartsOf(text: string): number[] {
-  return [0, ...Array.from(text.matchAll(/\r\n|[\n\r\u2028\u2029]/g), (end) => end.index + end[0].length)]
+  return [0, ...Array.from(text.matchAll(LINE_END), (end) => end.index + end[0].length)]
 }

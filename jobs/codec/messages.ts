@@ -14,7 +14,11 @@ export function show(value: unknown): string {
     maxStringLength: 200,
   })
   const [line] = text.split('\n', 1)
-  return line.length > 300 ? `${line.slice(0, 300)}...` : line
+  return shortened(line, 300)
+}
+
+export function shortened(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength)}...` : text
 }
 
 /** Names what a thing is: 'undefined', 'a function', 'an instance of URL'. */

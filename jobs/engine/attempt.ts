@@ -1,7 +1,7 @@
 import { MAX_MEMORY_BYTES } from '../limits.ts'
 import { Choices } from '../reuse/choices.ts'
 import { Readings } from '../reuse/readings.ts'
-import type { Task, TaskHost } from '../task.ts'
+import type { HotKey, Task, TaskHost } from '../task.ts'
 import { Tally } from './counters.ts'
 import type { CheckedJob } from './definition.ts'
 import type { Handles } from './handles.ts'
@@ -35,6 +35,8 @@ export class AttemptContext {
   readonly readings?: Readings
   /** How far the attempt has come, from 0 to 1. */
   fraction = (): number => 0
+  /** For a reduce: the key that has much of its input, once it has met one. */
+  hotKey = (): HotKey | undefined => undefined
   /** Gives a function that blames an error on the record that is being mapped now, however much later it is called. */
   pinRecord?: () => (error: unknown) => void
   /** Whether the user's code has emitted anything. */
@@ -120,6 +122,10 @@ export class AttemptContext {
   private report(): void {
     this.throwIfAborted()
     this.reportDue[0] = 0
-    this.host.onProgress({ fraction: Math.min(this.fraction(), 1), counters: this.tally.entries() })
+    this.host.onProgress({
+      fraction: Math.min(this.fraction(), 1),
+      counters: this.tally.entries(),
+      hotKey: this.hotKey(),
+    })
   }
 }

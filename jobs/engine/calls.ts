@@ -16,7 +16,8 @@ export interface CallSeries {
   /** Moves to the next record or key, if there is one. */
   advance(): boolean
   call(): unknown
-  suspect(): Suspect
+  /** Tracing asks before every call, so it does without what is slow to print. */
+  suspect(isTracing?: boolean): Suspect
 }
 
 export class Calls {
@@ -91,7 +92,7 @@ export class Calls {
   private runUntilPromise(series: CallSeries): PromiseLike<unknown> | undefined {
     while (series.advance()) {
       this.attempt.tick()
-      if (this.isWatching && !this.admits(series.suspect())) continue
+      if (this.isWatching && !this.admits(series.suspect(true))) continue
       try {
         const result = series.call()
         if (result === undefined) continue

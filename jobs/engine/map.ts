@@ -1,6 +1,7 @@
 // A map task: the records of a split go through `map`, and into the shuffle or straight to a part.
 
 import type { Context } from '../api/index.ts'
+import { show } from '../codec/index.ts'
 import { type InputAccess, type RecordBatch, readSplit } from '../formats/index.ts'
 import { sizeOf } from '../plan.ts'
 import type { MapTask, Results } from '../task.ts'
@@ -113,8 +114,12 @@ export class Mapper implements CallSeries {
     return this.job.map(this.batch.record(this.wiring.index), this.calls.jobCtx)
   }
 
-  suspect(): Suspect {
+  suspect(isTracing = false): Suspect {
+    const { batch, index } = this.wiring
     const { file, offset } = this.calls.ctx
-    return { id: `${this.splitName}:${this.recordsBefore + this.wiring.index}`, file, offset }
+    const suspect = { id: `${this.splitName}:${this.recordsBefore + index}`, file, offset }
+    const identity = batch?.identity?.(index)
+    if (identity && 'key' in identity) return { ...suspect, key: show(identity.key) }
+    return identity && !isTracing ? { ...suspect, item: show(identity.item) } : suspect
   }
 }

@@ -68,11 +68,12 @@ async function loadFrontEnd(bundle: JobBundle, task: Task, handles: Handles): Pr
 
 function withRecords(
   result: Results[Task['kind']],
-  { tally, task, readings }: AttemptContext,
+  { tally, task, readings, hotKey }: AttemptContext,
 ): Results['map'] {
   const records = {
     in: tally.mapRecordsIn + tally.reduceRecordsIn,
     out: tally.outputRecords + tally.keptRecords,
+    ...(hotKey() && { hotKey: hotKey() }),
   }
   const complete = { ...(result as Results['map']), records }
   if (!task.options.isIncremental || hasReadTime(task.options)) return complete

@@ -41,6 +41,8 @@ export function readTrace(scratchDir: string): Suspect | undefined {
   return line ? JSON.parse(line) : undefined
 }
 
-export function failedOn({ file, offset, key }: Suspect): string {
-  return key === undefined ? `map failed on ${file} at offset ${offset}` : `reduce failed on the key ${key}`
+export function failedOn({ file, offset, key, item }: Omit<Suspect, 'id'>): string {
+  const phase = file === undefined ? 'reduce' : 'map'
+  if (key !== undefined) return `${phase} failed on the key ${key}`
+  return `${phase} failed on ${item === undefined ? `${file} at offset ${offset}` : `the item ${item}`}`
 }

@@ -27,6 +27,8 @@ export interface RecordBatch<Record = unknown> {
   text?(index: number): string
   /** A record's byte offset in its file. Rarely asked for, so it may be worked out on demand. */
   offset(index: number): number
+  /** For what an earlier step of a pipeline made, whose offset would tell the user nothing: the record's key, or else itself. */
+  identity?(index: number): { key: unknown } | { item: unknown }
   /** How many bytes of the split this batch used up. */
   inputBytes: number
 }

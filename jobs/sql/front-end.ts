@@ -42,7 +42,7 @@ async function plan(query: Query, task: PlanTask, attempt: AttemptContext): Prom
   // Numbered, so that two steps that call random() alike are still two.
   const next = (step: QueryStep): StepPlan => {
     used.push(stepIdOf(`${contentOf(step)} ${used.length}`))
-    return planOf(step, used[used.length - 1], query.source)
+    return planOf(step, used[used.length - 1], { source: query.source })
   }
   const last = await planJob(query, task, attempt, async (step) => {
     const planned = next(step)

@@ -3,6 +3,7 @@
 import { readdirSync, rmSync } from 'node:fs'
 import type { AttemptContext } from '../engine/attempt.ts'
 import { Refusal } from '../engine/faults.ts'
+import { withHotKeyReported } from '../engine/shuffle/key-sampler.ts'
 import { mergeSegments } from '../engine/shuffle/merge.ts'
 import type { PairSource } from '../engine/shuffle/pair.ts'
 import type { MapOutputFile, MapTask, ReduceTask, Results } from '../task.ts'
@@ -13,7 +14,7 @@ import { writePart } from './part.ts'
 import { ScriptContext } from './script/context.ts'
 import { pieceOf } from './script/environment.ts'
 import { Script } from './script/script.ts'
-import { linesOf, Sorter } from './shuffle/pairs.ts'
+import { LINE_KEYS, linesOf, Sorter } from './shuffle/pairs.ts'
 import type { Cut, StreamingJob } from './spec.ts'
 
 export async function streamMap(
@@ -47,7 +48,8 @@ export async function streamReduce(
   const context = await ScriptContext.open(job, task, attempt)
   const segments = task.segments.map((segment, index) => ({ ...segment, index }))
   for (const { length } of segments) tally.shuffleBytes += length
-  const { pairs, fraction } = mergeSegments(segments, attempt)
+  const { pairs: merged, fraction } = mergeSegments(segments, attempt)
+  const pairs = withHotKeyReported(merged, LINE_KEYS, attempt)
   attempt.fraction = fraction
   // Hadoop drops whatever a reducer writes when it has no input, and many scripts print a bogus last line then.
   await writePart(tally.shuffleBytes > 0 ? reduced(pairs, job, context) : [], task.index, job.output, attempt)

@@ -8,7 +8,7 @@ import { accessTo } from '../../engine/map.ts'
 import { paramsOf } from '../../engine/params.ts'
 import { chooseSplitBytes } from '../../engine/plan.ts'
 import { planSplits, readsFiles } from '../../formats/index.ts'
-import type { PartRef, Split, StepId, StepPlan } from '../../plan.ts'
+import type { PartRef, Split, StepId, StepPlan, StepSite } from '../../plan.ts'
 import type { InputFile, PlanTask } from '../../task.ts'
 import { permitsFor } from '../call-limits.ts'
 import { type Branch, type Input, nameOf, operationsOf, packOperators, type StepDraft } from '../step.ts'
@@ -20,6 +20,7 @@ const MAX_NAME_LENGTH = 200
 export async function divideStep(
   id: StepId,
   step: StepDraft,
+  site: StepSite,
   encoded: Uint8Array,
   task: PlanTask,
   attempt: AttemptContext,
@@ -32,7 +33,7 @@ export async function divideStep(
   const branchMaps = splits.map(({ length }) => length)
   return {
     id,
-    label: { name: stepName(step), source: step.site },
+    label: { name: stepName(step), ...site },
     operators: packOperators(branchMaps, encoded),
     splits: splits.flat(),
     reads: reads.some((parts) => parts.length > 0) ? reads : [],

@@ -6,7 +6,7 @@ import type { Encoded, Encoder } from '../../closures/contract.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal } from '../../engine/faults.ts'
 import { runStep } from '../../engine/front-end.ts'
-import type { Entries, Plan, Recipe, StepId, StepPlan, StepResult } from '../../plan.ts'
+import type { Entries, Plan, Recipe, StepId, StepPlan, StepResult, StepSite } from '../../plan.ts'
 import { recipeOfProgram } from '../../reuse/recipe.ts'
 import { planOf, type QueryStep } from '../../sql/cut/steps.ts'
 import type { PlanTask } from '../../task.ts'
@@ -21,7 +21,7 @@ export const RAN_NOTHING =
 const MIN_REQUESTS_IN_FLIGHT = 64
 
 export async function planPipeline(encoder: Encoder, task: PlanTask, attempt: AttemptContext): Promise<Plan> {
-  const requests = new Requests(task, attempt)
+  const requests = new Requests(encoder, task, attempt)
   const planner = new Planner(encoder, task, attempt, requests, await recipeOfSetup(encoder, attempt))
   const value = await planner.callFunction().finally(() => requests.close())
   if (planner.used.length === 0) throw new Refusal(RAN_NOTHING)
@@ -49,6 +49,7 @@ class Requests implements Submitter {
   private sent = 0
 
   constructor(
+    private readonly encoder: Encoder,
     private readonly task: PlanTask,
     private readonly attempt: AttemptContext,
   ) {
@@ -66,7 +67,7 @@ class Requests implements Submitter {
   ): Promise<StepResult> {
     const { task, attempt } = this
     return this.request(id, large, async () => {
-      const plan = await divideStep(id, step, bytes, task, attempt)
+      const plan = await divideStep(id, step, this.withCode(step.site), bytes, task, attempt)
       return recipesOf
         ? { ...plan, reuse: { ...recipesOf(plan), choices: attempt.choices?.take() ?? [] } }
         : plan
@@ -74,7 +75,7 @@ class Requests implements Submitter {
   }
 
   submitQueryStep(id: StepId, step: QueryStep, site: string): Promise<StepResult> {
-    return this.request(id, new Map(), async () => planOf(step, id, site))
+    return this.request(id, new Map(), async () => planOf(step, id, this.withCode(site)))
   }
 
   private request(
@@ -97,6 +98,10 @@ class Requests implements Submitter {
   close(): void {
     this.inFlight.clear()
     this.dividing.clear()
+  }
+
+  private withCode(source: string): StepSite {
+    return { source, code: this.encoder.codeAt(source) }
   }
 
   private store(values: Encoded['values']): Entries<string> {

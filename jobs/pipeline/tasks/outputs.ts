@@ -1,14 +1,17 @@
 // Where the pairs of a step's last phase go.
 
 import type { Context } from '../../api/index.ts'
-import { Decimal } from '../../codec/index.ts'
+import { Decimal, show } from '../../codec/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
+import { isLoss, isPermanent, JobError } from '../../engine/faults.ts'
 import type { NoteWriter } from '../../engine/notes.ts'
 import { openOutput } from '../../engine/output/layout.ts'
 import type { Output } from '../../engine/output/part.ts'
+import type { Pair } from '../../engine/shuffle/pair.ts'
+import { failedOn } from '../../engine/trace.ts'
 import { declaredTable, surveyFor, toJson } from '../../formats/index.ts'
 import type { MapTask, ReduceTask } from '../../task.ts'
-import type { Writing } from '../step.ts'
+import type { Shape, Writing } from '../step.ts'
 import { chain, type Push, withoutFile } from './operations.ts'
 import { itemOf } from './parts.ts'
 
@@ -43,7 +46,13 @@ export async function writing(
   let push = chain(operations, toPart(part, destination, written), withoutFile(jobCtx))
   return {
     emit: (key, value) => push(shape === 'pair' ? [key, value] : shape === 'key' ? key : value),
-    write: (pair) => push(itemOf(pair, shape)),
+    write(pair) {
+      try {
+        push(itemOf(pair, shape))
+      } catch (error) {
+        throw operations.length > 0 ? blamedOn(pair, shape, error) : error
+      }
+    },
     releaseCtx() {
       push = () => {}
     },
@@ -58,6 +67,13 @@ export async function writing(
       return part.keptRecords
     },
   }
+}
+
+/** A reduce that only passes pairs on makes no call of its own, which would name the key. */
+function blamedOn(pair: Pair, shape: Shape, error: unknown): unknown {
+  if (error instanceof JobError || isLoss(error) || isPermanent(error)) return error
+  const culprit = shape === 'pair' ? { key: show(pair.key()) } : { item: show(itemOf(pair, shape)) }
+  return new JobError(failedOn(culprit), error)
 }
 
 /** A pair is written as a job's would be. Any other item is a line of its own, or a value with no key. */

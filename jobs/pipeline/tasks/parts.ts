@@ -24,9 +24,9 @@ export async function* rowBatches(
   for (const { path } of readRegion(part, part.index, attempt)) {
     const { size, mtimeMs } = statSync(path)
     const access = accessTo([{ name, size, local: { path, modifiedMs: mtimeMs } }], attempt)
-    yield* readSplit('parquet', { pieces: [{ file: 0, start: 0, end: size }] }, access, {
-      params: {},
-    } as FormatContext)
+    const split = { pieces: [{ file: 0, start: 0, end: size }] }
+    for await (const batch of readSplit('parquet', split, access, { params: {} } as FormatContext))
+      yield { ...batch, identity: (at) => ({ item: batch.record(at) }) }
     rmSync(path)
   }
 }
@@ -63,6 +63,7 @@ export class Parts {
         count: items.length,
         record: (at) => items[at],
         offset: (at) => first + at,
+        identity: (at) => (shape === 'pair' ? { key: (items[at] as unknown[])[0] } : { item: items[at] }),
         inputBytes: end - start,
       }
     }

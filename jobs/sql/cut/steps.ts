@@ -3,7 +3,7 @@
 import { Refusal } from '../../engine/faults.ts'
 import { phaseLine, stepIdOf } from '../../engine/front-end.ts'
 import { MAX_SPLITS } from '../../limits.ts'
-import type { PartRef, Split, StepId, StepPlan, StepResult } from '../../plan.ts'
+import type { PartRef, Split, StepId, StepPlan, StepResult, StepSite } from '../../plan.ts'
 import { packOperators, type Sink, type Stage, type View } from '../step.ts'
 import { type Flow, type Fragment, isReduce, type ReadFeed, type ShuffleFeed } from './flow.ts'
 
@@ -61,9 +61,9 @@ export function stepOf(flow: Flow, sink: Sink, timeZone: string): QueryStep {
   }
 }
 
-/** `source` is where the query stands in the user's code. */
-export function planOf({ name, lines: _, ...step }: QueryStep, id: StepId, source: string): StepPlan {
-  return { ...step, id, label: { name, source } }
+/** `site` is where the query stands in the user's code. */
+export function planOf({ name, lines: _, ...step }: QueryStep, id: StepId, site: StepSite): StepPlan {
+  return { ...step, id, label: { name, ...site } }
 }
 
 /** A hash of all that the step computes from. */

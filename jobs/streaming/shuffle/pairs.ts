@@ -5,6 +5,7 @@
 import { BYTES, ByteWriter } from '../../codec/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { Collector } from '../../engine/shuffle/collector.ts'
+import type { KeyReader } from '../../engine/shuffle/key-sampler.ts'
 import type { Pair, PairSource } from '../../engine/shuffle/pair.ts'
 import type { MapOutputFile } from '../../task.ts'
 import { BLOCK_BYTES, type Blocks, CutLines, LF, type TextPair } from '../lines.ts'
@@ -66,6 +67,8 @@ export function readKey({ view, keyStart, keyEnd, valueEnd }: Pair, out: ByteWri
   const rankBytes = valueEnd > keyEnd ? view.getUint32(keyEnd, true) : 0
   return readTerminated(view, keyStart + 1 + rankBytes, keyEnd, out)
 }
+
+export const LINE_KEYS: KeyReader = { copy: readKey, decode: String }
 
 export function* linesOf(pairs: PairSource, joiner: string): Generator<Buffer> {
   const joinerBytes = Buffer.from(joiner)

@@ -253,7 +253,7 @@ describe('ctx.file and ctx.offset', () => {
     const fail = `.map(() => { throw new Error('no') }).count()`
     const errorOf = async (code) => (await run(`${SIDES}\nawait ${code}${fail}`, { input })).error
     expect(await errorOf('b.join(a)')).toMatch(/map failed on .*b\.csv at offset 2: Error: no/)
-    expect(await errorOf('a.cache()')).toMatch(/map failed on part 0 of the step from .*:7 at offset 0/)
+    expect(await errorOf('a.cache()')).toMatch(/map failed on the item \[.*\]: Error: no/)
   })
 })
 
