@@ -1,7 +1,7 @@
 // From what the user typed to a job that is ready to be placed: bundled, loaded once, and checked.
 
 import { randomBytes } from 'node:crypto'
-import { mkdir, readdir, stat, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises'
 import { basename, extname, join, resolve } from 'node:path'
 import {
   bundleJob,
@@ -10,6 +10,7 @@ import {
   type ExplainTask,
   type PackedPackages,
   type Results,
+  sourceFilesOf,
   type TaskRunner,
   toQueryBundle,
 } from '../../jobs/index.ts'
@@ -23,20 +24,21 @@ import type { JobOptions } from './types.ts'
 
 const BUNDLE_NAME = 'job.js'
 
-type Bundled = Pick<Draft, 'bundlePath' | 'packages'>
+interface Bundled extends Pick<Draft, 'bundlePath' | 'packages'> {
+  /** The files that it was made from just now. */
+  modules?: string[]
+}
 
 export interface Draft {
   settings: Omit<Submission, 'owner' | 'bundle' | 'packages' | 'sideFiles' | 'sources' | 'output'>
   bundlePath: string
-  /** The bundle was made from the user's modules just now. */
-  isBundled: boolean
   /** Those that travel with it. They are unpacked beside the bundle already. */
   packages?: PackedPackages
   scratchDir: string
   sideFiles: Entries<string>
   /** The inputs that are paths: none, for a job with its own reader. */
   patterns: string[]
-  /** The job's file, unless it is a built-in, and its side files. */
+  /** The job's file, unless it is a built-in, all that it imports, and its side files. */
   ownFiles: string[]
   /** What else of the user's the job is made from: those, and a reader's inputs. */
   ingredients: string[]
@@ -66,9 +68,11 @@ export async function draftJob(
   const sideFiles = prebuilt?.sideFiles ?? (await findSideFiles(options.files ?? []))
   const scratchDir = join(workDir, `draft-${id}`)
   await mkdir(scratchDir)
-  const { bundlePath, packages } = await (prebuilt
-    ? saveBundle(prebuilt.bundle, scratchDir)
-    : bundleOf(job, scratchDir))
+  const {
+    bundlePath,
+    packages,
+    modules = [],
+  } = await (prebuilt ? saveBundle(prebuilt.bundle, scratchDir) : bundleOf(job, scratchDir))
 
   // A mistake in the job shows here, before any input is uploaded.
   const { readsFiles, awaitsSteps, isPipeline, paths } = await askJob(
@@ -90,13 +94,12 @@ export async function draftJob(
   }
   if (readsFiles) await refuseExpandedTables(inputs)
   const code = !options.prebuilt && !options.query && (await isFile(job)) ? [job] : []
-  const ownFiles = [...code, ...sideFiles.map(([, path]) => path)]
+  const ownFiles = [...new Set([...code, ...modules, ...sideFiles.map(([, path]) => path)])]
   const needs = packages?.needs ?? []
   return {
     settings: { ...settings, inputs, awaitsSteps, isPipeline, ...(needs.length > 0 && { needs }) },
     bundlePath,
     packages,
-    isBundled: !prebuilt && code.length > 0,
     scratchDir,
     sideFiles,
     patterns: readsFiles ? inputs : [],
@@ -108,8 +111,11 @@ export async function draftJob(
 /** A file comes before a built-in of its name, but a folder, such as that job's output, does not. */
 async function bundleOf(job: string, dir: string): Promise<Bundled> {
   const bundlePath = join(dir, BUNDLE_NAME)
-  if (await isFile(job))
-    return { bundlePath, packages: await bundleJob(job, { apiPath: JOB_API, bundlePath }) }
+  if (await isFile(job)) {
+    const packages = await bundleJob(job, { apiPath: JOB_API, bundlePath })
+    const modules = [...sourceFilesOf(await readFile(bundlePath, 'utf8')), ...(packages?.sources ?? [])]
+    return { bundlePath, packages, modules }
+  }
   const builtins = (await readdir(BUILTIN_DIR)).map((file) => basename(file, '.js'))
   if (builtins.includes(job)) return { bundlePath: join(BUILTIN_DIR, `${job}.js`) }
   throw new MrpeerError(

@@ -1,9 +1,7 @@
 // `mrpeer run --watch`. Beside the input it follows the job's own code and side files, so each run is drafted afresh.
 
 import { existsSync } from 'node:fs'
-import { readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { sourceFilesOf } from '../../jobs/index.ts'
 import {
   isOneVersion,
   keyOf,
@@ -87,7 +85,7 @@ export class LocalWatch {
       }
       placesRead(paths)
       this.paths = paths
-      this.ingredients = await ingredientsOf(draft)
+      this.ingredients = draft.ownFiles
       const stamps = [...(await stampsOf(this.ingredients, startedAtMs))]
       const { files, inputHash } = await runner.look(paths)
       this.seen = keyOf(
@@ -133,11 +131,6 @@ export class LocalWatch {
     this.obstacle = { reason, retryAtMs: performance.now() + RETRY_MS }
     return undefined
   }
-}
-
-async function ingredientsOf({ ownFiles, bundlePath, isBundled, packages }: Draft): Promise<string[]> {
-  const modules = isBundled ? sourceFilesOf(await readFile(bundlePath, 'utf8')) : []
-  return [...new Set([...ownFiles, ...modules, ...(packages?.sources ?? [])])]
 }
 
 /** A file that has changed since `readAtMs` gets no stamp, since it may have been read as it was before. */

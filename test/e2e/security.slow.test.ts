@@ -242,6 +242,11 @@ describe('--overwrite', () => {
     ['input that is read in place', 'wordcount', { input: `file://${part}` }],
     ['side file', 'wordcount', { input: text, files: [part] }],
     ['code', code, { input: text }],
+    [
+      'imported code',
+      box.write('importer.ts', "export { default } from './earlier/job.ts'"),
+      { input: text },
+    ],
   ]
 
   it.each(uses)("never removes the job's %s", async (_, job, options) => {
