@@ -28,8 +28,11 @@ interface Open {
   isUnheard: boolean
   /** Says what it is, if it is bound to call back, as a child process is. */
   awaited?: string
-  /** Where `setTimeout` was called. It is looked up only if the timer is left over. */
+  /** Where a timer was set. It is looked up only if the timer is left over. */
   trace?: StackTrace
+  /** What came of that, unless a package set the timer. */
+  site?: string
+  isInterval: boolean
 }
 
 export class Handles {
@@ -75,6 +78,12 @@ export class Handles {
 
   get hasUnheardTimer(): boolean {
     return [...this.open.values()].some(({ isReleased, isUnheard }) => isReleased && isUnheard)
+  }
+
+  /** Where the job's own code set an interval that has not come round during the drain, if it did. */
+  unheardInterval(): string | undefined {
+    return [...this.open.values()].find(({ isReleased, isUnheard, site }) => isReleased && isUnheard && site)
+      ?.site
   }
 
   /** Names something open that is bound to call back, if there is any. */
@@ -129,7 +138,8 @@ export class Handles {
       isReleased: false,
       isUnheard: type === 'Timeout',
       awaited: BOUND_TO_END[type],
-      trace: type === 'Timeout' && !isWithin(setInterval) && !isWithin(rounds) ? traceHere() : undefined,
+      trace: type === 'Timeout' ? traceHere() : undefined,
+      isInterval: type === 'Timeout' && (isWithin(setInterval) || isWithin(rounds)),
     })
     // It is not ready to be used until its constructor has returned.
     if (this.drainsFor) queueMicrotask(() => this.review(id))
@@ -159,11 +169,11 @@ export class Handles {
   }
 
   private awaitedOf(id: number, open: Open): string | undefined {
-    // A package's timer is most often a pool's heartbeat, which sets the next one for ever.
-    const site = open.trace && this.siteOf(open.trace)
-    if (site) open.awaited = `the timer at ${site}`
+    if (open.trace) open.site = this.siteOf(open.trace)
     // A trace holds the functions that were running, and through them perhaps the job's `ctx`.
     open.trace = undefined
+    // A package's timer is most often a pool's heartbeat, which sets the next one for ever.
+    if (open.site && !open.isInterval) return `the timer at ${open.site}`
     if (this.exchanges.has(id) && this.responses.size > 0) return 'an HTTP request'
     return this.awaitsReply(id) ? 'a socket that has had no reply to its last write' : open.awaited
   }

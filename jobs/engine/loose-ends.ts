@@ -66,6 +66,9 @@ export class LooseEnds {
     await untilDry()
     if (!handles.hasReleased || areCollected(outlets)) return
     await this.listen(handles)
+    // It may be one that flushes a buffer now and then, and its last rows would be lost.
+    const interval = handles.unheardInterval()
+    if (interval && !areCollected(outlets)) throw stillAtWork(`the interval at ${interval}`)
     await untilDry()
   }
 

@@ -155,6 +155,7 @@ test.concurrent.each([
     'pings that hold ctx',
     `const socket = ${CONNECT}.on('data', () => ctx.count('pongs')); setInterval(() => socket.write('ping'), 500)`,
   ],
+  ['a slow interval that cannot reach ctx', 'setInterval(Date.now, 60_000)'],
   ['a heartbeat of timers', 'const beat = () => setTimeout(beat, 10); beat()'],
   [
     'the time-out of a race',
@@ -188,6 +189,11 @@ test.concurrent.each([
   const { failure } = await attempt(`map(line, ctx) { ${code} }`, { taskTimeoutMs: 3000 })
   expect(failure.message).toMatch(name)
   expect(failure.permanent).toBe(true)
+})
+
+test.concurrent('an interval that could emit, and is too slow to wait for, fails the attempt', async () => {
+  const { failure } = await attempt('map(line, ctx) { setInterval(() => ctx.emit(line), 60_000) }')
+  expect(failure.message).toMatch(/the interval at .*job\.ts:\d+/)
 })
 
 test.each([
