@@ -12,7 +12,7 @@ import { StandingDriver, type StandingHost } from '../standing/driver.ts'
 import type { ReplicatedState } from '../state.ts'
 import type { Effects, JobEvent, TableCommand } from '../table/commands.ts'
 import { type JobId, NO_JOB } from '../table/spec.ts'
-import { isOver, type JobSummary } from '../table/summary.ts'
+import { isOver, type JobSummary, omitsSteps } from '../table/summary.ts'
 import { Ticker } from '../ticker.ts'
 import { UPGRADED } from '../upgrade/old-table.ts'
 import { Master } from './master.ts'
@@ -76,6 +76,13 @@ export class MasterDriver {
   summary(id: JobId): JobSummary | undefined {
     const summary = this.master.summary(id)
     return summary && this.standing.describe(summary)
+  }
+
+  /** The summary with the steps that it leaves out, unless its job ended too long ago for that. */
+  withAllSteps(summary: JobSummary): JobSummary {
+    const { id, pipeline, standing } = summary
+    const steps = omitsSteps(summary) && this.master.steps(standing?.lastRun ?? id)
+    return pipeline && steps ? { ...summary, pipeline: { ...pipeline, steps } } : summary
   }
 
   /** Refuses a job that no peer could run. One whose last such peer leaves later waits for another. */

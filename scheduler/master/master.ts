@@ -17,6 +17,7 @@ import { canPublish, isWinner, outputShares, taskOf } from '../table/job.ts'
 import { admitOutputFiles } from '../table/limits.ts'
 import { type AttemptId, PLANNER, type TaskRef } from '../table/names.ts'
 import { type JobId, NO_JOB } from '../table/spec.ts'
+import type { StepSummary } from '../table/step-summary.ts'
 import type { JobSummary } from '../table/summary.ts'
 import type { Table } from '../table/table.ts'
 import { haveSameItems, validateJob } from '../table/validate.ts'
@@ -158,6 +159,10 @@ export class Master {
       ...job.summary(),
       waitingFor: this.whyUnsuited(job.job.spec.needs) ?? this.recovery.explain(job),
     }
+  }
+
+  steps(id: JobId): StepSummary[] | undefined {
+    return this.schedule.jobs.get(id)?.allSteps() ?? this.table.steps(id)
   }
 
   /** Set if no peer's platform meets these needs. A live peer that has yet to report may be the one that does. */

@@ -2,9 +2,18 @@
 
 import { awaitsParents, type Job } from '../table/job.ts'
 import type { StepPhase, TaskRef } from '../table/names.ts'
+import type { PartitionLoad } from '../table/skew.ts'
 import type { JobId } from '../table/spec.ts'
 import { isPhaseDone, type Starts, type Step } from '../table/step.ts'
-import { addCounters, type Figures, type JobSummary, loggedFigures, summarize } from '../table/summary.ts'
+import type { StepSummary } from '../table/step-summary.ts'
+import {
+  addCounters,
+  allSteps,
+  type Figures,
+  type JobSummary,
+  loggedFigures,
+  summarize,
+} from '../table/summary.ts'
 import { type Attempt, TaskSet, takesSlot } from './task-set.ts'
 
 /** A step from when it starts to run until it finishes. One that runs again gets another. */
@@ -56,7 +65,7 @@ export class RunningStep {
   figures(): Figures {
     const counters = new Map(this.map.counters)
     addCounters(counters, this.reduce.counters)
-    const figures = loggedFigures(this.step, [])
+    const figures = loggedFigures(this.step, [], this.partitionLoads())
     for (const [tasks, phase] of [
       [this.map, figures.maps],
       [this.reduce, figures.reduces],
@@ -72,6 +81,16 @@ export class RunningStep {
       phase.attempts = Math.max(phase.attempts, phase.done + phase.running)
     }
     return { ...figures, counters: [...counters, ...figures.counters] }
+  }
+
+  /** Of the running reduces that have all their input. */
+  private partitionLoads(): Map<number, PartitionLoad> {
+    const loads = new Map<number, PartitionLoad>()
+    for (const { task } of this.reduce.attempts.values()) {
+      const { inputBytes, progress } = leaderOf(this.reduce.attemptsOf(task.index)).state
+      if (inputBytes > 0) loads.set(task.index, { bytes: inputBytes, hotKey: progress.hotKey })
+    }
+    return loads
   }
 
   /** A lost map is not run again while every unfinished reduce has all that it needs. */
@@ -167,6 +186,10 @@ export class RunningJob {
   summary(): JobSummary {
     const summary = summarize(this.job, (step) => this.figuresOf(step))
     return this.planner.attempts.size > 0 ? { ...summary, state: 'running' } : summary
+  }
+
+  allSteps(): StepSummary[] {
+    return allSteps(this.job, (step) => this.figuresOf(step))
   }
 
   private figuresOf(step: Step): Figures {

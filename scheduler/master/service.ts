@@ -44,8 +44,9 @@ export interface JobService {
   /** Which of these chunks of files an upload need not send, and where the store has them. */
   uploaded: Call<{ owner: string; hashes: string[] }, { extents: (Extent | null)[] }>
   submit: Call<Submission>
-  job: Call
-  /** As `job`, but a running job is given a moment to end first. */
+  /** With `isBrief`, it lists only the steps that are at work and the latest. */
+  job: Call<{ id: JobId; isBrief?: boolean }>
+  /** As `job`, but a running job is given a moment to end first, and is told of briefly. */
   watch: Call<{ id: JobId; withFiles?: boolean }, WatchedJob>
   jobs: Call<object, { jobs: JobSummary[] }>
   cancel: Call
@@ -69,11 +70,6 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     const summary = master.summary(id)
     if (!summary) throw new SchedulerError('NOT_FOUND', `there is no job ${id}; mrpeer jobs lists them`)
     return summary
-  }
-
-  async function current(id: JobId): Promise<JobSummary> {
-    await master.confirm()
-    return known(id)
   }
 
   async function commit(id: JobId, event: JobEvent): Promise<JobSummary> {
@@ -139,7 +135,8 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       // A job's end is final, so even a master that has been deposed may tell of it.
       const summary = master.summary(id)
       if (!summary || !isOver(summary)) await confirmed
-      const job = known(id)
+      const latest = known(id)
+      const job = isOver(latest) ? master.withAllSteps(latest) : latest
       const isWaiting = job.state === 'succeeded' && job.output.kind === 'fetch'
       const found = withFiles && isWaiting ? namespace.files(job.output.path) : undefined
       return found?.ok ? { ...job, files: found.value } : job
@@ -158,8 +155,11 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     },
 
     uploaded: async ({ owner, hashes }) => ({ extents: await master.holdUploads(owner, hashes) }),
-    job: ({ id }) => current(id),
-    cancel: ({ id }) => commit(id, { type: 'cancelled' }),
+    job: async ({ id, isBrief }) => {
+      await master.confirm()
+      return isBrief ? known(id) : master.withAllSteps(known(id))
+    },
+    cancel: async ({ id }) => master.withAllSteps(await commit(id, { type: 'cancelled' })),
     fetched: ({ id }) => commit(id, { type: 'cleared' }),
   }
 }

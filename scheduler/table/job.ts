@@ -7,6 +7,7 @@ import type { JobSpec } from './spec.ts'
 import {
   createStep,
   digestResult,
+  type FilesRead,
   isComplete,
   isPhaseDone,
   lastPhase,
@@ -16,6 +17,8 @@ import {
   winnersOf,
 } from './step.ts'
 import { newTask, setStatus, type TaskRecord, type Winner } from './task.ts'
+
+const FILES_NAMED = 2
 
 /** A job that has not ended, as plain data, so that a snapshot is the thing itself. */
 export interface Job {
@@ -138,11 +141,24 @@ export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: n
     parents.add(parent)
   }
   const step = createStep(job.steps.length + 1, plan, [...parents], askedBy, atMs)
+  const files = plan.label && filesRead(plan, job.spec)
+  if (files) step.files = files
   job.steps.push(step)
   job.numbers[plan.id] = step.number
   job.running.push(step.number)
   finishIfComplete(job, step)
   return step
+}
+
+function filesRead({ splits }: PlannedStep, { files }: JobSpec): FilesRead | undefined {
+  const pieces = splits.flatMap((split) => ('pieces' in split ? split.pieces : []))
+  const read = [...new Set(pieces.map(({ file }) => files[file]))]
+  if (read.length === 0) return undefined
+  return {
+    count: read.length,
+    bytes: read.reduce((total, { size }) => total + size, 0),
+    names: read.slice(0, FILES_NAMED).map(({ name }) => name),
+  }
 }
 
 /**

@@ -48,6 +48,13 @@ export interface RecordCounts {
   largestTaskRecordsIn: number
 }
 
+export interface FilesRead {
+  count: number
+  bytes: number
+  /** Of the first few. */
+  names: string[]
+}
+
 export interface Step {
   /** From 1, in the order in which the job's steps entered the log. */
   number: number
@@ -59,6 +66,8 @@ export interface Step {
   state: 'running' | 'finished' | 'discarded'
   /** The numbers of the steps whose parts it reads. */
   parents: number[]
+  /** The input files that it reads, if it reads any and has a label. */
+  files?: FilesRead
   /** How many steps in a row would have to run to make it again. */
   depth: number
   /** The planner's attempt that asked for it. */

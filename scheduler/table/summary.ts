@@ -4,57 +4,25 @@ import type { BadRecord, Counters } from '../../jobs/index.ts'
 import { isInPlace, type OutputTarget } from '../files/sink.ts'
 import { type Job, liveSteps, stepAt } from './job.ts'
 import { STEP_PHASES, type StepPhase, taskName } from './names.ts'
+import { type PartitionLoad, skewOf } from './skew.ts'
 import type { JobId, Run } from './spec.ts'
-import { durationAt, lastPhase, type RecordCounts, type Step, winnersOf } from './step.ts'
-
-/** A summary is sent five times a second, and is kept for a thousand jobs. */
-const STEPS_LISTED = 30
+import { type Step, winnersOf } from './step.ts'
+import {
+  asEnded,
+  listSteps,
+  type PhaseSummary,
+  type StepSummary,
+  type StepsSummary,
+  summarizeStep,
+  type TaskFigures,
+} from './step-summary.ts'
 
 export type EndState = 'succeeded' | 'failed' | 'cancelled'
 
-export interface PhaseSummary {
-  total: number
-  done: number
-  running: number
-  attempts: number
-  /** From 0 to 1, with running attempts counted in part. */
-  progress: number
-}
-
 export type SkippedRecord = Omit<BadRecord, 'id'> & { task: string }
 
-/** Version 1 of the table kept no times or record counts, so the steps of its jobs have none. */
-export interface StepSummary extends Partial<RecordCounts> {
-  /** From 1. */
-  number: number
-  name: string
-  /** The `file:line` of the user's code that made it. */
-  source: string
-  /** A step is `remaking` when it runs again for parts that were lost, and `stopped` if its job ended before it. */
-  state: 'running' | 'remaking' | 'done' | 'failed' | 'stopped'
-  checkpoint: boolean
-  /** When the planner asked for it. */
-  startedAt?: number
-  /** From then until it first finished or its job ended. While it runs, until its latest task finished. */
-  durationMs?: number
-  maps: PhaseSummary
-  reduces: PhaseSummary
-}
-
-export interface StepsSummary {
-  /** The peer that last ran its function. */
-  peer?: string
-  /** So far. Only those at work and the latest are listed. */
-  totalSteps: number
-  steps: StepSummary[]
-  /** What its function returned, as JSON. */
-  returned?: string
-}
-
 /** What a job and each of its steps are measured by. */
-export interface Figures {
-  maps: PhaseSummary
-  reduces: PhaseSummary
+export interface Figures extends TaskFigures {
   backups: { started: number; won: number }
   counters: Counters
   skipped: SkippedRecord[]
@@ -99,12 +67,17 @@ export interface StandingSummary {
 }
 
 /** The master passes a `figuresOf` that counts in what is running. */
-export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedFigures): JobSummary {
+export function summarize(
+  job: Job,
+  figuresOf: (step: Step) => Figures = loggedFigures,
+  culprit?: Step,
+): JobSummary {
   const { spec, submittedAt } = job
   const steps = liveSteps(job)
   const all = steps.map((step) => figuresOf(step))
   const counters = new Map<string, number>()
   for (const figures of all) addCounters(counters, figures.counters)
+  const skew = spec.isPipeline ? undefined : all[0]?.skew
   const outputCopies = total(steps, ({ copies }) => copies)
   return {
     id: spec.id,
@@ -123,7 +96,8 @@ export function summarize(job: Job, figuresOf: (step: Step) => Figures = loggedF
     skipped: all.flatMap(({ skipped }) => skipped),
     ...(spec.run && { run: { of: spec.run.of, number: spec.run.number, time: spec.run.time } }),
     ...(outputCopies > 0 && { outputCopies }),
-    ...(spec.isPipeline && { pipeline: listSteps(job, steps, all) }),
+    ...(skew && { skew }),
+    ...(spec.isPipeline && { pipeline: listSteps(job, steps, all, culprit) }),
   }
 }
 
@@ -135,14 +109,26 @@ export function summarizeEnded(
   error?: string,
   culprit?: Step,
 ): JobSummary {
-  const summary = { ...summarize(job), state, endedAt, error }
+  const summary = { ...summarize(job, loggedFigures, culprit), state, endedAt, error }
   if (state === 'succeeded') for (const phase of [summary.maps, summary.reduces]) phase.progress = 1
-  for (const step of summary.pipeline?.steps ?? []) {
-    step.durationMs = durationAt(stepAt(job, step.number), endedAt)
-    if (step.number === culprit?.number) step.state = 'failed'
-    else if (step.state !== 'done') step.state = 'stopped'
-  }
+  const { pipeline } = summary
+  if (pipeline)
+    pipeline.steps = pipeline.steps.map((step) => asEnded(step, stepAt(job, step.number), endedAt, culprit))
   return summary
+}
+
+/** Those that a summary leaves out too. */
+export function allSteps(job: Job, figuresOf: (step: Step) => Figures = loggedFigures): StepSummary[] {
+  return liveSteps(job).map((step) => summarizeStep(step, figuresOf(step)))
+}
+
+export function allEndedSteps(job: Job, endedAt: number, culprit?: Step): StepSummary[] {
+  return allSteps(job).map((step) => asEnded(step, stepAt(job, step.number), endedAt, culprit))
+}
+
+/** Whether its job has steps that it does not list. */
+export function omitsSteps({ pipeline }: JobSummary): boolean {
+  return pipeline !== undefined && pipeline.steps.length < pipeline.totalSteps
 }
 
 /** It has ended, and its staging place has been cleared. */
@@ -151,7 +137,11 @@ export function isOver({ endedAt, output, cleared }: JobSummary): boolean {
 }
 
 /** What the log knows of a step. */
-export function loggedFigures(step: Step, counters: Counters = sumCounters(step)): Figures {
+export function loggedFigures(
+  step: Step,
+  counters: Counters = sumCounters(step),
+  running?: Map<number, PartitionLoad>,
+): Figures {
   const { starts, backupsWon } = step
   const skipped = step.skippedRecords > 0 ? skippedRecords(step) : []
   return {
@@ -160,6 +150,7 @@ export function loggedFigures(step: Step, counters: Counters = sumCounters(step)
     backups: { started: Math.max(starts.backups, backupsWon), won: backupsWon },
     counters: skipped.length > 0 ? [...counters, ['mrpeer.skipped.records', skipped.length]] : counters,
     skipped,
+    skew: skewOf(step, running),
   }
 }
 
@@ -201,34 +192,6 @@ function skippedRecords({ number, plan, tasks }: Step): SkippedRecord[] {
       })),
     ),
   )
-}
-
-function listSteps(job: Job, steps: Step[], figures: Figures[]): StepsSummary {
-  // Those at work come first for a place, and then the latest.
-  const isAtWork = (at: number): number => Number(steps[at].state === 'running')
-  const listed = [...steps.keys()].sort((a, b) => isAtWork(a) - isAtWork(b)).slice(-STEPS_LISTED)
-  return {
-    peer: job.planning?.peer,
-    totalSteps: steps.length,
-    steps: listed.sort((a, b) => a - b).map((at) => summarizeStep(steps[at], figures[at])),
-    returned: job.returned,
-  }
-}
-
-function summarizeStep(step: Step, { maps, reduces }: Figures): StepSummary {
-  const { number, plan, state, resultDigest, tasks, startedAt, durationMs, records } = step
-  return {
-    number,
-    name: plan.label?.name ?? '',
-    source: plan.label?.source ?? '',
-    state: state === 'finished' ? 'done' : resultDigest ? 'remaking' : 'running',
-    checkpoint: Boolean(resultDigest && tasks[lastPhase(step)][0]?.winner?.output?.checkpoint),
-    maps,
-    reduces,
-    startedAt,
-    durationMs,
-    ...records,
-  }
 }
 
 function addPhases(phases: PhaseSummary[]): PhaseSummary {

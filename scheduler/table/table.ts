@@ -8,6 +8,7 @@ import {
 import { isInPlace } from '../files/sink.ts'
 import { type JobFile, pinnedBy } from '../files/source.ts'
 import type { CommandOf, Effects, Loss, TableCommand } from './commands.ts'
+import { EndedSteps, type EndedStepsSnapshot } from './ended-steps.ts'
 import {
   addStep,
   canPublish,
@@ -36,7 +37,16 @@ import {
   summarizeStanding,
 } from './standing.ts'
 import { acceptWinner, addHolder, dropHolder, durationAt, isStale, type Step, voidWinner } from './step.ts'
-import { type EndState, type JobSummary, summarize, summarizeEnded } from './summary.ts'
+import type { StepSummary } from './step-summary.ts'
+import {
+  allEndedSteps,
+  allSteps,
+  type EndState,
+  type JobSummary,
+  omitsSteps,
+  summarize,
+  summarizeEnded,
+} from './summary.ts'
 import { awaits, endAttempt, type Winner } from './task.ts'
 import { KeptUploads, type UploadsSnapshot } from './uploads.ts'
 
@@ -48,6 +58,7 @@ export interface TableSnapshot {
   ended: JobSummary[]
   standing?: StandingJob[]
   uploads?: UploadsSnapshot
+  endedSteps?: EndedStepsSnapshot
 }
 
 /** Jobs from before an upgrade that have not ended. The table only shows them, and keeps new jobs off their output. */
@@ -59,6 +70,7 @@ export interface InheritedJobs {
 /** The replicated task table: what any master must know to go on. Every entry is safe to repeat. */
 export class Table {
   readonly uploads: KeptUploads
+  private readonly endedSteps = new EndedSteps()
   private jobs = new Map<JobId, Job>()
   private standingJobs = new Map<JobId, StandingJob>()
 
@@ -97,6 +109,12 @@ export class Table {
     if (standing) return summarizeStanding(standing)
     const job = this.jobs.get(id)
     return job ? summarize(job) : (this.registry.summary(id) ?? this.inherited.summary(id))
+  }
+
+  /** All of a job's steps, if its summary leaves some out and they are still kept. */
+  steps(id: JobId): StepSummary[] | undefined {
+    const job = this.jobs.get(id)
+    return job ? allSteps(job) : this.endedSteps.of(id)
   }
 
   apply(command: TableCommand): Effects {
@@ -162,6 +180,7 @@ export class Table {
       ended: this.ended(),
       standing: [...this.standingJobs.values()],
       uploads: this.uploads.snapshot(),
+      endedSteps: this.endedSteps.snapshot(),
     }
   }
 
@@ -173,6 +192,7 @@ export class Table {
     this.standingJobs = new Map(snapshot?.standing?.map((standing) => [standing.spec.id, standing]))
     this.registry.restore(snapshot?.ended ?? [])
     this.uploads.restore(snapshot?.uploads)
+    this.endedSteps.restore(snapshot?.endedSteps)
   }
 
   private claims(): Claim[] {
@@ -358,6 +378,7 @@ export class Table {
   private end(job: Job, state: EndState, atMs: number, error?: string, culprit?: Step): void {
     this.jobs.delete(job.spec.id)
     const summary = summarizeEnded(job, state, atMs, error, culprit)
+    if (omitsSteps(summary)) this.endedSteps.keep(job.spec.id, allEndedSteps(job, atMs, culprit))
     this.registry.end(job.spec, summary)
     const standing = this.standingJobs.get(job.spec.run?.of ?? NO_JOB)
     if (standing) noteEnded(standing, summary)

@@ -1,7 +1,7 @@
 // One task as the log knows it. Attempts that are still running are the master's soft state, and are not here.
 
 import assert from 'node:assert'
-import type { BadRecord, Counters } from '../../jobs/index.ts'
+import type { BadRecord, Counters, TaskRecords } from '../../jobs/index.ts'
 import type { StoredFile } from '../../storage/index.ts'
 import type { OutputFile } from '../files/sink.ts'
 import type { AttemptId } from './names.ts'
@@ -38,8 +38,7 @@ export interface Product {
   /** What it hands to the planner. */
   note?: Uint8Array
   inputBytes: number
-  /** How many records it took in, and how many it wrote or kept if it is of its step's last phase. */
-  records?: { in: number; out: number }
+  records?: TaskRecords
   /** How many of the task's skipped records it passed over. */
   skipped: number
   /** An earlier run made it. */

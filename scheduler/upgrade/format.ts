@@ -6,7 +6,8 @@ import type { AttemptId, Phase } from '../table/names.ts'
 import type { Claim } from '../table/registry.ts'
 import type { JobId } from '../table/spec.ts'
 import type { Starts } from '../table/step.ts'
-import type { JobSummary, SkippedRecord, StepSummary, StepsSummary } from '../table/summary.ts'
+import type { StepSummary, StepsSummary } from '../table/step-summary.ts'
+import type { JobSummary, SkippedRecord } from '../table/summary.ts'
 import type { Trouble } from '../table/task.ts'
 
 export interface OldSnapshot {

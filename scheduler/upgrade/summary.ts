@@ -1,14 +1,13 @@
 // A version 1 job's figures, counted as that version counted them, in today's summary.
 
 import { STEP_PHASES, type StepPhase, taskName } from '../table/names.ts'
+import type { PhaseSummary, StepSummary } from '../table/step-summary.ts'
 import {
   addCounters,
   type EndState,
   type Figures,
   type JobSummary,
-  type PhaseSummary,
   type SkippedRecord,
-  type StepSummary,
 } from '../table/summary.ts'
 import type { Job, Pipeline, StepJob, Summary } from './format.ts'
 import { winnersOf } from './tasks.ts'
