@@ -1,9 +1,11 @@
 import { once } from 'node:events'
+import { mkdir, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import open from 'open'
 import pTimeout from 'p-timeout'
 import { reach } from '../../client/connect.ts'
 import type { Gateway } from '../../client/gateway.ts'
-import { loadKey, runningPeers } from '../../home/index.ts'
+import { homeDir, loadKey, PRIVATE_FOLDER, runningPeers } from '../../home/index.ts'
 import { forwarding } from '../../peer/forwarding.ts'
 import { tokenOf } from '../../ui/http/guard.ts'
 import { StatusServer } from '../../ui/http/server.ts'
@@ -30,7 +32,8 @@ export async function ui(flags: UiFlags): Promise<void> {
   async function show(address: string): Promise<void> {
     const url = `http://${address.replace(/^(0\.0\.0\.0|\[::\]):/, '127.0.0.1:')}/?token=${token}`
     printResult({ url, token }, flags, () => url)
-    if (flags.open && process.stdout.isTTY) await open(url).catch(() => note('Open that in a browser.'))
+    if (flags.open && process.stdout.isTTY)
+      await openInBrowser(url).catch(() => note('Open that in a browser.'))
   }
 
   try {
@@ -46,6 +49,16 @@ export async function ui(flags: UiFlags): Promise<void> {
   } finally {
     await disconnect()
   }
+}
+
+/** Every user of a machine can read a browser's arguments. So the token goes in a private file, which leads to the page. */
+async function openInBrowser(url: string): Promise<void> {
+  const path = join(homeDir(), 'status-page.html')
+  await mkdir(homeDir(), PRIVATE_FOLDER)
+  await writeFile(path, `<!doctype html><meta http-equiv="refresh" content="0; url=${url}">\n`, {
+    mode: 0o600,
+  })
+  await open(path)
 }
 
 function viewsThrough(gateway: Gateway): ViewService {

@@ -11,7 +11,7 @@ export const MARKUP = '<img src=x onerror=alert(1)>'
 export const shows = (locator, text) => expect.poll(() => locator.innerText()).toMatch(text)
 
 /** Opens one tab, which notes any script error and any request to a host that `isOurs` does not know. */
-export async function openBrowser({ isOurs = (host) => ['127.0.0.1', 'localhost'].includes(host) } = {}) {
+export async function openBrowser({ isOurs = (host) => ['127.0.0.1', 'localhost', ''].includes(host) } = {}) {
   const executablePath =
     process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim()
   const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] })

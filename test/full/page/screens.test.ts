@@ -1,5 +1,6 @@
 // A tour of the screens: a failed job, a pipeline, a very large job and a failover.
 
+import { chmodSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { largeJob } from '../../node/ui/large-job.ts'
@@ -21,6 +22,21 @@ afterAll(async () => {
 })
 
 describe('the status page', () => {
+  it("is opened by `mrpeer ui` with no token among the browser's arguments", async () => {
+    chmodSync(box.write('bin/xdg-open', '#!/bin/sh\nprintf %s "$*" > opening && mv opening opened\n'), 0o755)
+    const onTerminal = [
+      'sh',
+      '-c',
+      'script -qec "$0 $* && until [ -e opened ]; do sleep 0.05; done" /dev/null',
+    ]
+    await box.ok(['ui'], { prefix: onTerminal, env: { PATH: `${box.path('bin')}:${process.env.PATH}` } })
+    const file = box.read('opened')
+    expect(file).not.toContain(new URL(url).searchParams.get('token'))
+    expect(statSync(file).mode & 0o777).toBe(0o600)
+    await page.goto(`file://${file}`)
+    await shows(panel('Peers'), 'master')
+  })
+
   it("shows a failure's stack and record, skipped records, logs and paths, all as text", async () => {
     const job = box.write(
       `${MARKUP}.ts`,
