@@ -38,11 +38,16 @@ export function runStep({ host }: AttemptContext, request: StepRequest): Promise
 }
 
 /** The id leaves out the division, which a reader or a sample may choose differently in another attempt. */
-export function planOfOneStep(bundle: string, { inputs, options }: PlanTask, division: Division): Plan {
+export function planOfOneStep(
+  bundle: string,
+  { inputs, options }: PlanTask,
+  division: Division,
+  operators: Uint8Array = new Uint8Array(),
+): Plan {
   const id = stepIdOf(JSON.stringify([inputs, options.params]), bundle)
   const splits = options.onlyMaps ? chosenOf(division.splits, options.onlyMaps) : division.splits
   return {
-    steps: [{ id, operators: new Uint8Array(), reads: [], broadcasts: [], ...division, splits }],
+    steps: [{ id, operators, reads: [], broadcasts: [], ...division, splits }],
     used: [id],
   }
 }

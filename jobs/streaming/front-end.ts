@@ -1,6 +1,6 @@
 import type { CheckedJob } from '../engine/definition.ts'
 import { explainOneStep, type FrontEnd, planOfOneStep } from '../engine/front-end.ts'
-import { planStreaming } from './plan.ts'
+import { operatorsOf, planStreaming } from './plan.ts'
 import type { StreamingJob } from './spec.ts'
 import { streamMap, streamReduce } from './task.ts'
 
@@ -10,7 +10,10 @@ export function streamingFrontEnd(streaming: StreamingJob, bundle: string, reduc
   return {
     describe: () => ({ readsFiles: true, awaitsSteps: false, isPipeline: false }),
     explain: async () => explainOneStep(job),
-    plan: async (task) => planOfOneStep(bundle, task, planStreaming(streaming, task)),
+    plan: async (task) => {
+      const division = planStreaming(streaming, task)
+      return planOfOneStep(bundle, task, division, operatorsOf(division))
+    },
     map: (task, begin) => streamMap(streaming, task, begin(job)),
     reduce: (task, begin) => streamReduce(streaming, task, begin(job)),
   }

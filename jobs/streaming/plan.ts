@@ -5,7 +5,7 @@ import type { Division } from '../engine/front-end.ts'
 import { decoderNameOf } from '../formats/compression/codecs.ts'
 import { MAX_SPLITS } from '../limits.ts'
 import type { Split } from '../plan.ts'
-import type { InputFile, PlanTask } from '../task.ts'
+import type { InputFile, MapTask, PlanTask, ReduceTask } from '../task.ts'
 import type { StreamingJob } from './spec.ts'
 
 const MIB = 2 ** 20
@@ -30,6 +30,15 @@ export function planStreaming(job: StreamingJob, { files, options }: PlanTask): 
     }
   }
   return { splits, reducers: options.reducers ?? 1, boundaries: [] }
+}
+
+/** The bundle says what the tasks do, so the step's operators hold only the number of maps, for the scripts. */
+export function operatorsOf({ splits }: Division): Uint8Array {
+  return Buffer.from(String(splits.length))
+}
+
+export function mapCountOf({ step }: MapTask | ReduceTask): number {
+  return Number(Buffer.from(step.operators).toString())
 }
 
 function chooseSplitBytes({ maps, minSplitBytes }: StreamingJob, files: InputFile[]): number {

@@ -147,6 +147,8 @@ describe('a script', () => {
       GREETING: 'hello there',
       mapreduce_job_name: 'census',
       mapreduce_job_id: `job_${id}_0001`,
+      mapreduce_job_maps: '2',
+      mapred_map_tasks: '2',
       mapreduce_job_reduces: '0',
       mapreduce_map_input_file: `file:${dir}/in/a.txt`,
       map_input_file: `file:${dir}/in/a.txt`,
@@ -157,6 +159,12 @@ describe('a script', () => {
       mapreduce_task_id: `task_${id}_0001_m_000001`,
       mapred_task_id: expect.stringMatching(`^attempt_${id}_0001_m_000001_\\d+$`),
     })
+  })
+
+  it('is told how many maps there are, and not how many were asked for', async () => {
+    const words = ['-mapper', 'cat', '-reducer', ENV, ...defines({ 'mapreduce.job.maps': 1 })]
+    const { text } = await stream({ a: 'a\n', b: 'b\n', c: 'c\n' }, words)
+    expect(JSON.parse(text).mapreduce_job_maps).toBe('3')
   })
 
   it('leaves its task process fit for the next task', async () => {

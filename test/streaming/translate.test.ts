@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest'
 import { fromBundle } from '../../jobs/streaming/spec.ts'
 import { translate } from '../../node/cli/streaming/translate.ts'
+import { sandbox } from '../e2e/fixtures.ts'
 
 const JOB = '-input in -output out -mapper cat'
 const COMPARATOR =
@@ -36,7 +37,22 @@ it.each([
   expect(translated(`${JOB} ${more}`.trim())).toMatchObject(expected)
 })
 
+it.each(['-file', '-cacheFile', '-cacheArchive'])('%s takes every word up to the next flag', (flag) => {
+  const box = sandbox()
+  const [a, b] = ['a.zip', 'b.zip'].map((name) => box.write(name, ''))
+  const archive = flag === '-cacheArchive' ? 'zip' : undefined
+  const { shipped } = translated(`${flag} ${a} ${b}#other ${JOB}`).job
+  expect(shipped.map(({ path, archive }) => [path, archive])).toEqual([
+    ['a.zip', archive],
+    ['other', archive],
+  ])
+})
+
 it.each([
+  ...['-cmdenv', '-jobconf', '-D', '-files', '-archives'].map((flag) => [
+    `${JOB} ${flag} a=1 b=2`,
+    'b=2 follows no flag',
+  ]),
   ['-input in -mapper cat', 'both -input and -output'],
   ['-input in -output out', 'Name a command with -mapper'],
   [`${JOB} map.py`, 'map.py follows no flag'],

@@ -4,6 +4,7 @@ import { resolve } from 'node:path'
 import type { Entries, Piece } from '../../plan.ts'
 import type { MapTask, ReduceTask } from '../../task.ts'
 import { OLD_NAMES } from '../old-names.ts'
+import { mapCountOf } from '../plan.ts'
 import type { StreamingJob } from '../spec.ts'
 
 export function propertyVariables(job: StreamingJob, task: MapTask | ReduceTask): Entries<string> {
@@ -23,19 +24,15 @@ export function pieceOf({ split }: MapTask): Piece {
 }
 
 /** The ids have Hadoop's shape, since scripts take them apart. */
-function taskProperties({
-  attempt,
-  kind,
-  index,
-  reducers,
-  outputDir,
-}: MapTask | ReduceTask): Entries<string> {
+function taskProperties(task: MapTask | ReduceTask): Entries<string> {
+  const { attempt, kind, index, reducers, outputDir } = task
   const words = attempt.split('-')
   const jobId = `${words[0]}_0001`
   const taskId = `${jobId}_${kind[0]}_${String(index).padStart(6, '0')}`
   const serial = words[words.length - 1].replace(/\.(\d+)/, (_, digits) => digits.padStart(9, '0'))
   return [
     ['mapreduce.job.id', `job_${jobId}`],
+    ['mapreduce.job.maps', String(mapCountOf(task))],
     ['mapreduce.job.reduces', String(reducers)],
     ['mapreduce.task.id', `task_${taskId}`],
     ['mapreduce.task.attempt.id', `attempt_${taskId}_${serial}`],

@@ -20,7 +20,7 @@ const SINGLE = [
 ] as const
 const REPEATED = ['D', 'files', 'archives', 'cmdenv'] as const
 /** These take all the words up to the next flag, as a glob that the shell has expanded. */
-const GREEDY = ['input', 'file'] as const
+const GREEDY = ['input', 'file', 'cacheFile', 'cacheArchive'] as const
 const SWITCHES = ['lazyOutput', 'background', 'verbose', 'debug'] as const
 const FLAGS = [...SINGLE, ...REPEATED, ...GREEDY, ...SWITCHES]
 
@@ -28,8 +28,6 @@ type Flag = (typeof FLAGS)[number]
 
 const SYNONYMS = new Map([
   ['jobconf', 'D'],
-  ['cacheFile', 'files'],
-  ['cacheArchive', 'archives'],
   ['dfs', 'fs'],
 ])
 const REFUSED = new Map([
@@ -68,8 +66,8 @@ export class HadoopFlags {
   }
 
   /** Values that are lists. A comma within a glob's braces is the glob's. */
-  listed(flag: Flag): string[] {
-    return this.all(flag).flatMap((list) => list.match(/(?:\{[^}]*\}|[^,])+/g) ?? [])
+  listed(...flags: Flag[]): string[] {
+    return flags.flatMap((flag) => this.all(flag)).flatMap((list) => list.match(/(?:\{[^}]*\}|[^,])+/g) ?? [])
   }
 
   /** Values of the form NAME=VALUE. */

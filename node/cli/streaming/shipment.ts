@@ -17,8 +17,9 @@ export class Shipment {
   private readonly items = new Map<string, { source: string; archive?: Shipped['archive'] }>()
 
   constructor(flags: HadoopFlags) {
-    for (const text of [...flags.all('file'), ...flags.listed('files')]) this.add(...located(text))
-    for (const text of flags.listed('archives')) {
+    for (const text of [...flags.all('file'), ...flags.listed('files', 'cacheFile')])
+      this.add(...located(text))
+    for (const text of flags.listed('archives', 'cacheArchive')) {
       const [path, source] = located(text)
       const [, archive] = ARCHIVES.find(([ending]) => ending.test(source)) ?? []
       if (!archive || !isFile(source)) throw usage(`${text} is not a .zip, .jar, .tar, .tar.gz or .tgz file`)
