@@ -166,6 +166,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     return this.participant.lagOf(id)
   }
 
+  /** On the master, the voters that answer and have all but the newest entries. */
+  caughtUpVoters(): string[] {
+    return this.participant.caughtUpVoters()
+  }
+
   /** How many more voters can be lost at once. */
   voterMargin(): number {
     return this.participant.voterMargin()

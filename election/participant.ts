@@ -120,6 +120,10 @@ export class Participant<Command, Result> {
     return this.replica?.lease.leader?.lagOf(id)
   }
 
+  caughtUpVoters(): string[] {
+    return this.voters().filter((id) => this.replica?.lease.leader?.isReady(id))
+  }
+
   voterMargin(): number {
     return this.replica?.tracker.margin ?? 0
   }

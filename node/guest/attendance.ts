@@ -63,6 +63,10 @@ export class Attendance extends EventEmitter<AttendanceEvents> {
     this.untilStopped(this.followCluster())
   }
 
+  get isInTouch(): boolean {
+    return this.attended !== undefined
+  }
+
   problems(): string[] {
     return this.attended ? [] : ['This guest is not in touch with a master.', ...this.obstacles]
   }

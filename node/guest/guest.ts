@@ -63,6 +63,10 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
   // Whoever gave an address to advertise meant the peer to be dialled.
   const mistakes = undialable && options.advertise !== undefined ? [undialable.explanation] : []
   const parts = { directory, links, vitals, problems: () => [...mistakes, ...attendance.problems()] }
+  http.whyNotReady = async () => {
+    if (mistakes.length > 0) return 'This peer is meant to be a member, but the others cannot dial it.'
+    return attendance.isInTouch ? undefined : 'This guest is not in touch with a master.'
+  }
   http.views = viewsOfGuest(parts)
   network.serve('peer', peerServiceOfGuest(parts))
   network.serve('views', http.views)
@@ -87,7 +91,10 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
   })
 
   optimiseLessEagerly()
-  await folder.announce(network.address, (message) => log.warn(message), id)
+  await folder.announce(network.address, (message) => log.warn(message), {
+    guestId: id,
+    logFile: options.logFile,
+  })
   if (undialable) log[mistakes.length > 0 ? 'warn' : 'info'](undialable.explanation)
   log.info(`Peer ${id} is a guest, with ${slots} slots, in ${folder.dir}`)
   log.info(`Its status page is on ${http.address}`)

@@ -21,7 +21,11 @@ export interface PeerFolder {
   /** Absolute. */
   dir: string
   /** Tells this home's clients and peers where the peer listens. On a full disk it warns, and does so once there is room. */
-  announce(address: string, warn?: (message: string) => void, guestId?: string): Promise<void>
+  announce(
+    address: string,
+    warn?: (message: string) => void,
+    details?: Pick<RunningPeer, 'guestId' | 'logFile'>,
+  ): Promise<void>
   release(): Promise<void>
 }
 
@@ -65,8 +69,8 @@ async function tryClaim(dir: string): Promise<PeerFolder | undefined> {
   }
   return {
     dir,
-    async announce(address, warn, guestId) {
-      const peer = { address, pid: process.pid, dir, guestId }
+    async announce(address, warn, details) {
+      const peer = { address, pid: process.pid, dir, ...details }
       await recordPeer(peer, lock.beacon).catch((error) => {
         if (!isDiskFull(error)) throw error
         warn?.(

@@ -12,6 +12,8 @@ export interface RunningPeer {
   dir: string
   /** A guest's. The cluster knows it by this, and not by its address here. */
   guestId?: string
+  /** Its --log-file. */
+  logFile?: string
 }
 
 interface PeerRecord extends RunningPeer {

@@ -14,7 +14,9 @@ export function networkError(code: NetworkErrorCode, message: string): Error {
 }
 
 export function wrongVersion(address: string): Error {
-  const way = 'install the same version on every peer and client'
+  const way =
+    'install the same version on every peer and client. ' +
+    'To upgrade a cluster, stop all of its peers, install, and then start them all again'
   return networkError('WRONG_VERSION', `The peer at ${address} runs another version of mrpeer: ${way}`)
 }
 

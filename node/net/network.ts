@@ -1,6 +1,7 @@
 import './polyfill.ts'
 import { setTimeout as delay } from 'node:timers/promises'
 import type { Connection, Libp2p, Stream } from '@libp2p/interface'
+import { codeOf } from '../errors.ts'
 import { Callee } from './callee.ts'
 import { Caller, type Endpoint } from './caller.ts'
 import { DIALLED_SELF, dialWire } from './dial.ts'
@@ -21,6 +22,8 @@ import { Wire } from './wire.ts'
 
 /** How long `stop` waits for a peer that does not confirm what was sent to it. */
 const FLUSH_TIMEOUT_MS = 1000
+/** Several times the pause between a peer's tries to find its cluster. */
+const MISMATCH_FRESH_MS = 10_000
 
 export interface NetworkOptions {
   key: Uint8Array
@@ -45,6 +48,7 @@ export class Network {
   readonly #lossHandlers: ((address: string) => void)[] = []
   #address = ''
   #gossip: Gossip | undefined
+  #mismatch: { address: string; atMs: number } | undefined
   #stopping: Promise<void> | undefined
 
   private constructor(host: Libp2p, { key, clusterId = () => undefined, onError = ignore }: NetworkOptions) {
@@ -82,6 +86,14 @@ export class Network {
   /** Where this peer listens. Empty for a client. */
   get address(): string {
     return this.#address
+  }
+
+  /** The error of a dial that has lately found another version of mrpeer, unless that peer has changed since. */
+  get versionMismatch(): Error | undefined {
+    const found = this.#mismatch
+    return found && performance.now() - found.atMs < MISMATCH_FRESH_MS
+      ? wrongVersion(found.address)
+      : undefined
   }
 
   /** @internal What libp2p's own services need of the host. */
@@ -206,6 +218,7 @@ export class Network {
     if (address === this.#address) return new Loopback(this.#inbox)
     try {
       const wire = this.#track(await dialWire(this.#host, address))
+      this.#noteVersion(address)
       wire.life.onEnd(onLost)
       return new Caller(
         wire,
@@ -215,8 +228,14 @@ export class Network {
       )
     } catch (error) {
       if (error === DIALLED_SELF) return new Loopback(this.#inbox)
+      this.#noteVersion(address, error)
       throw error
     }
+  }
+
+  #noteVersion(address: string, dialError?: unknown): void {
+    if (codeOf(dialError) === 'WRONG_VERSION') this.#mismatch = { address, atMs: performance.now() }
+    else if (this.#mismatch?.address === address) this.#mismatch = undefined
   }
 
   #reportLoss(address: string): void {

@@ -44,14 +44,8 @@ export function clientServices(parts: ClientServiceParts): Omit<ClientServices, 
   }
 }
 
-function peerService({
-  cluster,
-  links,
-  reachability,
-  store,
-  logs,
-  leave,
-}: ClientServiceParts): Omit<PeerService, 'dismiss'> {
+function peerService(parts: ClientServiceParts): Omit<PeerService, 'dismiss'> {
+  const { cluster, links, reachability, store, logs, leave } = parts
   return {
     addresses: async () => {
       const places = livePeers(cluster).map(({ id, address }) => ({ id, address }))
@@ -61,8 +55,9 @@ function peerService({
       }
     },
     status: async () => {
-      const report = await status(cluster, links)
-      return { ...report, problems: [...report.problems, ...reachability.problems(), ...store.problems()] }
+      const report = await status(parts)
+      const problems = new Set([...report.problems, ...reachability.problems(), ...store.problems()])
+      return { ...report, problems: [...problems] }
     },
     logs: async ({ id, peer }, signal) => {
       if (peer === cluster.id) return { logs: await logs.read(id) }
@@ -78,18 +73,23 @@ function peerService({
       await leave(signal)
       return {}
     },
-    takeover: () => cluster.takeover(),
+    takeover: async () => {
+      // The peers of the other version may have a master, which this one cannot hear.
+      const versionProblem = reachability.versionProblem()
+      if (versionProblem) throw codedError('FAILED', `A takeover could split the cluster. ${versionProblem}`)
+      return cluster.takeover()
+    },
   }
 }
 
-async function status(cluster: PeerCluster, links: Links): Promise<ClusterStatus> {
-  const ask = links.askMaster<StatusService>('master-status')
+async function status(parts: ClientServiceParts): Promise<ClusterStatus> {
+  const ask = parts.links.askMaster<StatusService>('master-status')
   const timeout = AbortSignal.timeout(STATUS_WAIT_MS)
   try {
     return await ask((master, signal) => master.status({}, signal), timeout)
   } catch (error) {
     if (!timeout.aborted && !meansNoMaster(error)) throw error
-    return statusWithoutMaster(cluster)
+    return statusWithoutMaster(parts)
   }
 }
 
@@ -99,7 +99,7 @@ function failingWithoutMaster<Service>(service: Service, parts: ClientServicePar
     const giveUp = new AbortController()
     const over = new AbortController()
     untilMasterless(parts, over.signal).then(
-      () => giveUp.abort(codedError('NO_MASTER', whyNoMaster(parts.cluster))),
+      () => giveUp.abort(codedError('NO_MASTER', whyNoMaster(parts))),
       () => {},
     )
     try {

@@ -9,6 +9,7 @@ export interface PeerOptions extends AddressOptions {
   zone?: string
   http?: string
   guest?: boolean
+  logFile?: string
 }
 
 /** A peer that has never been in a cluster, and that a member has failed to dial. */

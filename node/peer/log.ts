@@ -1,11 +1,12 @@
 import { styleText } from 'node:util'
 import { type Logger, pino } from 'pino'
 import { MrpeerError } from '../errors.ts'
+import { LogFile } from './log-file.ts'
 
 const COLOURS = { debug: 'gray', info: 'cyan', warn: 'yellow', error: 'red' } as const
 
-/** On stderr: a line to read on a terminal, and JSON anywhere else. */
-export function createLog(): Logger {
+/** On stderr, unless a file is named: a line to read on a terminal, and JSON anywhere else. */
+export function createLog(file?: string): Logger {
   const { stderr } = process
   const level = process.env.MRPEER_LOG || 'info'
   if (!Object.hasOwn(COLOURS, level)) {
@@ -19,7 +20,7 @@ export function createLog(): Logger {
       base: { pid: process.pid },
       formatters: { level: (level) => ({ level }) },
     },
-    { write: (line) => stderr.write(stderr.isTTY ? readable(line) : line) },
+    file ? new LogFile(file) : { write: (line) => stderr.write(stderr.isTTY ? readable(line) : line) },
   )
 }
 

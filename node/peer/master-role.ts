@@ -7,6 +7,7 @@ import type { PeerService } from '../services.ts'
 import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
 import { codedError } from './links.ts'
 import { Mastership, type Wiring } from './mastership.ts'
+import { lagsAtMaster, type ReadinessService } from './readiness.ts'
 import { statusAtMaster } from './status.ts'
 
 export interface StatusService {
@@ -46,6 +47,12 @@ export class MasterRole {
         return statusAtMaster(wiring, this.mastership(), present)
       },
     } satisfies StatusService)
+    links.serve('master-readiness', {
+      lags: async (asker) => {
+        await cluster.confirm()
+        return lagsAtMaster(asker, cluster, this.mastership().store)
+      },
+    } satisfies ReadinessService)
     links.serve('master-dismissals', {
       dismiss: async ({ id }) => {
         const { dismisser, store, guests } = this.mastership()

@@ -26,6 +26,7 @@ import type { Life, NextLife, PeerOptions } from './lives.ts'
 import { MasterRole } from './master-role.ts'
 import type { Wiring } from './mastership.ts'
 import { Reachability } from './reachability.ts'
+import { readinessOf } from './readiness.ts'
 import { yieldScratchToLog } from './scratch.ts'
 import { openStore, startWorker } from './worker-role.ts'
 import { openWorkplace } from './workplace.ts'
@@ -73,14 +74,16 @@ export async function startMember(options: PeerOptions, log: Logger): Promise<Li
   // A fault may already have ended it. The caller learns of that from `ended`, below.
   peer.ended.catch(() => {})
   optimiseLessEagerly()
-  await folder.announce(address, (message) => log.warn(message))
+  const announce = (at: string): Promise<void> =>
+    folder.announce(at, (message) => log.warn(message), { logFile: options.logFile })
+  await announce(address)
   log.info(
     `Peer ${cluster.id} listens on ${network.address} as ${address}, with ${slots} slots, in ${folder.dir}`,
   )
   log.info(`Its status page is on ${http.address}; mrpeer ui opens it`)
   reachability.watch(options.join, address)
   if (discovery) reachability.watchDiscovered(discovery).catch(() => {})
-  void discovery?.run(cluster, log, (moved) => folder.announce(moved, (message) => log.warn(message)))
+  void discovery?.run(cluster, log, announce)
   const ended = peer.ended.finally(() => {
     discovery?.stop()
     // A disk that has stopped the peer may refuse this too, which must not hide the first fault.
@@ -147,6 +150,7 @@ async function run(
   for (const [name, service] of Object.entries(services)) network.serve(name, service)
   links.serve('peer', services.peer)
   network.serve(FOR_GUESTS, guestService(cluster))
+  http.whyNotReady = readinessOf(cluster, links)
   http.views = viewService({
     ...wiring,
     dir,

@@ -69,6 +69,12 @@ export class Reachability {
     return [...this.findings.values()]
   }
 
+  /** Says so, with the steps to take, if this peer is kept from another by their versions. */
+  versionProblem(): string | undefined {
+    const mismatch = this.network.versionMismatch
+    return mismatch && `${mismatch.message}.`
+  }
+
   stop(): void {
     this.stopped.abort()
   }

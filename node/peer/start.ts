@@ -11,7 +11,7 @@ export interface Peer {
 
 /** Runs one life after another, until the peer stops. */
 export async function startPeer(options: PeerOptions): Promise<Peer> {
-  const log = createLog()
+  const log = createLog(options.logFile)
   let life = begin(options, log)
   let isStopping = false
   await life

@@ -5,6 +5,8 @@ import type { PeerCluster } from './links.ts'
 import type { Mastership, Wiring } from './mastership.ts'
 import { problemsOf, type Room } from './problems.ts'
 
+type OwnKnowledge = Pick<Wiring, 'cluster' | 'reachability'>
+
 export function statusAtMaster(
   { cluster, state }: Wiring,
   { store, scheduler, guests }: Mastership,
@@ -42,8 +44,9 @@ export function statusAtMaster(
 }
 
 /** What a peer can tell by itself when no master answers it. */
-export function statusWithoutMaster(cluster: PeerCluster): ClusterStatus {
-  const problems = [whyNoMaster(cluster)]
+export function statusWithoutMaster(parts: OwnKnowledge): ClusterStatus {
+  const { cluster } = parts
+  const problems = [whyNoMaster(parts)]
   return {
     master: null,
     term: cluster.master?.term ?? 0,
@@ -54,7 +57,10 @@ export function statusWithoutMaster(cluster: PeerCluster): ClusterStatus {
   }
 }
 
-export function whyNoMaster(cluster: PeerCluster): string {
+export function whyNoMaster({ cluster, reachability }: OwnKnowledge): string {
+  // Halfway through an upgrade the other voters only seem to be down, and a takeover would split the cluster.
+  const versionProblem = reachability.versionProblem()
+  if (versionProblem) return versionProblem
   if (cluster.clusterId === undefined) {
     const why = cluster.obstacle ?? 'It waits for the peers in its --join list, which need the same key.'
     return `This peer is in no cluster yet. ${why}`

@@ -7,7 +7,14 @@ import { type NamespaceCommand, wellFormed } from '../namespace/commands.ts'
 import type { Page, PageQuery } from '../namespace/name-index.ts'
 import type { PathEntry } from '../namespace/namespace.ts'
 import { unwrap } from '../namespace/result.ts'
-import type { BlockStatus, FolderEntry, ListEntry, StoreMasterHost, StoreMasterService } from '../services.ts'
+import type {
+  BlockStatus,
+  FolderEntry,
+  ListEntry,
+  Member,
+  StoreMasterHost,
+  StoreMasterService,
+} from '../services.ts'
 import type { Order, OrderOutcome } from './orders.ts'
 import { carryOut } from './orders.ts'
 import { Repair } from './repair.ts'
@@ -55,6 +62,14 @@ export class StoreMaster {
   /** Infinity while nothing is stored. Too low, never too high, until the peers have reported. */
   fewestCopies(): number {
     return this.repair.fewestCopies()
+  }
+
+  isShortOfCopies(): boolean {
+    return this.repair.isShortOfCopies()
+  }
+
+  hasReported(member: Member): boolean {
+    return this.repair.locations.hasReported(member)
   }
 
   haveAllReported(): boolean {

@@ -39,7 +39,7 @@ export class Repair {
   /** The peers as they are, since when, and whether every block has been inspected since. */
   private steady = { peersRevision: -1, sinceMs: 0, isSwept: false }
   private unsettledSinceMs?: number
-  private fewest = { revision: -1, copies: 0 }
+  private census = { revision: -1, copyCounts: new Set<number>() }
 
   constructor(private readonly namespace: Namespace) {
     this.copier = new Copier(namespace, this.locations)
@@ -110,14 +110,13 @@ export class Repair {
 
   /** The fewest live copies of any block that is referred to, or Infinity if there is none. */
   fewestCopies(): number {
-    if (this.fewest.revision !== this.revision()) {
-      let copies = Number.POSITIVE_INFINITY
-      for (const block of this.namespace.referencedBlocks()) {
-        copies = Math.min(copies, this.locations.holders(block).length)
-      }
-      this.fewest = { revision: this.revision(), copies }
-    }
-    return this.fewest.copies
+    return Math.min(...this.copyCounts())
+  }
+
+  /** Whether some block awaits a copy. A lost block does not, since none can be made. */
+  isShortOfCopies(): boolean {
+    const wanted = this.locations.wantedCopies()
+    return [...this.copyCounts()].some((copies) => copies > 0 && copies < wanted)
   }
 
   copiesOf(file: StoredFile): number {
@@ -138,6 +137,17 @@ export class Repair {
       this.locations.holders(block).some(({ id }) => id === peer) &&
       this.locations.lastingHolders(block).length < wanted
     return [...this.locations.blocksOn(peer)].filter(isStranded).length
+  }
+
+  /** The different numbers of live copies among the blocks that are referred to. */
+  private copyCounts(): Set<number> {
+    if (this.census.revision !== this.revision()) {
+      const copyCounts = new Set<number>()
+      for (const block of this.namespace.referencedBlocks())
+        copyCounts.add(this.locations.holders(block).length)
+      this.census = { revision: this.revision(), copyCounts }
+    }
+    return this.census.copyCounts
   }
 
   private revision(): number {

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process'
-import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { closeSync, openSync, readFileSync } from 'node:fs'
 import { MrpeerError } from '../../errors.ts'
-import { homeDir, openConcealedKey } from '../../home/index.ts'
+import { openConcealedKey } from '../../home/index.ts'
+import { newLogPath } from '../../home/logs.ts'
 
 const LOG_LINES_SHOWN = 5
 
@@ -13,12 +13,11 @@ export class BackgroundPeer {
   #spawnError: Error | undefined
 
   constructor(number: number, args: string[]) {
-    const logs = join(homeDir(), 'logs')
-    mkdirSync(logs, { recursive: true, mode: 0o700 })
-    this.#logPath = join(logs, `${new Date().toISOString().replaceAll(':', '')}-${number}.log`)
+    this.#logPath = newLogPath(number)
+    // Its stderr goes to the same file, for what Node prints when it crashes.
     const log = openSync(this.#logPath, 'a', 0o600)
     const key = openConcealedKey()
-    this.#child = spawn(process.execPath, [process.argv[1], 'start', ...args], {
+    this.#child = spawn(process.execPath, [process.argv[1], 'start', '--log-file', this.#logPath, ...args], {
       detached: true,
       stdio: [key ?? 'ignore', log, log],
       env: key === undefined ? process.env : { ...process.env, MRPEER_KEY_FILE: '/dev/stdin' },

@@ -1,9 +1,9 @@
-import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import type { ClusterClient } from '../../client/cluster-client.ts'
 import type { ClusterStatus } from '../../client/types.ts'
 import { MrpeerError } from '../../errors.ts'
-import { countDefaultFolders, homeDir, loadKey, type RunningPeer, runningPeers } from '../../home/index.ts'
+import { countDefaultFolders, loadKey, type RunningPeer, runningPeers } from '../../home/index.ts'
+import { logsDir, prepareLogs } from '../../home/logs.ts'
 import { note, printResult } from '../terminal.ts'
 import { renderStatus } from '../view/status.ts'
 import { BackgroundPeer } from './background-peer.ts'
@@ -22,6 +22,7 @@ const MASTERLESS_MS = 2000
 export async function up(count: number, flags: ReportFlags & { slots?: number }): Promise<void> {
   // A malformed key is reported once and here, not in each peer's log.
   loadKey({ create: true })
+  await prepareLogs()
   const launch = new Launch(flags.slots === undefined ? [] : ['--slots', String(flags.slots)])
   const peers = await launch.growTo(count)
   const status = await withCluster({ peer: peers.map(({ address }) => address) }, async (client) => {
@@ -82,10 +83,7 @@ class Launch {
   private async pause(trouble: string): Promise<void> {
     for (const peer of this.started) peer.checkAlive()
     if (performance.now() < this.deadline) return delay(POLL_MS)
-    throw new MrpeerError(
-      'FAILED',
-      `${trouble} See ${join(homeDir(), 'logs')}; "mrpeer down" stops the peers.`,
-    )
+    throw new MrpeerError('FAILED', `${trouble} See ${logsDir()}; "mrpeer down" stops the peers.`)
   }
 }
 

@@ -37,6 +37,7 @@ export function addClusterCommands(program: Command): void {
     .option('--slots <n>', 'tasks at once (default: one a core)', slotCount)
     .option('--zone <name>', 'a rack or site; voters and copies are spread over zones', nonEmpty)
     .option('--http <host:port>', 'where to serve the status page and metrics (default: loopback)', address)
+    .option('--log-file <path>', 'log to this file, which is rotated (default: stderr)', nonEmpty)
     .addHelpText(
       'after',
       examples(

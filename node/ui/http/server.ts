@@ -30,6 +30,8 @@ const HEADERS = {
 export class StatusServer {
   /** Until it is set, the server says that it is starting. */
   views?: ViewService
+  /** For /readyz, which anyone may read. It gives nothing once the peer is ready. */
+  whyNotReady: () => Promise<string | undefined> = async () => 'This is not a peer.'
   /** Where it listens, with the port that it got. */
   address = ''
   private readonly listener = createListener((socket) => this.admit(socket))
@@ -92,6 +94,10 @@ export class StatusServer {
 
     const url = new URL(`http://peer${target}`)
     if (url.pathname === '/healthz') return plain(200, 'ok')
+    if (url.pathname === '/readyz') {
+      const why = await this.whyNotReady()
+      return why === undefined ? plain(200, 'ok') : plain(503, why)
+    }
     if (!bearsToken(headers, url, this.token)) {
       return plain(401, 'This needs the token. "mrpeer ui" prints an address that has it.', {
         'www-authenticate': 'Bearer',

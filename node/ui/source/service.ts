@@ -33,7 +33,7 @@ export function viewService(parts: ViewParts): ViewService {
     try {
       return await links.followMaster<MasterViews>('master-views')(call, timeout)
     } catch (error) {
-      throw timeout.aborted ? codedError('NO_MASTER', whyNoMaster(cluster)) : error
+      throw timeout.aborted ? codedError('NO_MASTER', whyNoMaster(parts)) : error
     }
   }
 
@@ -44,7 +44,7 @@ export function viewService(parts: ViewParts): ViewService {
         return { ...(await ask((master, signal) => master.overview({}, signal))), askedPeer }
       } catch (error) {
         if (codeOf(error) !== 'NO_MASTER') throw error
-        const status = statusWithoutMaster(cluster)
+        const status = statusWithoutMaster(parts)
         const vitals = await own.vitals({})
         const peers = status.peers.map((peer) => (peer.id === askedPeer ? { ...peer, vitals } : peer))
         return { ...status, peers, nowMs: Date.now(), askedPeer, history: history() }

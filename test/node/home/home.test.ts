@@ -95,7 +95,7 @@ describe("a peer's folder", () => {
   })
 
   test("is dialled as a guest's only while the home has no member", async () => {
-    await (await claim(join(home, 'guest'))).announce('127.0.0.1:40000', undefined, 'guest-id')
+    await (await claim(join(home, 'guest'))).announce('127.0.0.1:40000', undefined, { guestId: 'guest-id' })
     expect(recordedAddresses()).toEqual(['127.0.0.1:40000'])
     await (await claim(join(home, 'member'))).announce('127.0.0.1:7400')
     expect(recordedAddresses()).toEqual(['127.0.0.1:7400'])

@@ -36,6 +36,14 @@ test('nothing is lost or remade before every live peer has reported', () => {
   expect(repair.tick(2)).toEqual([])
 })
 
+test('a block awaits a copy until every peer or three have one, unless it is lost', () => {
+  const { repair, report } = setUp({ a: [X], b: [] })
+  expect(repair.isShortOfCopies()).toBe(true)
+  report('b', [X])
+  expect(repair.fewestCopies()).toBe(0)
+  expect(repair.isShortOfCopies()).toBe(false)
+})
+
 test('a peer that never reports does not hold up repair for ever', () => {
   const { repair } = setUp({ a: [X], b: [], c: null })
   repair.tick(0)

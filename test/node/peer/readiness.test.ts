@@ -1,0 +1,76 @@
+import { expect, it, onTestFinished, vi } from 'vitest'
+import { lagsAtMaster, readinessOf } from '../../../node/peer/readiness.ts'
+
+/** What the master says to peer c. Each letter is a peer. */
+function lags({
+  alive = 'abc',
+  voters = 'abc',
+  caughtUp = voters,
+  reported = alive,
+  isShort = false,
+  run = '1',
+}) {
+  const members = [...alive].map((id) => ({ id, run: '1', state: 'alive' }))
+  const cluster = {
+    members: () => members,
+    member: (id) => members.find((member) => member.id === id),
+    voters: () => [...voters],
+    caughtUpVoters: () => [...caughtUp],
+  }
+  const hasReported = ({ id }) => reported.includes(id)
+  const store = {
+    hasReported,
+    haveAllReported: () => members.every(hasReported),
+    isShortOfCopies: () => isShort,
+  }
+  return lagsAtMaster({ id: 'c', run }, cluster, store)
+}
+
+it.each([
+  ['a standby', {}],
+  ['a lone master', { alive: 'c', voters: 'c' }],
+  ['one of the two voters of three that run', { alive: 'bc', caughtUp: 'bc' }],
+  ['a worker that is not needed as a voter', { alive: 'abcd', voters: 'abd' }],
+])('%s has caught up', (_, view) => {
+  expect(lags(view)).toEqual({})
+})
+
+it.each([
+  [{ alive: 'ab' }, 'own', 'yet to hear from'],
+  [{ run: '2' }, 'own', 'yet to hear from'],
+  [{ caughtUp: 'ab' }, 'own', 'catching up with the log'],
+  [{ reported: 'ab' }, 'own', 'report its blocks'],
+  [{ voters: 'ab' }, 'cluster', 'regain its standbys'],
+  [{ alive: 'abcde' }, 'cluster', 'regain its standbys'],
+  [{ reported: 'ac' }, 'cluster', 'still counting'],
+  [{ isShort: true }, 'cluster', 'regain its copies'],
+])('%j is a lag: %s, %s', (view, whose, words) => {
+  expect(lags(view)[whose]).toContain(words)
+})
+
+it("waits for the cluster's repairs only while it catches up, and is not ready once it is stopping", async () => {
+  vi.useFakeTimers()
+  onTestFinished(() => vi.useRealTimers())
+  const self = { run: '1', state: 'alive' }
+  const master = { lags: vi.fn() }
+  const links = { askMaster: () => async (call) => call(master) }
+  const whyNotReady = readinessOf({ id: 'c', clusterId: 'x', member: () => self }, links)
+  async function after(lags) {
+    master.lags.mockReturnValue(lags)
+    await vi.advanceTimersByTimeAsync(1000)
+    return whyNotReady()
+  }
+
+  expect(await after({ cluster: 'repairs' })).toBe('repairs')
+  expect(await after({})).toBeUndefined()
+  expect(await after({ cluster: 'repairs' })).toBeUndefined()
+  expect(await after({ own: 'log' })).toBe('log')
+  expect(await after({ cluster: 'repairs' })).toBe('repairs')
+  expect(await after({})).toBeUndefined()
+
+  master.lags.mockClear()
+  await Promise.all(Array.from({ length: 100 }, whyNotReady))
+  expect(master.lags).not.toHaveBeenCalled()
+  self.isStopping = true
+  expect(await whyNotReady()).toBe('This peer is stopping.')
+})
