@@ -3,8 +3,11 @@
 
 /** Controls, characters with no shape, and blanks that would pass for a space. */
 const SHAPELESS = String.raw`[[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]--\x20]`
-/** Emoji are built with joiners, and Persian and the scripts of India are spelt with them. */
-const SPELLING = String.raw`(?=\P{ASCII}|.\ufe0f)\p{RGI_Emoji}|[\p{sc=Arabic}[\p{M}--\p{sc=Inherited}]][\u200c\u200d](?=\p{L})`
+/** Emoji are built with selectors and joiners. Matching only those that exist would slow every command's start. */
+const EMOJI = String.raw`\p{ExtPict}[\ufe0f\p{EMod}]?(?:\u200d(?=\p{ExtPict}))?|\ufe0f\u20e3`
+/** Persian and the scripts of India are spelt with joiners. */
+const JOINED_LETTER = String.raw`[\p{sc=Arabic}[\p{M}--\p{sc=Inherited}]][\u200c\u200d](?=\p{L})`
+const SPELLING = `${EMOJI}|${JOINED_LETTER}`
 /** Only one space between two words can be counted by eye. */
 const STRAY_SPACES = '^ +| {2,}| $'
 

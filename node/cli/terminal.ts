@@ -1,4 +1,5 @@
 import { codeOf } from '../errors.ts'
+import { type Stretch, stretchesOfName } from '../unseen.ts'
 import { EXIT_FAILED } from './exit.ts'
 
 /** Control characters, and the marks that reorder or break a line. */
@@ -13,7 +14,19 @@ export function safeLine(text: string): string {
   return text.replace(UNSAFE, visible)
 }
 
-/** The same, keeping line ends and tabs. */
+/** A name or a path. One that a reader could mistake for another is written as a JSON string. */
+export function safeName(name: string): string {
+  const parts = name.split('/').map(stretchesOfName)
+  if (!name.startsWith('"') && !parts.flat().some(({ isUnseen }) => isUnseen)) return name
+  const escaped = ({ text, isUnseen }: Stretch): string => {
+    const json = JSON.stringify(text).slice(1, -1)
+    // Each half of a surrogate pair gets an escape of its own.
+    return isUnseen ? json.replace(/[^ -~]/g, visible) : json
+  }
+  return `"${parts.map((stretches) => stretches.map(escaped).join('')).join('/')}"`
+}
+
+/** As `safeLine`, keeping line ends and tabs. */
 export function safeText(text: string): string {
   return text
     .replaceAll('\r\n', '\n')

@@ -13,7 +13,7 @@ import { Links } from '../peer/links.ts'
 import type { Life, PeerOptions, Undialable } from '../peer/lives.ts'
 import { untilDialable } from '../peer/reachability.ts'
 import { openWorkplace } from '../peer/workplace.ts'
-import { listenForPeer } from '../ui/http/server.ts'
+import { listenForPeer } from '../ui/http/port.ts'
 import { vitalsOf } from '../ui/source/at-peer.ts'
 import type { Vitals } from '../ui/views.ts'
 import { Attendance } from './attendance.ts'
@@ -33,7 +33,7 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
   const listen = undialable?.bound ?? options.listen ?? '127.0.0.1:0'
   const network = await Network.start({ key, listen, onError, gossips: false })
-  const http = await listenForPeer(options.http, network.address, key)
+  const http = await listenForPeer(options.http, { address: network.address, dir: folder.dir }, key)
 
   const id = randomBytes(6).toString('hex')
   const profile = { id, host: hostname(), zone, pid: process.pid, slots }

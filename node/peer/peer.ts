@@ -13,8 +13,8 @@ import { codeOf } from '../errors.ts'
 import { FOR_GUESTS } from '../guest/protocol.ts'
 import { claimFolder, homeDir, loadKey, recordedAddresses } from '../home/index.ts'
 import { collectAtRest, Network, type NetworkOptions } from '../net/index.ts'
+import { listenForPeer } from '../ui/http/port.ts'
 import type { StatusServer } from '../ui/http/server.ts'
-import { listenForPeer } from '../ui/http/server.ts'
 import { viewService } from '../ui/source/service.ts'
 import { clientServices } from './client-services.ts'
 import { hangUpOnMoved, PeerDiscovery } from './discovery.ts'
@@ -47,7 +47,7 @@ export async function startMember(options: PeerOptions, log: Logger): Promise<Li
   const network = await listen(options, { key, clusterId: () => cluster?.clusterId, onError })
   const discovery = options.discover ? await PeerDiscovery.open(network, key, options) : undefined
   const address = discovery?.address ?? (await advertisedAddress(network.address, options))
-  const http = await listenForPeer(options.http, network.address, key)
+  const http = await listenForPeer(options.http, { address: network.address, dir: folder.dir }, key)
   const state = new ReplicatedState()
   cluster = await Cluster.open({
     dir: folder.dir,

@@ -10,6 +10,10 @@ export const MARKUP = '<img src=x onerror=alert(1)>'
 
 export const shows = (locator, text) => expect.poll(() => locator.innerText()).toMatch(text)
 
+export function findChromium() {
+  return process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim()
+}
+
 /** Opens one tab, which notes any script error and any request to a host that `isOurs` does not know. */
 export async function openBrowser({ isOurs = (host) => ['127.0.0.1', 'localhost', ''].includes(host) } = {}) {
   const executablePath =
