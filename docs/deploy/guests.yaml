@@ -35,10 +35,12 @@ spec:
           ports:
             - { name: http, containerPort: 7480 }
           readinessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5
           resources:
-            requests: { cpu: "2", memory: 2Gi }
+            # 2,688 MiB for each of the slots, and the rest for the peer. With less, each task gets less.
+            requests: { cpu: "2", memory: 6Gi }
+            limits: { memory: 6Gi }
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }

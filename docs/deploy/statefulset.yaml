@@ -6,7 +6,7 @@ metadata:
   name: mrpeer
 spec:
   clusterIP: None
-  # The founders must find each other before any of them is ready.
+  # No peer is ready without a master, so they must find each other first, also after a restart of all.
   publishNotReadyAddresses: true
   selector: { app: mrpeer }
   ports:
@@ -18,6 +18,7 @@ kind: PodDisruptionBudget
 metadata:
   name: mrpeer
 spec:
+  # Do not add unhealthyPodEvictionPolicy: AlwaysAllow. A pod that is not ready may still be needed for a majority.
   maxUnavailable: 1
   selector:
     matchLabels: { app: mrpeer }
@@ -29,7 +30,7 @@ metadata:
 spec:
   serviceName: mrpeer
   replicas: 3
-  # In order, the first pod would wait for ever for the other founders.
+  # In order, the first pod would never be ready, since it needs the others to elect a master.
   podManagementPolicy: Parallel
   minReadySeconds: 10
   selector:
@@ -71,11 +72,14 @@ spec:
           ports:
             - { name: peer, containerPort: 7400 }
             - { name: http, containerPort: 7480 }
+          # A rollout goes on to the next pod only when this one has caught up.
           readinessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5
           resources:
-            requests: { cpu: "2", memory: 2Gi }
+            # 2,688 MiB for each of the slots, and the rest for the peer. With less, each task gets less.
+            requests: { cpu: "2", memory: 6Gi }
+            limits: { memory: 6Gi }
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
