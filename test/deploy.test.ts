@@ -6,6 +6,9 @@ import { describe, expect, it } from 'vitest'
 import { MemoryBudget } from '../jobs/process/resources.ts'
 import { ROOT } from './support/sandbox.ts'
 
+/** The larger of the two defaults of --memory. */
+const QUERY_MEMORY_BYTES = 2 ** 30
+
 const doc = (name) => readFileSync(join(ROOT, 'docs', name), 'utf8')
 
 describe.each(['statefulset.yaml', 'guests.yaml'])('%s', (name) => {
@@ -16,7 +19,7 @@ describe.each(['statefulset.yaml', 'guests.yaml'])('%s', (name) => {
     const [requestedMb, limitMb] = ['requests', 'limits'].map(
       (kind) => 1024 * new RegExp(`${kind}: .*memory: (\\d+)Gi`).exec(manifest)[1],
     )
-    const taskMb = (containerMb) => new MemoryBudget(slots, containerMb).totalMb(128 * 2 ** 20)
+    const taskMb = (containerMb) => new MemoryBudget(slots, containerMb).totalMb(QUERY_MEMORY_BYTES)
     expect(requestedMb).toBe(limitMb)
     expect(taskMb(limitMb)).toBe(taskMb(Number.POSITIVE_INFINITY))
   })

@@ -77,9 +77,9 @@ spec:
             httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5
           resources:
-            # 2,688 MiB for each of the slots, and the rest for the peer. With less, each task gets less.
-            requests: { cpu: "2", memory: 6Gi }
-            limits: { memory: 6Gi }
+            # Up to 3.5 GiB for each slot, and the rest for the peer. With less, each task gets less.
+            requests: { cpu: "2", memory: 8Gi }
+            limits: { memory: 8Gi }
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
