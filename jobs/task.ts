@@ -257,6 +257,8 @@ export interface Progress {
   /** From 0 to 1. */
   fraction: number
   counters: Counters
+  /** What a Streaming script last said of itself. */
+  status?: string
   hotKey?: HotKey
 }
 

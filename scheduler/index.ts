@@ -19,7 +19,14 @@ export type { Story } from './history/timeline.ts'
 export { LocalCluster } from './local.ts'
 export { MasterDriver } from './master/driver.ts'
 export type { Fleet } from './master/ports.ts'
-export { type JobService, jobService, type Submission, type WatchedJob } from './master/service.ts'
+export {
+  type JobRecord,
+  type JobService,
+  jobService,
+  refuseUnknownJob,
+  type Submission,
+  type WatchedJob,
+} from './master/service.ts'
 export { type LinkSpeed, type Orders, type Report, troubleIn } from './protocol.ts'
 export { KeptResults } from './reuse/kept-results.ts'
 export { keyOf } from './reuse/keys.ts'
@@ -27,13 +34,16 @@ export { checkCron } from './standing/cron.ts'
 export { mayOverwrite, type RunSpec } from './standing/runs.ts'
 export { isOneVersion, isOwnOutput, placesRead, pollMs } from './standing/watched.ts'
 export { type Command, ReplicatedState } from './state.ts'
+export { publicInputs } from './table/arguments.ts'
 export type { Effects } from './table/commands.ts'
+export { type JobFilter, type JobState, selectJobs } from './table/job-filter.ts'
 export { taskNameOfAttempt } from './table/names.ts'
 export type { Skew } from './table/skew.ts'
-export type { Run } from './table/spec.ts'
+export { isJobId, type Run } from './table/spec.ts'
 export type { StepSummary, StepsSummary } from './table/step-summary.ts'
 export { isOver, type JobSummary } from './table/summary.ts'
-export { type AttemptLog, AttemptLogs } from './worker/attempt-logs.ts'
+export { taskFilter } from './table/task-filter.ts'
+export { type AttemptLog, AttemptLogs, newestFirst } from './worker/attempt-logs.ts'
 export { Depositor, type DepositService } from './worker/depositor.ts'
 export { WorkerDriver } from './worker/driver.ts'
 export { dropAttemptFolders } from './worker/job-folder.ts'

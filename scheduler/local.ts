@@ -25,7 +25,8 @@ const ALONE: Fleet = {
   isLost: () => false,
 }
 
-export interface LocalClusterOptions extends Pick<Tools, 'scratchDir' | 'results' | 'onLog' | 'warn'> {
+export interface LocalClusterOptions
+  extends Pick<Tools, 'scratchDir' | 'results' | 'onLog' | 'onFailure' | 'warn'> {
   runner: TaskRunner
   slots: number
 }

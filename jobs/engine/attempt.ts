@@ -37,6 +37,8 @@ export class AttemptContext {
   fraction = (): number => 0
   /** For a reduce: the key that has much of its input, once it has met one. */
   hotKey = (): HotKey | undefined => undefined
+  /** What a Streaming script last said of itself. */
+  status?: string
   /** Gives a function that blames an error on the record that is being mapped now, however much later it is called. */
   pinRecord?: () => (error: unknown) => void
   /** Whether the user's code has emitted anything. */
@@ -126,6 +128,7 @@ export class AttemptContext {
       fraction: Math.min(this.fraction(), 1),
       counters: this.tally.entries(),
       hotKey: this.hotKey(),
+      status: this.status,
     })
   }
 }

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os'
 import { setImmediate as nextLoopIteration } from 'node:timers/promises'
 import type { TaskPool } from '../../jobs/index.ts'
-import { checkVacant, isInPlace, type JobSummary } from '../../scheduler/index.ts'
+import { checkVacant, isInPlace, type JobRecord, type JobSummary, taskFilter } from '../../scheduler/index.ts'
 import { type GatewayCall, mayReplace, parseLocation, StoreClient, type Target } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { type CallOptions, type Gateway, THROUGH_RESTARTS, UNTIL_ANSWERED } from './gateway.ts'
@@ -16,6 +16,7 @@ import type {
   AttemptLog,
   Client,
   ClusterStatus,
+  JobFilter,
   JobOptions,
   JobReport,
   PeerReport,
@@ -108,8 +109,10 @@ export class ClusterClient implements Client {
     return reportOf(await this.gateway.call(({ jobs }) => jobs.job({ id })))
   }
 
-  async jobs(): Promise<JobReport[]> {
-    const reply = await this.gateway.call(({ jobs }) => jobs.jobs({}))
+  /** The oldest first. */
+  async jobs({ state, name, id, search, since = 0 }: JobFilter = {}): Promise<JobReport[]> {
+    const filter = { state, name, id, search, since: since.valueOf() }
+    const reply = await this.gateway.call(({ jobs }) => jobs.jobs(filter))
     return reply.jobs.map(reportOf).sort((a, b) => a.submittedAt - b.submittedAt)
   }
 
@@ -119,14 +122,18 @@ export class ClusterClient implements Client {
     return reportOf(await follow(() => this.gateway.call(({ jobs }) => jobs.watch({ id })), {}))
   }
 
-  async logs(id: string): Promise<AttemptLog[]> {
+  /** `task` is such as `map 3`, `reduce` or `step 2`. */
+  async logs(id: string, task = ''): Promise<AttemptLog[]> {
+    const isWanted = taskFilter(task)
     const logs: AttemptLog[] = []
     for (const holder of await this.livePeers()) {
       const reply = await this.gateway.call(({ peer }) => peer.logs({ id, peer: holder.id }))
       for (const log of reply.logs) logs.push({ peer: holder.address, ...log })
     }
     if (logs.length === 0) await this.job(id)
-    return logs.sort((a, b) => a.attempt.localeCompare(b.attempt, 'en', { numeric: true }))
+    return logs
+      .filter(({ attempt }) => isWanted(attempt))
+      .sort((a, b) => a.attempt.localeCompare(b.attempt, 'en', { numeric: true }))
   }
 
   status(): Promise<ClusterStatus> {
@@ -155,7 +162,7 @@ export class ClusterClient implements Client {
     await nextLoopIteration()
   }
 
-  private async reportWithWarning(summary: JobSummary, signal?: AbortSignal): Promise<JobReport> {
+  private async reportWithWarning(summary: JobRecord, signal?: AbortSignal): Promise<JobReport> {
     const report = reportOf(summary)
     // The job has succeeded, even if its output has since been removed or the cluster can no longer be asked.
     const found = await this.fs

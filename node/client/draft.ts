@@ -9,6 +9,7 @@ import {
   type Entries,
   type ExplainTask,
   type PackedPackages,
+  type Query,
   type Results,
   sourceFilesOf,
   type TaskRunner,
@@ -96,8 +97,17 @@ export async function draftJob(
   const code = !options.prebuilt && !options.query && (await isFile(job)) ? [job] : []
   const ownFiles = [...new Set([...code, ...modules, ...sideFiles.map(([, path]) => path)])]
   const needs = packages?.needs ?? []
+  // A job's own reader may take anything for an input, such as a URL with a password.
+  const hasPrivateInputs = !readsFiles || (query !== undefined && !spellsOut(query, inputs))
   return {
-    settings: { ...settings, inputs, awaitsSteps, isPipeline, ...(needs.length > 0 && { needs }) },
+    settings: {
+      ...settings,
+      inputs,
+      hasPrivateInputs,
+      awaitsSteps,
+      isPipeline,
+      ...(needs.length > 0 && { needs }),
+    },
     bundlePath,
     packages,
     scratchDir,
@@ -106,6 +116,12 @@ export async function draftJob(
     ownFiles,
     ingredients: [...ownFiles, ...(readsFiles ? [] : inputs)],
   }
+}
+
+/** A path that a query does not spell out has been computed, and perhaps from a parameter. */
+function spellsOut({ text, session, tables }: Query, paths: string[]): boolean {
+  const written = [text, ...session, ...tables.flat()]
+  return paths.every((path) => written.some((each) => each.includes(path)))
 }
 
 /** A file comes before a built-in of its name, but a folder, such as that job's output, does not. */

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import { defaultSlots, TaskPool, type TaskRunner } from '../../jobs/index.ts'
 import {
   inFolder,
-  type JobSummary,
+  type JobRecord,
   LocalCluster,
   mayOverwrite,
   type ProgramFile,
@@ -16,7 +16,7 @@ import { homeDir } from '../home/home.ts'
 import { keptResultsIn } from '../home/reuse.ts'
 import { checkPlatform } from '../platform.ts'
 import { type Draft, draftJob } from './draft.ts'
-import { localLogs } from './local-logs.ts'
+import { LocalJobs, localLogs } from './local-jobs.ts'
 import { type LocalSubmission, LocalWatch, type Runner } from './local-watch.ts'
 import { findOldTables } from './old-tables.ts'
 import { checkSpared, outputsHolding } from './own-input.ts'
@@ -52,6 +52,7 @@ class LocalClient implements Client {
   readonly read = recordReader()
   readonly sql = rowReader(this)
   private readonly cluster: LocalCluster
+  private readonly ended = new LocalJobs()
   private readonly closing = new AbortController()
   private readonly running = new Set<Promise<JobReport>>()
 
@@ -71,6 +72,7 @@ class LocalClient implements Client {
         logs.append(job, attempt, stream, text)
         options.onLog?.(stream, text)
       },
+      onFailure: (job) => logs.noteFailure(job),
       warn: (message) => options.onLog?.('stderr', `${message}\n`),
     })
   }
@@ -131,15 +133,22 @@ class LocalClient implements Client {
     const { jobs } = this.cluster
     const { signal } = options
     const { id } = await jobs.submit({ ...submission, owner: this.cluster.openOwner(submission.id) })
-    const watch = (): Promise<JobSummary> => jobs.watch({ id })
+    const watch = (): Promise<JobRecord> => jobs.watch({ id })
     try {
-      return reportOf(await follow(watch, options))
+      return await this.remember(await follow(watch, options))
     } catch (error) {
       await jobs.cancel({ id })
-      const cancelled = await follow(watch, {})
+      const cancelled = await this.remember(await follow(watch, {}))
       if (!signal.aborted) throw error
-      return reportOf(cancelled)
+      return cancelled
     }
+  }
+
+  private async remember(job: JobRecord): Promise<JobReport> {
+    const report = reportOf(job)
+    // A home that is full or read-only may cost the record. It must not fail a job that has written its output.
+    await this.ended.save(report).catch(() => {})
+    return report
   }
 
   private async prepare(

@@ -1,13 +1,19 @@
-import { isOver, type JobSummary, type WatchedJob } from '../../scheduler/index.ts'
+import { isOver, type JobRecord, type WatchedJob } from '../../scheduler/index.ts'
 import type { JobReport, Watchers } from './types.ts'
 
-export function reportOf({ output, cleared: _, files: _files, counters, ...summary }: WatchedJob): JobReport {
+export function reportOf(job: WatchedJob): JobReport {
+  const { output, cleared: _, files: _files, hasPrivateInputs: _private, counters, params, ...summary } = job
   const sorted = counters.toSorted(([a], [b]) => (a < b ? -1 : 1))
-  return { ...summary, output: output.name, counters: Object.fromEntries(sorted) }
+  return {
+    ...summary,
+    params: Object.fromEntries(params),
+    output: output.name,
+    counters: Object.fromEntries(sorted),
+  }
 }
 
 /** Watches a job until it is over. */
-export async function follow<Summary extends JobSummary>(
+export async function follow<Summary extends JobRecord>(
   watch: () => Promise<Summary>,
   { signal, onProgress, onNotice }: Watchers,
 ): Promise<Summary> {

@@ -1,5 +1,7 @@
 import type { FileSpec, ParquetRow, RecordOf } from '../../jobs/formats/spec.ts'
 import type { SqlValue } from '../../jobs/sql/values.ts'
+import type { JobArguments } from '../../scheduler/table/arguments.ts'
+import type { JobFilter as Filter } from '../../scheduler/table/job-filter.ts'
 import type { JobSummary } from '../../scheduler/table/summary.ts'
 import type { AttemptLog as PrintedByAttempt } from '../../scheduler/worker/attempt-logs.ts'
 
@@ -116,12 +118,20 @@ export interface Watchers {
   onNotice?(notice: string): void
 }
 
-export interface JobReport extends Omit<JobSummary, 'output' | 'cleared' | 'counters'> {
+export interface JobReport
+  extends Omit<JobSummary, 'output' | 'cleared' | 'counters'>,
+    Pick<JobArguments, 'inputs' | 'omitted'> {
+  params: Record<string, string>
   /** The output's path as the user gave it. */
   output?: string
   counters: Record<string, number>
   /** From `run` and `wait`: a sentence for the user, when output in `mr:` has fewer than three copies. */
   warning?: string
+}
+
+export interface JobFilter extends Omit<Filter, 'since'> {
+  /** Leaves out the jobs that had ended before this time. A number is epoch milliseconds. */
+  since?: Date | number
 }
 
 export type PhaseReport = JobReport['maps']

@@ -64,6 +64,7 @@ export function startWorker(
     results,
     send: (peer, report) => links.send(peer, 'report', report),
     onLog: (...printed) => logs.append(...printed),
+    onFailure: (job) => logs.noteFailure(job),
     warn: warner(log),
   })
   const follow = (): void =>

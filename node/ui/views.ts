@@ -58,7 +58,9 @@ export interface Overview extends ClusterStatus {
 
 export interface JobView {
   nowMs: number
-  job: JobSummary
+  /** Parameters may be secret, and the token is not the key. */
+  job: JobSummary & { params?: never }
+  inputs: Excerpt<string>
   /** Absent for a job that is too old, or that the master has not seen run. */
   story?: Story
 }

@@ -79,10 +79,15 @@ export class MasterDriver {
   }
 
   /** The summary with the steps that it leaves out, unless its job ended too long ago for that. */
-  withAllSteps(summary: JobSummary): JobSummary {
+  withAllSteps<Summary extends JobSummary>(summary: Summary): Summary {
     const { id, pipeline, standing } = summary
     const steps = omitsSteps(summary) && this.master.steps(standing?.lastRun ?? id)
     return pipeline && steps ? { ...summary, pipeline: { ...pipeline, steps } } : summary
+  }
+
+  /** Of every job that the table remembers. */
+  summaries(): JobSummary[] {
+    return this.host.state.table.ids().flatMap((id) => this.summary(id) ?? [])
   }
 
   /** Refuses a job that no peer could run. One whose last such peer leaves later waits for another. */

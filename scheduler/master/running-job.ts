@@ -1,7 +1,7 @@
 // The master's soft state for a job and its running steps. Any master can make it anew from the table.
 
 import { awaitsParents, type Job } from '../table/job.ts'
-import type { StepPhase, TaskRef } from '../table/names.ts'
+import { type StepPhase, type TaskRef, taskNameOfAttempt } from '../table/names.ts'
 import type { PartitionLoad } from '../table/skew.ts'
 import type { JobId } from '../table/spec.ts'
 import { isPhaseDone, type Starts, type Step } from '../table/step.ts'
@@ -15,6 +15,8 @@ import {
   summarize,
 } from '../table/summary.ts'
 import { type Attempt, TaskSet, takesSlot } from './task-set.ts'
+
+const STATUSES_LISTED = 20
 
 /** A step from when it starts to run until it finishes. One that runs again gets another. */
 export class RunningStep {
@@ -185,6 +187,10 @@ export class RunningJob {
 
   summary(): JobSummary {
     const summary = summarize(this.job, (step) => this.figuresOf(step))
+    const statuses = this.attempts.flatMap(({ id, state: { progress } }) =>
+      progress.status ? { task: taskNameOfAttempt(id), text: progress.status } : [],
+    )
+    if (statuses.length > 0) summary.statuses = statuses.slice(0, STATUSES_LISTED)
     return this.planner.attempts.size > 0 ? { ...summary, state: 'running' } : summary
   }
 

@@ -8,7 +8,9 @@ import type { JobFile } from '../files/source.ts'
 import { checkCron } from '../standing/cron.ts'
 import { placesRead } from '../standing/watched.ts'
 import type { ReplicatedState } from '../state.ts'
+import type { JobArguments } from '../table/arguments.ts'
 import type { JobEvent } from '../table/commands.ts'
+import { type JobFilter, selectJobs } from '../table/job-filter.ts'
 import { isJobId, type JobId, type JobSpec } from '../table/spec.ts'
 import type { Cron } from '../table/standing.ts'
 import { isOver, type JobSummary } from '../table/summary.ts'
@@ -28,12 +30,15 @@ export interface Submission extends Omit<JobSpec, 'files'>, Paths {
   standing?: { schedule?: Cron }
 }
 
-export interface WatchedJob extends JobSummary {
+/** All that is known of a job. It is only for those who hold the cluster key. */
+export type JobRecord = JobSummary & JobArguments
+
+export interface WatchedJob extends JobRecord {
   /** The files of output that waits to be fetched, which spares the client a request for them. */
   files?: NamedFiles
 }
 
-type Call<Request = { id: JobId }, Reply = JobSummary> = (
+type Call<Request = { id: JobId }, Reply = JobRecord> = (
   request: Request,
   signal?: AbortSignal,
 ) => Promise<Reply>
@@ -48,7 +53,7 @@ export interface JobService {
   job: Call<{ id: JobId; isBrief?: boolean }>
   /** As `job`, but a running job is given a moment to end first, and is told of briefly. */
   watch: Call<{ id: JobId; withFiles?: boolean }, WatchedJob>
-  jobs: Call<object, { jobs: JobSummary[] }>
+  jobs: Call<JobFilter, { jobs: JobRecord[] }>
   cancel: Call
   /** The client has the output, so the store may let it go. */
   fetched: Call
@@ -56,7 +61,7 @@ export interface JobService {
 
 export function jobService(master: MasterDriver, { table, namespace }: ReplicatedState): JobService {
   /** A repeat waits for the submit that is under way. If it were refused, it would clear the staging that both share. */
-  const admissions = new Map<JobId, Promise<JobSummary>>()
+  const admissions = new Map<JobId, Promise<JobRecord>>()
 
   let watchConfirmedAtMs = Number.NEGATIVE_INFINITY
 
@@ -66,18 +71,20 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     watchConfirmedAtMs = performance.now()
   }
 
-  function known(id: JobId): JobSummary {
-    const summary = master.summary(id)
-    if (!summary) throw new SchedulerError('NOT_FOUND', `there is no job ${id}; mrpeer jobs lists them`)
-    return summary
+  function recordOf(summary: JobSummary): JobRecord {
+    return { ...summary, ...table.argumentsOf(summary.id) }
   }
 
-  async function commit(id: JobId, event: JobEvent): Promise<JobSummary> {
+  function known(id: JobId): JobRecord {
+    return recordOf(master.summary(id) ?? refuseUnknownJob(id))
+  }
+
+  async function commit(id: JobId, event: JobEvent): Promise<JobRecord> {
     if (isJobId(id)) await master.propose(id, event)
     return known(id)
   }
 
-  async function admit({ standing, ...submission }: Submission): Promise<JobSummary> {
+  async function admit({ standing, ...submission }: Submission): Promise<JobRecord> {
     const { id, output } = submission
     checkNames(submission)
     // The commit shows that this peer is still the master. Only what does not wait for it needs other proof:
@@ -142,12 +149,12 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
       return found?.ok ? { ...job, files: found.value } : job
     },
 
-    async jobs() {
+    async jobs(filter) {
       await master.confirm()
-      const jobs = table.ids().map(known)
+      const jobs = selectJobs(master.summaries(), filter)
       return {
         jobs: jobs.map((job) => ({
-          ...job,
+          ...recordOf(job),
           skipped: job.skipped.slice(0, SKIPPED_RECORDS_LISTED),
           pipeline: job.pipeline && { ...job.pipeline, steps: [], returned: undefined },
         })),
@@ -162,6 +169,10 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     cancel: async ({ id }) => master.withAllSteps(await commit(id, { type: 'cancelled' })),
     fetched: ({ id }) => commit(id, { type: 'cleared' }),
   }
+}
+
+export function refuseUnknownJob(id: JobId): never {
+  throw new SchedulerError('NOT_FOUND', `there is no job ${id}; mrpeer jobs lists them`)
 }
 
 /** Peers make paths of these names, and remove what is at them. */

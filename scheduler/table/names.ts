@@ -31,9 +31,14 @@ export function attemptId(
   return `${job}${step ? `.${step}` : ''}-${phase}-${index}-${term}.${serial}`
 }
 
-/** For showing an attempt of which only the id is left, as with its log file. */
-export function taskNameOfAttempt(attempt: AttemptId): string {
+/** For an attempt of which only the id is left, as with its log file. The step is 0 where users see no steps. */
+export function taskOfAttempt(attempt: AttemptId): TaskRef {
   const [job, phase, index] = attempt.split('-')
-  const [, step] = job.split('.')
-  return (step ? `step ${step} ` : '') + taskName({ phase: phase as Phase, index: Number(index) })
+  const [, step = 0] = job.split('.')
+  return { step: Number(step), phase: phase as Phase, index: Number(index) }
+}
+
+export function taskNameOfAttempt(attempt: AttemptId): string {
+  const task = taskOfAttempt(attempt)
+  return (task.step ? `step ${task.step} ` : '') + taskName(task)
 }

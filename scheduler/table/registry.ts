@@ -13,13 +13,16 @@ import {
   SUCCESS_FILE,
 } from '../../storage/index.ts'
 import { isInPlace, type OutputTarget } from '../files/sink.ts'
+import type { JobArguments } from './arguments.ts'
 import type { JobId, JobSpec } from './spec.ts'
 import { overlap } from './standing.ts'
 import type { JobSummary } from './summary.ts'
 
 const MAX_RUNNING_JOBS = 1000
 const REMEMBERED_JOBS = 1000
-/** Of each standing job, or a busy watch would push all other jobs out of the list. */
+/** Of those places, this many are kept for the latest failures, since they are what people come to look for. */
+const REMEMBERED_FAILURES = 500
+/** Of each standing job, or a busy watch would push all other jobs out of the list. Its failed runs have as many again. */
 const REMEMBERED_RUNS = 50
 const MAX_UNFETCHED_OUTPUTS = 5000
 
@@ -32,6 +35,7 @@ export interface Claim extends Pick<JobSpec, 'id' | 'owner' | 'output'> {
 /** The jobs that have ended, and the rules for beginning and ending one. */
 export class JobRegistry {
   private summaries = new Map<JobId, JobSummary>()
+  private given = new Map<JobId, JobArguments>()
 
   constructor(private readonly namespace: Namespace) {}
 
@@ -43,7 +47,12 @@ export class JobRegistry {
     return this.summaries.get(id)
   }
 
-  restore(ended: JobSummary[]): void {
+  get arguments(): ReadonlyMap<JobId, JobArguments> {
+    return this.given
+  }
+
+  restore(ended: JobSummary[], given: [JobId, JobArguments][] = []): void {
+    this.given = new Map(given)
     this.summaries = new Map(ended.map((summary) => [summary.id, summary]))
   }
 
@@ -96,13 +105,14 @@ export class JobRegistry {
     return published.ok ? undefined : `the output could not be published: ${published.message}`
   }
 
-  end({ id, owner, output, isStanding }: Claim, summary: JobSummary): void {
+  end({ id, owner, output, isStanding }: Claim, summary: JobSummary, given?: JobArguments): void {
     const isUnfetched = output.kind === 'fetch' && summary.state === 'succeeded'
     const leavesSomething = !isStanding && (isInPlace(output) || isUnfetched)
     this.namespace.close(owner)
     this.summaries.set(id, { ...summary, cleared: !leavesSomething })
-    this.forget(REMEMBERED_RUNS, ({ run }) => run !== undefined && run.of === summary.run?.of)
-    this.forget(REMEMBERED_JOBS, () => true)
+    if (given) this.given.set(id, given)
+    if (summary.run) this.forgetOldRuns(summary.run.of)
+    this.forgetOldJobs()
   }
 
   clear(id: JobId): void {
@@ -112,10 +122,28 @@ export class JobRegistry {
     this.summaries.set(id, { ...summary, cleared: true })
   }
 
-  /** Forgets all but the latest few of these jobs. */
-  private forget(keptCount: number, isAmong: (summary: JobSummary) => boolean): void {
-    const forgettable = this.ended().filter((summary) => summary.cleared && isAmong(summary))
-    for (const old of forgettable.slice(0, -keptCount)) this.summaries.delete(old.id)
+  private forgetOldRuns(of: JobId): void {
+    const runs = this.forgettable().filter(({ run }) => run?.of === of)
+    this.forget(runs.filter(hasFailed).slice(0, -REMEMBERED_RUNS))
+    this.forget(runs.filter((run) => !hasFailed(run)).slice(0, -REMEMBERED_RUNS))
+  }
+
+  private forgetOldJobs(): void {
+    const jobs = this.forgettable()
+    const spared = new Set(jobs.filter(hasFailed).slice(-REMEMBERED_FAILURES))
+    this.forget(jobs.filter((job) => !spared.has(job)).slice(0, spared.size - REMEMBERED_JOBS))
+  }
+
+  /** In the order in which they ended. */
+  private forgettable(): JobSummary[] {
+    return this.ended().filter(({ cleared }) => cleared)
+  }
+
+  private forget(jobs: JobSummary[]): void {
+    for (const { id } of jobs) {
+      this.summaries.delete(id)
+      this.given.delete(id)
+    }
   }
 
   /** The files of the earlier output that stay. Output that waits to be fetched meets those where it is fetched to. */
@@ -136,6 +164,10 @@ export class JobRegistry {
     for (const { id, output } of unfetched()) if (!this.namespace.list(output.path).ok) this.clear(id)
     return unfetched().length < MAX_UNFETCHED_OUTPUTS
   }
+}
+
+function hasFailed({ state }: JobSummary): boolean {
+  return state === 'failed'
 }
 
 function refuse(code: Rejection['code'], message: string): Rejection {

@@ -51,6 +51,8 @@ export interface Run {
 export interface JobSpec extends Program {
   /** The INPUT arguments as typed. */
   inputs: string[]
+  /** They may hold a secret, so they are shown only where the parameters are. */
+  hasPrivateInputs?: boolean
   files: JobFile[]
   backupTasks: boolean
   maxAttempts: number

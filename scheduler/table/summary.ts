@@ -34,6 +34,10 @@ export interface JobSummary extends Figures {
   name: string
   state: 'queued' | 'running' | EndState
   error?: string
+  /** The attempt whose end made the job fail, if one did. */
+  failedAttempt?: string
+  /** What some of its running Streaming scripts last said of themselves with `reporter:status:`. */
+  statuses?: { task: string; text: string }[]
   /** Why a job that has not ended cannot go on for now. */
   waitingFor?: string
   output: OutputTarget

@@ -7,6 +7,7 @@ import {
 } from '../../storage/index.ts'
 import { isInPlace } from '../files/sink.ts'
 import { type JobFile, pinnedBy } from '../files/source.ts'
+import { argumentsOf, type JobArguments, UNKNOWN_ARGUMENTS } from './arguments.ts'
 import type { CommandOf, Effects, Loss, TableCommand } from './commands.ts'
 import { EndedSteps, type EndedStepsSnapshot } from './ended-steps.ts'
 import {
@@ -25,7 +26,7 @@ import {
   wakeParents,
 } from './job.ts'
 import { admitCounters, admitEpoch, admitNote, chargeFailure, chargeLoss, forgivePlanner } from './limits.ts'
-import type { TaskRef } from './names.ts'
+import type { AttemptId, TaskRef } from './names.ts'
 import type { Claim, JobRegistry } from './registry.ts'
 import { filesOfProgram, type JobId, type JobSpec, NO_JOB, type Program } from './spec.ts'
 import {
@@ -56,6 +57,8 @@ export interface TableSnapshot {
   version: number
   running: Job[]
   ended: JobSummary[]
+  /** Of the ended jobs. */
+  arguments?: [JobId, JobArguments][]
   standing?: StandingJob[]
   uploads?: UploadsSnapshot
   endedSteps?: EndedStepsSnapshot
@@ -115,6 +118,11 @@ export class Table {
   steps(id: JobId): StepSummary[] | undefined {
     const job = this.jobs.get(id)
     return job ? allSteps(job) : this.endedSteps.of(id)
+  }
+
+  argumentsOf(id: JobId): JobArguments {
+    const unended = this.jobs.get(id) ?? this.standingJobs.get(id)
+    return unended ? argumentsOf(unended.spec) : (this.registry.arguments.get(id) ?? UNKNOWN_ARGUMENTS)
   }
 
   apply(command: TableCommand): Effects {
@@ -178,6 +186,7 @@ export class Table {
       version: SNAPSHOT_VERSION,
       running: [...this.jobs.values()],
       ended: this.ended(),
+      arguments: [...this.registry.arguments],
       standing: [...this.standingJobs.values()],
       uploads: this.uploads.snapshot(),
       endedSteps: this.endedSteps.snapshot(),
@@ -190,7 +199,7 @@ export class Table {
     }
     this.jobs = new Map(snapshot?.running.map((job) => [job.spec.id, job]))
     this.standingJobs = new Map(snapshot?.standing?.map((standing) => [standing.spec.id, standing]))
-    this.registry.restore(snapshot?.ended ?? [])
+    this.registry.restore(snapshot?.ended ?? [], snapshot?.arguments)
     this.uploads.restore(snapshot?.uploads)
     this.endedSteps.restore(snapshot?.endedSteps)
   }
@@ -266,7 +275,7 @@ export class Table {
       error: undefined,
     } as const
     this.standingJobs.delete(id)
-    this.registry.end(claimOfStanding(standing.spec), summary)
+    this.registry.end(claimOfStanding(standing.spec), summary, argumentsOf(standing.spec))
     if (!run || run.isPublishing) return {}
     this.end(run, 'cancelled', atMs)
     return { endedRun: run.spec.id }
@@ -324,7 +333,7 @@ export class Table {
 
   private fail(job: Job, { task: ref, attempt, failure, atMs }: CommandOf<'failed'>): void {
     if (isRunnable(job, ref) && endAttempt(taskOf(job, ref), attempt))
-      this.failIf(job, chargeFailure(job, ref, failure), stepAt(job, ref.step), atMs)
+      this.failIf(job, chargeFailure(job, ref, failure), stepAt(job, ref.step), atMs, attempt)
   }
 
   private lose(job: Job, { losses, atMs }: CommandOf<'lost'>): Effects {
@@ -343,7 +352,7 @@ export class Table {
 
   private loseAttempt(job: Job, loss: Loss, atMs: number): void {
     if (isRunnable(job, loss.task) && endAttempt(taskOf(job, loss.task), loss.attempt))
-      this.failIf(job, chargeLoss(job, loss), stepAt(job, loss.task.step), atMs)
+      this.failIf(job, chargeLoss(job, loss), stepAt(job, loss.task.step), atMs, loss.attempt)
   }
 
   /** Says whether the task is no longer done. */
@@ -368,18 +377,41 @@ export class Table {
   }
 
   /** `culprit` is undefined for the planner. */
-  private failIf(job: Job, error: string | undefined, culprit: Step | undefined, atMs: number): boolean {
+  private failIf(
+    job: Job,
+    error: string | undefined,
+    culprit: Step | undefined,
+    atMs: number,
+    attempt?: AttemptId,
+  ): boolean {
     if (error === undefined) return false
     const label = culprit?.plan.label
-    this.end(job, 'failed', atMs, label ? `Step ${culprit.number} (${label.name}): ${error}` : error, culprit)
+    this.end(
+      job,
+      'failed',
+      atMs,
+      label ? `Step ${culprit.number} (${label.name}): ${error}` : error,
+      culprit,
+      attempt,
+    )
     return true
   }
 
-  private end(job: Job, state: EndState, atMs: number, error?: string, culprit?: Step): void {
+  private end(
+    job: Job,
+    state: EndState,
+    atMs: number,
+    error?: string,
+    culprit?: Step,
+    failedAttempt?: AttemptId,
+  ): void {
     this.jobs.delete(job.spec.id)
-    const summary = summarizeEnded(job, state, atMs, error, culprit)
+    const summary = {
+      ...summarizeEnded(job, state, atMs, error, culprit),
+      ...(failedAttempt && { failedAttempt }),
+    }
     if (omitsSteps(summary)) this.endedSteps.keep(job.spec.id, allEndedSteps(job, atMs, culprit))
-    this.registry.end(job.spec, summary)
+    this.registry.end(job.spec, summary, argumentsOf(job.spec))
     const standing = this.standingJobs.get(job.spec.run?.of ?? NO_JOB)
     if (standing) noteEnded(standing, summary)
   }

@@ -1,11 +1,14 @@
-import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { ignoring } from '../../storage/index.ts'
 import { type AttemptId, taskNameOfAttempt } from '../table/names.ts'
 import { isJobId, type JobId } from '../table/spec.ts'
 
+/** As many again are kept of jobs that had a failure, or a busy watch would soon push their logs out. */
 const KEPT_JOBS = 100
+/** An empty file in the folder of such a job. */
+const FAILURE_MARK = 'failed'
 const JOB_BYTES = 16 * 1024 * 1024
 
 type Stream = 'stdout' | 'stderr'
@@ -39,13 +42,23 @@ export class AttemptLogs {
     }
   }
 
-  /** `wanted` is asked once or twice of each attempt that printed. */
+  /** An attempt of this job has failed. */
+  noteFailure(job: JobId): void {
+    try {
+      writeFileSync(join(this.dir, job, FAILURE_MARK), '')
+    } catch {
+      // The job has printed nothing here, or the disk is full.
+    }
+  }
+
+  /** Those that have printed something. */
+  async attempts(job: JobId): Promise<AttemptId[]> {
+    return [...new Set((await this.filesOf(job)).map(({ attempt }) => attempt))]
+  }
+
   async read(job: JobId, wanted: (attempt: AttemptId) => boolean = () => true): Promise<AttemptLog[]> {
-    const names = isJobId(job) ? await readdir(join(this.dir, job)).catch(ignoring('ENOENT')) : []
     const logs = new Map<AttemptId, AttemptLog>()
-    for (const name of names ?? []) {
-      const dot = name.lastIndexOf('.')
-      const attempt = name.slice(0, dot)
+    for (const { attempt, field } of await this.filesOf(job)) {
       if (!wanted(attempt)) continue
       const log = logs.get(attempt) ?? {
         attempt,
@@ -53,20 +66,37 @@ export class AttemptLogs {
         stdout: '',
         stderr: '',
       }
-      log[name.slice(dot + 1) as Stream | 'peer'] = await readFile(join(this.dir, job, name), 'utf8')
+      log[field] = await readFile(join(this.dir, job, `${attempt}.${field}`), 'utf8')
       logs.set(attempt, log)
     }
     return [...logs.values()]
   }
 
+  private async filesOf(job: JobId): Promise<{ attempt: AttemptId; field: Stream | 'peer' }[]> {
+    const names = isJobId(job) ? await readdir(join(this.dir, job)).catch(ignoring('ENOENT')) : []
+    return (names ?? [])
+      .filter((name) => name !== FAILURE_MARK)
+      .map((name) => {
+        const dot = name.lastIndexOf('.')
+        return { attempt: name.slice(0, dot), field: name.slice(dot + 1) as Stream | 'peer' }
+      })
+  }
+
   private makeFolder(job: JobId): void {
     mkdirSync(join(this.dir, job), { recursive: true, mode: 0o700 })
-    const newestFirst = readdirSync(this.dir)
-      .map((name) => ({ name, modifiedMs: statSync(join(this.dir, name)).mtimeMs }))
-      .sort((a, b) => b.modifiedMs - a.modifiedMs)
-    for (const { name } of newestFirst.slice(KEPT_JOBS)) {
+    const older = newestFirst(this.dir).slice(KEPT_JOBS)
+    const spared = older.filter((name) => existsSync(join(this.dir, name, FAILURE_MARK))).slice(0, KEPT_JOBS)
+    for (const name of older.filter((each) => !spared.includes(each))) {
       rmSync(join(this.dir, name), { recursive: true, force: true })
       this.written.delete(name)
     }
   }
+}
+
+/** The names in a folder, by when they were last changed. */
+export function newestFirst(dir: string): string[] {
+  return readdirSync(dir)
+    .map((name) => ({ name, modifiedMs: statSync(join(dir, name), { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => b.modifiedMs - a.modifiedMs)
+    .map(({ name }) => name)
 }

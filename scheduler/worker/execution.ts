@@ -285,6 +285,7 @@ export class Execution {
 
   private unfinished(outcome: Unfinished): Ending {
     if (this.inputs.readError) throw this.inputs.readError
+    if (outcome.status === 'failed') this.tools.onFailure?.(this.assignment.job)
     return outcome.status === 'failed'
       ? outcome
       : { status: 'lost', reason: outcome.reason, isDiskFull: outcome.isDiskFull }

@@ -25,6 +25,8 @@ export interface Tools {
   /** An empty folder that is the worker's alone. */
   scratchDir: string
   onLog(job: JobId, attempt: AttemptId, stream: 'stdout' | 'stderr', text: string): void
+  /** An attempt has failed through its job's fault. */
+  onFailure?(job: JobId): void
   warn(message: string): void
 }
 

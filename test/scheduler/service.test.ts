@@ -26,7 +26,7 @@ test('a repeated submit waits for the first, and leaves its staging folder alone
   summary = { state: 'running' }
   commit({})
 
-  expect(await Promise.all([first, repeat])).toEqual([summary, summary])
+  expect(await Promise.all([first, repeat])).toMatchObject([summary, summary])
   expect(propose).toHaveBeenCalledOnce()
   expect(existsSync(join(dir, output.staging))).toBe(true)
 })
@@ -42,7 +42,7 @@ test('a deposed master tells of a job that has ended, but not of one that runs, 
     },
     new ReplicatedState(),
   )
-  expect(await service.watch({ id: 'ended' })).toEqual(summaries.ended)
+  expect(await service.watch({ id: 'ended' })).toMatchObject(summaries.ended)
   await expect(service.watch({ id: 'running' })).rejects.toThrow('deposed')
   await expect(service.watch({ id: 'unknown' })).rejects.toThrow('deposed')
   const submission = { id: '0123456789', sources: ['mr:/absent'], inputs: [], sideFiles: [], output }

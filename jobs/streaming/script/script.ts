@@ -30,7 +30,7 @@ export class Script {
   ) {
     const command = argv.map((word) => (word.includes(' ') ? `'${word}'` : word)).join(' ')
     this.title = `The ${role} \`${command}\`, given ${context.subject},`
-    this.stderr = new StderrReader(context.job.reporterPrefix, context.attempt.tally)
+    this.stderr = new StderrReader(context.job.reporterPrefix, context.attempt)
   }
 
   /** Yields what it writes, and throws at the end if it failed. */

@@ -1,12 +1,14 @@
 // A script's stderr: counters and status for the job, and the rest for the attempt's log.
 
-import type { Tally } from '../../engine/counters.ts'
+import type { AttemptContext } from '../../engine/attempt.ts'
 import { MAX_COUNTER_NAME_LENGTH, MAX_LOG_LENGTH } from '../../limits.ts'
 
 /** Past this length only the tail is logged, so that a script's flood of output never reaches the peer. */
 const MAX_PASSED_LENGTH = MAX_LOG_LENGTH / 4
 const TAIL_LENGTH = 4096
 const MAX_LINE_LENGTH = 64 * 1024
+/** It goes to the master with every report. */
+const MAX_STATUS_LENGTH = 200
 const SHOWN_LINES = 20
 const COUNTER = /^counter:([^,]*),([^,]*),([+-]?\d+)$/
 
@@ -19,7 +21,7 @@ export class StderrReader {
 
   constructor(
     private readonly prefix: string,
-    private readonly tally: Tally,
+    private readonly attempt: Pick<AttemptContext, 'tally' | 'status'>,
   ) {}
 
   write(text: string): void {
@@ -46,11 +48,15 @@ export class StderrReader {
     if (report.startsWith('status:')) {
       const isNew = report !== this.status
       this.status = report
+      this.attempt.status = report.slice('status:'.length).trimStart().slice(0, MAX_STATUS_LENGTH)
       return isNew
     }
     const [, group, counter, amount] = COUNTER.exec(report) ?? []
     if (amount === undefined) return true
-    this.tally.add(`${group.trimStart()}.${counter}`.slice(0, MAX_COUNTER_NAME_LENGTH), Number(amount))
+    this.attempt.tally.add(
+      `${group.trimStart()}.${counter}`.slice(0, MAX_COUNTER_NAME_LENGTH),
+      Number(amount),
+    )
     return false
   }
 

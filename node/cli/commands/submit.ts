@@ -4,7 +4,7 @@ import { codeOf, MrpeerError } from '../../errors.ts'
 import { DISCOVER } from '../../net/address.ts'
 import { interruptible } from '../exit.ts'
 import { note, printResult } from '../terminal.ts'
-import { shellWord } from '../view/format.ts'
+import { formatDateTime, shellWord } from '../view/format.ts'
 import { withProgress } from '../view/progress.ts'
 import { type ClusterFlags, type JobFlags, type OutputFlags, toJobOptions } from './flags.ts'
 import { reportOutcome, runReporter } from './outcome.ts'
@@ -70,7 +70,7 @@ async function follow(
 
 async function explainSchedule(client: ClusterClient, id: string): Promise<void> {
   const { nextRunAt, timeZone } = (await client.job(id)).standing ?? {}
-  if (nextRunAt) note(`Its next run is at ${new Date(nextRunAt).toLocaleString('sv')}, ${timeZone} time.`)
+  if (nextRunAt) note(`Its next run is at ${formatDateTime(nextRunAt)}, ${timeZone} time.`)
 }
 
 function explainDetached(id: string, { peer, output, overwrite, overwritePartitions }: WaitFlags): void {

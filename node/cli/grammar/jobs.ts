@@ -1,6 +1,17 @@
 import { type Command, Option } from 'commander'
+import { JOB_STATES } from '../../../scheduler/table/job-filter.ts'
 import { clusterCommand, examples, lazy, reporting, slotCount } from './shared.ts'
-import { duration, integer, mapNumbers, namedPath, nonEmpty, param, repeated, size } from './values.ts'
+import {
+  duration,
+  integer,
+  mapNumbers,
+  namedPath,
+  nonEmpty,
+  param,
+  pastTime,
+  repeated,
+  size,
+} from './values.ts'
 
 const loadRun = () => import('../commands/run.ts')
 const loadSubmit = () => import('../commands/submit.ts')
@@ -85,12 +96,32 @@ export function addJobCommands(program: Command): void {
     .action(lazy(loadSubmit, 'wait'))
 
   clusterCommand(program, 'jobs', "list the cluster's jobs")
+    .addOption(new Option('--state <state>', 'only those in this state').choices(JOB_STATES))
     .option('--name <name>', 'only those with this name', nonEmpty)
+    .option('--id <id>', 'only those whose id starts with this', nonEmpty)
+    .option('--search <text>', 'only those with this in their name, or at the start of their id', nonEmpty)
+    .option(
+      '--since <time>',
+      'only those that had not ended by then, such as 12h, 2d or 2026-05-01',
+      pastTime,
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'mrpeer jobs --state failed --since 12h',
+        "mrpeer jobs --name nightly --since '2026-05-01 22:00'",
+      ),
+    )
     .action(lazy(loadJobs, 'jobs'))
   clusterCommand(program, 'job <id>', "show a job's state, progress and counters").action(
     lazy(loadJobs, 'job'),
   )
-  clusterCommand(program, 'logs <id>', "show what a job's attempts printed").action(lazy(loadJobs, 'logs'))
+  clusterCommand(program, 'logs <id> [task...]', "show what a job's attempts printed")
+    .addHelpText(
+      'after',
+      examples('mrpeer logs $id', 'mrpeer logs $id map 15', 'mrpeer logs $id step 2 reduce'),
+    )
+    .action(lazy(loadJobs, 'logs'))
   clusterCommand(
     program,
     'cancel <id>',

@@ -7,9 +7,11 @@ const MILLISECONDS = new Map([
   ['s', 1000],
   ['m', 60_000],
   ['h', 3_600_000],
+  ['d', 86_400_000],
 ])
 /** A longer time would overflow a timer, which then fires at once. */
 const MAX_DURATION_MS = 24 * 24 * 3_600_000
+const DATE_AND_TIME = /^(\d{4}-\d\d-(\d\d))(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?))?$/
 const MAX_CHOSEN_MAPS = 1_000_000
 
 function refuse(expected: string): never {
@@ -22,9 +24,34 @@ export function size(text: string): number {
   return Number.isSafeInteger(bytes) && bytes > 0 ? bytes : refuse('a size such as 65536, 512k, 64m or 1.5g')
 }
 
+/** NaN for text that is no duration. */
+function millisecondsIn(text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([a-z]+)$/.exec(text) ?? []
+  return Math.round(Number(amount) * Number(MILLISECONDS.get(unit)))
+}
+
+/** NaN for text that is no date. It is in this machine's time zone unless it names another. */
+function epochOf(text: string): number {
+  const [, date, day, time = '00:00'] = DATE_AND_TIME.exec(text) ?? []
+  // JavaScript would take February 30 for a day in March.
+  return new Date(date).getUTCDate() === Number(day) ? Date.parse(`${date}T${time}`) : Number.NaN
+}
+
+/** Gives epoch milliseconds, and takes them too, since that is how `--json` gives times. */
+export function pastTime(text: string): number {
+  const readings = [
+    Date.now() - millisecondsIn(text),
+    epochOf(text),
+    /^\d{13}$/.test(text) ? Number(text) : Number.NaN,
+  ]
+  return (
+    readings.find(Number.isFinite) ??
+    refuse("a time ago such as 30m, 12h or 2d, or a date such as 2026-05-01 or '2026-05-01 22:00'")
+  )
+}
+
 export function duration(text: string): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)(ms|s|m|h)$/.exec(text) ?? []
-  const ms = Math.round(Number(amount) * Number(MILLISECONDS.get(unit)))
+  const ms = millisecondsIn(text)
   return ms > 0 && ms <= MAX_DURATION_MS ? ms : refuse('a time such as 500ms, 30s, 10m or 2h, up to 576h')
 }
 

@@ -4,13 +4,20 @@ import { safeLine } from '../terminal.ts'
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
 export function formatBytes(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), BYTE_UNITS.length - 1)
-  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${BYTE_UNITS[power]}`
+  const amountIn = (power: number): string => (bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)
+  // The unit is chosen after rounding, or a byte short of 1 MiB would read "1024.0 KiB".
+  const power = BYTE_UNITS.findIndex((_, at) => Number(amountIn(at)) < 1024 || at === BYTE_UNITS.length - 1)
+  return `${amountIn(power)} ${BYTE_UNITS[power]}`
+}
+
+/** In this machine's time zone, as `2026-05-01 22:00:00`, which `mrpeer jobs --since` reads. */
+export function formatDateTime(epochMs: number): string {
+  return new Date(epochMs).toLocaleString('sv')
 }
 
 export function formatDuration(ms: number): string {
   // Two machines' clocks may disagree.
-  const seconds = Math.max(ms, 0) / 1000
+  const seconds = Math.round(Math.max(ms, 0) / 100) / 10
   const minutes = Math.floor(seconds / 60)
   const hours = Math.floor(minutes / 60)
   if (minutes === 0) return `${seconds.toFixed(1)} s`
@@ -46,5 +53,5 @@ export function table(rows: (string | number)[][], indent = ''): string[] {
 
 /** For a command that the user is invited to paste. */
 export function shellWord(word: string): string {
-  return /^[\w./:,@+-]+$/.test(word) ? word : `'${safeLine(word).replaceAll("'", "'\\''")}'`
+  return /^[\w./:,@+=-]+$/.test(word) ? word : `'${safeLine(word).replaceAll("'", "'\\''")}'`
 }

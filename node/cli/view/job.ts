@@ -2,16 +2,18 @@ import { basename } from 'node:path'
 import { NOTICES } from '../../../jobs/formats/notices.ts'
 import type { AttemptLog, JobReport, PhaseReport, SkippedRecord, StepReport } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
-import { formatDuration, formatStepTime, plural, table } from './format.ts'
+import { formatDateTime, formatDuration, formatStepTime, plural, shellWord, table } from './format.ts'
 
 const MAX_SKIPPED_SHOWN = 20
+const MAX_INPUTS_SHOWN = 5
 const MAX_STEPS_SHOWN = 10
 
-/** All that is known of a job but its error. */
-export function renderJob(job: JobReport, now: number): string {
-  const { backups, counters, skipped } = job
+/** All that is known of a job but its error. Whoever has just typed its arguments has no need to see them. */
+export function renderJob(job: JobReport, now: number, { withArguments = false } = {}): string {
+  const { backups, counters, skipped, statuses = [] } = job
   const facts = [
     ...seriesFacts(job),
+    ...(withArguments ? argumentFacts(job) : []),
     ['maps', phaseSummary(job.maps)],
     ['reduces', job.reduces.total > 0 && phaseSummary(job.reduces)],
     ['backups', backups.started > 0 && `${backups.started} started, ${backups.won} won`],
@@ -25,6 +27,13 @@ export function renderJob(job: JobReport, now: number): string {
   return [
     safeLine(headline(job, now)),
     ...table(facts, '  '),
+    ...section(
+      'Status',
+      table(
+        statuses.map(({ task, text }) => [task, text]),
+        '  ',
+      ),
+    ),
     ...section('Steps', job.pipeline ? stepLines(job.pipeline, now) : []),
     ...section('Counters', table(counted, '  ')),
     ...section('Skipped records', skippedLines(skipped)),
@@ -50,7 +59,7 @@ export function renderJobs(jobs: JobReport[], now: number): string {
     job.standing && job.state === 'running' ? (job.standing.schedule ? 'scheduled' : 'watching') : job.state,
     `${job.maps.done}/${job.maps.total}`,
     `${job.reduces.done}/${job.reduces.total}`,
-    `${formatDuration(now - job.submittedAt)} ago`,
+    formatDateTime(job.submittedAt),
     elapsed(job, now),
   ])
   return table([['ID', 'NAME', 'STATE', 'MAPS', 'REDUCES', 'SUBMITTED', 'TIME'], ...rows]).join('\n')
@@ -69,6 +78,17 @@ export function renderLog(log: AttemptLog): string {
 function nameOf({ name, run }: JobReport): string {
   if (!run) return name
   return `${name} #${run.number}${run.time === undefined ? '' : ` for ${new Date(run.time).toISOString()}`}`
+}
+
+function argumentFacts({ inputs, params, omitted }: JobReport): string[][] {
+  const listed = (words: string[], more = 0): string =>
+    [...words.map(shellWord), ...(more > 0 ? [`and ${more} more`] : [])].join(' ')
+  const shown = inputs.slice(0, MAX_INPUTS_SHOWN)
+  const pairs = Object.entries(params).map(([name, value]) => `${name}=${value}`)
+  return [
+    ['input', listed(shown, inputs.length - shown.length + (omitted?.inputs ?? 0))],
+    ['parameters', listed(pairs, omitted?.params)],
+  ]
 }
 
 function seriesFacts({ standing, run }: JobReport): (string | undefined)[][] {

@@ -1,6 +1,8 @@
 export { formatBytes, formatDuration, formatStepTime } from '../../cli/view/format.ts'
 
 export function formatNumber(value: number): string {
+  // Fixed decimals would show a small amount as 0.
+  if (Math.abs(value) < 1) return String(Number(value.toPrecision(6)))
   return value.toLocaleString('en', { maximumFractionDigits: 6 })
 }
 

@@ -1,6 +1,12 @@
 // The views that only the master can make. It makes none unless asked.
 
-import type { JobSummary, MasterDriver, ReplicatedState } from '../../../scheduler/index.ts'
+import {
+  type JobSummary,
+  type MasterDriver,
+  publicInputs,
+  type ReplicatedState,
+  refuseUnknownJob,
+} from '../../../scheduler/index.ts'
 import type { ClusterStatus } from '../../client/types.ts'
 import { livePeers } from '../../peer/inquiries.ts'
 import type { Mastership, Wiring } from '../../peer/mastership.ts'
@@ -19,8 +25,8 @@ const LEAST_FRESH_MS = 200
 export type MasterViews = Pick<ViewService, 'overview' | 'job' | 'files'>
 
 export interface MasterParts extends Wiring {
-  /** Throws unless this peer is the master. */
-  mastership(): Mastership
+  /** Throws unless this peer is the master. Its `jobs` are left out, since their answers hold parameters. */
+  mastership(): Omit<Mastership, 'jobs'>
   status(): Promise<ClusterStatus>
 }
 
@@ -54,10 +60,12 @@ export function masterViews(parts: MasterParts, history: () => ClusterHistory): 
     overview: cached(overview, () => Math.max(LEAST_FRESH_MS, cluster.members().length * FRESH_MS_A_PEER)),
 
     async job({ id }) {
-      const { jobs, scheduler } = mastership()
-      const job = await jobs.job({ id })
+      const { scheduler } = mastership()
+      await scheduler.confirm()
+      const job = scheduler.withAllSteps(scheduler.summary(id) ?? refuseUnknownJob(id))
+      const inputs = publicInputs(state.table.argumentsOf(id))
       const skipped = job.skipped.slice(0, SKIPPED_RECORDS_LISTED)
-      return { nowMs: Date.now(), job: { ...job, skipped }, story: scheduler.story(job) }
+      return { nowMs: Date.now(), job: { ...job, skipped }, inputs, story: scheduler.story(job) }
     },
 
     files: throttled(({ path, search, from }) =>

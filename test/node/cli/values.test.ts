@@ -1,5 +1,13 @@
 import { expect, test } from 'vitest'
-import { addresses, duration, integer, mapNumbers, param, size } from '../../../node/cli/grammar/values.ts'
+import {
+  addresses,
+  duration,
+  integer,
+  mapNumbers,
+  param,
+  pastTime,
+  size,
+} from '../../../node/cli/grammar/values.ts'
 
 test.each([
   [size, '1', 1],
@@ -9,6 +17,10 @@ test.each([
   [size, '1.5GiB', 1.5 * 2 ** 30],
   [duration, '500ms', 500],
   [duration, '1.5m', 90_000],
+  [pastTime, '2026-05-01', new Date(2026, 4, 1).getTime()],
+  [pastTime, '2026-05-01 22:30', new Date(2026, 4, 1, 22, 30).getTime()],
+  [pastTime, '2026-05-01T22:30:00.5+02:00', Date.UTC(2026, 4, 1, 20, 30, 0, 500)],
+  [pastTime, '1777674600000', 1777674600000],
   [integer(), '-3', -3],
   [integer(0), '0', 0],
   [mapNumbers, '4,0,3-5', [0, 3, 4, 5]],
@@ -18,9 +30,10 @@ test.each([
 
 test.each([
   [size, ['', '0', '-1', '1.5', '1e3', '0x10', '64 m', '64x', 'm', '99999999t']],
-  [duration, ['', '30', '0s', '-1s', '1d', '9999h']],
+  [duration, ['', '30', '0s', '-1s', '1w', '25d', '9999h']],
   [integer(1, 9), ['', '0', '10', '1.0', '1x', ' 1', '1e0']],
   [mapNumbers, ['', '1,', '5-3', '-1', '0-99999999999', 'a']],
+  [pastTime, ['', '12', '1w', 'May', '2026-02-30', '2026-05-01 25:00', '1/5/2026']],
   [param, ['', 'name', '=value']],
   [addresses, ['', 'a', 'a:1,']],
 ])('%o refuses %j', (parse, texts) => {

@@ -95,6 +95,8 @@ test("users' text cannot drive a terminal, forge a line or change in JSON", () =
 
 test('amounts and words read well', () => {
   expect([0, 1023, 1536, 2 ** 30].map(formatBytes)).toEqual(['0 B', '1023 B', '1.5 KiB', '1.0 GiB'])
+  expect([1023.6, 2 ** 20 - 1, 2 ** 50].map(formatBytes)).toEqual(['1.0 KiB', '1.0 MiB', '1024.0 TiB'])
+  expect([59_940, 59_960].map(formatDuration)).toEqual(['59.9 s', '1 min 0 s'])
   expect([-5, 3_720_000, 3e8].map(formatDuration)).toEqual(['0.0 s', '1 h 2 min', '3 days'])
   expect(['out/a', "it's $HOME"].map(shellWord)).toEqual(['out/a', "'it'\\''s $HOME'"])
 })

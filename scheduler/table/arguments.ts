@@ -1,0 +1,65 @@
+// What a job was given. The status page is made from summaries, and parameters must not cross HTTP, so this is
+// kept beside a job's summary and never in it.
+
+import type { Entries } from '../../jobs/index.ts'
+import type { JobSpec } from './spec.ts'
+
+/** A shell may expand a glob to 100,000 inputs, and the table remembers a thousand jobs. */
+const MAX_LIST_LENGTH = 4096
+const MAX_TEXT_LENGTH = 1024
+
+export interface JobArguments {
+  inputs: string[]
+  params: Entries<string>
+  /** How many of each there was no room for, if any. */
+  omitted?: { inputs: number; params: number }
+  hasPrivateInputs?: boolean
+}
+
+/** For a job that ended before the table kept arguments. */
+export const UNKNOWN_ARGUMENTS: JobArguments = { inputs: [], params: [] }
+
+export function argumentsOf(spec: Pick<JobSpec, 'inputs' | 'options' | 'hasPrivateInputs'>): JobArguments {
+  const inputs = firstThatFit(spec.inputs, shortened)
+  const params = firstThatFit(spec.options.params, ([name, value]): [string, string] => [
+    shortened(name),
+    shortened(value),
+  ])
+  const omitted = {
+    inputs: spec.inputs.length - inputs.length,
+    params: spec.options.params.length - params.length,
+  }
+  return {
+    inputs,
+    params,
+    ...(omitted.inputs + omitted.params > 0 && { omitted }),
+    ...(spec.hasPrivateInputs && { hasPrivateInputs: true }),
+  }
+}
+
+/** The only part of a job's arguments that may be shown to someone who lacks the cluster key. */
+export function publicInputs({ inputs, omitted, hasPrivateInputs }: JobArguments): {
+  items: string[]
+  total: number
+} {
+  return { items: hasPrivateInputs ? [] : inputs, total: inputs.length + (omitted?.inputs ?? 0) }
+}
+
+function firstThatFit<Item extends string | string[]>(items: Item[], shorten: (item: Item) => Item): Item[] {
+  const kept: Item[] = []
+  let length = 0
+  for (const item of items) {
+    const short = shorten(item)
+    // One more for each item, so that empty ones fill the list too.
+    length += String(short).length + 1
+    if (length > MAX_LIST_LENGTH) break
+    kept.push(short)
+  }
+  return kept
+}
+
+function shortened(text: string): string {
+  if (text.length <= MAX_TEXT_LENGTH) return text
+  // The last character may be half of a surrogate pair.
+  return `${[...text.slice(0, MAX_TEXT_LENGTH)].slice(0, -1).join('')}…`
+}
