@@ -15,9 +15,10 @@ export function findChromium() {
 }
 
 /** Opens one tab, which notes any script error and any request to a host that `isOurs` does not know. */
-export async function openBrowser({ isOurs = (host) => ['127.0.0.1', 'localhost', ''].includes(host) } = {}) {
-  const executablePath =
-    process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim()
+export async function openBrowser({
+  isOurs = (host) => ['127.0.0.1', 'localhost', ''].includes(host),
+  executablePath = findChromium(),
+} = {}) {
   const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] })
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } })
   const mishaps = []
