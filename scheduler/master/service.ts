@@ -49,9 +49,8 @@ export interface JobService {
   /** Which of these chunks of files an upload need not send, and where the store has them. */
   uploaded: Call<{ owner: string; hashes: string[] }, { extents: (Extent | null)[] }>
   submit: Call<Submission>
-  /** With `isBrief`, it lists only the steps that are at work and the latest. */
-  job: Call<{ id: JobId; isBrief?: boolean }>
-  /** As `job`, but a running job is given a moment to end first, and is told of briefly. */
+  job: Call
+  /** As `job`, but a running job is given a moment to end first, and lists only some of its steps. */
   watch: Call<{ id: JobId; withFiles?: boolean }, WatchedJob>
   jobs: Call<JobFilter, { jobs: JobRecord[] }>
   cancel: Call
@@ -162,9 +161,9 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
     },
 
     uploaded: async ({ owner, hashes }) => ({ extents: await master.holdUploads(owner, hashes) }),
-    job: async ({ id, isBrief }) => {
+    job: async ({ id }) => {
       await master.confirm()
-      return isBrief ? known(id) : master.withAllSteps(known(id))
+      return master.withAllSteps(known(id))
     },
     cancel: async ({ id }) => master.withAllSteps(await commit(id, { type: 'cancelled' })),
     fetched: ({ id }) => commit(id, { type: 'cleared' }),

@@ -1,4 +1,3 @@
-import type { StepReport } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
 
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
@@ -23,12 +22,6 @@ export function formatDuration(ms: number): string {
   if (minutes === 0) return `${seconds.toFixed(1)} s`
   if (hours === 0) return `${minutes} min ${Math.floor(seconds % 60)} s`
   return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} days`
-}
-
-/** A step's own duration grows only as its tasks finish, so one that runs is timed by the clock. */
-export function formatStepTime({ state, startedAt, durationMs }: StepReport, now: number): string {
-  if (startedAt === undefined || durationMs === undefined) return ''
-  return formatDuration(state === 'running' ? Math.max(durationMs, now - startedAt) : durationMs)
 }
 
 export function plural(count: number, noun: string): string {

@@ -1,12 +1,12 @@
-import { basename } from 'node:path'
 import { NOTICES } from '../../../jobs/formats/notices.ts'
-import type { AttemptLog, JobReport, PhaseReport, SkippedRecord, StepReport } from '../../client/types.ts'
+import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
-import { formatDateTime, formatDuration, formatStepTime, plural, shellWord, table } from './format.ts'
+import { formatDateTime, formatDuration, plural, shellWord, table } from './format.ts'
+import { describeSkew } from './skew.ts'
+import { stepLines } from './steps.ts'
 
 const MAX_SKIPPED_SHOWN = 20
 const MAX_INPUTS_SHOWN = 5
-const MAX_STEPS_SHOWN = 10
 
 /** All that is known of a job but its error. Whoever has just typed its arguments has no need to see them. */
 export function renderJob(job: JobReport, now: number, { withArguments = false } = {}): string {
@@ -16,6 +16,7 @@ export function renderJob(job: JobReport, now: number, { withArguments = false }
     ...(withArguments ? argumentFacts(job) : []),
     ['maps', phaseSummary(job.maps)],
     ['reduces', job.reduces.total > 0 && phaseSummary(job.reduces)],
+    ['skewed', job.skew && describeSkew(job.skew)],
     ['backups', backups.started > 0 && `${backups.started} started, ${backups.won} won`],
     [job.standing ? 'cannot run' : 'waiting for', job.waitingFor],
     ['output', job.state !== 'failed' && job.state !== 'cancelled' && job.output],
@@ -134,33 +135,6 @@ function section(title: string, lines: string[]): string[] {
   return lines.length > 0 ? [title, ...lines] : []
 }
 
-function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline']>, now: number): string[] {
-  const shown = steps.filter(({ state }, at) => state !== 'done' || at >= steps.length - MAX_STEPS_SHOWN)
-  const rows = shown.map((step) => stepRow(step, now))
-  return [
-    ...(totalSteps > shown.length ? [`  ${totalSteps - shown.length} earlier`] : []),
-    ...table(rows, '  '),
-  ]
-}
-
-function stepRow(step: StepReport, now: number): (string | number)[] {
-  const { number, name, source, state, checkpoint, maps, reduces } = step
-  const counted = (count: number | undefined, label: string): string =>
-    count === undefined ? '' : `${count} ${label}`
-  return [
-    number,
-    checkpoint ? 'checkpoint' : state,
-    formatStepTime(step, now),
-    `${maps.done}/${maps.total} maps`,
-    reduces.total > 0 ? `${reduces.done}/${reduces.total} reduces` : '',
-    counted(step.recordsIn, 'in'),
-    counted(step.recordsOut, 'out'),
-    counted(step.largestTaskRecordsIn, 'in largest task'),
-    basename(source),
-    name,
-  ]
-}
-
 function noticeLines(counters: JobReport['counters']): string[] {
   const rows = Object.entries(NOTICES).map(([kind, text]) => [counters[`mrpeer.${kind}`], text])
   return table(
@@ -172,9 +146,9 @@ function noticeLines(counters: JobReport['counters']): string[] {
 function skippedLines(skipped: SkippedRecord[]): string[] {
   const rows = skipped
     .slice(0, MAX_SKIPPED_SHOWN)
-    .map(({ task, file, offset, key, reason }) => [
+    .map(({ task, file, offset, key, item, reason }) => [
       task,
-      key === undefined ? `${file ?? 'input'} at offset ${offset ?? '?'}` : `key ${key}`,
+      key ? `key ${key}` : item ? `item ${item}` : `${file ?? 'input'} at offset ${offset ?? '?'}`,
       reason.split('\n')[0],
     ])
   const more = skipped.length - rows.length

@@ -1,6 +1,7 @@
 import type { JobReport, PhaseReport, StepReport, Transfer, Watchers } from '../../client/types.ts'
 import { safeLine, safeText } from '../terminal.ts'
-import { formatBytes } from './format.ts'
+import { formatBytes, formatDuration } from './format.ts'
+import { type Estimate, TimeLeft } from './time-left.ts'
 
 const BAR_CELLS = 30
 const MOST_STEP_BARS = 8
@@ -39,12 +40,13 @@ export class Progress {
   readonly #stream: NodeJS.WriteStream
   readonly #display: Display
   readonly #timer: NodeJS.Timeout
+  readonly #timeLeft = new TimeLeft()
   #meters: Meter[] = []
   #lastNotice: string | undefined
 
   readonly watchers: Required<Omit<Watchers, 'signal' | 'onRun'>> = {
     onProgress: (job) => {
-      this.#meters = job.standing ? [] : jobMeters(job)
+      this.#meters = job.standing ? [] : jobMeters(job, this.#timeLeft.estimate(job, Date.now()))
       if (job.waitingFor) this.#notice(`Waiting: ${job.waitingFor}`)
     },
     onTransfer: (transfer) => {
@@ -84,12 +86,14 @@ export class Progress {
   }
 }
 
-function jobMeters({ maps, reduces, pipeline }: JobReport): Meter[] {
+function jobMeters({ maps, reduces, pipeline }: JobReport, left: Estimate | undefined): Meter[] {
   if (pipeline) {
     const atWork = pipeline.steps.filter(({ state }) => state !== 'done')
     return (atWork.length > 0 ? atWork.slice(0, MOST_STEP_BARS) : pipeline.steps.slice(-1)).map(stepMeter)
   }
-  return [phaseMeter('map', maps), ...(reduces.total > 0 ? [phaseMeter('reduce', reduces)] : [])]
+  const meters = [phaseMeter('map', maps), ...(reduces.total > 0 ? [phaseMeter('reduce', reduces)] : [])]
+  if (left) meters[left.phase === 'maps' ? 0 : 1].detail += `, about ${formatDuration(left.ms)} left`
+  return meters
 }
 
 function stepMeter({ number, name, state, maps, reduces }: StepReport): Meter {
@@ -97,13 +101,23 @@ function stepMeter({ number, name, state, maps, reduces }: StepReport): Meter {
   const tasks = phases.map(({ done, total }) => `${done}/${total}`).join(' and ')
   return {
     label: `step ${number}`,
-    fraction: phases.reduce((sum, { progress }) => sum + progress, 0) / phases.length,
+    fraction: phases.reduce((sum, phase) => sum + fractionOf(phase), 0) / phases.length,
     detail: `${tasks}, ${state === 'remaking' ? 'remaking ' : ''}${safeLine(name)}`,
   }
 }
 
-function phaseMeter(label: string, { progress, done, total, running }: PhaseReport): Meter {
-  return { label, fraction: progress, detail: `${done}/${total}${running > 0 ? `, ${running} running` : ''}` }
+function phaseMeter(label: string, phase: PhaseReport): Meter {
+  const { done, total, running } = phase
+  return {
+    label,
+    fraction: fractionOf(phase),
+    detail: `${done}/${total}${running > 0 ? `, ${running} running` : ''}`,
+  }
+}
+
+/** A task that has read all its input may still have long to go. */
+function fractionOf({ progress, done, total }: PhaseReport): number {
+  return done < total ? Math.min(progress, 0.99) : progress
 }
 
 function transferMeter({ direction, doneBytes, totalBytes }: Transfer): Meter {

@@ -1,4 +1,4 @@
-export { formatBytes, formatDuration, formatStepTime } from '../../cli/view/format.ts'
+export { formatBytes, formatDuration } from '../../cli/view/format.ts'
 
 export function formatNumber(value: number): string {
   // Fixed decimals would show a small amount as 0.

@@ -3,6 +3,8 @@ import type { ViewService } from '../views.ts'
 
 /** Longer than a peer waits for the master, or a relay for a peer, so that only a frozen server runs into it. */
 const ANSWER_MS = 5000
+/** A job of thousands of steps takes megabytes, and is asked for less often. */
+const MOST_LENGTH_A_MS = 1500
 /** These say that there is no such thing, and not that it cannot be seen for now. */
 const REFUSALS = [400, 404]
 
@@ -43,10 +45,10 @@ export function usePoll<Name extends keyof ViewService>(
     let isWanted = true
     async function poll(): Promise<void> {
       while (isWanted) {
-        const answer = await ask<Reply<Name>>(url)
+        const { length = 0, ...answer } = await ask<Reply<Name>>(url)
         if (!isWanted) return
         setLatest((last) => ({ ...(last.url === url && last), url, isPaused: false, ...answer }))
-        await new Promise((resolve) => setTimeout(resolve, everyMs))
+        await new Promise((resolve) => setTimeout(resolve, Math.max(everyMs, length / MOST_LENGTH_A_MS)))
         if (!isWanted || !document.hidden) continue
         setLatest((last) => ({ ...last, isPaused: true }))
         await new Promise((resolve) => document.addEventListener('visibilitychange', resolve, { once: true }))
@@ -85,13 +87,15 @@ export function isStale({ value, trouble, isPaused }: Polled<unknown>): boolean 
   return Boolean(value && (trouble || isPaused))
 }
 
-/** Gives the fields that the answer changes. */
-async function ask<Value>(url: string): Promise<Polled<Value>> {
+/** Gives the fields that the answer changes, and its length. */
+async function ask<Value>(url: string): Promise<Polled<Value> & { length?: number }> {
   const signal = AbortSignal.timeout(ANSWER_MS)
   try {
     const response = await fetch(url, { headers: { authorization: `Bearer ${TOKEN}` }, signal })
-    if (response.ok) return { value: await response.json(), atMs: Date.now(), trouble: undefined }
-    const message = (await response.text()).trim()
+    const text = await response.text()
+    if (response.ok)
+      return { value: JSON.parse(text), length: text.length, atMs: Date.now(), trouble: undefined }
+    const message = text.trim()
     if (REFUSALS.includes(response.status)) return { value: undefined, trouble: { kind: 'refused', message } }
     return { trouble: { kind: 'unavailable', message } }
   } catch {

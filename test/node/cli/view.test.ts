@@ -59,7 +59,7 @@ test('a step shows its time and records, if it has them', () => {
   expect(lines.slice(4, 8)).toEqual([
     'Steps',
     '  1  done     1.5 s  2/2 maps  1/1 reduces  90 in  0 out  60 in largest task  b.ts:3  read',
-    '  2  running  8.0 s  2/2 maps  1/1 reduces  90 in  0 out  60 in largest task  b.ts:3  read',
+    '  2  running  8.0 s  2/2 maps  1/1 reduces  90 in  0 out  60 in largest task  b.ts:3  read (slowest)',
     '  3  done            2/2 maps  1/1 reduces                                    b.ts:3  read',
   ])
 })

@@ -10,6 +10,7 @@ import { Logs } from './logs.tsx'
 import { PartitionSizes } from './partitions.tsx'
 import { Progress } from './progress.tsx'
 import { Rates } from './rates.tsx'
+import { Skewed } from './step.tsx'
 import { Steps } from './steps.tsx'
 
 const RUNNING_MS = 500
@@ -38,13 +39,20 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
       <Series {...job} />
       {job.error && <pre class="alert bad">{job.error}</pre>}
       <Progress {...polled.value} />
-      {job.pipeline && <Steps {...job.pipeline} nowMs={nowMs} />}
+      {job.pipeline && <Steps job={job} pipeline={job.pipeline} nowMs={nowMs} />}
+      {job.skew && (
+        <div class="panel">
+          <Skewed skew={job.skew} />
+        </div>
+      )}
       {story ? (
         <>
           <Attempts story={story} period={period} overview={overview} onTask={setTask} />
           <div class="columns">
             <Rates flow={story.flow} period={period} />
-            {!job.pipeline && <PartitionSizes partitions={story.partitions} total={job.reduces.total} />}
+            {!job.pipeline && (
+              <PartitionSizes partitions={story.partitions} total={job.reduces.total} skew={job.skew} />
+            )}
           </div>
         </>
       ) : (
@@ -111,10 +119,10 @@ function Skipped({ id, skipped, counters }: JobSummary): VNode {
   return (
     <Panel title="Skipped records">
       <Table kind="skipped" heads={['Task', 'Record', 'Reason']}>
-        {skipped.map(({ task, file, offset, key, reason }, at) => (
+        {skipped.map(({ task, file, offset, key, item, reason }, at) => (
           <tr key={at}>
             <td>{task}</td>
-            <td>{key === undefined ? `${file}, at byte ${offset}` : `key ${key}`}</td>
+            <td>{key ? `key ${key}` : item ? `item ${item}` : `${file}, at byte ${offset}`}</td>
             <td>{reason}</td>
           </tr>
         ))}

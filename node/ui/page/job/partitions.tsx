@@ -1,16 +1,16 @@
 import type { VNode } from 'preact'
-import type { Story } from '../../../../scheduler/index.ts'
+import type { Skew, Story } from '../../../../scheduler/index.ts'
 import { formatBytes, formatNumber, percent } from '../format.ts'
 import { Panel, Remark } from '../parts.tsx'
-
-const SKEW_FACTOR = 2
 
 export function PartitionSizes({
   partitions,
   total,
+  skew,
 }: {
   partitions: Story['partitions']
   total: number
+  skew?: Skew
 }): VNode {
   if (!partitions) {
     return (
@@ -22,24 +22,22 @@ export function PartitionSizes({
     )
   }
   const { bars, perBar, known, largest, medianBytes } = partitions
-  const isSkewed = (bytes: number): boolean => bytes > SKEW_FACTOR * medianBytes
+  const skewedBar = skew && Math.floor(skew.partition / perBar)
   return (
     <Panel title="Partitions" aside={<small>median {formatBytes(medianBytes)}</small>}>
       <div class="partitions" role="img" aria-label="The sizes of the partitions">
         {bars.map((bytes, at) => (
           <i
             key={at}
-            class={bytes === null ? 'unknown' : isSkewed(bytes) ? 'skewed' : ''}
+            class={bytes === null ? 'unknown' : at === skewedBar ? 'skewed' : ''}
             style={{ height: percent((bytes ?? 0) / (largest.bytes || 1)) }}
             title={`Partition ${at * perBar}${perBar > 1 ? ' on' : ''}: ${bytes === null ? 'not known' : formatBytes(bytes)}`}
           />
         ))}
       </div>
       <Remark>
-        {isSkewed(largest.bytes) && <b class="warn">Skewed. </b>}
         Partition {largest.index} is the largest, at {formatBytes(largest.bytes)}
         {medianBytes > 0 && `, ${(largest.bytes / medianBytes).toFixed(1)} times the median`}.{' '}
-        {isSkewed(largest.bytes) && 'A combiner, or another key or partition function, may even them out. '}
         {known < total && `${formatNumber(known)} of ${formatNumber(total)} are known. `}
         {perBar > 1 && `Each bar is the largest of ${perBar}.`}
       </Remark>

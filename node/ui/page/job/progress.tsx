@@ -1,15 +1,14 @@
 import type { VNode } from 'preact'
+import { useMemo } from 'preact/hooks'
 import type { JobSummary } from '../../../../scheduler/index.ts'
+import { type Estimate, TimeLeft } from '../../../cli/view/time-left.ts'
 import type { JobView } from '../../views.ts'
 import { counted, formatDuration, formatNumber } from '../format.ts'
 import { Bar, Figure } from '../parts.tsx'
 
-/** Before a phase has one of these behind it, an estimate is a guess. */
-const LEAST_PROGRESS = 0.03
-const LEAST_TASKS = 100
-
-export function Progress(view: JobView): VNode {
-  const { job, nowMs } = view
+export function Progress({ job, nowMs }: JobView): VNode {
+  const timeLeft = useMemo(() => new TimeLeft(), [])
+  const left = useMemo(() => timeLeft.estimate(job, nowMs), [job])
   return (
     <div class="figures">
       <Phase label="Maps" tone="map" {...job.maps} />
@@ -18,7 +17,7 @@ export function Progress(view: JobView): VNode {
         label={job.endedAt ? 'Took' : 'Time'}
         value={formatDuration((job.endedAt ?? nowMs) - job.submittedAt)}
       >
-        {job.endedAt ? 'from submission' : timeLeft(view)}
+        {job.endedAt ? 'from submission' : describeLeft(job, left)}
       </Figure>
       <Figure label="Backup tasks" value={formatNumber(job.backups.started)}>
         {formatNumber(job.backups.won)} finished first
@@ -38,13 +37,7 @@ function Phase(phase: JobSummary['maps'] & { label: string; tone: string }): VNo
   )
 }
 
-/** Of the present phase, at its pace so far. How long reduces take cannot be told from the maps. */
-function timeLeft({ job, story, nowMs }: JobView): string {
-  if (job.pipeline) return `${counted(job.pipeline.totalSteps, 'step')} so far`
-  const isMapping = job.maps.done < job.maps.total || job.reduces.total === 0
-  const { progress, done } = isMapping ? job.maps : job.reduces
-  const maps = story?.spans.filter(({ phase }) => phase === 'map') ?? []
-  const sinceMs = isMapping ? job.submittedAt : Math.max(job.submittedAt, ...maps.map(({ endMs }) => endMs))
-  if (progress < LEAST_PROGRESS && done < LEAST_TASKS) return 'too early to tell what is left'
-  return `about ${formatDuration(((nowMs - sinceMs) * (1 - progress)) / progress)} of ${isMapping ? 'maps' : 'reduces'} left`
+function describeLeft({ pipeline }: JobSummary, left: Estimate | undefined): string {
+  if (pipeline) return `${counted(pipeline.totalSteps, 'step')} so far`
+  return left ? `about ${formatDuration(left.ms)} of ${left.phase} left` : 'the time left is not known'
 }

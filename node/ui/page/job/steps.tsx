@@ -1,78 +1,99 @@
 import type { VNode } from 'preact'
-import type { StepSummary, StepsSummary } from '../../../../scheduler/index.ts'
-import { formatNumber, formatStepTime } from '../format.ts'
-import { Badge, Bar, Panel, Remark, Table } from '../parts.tsx'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import type { JobSummary, StepSummary, StepsSummary } from '../../../../scheduler/index.ts'
+import { type OutlineRow, outlineOf, spanMs, stepMs } from '../../../cli/view/outline.ts'
+import { counted, formatDuration } from '../format.ts'
+import { Verbatim } from '../names.tsx'
+import { Panel, Remark } from '../parts.tsx'
+import { Edges, junctionsOf } from './edges.tsx'
+import { Rounds } from './rounds.tsx'
+import { Step } from './step.tsx'
 
-const HEADS = [
-  'Step',
-  'Does',
-  'State',
-  'Maps',
-  'Reduces',
-  'Time',
-  'Records in',
-  'Records out',
-  'Largest task',
-]
+/** Enough for each loop on the screen to stay at the round that was chosen. */
+const CHOICES_KEPT = 50
 
-export function Steps({ steps, totalSteps, returned, nowMs }: StepsSummary & { nowMs: number }): VNode {
+export function Steps({
+  job,
+  pipeline,
+  nowMs,
+}: {
+  job: JobSummary
+  pipeline: StepsSummary
+  nowMs: number
+}): VNode {
+  const { steps, totalSteps, returned } = pipeline
   return (
-    <Panel title="Steps">
-      {steps.length === 0 ? (
-        <Remark>The function has asked for none yet.</Remark>
+    <Panel title="Steps" aside={totalSteps > 0 && <small>{counted(totalSteps, 'step')}</small>}>
+      {steps.length > 0 ? (
+        <Graph steps={steps} nowMs={job.endedAt ?? nowMs} />
       ) : (
-        <div class="scrolls">
-          <Table kind="steps" heads={HEADS}>
-            {steps.map((step) => (
-              <StepRow key={step.number} step={step} nowMs={nowMs} />
-            ))}
-          </Table>
-        </div>
+        <Remark>{job.endedAt ? 'It asked for none.' : 'It has asked for none yet.'}</Remark>
       )}
       {totalSteps > steps.length && (
-        <Remark>{formatNumber(totalSteps - steps.length)} more are not shown.</Remark>
+        <Remark>The cluster no longer keeps its {counted(totalSteps - steps.length, 'other step')}.</Remark>
       )}
       {returned && (
         <details open>
           <summary>Returned</summary>
-          <pre>{returned}</pre>
+          <pre>
+            <Verbatim>{returned}</Verbatim>
+          </pre>
         </details>
       )}
     </Panel>
   )
 }
 
-function StepRow({ step, nowMs }: { step: StepSummary; nowMs: number }): VNode {
-  const { number, name, source, state, checkpoint, maps, reduces } = step
+function Graph({ steps, nowMs }: { steps: StepSummary[]; nowMs: number }): VNode {
+  const [wanted, setWanted] = useState<number[]>([])
+  const [visit, setVisit] = useState<{ number: number }>()
+  const list = useRef<HTMLOListElement>(null)
+  // Only now is the step drawn, if it was in a round that was folded.
+  useLayoutEffect(
+    () => list.current?.querySelector<HTMLElement>(`[data-step="${visit?.number}"]`)?.focus(),
+    [visit],
+  )
+
+  const show = (number: number): void => setWanted([number, ...wanted].slice(0, CHOICES_KEPT))
+  function goTo(number: number): void {
+    show(number)
+    setVisit({ number })
+  }
+
+  const rows = outlineOf(steps, nowMs, wanted)
+  const junctions = junctionsOf(rows)
+  const lanes = 1 + Math.max(...junctions.map(({ lane }) => lane))
+  const longestMs = Math.max(1, ...steps.map((step) => stepMs(step, nowMs)))
   return (
-    <tr>
-      <td>{number}</td>
-      <td>
-        {name} <small title={source}>{source.slice(source.lastIndexOf('/') + 1)}</small>
-      </td>
-      <td>
-        <Badge>{state}</Badge> {checkpoint && <small>checkpoint</small>}
-      </td>
-      <Tasks tone="map" {...maps} />
-      <Tasks tone="reduce" {...reduces} />
-      <td>{formatStepTime(step, nowMs) || '–'}</td>
-      <Records count={step.recordsIn} />
-      <Records count={step.recordsOut} />
-      <Records count={step.largestTaskRecordsIn} />
-    </tr>
+    <ol class="steps" ref={list}>
+      {rows.map((row, at) => (
+        <li
+          key={keyOf(row)}
+          class={row.kind === 'step' ? `step ${row.step.state} ${row.isSlowest ? 'slowest' : ''}` : row.kind}
+          data-step={row.kind === 'step' ? row.step.number : undefined}
+          tabIndex={-1}
+        >
+          <Edges {...junctions[at]} lanes={lanes} isFolded={row.kind !== 'step'} />
+          {Array.from({ length: row.depth + Number(row.kind !== 'step') }, (_, depth) => (
+            <i key={depth} class="bracket" />
+          ))}
+          <div class="cells">
+            {row.kind === 'step' && <Step {...row} nowMs={nowMs} longestMs={longestMs} onParent={goTo} />}
+            {row.kind === 'loop' && <Rounds {...row} nowMs={nowMs} onStep={show} />}
+            {row.kind === 'later' && (
+              <p class="remark">
+                {counted(row.rounds, 'more round')}, {formatDuration(spanMs(row.steps, nowMs))}
+              </p>
+            )}
+          </div>
+        </li>
+      ))}
+    </ol>
   )
 }
 
-function Records({ count }: { count?: number }): VNode {
-  return <td>{count === undefined ? '–' : formatNumber(count)}</td>
-}
-
-function Tasks({ tone, done, total, progress }: StepSummary['maps'] & { tone: string }): VNode {
-  if (total === 0) return <td>–</td>
-  return (
-    <td>
-      <Bar tone={tone} fraction={progress} />
-      {formatNumber(done)} of {formatNumber(total)}
-    </td>
-  )
+/** A loop keeps its key whichever round is shown, so that its slider keeps the focus. */
+function keyOf(row: OutlineRow): string {
+  const [{ number }] = row.kind === 'loop' ? row.loop.steps : row.steps
+  return `${row.kind} ${row.depth} ${number}`
 }

@@ -1,0 +1,70 @@
+// A job's steps as lines of text.
+
+import { basename } from 'node:path'
+import type { JobReport, StepReport } from '../../client/types.ts'
+import { safeLine } from '../terminal.ts'
+import { formatBytes, formatDuration, plural, table } from './format.ts'
+import { type LoopRow, type OutlineRow, outlineOf, type StepRow, spanMs, stepMs } from './outline.ts'
+import { describeSkew } from './skew.ts'
+
+const MOST_PARENTS_NAMED = 8
+
+export function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline']>, now: number): string[] {
+  const rows = outlineOf(steps, now)
+  const figures = table(rows.flatMap((row) => (row.kind === 'step' ? [cellsOf(row, now)] : [])))
+  const linesOf = (row: OutlineRow): string[] => {
+    if (row.kind === 'loop') return [loopLine(row, now)]
+    if (row.kind === 'later') return [`${plural(row.rounds, 'more round')}, which --json lists`]
+    return [figures.shift() as string, ...detailsOf(row).map((line) => `   ${safeLine(line)}`)]
+  }
+  return [
+    ...(totalSteps > steps.length ? [`  ${plural(totalSteps - steps.length, 'other step')} not listed`] : []),
+    ...rows.flatMap((row) => linesOf(row).map((line) => `  ${'| '.repeat(row.depth)}${line}`)),
+  ]
+}
+
+function loopLine({ loop: { steps, rounds }, round }: LoopRow, now: number): string {
+  const time = (some: StepReport[]): string => formatDuration(spanMs(some, now))
+  const numbers = `steps ${steps[0].number} to ${steps[steps.length - 1].number}`
+  return `Loop of ${rounds.length} rounds, ${numbers}, ${time(steps)}. Round ${round + 1}, ${time(rounds[round])}:`
+}
+
+function cellsOf({ step, isSlowest }: StepRow, now: number): (string | number)[] {
+  const { number, name, source, state, checkpoint, startedAt, maps, reduces } = step
+  const counted = (count: number | undefined, label: string): string =>
+    count === undefined ? '' : `${count} ${label}`
+  return [
+    number,
+    checkpoint && state === 'done' ? 'checkpoint' : state,
+    startedAt === undefined ? '' : formatDuration(stepMs(step, now)),
+    `${maps.done}/${maps.total} maps`,
+    reduces.total > 0 ? `${reduces.done}/${reduces.total} reduces` : '',
+    counted(step.recordsIn, 'in'),
+    counted(step.recordsOut, 'out'),
+    counted(step.largestTaskRecordsIn, 'in largest task'),
+    basename(source),
+    isSlowest ? `${name} (slowest)` : name,
+  ]
+}
+
+function detailsOf({ step, inAll }: StepRow): string[] {
+  const inputs = inputsOf(step)
+  const facts = [
+    inputs && `reads ${inputs}`,
+    inAll && `${formatDuration(inAll.ms)} in all ${inAll.count} runs`,
+    step.code && `code: ${step.code}`,
+  ]
+  return [facts.filter(Boolean).join('; '), step.skew ? describeSkew(step.skew, step) : ''].filter(Boolean)
+}
+
+function inputsOf({ files, parents = [] }: StepReport): string {
+  const listed = (names: (string | number)[], count: number): string =>
+    names.join(', ') + (count > names.length ? ` and ${count - names.length} more` : '')
+  return [
+    files && `${listed(files.names, files.count)} (${formatBytes(files.bytes)})`,
+    parents.length > 0 &&
+      `${parents.length > 1 ? 'steps' : 'step'} ${listed(parents.slice(0, MOST_PARENTS_NAMED), parents.length)}`,
+  ]
+    .filter(Boolean)
+    .join(' and ')
+}

@@ -1,0 +1,117 @@
+import { Fragment, type VNode } from 'preact'
+import type { Skew, StepSummary } from '../../../../scheduler/index.ts'
+import { type StepRow, stepMs } from '../../../cli/view/outline.ts'
+import { describeSkew } from '../../../cli/view/skew.ts'
+import { formatBytes, formatDuration, formatNumber } from '../format.ts'
+import { Name, Path, Verbatim } from '../names.tsx'
+import { Badge, Bar } from '../parts.tsx'
+
+const MOST_PARENTS_NAMED = 8
+
+interface Links {
+  onParent(number: number): void
+}
+
+/** `longestMs` is the time of the job's slowest step. */
+export function Step({
+  step,
+  isSlowest,
+  inAll,
+  nowMs,
+  longestMs,
+  onParent,
+}: StepRow & Links & { nowMs: number; longestMs: number }): VNode {
+  const { number, name, source, code, state, checkpoint, startedAt, skew } = step
+  const ms = stepMs(step, nowMs)
+  return (
+    <>
+      <div class="what">
+        <p>
+          <b>{number}</b> <Verbatim>{name}</Verbatim> {state !== 'done' && <Badge>{state}</Badge>}{' '}
+          {isSlowest && <Badge>slowest</Badge>} {checkpoint && <Badge>checkpoint</Badge>}
+        </p>
+        {code && (
+          <p>
+            <small title={source}>
+              <Name>{source.slice(source.lastIndexOf('/') + 1)}</Name>
+            </small>{' '}
+            <code>
+              <Verbatim>{code}</Verbatim>
+            </code>
+          </p>
+        )}
+        <Inputs {...step} onParent={onParent} />
+      </div>
+      <div class="time">
+        {startedAt !== undefined && (
+          <>
+            <b>{formatDuration(ms)}</b>
+            <Bar
+              tone={state === 'failed' ? 'failed' : isSlowest ? 'slowest' : 'quiet'}
+              fraction={ms / longestMs}
+            />
+          </>
+        )}
+        {inAll && (
+          <small>
+            {formatDuration(inAll.ms)} in all {formatNumber(inAll.count)} runs
+          </small>
+        )}
+      </div>
+      <Work {...step} />
+      {skew && <Skewed skew={skew} step={step} />}
+    </>
+  )
+}
+
+export function Skewed({ skew, step }: { skew: Skew; step?: StepSummary }): VNode {
+  return (
+    <p class="remark skew">
+      <b class="warn">Skewed.</b> <Verbatim>{describeSkew(skew, step)}</Verbatim>
+    </p>
+  )
+}
+
+function Inputs({ files, parents = [], onParent }: StepSummary & Links): VNode | null {
+  if (!files && parents.length === 0) return null
+  const more = (count: number): string => (count > 0 ? ` and ${formatNumber(count)} more` : '')
+  return (
+    <small>
+      reads{' '}
+      {files?.names.map((name, at) => (
+        <Fragment key={name}>
+          {at > 0 && ', '}
+          <Path>{name}</Path>
+        </Fragment>
+      ))}
+      {files && `${more(files.count - files.names.length)} (${formatBytes(files.bytes)})`}
+      {parents.slice(0, MOST_PARENTS_NAMED).map((parent, at) => (
+        <Fragment key={parent}>
+          {(files || at > 0) && ', '}
+          <button type="button" onClick={() => onParent(parent)}>
+            step {parent}
+          </button>
+        </Fragment>
+      ))}
+      {more(parents.length - MOST_PARENTS_NAMED)}
+    </small>
+  )
+}
+
+function Work({ recordsIn, recordsOut = 0, largestTaskRecordsIn = 0, maps, reduces }: StepSummary): VNode {
+  const tasks = ({ done, total }: StepSummary['maps']): string =>
+    `${formatNumber(done)}/${formatNumber(total)}`
+  return (
+    <div class="work">
+      {recordsIn !== undefined && (
+        <p>
+          {formatNumber(recordsIn)} <small>rows in</small> → {formatNumber(recordsOut)} <small>out</small>
+        </p>
+      )}
+      <small>
+        {tasks(maps)} maps{reduces.total > 0 && `, ${tasks(reduces)} reduces`}
+      </small>
+      {largestTaskRecordsIn > 0 && <small>{formatNumber(largestTaskRecordsIn)} in the largest task</small>}
+    </div>
+  )
+}
