@@ -94,20 +94,17 @@ describe('the status page', () => {
       input: box.write('lines.txt', 'a\nb\na\n'),
       output: 'mr:/loop',
     })
-    const steps = panel('Steps').locator('tbody tr')
-
     await page.goto(`${url}#job=${id}`)
-    await until('the last step', async () =>
-      /write loop\.ts:11\s+running/.test(await steps.last().innerText()),
-    )
-    await shows(steps.first(), /^1\s+read, map, map, reduceByKey loop\.ts:9\s+done\s+1 of 1\s+1 of 1/)
-    await shows(steps.first(), /1 of 1\s+[\d.]+ s\s+3\s+2\s+3$/)
-    await shows(steps.nth(7), 'checkpoint')
+    await shows(panel('Steps').locator('.step').last(), /write running.*loop\.ts:11/s)
+    await panel('Steps').getByRole('slider').fill('1')
+    await shows(panel('Steps'), /1 read, map, map, reduceByKey.*loop\.ts:9.*3 rows in → 2 out/s)
+    await panel('Steps').getByRole('slider').fill('8')
+    await shows(panel('Steps'), 'checkpoint')
     await look('pipeline-running')
 
     box.write('pipeline-gate', '')
     await client.wait(id)
-    await shows(panel('Steps'), /write loop\.ts:11\s+done.*Returned.*<img/s)
+    await shows(panel('Steps'), /write(?! running).*loop\.ts:11.*Returned.*<img/s)
     await page.setViewportSize({ width: 360, height: 720 })
     await look('pipeline-narrow')
     await page.setViewportSize({ width: 1280, height: 800 })
@@ -136,7 +133,7 @@ describe('the status page', () => {
     await page.route('**/api/job?id=large', (route) => route.fulfill({ json }))
     await page.emulateMedia({ colorScheme: 'dark' })
     await page.goto(`${url}#job=large`)
-    await shows(panel('Partitions'), /Skewed\. Partition 700 .* 9\.0 times/)
+    await shows(panel('Partitions'), /Partition 700 .* 9\.0 times/)
     expect(await page.locator('*').count()).toBeLessThan(3000)
     await look('large')
     await page.setViewportSize({ width: 360, height: 720 })
