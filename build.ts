@@ -1,4 +1,4 @@
-// Builds dist/: the command, the package's entries and their types, the task process, and the built-in jobs.
+// Builds dist/: the command, the package's entries and their types, the task process, the built-in jobs, and the notices.
 
 import { execFile } from 'node:child_process'
 import { hash } from 'node:crypto'
@@ -6,10 +6,12 @@ import { statSync } from 'node:fs'
 import { copyFile, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname, resolve } from 'node:path'
 import { promisify } from 'node:util'
-import { type BuildOptions, build, type Plugin, transform } from 'esbuild'
+import { type BuildOptions, type BuildResult, build as esbuild, type Plugin, transform } from 'esbuild'
 import { bundleJob } from './jobs/bundle.ts'
+import { sourceFilesOf } from './jobs/bundle-format.ts'
 import { writeCodeCache } from './jobs/process/code-cache.ts'
 import { bundlePage } from './node/ui/bundle-page.ts'
+import { bundledFilesOf, noticesFor } from './notices.ts'
 
 /** The packages that carry a binary, and so are installed and not bundled. */
 const NATIVE = ['esbuild', '@duckdb/node-api']
@@ -66,9 +68,18 @@ const forTaskProcess: BuildOptions = {
 /** Split, so that each entry or command loads only what it uses: `mrpeer run` never loads libp2p. */
 const split: BuildOptions = { ...common, format: 'esm', splitting: true }
 
+/** Every file that has code in dist/. esbuild sees neither the tables, which are copied, nor the kernels' runtime. */
+const bundledFiles = [ENCODING_TABLES, 'node_modules/assemblyscript/std/assembly/rt/stub.ts']
+
+async function build(options: BuildOptions): Promise<BuildResult> {
+  const result = await esbuild({ ...options, metafile: true })
+  bundledFiles.push(...bundledFilesOf(result.metafile))
+  return result
+}
+
 /** esbuild splits only ES modules, so each chunk is made CommonJS afterwards. */
 async function buildCommand(): Promise<void> {
-  const { outputFiles } = await build({
+  const { outputFiles = [] } = await build({
     ...split,
     ...CJS_FILES,
     entryPoints: { command: 'node/cli/main.ts' },
@@ -141,9 +152,11 @@ const engine = await Promise.all(
   ['package.json', 'dist/api.js', KERNELS, ...engineFiles].map((path) => readFile(path)),
 )
 await writeFile('dist/engine-hash', hash('sha256', Buffer.concat(engine)))
-await writeFile('dist/status.html', await bundlePage())
+await writeFile('dist/status.html', await bundlePage(build))
 await mkdir('dist/builtin')
 for (const file of (await readdir('jobs/builtin')).filter((name) => name.endsWith('.ts'))) {
   const bundlePath = `dist/builtin/${basename(file, '.ts')}.js`
   await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js'), bundlePath })
+  bundledFiles.push(...sourceFilesOf(await readFile(bundlePath, 'utf8')))
 }
+await writeFile('dist/THIRD-PARTY-NOTICES.txt', noticesFor(bundledFiles))

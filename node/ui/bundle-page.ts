@@ -1,11 +1,11 @@
 // Used by the build only.
 
 import { readFile } from 'node:fs/promises'
-import { build } from 'esbuild'
+import type { BuildOptions, BuildResult } from 'esbuild'
 
 /** The page as one file, so that one request with the token brings all of it. */
-export async function bundlePage(): Promise<string> {
-  const { outputFiles } = await build({
+export async function bundlePage(build: (options: BuildOptions) => Promise<BuildResult>): Promise<string> {
+  const { outputFiles = [] } = await build({
     entryPoints: ['node/ui/page/main.tsx', 'node/ui/page/style.css'],
     outdir: 'dist',
     bundle: true,
