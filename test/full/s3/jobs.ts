@@ -113,6 +113,29 @@ describe('run', () => {
     expect((await watch.kill('SIGINT')).code).toBe(130)
   })
 
+  it('places a bad record by its object and its offset there, whichever split it is in', async () => {
+    const box = sandbox()
+    const before = 'good é\n'.repeat(50_000)
+    const offset = Buffer.byteLength(before)
+    await weed.put('flawed/a b+c.txt', `${before}bad\ngood\n`)
+    await weed.put('flawed/packed.gz', gzipSync('good\nbad\n'))
+    const job = box.write(
+      'picky.ts',
+      "export default { map(line) { if (line === 'bad') throw new Error('no good') } }",
+    )
+    const run = (input, ...flags) =>
+      box.cli(['run', job, `s3://data/${input}`, '-o', 'out', '--split-size', '150k', ...flags])
+
+    const { code, stderr } = await run('flawed/*.txt')
+    expect(code).toBe(1)
+    expect(stderr).toMatch(new RegExp(`s3://data/flawed/a b\\+c\\.txt\\D+${offset}\\b`))
+    const { skipped } = (await run('flawed', '--skip-bad-records', 2, '--json')).json()
+    expect(skipped.map(({ file, offset }) => [file, offset]).sort()).toEqual([
+      ['s3://data/flawed/a b+c.txt', offset],
+      ['s3://data/flawed/packed.gz', 5],
+    ])
+  })
+
   it('reads Parquet as it does from a file', async () => {
     const box = sandbox()
     const file = join(ROOT, 'test/jobs/formats/parquet/groups-v2.parquet')
