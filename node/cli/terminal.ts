@@ -1,17 +1,20 @@
 import { codeOf } from '../errors.ts'
-import { type Stretch, stretchesOfName } from '../unseen.ts'
+import { type Stretch, stretchesOfName, stretchesOfText } from '../unseen.ts'
 import { EXIT_FAILED } from './exit.ts'
 
 /** Control characters, and the marks that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
 
-function visible(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+/** As in JSON, each half of a surrogate pair gets an escape of its own. */
+function visible(text: string): string {
+  return text.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 
-/** Text of any origin as one line that a terminal only shows. */
+/** Text of any origin as one line that a terminal only shows, and in which nothing is unseen. */
 export function safeLine(text: string): string {
-  return text.replace(UNSAFE, visible)
+  return stretchesOfText(text)
+    .map(({ text, isUnseen }) => (isUnseen ? visible(text) : text.replace(UNSAFE, visible)))
+    .join('')
 }
 
 /** A name or a path. One that a reader could mistake for another is written as a JSON string. */
@@ -20,13 +23,12 @@ export function safeName(name: string): string {
   if (!name.startsWith('"') && !parts.flat().some(({ isUnseen }) => isUnseen)) return name
   const escaped = ({ text, isUnseen }: Stretch): string => {
     const json = JSON.stringify(text).slice(1, -1)
-    // Each half of a surrogate pair gets an escape of its own.
-    return isUnseen ? json.replace(/[^ -~]/g, visible) : json
+    return isUnseen ? visible(json) : json
   }
   return `"${parts.map((stretches) => stretches.map(escaped).join('')).join('/')}"`
 }
 
-/** As `safeLine`, keeping line ends and tabs. */
+/** Text of any origin that a terminal only shows, with its line ends and tabs. */
 export function safeText(text: string): string {
   return text
     .replaceAll('\r\n', '\n')

@@ -1,6 +1,6 @@
 import { NOTICES } from '../../../jobs/formats/notices.ts'
 import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
-import { safeLine } from '../terminal.ts'
+import { safeLine, safeName } from '../terminal.ts'
 import { formatDateTime, formatDuration, plural, shellWord, table } from './format.ts'
 import { describeSkew } from './skew.ts'
 import { stepLines } from './steps.ts'
@@ -19,12 +19,12 @@ export function renderJob(job: JobReport, now: number, { withArguments = false }
     ['skewed', job.skew && describeSkew(job.skew)],
     ['backups', backups.started > 0 && `${backups.started} started, ${backups.won} won`],
     [job.standing ? 'cannot run' : 'waiting for', job.waitingFor],
-    ['output', job.state !== 'failed' && job.state !== 'cancelled' && job.output],
+    ['output', job.state !== 'failed' && job.state !== 'cancelled' && job.output && safeName(job.output)],
     ['returned', job.pipeline?.returned],
   ].filter((fact): fact is string[] => Boolean(fact[1]))
   const counted = Object.keys(counters)
     .sort()
-    .map((name) => [name, counters[name]])
+    .map((name) => [safeName(name), counters[name]])
   return [
     safeLine(headline(job, now)),
     ...table(facts, '  '),
@@ -57,7 +57,7 @@ export function renderJobs(jobs: JobReport[], now: number): string {
   const rows = jobs.map((job) => [
     job.id,
     nameOf(job),
-    job.standing && job.state === 'running' ? (job.standing.schedule ? 'scheduled' : 'watching') : job.state,
+    stateOf(job),
     `${job.maps.done}/${job.maps.total}`,
     `${job.reduces.done}/${job.reduces.total}`,
     formatDateTime(job.submittedAt),
@@ -76,9 +76,14 @@ export function renderLog(log: AttemptLog): string {
     .join('\n')
 }
 
+function stateOf({ state, standing, waitingFor }: JobReport): string {
+  if (waitingFor) return 'blocked'
+  return standing && state === 'running' ? (standing.schedule ? 'scheduled' : 'watching') : state
+}
+
 function nameOf({ name, run }: JobReport): string {
-  if (!run) return name
-  return `${name} #${run.number}${run.time === undefined ? '' : ` for ${new Date(run.time).toISOString()}`}`
+  if (!run) return safeName(name)
+  return `${safeName(name)} #${run.number}${run.time === undefined ? '' : ` for ${new Date(run.time).toISOString()}`}`
 }
 
 function argumentFacts({ inputs, params, omitted }: JobReport): string[][] {
@@ -120,7 +125,7 @@ function headline(job: JobReport, now: number): string {
     failed: 'failed after',
     cancelled: 'was cancelled after',
   }
-  return `Job ${job.id} (${job.name}) ${verbs[job.state]} ${elapsed(job, now)}`
+  return `Job ${job.id} (${safeName(job.name)}) ${verbs[job.state]} ${elapsed(job, now)}`
 }
 
 function elapsed({ submittedAt, endedAt }: JobReport, now: number): string {
@@ -148,7 +153,7 @@ function skippedLines(skipped: SkippedRecord[]): string[] {
     .slice(0, MAX_SKIPPED_SHOWN)
     .map(({ task, file, offset, key, item, reason }) => [
       task,
-      key ? `key ${key}` : item ? `item ${item}` : `${file ?? 'input'} at offset ${offset ?? '?'}`,
+      key ? `key ${key}` : item ? `item ${item}` : `${safeName(file ?? 'input')} at offset ${offset ?? '?'}`,
       reason.split('\n')[0],
     ])
   const more = skipped.length - rows.length

@@ -1,7 +1,7 @@
 // The controls of a list that is too long for one page.
 
 import type { VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import { formatNumber } from './format.ts'
 
 /** A search waits for a pause in the typing, since each one is work for the master. */
@@ -44,16 +44,24 @@ interface PagerProps {
 }
 
 export function Pager({ offset, shown, total, onPrevious, onNext }: PagerProps): VNode | null {
-  if (shown === total) return null
+  // A list is empty while its next page is on the way, and the button that asked for it must keep the focus.
+  const isNeeded = useRef(false)
+  if (total > 0) isNeeded.current = shown < total
+  if (!isNeeded.current) return null
   return (
     <span class="pager">
       {shown > 0 && `${formatNumber(offset + 1)}–${formatNumber(offset + shown)} of ${formatNumber(total)}`}
-      <button type="button" disabled={offset === 0} onClick={onPrevious}>
-        Previous
-      </button>
-      <button type="button" disabled={offset + shown >= total} onClick={onNext}>
-        Next
-      </button>
+      <Turn label="Previous" onClick={offset > 0 ? onPrevious : undefined} />
+      <Turn label="Next" onClick={offset + shown < total ? onNext : undefined} />
     </span>
+  )
+}
+
+/** A button with `disabled` would lose the focus. */
+function Turn({ label, onClick }: { label: string; onClick?(): void }): VNode {
+  return (
+    <button type="button" aria-disabled={!onClick} onClick={onClick}>
+      {label}
+    </button>
   )
 }
