@@ -45,7 +45,7 @@ export function peerServiceOfGuest(parts: GuestServiceParts): Omit<PeerService, 
 
 export function viewsOfGuest(parts: GuestServiceParts): ViewService {
   const { directory, problems, vitals } = parts
-  const views = forwarding<ViewService>({ overview: 0, job: 0, files: 0, logs: 0 }, (call) =>
+  const views = forwarding<ViewService>({ overview: 0, job: 0, jobs: 0, files: 0, logs: 0 }, (call) =>
     askMaster(parts, 'views', call),
   )
   return {

@@ -1,6 +1,6 @@
 // What the page and the metrics are made from. Any peer gives these, over HTTP or to a client.
 
-import type { JobSummary, Story } from '../../scheduler/index.ts'
+import type { JobState, JobSummary, Story } from '../../scheduler/index.ts'
 import type { FolderEntry, Page } from '../../storage/index.ts'
 import type { AttemptLog, ClusterStatus, PeerReport } from '../client/types.ts'
 
@@ -37,7 +37,28 @@ export interface ClusterHistory {
   events: ClusterEvent[]
 }
 
-export type JobRow = Omit<JobSummary, 'counters' | 'skipped' | 'error' | 'output'>
+/** Its `error` is only the first line. */
+export type JobRow = Pick<
+  JobSummary,
+  | 'id'
+  | 'name'
+  | 'state'
+  | 'submittedAt'
+  | 'endedAt'
+  | 'waitingFor'
+  | 'error'
+  | 'maps'
+  | 'reduces'
+  | 'run'
+  | 'standing'
+>
+
+export interface JobsPage extends Excerpt<JobRow> {
+  /** From 1. */
+  page: number
+  /** How many jobs come before it. */
+  offset: number
+}
 
 export interface Overview extends ClusterStatus {
   /** By the clock that gave the other times. */
@@ -51,7 +72,7 @@ export interface Overview extends ClusterStatus {
   peers: PeerView[]
   history: ClusterHistory
   /** Only a master knows. */
-  jobs?: { counts: Record<JobSummary['state'], number>; latest: JobRow[] }
+  jobs?: { counts: Record<JobState, number> }
   /** The tasks that wait only for a slot. */
   waitingTasks?: number
 }
@@ -71,13 +92,22 @@ export interface Excerpt<Item> {
   total: number
 }
 
+export interface LogsRequest {
+  id: string
+  /** Such as `map 3`, or empty for any. */
+  task: string
+  /** The job's, or empty. Its log is listed first. */
+  failedAttempt: string
+}
+
 type Call<Request, Reply> = (request: Request, signal?: AbortSignal) => Promise<Reply>
 
 /** All but `overview` and `logs` fail with `NO_MASTER` when none answers. */
 export interface ViewService {
   overview: Call<object, Overview>
   job: Call<{ id: string }, JobView>
+  /** An empty `state` or `search` stands for any. */
+  jobs: Call<{ state: JobState | ''; search: string; page: number }, JobsPage>
   files: Call<{ path: string; search: string; from: string }, Page<FolderEntry>>
-  /** `task` is such as `map 3`, or empty for any. */
-  logs: Call<{ id: string; task: string }, Excerpt<AttemptLog>>
+  logs: Call<LogsRequest, Excerpt<AttemptLog>>
 }

@@ -5,7 +5,16 @@ import { afterAll, beforeAll, expect, it } from 'vitest'
 import { Sandbox, until } from '../support/sandbox.ts'
 
 const box = new Sandbox()
-const GUARDED = ['/', '/metrics', '/api/overview', '/api/job', '/api/files', '/api/logs', '/other']
+const GUARDED = [
+  '/',
+  '/metrics',
+  '/api/overview',
+  '/api/job',
+  '/api/jobs',
+  '/api/files',
+  '/api/logs',
+  '/other',
+]
 let client
 let token
 let master
@@ -129,7 +138,8 @@ it('serves a laptop through the libp2p port, across a failover, and tells when t
     (await fetch(`${url.origin}/api/${path}`, { headers: { authorization: `Bearer ${token}` } })).json()
   expect(await Promise.all(box.peers.map(httpOf))).not.toContain(url.host)
   const before = await view('overview')
-  const story = async () => (await view(`job?id=${before.jobs.latest[0].id}`)).story
+  const [{ id }] = (await view('jobs')).items
+  const story = async () => (await view(`job?id=${id}`)).story
   const { spans } = await story()
 
   await master.kill()

@@ -62,7 +62,7 @@ async function openInBrowser(url: string): Promise<void> {
 }
 
 function viewsThrough(gateway: Gateway): ViewService {
-  return forwarding<ViewService>({ overview: 0, job: 0, files: 0, logs: 0 }, (call) =>
+  return forwarding<ViewService>({ overview: 0, job: 0, jobs: 0, files: 0, logs: 0 }, (call) =>
     gateway.call(({ views }) => call(views), { patience: PATIENCE }),
   )
 }

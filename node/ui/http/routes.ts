@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
+import type { JobState } from '../../../scheduler/index.ts'
 import { STATUS_PAGE } from '../../assets.ts'
 import type { ViewService } from '../views.ts'
 import { renderMetrics } from './metrics.ts'
@@ -26,12 +27,22 @@ export async function route({ pathname, searchParams }: URL, views: ViewService)
       return json(await views.overview({}))
     case '/api/job':
       return json(await views.job({ id: param('id') }))
+    case '/api/jobs':
+      return json(
+        await views.jobs({
+          state: param('state') as JobState,
+          search: param('search'),
+          page: Math.trunc(Number(param('page'))) || 1,
+        }),
+      )
     case '/api/files':
       return json(
         await views.files({ path: param('path') || '/', search: param('search'), from: param('from') }),
       )
     case '/api/logs':
-      return json(await views.logs({ id: param('id'), task: param('task') }))
+      return json(
+        await views.logs({ id: param('id'), task: param('task'), failedAttempt: param('failedAttempt') }),
+      )
     default:
       return plain(404, 'There is no such page. The status page is at /, and the metrics at /metrics.')
   }

@@ -1,16 +1,16 @@
 // What each peer tells of itself.
 
 import { statfs } from 'node:fs/promises'
-import { type AttemptLog, type AttemptLogs, taskNameOfAttempt } from '../../../scheduler/index.ts'
-import type { Excerpt, Vitals } from '../views.ts'
+import { type AttemptLog, type AttemptLogs, taskFilter } from '../../../scheduler/index.ts'
+import type { Excerpt, LogsRequest, Vitals } from '../views.ts'
+import { firstLogs } from './logs.ts'
 import { throttled } from './throttle.ts'
 
-export const LOGS_SHOWN = 10
 const LOG_TAIL_LENGTH = 32 * 1024
 
 export interface OwnViews {
   vitals(request: object, signal?: AbortSignal): Promise<Vitals>
-  logs(request: { id: string; task: string }, signal?: AbortSignal): Promise<Excerpt<AttemptLog>>
+  logs(request: LogsRequest, signal?: AbortSignal): Promise<Excerpt<AttemptLog>>
 }
 
 export async function vitalsOf(dir: string, http: string): Promise<Vitals> {
@@ -24,14 +24,12 @@ export function ownViews({ dir, http, logs }: { dir: string; http: string; logs:
   return {
     vitals: () => vitalsOf(dir, http),
 
-    logs: throttled(async ({ id, task }) => {
-      const found = new Set<string>()
-      const shown = await logs.read(id, (attempt) => {
-        if (task !== '' && taskNameOfAttempt(attempt) !== task) return false
-        return found.add(attempt).size <= LOGS_SHOWN
-      })
+    logs: throttled(async ({ id, task, failedAttempt }) => {
+      const found = (await logs.attempts(id)).filter(taskFilter(task)).map((attempt) => ({ attempt }))
+      const first = firstLogs(found, failedAttempt).map(({ attempt }) => attempt)
+      const shown = await logs.read(id, (attempt) => first.includes(attempt))
       const items = shown.map((log) => ({ ...log, stdout: tail(log.stdout), stderr: tail(log.stderr) }))
-      return { items, total: found.size }
+      return { items, total: found.length }
     }),
   }
 }

@@ -1,16 +1,17 @@
 // Any peer's way to the views: it asks the master, and says what it knows itself when none answers.
 
-import type { AttemptLogs } from '../../../scheduler/index.ts'
+import { type AttemptLogs, taskFilter } from '../../../scheduler/index.ts'
 import type { AttemptLog } from '../../client/types.ts'
 import { codeOf } from '../../errors.ts'
 import { livePeers } from '../../peer/inquiries.ts'
 import { codedError } from '../../peer/links.ts'
 import type { Wiring } from '../../peer/mastership.ts'
 import { statusWithoutMaster, whyNoMaster } from '../../peer/status.ts'
-import type { ClusterHistory, Excerpt, ViewService } from '../views.ts'
+import type { ClusterHistory, Excerpt, LogsRequest, ViewService } from '../views.ts'
 import { type MasterParts, type MasterViews, masterViews } from './at-master.ts'
-import { LOGS_SHOWN, type OwnViews, ownViews } from './at-peer.ts'
+import { type OwnViews, ownViews } from './at-peer.ts'
 import { EventLog } from './event-log.ts'
+import { firstLogs } from './logs.ts'
 
 /** Longer than a new master takes to list the store, and short enough for a page that is being watched. */
 const WAIT_MS = 2500
@@ -51,6 +52,7 @@ export function viewService(parts: ViewParts): ViewService {
       }
     },
     job: (request) => ask((master, signal) => master.job(request, signal)),
+    jobs: (request) => ask((master, signal) => master.jobs(request, signal)),
     files: (request) => ask((master, signal) => master.files(request, signal)),
     logs: (request) => gatherLogs(parts, request),
   }
@@ -73,10 +75,9 @@ function keepEventLog({ cluster, state }: Wiring): () => ClusterHistory {
 }
 
 /** A peer that does not answer has no logs to give. */
-async function gatherLogs(
-  { cluster, links }: Wiring,
-  request: { id: string; task: string },
-): Promise<Excerpt<AttemptLog>> {
+async function gatherLogs({ cluster, links }: Wiring, request: LogsRequest): Promise<Excerpt<AttemptLog>> {
+  // A task that cannot be understood is refused here, since the peers' refusals would pass for silence.
+  taskFilter(request.task)
   const logs: AttemptLog[] = []
   let total = 0
   await Promise.allSettled(
@@ -86,6 +87,5 @@ async function gatherLogs(
       total += found.total
     }),
   )
-  logs.sort((a, b) => a.attempt.localeCompare(b.attempt, 'en', { numeric: true }))
-  return { items: logs.slice(0, LOGS_SHOWN), total }
+  return { items: firstLogs(logs, request.failedAttempt), total }
 }

@@ -18,9 +18,7 @@ export function ClusterPage({ overview }: { overview: Overview }): VNode {
           </p>
         ))}
       <div class="columns">
-        <Panel title="Jobs">
-          <Jobs {...overview} />
-        </Panel>
+        <Jobs {...overview} />
         <Panel title="History">
           <History {...overview.history} />
         </Panel>

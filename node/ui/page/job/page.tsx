@@ -1,15 +1,18 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
+import { useEffect, useState } from 'preact/hooks'
 import type { JobSummary } from '../../../../scheduler/index.ts'
 import type { Overview } from '../../views.ts'
 import { formatNumber, formatTime } from '../format.ts'
 import { Awaited, Badge, Panel, Remark, Table } from '../parts.tsx'
+import { linkTo } from '../place.ts'
 import { usePoll } from '../poll.ts'
 import { Attempts } from './attempts.tsx'
+import { Inputs } from './inputs.tsx'
 import { Logs } from './logs.tsx'
 import { PartitionSizes } from './partitions.tsx'
 import { Progress } from './progress.tsx'
 import { Rates } from './rates.tsx'
+import { Statuses } from './statuses.tsx'
 import { Skewed } from './step.tsx'
 import { Steps } from './steps.tsx'
 
@@ -17,8 +20,9 @@ const RUNNING_MS = 500
 const ENDED_MS = 5000
 
 export function JobPage({ id, overview }: { id: string; overview: Overview }): VNode {
-  const isRunning = overview.jobs?.latest.some((job) => job.id === id && job.endedAt === undefined) ?? true
-  const polled = usePoll('job', { id }, isRunning ? RUNNING_MS : ENDED_MS)
+  const [hasEnded, setEnded] = useState(false)
+  const polled = usePoll('job', { id }, hasEnded ? ENDED_MS : RUNNING_MS)
+  useEffect(() => setEnded(polled.value?.job.endedAt !== undefined), [polled.value])
   const [task, setTask] = useState('')
   if (!polled.value) return <Awaited {...polled} />
 
@@ -39,6 +43,7 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
       <Series {...job} />
       {job.error && <pre class="alert bad">{job.error}</pre>}
       <Progress {...polled.value} />
+      <Statuses {...job} />
       {job.pipeline && <Steps job={job} pipeline={job.pipeline} nowMs={nowMs} />}
       {job.skew && (
         <div class="panel">
@@ -62,14 +67,15 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
       )}
       {job.skipped.length > 0 && <Skipped {...job} />}
       <div class="columns">
-        <Logs id={id} task={task} onTask={setTask} />
+        <Logs job={job} task={task} onTask={setTask} />
         <Counters {...job} />
       </div>
+      <Inputs {...polled.value} />
     </>
   )
 }
 
-function Series({ run, standing, error }: JobSummary): VNode | null {
+function Series({ id, run, standing, error }: JobSummary): VNode | null {
   if (run)
     return (
       <Remark>
@@ -88,16 +94,17 @@ function Series({ run, standing, error }: JobSummary): VNode | null {
           Below is <a href={`#job=${lastRun}`}>its last run</a>
           {error ? ', which failed.' : '.'}
         </>
-      )}
+      )}{' '}
+      <a href={linkTo({ search: id })}>List its runs</a>
     </Remark>
   )
 }
 
-function Counters({ counters }: JobSummary): VNode {
+function Counters({ counters, endedAt }: JobSummary): VNode {
   return (
     <Panel title="Counters">
       {counters.length === 0 ? (
-        <Remark>None yet.</Remark>
+        <Remark>{endedAt === undefined ? 'None yet.' : 'None. Only tasks that finish are counted.'}</Remark>
       ) : (
         <Table kind="counters" heads={['Name', 'Value']}>
           {counters
