@@ -104,7 +104,7 @@ function Row({ job, nowMs }: { job: JobRow; nowMs: number }): VNode {
             <small>{total > 0 ? `${formatNumber(done)} of ${counted(total, phase)}` : `no ${phase}s`}</small>
           </span>
         ))}
-        <Badge>{waitingFor ? 'waiting' : job.state}</Badge>
+        <Badge>{waitingFor ? 'blocked' : job.state}</Badge>
         {trouble && (
           <small class={`trouble ${waitingFor ? 'warn' : 'bad'}`}>
             <Verbatim>{trouble}</Verbatim>

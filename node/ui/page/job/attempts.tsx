@@ -4,6 +4,7 @@ import type { Story, TimelineBar } from '../../../../scheduler/index.ts'
 import { taskNameOfAttempt } from '../../../../scheduler/table/names.ts'
 import type { Overview } from '../../views.ts'
 import { counted, formatDuration, formatTime } from '../format.ts'
+import { Verbatim } from '../names.tsx'
 import { Panel, Remark } from '../parts.tsx'
 import type { Period } from './axis.tsx'
 import { Timeline } from './timeline.tsx'
@@ -83,7 +84,11 @@ function Chosen({ span, address = span.peer }: { span: TimelineBar; address?: st
       {KINDS[kind]}
       {OUTCOMES[outcome]}, {adopted && 'at least '}
       {formatDuration(endMs - startMs)} from {formatTime(startMs)}
-      {reason && <pre>{reason}</pre>}
+      {reason && (
+        <pre>
+          <Verbatim>{reason}</Verbatim>
+        </pre>
+      )}
     </div>
   )
 }

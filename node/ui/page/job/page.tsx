@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks'
 import type { JobSummary } from '../../../../scheduler/index.ts'
 import type { Overview } from '../../views.ts'
 import { formatNumber, formatTime } from '../format.ts'
+import { Name, Path, Verbatim } from '../names.tsx'
 import { Awaited, Badge, Panel, Remark, Table } from '../parts.tsx'
 import { linkTo } from '../place.ts'
 import { usePoll } from '../poll.ts'
@@ -31,17 +32,31 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
   return (
     <>
       <div class="title">
-        <h1>{job.name}</h1>
-        <Badge>{job.state}</Badge>
+        <h1>
+          <Name>{job.name}</Name>
+        </h1>
+        <Badge>{job.waitingFor ? 'blocked' : job.state}</Badge>
         <small>
           {job.id} · submitted {formatTime(job.submittedAt)}
-          {job.output.name && ` · to ${job.output.name}`}
-          {polled.trouble && <b class="warn"> · as it stood at {formatTime(nowMs)}</b>}
+          {job.output.name && (
+            <>
+              {' · to '}
+              <Path>{job.output.name}</Path>
+            </>
+          )}
         </small>
       </div>
-      {job.waitingFor && <p class="alert warn">It is waiting: {job.waitingFor}</p>}
+      {job.waitingFor && (
+        <p class="alert warn">
+          It is waiting: <Verbatim>{job.waitingFor}</Verbatim>
+        </p>
+      )}
       <Series {...job} />
-      {job.error && <pre class="alert bad">{job.error}</pre>}
+      {job.error && (
+        <pre class="alert bad">
+          <Verbatim>{job.error}</Verbatim>
+        </pre>
+      )}
       <Progress {...polled.value} />
       <Statuses {...job} />
       {job.pipeline && <Steps job={job} pipeline={job.pipeline} nowMs={nowMs} />}
@@ -111,7 +126,9 @@ function Counters({ counters, endedAt }: JobSummary): VNode {
             .toSorted(([a], [b]) => a.localeCompare(b))
             .map(([name, value]) => (
               <tr key={name}>
-                <td>{name}</td>
+                <td>
+                  <Name>{name}</Name>
+                </td>
                 <td>{formatNumber(value)}</td>
               </tr>
             ))}
@@ -126,11 +143,23 @@ function Skipped({ id, skipped, counters }: JobSummary): VNode {
   return (
     <Panel title="Skipped records">
       <Table kind="skipped" heads={['Task', 'Record', 'Reason']}>
-        {skipped.map(({ task, file, offset, key, item, reason }, at) => (
+        {skipped.map(({ task, file = 'input', offset, key, item = '', reason }, at) => (
           <tr key={at}>
             <td>{task}</td>
-            <td>{key ? `key ${key}` : item ? `item ${item}` : `${file}, at byte ${offset}`}</td>
-            <td>{reason}</td>
+            <td>
+              {key || item ? (
+                <>
+                  {key ? 'key' : 'item'} <Name>{key || item}</Name>
+                </>
+              ) : (
+                <>
+                  <Path>{file}</Path>, at byte {offset}
+                </>
+              )}
+            </td>
+            <td>
+              <Verbatim>{reason}</Verbatim>
+            </td>
           </tr>
         ))}
       </Table>
