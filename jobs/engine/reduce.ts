@@ -10,7 +10,7 @@ import { type CallSeries, Calls } from './calls.ts'
 import type { Output } from './output/part.ts'
 import { CombinedPairs } from './shuffle/combine.ts'
 import { Groups } from './shuffle/groups.ts'
-import { type KeyReader, keyReaderFor, withHotKeyReported } from './shuffle/key-sampler.ts'
+import { keyReaderFor, withHotKeyReported } from './shuffle/key-sampler.ts'
 import { mergeSegments } from './shuffle/merge.ts'
 import type { PairSource } from './shuffle/pair.ts'
 import type { Suspect } from './trace.ts'
@@ -19,7 +19,6 @@ export async function runReduce(
   task: ReduceTask,
   attempt: AttemptContext,
   open: (ctx: Context, jobCtx: Context) => Output | Promise<Output>,
-  keys: KeyReader = keyReaderFor(attempt.job.groupBy),
 ): Promise<Results['reduce']> {
   const { tally } = attempt
   const calls = new Calls(attempt)
@@ -28,7 +27,12 @@ export async function runReduce(
   tally.shuffleBytes += runs.reduce((sum, { length }) => sum + length, saved.bytes)
   const { pairs, fraction, readPairs } = mergeSegments(runs, attempt)
   attempt.fraction = fraction
-  await reducePairs(withHotKeyReported(pairs, keys, attempt), part, attempt, calls)
+  await reducePairs(
+    withHotKeyReported(pairs, keyReaderFor(attempt.job.groupBy), attempt),
+    part,
+    attempt,
+    calls,
+  )
   await part.finish()
   tally.reduceRecordsIn = readPairs() + saved.pairs
   tally.keptRecords = part.keptRecords ?? 0

@@ -1,12 +1,11 @@
 // The ways in which a step brings items together, each as the job that does it.
 
 import { type Context, sum } from '../../api/index.ts'
-import { ByteWriter, decodeKey, encodeKey, type Key } from '../../codec/index.ts'
+import { ByteWriter, encodeKey, type Key } from '../../codec/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { chooseBoundaries, type Sampled } from '../../engine/range/boundaries.ts'
 import { Reservoir } from '../../engine/range/sample.ts'
 import type { Combine } from '../../engine/shuffle/combine.ts'
-import { type KeyReader, keyReaderFor } from '../../engine/shuffle/key-sampler.ts'
 import type { Limits } from '../call-limits.ts'
 import type { Aggregation, ItemFunction, KeyOf, StepJob } from '../step.ts'
 import { recoded } from './clone.ts'
@@ -23,8 +22,6 @@ export interface AggregatingJob extends StepJob {
   hasEnough?(): boolean
   /** Called before the attempt's first item. */
   joinAttempt?(attempt: AttemptContext): void
-  /** Set if its keys in the shuffle are not the user's own. */
-  keys?: KeyReader
   /** Awaited before a map ends, even one that has failed. */
   untilIdle?(): Promise<void>
 }
@@ -54,9 +51,8 @@ export function jobFor(aggregation: Aggregation, memoryBytes: number, index = 0)
     case 'partition':
       return { map: emitPair('join') }
     case 'sortBy': {
-      const { keyOf, isDescending } = aggregation
-      const [sortKey, keys] = isDescending ? [reversed(keyOf), REVERSED_KEYS] : [keyOf]
-      return { map: (item, ctx) => ctx.emit(sortKey(item), item), partition: 'range', keys }
+      const sortKey = aggregation.isDescending ? reversed(aggregation.keyOf) : aggregation.keyOf
+      return { map: (item, ctx) => ctx.emit(sortKey(item), item), partition: 'range' }
     }
     case 'top':
       return top(aggregation.count, aggregation.keyOf ?? ((item) => item as Key))
@@ -115,15 +111,6 @@ function reversed(keyOf: KeyOf): (item: unknown) => Buffer {
     for (let i = 0; i < length; i++) bytes[i] = ~bytes[i]
     return writer.written()
   }
-}
-
-/** Undoes `reversed`, whose bytes the shuffle has behind a tag. */
-const REVERSED_KEYS: KeyReader = {
-  ...keyReaderFor(undefined),
-  decode(copied) {
-    const bytes = copied.map((byte) => ~byte)
-    return (decodeKey(bytes, 1, bytes.length - 1) as Key[])[0]
-  },
 }
 
 /** Each map keeps only its own best, and one reduce takes the best of those. */

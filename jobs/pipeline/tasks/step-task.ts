@@ -79,12 +79,7 @@ export class StepTask {
   async reduce(task: ReduceTask): Promise<Results['reduce']> {
     return this.complete(
       task,
-      await runReduce(
-        task,
-        this.attempt,
-        (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx),
-        this.ownJob.keys,
-      ),
+      await runReduce(task, this.attempt, (ctx, jobCtx) => this.openOutput(task, ctx, jobCtx)),
     )
   }
 

@@ -1,3 +1,5 @@
+import { formatDuration } from '../../cli/view/format.ts'
+
 export { formatBytes, formatDuration } from '../../cli/view/format.ts'
 
 export function formatNumber(value: number): string {
@@ -20,4 +22,9 @@ export function formatTime(epochMs: number): string {
 /** For a style. */
 export function percent(fraction: number): string {
   return `${100 * Math.max(0, Math.min(1, fraction))}%`
+}
+
+/** The steps of a loop often take less than a tenth of a second. */
+export function formatStepTime(ms: number): string {
+  return ms < 100 ? `${Math.round(ms)} ms` : formatDuration(ms)
 }

@@ -61,7 +61,7 @@ export function Edges({
     isRead ? `M${x} ${NODE_Y}V${BOTTOM}` : '',
   ]
   return (
-    <div class="edges" style={{ width: xOf(lanes - 1) + LANE_WIDTH / 2 }}>
+    <div class="edges" style={{ width: `${xOf(lanes - 1) + LANE_WIDTH / 2}px` }}>
       <svg aria-hidden="true">
         <path d={lines.join('')} />
         {isFolded ? (

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { type LoopRow, notableOf, spanMs } from '../../../cli/view/outline.ts'
-import { counted, formatDuration, formatNumber, percent } from '../format.ts'
+import { counted, formatNumber, formatStepTime, percent } from '../format.ts'
 
 const MOST_BARS = 100
 
@@ -19,13 +19,13 @@ export function Rounds({
     const { state } = notableOf(rounds.slice(from, to).flat(), nowMs)
     return { ms: Math.max(...times.slice(from, to)), state, isShown: from <= round && round < to }
   })
-  const shown = `Round ${formatNumber(round + 1)} of ${formatNumber(rounds.length)}, ${formatDuration(times[round])}`
+  const shown = `Round ${formatNumber(round + 1)} of ${formatNumber(rounds.length)}, ${formatStepTime(times[round])}`
   return (
     <>
       <div class="what">
         <b>Loop of {counted(rounds.length, 'round')}</b>
         <small>
-          steps {steps[0].number} to {steps[steps.length - 1].number} · {formatDuration(spanMs(steps, nowMs))}{' '}
+          steps {steps[0].number} to {steps[steps.length - 1].number} · {formatStepTime(spanMs(steps, nowMs))}{' '}
           in all
         </small>
       </div>

@@ -2,7 +2,7 @@ import { Fragment, type VNode } from 'preact'
 import type { Skew, StepSummary } from '../../../../scheduler/index.ts'
 import { type StepRow, stepMs } from '../../../cli/view/outline.ts'
 import { describeSkew } from '../../../cli/view/skew.ts'
-import { formatBytes, formatDuration, formatNumber } from '../format.ts'
+import { formatBytes, formatNumber, formatStepTime } from '../format.ts'
 import { Name, Path, Verbatim } from '../names.tsx'
 import { Badge, Bar } from '../parts.tsx'
 
@@ -27,8 +27,9 @@ export function Step({
     <>
       <div class="what">
         <p>
-          <b>{number}</b> <Verbatim>{name}</Verbatim> {state !== 'done' && <Badge>{state}</Badge>}{' '}
-          {isSlowest && <Badge>slowest</Badge>} {checkpoint && <Badge>checkpoint</Badge>}
+          <b class="number">{number}</b> <Verbatim>{name}</Verbatim>{' '}
+          {state !== 'done' && <Badge>{state}</Badge>} {isSlowest && <Badge>slowest</Badge>}{' '}
+          {checkpoint && <Badge>checkpoint</Badge>}
         </p>
         {code && (
           <p>
@@ -45,7 +46,7 @@ export function Step({
       <div class="time">
         {startedAt !== undefined && (
           <>
-            <b>{formatDuration(ms)}</b>
+            <b>{formatStepTime(ms)}</b>
             <Bar
               tone={state === 'failed' ? 'failed' : isSlowest ? 'slowest' : 'quiet'}
               fraction={ms / longestMs}
@@ -54,7 +55,7 @@ export function Step({
         )}
         {inAll && (
           <small>
-            {formatDuration(inAll.ms)} in all {formatNumber(inAll.count)} runs
+            {formatStepTime(inAll.ms)} in all {formatNumber(inAll.count)} runs
           </small>
         )}
       </div>

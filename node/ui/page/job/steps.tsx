@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import type { JobSummary, StepSummary, StepsSummary } from '../../../../scheduler/index.ts'
 import { type OutlineRow, outlineOf, spanMs, stepMs } from '../../../cli/view/outline.ts'
-import { counted, formatDuration } from '../format.ts'
+import { counted, formatStepTime } from '../format.ts'
 import { Verbatim } from '../names.tsx'
 import { Panel, Remark } from '../parts.tsx'
 import { Edges, junctionsOf } from './edges.tsx'
@@ -82,7 +82,7 @@ function Graph({ steps, nowMs }: { steps: StepSummary[]; nowMs: number }): VNode
             {row.kind === 'loop' && <Rounds {...row} nowMs={nowMs} onStep={show} />}
             {row.kind === 'later' && (
               <p class="remark">
-                {counted(row.rounds, 'more round')}, {formatDuration(spanMs(row.steps, nowMs))}
+                {counted(row.rounds, 'more round')}, {formatStepTime(spanMs(row.steps, nowMs))}
               </p>
             )}
           </div>
