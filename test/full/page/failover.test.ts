@@ -13,6 +13,8 @@ async function openPage(options) {
   return browser.page
 }
 
+const hearsFromAll = (page) => shows(page.getByRole('region', { name: 'Peers' }), /( free.*){3}/s)
+
 it('tells a frozen peer from a dead relay, and leads from localhost to another peer', async () => {
   const box = sandbox()
   const [direct, client] = await Promise.all([openPage(), box.startCluster(3)])
@@ -22,8 +24,9 @@ it('tells a frozen peer from a dead relay, and leads from localhost to another p
   const url = new URL(await until('an address', () => relay.stdout.trim()))
   const relayed = await direct.context().browser().newPage()
   await relayed.goto(url.href)
-  await direct.goto(`http://localhost:${/page is on \S+:(\d+)/.exec(frozen.stderr)[1]}/${url.search}#store=/`)
-  await Promise.all([direct, relayed].map((page) => shows(page.getByRole('status'), 'live')))
+  await direct.goto(`http://localhost:${/page is on \S+:(\d+)/.exec(frozen.stderr)[1]}/${url.search}`)
+  await Promise.all([direct, relayed].map(hearsFromAll))
+  await direct.getByRole('link', { name: 'Store' }).click()
 
   frozen.signal('SIGSTOP')
   await Promise.all([
@@ -61,7 +64,7 @@ it('leads from a dead machine to one whose page this machine can reach', async (
   await first.untilWhole(3)
   const { token } = await first.json('ui')
   await page.goto(`http://${first.host}:8400/?token=${token}#cluster`)
-  await shows(page.getByRole('region', { name: 'Peers' }), /( free.*){3}/s)
+  await hearsFromAll(page)
 
   await peer.kill()
   const links = page.getByRole('alert').getByRole('link')
