@@ -139,7 +139,12 @@ await Promise.all([
     plugins: [keepApart],
     external: [...NATIVE, `*/${basename(ENCODING_TABLES)}`],
   }),
-  build({ ...common, entryPoints: ['jobs/api/index.ts'], outfile: 'dist/api.js', format: 'esm' }),
+  build({
+    ...common,
+    entryPoints: { api: 'jobs/api/index.ts', require: 'jobs/packages/require.ts' },
+    outdir: 'dist',
+    format: 'esm',
+  }),
 ])
 
 for (const name of await readdir('dist')) {
@@ -156,7 +161,11 @@ await writeFile('dist/status.html', await bundlePage(build))
 await mkdir('dist/builtin')
 for (const file of (await readdir('jobs/builtin')).filter((name) => name.endsWith('.ts'))) {
   const bundlePath = `dist/builtin/${basename(file, '.ts')}.js`
-  await bundleJob(resolve('jobs/builtin', file), { apiPath: resolve('dist/api.js'), bundlePath })
+  await bundleJob(resolve('jobs/builtin', file), {
+    apiPath: resolve('dist/api.js'),
+    requirePath: resolve('dist/require.js'),
+    bundlePath,
+  })
   bundledFiles.push(...sourceFilesOf(await readFile(bundlePath, 'utf8')))
 }
 await writeFile('dist/THIRD-PARTY-NOTICES.txt', noticesFor(bundledFiles))

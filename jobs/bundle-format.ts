@@ -5,12 +5,17 @@
 
 import type { SourceMapPayload } from 'node:module'
 
+/** What a bundle's file is called, in the folder that a client or a worker has for its job. */
+export const BUNDLE_NAME = 'job.js'
+
 export const BUNDLE_HEADER = '// mrpeer job 1\n'
-/** A pipeline's bundle also has a table of its functions, on its last line. */
+/** A pipeline's bundle also has a table of its functions, after its source map. */
 export const PIPELINE_HEADER = '// mrpeer job 2\n'
 
 export const SOURCE_MAP_MARK = '//# sourceMappingURL=data:application/json;base64,'
 export const OUTLINE_MARK = '\n//# functions='
+/** The path of the job file on the submitter's machine follows, as JSON. */
+export const JOB_FILE_MARK = '\n//# file='
 /** Begins the last line of a bundle that packages travel with. Their digest follows. */
 export const PACKAGES_MARK = '\n//# packages='
 
@@ -31,8 +36,18 @@ export function sourceFilesOf(bundle: string): string[] {
 
 /** Stands for all the packages that travel with a bundle, if any do. */
 export function packagesDigestOf(bundle: string): string | undefined {
-  const at = bundle.indexOf(PACKAGES_MARK, bundle.lastIndexOf(SOURCE_MAP_MARK))
-  return at < 0 ? undefined : bundle.slice(at + PACKAGES_MARK.length).trim()
+  return trailerOf(bundle, PACKAGES_MARK)
+}
+
+export function jobFileOf(bundle: string): string | undefined {
+  const json = trailerOf(bundle, JOB_FILE_MARK)
+  return json && JSON.parse(json)
+}
+
+function trailerOf(bundle: string, mark: string): string | undefined {
+  const start = bundle.lastIndexOf(SOURCE_MAP_MARK)
+  const at = start < 0 ? -1 : bundle.indexOf(mark, start)
+  return at < 0 ? undefined : bundle.slice(at + mark.length).split('\n', 1)[0]
 }
 
 /** Only the instrumented form of a pipeline's script uses `hooks`. */

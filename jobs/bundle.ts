@@ -9,7 +9,9 @@ import type { BuildFailure, BuildOptions, BuildResult, Loader, Plugin } from 'es
 import { refusalOf, usage } from './bundle-errors.ts'
 import {
   BUNDLE_HEADER,
+  BUNDLE_NAME,
   fileOfSource,
+  JOB_FILE_MARK,
   OUTLINE_MARK,
   PACKAGES_MARK,
   PIPELINE_HEADER,
@@ -20,6 +22,8 @@ import { asBuffer } from './codec/byte-reader.ts'
 import { type PackedPackages, packPackages } from './packages/packing.ts'
 import { packagesPlugin, STUBS } from './packages/plugin.ts'
 import { Selection } from './packages/selection.ts'
+import { TWIN_REQUIRE, twinOf } from './packages/tree.ts'
+import { addModule, type Twins, twinOptions } from './packages/twins.ts'
 
 const PIPELINE_MAKER = 'definePipeline'
 
@@ -33,12 +37,32 @@ const WITHOUT_PRIVATE_MEMBERS = Object.fromEntries(
 /** Node's own, where esbuild would add `module`, which may lead to a file that only bundlers can load. */
 const NODE_CONDITIONS = ['node-addons', 'module-sync']
 
+const FOR_NODE = {
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  write: false,
+  logLevel: 'silent',
+} as const
+
 /** Of the modules that are no files. */
 const VIRTUAL = ['<stdin>', 'builtin:', `${STUBS}:`]
 
 const LOADERS: Record<string, Loader> = { '.ts': 'ts', '.mts': 'ts', '.cts': 'ts', '.tsx': 'tsx' }
 
-type Built = BuildResult<{ write: false; metafile: true }>
+type Built = BuildResult<{ write: false; metafile: true }> & {
+  /** The files that have code in it. */
+  used: string[]
+}
+
+interface Paths {
+  /** The module that 'mrpeer' stands for. */
+  apiPath: string
+  /** That of packages/require.ts, or of its build. */
+  requirePath: string
+  bundlePath: string
+}
 
 interface Job {
   file: string
@@ -49,20 +73,70 @@ interface Job {
 /** Writes the bundle at `bundlePath`. Gives the packages that travel with it, if any do, which it puts beside that. */
 export async function bundleJob(
   path: string,
-  { apiPath, bundlePath }: { apiPath: string; bundlePath: string },
+  { apiPath, requirePath, bundlePath }: Paths,
 ): Promise<PackedPackages | undefined> {
   const file = resolve(path)
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw usage(`There is no job file at ${path}`)
-  const job = { file, apiPath, selection: new Selection(file, toJavaScript) }
-  const { outputFiles } = await build(job, {
-    banner: { js: `${BUNDLE_HEADER}(async (require, __deliver) => {` },
-  })
-  const [{ contents }] = outputFiles
-  const bundle = mayBePipeline(asBuffer(contents), apiPath) ? await bundlePipeline(job) : contents
-  const packages =
-    job.selection.travelling.size > 0 ? await packPackages(job.selection, bundlePath) : undefined
-  await writeFile(bundlePath, packages ? [bundle, `${PACKAGES_MARK}${packages.digest}\n`] : bundle)
+  const selection = new Selection(file, toJavaScript)
+  const { bundle, twins } = await bundleAll({ file, apiPath, selection }, requirePath)
+  const hasTree = selection.travelling.size > 0 || twins.texts.size > 0
+  const packages = hasTree ? await packPackages(selection, twins, bundlePath) : undefined
+  const digestLine = packages ? `${PACKAGES_MARK}${packages.digest}` : ''
+  await writeFile(bundlePath, [bundle, `${JOB_FILE_MARK}${JSON.stringify(file)}${digestLine}\n`])
   return packages
+}
+
+/** All must agree on what travels, so they are made again if a twin has added to that. */
+async function bundleAll(job: Job, requirePath: string): Promise<{ bundle: Uint8Array; twins: Twins }> {
+  const { outputFiles, used } = await build(
+    job,
+    asFunction(job, `${BUNDLE_HEADER}(async (require, __deliver) => {`),
+  )
+  const [{ contents }] = outputFiles
+  const bundle = mayBePipeline(asBuffer(contents), job.apiPath) ? await bundlePipeline(job) : contents
+  const { decisions } = job.selection
+  const twins = await bundleTwins(job, used, requirePath)
+  return job.selection.decisions > decisions ? bundleAll(job, requirePath) : { bundle, twins }
+}
+
+/** Of the modules that the job's `used` files name, and of those that these name in turn. */
+async function bundleTwins(job: Job, used: string[], requirePath: string): Promise<Twins> {
+  const modules = new Map<string, string>()
+  const addNamedIn = (files: string[], entry: string): void => {
+    for (const file of files)
+      for (const specifier of job.selection.namedPaths.get(file) ?? [])
+        addModule(modules, specifier, file, entry)
+  }
+  const twins: Twins = { texts: new Map(), sources: [] }
+  addNamedIn(used, job.file)
+  // The map grows as it is walked.
+  for (const [path, file] of modules) {
+    const twin = await build({ ...job, file }, twinOptions(file))
+    twins.texts.set(twinOf(path), twin.outputFiles[0].text)
+    twins.sources.push(...twin.used)
+    addNamedIn(twin.used, file)
+  }
+  if (modules.size > 0) {
+    const { outputFiles } = await loadEsbuild().build({
+      ...FOR_NODE,
+      entryPoints: [requirePath],
+      absWorkingDir: dirname(requirePath),
+    })
+    twins.texts.set(TWIN_REQUIRE, outputFiles[0].text)
+  }
+  return twins
+}
+
+/** `opening` begins the function. */
+function asFunction({ file }: Job, opening: string): BuildOptions {
+  const { root } = parse(file)
+  return {
+    stdin: { contents: `import * as job from ${JSON.stringify(file)}; __deliver(job)`, resolveDir: root },
+    banner: { js: opening },
+    footer: { js: '})' },
+    sourceRoot: pathToFileURL(root).href,
+    sourcemap: 'inline',
+  }
 }
 
 /**
@@ -85,7 +159,7 @@ async function bundlePipeline(job: Job): Promise<Uint8Array> {
   selection.isPipeline = true
   const [{ outputFiles, metafile }, { analyse }] = await Promise.all([
     build(job, {
-      banner: { js: `${PIPELINE_HEADER}(async (require, __deliver, ${HOOKS}) => {` },
+      ...asFunction(job, `${PIPELINE_HEADER}(async (require, __deliver, ${HOOKS}) => {`),
       supported: WITHOUT_PRIVATE_MEMBERS,
     }),
     import('./closures/analysis/analyse.ts'),
@@ -129,7 +203,7 @@ async function build(job: Job, options: BuildOptions): Promise<Built> {
   const { root } = parse(file)
   const filesOf = (names: string[]): string[] =>
     names.filter((name) => !isVirtual(name)).map((name) => resolve(root, name))
-  let built: Built
+  let built: Omit<Built, 'used'>
   try {
     built = await tryBuild(job, options)
   } catch (error) {
@@ -143,35 +217,22 @@ async function build(job: Job, options: BuildOptions): Promise<Built> {
   const used = filesOf(Object.keys(inputs).filter((name) => inputs[name].bytesInOutput > 0))
   const api = realpathSync(apiPath)
   const hasMore = await selection.review(used.filter((path) => path !== api && path !== resolve(apiPath)))
-  return hasMore ? build(job, options) : built
+  return hasMore ? build(job, options) : { ...built, used }
 }
 
-function tryBuild({ file, apiPath, selection }: Job, options: BuildOptions): Promise<Built> {
-  const { root } = parse(file)
+function tryBuild({ file, apiPath, selection }: Job, options: BuildOptions): Promise<Omit<Built, 'used'>> {
   return loadEsbuild().build({
     ...options,
-    stdin: {
-      contents: `import * as job from ${JSON.stringify(file)}; __deliver(job)`,
-      resolveDir: root,
-    },
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20',
+    ...FOR_NODE,
     // A script cannot call `import()`, so one with a computed name goes to the task's `require`.
     supported: { ...options.supported, 'dynamic-import': false },
     conditions: selection.travelling.size > 0 ? NODE_CONDITIONS : undefined,
-    footer: { js: '})' },
     define: locationOf(file),
-    plugins: [packagesPlugin(selection), imports(apiPath)],
+    plugins: [packagesPlugin(selection), imports(apiPath), ...(options.plugins ?? [])],
     // With the output at the root, the source map names each file by its whole path.
-    absWorkingDir: root,
-    outfile: 'job.js',
-    sourceRoot: pathToFileURL(root).href,
-    sourcemap: 'inline',
+    absWorkingDir: parse(file).root,
+    outfile: BUNDLE_NAME,
     metafile: true,
-    write: false,
-    logLevel: 'silent',
   })
 }
 
@@ -191,7 +252,7 @@ function loadEsbuild(): typeof import('esbuild') {
   return createRequire(import.meta.url)('esbuild')
 }
 
-/** A bundle is one file, so all of its modules are told that they are where the job file was. */
+/** A bundle is one file, so all of its modules are told that they are where its entry was. */
 function locationOf(file: string): Record<string, string> {
   const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) }
   return {

@@ -2,7 +2,7 @@
 // inline-runner.ts.
 
 export { bundleJob } from './bundle.ts'
-export { sourceFilesOf } from './bundle-format.ts'
+export { BUNDLE_NAME, sourceFilesOf } from './bundle-format.ts'
 export { isDiskFull } from './engine/faults.ts'
 export { type Position, renamed, stepFolder } from './engine/output/names.ts'
 export { TIME_PARAM } from './engine/params.ts'

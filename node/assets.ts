@@ -8,6 +8,7 @@ function asset(name: string): string {
 
 export const TASK_ENTRY = asset('task.cjs')
 export const JOB_API = asset('api.js')
+export const TASK_REQUIRE = asset('require.js')
 export const STATUS_PAGE = asset('status.html')
 /** Holds a hash of all the code that a task process runs. */
 export const ENGINE_HASH = asset('engine-hash')

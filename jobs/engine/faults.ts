@@ -69,8 +69,8 @@ export function headline(error: unknown): string {
   return `${error.name}: ${error.message}`.slice(0, MAX_MESSAGE_LENGTH)
 }
 
-/** `framesOf` gives the lines of an error's stack that are worth showing. */
-export function outcomeOf(error: unknown, framesOf: (error: Error) => string[]): Outcome<never> {
+/** `detailsOf` gives the lines to show below an error, such as the user's frames of its stack. */
+export function outcomeOf(error: unknown, detailsOf: (error: Error) => string[]): Outcome<never> {
   const cause = error instanceof JobError ? error.cause : error
   if (isLoss(cause)) {
     const { message, damagedSegment } = cause as LostError
@@ -88,7 +88,7 @@ export function outcomeOf(error: unknown, framesOf: (error: Error) => string[]):
   if (error instanceof JobError) lines[0] = `${error.message}: ${lines[0]}`
   for (let link = cause, depth = 0; link instanceof Error && depth <= MAX_CAUSES; link = link.cause) {
     if (depth++ > 0) lines.push(`  caused by ${headline(link)}`)
-    lines.push(...framesOf(link))
+    lines.push(...detailsOf(link))
   }
   const records = error instanceof JobError ? error.records : []
   return { status: 'failed', failure: { message: lines.join('\n'), records, permanent } }

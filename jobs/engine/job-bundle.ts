@@ -1,8 +1,8 @@
 // Runs a job's bundle, and traces its stack frames back to the user's own files.
 
 import { existsSync, readFileSync, realpathSync } from 'node:fs'
-import { resolve } from 'node:path'
-import { BUNDLE_HEADER, type JobModule, PIPELINE_HEADER } from '../bundle-format.ts'
+import { dirname, join, resolve, sep } from 'node:path'
+import { BUNDLE_HEADER, type JobModule, jobFileOf, PIPELINE_HEADER } from '../bundle-format.ts'
 import type { Decoder, Encoder } from '../closures/contract.ts'
 import { loadDecoder, loadEncoder, type RunModules } from '../closures/load.ts'
 import { type Frame, Script } from '../closures/script.ts'
@@ -57,6 +57,21 @@ export class JobBundle {
     return loadDecoder(...this.openPipeline())
   }
 
+  /** What to show below an error's message. */
+  detailsOf(error: Error): string[] {
+    return [...this.adviceOn(error), ...this.framesOf(error)]
+  }
+
+  /** A job may open a file beside its own, which works until it meets a peer on another machine. */
+  private adviceOn({ code, path }: NodeJS.ErrnoException): string[] {
+    const jobFile = code === 'ENOENT' && jobFileOf(this.source)
+    if (!jobFile || existsSync(jobFile) || !String(path).startsWith(join(dirname(jobFile), sep))) return []
+    return [
+      `  This peer cannot see ${dirname(jobFile)}, the folder that the job was submitted from. ` +
+        'Send a file that tasks read with --file, and open ctx.sideFile(name)',
+    ]
+  }
+
   /** The frames of a stack that lie in the user's code. */
   framesOf(error: Error): string[] {
     const { script } = this
@@ -89,7 +104,7 @@ export class JobBundle {
   private makeRequire(): TaskRequire {
     const tree = treeOf(this.path)
     const sideFiles = this.sideFiles.map(([, path]) => path)
-    return taskRequire(existsSync(tree) ? realpathSync(tree) : tree, sideFiles)
+    return taskRequire(existsSync(tree) ? realpathSync(tree) : tree, sideFiles, jobFileOf(this.read()))
   }
 
   private openPipeline(): [Script, TaskRequire, RunModules] {

@@ -36,7 +36,7 @@ export async function runTask(
     return { status: 'done', result: attempt && 'step' in task ? withRecords(result, attempt) : result }
   } catch (error) {
     attempt?.stop(error)
-    return outcomeOf(error, (thrown) => bundle.framesOf(thrown))
+    return outcomeOf(error, (thrown) => bundle.detailsOf(thrown))
   } finally {
     attempt?.end()
     handles.close()

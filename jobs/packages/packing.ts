@@ -13,6 +13,7 @@ import { needsOf } from './needs.ts'
 import type { Need } from './platform.ts'
 import type { Selection } from './selection.ts'
 import { type Archive, fence, IMPORTER, treeOf } from './tree.ts'
+import type { Twins } from './twins.ts'
 
 const IMPORTER_TEXT = 'module.exports = (url) => import(url)\n'
 const LARGEST_SHOWN = 3
@@ -23,7 +24,7 @@ export interface PackedPackages {
   needs: Need[]
   /** Stands for the whole tree. */
   digest: string
-  /** The files on the user's disk that change when one of the packages is edited or installed anew. */
+  /** The files on the user's disk that change when one of the packages or twins is edited or installed anew. */
   sources: string[]
 }
 
@@ -31,7 +32,11 @@ interface Contents extends Omit<Archive, 'hash'> {
   members: Member[]
 }
 
-export async function packPackages(selection: Selection, bundlePath: string): Promise<PackedPackages> {
+export async function packPackages(
+  selection: Selection,
+  twins: Twins,
+  bundlePath: string,
+): Promise<PackedPackages> {
   const layout = new Layout(selection)
   const packages = [...selection.travelling].sort((a, b) => (a.dir < b.dir ? -1 : 1))
   const contents = packages.map((each) => ({
@@ -45,7 +50,7 @@ export async function packPackages(selection: Selection, bundlePath: string): Pr
   const dir = `${bundlePath}.archives`
   await mkdir(dir)
   const archives: PackedPackages['archives'] = []
-  for (const { name, place, members } of [...contents, linksOf(layout)]) {
+  for (const { name, place, members } of [...contents, restOf(layout, twins)]) {
     const path = join(dir, String(archives.length))
     const hash = await pack(members, path)
     if (!hash)
@@ -55,7 +60,12 @@ export async function packPackages(selection: Selection, bundlePath: string): Pr
   }
   await fence(treeOf(bundlePath))
   const digest = sha256('sha256', JSON.stringify(archives.map(({ place, hash }) => [place, hash])))
-  return { archives, needs: needsOf(selection), digest, sources: packages.flatMap(sourcesOf) }
+  return {
+    archives,
+    needs: needsOf(selection),
+    digest,
+    sources: [...packages.flatMap(sourcesOf), ...twins.sources],
+  }
 }
 
 function membersOf({ dir, files }: Package): Member[] {
@@ -67,10 +77,16 @@ function membersOf({ dir, files }: Package): Member[] {
   })
 }
 
-function linksOf(layout: Layout): Contents {
-  const importer = { path: IMPORTER, size: IMPORTER_TEXT.length, isProgram: false, text: IMPORTER_TEXT }
+/** All of the tree that is no package. */
+function restOf(layout: Layout, { texts }: Twins): Contents {
+  const made = [[IMPORTER, IMPORTER_TEXT], ...texts].map(([path, text]) => ({
+    path,
+    size: Buffer.byteLength(text),
+    isProgram: false,
+    text,
+  }))
   const links = layout.links().map(([path, link]) => ({ path, link }))
-  return { name: 'node_modules', place: '', members: [importer, ...links] }
+  return { name: 'node_modules', place: '', members: [...made, ...links] }
 }
 
 function sourcesOf({ dir, files, isLinked }: Package): string[] {

@@ -1,5 +1,6 @@
 // What a module's code can reach beyond the imports that a bundler sees. Only a job with packages loads the parser.
 
+import { extname, join } from 'node:path'
 import { type AnyNode, type CallExpression, type Program, parse } from 'acorn'
 import { analyze } from 'eslint-scope'
 import { childrenOf, isCallee, keyTakenFrom, type Path, staticKeyOf } from '../closures/analysis/syntax.ts'
@@ -7,6 +8,9 @@ import { childrenOf, isCallee, keyTakenFrom, type Path, staticKeyOf } from '../c
 /** The parts of `module` and of `import.meta` that tell a module where it is, or load others from there. */
 const PLACES_OF_MODULE = ['filename', 'path', 'paths', 'require']
 const PLACES_OF_META = ['url', 'filename', 'dirname', 'resolve']
+/** In a path that is being worked out: the module's own place, and a part that only running the code would show. */
+const HERE = '.'
+const UNKNOWN = '*'
 /** Most modules have none of these words, but for `require('name')` and `module.exports`, and need no parsing. */
 const WORTH_PARSING =
   /__dirname|__filename|\beval\b|\bimport\s*[.(/]|\brequire\b(?!\((['"])[^'"\\]*\1\))|\bmodule\b(?!\.exports\b)/
@@ -61,6 +65,54 @@ export function namesRequiredIn(source: string): string[] {
   )
 }
 
+/**
+ * The paths, from the module's own place, that it spells out for `new Worker`, `fork` or `new URL`. The module itself is '.'.
+ * A path that is missed does no harm: a task refuses to start it, and says how to name it.
+ */
+export function pathsStartedIn(source: string): string[] {
+  const program = parseModule(source)
+  const nodes = program ? pathsIn(program).map(({ node }) => node) : []
+  const values = new Map(
+    nodes.flatMap((node) => (node.type === 'VariableDeclarator' ? [[nameOf(node.id), node.init]] : [])),
+  )
+
+  function partsOf(node: AnyNode | null | undefined, followed: string[]): string[] {
+    const partsOfAll = (all: AnyNode[]): string[] => all.flatMap((each) => partsOf(each, followed))
+    switch (node?.type) {
+      case 'MetaProperty':
+        return [HERE]
+      case 'Identifier':
+        if (node.name === '__dirname' || node.name === '__filename') return [HERE]
+        return followed.includes(node.name)
+          ? [UNKNOWN]
+          : partsOf(values.get(node.name), [...followed, node.name])
+      case 'MemberExpression':
+        return partsOfAll([node.object])
+      case 'BinaryExpression':
+        return partsOfAll([node.left, node.right])
+      case 'TemplateLiteral':
+        return node.quasis.flatMap(({ value }, at) => [
+          value.raw,
+          ...partsOfAll(node.expressions.slice(at, at + 1)),
+        ])
+      case 'CallExpression':
+      case 'NewExpression':
+        return partsOfAll(node.arguments)
+      default:
+        return [textOf(node ?? undefined) ?? UNKNOWN]
+    }
+  }
+
+  return nodes.flatMap((node) => {
+    const callee = calleeOf(node)
+    if (callee !== 'Worker' && callee !== 'fork' && callee !== 'URL') return []
+    const parts = partsOf(callee === 'URL' ? node : (node as CallExpression).arguments[0], [])
+    const path = join(HERE, ...parts)
+    // A URL with no extension is most likely a folder's.
+    return parts.includes(HERE) && (callee !== 'URL' || extname(path)) ? path : []
+  })
+}
+
 /** A name counts only if it turns out to be Node's, and not a variable of the module's own. */
 function mayReachFolder(path: Path): boolean {
   const { node, parent } = path
@@ -86,9 +138,14 @@ function mayReachFolder(path: Path): boolean {
 }
 
 function makesRequire(node: AnyNode): boolean {
-  if (node.type !== 'CallExpression') return false
+  return calleeOf(node) === 'createRequire'
+}
+
+/** The name of the function or method that a node calls, or of the class that it constructs. */
+function calleeOf(node: AnyNode): string | undefined {
+  if (node.type !== 'CallExpression' && node.type !== 'NewExpression') return undefined
   const { callee } = node
-  return (callee.type === 'MemberExpression' ? staticKeyOf(callee) : nameOf(callee)) === 'createRequire'
+  return callee.type === 'MemberExpression' ? staticKeyOf(callee) : nameOf(callee)
 }
 
 function nameOf(node: AnyNode): string | undefined {

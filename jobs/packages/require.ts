@@ -1,11 +1,12 @@
 // The `require` that a bundle is given. It reaches Node's own modules and what has travelled with the job, and nothing
 // else that happens to be on this machine.
 
-import { realpathSync } from 'node:fs'
-import Module, { createRequire, isBuiltin } from 'node:module'
-import { dirname, join, relative, sep } from 'node:path'
-import { pathToFileURL } from 'node:url'
-import { IMPORTER, INSTALLED, JOB } from './tree.ts'
+import { existsSync, realpathSync } from 'node:fs'
+import { createRequire, isBuiltin } from 'node:module'
+import { dirname, isAbsolute, join, relative, resolve as resolvePath, sep } from 'node:path'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+import { derivedProcesses, derivedThreads } from './starters.ts'
+import { IMPORTER, INSTALLED, JOB, TWINS, twinOf } from './tree.ts'
 
 /** The packages that have travelled. A module of theirs is known by its place in the tree. */
 export interface Installed {
@@ -28,13 +29,14 @@ export function hasLoadedPackages(): boolean {
   return hasLoaded
 }
 
-/** `tree` is a real path, if it exists. A side file may be a module too. */
-export function taskRequire(tree: string, sideFiles: string[]): TaskRequire {
+/** `tree` is a real path, if it exists. A side file may be a module too. `entry` is the file that the bundle was made of. */
+export function taskRequire(tree: string, sideFiles: string[], entry: string = sep): TaskRequire {
   const jobDir = join(tree, JOB, sep)
   const packagesDir = join(tree, INSTALLED, sep)
-  const { cache, extensions, main } = createRequire(jobDir)
+  let { cache, extensions, main } = createRequire(jobDir)
   const loaded = new Map<string, unknown>()
   const bundled = new Map<string, NodeJS.Module>()
+  const builtins = new Map<unknown, unknown>()
   let isSharing = false
   // Where attempts do share a process, as under --sequential, at least CommonJS starts afresh.
   for (const path of hasLoaded ? Object.keys(cache) : [])
@@ -49,6 +51,25 @@ export function taskRequire(tree: string, sideFiles: string[]): TaskRequire {
     return exports
   }
 
+  function hasTravelled(path: string): boolean {
+    return (
+      path.startsWith(packagesDir) || sideFiles.some((file) => file === path || realpathSync(file) === path)
+    )
+  }
+
+  function findTwin(path: string): string | undefined {
+    const twin = join(tree, twinOf(resolvePath(dirname(entry), path)))
+    return existsSync(twin) ? twin : undefined
+  }
+
+  /** A relative path starts from the working directory, which differs from peer to peer, so it has no twin. */
+  function locate(module: string | URL): string {
+    const path = typeof module === 'string' ? module : fileURLToPath(module)
+    const found = hasTravelled(resolvePath(path)) ? path : isAbsolute(path) && findTwin(path)
+    if (!found) throw notStarted(path, dirname(entry))
+    return found
+  }
+
   function requireFrom(from: string): NodeJS.Require {
     const nodeRequire = createRequire(from)
 
@@ -60,22 +81,29 @@ export function taskRequire(tree: string, sideFiles: string[]): TaskRequire {
       } catch (error) {
         throw (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND' ? notFound(specifier) : error
       }
-      if (path.startsWith(packagesDir) || sideFiles.some((file) => realpathSync(file) === path)) return path
+      if (hasTravelled(path)) return path
       throw notFound(specifier)
+    }
+
+    function resolveOrFindTwin(specifier: string, options?: { paths?: string[] }): string {
+      return (
+        (from === jobDir && specifier.startsWith('.') && findTwin(specifier)) || resolve(specifier, options)
+      )
     }
 
     function require(specifier: string): unknown {
       if (!isBuiltin(specifier)) return load(resolve(specifier))
       const builtin = nodeRequire(specifier)
-      return builtin === Module ? confinedModule : builtin
+      if (!builtins.has(builtin)) builtins.set(builtin, confine(specifier.replace('node:', ''), builtin))
+      return builtins.get(builtin)
     }
 
     // Behind getters, a pipeline does not take Node's records for the state of a package that holds this function.
     return Object.defineProperties(require as NodeJS.Require, {
-      resolve: { value: Object.assign(resolve, { paths: () => [] }) },
+      resolve: { value: Object.assign(resolveOrFindTwin, { paths: () => [] }) },
       cache: { get: () => cache },
       extensions: { get: () => extensions },
-      main: { get: () => main },
+      main: { get: () => main, set: (module) => (main = module) },
     })
   }
 
@@ -107,10 +135,32 @@ export function taskRequire(tree: string, sideFiles: string[]): TaskRequire {
   // The job's `import.meta.url` names a file of the submitter's, from which Node's `createRequire` would search.
   const createConfined = (from: string | URL): NodeJS.Require =>
     typeof from === 'string' && from.startsWith(packagesDir) ? requireFrom(from) : confined
-  const confinedModule = new Proxy(Module, {
-    get: (target, key) => (key === 'createRequire' ? createConfined : Reflect.get(target, key)),
-  })
+
+  function confine(name: string, builtin: ReturnType<NodeJS.Require>): unknown {
+    if (name === 'worker_threads') return derivedThreads(builtin, locate)
+    if (name === 'child_process') return derivedProcesses(builtin, locate)
+    if (name !== 'module') return builtin
+    return new Proxy(builtin, {
+      get: (target, key) => (key === 'createRequire' ? createConfined : Reflect.get(target, key)),
+    })
+  }
   return confined
+}
+
+/** For the twin at `url`, which was made of `file`. */
+export function twinRequire(url: string, file: string): TaskRequire {
+  const twin = fileURLToPath(url)
+  // A module learns that it is the one that was started by comparing this with its own path.
+  if (process.argv[1] === twin) process.argv[1] = file
+  return taskRequire(twin.slice(0, twin.lastIndexOf(join(sep, TWINS))), [], file)
+}
+
+function notStarted(path: string, folder: string): Error {
+  const name = relative(folder, resolvePath(folder, path))
+  const message =
+    `Cannot start ${path}: a task has only the modules that travel with the job. If that file exists where you submit the job, ` +
+    `write require.resolve(${JSON.stringify(name.startsWith('../') ? name : `./${name}`)}) in place of its path`
+  return Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' })
 }
 
 function notFound(specifier: string): Error {

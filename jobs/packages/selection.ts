@@ -7,6 +7,7 @@ import { isBuiltin } from 'node:module'
 import { dirname, extname } from 'node:path'
 import { API_NAME, type Dependency, InstalledPackages, type Package } from './installed.ts'
 
+const STARTERS = /^(node:)?(worker_threads|child_process)$/
 const SCRIPTS = ['.js', '.cjs', '.mjs']
 const BINARIES = ['.node', '.wasm']
 const MODULES = [...SCRIPTS, '.jsx', '.ts', '.cts', '.mts', '.tsx', '.node']
@@ -22,11 +23,15 @@ export class Selection {
   isPipeline = false
   /** What the job's own code asks for, by name. */
   readonly direct = new Map<string, Dependency>()
+  /** By a file of the job's own, the relative paths that it spells out and that may be modules to start. */
+  readonly namedPaths = new Map<string, string[]>()
   /** Those that travel, and that not even a pipeline can bundle. */
   private readonly onlyForNode = new Set<Package>()
   /** Only the bundle has the API, so these stay in it wherever they lie. */
   private readonly usersOfApi = new Set<string>()
   private readonly reviewed = new Set<string>()
+  /** Without that, a module that the job names by a URL is only a file to read. */
+  private canStartModules = false
 
   constructor(
     jobFile: string,
@@ -36,6 +41,7 @@ export class Selection {
   }
 
   noteImport(specifier: string, importer: string): void {
+    this.canStartModules ||= STARTERS.test(specifier)
     if (isBuiltin(specifier)) return
     if (specifier === API_NAME) this.usersOfApi.add(importer)
     const dependency = this.installed.find(specifier, dirname(importer))
@@ -77,7 +83,8 @@ export class Selection {
     return this.decisions > before
   }
 
-  private get decisions(): number {
+  /** Grows whenever the job has to be bundled again. */
+  get decisions(): number {
     return this.travelling.size + this.onlyForNode.size
   }
 
@@ -93,10 +100,17 @@ export class Selection {
   private async reviewOwn(file: string): Promise<void> {
     const source = await readFile(file, 'utf8')
     // No such call can be written without these words, and most jobs are spared the parser.
-    if (!source.includes('createRequire') && !(source.includes('require') && source.includes('resolve')))
-      return
-    const { namesRequiredIn } = await import('./reach.ts')
-    for (const specifier of namesRequiredIn(await this.toJavaScript(source, file))) {
+    const mayResolve =
+      source.includes('createRequire') || (source.includes('require') && source.includes('resolve'))
+    if (!mayResolve && !this.canStartModules) return
+    const { namesRequiredIn, pathsStartedIn } = await import('./reach.ts')
+    const script = await this.toJavaScript(source, file)
+    const specifiers = namesRequiredIn(script)
+    this.namedPaths.set(file, [
+      ...specifiers.filter((specifier) => specifier.startsWith('.')),
+      ...(this.canStartModules ? pathsStartedIn(script) : []),
+    ])
+    for (const specifier of specifiers) {
       const dependency = this.installed.find(specifier, dirname(file))
       if (!dependency) continue
       this.direct.set(dependency.name, dependency)

@@ -56,7 +56,7 @@ export class Filter {
     }
     await Promise.race([interrupted, perform()]).catch((error) => {
       if (error instanceof BrokenPipe) return
-      const outcome = outcomeOf(error, (thrown) => bundle.framesOf(thrown))
+      const outcome = outcomeOf(error, (thrown) => bundle.detailsOf(thrown))
       const message = outcome.status === 'failed' ? outcome.failure.message : (error as Error).message
       throw Object.assign(new Error(message), { code: error instanceof SpecError ? 'USAGE' : 'FAILED' })
     })

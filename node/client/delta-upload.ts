@@ -2,7 +2,8 @@
 // worth of a file, so a log that has grown sends its tail. This machine remembers the hashes of such a job's files, and reads
 // an unchanged one no more.
 
-import { type FolderFile, inStore, keyOf, type StoreFile } from '../../scheduler/index.ts'
+import type { Archive } from '../../jobs/index.ts'
+import { type FolderFile, inStore, keyOf, listFolderFiles, type StoreFile } from '../../scheduler/index.ts'
 import {
   BLOCK_BYTES,
   type Extent,
@@ -77,7 +78,18 @@ export async function rememberedHashesOf(name: string, files: FolderFile[]): Pro
   return hashed.map(([, hashes]) => hashes)
 }
 
-export async function hashesOf(file: FolderFile): Promise<string[]> {
+export async function filesAt(paths: string[]): Promise<FolderFile[]> {
+  return (await mapConcurrently(paths, FILES_AT_ONCE, (path) => listFolderFiles(path))).flat()
+}
+
+/** An archive of one chunk, as most are, was hashed when it was packed. */
+export function hashesOfArchives(files: FolderFile[], archives: Archive[]): Promise<string[][]> {
+  return mapConcurrently([...files.entries()], FILES_AT_ONCE, async ([at, file]) =>
+    file.size <= BLOCK_BYTES ? [archives[at].hash] : hashesOf(file),
+  )
+}
+
+async function hashesOf(file: FolderFile): Promise<string[]> {
   const hashes: string[] = []
   for (let start = 0; start < file.size; start += BLOCK_BYTES)
     hashes.push(await hashOfFile(file.path, start, Math.min(BLOCK_BYTES, file.size - start)))

@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto'
 import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises'
 import { basename, extname, join, resolve } from 'node:path'
 import {
+  BUNDLE_NAME,
   bundleJob,
   type DescribeTask,
   type Entries,
@@ -17,13 +18,11 @@ import {
 } from '../../jobs/index.ts'
 import type { Submission } from '../../scheduler/index.ts'
 import { refuseExpandedTables } from '../../storage/index.ts'
-import { BUILTIN_DIR, JOB_API } from '../assets.ts'
+import { BUILTIN_DIR, JOB_API, TASK_REQUIRE } from '../assets.ts'
 import { MrpeerError } from '../errors.ts'
 import { queryOf } from './query.ts'
 import { checkName, settingsOf } from './settings.ts'
 import type { JobOptions } from './types.ts'
-
-const BUNDLE_NAME = 'job.js'
 
 interface Bundled extends Pick<Draft, 'bundlePath' | 'packages'> {
   /** The files that it was made from just now. */
@@ -128,7 +127,7 @@ function spellsOut({ text, session, tables }: Query, paths: string[]): boolean {
 async function bundleOf(job: string, dir: string): Promise<Bundled> {
   const bundlePath = join(dir, BUNDLE_NAME)
   if (await isFile(job)) {
-    const packages = await bundleJob(job, { apiPath: JOB_API, bundlePath })
+    const packages = await bundleJob(job, { apiPath: JOB_API, requirePath: TASK_REQUIRE, bundlePath })
     const modules = [...sourceFilesOf(await readFile(bundlePath, 'utf8')), ...(packages?.sources ?? [])]
     return { bundlePath, packages, modules }
   }

@@ -21,7 +21,6 @@ import {
   exists,
   type LocalFile,
   makeOwnFolder,
-  mapConcurrently,
   measureFiles,
   parseLocation,
   type StoreClient,
@@ -29,7 +28,7 @@ import {
   type Upload,
 } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
-import { hashesOf, rememberedHashesOf, uploadDelta } from './delta-upload.ts'
+import { filesAt, hashesOfArchives, rememberedHashesOf, uploadDelta } from './delta-upload.ts'
 import { type Draft, draftJob } from './draft.ts'
 import { explainDraft } from './explain.ts'
 import { type Gateway, UNTIL_ANSWERED } from './gateway.ts'
@@ -41,7 +40,6 @@ import type { JobOptions, Watchers } from './types.ts'
 
 /** Less input than this is uploaded in about the time that it takes to ask whether the job would be refused. */
 const CHECKED_BYTES = 1024 * 1024
-const FILES_AT_ONCE = 8
 
 export interface Route {
   gateway: Gateway
@@ -167,7 +165,7 @@ async function send(
   const names = [...inputs.map(({ name }) => name), settings.name, ...sideFiles.map(([name]) => name)]
   const own = [bundlePath, ...sideFiles.map(([, path]) => path)]
   const archives = await filesAt(packages?.archives.map(({ path }) => path) ?? [])
-  const archiveHashes = await mapConcurrently(archives, FILES_AT_ONCE, hashesOf)
+  const archiveHashes = await hashesOfArchives(archives, packages?.archives ?? [])
   for (const [at, { name }] of packages?.archives.entries() ?? []) archives[at].name = name
   if (settings.options.isIncremental) {
     const files = [...inputs, ...(await filesAt(own))].map((file, at) => ({ ...file, name: names[at] }))
@@ -180,10 +178,6 @@ async function send(
     (await write([...whole, ...chunks])).slice(whole.length)
   const sent = await uploadDelta(archives, archiveHashes, { find, write: writeBehind })
   return [...whole.map((_, at) => inStore(names[at], upload.files[at])), ...sent]
-}
-
-async function filesAt(paths: string[]): Promise<FolderFile[]> {
-  return (await mapConcurrently(paths, FILES_AT_ONCE, (path) => listFolderFiles(path))).flat()
 }
 
 /** Whether the peers have partitions to replace at a `file://` path where this machine sees nothing. */

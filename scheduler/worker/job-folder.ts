@@ -1,6 +1,6 @@
 import { mkdir, readdir, rename, rm } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import { type Entries, treeOf } from '../../jobs/index.ts'
+import { BUNDLE_NAME, type Entries, treeOf } from '../../jobs/index.ts'
 import { ignoring, mapConcurrently } from '../../storage/index.ts'
 import { rethrowFromStore } from '../files/sinks.ts'
 import { bringHere, inFolder, inStore, type ProgramFile } from '../files/source.ts'
@@ -14,10 +14,9 @@ interface LocalProgram {
   sideFiles: Entries<string>
 }
 
-const BUNDLE = 'job.js'
 const SIDE_FILES = 'files'
 /** The folders in a job's that are not an attempt's. */
-const PROGRAM_FOLDERS = [SIDE_FILES, treeOf(BUNDLE)]
+const PROGRAM_FOLDERS = [SIDE_FILES, treeOf(BUNDLE_NAME)]
 const FETCHES_AT_ONCE = 8
 const VALUE_NAME = 'a value that the step uses'
 
@@ -91,9 +90,9 @@ export class JobFolder {
     const { id, bundle, packages, sideFiles } = this.program
     const { signal } = this.removed
     if (packages)
-      await installPackages(packages, treeOf(join(this.dir, BUNDLE)), { ...this.tools, job: id, signal })
+      await installPackages(packages, treeOf(join(this.dir, BUNDLE_NAME)), { ...this.tools, job: id, signal })
     const wanted = [
-      { file: bundle, name: "the job's code", path: join(this.dir, BUNDLE) },
+      { file: bundle, name: "the job's code", path: join(this.dir, BUNDLE_NAME) },
       ...sideFiles.map(([name, file]) => ({
         file,
         name: `the side file ${name}`,

@@ -70,6 +70,22 @@ it('runs a job and a pipeline here and on a cluster, with fresh packages in each
   }
 })
 
+it("lets a pipeline's tasks start a module that its function has named", async () => {
+  const dir = writeTree(project('hi'), {
+    'w.ts': `import { parentPort, workerData } from 'node:worker_threads'; import { word } from 'words'
+      parentPort.postMessage(word() + workerData)`,
+    'threads.ts': `import { once } from 'node:events'; import * as threads from 'node:worker_threads'
+      import { definePipeline } from 'mrpeer'
+      export default definePipeline(async (p) => {
+        const { Worker } = threads
+        const file = require.resolve('./w.ts')
+        const ask = async (workerData) => (await once(new Worker(file, { workerData }), 'message'))[0]
+        await p.read('lines').mapAsync(ask).write('text')
+      })`,
+  })
+  expect((await runOn(client, join(dir, 'threads.ts'))).lines).toEqual(['hi1', 'hi2'])
+})
+
 it('sends and fetches a package once, mends a damaged copy, and keeps within the budget', async () => {
   const BYTES = 400_000
   const large = (letter) => {

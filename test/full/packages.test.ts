@@ -48,6 +48,27 @@ export default definePipeline(async (p) => {
   await p.read('lines').map((line) => String(add(encoding.encode(line).length))).write('text')
 })`
 
+const THREADED = `
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
+import { Worker } from 'node:worker_threads'
+
+export default {
+  reducers: 0,
+  async map(line, ctx) {
+    const thread = new Worker(new URL('./thread.ts', import.meta.url), { workerData: line })
+    const child = fork(import.meta.dirname + '/child.ts', [line])
+    const messages = await Promise.all([once(thread, 'message'), once(child, 'message')])
+    ctx.emit(messages.map(([message]) => message).join(' '))
+  },
+}`
+const THREAD = `import { parentPort, workerData } from 'node:worker_threads'
+import { describe } from './shared.ts'
+parentPort.postMessage(await describe(workerData))`
+
+const READER = `import { readFileSync } from 'node:fs'
+export default { reducers: 0, map: (_, ctx) => ctx.emit(readFileSync(__dirname + '/package.json').length) }`
+
 const box = new Sandbox()
 const cwd = box.path('project')
 /** In a mount namespace of its own, where an empty file system covers the project. */
@@ -59,6 +80,10 @@ beforeAll(async () => {
   box.write('project/shared.ts', SHARED)
   box.write('project/job.ts', JOB)
   box.write('project/pipeline.ts', PIPELINE)
+  box.write('project/threaded.ts', THREADED)
+  box.write('project/thread.ts', THREAD)
+  box.write('project/child.ts', 'process.send(process.argv[2].length)')
+  box.write('project/reader.ts', READER)
   for (const [at, line] of ['hello', 'hello world', 'hello big world'].entries())
     box.write(`project/in/${at}`, `${line}\n`)
   await box.startCluster(3, { prefix: BLIND })
@@ -78,4 +103,16 @@ it('runs a job that uses tiktoken, sharp and sql.js', async () => {
 it('runs a pipeline that uses them in its function and in its tasks', async () => {
   await box.ok(['submit', 'pipeline.ts', 'in', '-o', 'sums'], { cwd })
   expect(box.sortedLines('project/sums')).toEqual(['5', '6', '7'])
+})
+
+it("starts the job's own modules as a thread, which uses them, and as a fork", async () => {
+  await box.ok(['submit', 'threaded.ts', 'in/1', '-o', 'threaded'], { cwd })
+  expect(box.sortedLines('project/threaded')).toEqual(['HELLO WORLD,20 11'])
+})
+
+it('says that a peer cannot see the folder in which a task looks for a file', async () => {
+  const { stderr } = await box.cli(['submit', 'reader.ts', 'in/1', '-o', 'read', '--max-attempts', 1], {
+    cwd,
+  })
+  expect(stderr).toMatch(new RegExp(`ENOENT.*\\n.*cannot see ${cwd}.*--file`))
 })

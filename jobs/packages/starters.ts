@@ -1,0 +1,23 @@
+// The `worker_threads` and `child_process` that a bundle is given. They are Node's, but for the file that a thread or a fork starts.
+
+import type * as ChildProcesses from 'node:child_process'
+import type * as Threads from 'node:worker_threads'
+
+/** Gives the module to start in place of the one that was asked for, or throws. */
+export type Locate = (module: string | URL) => string
+
+export function derivedThreads(threads: typeof Threads, locate: Locate): typeof Threads {
+  class Worker extends threads.Worker {
+    constructor(module: string | URL, options?: Threads.WorkerOptions) {
+      const isCode = options?.eval || (module instanceof URL && module.protocol === 'data:')
+      super(isCode ? module : locate(module), options)
+    }
+  }
+  return { ...threads, Worker }
+}
+
+export function derivedProcesses(processes: typeof ChildProcesses, locate: Locate): typeof ChildProcesses {
+  const fork = (module: string | URL, ...rest: (object | undefined)[]): ChildProcesses.ChildProcess =>
+    processes.fork(locate(module), ...rest)
+  return { ...processes, fork }
+}
