@@ -28,9 +28,10 @@ export function keyReaderFor(groupBy: number | undefined): KeyReader {
 
 /** Gives a reduce's sorted pairs back unchanged, and has the attempt report their hot key if they have one. */
 export function withHotKeyReported(pairs: PairSource, keys: KeyReader, attempt: AttemptContext): PairSource {
-  // A lone partition cannot be skewed, and a combiner leaves each key only a few pairs from each map.
   const { task, job } = attempt
-  if (job.combine || !('reducers' in task) || task.reducers < 2) return pairs
+  // A combiner leaves each key only a few pairs from each map, and a plain sort spreads a common key over its parts.
+  const isEvenedOut = job.combine || (job.partition === 'range' && !job.reduce)
+  if (isEvenedOut || !('reducers' in task) || task.reducers < 2) return pairs
   const sampler = new KeySampler(pairs, keys)
   attempt.hotKey = () => sampler.hotKey(attempt.fraction())
   return sampler
