@@ -13,8 +13,9 @@ export {
   type ProgramFile,
   type StoreFile,
 } from './files/source.ts'
-export type { LostWork } from './history/history.ts'
-export type { TimelineBar } from './history/span.ts'
+export { LogClock } from './history/clock.ts'
+export type { ClusterEvent, Departure } from './history/events.ts'
+export type { PeerLabel, TimelineBar } from './history/span.ts'
 export type { Story } from './history/timeline.ts'
 export { LocalCluster } from './local.ts'
 export { MasterDriver } from './master/driver.ts'

@@ -209,6 +209,15 @@ export interface Report {
   reuseBudgetBytes?: number
   /** A guest's, once it has been timed. */
   link?: LinkSpeed
+  times?: ReportTimes
+}
+
+/** Only for the history. The worker's driver adds them, since it has the clock. */
+export interface ReportTimes {
+  /** By the worker's own clock. */
+  sentAtMs: number
+  /** For each of the report's attempts, how long ago it began, and how long ago it ended if it has. */
+  ages: [begunAgoMs: number, endedAgoMs: number][]
 }
 
 /** Between a guest and the cluster. Down is toward the guest. */

@@ -5,7 +5,7 @@ import {
   type NamespaceSnapshot,
 } from '../storage/index.ts'
 import { type DismissalCommand, Dismissals, type DismissalsSnapshot } from './dismissals.ts'
-import { History } from './history/history.ts'
+import { History, type HistoryCommand, type HistorySnapshot } from './history/history.ts'
 import type { Effects, TableCommand } from './table/commands.ts'
 import { JobRegistry } from './table/registry.ts'
 import { Table, type TableSnapshot } from './table/table.ts'
@@ -18,7 +18,11 @@ import {
   upgradeSnapshot,
 } from './upgrade/old-table.ts'
 
-export type Command = { jobs: TableCommand } | { namespace: NamespaceCommand } | { peers: DismissalCommand }
+export type Command =
+  | { jobs: TableCommand }
+  | { namespace: NamespaceCommand }
+  | { peers: DismissalCommand }
+  | { history: HistoryCommand }
 
 interface Snapshot {
   namespace: NamespaceSnapshot
@@ -26,11 +30,12 @@ interface Snapshot {
   /** A snapshot can fall among the entries from before an upgrade, and then has to carry their jobs. */
   oldJobs?: OldJobs
   dismissals?: DismissalsSnapshot
+  history?: HistorySnapshot
 }
 
 type StoredSnapshot = Omit<Snapshot, 'table'> & { table: TableSnapshot | OldSnapshot }
 
-/** All that the log replicates: the store's namespace, the task table, and which peers are gone for good. */
+/** All that the log replicates: the store's namespace, the task table, which peers are gone for good, and the history. */
 export class ReplicatedState {
   readonly namespace = new Namespace()
   private readonly registry = new JobRegistry(this.namespace)
@@ -44,6 +49,10 @@ export class ReplicatedState {
     if ('namespace' in command) return this.namespace.apply(command.namespace)
     if ('peers' in command) {
       this.dismissals.apply(command.peers)
+      return {}
+    }
+    if ('history' in command) {
+      this.history.apply(command.history)
       return {}
     }
     if ('table' in command) {
@@ -63,6 +72,7 @@ export class ReplicatedState {
       table: this.table.snapshot(),
       oldJobs: this.oldTable.snapshot(),
       dismissals: this.dismissals.snapshot(),
+      history: this.history.snapshot(),
     }
   }
 
@@ -82,7 +92,7 @@ export class ReplicatedState {
     this.table.restore(snapshot?.table)
     this.oldTable.restore(snapshot?.oldJobs)
     this.dismissals.restore(snapshot?.dismissals)
-    this.history.clear()
+    this.history.restore(snapshot?.history)
   }
 }
 

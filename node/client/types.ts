@@ -149,6 +149,8 @@ export interface PeerReport {
   pid: number
   zone: string
   slots: number
+  /** How many of those are in use. Only a master knows. */
+  busySlots?: number
   role: 'master' | 'standby' | 'worker' | 'guest'
   state: 'alive' | 'suspect' | 'dead' | 'left'
   /** What it keeps of incremental jobs' results, if it has answered. */
@@ -160,6 +162,8 @@ export interface ClusterStatus {
   term: number
   /** Epoch ms. */
   masterSince: number
+  /** How long ago that was by the master's clock, which may not agree with the reader's. */
+  masterForMs?: number
   /** How many more peers can be lost at once. */
   survives: number
   peers: PeerReport[]

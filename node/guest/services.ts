@@ -52,7 +52,7 @@ export function viewsOfGuest(parts: GuestServiceParts): ViewService {
     ...views,
     async overview() {
       const nowMs = Date.now()
-      const history = { witness: directory.id, sinceMs: nowMs, events: [] }
+      const history = { events: [] }
       const overview = await views
         .overview({})
         .catch(() => ({ ...NO_MASTER, problems: problems(), nowMs, history }))

@@ -7,6 +7,7 @@ import {
   jobService,
   type KeptResults,
   MasterDriver,
+  type PeerLabel,
   type ReplicatedState,
   type RunSpec,
 } from '../../scheduler/index.ts'
@@ -14,9 +15,11 @@ import { type CommandResult, type StoreClient, StoreMaster } from '../../storage
 import { findOldTables } from '../client/old-tables.ts'
 import { Dismisser } from './dismisser.ts'
 import { GuestList } from './guest-list.ts'
+import { HistoryKeeper } from './history-keeper.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Links, PeerCluster } from './links.ts'
 import type { Reachability } from './reachability.ts'
+import type { Witness } from './witness.ts'
 
 export interface Wiring {
   cluster: PeerCluster
@@ -24,6 +27,7 @@ export interface Wiring {
   links: Links
   inquiries: Inquiries
   reachability: Reachability
+  witness: Witness
   results: KeptResults
   log: Logger
 }
@@ -35,9 +39,11 @@ export class Mastership {
   readonly jobs: JobService
   readonly guests: GuestList
   readonly dismisser: Dismisser
+  private readonly historyKeeper: HistoryKeeper
 
   /** `fs` is the store as a client sees it, once this peer has opened its own part. */
-  constructor({ cluster, state, links, log }: Wiring, term: number, fs: () => Promise<StoreClient>) {
+  constructor(wiring: Wiring, term: number, fs: () => Promise<StoreClient>) {
+    const { cluster, state, links, log } = wiring
     const confirm = (): Promise<void> => cluster.confirm()
     const warn = (message: string): void => log.warn(message)
     this.guests = new GuestList(cluster.clusterId, () => this.scheduler.membersChanged(), log)
@@ -61,6 +67,7 @@ export class Mastership {
       oldTablesOf: async (spec) => oldTablesOf(spec, await fs()),
       state,
       fleet: fleetOf(cluster, this.store, this.guests),
+      labelOf: (peer) => labelOf(peer, cluster, this.guests),
       propose: (jobs) => cluster.propose({ jobs }) as Promise<Effects>,
       send: (peer, orders) => this.guests.send(peer, 'orders', orders) || links.send(peer, 'orders', orders),
       confirm,
@@ -68,19 +75,29 @@ export class Mastership {
     })
     this.jobs = jobService(this.scheduler, state)
     this.dismisser = new Dismisser(cluster, state.dismissals)
+    this.historyKeeper = new HistoryKeeper(wiring, this.scheduler.clock, term)
   }
 
   membersChanged(): void {
     this.store.membersChanged()
     this.scheduler.membersChanged()
     this.dismisser.membersChanged()
+    this.historyKeeper.membersChanged()
   }
 
   stop(): void {
     this.guests.stop()
     this.store.stop()
     this.scheduler.stop()
+    this.historyKeeper.stop()
   }
+}
+
+function labelOf(peer: string, cluster: PeerCluster, guests: GuestList): PeerLabel {
+  const guest = guests.get(peer)
+  if (guest) return { address: guest.address, role: 'guest' }
+  const role = peer === cluster.id ? 'master' : cluster.voters().includes(peer) ? 'standby' : 'worker'
+  return { address: cluster.member(peer)?.address, role }
 }
 
 function oldTablesOf(spec: RunSpec, fs: StoreClient): Promise<TaskOptions['oldTables']> {

@@ -28,6 +28,7 @@ import type { Wiring } from './mastership.ts'
 import { Reachability } from './reachability.ts'
 import { readinessOf } from './readiness.ts'
 import { yieldScratchToLog } from './scratch.ts'
+import { Witness } from './witness.ts'
 import { openStore, startWorker } from './worker-role.ts'
 import { openWorkplace } from './workplace.ts'
 
@@ -66,7 +67,9 @@ export async function startMember(options: PeerOptions, log: Logger): Promise<Li
   const links = new Links(network, cluster)
   const reachability = new Reachability(network, cluster, log)
   const inquiries = new Inquiries(cluster, links, folder.dir, results.cache)
-  const peer = await run({ cluster, state, links, inquiries, reachability, results, log }, network, http, {
+  const witness = new Witness(cluster, links)
+  const wiring = { cluster, state, links, inquiries, reachability, witness, results, log }
+  const peer = await run(wiring, network, http, {
     dir: folder.dir,
     scratchDir,
     slots,

@@ -25,12 +25,18 @@ export function statusAtMaster(
     }))
   const voterMargin = cluster.voterMargin()
   const fewestCopies = store.fewestCopies()
+  const busy = scheduler.busySlots()
+  const masterSince = cluster.master?.since ?? 0
   return {
     master: cluster.id,
     term: cluster.master?.term ?? 0,
-    masterSince: cluster.master?.since ?? 0,
+    masterSince,
+    masterForMs: Date.now() - masterSince,
     survives: Math.max(0, Math.min(voterMargin, fewestCopies - 1) - silent.length),
-    peers: [...peers, ...guests.all().map(reportOfGuest)],
+    peers: [...peers, ...guests.all().map(reportOfGuest)].map((peer) => ({
+      ...peer,
+      busySlots: busy.get(peer.id) ?? 0,
+    })),
     keptUploadBytes: state.table.uploads.bytes,
     problems: problemsOf({
       peers,

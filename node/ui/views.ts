@@ -1,6 +1,6 @@
 // What the page and the metrics are made from. Any peer gives these, over HTTP or to a client.
 
-import type { JobState, JobSummary, Story } from '../../scheduler/index.ts'
+import type { ClusterEvent, JobState, JobSummary, Story } from '../../scheduler/index.ts'
 import type { FolderEntry, Page } from '../../storage/index.ts'
 import type { AttemptLog, ClusterStatus, PeerReport } from '../client/types.ts'
 
@@ -16,28 +16,12 @@ export interface Vitals {
 export interface PeerView extends PeerReport {
   /** Absent if it did not answer the master just now. */
   vitals?: Vitals
-  busySlots?: number
   /** How many entries of the log a standby has yet to sync. */
   lag?: number
+  /** How far a voter's clock is ahead of the one that gives the times here. It is 0 if they agree to a second. */
+  clockAheadMs?: number
 }
 
-export interface ClusterEvent {
-  kind: 'elected' | 'joined' | 'returned' | 'restarted' | 'died' | 'left'
-  atMs: number
-  peer: string
-  address: string
-  term?: number
-  cost?: { runningAttempts: number; finishedMaps: number }
-}
-
-/** What one peer has seen since it started, oldest first. */
-export interface ClusterHistory {
-  witness: string
-  sinceMs: number
-  events: ClusterEvent[]
-}
-
-/** Its `error` is only the first line. */
 export type JobRow = Pick<
   JobSummary,
   | 'id'
@@ -70,7 +54,8 @@ export interface Overview extends ClusterStatus {
   /** Some block of the store has no live copy. Only a master knows. */
   hasLostData?: boolean
   peers: PeerView[]
-  history: ClusterHistory
+  /** Oldest first. With no master, it is what the asked peer has of the log, and what it has seen since. */
+  history: { events: ClusterEvent[] }
   /** Only a master knows. */
   jobs?: { counts: Record<JobState, number> }
   /** The tasks that wait only for a slot. */
@@ -82,7 +67,7 @@ export interface JobView {
   /** Parameters may be secret, and the token is not the key. */
   job: JobSummary & { params?: never }
   inputs: Excerpt<string>
-  /** Absent for a job that is too old, or that the master has not seen run. */
+  /** Absent for a job that is too old. */
   story?: Story
 }
 

@@ -1,11 +1,12 @@
 import type { AttemptListener } from '../master/schedule.ts'
-import { type Attempt, takesSlot } from '../master/task-set.ts'
+import type { Attempt } from '../master/task-set.ts'
+import type { Report } from '../protocol.ts'
 import type { JobEvent } from '../table/commands.ts'
 import { taskOf } from '../table/job.ts'
 import type { AttemptId } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 import type { TaskRecord } from '../table/task.ts'
-import type { AttemptSpan, Timings, Unlogged } from './span.ts'
+import type { AttemptSpan, PeerLabel, Timings, Unlogged } from './span.ts'
 
 /** Times one term's attempts. Their spans ride on entries that the log takes anyway, and so reach the standbys. */
 export class SpanRecorder implements AttemptListener {
@@ -14,30 +15,49 @@ export class SpanRecorder implements AttemptListener {
   private readonly stopped: AttemptSpan[] = []
   /** A task may start again before the log has its loss. */
   private readonly interrupted = new WeakSet<TaskRecord>()
+  /** When the attempts that have ended did so, by their workers' word. The news may have waited for a master. */
+  private readonly endedAtMs = new WeakMap<AttemptSpan, number>()
+  /** The attempts of the latest report, which are the ones that the master may adopt. */
+  private reported = new Map<AttemptId, { startMs: number; endMs?: number }>()
 
   constructor(
     private readonly term: number,
     private readonly epochMs: () => number,
+    private readonly labelOf: (peer: string) => PeerLabel | undefined,
   ) {}
 
-  opened(attempt: Attempt, adopted: boolean): void {
+  /** To be called before the master reads the report. */
+  noteReport({ attempts, times }: Report): void {
+    if (!times) return
+    const nowMs = this.epochMs()
+    this.reported = new Map(
+      attempts.map(({ attempt, ending }, at) => {
+        const [begunAgoMs, endedAgoMs] = times.ages[at]
+        return [attempt, { startMs: nowMs - begunAgoMs, endMs: ending && nowMs - endedAgoMs }]
+      }),
+    )
+    for (const { attempt } of attempts) this.noteEnd(attempt)
+  }
+
+  opened(attempt: Attempt): void {
     const task = taskOf(attempt.job, attempt.task)
     const isRerun = task.trouble !== undefined || this.interrupted.has(task)
     const kind = attempt.backup ? 'backup' : isRerun ? 'rerun' : 'first'
-    const startMs = this.epochMs()
+    const startMs = this.reported.get(attempt.id)?.startMs ?? this.epochMs()
     const peer = attempt.worker.peer
     const span: AttemptSpan = {
       attempt: attempt.id,
       job: attempt.job.spec.id,
       task: attempt.task,
       peer,
+      ...this.labelOf(peer),
       kind,
       startMs,
       endMs: startMs,
-      adopted,
     }
     this.running.set(attempt.id, { span, attempt })
     this.untold.add(span)
+    this.noteEnd(attempt.id)
   }
 
   closed(attempt: Attempt): void {
@@ -57,21 +77,21 @@ export class SpanRecorder implements AttemptListener {
   }
 
   unlogged(job: JobId): Unlogged[] {
-    const endMs = this.epochMs()
     const running = [...this.running.values()].map(({ span, attempt: { state } }) => ({
-      span: { ...span, endMs },
+      span: { ...span, endMs: this.endOf(span) },
       running: { counters: state.progress.counters, inputBytes: state.inputBytes },
     }))
     return [...this.stopped.map((span) => ({ span })), ...running].filter(({ span }) => span.job === job)
   }
 
-  /** How many attempts each peer runs, leaving out those that hold no slot. */
-  busySlots(): Map<string, number> {
-    const busy = new Map<string, number>()
-    for (const { span, attempt } of this.running.values()) {
-      if (takesSlot(attempt)) busy.set(span.peer, (busy.get(span.peer) ?? 0) + 1)
-    }
-    return busy
+  private noteEnd(id: AttemptId): void {
+    const span = this.running.get(id)?.span
+    const endMs = this.reported.get(id)?.endMs
+    if (span && endMs !== undefined) this.endedAtMs.set(span, Math.min(endMs, this.endOf(span)))
+  }
+
+  private endOf(span: AttemptSpan): number {
+    return Math.max(span.startMs, this.endedAtMs.get(span) ?? this.epochMs())
   }
 
   private stop(id: AttemptId): void {
@@ -79,7 +99,7 @@ export class SpanRecorder implements AttemptListener {
     if (!span) return
     this.running.delete(id)
     this.untold.delete(span)
-    span.endMs = this.epochMs()
+    span.endMs = this.endOf(span)
     this.stopped.push(span)
   }
 }

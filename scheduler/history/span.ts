@@ -2,8 +2,14 @@ import type { Counters } from '../../jobs/index.ts'
 import type { AttemptId, TaskRef } from '../table/names.ts'
 import type { JobId } from '../table/spec.ts'
 
-/** Where and when an attempt ran, in epoch milliseconds by the master's clock. */
-export interface AttemptSpan {
+/** What a peer was when an attempt began on it. */
+export interface PeerLabel {
+  address?: string
+  role?: 'master' | 'standby' | 'worker' | 'guest'
+}
+
+/** Where and when an attempt ran, in epoch milliseconds by the log's clock. */
+export interface AttemptSpan extends PeerLabel {
   attempt: AttemptId
   job: JobId
   task: TaskRef
@@ -11,8 +17,6 @@ export interface AttemptSpan {
   kind: 'first' | 'backup' | 'rerun'
   startMs: number
   endMs: number
-  /** An earlier master started it, at some time before `startMs`. */
-  adopted: boolean
 }
 
 /** What rides on an entry of the log, about attempts of any job. Only the history reads it. */

@@ -1,10 +1,12 @@
 import type { Loss } from '../table/commands.ts'
 import type { AttemptId, TaskRef } from '../table/names.ts'
 import type { Winner } from '../table/task.ts'
+import { type Absence, absencesIn, type ClusterEvent, insertByTime } from './events.ts'
 import { addFlow, emptyFlow, type Throughput } from './flow.ts'
 import { type AttemptSpan, coarsen, type TimelineBar, type Unlogged } from './span.ts'
 
 const MOST_BARS = 2000
+const MOST_EVENTS = 200
 const MOST_PARTITION_BARS = 128
 const FIRST_GRAIN_MS = 50
 const REASON_LENGTH = 2000
@@ -12,13 +14,29 @@ const ORPHANED = 'no peer has reported it since the failover'
 
 /** How a job ran. Its size does not depend on the job's. */
 export interface Story {
-  /** Set if this peer missed the job's beginning, and knows nothing from before this time. */
+  /** Set if the job began under a version that kept no history, so that nothing is known from before this time. */
   partialSinceMs?: number
   spans: TimelineBar[]
   /** The attempts for which there was no room, even joined. */
   omitted: number
+  /** The elections, departures and returns while it ran, oldest first. */
+  events: ClusterEvent[]
   flow: Throughput
   partitions?: Partitions
+}
+
+export interface TimelineSnapshot {
+  sinceMs: number
+  isWhole: boolean
+  endMs?: number
+  orphans: AttemptSpan[]
+  running: AttemptSpan[]
+  spans: TimelineBar[]
+  events: ClusterEvent[]
+  grainMs: number
+  omitted: number
+  flow: Throughput
+  partitionBytes: [number, number][]
 }
 
 /** What the log has told of one job's attempts. */
@@ -29,7 +47,9 @@ export class JobTimeline {
   private spans: TimelineBar[] = []
   private grainMs = FIRST_GRAIN_MS
   private omitted = 0
-  private readonly flow: Throughput
+  private events: ClusterEvent[] = []
+  private endMs?: number
+  private flow: Throughput
   private readonly partitionBytes = new Map<number, number>()
 
   constructor(
@@ -37,6 +57,35 @@ export class JobTimeline {
     private readonly isWhole: boolean,
   ) {
     this.flow = emptyFlow(sinceMs)
+  }
+
+  static restore(snapshot: TimelineSnapshot): JobTimeline {
+    const { sinceMs, isWhole, orphans, running, partitionBytes, ...plain } = snapshot
+    const timeline = new JobTimeline(sinceMs, isWhole)
+    Object.assign(timeline, plain)
+    for (const span of orphans) timeline.orphans.set(span.attempt, span)
+    for (const span of running) timeline.running.set(span.attempt, span)
+    for (const [index, bytes] of partitionBytes) timeline.partitionBytes.set(index, bytes)
+    return timeline
+  }
+
+  snapshot(): TimelineSnapshot {
+    const { sinceMs, isWhole, endMs, spans, events, grainMs, omitted, flow } = this
+    return {
+      ...{ sinceMs, isWhole, endMs, spans, events, grainMs, omitted, flow },
+      orphans: [...this.orphans.values()],
+      running: [...this.running.values()],
+      partitionBytes: [...this.partitionBytes],
+    }
+  }
+
+  /** A departure from before the job is kept too: it was noticed late, so the peer may have been given tasks. */
+  mark(event: ClusterEvent): void {
+    const { kind, atMs } = event
+    if (kind === 'joined' || atMs > (this.endMs ?? atMs) || (kind === 'elected' && atMs <= this.sinceMs))
+      return
+    insertByTime(this.events, event)
+    if (this.events.length > MOST_EVENTS) this.events.shift()
   }
 
   begin(span: AttemptSpan): void {
@@ -52,6 +101,7 @@ export class JobTimeline {
 
   /** The job has ended, and whatever still ran with it. */
   close(endMs: number): void {
+    this.endMs ??= endMs
     for (const span of this.running.values()) this.add({ ...span, endMs }, 'stopped')
   }
 
@@ -101,19 +151,32 @@ export class JobTimeline {
       if (phase === 'reduce' && running.inputBytes > 0) sizes.set(index, running.inputBytes)
     }
     const shown = [...spans.values()].slice(0, 2 * MOST_BARS)
+    const absences = absencesIn(this.events)
+    for (const bar of shown) bar.endMs = Math.max(bar.startMs, this.trueEnd(bar, absences.get(bar.peer)))
     markReruns(shown, [...this.orphans.values()])
     return {
       partialSinceMs: this.isWhole ? undefined : this.sinceMs,
       spans: shown,
       omitted: this.omitted + spans.size - shown.length,
+      events: this.events,
       flow,
       partitions: summarizePartitions(sizes, reducers),
     }
   }
 
-  /** A master that adopts an attempt cannot tell when it began, but the log may have. */
+  /** The master gives an attempt up some time after its peer has gone, and after an outage much later. */
+  private trueEnd({ attempt, outcome, startMs, endMs }: TimelineBar, absences: Absence[] = []): number {
+    if (outcome !== 'lost' && outcome !== 'stopped') return endMs
+    const { departure } =
+      absences.find(({ departure, untilMs }) => departure.atMs <= endMs && untilMs > startMs) ?? {}
+    const wasSeen = departure?.kind === 'died' || departure?.kind === 'left'
+    if (wasSeen || this.orphans.get(attempt)?.endMs !== endMs) return departure?.atMs ?? endMs
+    return this.events.findLast(({ outage, atMs }) => outage && atMs <= endMs)?.outage?.sinceMs ?? endMs
+  }
+
+  /** The master that began an attempt knew best when and why it did. */
   private withStart(span: AttemptSpan): AttemptSpan {
-    const begun = span.adopted && (this.running.get(span.attempt) ?? this.orphans.get(span.attempt))
+    const begun = this.running.get(span.attempt) ?? this.orphans.get(span.attempt)
     return begun ? { ...begun, endMs: span.endMs } : span
   }
 

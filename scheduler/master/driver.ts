@@ -5,7 +5,9 @@ import { codeOf, type Extent, messageOf } from '../../storage/index.ts'
 import { SchedulerError } from '../errors.ts'
 import type { OutputTarget } from '../files/sink.ts'
 import { sinkOf } from '../files/sinks.ts'
+import { isOnOwnClock, LogClock } from '../history/clock.ts'
 import { SpanRecorder } from '../history/recorder.ts'
+import type { PeerLabel } from '../history/span.ts'
 import type { Story } from '../history/timeline.ts'
 import type { Orders, Report } from '../protocol.ts'
 import { StandingDriver, type StandingHost } from '../standing/driver.ts'
@@ -25,6 +27,8 @@ export interface MasterHost extends Pick<StandingHost, 'era' | 'oldTablesOf'> {
   term: number
   state: ReplicatedState
   fleet: Fleet
+  /** For timelines, which a local run does not keep. */
+  labelOf?(peer: string): PeerLabel
   /** Resolves once the entry is applied. It rejects when the lease is lost. */
   propose(command: TableCommand): Promise<Effects>
   /** Resolves if this peer is still the master. */
@@ -40,6 +44,7 @@ function cautiousEpochMs(): number {
 
 /** Does the I/O of one master's term. */
 export class MasterDriver {
+  readonly clock: LogClock
   private readonly master: Master
   private readonly recorder: SpanRecorder
   private readonly standing: StandingDriver
@@ -52,10 +57,13 @@ export class MasterDriver {
   private readonly deposed = new AbortController()
 
   constructor(private readonly host: MasterHost) {
-    this.recorder = new SpanRecorder(host.term, Date.now)
+    this.clock = new LogClock(host.state.history, host.id)
+    const logTime = (): number => this.clock.now()
+    this.recorder = new SpanRecorder(host.term, logTime, (peer) => host.labelOf?.(peer))
     this.master = new Master(host.id, host.term, host.state.table, host.fleet, this.recorder)
     this.standing = new StandingDriver({
       ...host,
+      logTime,
       propose: (job, event) => this.propose(job, event),
       confirm: () => this.confirm(),
       signal: this.deposed.signal,
@@ -66,6 +74,9 @@ export class MasterDriver {
   }
 
   receive(report: Report): void {
+    const { worker, times } = report
+    if (times && !worker.isGuest) this.clock.compare(worker.peer, times.sentAtMs)
+    this.recorder.noteReport(report)
     this.handle({ type: 'report', report })
   }
 
@@ -122,7 +133,7 @@ export class MasterDriver {
   }
 
   busySlots(): Map<string, number> {
-    return this.recorder.busySlots()
+    return this.master.busySlots()
   }
 
   waitingTasks(): number {
@@ -137,7 +148,8 @@ export class MasterDriver {
   async propose(job: JobId, event: JobEvent): Promise<Effects> {
     // A later term on this same peer must not take this one's proposals for its own.
     this.checkTerm()
-    const command = { ...event, job, atMs: Date.now(), timings: this.recorder.take(event) }
+    const atMs = isOnOwnClock(event) ? Date.now() : this.clock.now()
+    const command = { ...event, job, atMs, timings: this.recorder.take(event) }
     const effects = await this.host.propose(command)
     this.checkTerm()
     this.handle({ type: 'applied', command: { ...command, atMs: cautiousEpochMs() }, effects })

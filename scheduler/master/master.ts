@@ -176,6 +176,12 @@ export class Master {
     return explainUnmet([...heard.values()], needs)
   }
 
+  /** By peer. A worker may hold more attempts than it has slots, and then the rest wait their turn there. */
+  busySlots(): Map<string, number> {
+    const workers = [...this.schedule.workers.all()].filter(({ id }) => !this.fleet.isGone(id))
+    return new Map(workers.map(({ id, slots, freeSlots }) => [id.peer, slots - Math.max(0, freeSlots)]))
+  }
+
   /** How many tasks wait only for a slot. */
   waitingTasks(): number {
     return [...this.schedule.jobs.values()].reduce((sum, job) => sum + job.waitingTasks, 0)

@@ -28,6 +28,8 @@ export interface StandingHost {
   /** In which the store opens owners. */
   era: string
   propose(job: JobId, event: JobEvent): Promise<Effects>
+  /** The time by the clock that dates jobs' endings. */
+  logTime(): number
   /** Resolves if this peer is still the master. */
   confirm(): Promise<unknown>
   /** Earlier runs may have changed the table whose partitions this one replaces. */
@@ -98,7 +100,7 @@ export class StandingDriver {
 
   private async keepWatch(standing: StandingJob): Promise<void> {
     const { spec, run } = standing
-    const [changeCount, startedAtMs] = [this.changeCount, Date.now()]
+    const [changeCount, startedAtMs] = [this.changeCount, this.host.logTime()]
     try {
       const { files, inputHash } = await look(spec, this.host.state.namespace)
       const isNew = inputHash !== run?.inputHash
@@ -108,7 +110,7 @@ export class StandingDriver {
     } catch (error) {
       this.noteObstacle(spec.id, error)
     }
-    const lookMs = Math.min(Math.max(Date.now() - startedAtMs, 0), LONGEST_WAIT_MS)
+    const lookMs = Math.min(Math.max(this.host.logTime() - startedAtMs, 0), LONGEST_WAIT_MS)
     const isInStore = spec.watched.every(({ kind }) => kind === 'store')
     const waitMs = isInStore ? LONGEST_WAIT_MS : pollMs(spec.watched, lookMs)
     // Even a store that changes all the time leaves the master some rest.
@@ -123,9 +125,10 @@ export class StandingDriver {
     const publishing = [...table.running()].flatMap(({ isPublishing, spec }) =>
       isPublishing ? spec.output : [],
     )
+    const nowMs = this.host.logTime()
     const published = table
       .ended()
-      .flatMap(({ endedAt = 0, output }) => (endedAt >= sinceMs && endedAt <= Date.now() ? output : []))
+      .flatMap(({ endedAt = 0, output }) => (endedAt >= sinceMs && endedAt <= nowMs ? output : []))
     return [...publishing, ...published].some(
       (output) => output.kind === 's3' && watched.some((place) => overlap(place, output)),
     )

@@ -12,6 +12,7 @@ import type { Deposit } from './deposits.ts'
 import { Execution } from './execution.ts'
 import { JobFolder } from './job-folder.ts'
 import type { BriefedAssignment, Tools } from './ports.ts'
+import { Stopwatch } from './stopwatch.ts'
 import { type MasterId, WORKER_TICK_MS, Worker, type WorkerEvent, type WorkerInstruction } from './worker.ts'
 
 /** Time enough to answer the last orders, or to reach a new master. */
@@ -43,6 +44,7 @@ export class WorkerDriver {
   /** Resolves when a worker that is leaving may go. */
   private handingOver?: PromiseWithResolvers<void>
   private readonly running = new Map<AttemptId, Running>()
+  private readonly stopwatch = new Stopwatch()
   private readonly folders = new Map<JobId, JobFolder>()
   private readonly ticker = new Ticker(WORKER_TICK_MS, () => this.tick())
   /** The briefings whose choices have been remembered. */
@@ -135,6 +137,7 @@ export class WorkerDriver {
 
   private handle(event: WorkerEvent): void {
     if (this.stopped) return
+    if (event.type === 'update' && event.state.ending) this.stopwatch.stop(event.attempt)
     this.worker.handle(event)
     this.ticksInARow = event.type === 'tick' ? this.ticksInARow + 1 : 0
     this.ticker.setIdle(!this.holdsFiles && this.ticksInARow > IDLE_AFTER_TICKS)
@@ -146,13 +149,16 @@ export class WorkerDriver {
 
   private carryOut(instruction: WorkerInstruction): void {
     switch (instruction.type) {
-      case 'send':
-        this.host.send(instruction.peer, instruction.report)
+      case 'send': {
+        const { peer, report } = instruction
+        this.host.send(peer, { ...report, times: this.stopwatch.read(report.attempts) })
         break
+      }
       case 'start':
         this.start(instruction.assignment)
         break
       case 'stop':
+        this.stopwatch.forget(instruction.attempt)
         this.running.get(instruction.attempt)?.stop.abort()
         break
       case 'wake':
@@ -199,6 +205,7 @@ export class WorkerDriver {
     }
     const folder = this.folders.get(job) ?? new JobFolder(program, this.host)
     this.folders.set(job, folder)
+    this.stopwatch.start(attempt)
     const stop = new AbortController()
     const awaited: Running['awaited'] = new Map()
     const permit: Running['permit'] = { renewal: 0 }

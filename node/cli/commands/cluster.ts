@@ -8,7 +8,7 @@ import { withCluster } from './session.ts'
 
 export async function status(flags: ClusterFlags): Promise<void> {
   const report = await withCluster(flags, (client) => client.status())
-  printResult(report, flags, () => renderStatus(report, Date.now()))
+  printResult(report, flags, () => renderStatus(report))
 }
 
 export async function leave(named: string | undefined, flags: ClusterFlags): Promise<void> {
@@ -32,5 +32,5 @@ export async function takeover(flags: ClusterFlags): Promise<void> {
     note('Took over from the best log in reach. What only the lost voters had committed may be lost.')
     return client.status()
   })
-  printResult(report, flags, () => renderStatus(report, Date.now()))
+  printResult(report, flags, () => renderStatus(report))
 }

@@ -38,7 +38,7 @@ export async function up(count: number, flags: ReportFlags & { slots?: number })
     }
     return launch.settle(client, peers)
   })
-  printResult(status, flags, () => renderStatus(status, Date.now()))
+  printResult(status, flags, () => renderStatus(status))
 }
 
 /** The peers that one `up` has started. Waiting fails when one of them ends, or when their time is over. */

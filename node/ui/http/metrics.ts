@@ -1,3 +1,4 @@
+import { censusOf } from '../../cli/view/census.ts'
 import type { Overview } from '../views.ts'
 
 /** A value that is not known is left out, and never given as 0. */
@@ -11,10 +12,7 @@ export function renderMetrics(overview: Overview): string {
 
 function clusterMetrics(overview: Overview): Metric[] {
   const { master, term, masterSince, survives, peers, problems, jobs, waitingTasks } = overview
-  const states = { alive: 0, suspect: 0, dead: 0, left: 0 }
-  const members = peers.filter(({ role }) => role !== 'guest')
-  for (const { state } of members) states[state]++
-  const alive = peers.filter(({ state }) => state === 'alive')
+  const { members, guests, slots, busySlots } = censusOf(peers)
   const ifMaster = (value: number): Value => (master === null ? undefined : value)
   return [
     ['mrpeer_has_master', 'Whether a master answers this peer', master !== null],
@@ -22,14 +20,10 @@ function clusterMetrics(overview: Overview): Metric[] {
     ['mrpeer_master_since_seconds', 'When the master was elected', ifMaster(masterSince / 1000)],
     ['mrpeer_survives', 'How many more peers can be lost at once', survives],
     ['mrpeer_problems', 'How many problems mrpeer status lists', problems.length],
-    ['mrpeer_peers', "The cluster's peers, without its guests", states],
-    [
-      'mrpeer_guests',
-      'The guests that are in touch with the master',
-      ifMaster(peers.length - members.length),
-    ],
-    ['mrpeer_slots', 'The slots of the live peers', sum(alive.map(({ slots }) => slots))],
-    ['mrpeer_busy_slots', 'Those in use', ifMaster(sum(alive.map(({ busySlots = 0 }) => busySlots)))],
+    ['mrpeer_peers', "The cluster's peers, without its guests", members],
+    ['mrpeer_guests', 'The guests that are in touch with the master', ifMaster(guests)],
+    ['mrpeer_slots', 'The slots of the live peers', slots],
+    ['mrpeer_busy_slots', 'Those in use', ifMaster(busySlots)],
     ['mrpeer_waiting_tasks', 'Tasks that wait only for a slot', waitingTasks],
     ['mrpeer_jobs', 'The jobs that the cluster remembers', jobs?.counts],
   ]
@@ -57,8 +51,4 @@ function render([name, help, value]: Metric): string {
       : [`${name} ${Number(value)}`]
   const type = name.endsWith('_total') ? 'counter' : 'gauge'
   return `# HELP ${name} ${help}.\n# TYPE ${name} ${type}\n${samples.join('\n')}\n`
-}
-
-function sum(values: number[]): number {
-  return values.reduce((total, value) => total + value, 0)
 }

@@ -1,4 +1,8 @@
+import type { ClusterEvent } from '../../../scheduler/index.ts'
 import { formatDuration } from '../../cli/view/format.ts'
+
+/** A shorter time with no master is the election itself, and is not worth a word. */
+const NOTABLE_OUTAGE_MS = 1000
 
 export { formatBytes, formatDuration } from '../../cli/view/format.ts'
 
@@ -17,6 +21,12 @@ export function formatTime(epochMs: number): string {
   const time = date.toTimeString().slice(0, 8)
   if (date.toDateString() === new Date().toDateString()) return time
   return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })}, ${time}`
+}
+
+/** The time with no master before an election, if it was long enough to tell of. */
+export function formatOutage({ atMs, outage }: ClusterEvent): string | undefined {
+  if (!outage || atMs - outage.sinceMs < NOTABLE_OUTAGE_MS) return undefined
+  return `${outage.wasSeen ? '' : 'up to '}${formatDuration(atMs - outage.sinceMs)} with no master`
 }
 
 /** For a style. */

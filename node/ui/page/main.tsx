@@ -82,7 +82,7 @@ function View({
   isLive: boolean
 }): VNode {
   const [job, path] = [place.get('job'), place.get('store')]
-  if (job !== null) return <JobPage key={job} id={job} overview={overview} />
+  if (job !== null) return <JobPage key={job} id={job} />
   if (path !== null) return <StorePage key={path} path={path} isLive={isLive} />
   return <ClusterPage overview={overview} />
 }

@@ -3,7 +3,7 @@
 import type { ClusterStatus } from '../../client/types.ts'
 import { livePeers } from '../../peer/inquiries.ts'
 import type { Mastership, Wiring } from '../../peer/mastership.ts'
-import type { ClusterHistory, Overview, ViewService, Vitals } from '../views.ts'
+import type { Overview, ViewService, Vitals } from '../views.ts'
 import type { OwnViews } from './at-peer.ts'
 import { countJobs, jobViews } from './jobs.ts'
 import { cached, throttled } from './throttle.ts'
@@ -22,26 +22,25 @@ export interface MasterParts extends Wiring {
   status(): Promise<ClusterStatus>
 }
 
-export function masterViews(parts: MasterParts, history: () => ClusterHistory): MasterViews {
+export function masterViews(parts: MasterParts): MasterViews {
   const { cluster, state, mastership } = parts
 
   async function overview(): Promise<Overview> {
     const { scheduler, guests, store } = mastership()
     const [status, vitals] = await Promise.all([parts.status(), askVitals(parts)])
-    const busy = scheduler.busySlots()
     const peers = status.peers.map((peer) => ({
       ...peer,
       vitals: vitals.get(peer.id) ?? guests.get(peer.id)?.vitals,
-      busySlots: busy.get(peer.id) ?? 0,
       lag: cluster.lagOf(peer.id),
+      clockAheadMs: -state.history.leadOf(peer.id),
     }))
     const jobs = countJobs(scheduler)
     return {
       ...status,
-      nowMs: Date.now(),
+      nowMs: scheduler.clock.now(),
       askedPeer: cluster.id,
       peers,
-      history: history(),
+      history: { events: state.history.clusterEvents() },
       jobs,
       hasLostData: store.hasLostData(),
       waitingTasks: scheduler.waitingTasks(),

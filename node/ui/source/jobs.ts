@@ -26,7 +26,7 @@ export function jobViews(
       await master.confirm()
       const job = master.withAllSteps(master.summary(id) ?? refuseUnknownJob(id))
       return {
-        nowMs: Date.now(),
+        nowMs: master.clock.now(),
         job: { ...job, skipped: job.skipped.slice(0, SKIPPED_RECORDS_LISTED) },
         inputs: publicInputs(table.argumentsOf(id)),
         story: master.story(job),

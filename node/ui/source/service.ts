@@ -1,16 +1,15 @@
 // Any peer's way to the views: it asks the master, and says what it knows itself when none answers.
 
-import { type AttemptLogs, taskFilter } from '../../../scheduler/index.ts'
+import { type AttemptLogs, LogClock, taskFilter } from '../../../scheduler/index.ts'
 import type { AttemptLog } from '../../client/types.ts'
 import { codeOf } from '../../errors.ts'
 import { livePeers } from '../../peer/inquiries.ts'
 import { codedError } from '../../peer/links.ts'
 import type { Wiring } from '../../peer/mastership.ts'
 import { statusWithoutMaster, whyNoMaster } from '../../peer/status.ts'
-import type { ClusterHistory, Excerpt, LogsRequest, ViewService } from '../views.ts'
+import type { Excerpt, LogsRequest, Overview, ViewService } from '../views.ts'
 import { type MasterParts, type MasterViews, masterViews } from './at-master.ts'
 import { type OwnViews, ownViews } from './at-peer.ts'
-import { EventLog } from './event-log.ts'
 import { firstLogs } from './logs.ts'
 
 /** Longer than a new master takes to list the store, and short enough for a page that is being watched. */
@@ -24,10 +23,9 @@ interface ViewParts extends MasterParts {
 
 export function viewService(parts: ViewParts): ViewService {
   const { cluster, links } = parts
-  const history = keepEventLog(parts)
   const own = ownViews(parts)
   links.serve('own-views', own)
-  links.serve('master-views', masterViews(parts, history))
+  links.serve('master-views', masterViews(parts))
 
   async function ask<Reply>(call: (master: MasterViews, signal?: AbortSignal) => Promise<Reply>) {
     const timeout = AbortSignal.timeout(WAIT_MS)
@@ -48,7 +46,7 @@ export function viewService(parts: ViewParts): ViewService {
         const status = statusWithoutMaster(parts)
         const vitals = await own.vitals({})
         const peers = status.peers.map((peer) => (peer.id === askedPeer ? { ...peer, vitals } : peer))
-        return { ...status, peers, nowMs: Date.now(), askedPeer, history: history() }
+        return { ...status, peers, askedPeer, ...historyWithoutMaster(parts) }
       }
     },
     job: (request) => ask((master, signal) => master.job(request, signal)),
@@ -58,20 +56,15 @@ export function viewService(parts: ViewParts): ViewService {
   }
 }
 
-function keepEventLog({ cluster, state }: Wiring): () => ClusterHistory {
-  const eventLog = new EventLog()
-  const sinceMs = Date.now()
-  const addressOf = (id: string): string => cluster.member(id)?.address ?? id
-  const noteMaster = (): void =>
-    cluster.master && eventLog.noteMaster(cluster.master, addressOf(cluster.master.id), Date.now())
-  for (const member of cluster.members()) eventLog.noteMember(member, sinceMs)
-  noteMaster()
-  cluster.on('member', (member) => eventLog.noteMember(member, Date.now())).on('master', noteMaster)
-  return () => ({
-    witness: addressOf(cluster.id),
-    sinceMs,
-    events: eventLog.withLostWork(state.history.lostWork()),
-  })
+/** The deaths that have left the cluster without a master cannot be logged yet, and matter most. */
+function historyWithoutMaster({ cluster, state, witness }: Wiring): Pick<Overview, 'nowMs' | 'history'> {
+  const { history } = state
+  const nowMs = new LogClock(history, cluster.id).now()
+  const unlogged = history.events
+    .due(cluster.members(), (run) => witness.departureOf(run, nowMs), nowMs)
+    .filter(({ kind }) => kind === 'died' || kind === 'left')
+  const events = [...history.clusterEvents(), ...unlogged].sort((a, b) => a.atMs - b.atMs)
+  return { nowMs, history: { events } }
 }
 
 /** A peer that does not answer has no logs to give. */

@@ -65,15 +65,31 @@ test('a step shows its time and records, if it has them', () => {
 })
 
 test('the status puts the master first and the problems last', () => {
-  const peer = (id, role) => ({ id, address: `${id}:1`, pid: 7, zone: 'z', slots: 2, role, state: 'alive' })
+  const peer = (id, role) => ({
+    id,
+    address: `${id}:1`,
+    pid: 7,
+    zone: 'z',
+    slots: 2,
+    busySlots: 1,
+    role,
+    state: 'alive',
+  })
   const peers = [peer('a', 'standby'), peer('b', 'master')]
-  const status = { master: 'b', term: 3, masterSince: 0, survives: 1, peers, problems: ['A disk is full.'] }
-  expect(renderStatus(status, 61_000).split('\n')).toEqual([
+  const status = {
+    master: 'b',
+    term: 3,
+    masterForMs: 61_000,
+    survives: 1,
+    peers,
+    problems: ['A disk is full.'],
+  }
+  expect(renderStatus(status).split('\n')).toEqual([
     'Master b:1 for 1 min 1 s (term 3). 2 peers alive; the cluster can lose 1 more.',
     '',
-    'ID  ADDRESS  ROLE     STATE  PID  SLOTS  ZONE',
-    'b   b:1      master   alive  7    2      z',
-    'a   a:1      standby  alive  7    2      z',
+    'ID  ADDRESS  ROLE     STATE  PID  SLOTS  BUSY  ZONE',
+    'b   b:1      master   alive  7    2      1     z',
+    'a   a:1      standby  alive  7    2      1     z',
     '',
     '! A disk is full.',
   ])

@@ -1,5 +1,6 @@
+import { randomBytes } from 'node:crypto'
 import { describe, expect, it } from 'vitest'
-import { EventLog } from '../../../node/ui/source/event-log.ts'
+import { codec } from '../../../election/codec.ts'
 import { JOB, largeJob, recorder } from './large-job.ts'
 
 const sum = (values) => values.reduce((a, b) => a + b, 0)
@@ -51,12 +52,12 @@ describe("a job's story", () => {
     note(0, { type: 'submitted' })
     const [doomed, survivor] = [span('map', 0, 'master', 5, 5), span('map', 1, 'b', 7, 7)]
     note(100, { type: 'started', timings: { term: 1, begun: [doomed, survivor], ended: [] } })
-    const adopted = { ...survivor, adopted: true, startMs: 900, endMs: 950 }
+    const adopted = { ...survivor, startMs: 900, endMs: 950 }
     note(1000, { type: 'started', timings: { term: 2, begun: [adopted], ended: [] } })
     const unlogged = [{ span: adopted, running: { counters: [], inputBytes: 0 } }]
     expect(history.story(JOB, unlogged, 0).spans).toMatchObject([
       { peer: 'master', outcome: 'lost', startMs: 5, endMs: 1000 },
-      { peer: 'b', outcome: 'running', startMs: 7, adopted: false },
+      { peer: 'b', outcome: 'running', startMs: 7 },
     ])
     expect(history.lostWork()).toMatchObject([{ peer: 'master', runningAttempts: 1 }])
 
@@ -75,35 +76,91 @@ describe("a job's story", () => {
     expect(history.story(JOB, [], 0).spans).toMatchObject([{ outcome: 'stopped', count: 1 }])
   })
 
-  it('admits to having missed the beginning, and is kept for twenty ended jobs', () => {
-    const { history, running, note, complete } = recorder()
+  it('ends a lost attempt with its peer, or with the last master if no one saw its peer go', () => {
+    const { history, note, span } = recorder()
+    note(0, { type: 'submitted' })
+    const begun = ['seen', 'unseen', 'later'].map((peer, index) => span('map', index, peer, 5, 5))
+    note(100, { type: 'started', timings: { term: 1, begun, ended: [] } })
+    const tell = (...events) => history.apply({ atMs: events.at(-1).atMs, events, leads: [] })
+    tell(
+      { kind: 'died', peer: 'seen', atMs: 4000 },
+      { kind: 'restarted', peer: 'unseen', run: 'second', atMs: 63_000 },
+      { kind: 'elected', peer: 'unseen', term: 2, atMs: 63_000, outage: { sinceMs: 3000, wasSeen: true } },
+    )
+    const last = { ...begun[2], endMs: 75_000 }
+    const losses = [{ ...last, reason: 'it is gone' }]
+    note(75_000, { type: 'lost', losses, timings: { term: 2, begun: [], ended: [last] } })
+    tell({ kind: 'died', peer: 'later', atMs: 70_000 })
+
+    const ends = history.story(JOB, [], 0).spans.map(({ peer, outcome, endMs }) => [peer, outcome, endMs])
+    expect(ends.sort()).toEqual([
+      ['later', 'lost', 70_000],
+      ['seen', 'lost', 4000],
+      ['unseen', 'lost', 3000],
+    ])
+    const costly = history.clusterEvents().filter(({ cost }) => cost?.runningAttempts === 1)
+    expect(costly.map(({ peer }) => peer)).toEqual(['seen', 'unseen', 'later'])
+  })
+
+  it('admits to having missed the beginning', () => {
+    const { history, complete } = recorder()
     complete('map', 0, 'a', 40, 50)
     expect(history.story(JOB, [], 0).partialSinceMs).toBe(50)
-    const kept = Array.from({ length: 21 }, (_, serial) => {
-      const job = String(serial)
-      running.clear()
-      running.add(job)
-      note(60, { type: 'submitted', job })
-      return history.story(JOB, [], 0) !== undefined
-    })
-    expect(kept.indexOf(false)).toBe(20)
   })
 })
 
-it("the event log puts a master's death before its successor, with what it cost", () => {
-  const eventLog = new EventLog()
-  const see = (id, state, atMs, run = 'first') => eventLog.noteMember({ id, address: id, run, state }, atMs)
-  see('a', 'alive', 0)
-  eventLog.noteMaster({ id: 'a', term: 1, since: 0 }, 'a', 0)
-  see('b', 'alive', 1000)
-  eventLog.noteMaster({ id: 'b', term: 2, since: 60_000 }, 'b', 60_000)
-  see('a', 'suspect', 60_100)
-  see('a', 'dead', 63_000)
-  see('a', 'alive', 70_000, 'second')
-  const costs = [5000, 63_000].map((atMs) => ({ peer: 'a', atMs, runningAttempts: 2, finishedMaps: 3 }))
-  const events = eventLog.withLostWork(costs)
-  expect(events.map(({ peer, kind }) => `${peer} ${kind}`).join()).toBe(
-    'a elected,b joined,a died,b elected,a returned',
-  )
-  expect(events[2].cost).toEqual({ runningAttempts: 2, finishedMaps: 3 })
+describe('a snapshot of the history', () => {
+  function restored(history) {
+    const copy = recorder().history
+    copy.restore(codec.unpack(Buffer.from(codec.pack(history.snapshot()))))
+    return copy
+  }
+
+  /** Each job is one attempt, which fails with the message that `messageOf` gives. */
+  function runJobs({ running, note, span }, count, messageOf) {
+    for (let serial = 0; serial < count; serial++) {
+      const job = String(serial)
+      const ran = { ...span('map', 0, 'a', serial, serial + 1), job }
+      running.add(job)
+      note(serial, { type: 'submitted', job })
+      running.delete(job)
+      const failure = { message: messageOf() }
+      const timings = { term: 1, begun: [], ended: [ran] }
+      note(serial + 1, { type: 'failed', job, attempt: ran.attempt, failure, timings })
+    }
+  }
+
+  it("has a running job's story", () => {
+    const { history, note, span, complete } = recorder()
+    note(0, { type: 'submitted' })
+    complete('reduce', 0, 'a', 0, 10)
+    note(20, { type: 'started', timings: { term: 1, begun: [span('map', 0, 'a', 5, 5)], ended: [] } })
+    const copy = restored(history)
+    const election = { atMs: 30, events: [{ kind: 'elected', peer: 'b', term: 2, atMs: 30 }], leads: [] }
+    for (const each of [history, copy]) each.apply(election)
+    expect(copy.story(JOB, [], 1)).toEqual(history.story(JOB, [], 1))
+    expect(copy.story(JOB, [], 1).spans).toMatchObject([{ outcome: 'done' }, { outcome: 'lost' }])
+  })
+
+  it('has the stories of a thousand small jobs', () => {
+    const rig = recorder()
+    runJobs(rig, 1000, () => 'boom')
+    const copy = restored(rig.history)
+    for (const job of ['0', '999'])
+      expect(copy.story(job, [], 0).spans).toMatchObject([{ outcome: 'failed', reason: 'boom' }])
+  })
+
+  it('drops the oldest stories to stay near a mebibyte', () => {
+    const rig = recorder()
+    runJobs(rig, 1000, () => randomBytes(1500).toString('base64'))
+    expect(codec.pack(rig.history.snapshot()).length).toBeLessThan(1.05 * 2 ** 20)
+    const copy = restored(rig.history)
+    expect(copy.story('0', [], 0)).toBeUndefined()
+    expect(copy.story('600', [], 0).spans).toHaveLength(1)
+  })
+
+  it('is refused if its version is unknown', () => {
+    const { history } = recorder()
+    expect(() => history.restore({ ...history.snapshot(), version: 2 })).toThrow('history has format 2')
+  })
 })

@@ -6,7 +6,10 @@ export const JOB = '0123456789'
 export function recorder() {
   const tasks = { map: [], reduce: [] }
   const running = new Set([JOB])
-  const history = new History({ job: (id) => (running.has(id) ? { steps: [{ tasks }] } : undefined) })
+  const history = new History({
+    job: (id) => (running.has(id) ? { steps: [{ tasks }] } : undefined),
+    running: () => running,
+  })
   const note = (atMs, event, effects = {}) => history.note({ job: JOB, atMs, ...event }, effects)
   const span = (phase, index, peer, startMs, endMs) => {
     const attempt = `${JOB}-${phase}-${index}-1.${index}`
@@ -16,7 +19,6 @@ export function recorder() {
       task: { step: 1, phase, index },
       peer,
       kind: 'first',
-      adopted: false,
       startMs,
       endMs,
     }

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
-import type { ClusterEvent, ClusterHistory } from '../../views.ts'
-import { counted, formatTime } from '../format.ts'
+import type { ClusterEvent } from '../../../../scheduler/index.ts'
+import type { Overview } from '../../views.ts'
+import { counted, formatOutage } from '../format.ts'
 import { Remark } from '../parts.tsx'
 
 const VERBS: Record<ClusterEvent['kind'], string> = {
@@ -10,31 +11,54 @@ const VERBS: Record<ClusterEvent['kind'], string> = {
   restarted: 'restarted',
   died: 'died',
   left: 'left',
+  missing: 'was found missing',
 }
 
-export function History({ events, witness, sinceMs }: ClusterHistory): VNode {
+/** Newest first, under a heading for each day. */
+export function History({ history, master }: Overview): VNode {
+  const days = new Map<string, ClusterEvent[]>()
+  for (const event of history.events.toReversed()) {
+    const day = new Date(event.atMs).toLocaleDateString('en', { dateStyle: 'full' })
+    days.set(day, [...(days.get(day) ?? []), event])
+  }
   return (
     <>
-      <ol class="events">
-        {events.toReversed().map((event) => (
-          <li key={`${event.kind} ${event.peer} ${event.atMs}`} class={event.kind}>
-            <time>{formatTime(event.atMs)}</time>
-            <span>
-              <b>{event.address}</b> {VERBS[event.kind]}
-              {event.term !== undefined && `, term ${event.term}`}
-              <small>{describeCost(event)}</small>
-            </span>
-          </li>
+      <div class="events">
+        {[...days].map(([day, events]) => (
+          <section key={day}>
+            <h3 class="day">{day}</h3>
+            <ol>
+              {events.map((event) => (
+                <Line key={`${event.kind} ${event.peer} ${event.atMs}`} {...event} />
+              ))}
+            </ol>
+          </section>
         ))}
-      </ol>
-      <Remark>
-        As {witness} has seen it since it started, at {formatTime(sinceMs)}.
-      </Remark>
+      </div>
+      {!master && <Remark>With no master, this is only what this peer knows.</Remark>}
     </>
   )
 }
 
-function describeCost({ kind, cost }: ClusterEvent): string {
+function Line(event: ClusterEvent): VNode {
+  const { kind, atMs, address, term } = event
+  const date = new Date(atMs)
+  return (
+    <li class={kind}>
+      <time dateTime={date.toISOString()}>{date.toTimeString().slice(0, 8)}</time>
+      <span>
+        <b>{address}</b> {VERBS[kind]}
+        {term !== undefined && `, term ${term}`}
+        <small>{describeCost(event)}</small>
+      </span>
+    </li>
+  )
+}
+
+function describeCost(event: ClusterEvent): string {
+  const { kind, cost } = event
+  const outage = formatOutage(event)
+  if (outage) return `After ${outage}.`
   if (!cost) return kind === 'died' ? 'No lost work is on record.' : ''
   const lost = [
     cost.finishedMaps > 0 && counted(cost.finishedMaps, 'finished map'),

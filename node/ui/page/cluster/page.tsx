@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { censusOf } from '../../../cli/view/census.ts'
 import type { Overview } from '../../views.ts'
 import { counted, formatDuration } from '../format.ts'
 import { Figure, Panel } from '../parts.tsx'
@@ -20,35 +21,31 @@ export function ClusterPage({ overview }: { overview: Overview }): VNode {
       <div class="columns">
         <Jobs {...overview} />
         <Panel title="History">
-          <History {...overview.history} />
+          <History {...overview} />
         </Panel>
       </div>
     </>
   )
 }
 
-function Figures({ master, term, masterSince, survives, peers, nowMs }: Overview): VNode {
-  const alive = peers.filter(({ state }) => state === 'alive')
-  const standbys = alive.filter(({ role }) => role === 'standby').length
-  const guests = alive.filter(({ role }) => role === 'guest').length
-  const missing = peers.filter(({ state }) => state === 'suspect' || state === 'dead').length
-  const slots = alive.reduce((sum, peer) => sum + peer.slots, 0)
-  const busy = alive.reduce((sum, peer) => sum + (peer.busySlots ?? 0), 0)
+function Figures({ master, term, masterForMs = 0, survives, peers }: Overview): VNode {
+  const { members, standbys, guests, slots, busySlots } = censusOf(peers)
+  const missing = members.suspect + members.dead
   const address = peers.find(({ id }) => id === master)?.address
   return (
     <div class="figures">
       <Figure label="Master" value={address ?? 'none'} tone={master ? undefined : 'bad'}>
-        {master ? `term ${term}, for ${formatDuration(nowMs - masterSince)}` : 'work waits for one'}
+        {master ? `term ${term}, for ${formatDuration(masterForMs)}` : 'work waits for one'}
       </Figure>
       <Figure label="Can lose" value={counted(survives, 'peer')} tone={survives > 0 ? 'good' : 'warn'}>
         {survives > 0 ? 'at once, and go on' : 'it has no margin'}
       </Figure>
-      <Figure label="Peers" value={`${alive.length - guests} alive`}>
+      <Figure label="Peers" value={`${members.alive} alive`}>
         {master && counted(standbys, 'standby')}
         {guests > 0 && `, and ${counted(guests, 'guest')}`}
         {missing > 0 && <span class="bad">{`${master ? ', ' : ''}${missing} missing`}</span>}
       </Figure>
-      <Figure label="Slots" value={master ? `${busy} of ${slots}` : slots}>
+      <Figure label="Slots" value={master ? `${busySlots} of ${slots}` : slots}>
         {master ? 'in use' : 'their use is not known'}
       </Figure>
     </div>

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { Overview, PeerView } from '../../views.ts'
-import { counted, formatBytes } from '../format.ts'
+import { counted, formatBytes, formatDuration } from '../format.ts'
 import { Badge, Bar } from '../parts.tsx'
 
 const CARDS_SHOWN = 24
 const NEARLY_FULL = 0.9
+const NOTABLE_SKEW_MS = 5000
 
 export function Peers({ peers, askedPeer, isRelayed, master }: Overview): VNode {
   const [showsAll, setShowsAll] = useState(false)
@@ -41,7 +42,7 @@ function Card({
   servesPage: boolean
   hasMaster: boolean
 }): VNode {
-  const { id, address, pid, zone, role, state, slots, busySlots, lag, vitals } = peer
+  const { id, address, pid, zone, role, state, slots, busySlots, lag, clockAheadMs = 0, vitals } = peer
   const standing = state !== 'alive' ? state : hasMaster && !vitals && role !== 'guest' ? 'silent' : role
   const used = vitals ? 1 - vitals.disk.freeBytes / vitals.disk.totalBytes : 0
   const isBusyKnown = vitals && busySlots !== undefined
@@ -54,6 +55,12 @@ function Card({
       <p>
         {[`pid ${pid}`, zone && `zone ${zone}`, servesPage && 'serves this page'].filter(Boolean).join(' · ')}
       </p>
+      {Math.abs(clockAheadMs) >= NOTABLE_SKEW_MS && (
+        <p class="warn">
+          Its clock is {formatDuration(Math.abs(clockAheadMs))} {clockAheadMs > 0 ? 'ahead of' : 'behind'} the
+          times here.
+        </p>
+      )}
       <dl>
         <dt>Slots</dt>
         <dd>

@@ -2,7 +2,6 @@ import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import type { Story, TimelineBar } from '../../../../scheduler/index.ts'
 import { taskNameOfAttempt } from '../../../../scheduler/table/names.ts'
-import type { Overview } from '../../views.ts'
 import { counted, formatDuration, formatTime } from '../format.ts'
 import { Verbatim } from '../names.tsx'
 import { Panel, Remark } from '../parts.tsx'
@@ -33,11 +32,10 @@ const OUTCOMES: Record<TimelineBar['outcome'], string> = {
 interface AttemptsProps {
   story: Story
   period: Period
-  overview: Overview
   onTask(task: string): void
 }
 
-export function Attempts({ story, period, overview, onTask }: AttemptsProps): VNode {
+export function Attempts({ story, period, onTask }: AttemptsProps): VNode {
   const { spans, omitted, partialSinceMs } = story
   const [attempt, setAttempt] = useState<string>()
   const chosen = spans.find((span) => span.attempt === attempt)
@@ -59,31 +57,25 @@ export function Attempts({ story, period, overview, onTask }: AttemptsProps): VN
 
   return (
     <Panel title="Attempts" aside={legend}>
-      <Timeline spans={spans} period={period} overview={overview} chosen={chosen} onChoose={choose} />
-      {chosen && (
-        <Chosen span={chosen} address={overview.peers.find(({ id }) => id === chosen.peer)?.address} />
-      )}
+      <Timeline story={story} period={period} chosen={chosen} onChoose={choose} />
+      {chosen && <Chosen span={chosen} />}
       <Remark>
         {!chosen && 'Choose an attempt, by a click or the arrow keys, for its story and its log. '}
         {spans.some(({ count }) => count > 1) && 'Attempts that are alike and close in time share a bar. '}
-        {spans.some(({ adopted }) => adopted) &&
-          'A bar that fades in began under an earlier master, at a time that is not known. '}
         {omitted > 0 && `There is no room for ${counted(omitted, 'attempt')}. `}
-        {partialSinceMs !== undefined &&
-          `This master knows nothing from before ${formatTime(partialSinceMs)}.`}
+        {partialSinceMs !== undefined && `Nothing is known from before ${formatTime(partialSinceMs)}.`}
       </Remark>
     </Panel>
   )
 }
 
-function Chosen({ span, address = span.peer }: { span: TimelineBar; address?: string }): VNode {
-  const { count, phase, kind, outcome, startMs, endMs, adopted, reason } = span
+function Chosen({ span }: { span: TimelineBar }): VNode {
+  const { count, phase, kind, outcome, startMs, endMs, reason, address = span.peer } = span
   return (
     <div class="chosen" aria-live="polite">
       <b>{count > 1 ? counted(count, `${phase} attempt`) : taskNameOfAttempt(span.attempt)}</b> on {address}:{' '}
       {KINDS[kind]}
-      {OUTCOMES[outcome]}, {adopted && 'at least '}
-      {formatDuration(endMs - startMs)} from {formatTime(startMs)}
+      {OUTCOMES[outcome]}, {formatDuration(endMs - startMs)} from {formatTime(startMs)}
       {reason && (
         <pre>
           <Verbatim>{reason}</Verbatim>

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import type { JobSummary } from '../../../../scheduler/index.ts'
-import type { Overview } from '../../views.ts'
 import { formatNumber, formatTime } from '../format.ts'
 import { Name, Path, Verbatim } from '../names.tsx'
 import { Awaited, Badge, Panel, Remark, Table } from '../parts.tsx'
@@ -20,7 +19,7 @@ import { Steps } from './steps.tsx'
 const RUNNING_MS = 500
 const ENDED_MS = 5000
 
-export function JobPage({ id, overview }: { id: string; overview: Overview }): VNode {
+export function JobPage({ id }: { id: string }): VNode {
   const [hasEnded, setEnded] = useState(false)
   const polled = usePoll('job', { id }, hasEnded ? ENDED_MS : RUNNING_MS)
   useEffect(() => setEnded(polled.value?.job.endedAt !== undefined), [polled.value])
@@ -67,7 +66,7 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
       )}
       {story ? (
         <>
-          <Attempts story={story} period={period} overview={overview} onTask={setTask} />
+          <Attempts story={story} period={period} onTask={setTask} />
           <div class="columns">
             <Rates flow={story.flow} period={period} />
             {!job.pipeline && (
@@ -76,9 +75,7 @@ export function JobPage({ id, overview }: { id: string; overview: Overview }): V
           </div>
         </>
       ) : (
-        !job.standing && (
-          <Remark>The master has no record of how this job ran, so there is no timeline.</Remark>
-        )
+        !job.standing && <Remark>This job’s timeline is no longer kept.</Remark>
       )}
       {job.skipped.length > 0 && <Skipped {...job} />}
       <div class="columns">

@@ -1,28 +1,25 @@
 import type { VNode } from 'preact'
-import type { TimelineBar } from '../../../../scheduler/index.ts'
+import type { ClusterEvent, Story, TimelineBar } from '../../../../scheduler/index.ts'
 import { taskNameOfAttempt } from '../../../../scheduler/table/names.ts'
-import type { ClusterEvent, Overview } from '../../views.ts'
-import { percent } from '../format.ts'
+import { formatOutage, percent } from '../format.ts'
 import { Badge } from '../parts.tsx'
 import { Axis, fractionAt, type Period } from './axis.tsx'
-import { type Lane, layOut } from './lanes.ts'
+import { type Lane, layOut, whoWas } from './lanes.ts'
 
 const ROW_PX = 16
 const TALLEST_LANE_PX = 96
 
 interface TimelineProps {
-  spans: TimelineBar[]
+  story: Story
   period: Period
-  overview: Overview
   chosen?: TimelineBar
   onChoose(span: TimelineBar): void
 }
 
 export function Timeline(props: TimelineProps): VNode {
-  const { spans, period, overview, chosen, onChoose } = props
-  const order = overview.peers.map(({ id }) => id)
-  const lanes = layOut(spans).sort((a, b) => order.indexOf(a.peer) - order.indexOf(b.peer))
-  const events = overview.history.events.filter(({ atMs }) => atMs > period.startMs && atMs <= period.endMs)
+  const { story, period, chosen, onChoose } = props
+  const { spans, events } = story
+  const lanes = layOut(spans)
 
   function onKeyDown(event: KeyboardEvent): void {
     const next = neighbour(
@@ -51,37 +48,47 @@ export function Timeline(props: TimelineProps): VNode {
       onClick={onClick}
     >
       {lanes.map((lane) => (
-        <PeerLane key={lane.peer} {...props} lane={lane} events={events} />
+        <PeerLane key={lane.peer} {...props} lane={lane} />
       ))}
       <Axis {...period} />
       <div class="failovers">
         {events
           .filter(({ kind }) => kind === 'elected')
-          .map(({ atMs, term }) => (
-            <i
-              key={atMs}
-              class={atMs - period.startMs > period.endMs - atMs ? 'late' : ''}
-              style={{ left: percent(fractionAt(period, atMs)) }}
-            >
-              <span>failover, term {term}</span>
-            </i>
+          .map((election) => (
+            <Failover key={election.term} election={election} period={period} />
           ))}
       </div>
     </div>
   )
 }
 
-function PeerLane(props: TimelineProps & { lane: Lane; events: ClusterEvent[] }): VNode {
-  const { lane, events, period, overview, chosen } = props
-  const peer = overview.peers.find(({ id }) => id === lane.peer)
+/** The time with no master is a gap that ends at the election. */
+function Failover({ election, period }: { election: ClusterEvent; period: Period }): VNode {
+  const { atMs, term, outage } = election
+  const [from, to] = [outage?.sinceMs ?? atMs, atMs].map((ms) => fractionAt(period, ms))
+  const gap = formatOutage(election)
+  return (
+    <>
+      <div class="outage" style={{ left: percent(from), right: percent(1 - to) }} />
+      <span style={{ left: percent(to), translate: `-${percent(to)}` }}>
+        failover, term {term}
+        {gap && `, after ${gap}`}
+      </span>
+    </>
+  )
+}
+
+function PeerLane({ lane, story, period, chosen }: TimelineProps & { lane: Lane }): VNode {
+  const events = story.events.filter(({ peer }) => peer === lane.peer)
+  const { addresses, roles, fate } = whoWas(lane, events)
   const rowPx = Math.min(ROW_PX, TALLEST_LANE_PX / lane.rows.length)
-  const deaths = events.filter(({ peer, kind }) => peer === lane.peer && kind === 'died')
+  const deaths = events.filter(({ kind }) => kind === 'died')
   return (
     <div class="lane">
       <div class="who">
-        {peer?.address ?? lane.peer.slice(0, 12)}
-        {peer && peer.state !== 'alive' && <Badge>{peer.state}</Badge>}
-        {peer?.role === 'master' && <Badge>master</Badge>}
+        {addresses.join(', then ') || lane.peer.slice(0, 12)}
+        {fate && <Badge>{fate}</Badge>}
+        <small>{roles.join(', then ')}</small>
       </div>
       <div class="track" style={{ height: `${rowPx * lane.rows.length}px`, '--row': `${rowPx}px` }}>
         {lane.rows.flatMap((row, at) =>
@@ -93,7 +100,7 @@ function PeerLane(props: TimelineProps & { lane: Lane; events: ClusterEvent[] })
               tabIndex={-1}
               aria-selected={span === chosen}
               aria-label={`${taskNameOfAttempt(span.attempt)}, ${span.outcome}`}
-              class={`span ${span.phase} ${span.kind} ${span.outcome} ${span.adopted ? 'adopted' : ''} ${span.count > 1 ? 'joined' : ''}`}
+              class={`span ${span.phase} ${span.kind} ${span.outcome} ${span.count > 1 ? 'joined' : ''}`}
               style={{
                 top: `${at * rowPx}px`,
                 left: percent(fractionAt(period, span.startMs)),

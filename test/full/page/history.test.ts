@@ -1,0 +1,143 @@
+// Outages, deaths and failovers on the page, in clusters whose clocks differ by minutes.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { Sandbox, until } from '../../support/sandbox.ts'
+import { openBrowser, shows } from './browser.ts'
+
+const OUTAGE_MS = 2000
+/** For the delay of a message on a busy machine. */
+const SLACK_MS = 1500
+const PRELOAD = new URL('../../e2e/preload/skewed-clock.mjs', import.meta.url)
+const PIPELINE = `import { appendFileSync, existsSync } from 'node:fs'
+  import { definePipeline } from 'mrpeer'
+  export default definePipeline(async (p) => {
+    const { dir } = p.params
+    await p.read().map((line) => {
+      appendFileSync(dir + '/begun', '.')
+      while (!existsSync(dir + '/gate')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)
+      return line
+    }).write()
+  })`
+
+let browser
+beforeAll(async () => {
+  browser = await openBrowser()
+})
+afterAll(() => browser?.close())
+
+describe.each([
+  { aheadMs: 300_000, words: 'ahead of' },
+  { aheadMs: -300_000, words: 'behind' },
+])("when the standbys' clocks are five minutes $words the master's", ({ aheadMs, words }) => {
+  const box = new Sandbox()
+  const env = { NODE_OPTIONS: `--import=${PRELOAD}`, CLOCK_AHEAD_MS: String(aheadMs) }
+  let first
+  let id
+  afterAll(() => box.close())
+
+  async function open(peer, hash = '') {
+    const url = new URL((await box.ok(['ui'])).stdout.trim())
+    ;[, url.host] = await until('its page', () => /status page is on (\S+);/.exec(peer.stderr))
+    await browser.page.goto(`${url}${hash}`)
+    return async (path) =>
+      await fetch(new URL(`${path}${path.includes('?') ? '&' : '?'}${url.searchParams}`, url))
+  }
+
+  it('an outage is a gap, and times and durations stay true', async () => {
+    const { page, panel, look } = browser
+    first = await box.startPeer()
+    const client = await box.connect()
+    await box.master(client)
+    const [victim, survivor] = await Promise.all([box.startPeer({ env }), box.startPeer({ env })])
+    expect((await box.settled(client)).master).toBe(first.id)
+    const get = await open(survivor)
+    await shows(panel('Peers'), new RegExp(`(clock is [45] min \\d+ s ${words}.*){2}`, 's'))
+
+    for (const name of 'abc') box.write(`in/${name}`, `${name.repeat(999)}\n`)
+    box.write('begun', '')
+    const submittedMs = Date.now()
+    id = await client.submit(box.write('held.ts', PIPELINE), {
+      input: box.path('in'),
+      output: box.path('out'),
+      params: { dir: box.dir },
+      splitBytes: 1000,
+      backupTasks: false,
+    })
+    await until('every map to begin', () => box.read('begun').length === 3)
+    await expect.poll(async () => (await client.job(id)).maps.attempts).toBe(3)
+    await shows(page.locator('.figures'), /3 of 3\s+in use/)
+    await look('skewed-cluster')
+
+    await Promise.all([first.kill(), victim.kill()])
+    const killedMs = Date.now()
+    await shows(panel('History'), /died.*died.*only what this peer knows/s)
+    box.write('gate', '')
+    await sleep(OUTAGE_MS)
+    const restartedMs = Date.now()
+    await box.startPeer({ dir: victim.dir, env })
+    const job = await client.wait(id)
+    const tookMs = Date.now() - submittedMs
+
+    for (const ms of [job.endedAt - job.submittedAt, job.pipeline.steps[0].durationMs]) {
+      expect(ms).toBeGreaterThan(OUTAGE_MS)
+      expect(ms).toBeLessThan(tookMs + SLACK_MS)
+    }
+    const { story } = await (await get(`/api/job?id=${id}`)).json()
+    const { atMs: electedMs, outage } = story.events.find(({ kind }) => kind === 'elected')
+    expect(Math.abs(outage.sinceMs - killedMs)).toBeLessThan(restartedMs - killedMs)
+    expect(electedMs - outage.sinceMs).toBeGreaterThan(OUTAGE_MS)
+    const early = story.spans.filter(({ phase, startMs }) => phase === 'map' && startMs < outage.sinceMs)
+    expect(early.map(({ outcome }) => outcome).sort()).toEqual(['done', 'lost', 'lost'])
+    for (const { peer, outcome, endMs } of early) {
+      const death = story.events.find((event) => event.kind === 'died' && event.peer === peer)
+      if (outcome === 'lost') expect(endMs).toBe(death.atMs)
+      else expect(endMs).toBeLessThan(electedMs - OUTAGE_MS / 2)
+    }
+
+    await shows(
+      panel('History'),
+      /became master, term \d+\s+After [\d.]+ s with no master.*came back.*died\s+It cost.*died\s+It cost.*became master/s,
+    )
+    await look('history')
+    expect((await box.ok(['status'])).stdout).toMatch(/^Master \S+ for [\d.]+ s /)
+    await page.getByRole('link', { name: 'held' }).click()
+    await shows(panel('Attempts'), /failover, term \d+, after [\d.]+ s with no master/)
+    expect((await page.locator('.outage').first().boundingBox()).width).toBeGreaterThan(20)
+    await look('outage')
+  })
+
+  it('History and the timeline outlive a restart of every peer', async () => {
+    const { page, panel, look } = browser
+    const stopped = box.livePeers
+    await Promise.all(stopped.map((peer) => peer.kill()))
+    const [peer] = await Promise.all([
+      box.startPeer({ dir: first.dir }),
+      ...stopped.map(({ dir }) => box.startPeer({ dir, env })),
+    ])
+    await box.settled(await box.connect())
+
+    await open(peer)
+    await shows(
+      panel('History'),
+      new RegExp(
+        `\\w+day, \\w+ \\d+, 20\\d\\d.*restarted.*${first.address} died\\s+It cost .*running attempt`,
+        's',
+      ),
+    )
+    const lines = await panel('History').getByText('became master').allInnerTexts()
+    const terms = lines.map((line) => Number(/term (\d+)/.exec(line)[1]))
+    expect(terms).toEqual(terms.toSorted((a, b) => b - a))
+    await look('history-restarted')
+
+    await page.getByRole('link', { name: 'held' }).click()
+    await shows(page.locator('.who', { hasText: first.address }), /dead\s+master/)
+    expect(await panel('Attempts').innerText()).not.toContain(peer.address)
+    expect(await page.locator('.death').count()).toBe(2)
+    await page.emulateMedia({ colorScheme: 'dark' })
+    await page.setViewportSize({ width: 360, height: 720 })
+    await look('outage-narrow')
+    await page.setViewportSize({ width: 1280, height: 800 })
+    await page.emulateMedia({ colorScheme: 'light' })
+  })
+})
