@@ -3,13 +3,14 @@
 import { constants } from 'node:os'
 import { Explained, Refusal } from '../engine/faults.ts'
 import { InputError } from '../formats/errors.ts'
+import type { Script } from './query.ts'
 import { SqlError } from './session.ts'
 
 const FILES_NAMED = 3
 const NO_SPACE = [constants.errno.ENOSPC, constants.errno.EDQUOT]
 
 /** `files` are those that the attempt was reading. */
-export function explainFailure(error: unknown, files: string[]): unknown {
+export function explainFailure(error: unknown, files: string[], params: Script['params']): unknown {
   if (error instanceof InputError) return new InputError(inSqlTerms(error.message))
   if (!(error instanceof SqlError)) return error
   const { kind, errno } = error
@@ -22,8 +23,18 @@ export function explainFailure(error: unknown, files: string[]): unknown {
     return new Refusal(
       `${error.message.split('\n')[0]}; this part of the query cannot spill, so raise --memory${place}`,
     )
-  const message = `${kind} error: ${error.message}${place}`
+  const message = `${kind} error: ${namingParameters(error.message, params)}${place}`
   return kind === 'IO' ? new Explained(message) : new Refusal(message)
+}
+
+/** DuckDB quotes a parameter's value. Its name helps the user more, and may be shown where the value may not. */
+function namingParameters(message: string, params: Script['params']): string {
+  let named = message
+  for (const [name, value] of params) {
+    if (typeof value !== 'string' || value === '') continue
+    for (const quote of `"'`) named = named.split(quote + value + quote).join(`the value of $${name}`)
+  }
+  return named
 }
 
 /** The readers' messages name a job's options, as in `csv({ header: true })`. */

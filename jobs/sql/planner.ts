@@ -15,7 +15,7 @@ import { explainFailure } from './failures.ts'
 import { readPlan } from './plan/read.ts'
 import { Uncuttable } from './plan/relation.ts'
 import { standIn } from './plan/stand-in.ts'
-import type { Script } from './query.ts'
+import { type Script, spellsOut } from './query.ts'
 import { type ReadScript, type Rewritten, readScript, type TableUse, viewName } from './script/read.ts'
 import type { TableSpec } from './script/readers.ts'
 import { Session, SqlError } from './session.ts'
@@ -54,11 +54,10 @@ export function planQuery(planning: Planning): Promise<QueryStep> {
       const read = await readScript(script, sealed)
       const around = { attempt, access: accessTo(task.files, attempt), session }
       const tables: Cutter['tables'] = []
-      for (const { spec, schema, name } of read.tables)
-        tables.push({
-          name: schema ? spec.paths.join(', ') : name,
-          table: await planning.openTable(spec, around),
-        })
+      for (const { spec, schema, name } of read.tables) {
+        const paths = spellsOut(script, spec.paths) ? spec.paths.join(', ') : 'a computed path'
+        tables.push({ name: schema ? paths : name, table: await planning.openTable(spec, around) })
+      }
       if (!read.isExplained && !planning.isExplained) {
         const withRecipes = async (step: QueryStep): Promise<QueryStep> => {
           if (!attempt.choices) return step
@@ -78,7 +77,7 @@ export function planQuery(planning: Planning): Promise<QueryStep> {
       )
     }),
   ).catch((error) => {
-    throw explainFailure(namingParameters(error, script), [])
+    throw explainFailure(error, [], script.params)
   })
 }
 
@@ -217,19 +216,6 @@ class Planner {
       return use.schema ? [`CREATE SCHEMA ${quoted(use.schema)}`, view] : [view]
     })
   }
-}
-
-/** DuckDB has put each parameter's value in its place, so its errors quote only that. */
-function namingParameters(error: unknown, { params }: Script): unknown {
-  if (!(error instanceof SqlError)) return error
-  for (const [name, value] of params) {
-    if (
-      typeof value === 'string' &&
-      [`"${value}"`, `'${value}'`].some((text) => error.message.includes(text))
-    )
-      error.message += `\n  That is the value of $${name}`
-  }
-  return error
 }
 
 function blaming(statement: Rewritten, prefixBytes = 0): (error: unknown) => never {

@@ -38,6 +38,12 @@ export interface Query extends Script {
   localSlots?: number
 }
 
+/** A path that a script does not spell out may come from a parameter, so the status page must not show it. */
+export function spellsOut({ text, session, tables }: Script, paths: string[]): boolean {
+  const written = [text, ...session, ...tables.flat()]
+  return paths.every((path) => written.some((each) => each.includes(path)))
+}
+
 export function toQueryBundle(query: Query): string {
   return HEADER + JSON.stringify(query)
 }

@@ -10,9 +10,9 @@ import {
   type Entries,
   type ExplainTask,
   type PackedPackages,
-  type Query,
   type Results,
   sourceFilesOf,
+  spellsOut,
   type TaskRunner,
   toQueryBundle,
 } from '../../jobs/index.ts'
@@ -115,12 +115,6 @@ export async function draftJob(
     ownFiles,
     ingredients: [...ownFiles, ...(readsFiles ? [] : inputs)],
   }
-}
-
-/** A path that a query does not spell out has been computed, and perhaps from a parameter. */
-function spellsOut({ text, session, tables }: Query, paths: string[]): boolean {
-  const written = [text, ...session, ...tables.flat()]
-  return paths.every((path) => written.some((each) => each.includes(path)))
 }
 
 /** A file comes before a built-in of its name, but a folder, such as that job's output, does not. */

@@ -150,14 +150,14 @@ export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: n
   return step
 }
 
-function filesRead({ splits }: PlannedStep, { files }: JobSpec): FilesRead | undefined {
+function filesRead({ splits }: PlannedStep, { files, hasPrivateInputs }: JobSpec): FilesRead | undefined {
   const pieces = splits.flatMap((split) => ('pieces' in split ? split.pieces : []))
   const read = [...new Set(pieces.map(({ file }) => files[file]))]
   if (read.length === 0) return undefined
   return {
     count: read.length,
     bytes: read.reduce((total, { size }) => total + size, 0),
-    names: read.slice(0, FILES_NAMED).map(({ name }) => name),
+    names: hasPrivateInputs ? [] : read.slice(0, FILES_NAMED).map(({ name }) => name),
   }
 }
 

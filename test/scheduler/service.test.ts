@@ -38,6 +38,7 @@ test('a deposed master tells of a job that has ended, but not of one that runs, 
     {
       confirm: () => Promise.reject(new Error('deposed')),
       untilOver: async () => {},
+      withAllSteps: (summary) => summary,
       summary: (id) => summaries[id],
     },
     new ReplicatedState(),

@@ -203,7 +203,7 @@ describe('CSV', () => {
       ...TINY,
       params: { day: '28/12/2025' },
     }).catch((e) => e)
-    expect(error.message).toContain('That is the value of $day')
+    expect(error.message).toContain('format: the value of $day')
     expect(error.report.maps.total).toBe(0)
   })
 

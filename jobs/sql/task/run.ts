@@ -57,6 +57,7 @@ export async function runQueryTask(task: QueryTask, attempt: AttemptContext): Pr
     throw explainFailure(
       error,
       files.map((file) => access.files[file].name),
+      task.options.params,
     )
   } finally {
     // DuckDB read these itself. Reading a byte refuses one that has changed meanwhile, which also explains any failure.

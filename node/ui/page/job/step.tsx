@@ -2,7 +2,7 @@ import { Fragment, type VNode } from 'preact'
 import type { Skew, StepSummary } from '../../../../scheduler/index.ts'
 import { type StepRow, stepMs } from '../../../cli/view/outline.ts'
 import { describeSkew } from '../../../cli/view/skew.ts'
-import { formatBytes, formatNumber, formatStepTime } from '../format.ts'
+import { counted, formatBytes, formatNumber, formatStepTime } from '../format.ts'
 import { Name, Path, Verbatim } from '../names.tsx'
 import { Badge, Bar } from '../parts.tsx'
 
@@ -85,7 +85,9 @@ function Inputs({ files, parents = [], onParent }: StepSummary & Links): VNode |
           <Path>{name}</Path>
         </Fragment>
       ))}
-      {files && `${more(files.count - files.names.length)} (${formatBytes(files.bytes)})`}
+      {files &&
+        (files.names.length > 0 ? more(files.count - files.names.length) : counted(files.count, 'file'))}
+      {files && ` (${formatBytes(files.bytes)})`}
       {parents.slice(0, MOST_PARENTS_NAMED).map((parent, at) => (
         <Fragment key={parent}>
           {(files || at > 0) && ', '}
