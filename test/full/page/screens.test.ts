@@ -128,6 +128,7 @@ describe('the status page', () => {
     const json = {
       nowMs: endMs,
       story,
+      inputs: { items: [], total: 0 },
       job: { ...large, submittedAt: 0, endedAt: endMs, maps: phase(99_000), reduces: phase(1000) },
     }
     await page.route('**/api/job?id=large', (route) => route.fulfill({ json }))
