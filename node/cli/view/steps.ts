@@ -61,7 +61,8 @@ function inputsOf({ files, parents = [] }: StepReport): string {
   const listed = (names: (string | number)[], count: number): string =>
     names.join(', ') + (count > names.length ? ` and ${count - names.length} more` : '')
   return [
-    files && `${listed(files.names, files.count)} (${formatBytes(files.bytes)})`,
+    files &&
+      `${files.names.length > 0 ? listed(files.names, files.count) : plural(files.count, 'file')} (${formatBytes(files.bytes)})`,
     parents.length > 0 &&
       `${parents.length > 1 ? 'steps' : 'step'} ${listed(parents.slice(0, MOST_PARENTS_NAMED), parents.length)}`,
   ]

@@ -45,6 +45,7 @@ it('finds the third of 63 jobs, which failed, and opens its log at the end', asy
     splitBytes: 7,
     reducers: 0,
     maxAttempts: 2,
+    backupTasks: false,
   })
   // Jobs that are cancelled at once fill the list sooner than ones that run.
   for (let count = 3; count < 63; count++)
@@ -73,8 +74,8 @@ it('finds the third of 63 jobs, which failed, and opens its log at the end', asy
   const scrollOf = (pre) => [pre.scrollTop > 0, pre.scrollHeight - pre.scrollTop - pre.clientHeight < 2]
   expect(await panel('Logs').locator('pre').first().evaluate(scrollOf)).toEqual([true, true])
   await look('failed-log')
-  await panel('Logs').getByRole('searchbox').fill('Map 14')
-  await expect.poll(logs).toEqual(['map 14'])
+  await panel('Logs').getByRole('searchbox').fill('Map 9')
+  await expect.poll(logs).toEqual(['map 9'])
   await panel('Logs').getByRole('searchbox').fill('shuffle')
   await shows(panel('Logs'), 'names no task')
 
