@@ -25,6 +25,7 @@ import type { MapStatus } from '../table/step.ts'
 import type { WorkerId } from '../table/task.ts'
 import { type CopyInstruction, IncomingCopies } from './copies.ts'
 import { type Deposit, IncomingDeposits, type OrdersId } from './deposits.ts'
+import { HandOver } from './hand-over.ts'
 import { KeptOutputs } from './kept-outputs.ts'
 import type { BriefedAssignment, PendingRequest } from './ports.ts'
 import { StepRequests } from './step-requests.ts'
@@ -32,10 +33,6 @@ import { StepRequests } from './step-requests.ts'
 export const WORKER_TICK_MS = 200
 /** An idle worker only has to show that it is there. */
 const IDLE_REPORT_MS = 3000
-/** A spot machine's notice and Kubernetes' grace period are 30 s, in which the peer must also give up its vote. */
-export const HAND_OVER_MS = 20_000
-/** Long enough for an election. With no master for longer, as when the voters have all stopped, no one will take the outputs. */
-export const HAND_OVER_SILENCE_MS = 3000
 
 /** One term of one master of one cluster. */
 export interface MasterId {
@@ -101,9 +98,7 @@ export class Worker {
   private reuseBudgetBytes?: number
   private link?: LinkSpeed
   private readonly instructions: WorkerInstruction[] = []
-  private isLeaving = false
-  /** While it waits to leave: for how long it has, and how long ago it last had orders. */
-  private handOver?: { waitedMs: number; silentMs: number }
+  private readonly handOver = new HandOver(() => this.instructions.push({ type: 'may-leave' }))
   private evicted: Eviction[] = []
   private following?: MasterId & { obeyed: number }
   private serial = 0
@@ -126,7 +121,7 @@ export class Worker {
 
   /** Why it cannot take a guest's deposit, if it cannot. */
   refusalOf(deposit: Deposit): string | undefined {
-    return this.isLeaving ? 'it is stopping' : this.deposits.refusalOf(deposit)
+    return this.handOver.isLeaving ? 'it is stopping' : this.deposits.refusalOf(deposit)
   }
 
   handle(event: WorkerEvent): void {
@@ -137,7 +132,8 @@ export class Worker {
         this.reuseBudgetBytes = event.reuseBudgetBytes ?? this.reuseBudgetBytes
         this.quietMs += WORKER_TICK_MS
         this.hasNews ||= !this.following?.obeyed || this.quietMs >= (isBusy ? this.reportMs : IDLE_REPORT_MS)
-        this.waitToLeave()
+        this.hasNews ||= this.handOver.isWaiting
+        this.handOver.tick(WORKER_TICK_MS)
         break
       }
       case 'master':
@@ -173,11 +169,11 @@ export class Worker {
         this.hasNews ||= event.isWhole
         break
       case 'leave':
-        this.leave()
+        this.handOver.begin(!this.kept.isEmpty)
+        this.hasNews = true
         break
       case 'stay':
-        this.endHandOver()
-        this.isLeaving = false
+        this.handOver.cancel()
         this.hasNews = true
     }
   }
@@ -194,7 +190,7 @@ export class Worker {
         platform: this.platform,
         attempts: reportsOf(this.attempts.values()),
         copies: this.copies.reports(),
-        isLeaving: this.isLeaving,
+        isLeaving: this.handOver.isLeaving,
         mapStatuses: [...this.jobs].flatMap(([job, steps]) =>
           [...steps].map(([step, { mapStatuses }]): [JobId, number, number] => [
             job,
@@ -266,8 +262,7 @@ export class Worker {
       if (!this.attempts.has(assignment.attempt)) this.start({ ...assignment, assignedIn })
     for (const answer of orders.answers) this.answer(answer)
     for (const [attempt, renewal] of orders.renewals ?? []) this.renew(attempt, renewal)
-    if (this.handOver) this.handOver.silentMs = 0
-    if (orders.mayLeave) this.endHandOver()
+    this.handOver.noteOrders(orders)
   }
 
   private startCopy(order: CopyOrder): void {
@@ -275,27 +270,6 @@ export class Worker {
     this.stepsOf(order.job)
     if (this.copies.admit(order)) this.instructions.push({ type: 'copy', order })
     else this.hasNews = true
-  }
-
-  private leave(): void {
-    this.isLeaving = this.hasNews = true
-    this.handOver ??= { waitedMs: 0, silentMs: 0 }
-    if (this.kept.isEmpty) this.endHandOver()
-  }
-
-  /** The master answers each report of a worker that is leaving, so silence means that there is none. */
-  private waitToLeave(): void {
-    const { handOver } = this
-    if (!handOver) return
-    this.hasNews = true
-    handOver.waitedMs += WORKER_TICK_MS
-    handOver.silentMs += WORKER_TICK_MS
-    if (handOver.waitedMs >= HAND_OVER_MS || handOver.silentMs >= HAND_OVER_SILENCE_MS) this.endHandOver()
-  }
-
-  private endHandOver(): void {
-    if (this.handOver) this.instructions.push({ type: 'may-leave' })
-    this.handOver = undefined
   }
 
   private dropUnused({ jobs }: Orders): void {

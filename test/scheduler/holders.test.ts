@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest'
 import { takesSlot } from '../../scheduler/master/task-set.ts'
-import { HAND_OVER_MS, HAND_OVER_SILENCE_MS } from '../../scheduler/worker/worker.ts'
+import { HAND_OVER_MS, HAND_OVER_SILENCE_MS } from '../../scheduler/worker/hand-over.ts'
 import { simulateHolders } from '../sim/holders.ts'
 import { PipelineRig } from './pipeline-rig.ts'
 import { idOf, Rig } from './rig.ts'

@@ -13,7 +13,6 @@ const BALANCER = 'storage/repair/balancer.ts'
 const COPIES = 'scheduler/master/copies.ts'
 const COPY_POLICY = 'scheduler/master/copy-policy.ts'
 const PROPOSALS = 'scheduler/master/proposals.ts'
-const WORKER = 'scheduler/worker/worker.ts'
 export const SHARING = 'scheduler/master/sharing.ts'
 
 /** These only cost work or time, which a storm cannot tell from its own faults. `--holders` can. */
@@ -56,7 +55,7 @@ export const HOLDER_MUTANTS: Mutant[] = [
     'holders.length === 1 && source.isLeaving',
   ],
   ['holders: a leaver waits for its copies', COPIES, ' || this.trafficOf(leaver).outgoing.size > 0', ''],
-  ['holders: a leaver is let go', WORKER, 'if (orders.mayLeave) this.endHandOver()', ''],
+  ['holders: a leaver is let go', 'scheduler/worker/hand-over.ts', 'if (mayLeave) this.end()', ''],
 ]
 
 const PAXOS = 'election/founding/paxos.ts'
