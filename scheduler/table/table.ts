@@ -248,8 +248,7 @@ export class Table {
     if (!standing || !mayBegin(standing, run))
       return { refusal: { ok: false, code: 'FAILED', message: 'the run is not due' } }
     // A file was replaced after the master had listed it. The run stays due, and the master lists its input again.
-    const extents = pinnedBy(given.files).flatMap((file) => file.extents)
-    if (!extents.every(({ block }) => this.namespace.isWanted(block)))
+    if (!this.namespace.canHold(pinnedBy(given.files)))
       return {
         refusal: { ok: false, code: 'NOT_FOUND', message: 'its input changed as it was about to begin' },
       }

@@ -65,10 +65,15 @@ export class Namespace {
     const owner = this.owners.open.get(id)
     if (!owner) return closed()
     const blocks = blocksOf(files)
-    if (!blocks.every((block) => this.isWanted(block))) return collected()
+    if (!this.areWanted(blocks)) return collected()
     for (const block of blocks) owner.held.add(block)
     this.refer(blocks, 1)
     return DONE
+  }
+
+  /** Whether `hold` would take the files now, for a caller that has yet to open their owner. */
+  canHold(files: StoredFile[]): boolean {
+    return this.areWanted(blocksOf(files))
   }
 
   release(id: string, files: StoredFile[]): void {
@@ -255,6 +260,10 @@ export class Namespace {
     }
   }
 
+  private areWanted(blocks: string[]): boolean {
+    return blocks.every((block) => this.isWanted(block))
+  }
+
   private abandon(id: string): void {
     if (!this.owners.open.get(id)?.kept) this.close(id)
   }
@@ -272,7 +281,7 @@ export class Namespace {
     const fitting = fitBelow(target.value, files)
     if (!fitting.ok) return fitting
     const blocks = blocksOfNamed(files)
-    if (!blocks.every((block) => this.isWanted(block))) return collected()
+    if (!this.areWanted(blocks)) return collected()
     this.refer(blocks, 1)
     this.detach(target.value)
     this.root.attach(target.value, tree.value)
