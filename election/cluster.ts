@@ -126,6 +126,11 @@ export class Cluster<Command, Result> extends EventEmitter<ClusterEvents> {
     return this.participant.clusterId
   }
 
+  /** The clusters that takeovers have replaced with this one. */
+  get ancestors(): string[] {
+    return this.participant.ancestors
+  }
+
   /** Why a peer that relies on discovery is in no cluster yet. */
   get obstacle(): string | undefined {
     return this.participant.obstacle

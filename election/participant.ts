@@ -85,6 +85,11 @@ export class Participant<Command, Result> {
     return this.affiliation.cluster?.id
   }
 
+  /** The clusters that takeovers have replaced with this one. */
+  get ancestors(): string[] {
+    return this.affiliation.cluster?.ancestors ?? []
+  }
+
   /** Why a peer that relies on discovery is in no cluster yet. */
   get obstacle(): string | undefined {
     return this.affiliation.newcomer?.obstacle
@@ -190,6 +195,8 @@ export class Participant<Command, Result> {
     const hasMaster = this.master !== undefined
     this.membership.tick(hasMaster)
     this.addressBook.tick(hasMaster)
+    for (const { id, address } of this.replica.missingVoters)
+      if (address) this.membership.presumeDead(id, address)
   }
 
   private receive(message: Message): void {

@@ -5,7 +5,7 @@ import { Requests } from './lease/requests.ts'
 import { Applier } from './log/applier.ts'
 import { Log } from './log/log.ts'
 import type { Saved } from './log/saved.ts'
-import type { StateMachine } from './types.ts'
+import type { StateMachine, Voter } from './types.ts'
 import { Reconfigurer } from './voters/reconfigurer.ts'
 import { RosterKeeper } from './voters/roster.ts'
 
@@ -48,6 +48,12 @@ export class Replica<Command, Result> {
    */
   get mayBeVoter(): boolean {
     return this.voters.includes(this.context.id) || this.lease.mayCampaign()
+  }
+
+  /** On the master: see `Reconfigurer.missing`. */
+  get missingVoters(): Voter[] {
+    const missing = this.lease.leader ? this.reconfigurer.missing : []
+    return this.rosterKeeper.roster.voters.filter(({ id }) => missing.includes(id))
   }
 
   /** Acts on all that has happened since the last call. */

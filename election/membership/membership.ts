@@ -89,6 +89,14 @@ export class Membership {
     this.context.gossip({ type: 'member', member })
   }
 
+  /** The view starts empty, so after a restart of every peer no one would know of one that has not come back. */
+  presumeDead(id: string, address: string): void {
+    if (this.context.view.get(id)) return
+    // Whatever the peer says of itself outranks this incarnation.
+    const unknown = { run: '', incarnation: 0, host: '', zone: '', pid: 0, slots: 0, home: null }
+    this.learn({ ...unknown, id, address, state: 'dead' })
+  }
+
   probe(id: string): void {
     if (id !== this.context.id) this.prober.probe(id)
   }

@@ -7,6 +7,8 @@ import { nextChange } from './next-change.ts'
 
 /** Runs on the master. It appends the change of voters that `nextChange` names, whenever that is safe. */
 export class Reconfigurer {
+  /** The voters that the master keeps for want of others, though it has heard nothing of them since it started. */
+  missing: string[] = []
   private readonly context: Context
   private readonly log: Log
   private lastRun = { inputs: '', atMs: 0 }
@@ -57,6 +59,8 @@ export class Reconfigurer {
     // claim and crashed before using it, and then its partner could never go on alone.
     const isStalePair = pairHome !== null && term !== leader.term && ids.every(isReady)
     const voters = change.voters ?? (isStalePair ? { ids, pairHome } : undefined)
+    const isFinal = !voters && ids.every((voter) => isReady(voter) || !view.get(voter))
+    this.missing = isFinal ? ids.filter((voter) => !view.get(voter)) : []
     if (!voters) return
     log('info', `The voters are now ${voters.ids.join(', ')}${voters.pairHome ? ', as a pair' : ''}`)
     leader.append([{ kind: 'voters', voters }])

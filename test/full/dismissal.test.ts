@@ -4,6 +4,7 @@ import { expect, it } from 'vitest'
 import { sandbox } from '../e2e/fixtures.ts'
 import { freePorts } from '../support/ports.ts'
 import { until } from '../support/sandbox.ts'
+import { startMachines } from './machines.ts'
 
 const stateOf = async (client, { id }) => (await client.status()).peers.find((peer) => peer.id === id)?.state
 
@@ -48,4 +49,22 @@ it('dismissing the holder of the last copy says so, and destroys nothing', async
   expect((await box.ok(['leave', holder.id])).stderr).toMatch(/no live copy.*mrpeer fs check/)
   await box.startPeer({ dir: holder.dir })
   await expect.poll(() => client.fs.check()).toMatchObject({ lost: [], underReplicated: [] })
+})
+
+it('a voter that has not come back from a restart of every peer is listed as dead, and can be dismissed', async () => {
+  const box = sandbox()
+  const machines = await startMachines(box, 3)
+  const [victim, ...others] = machines
+  const restart = ({ options, peer, address }) =>
+    box.startPeer({ ...options, dir: peer.dir, args: ['--listen', address] })
+  await Promise.all(machines.map(({ peer }) => peer.kill()))
+  await Promise.all(others.map(restart))
+  await others[0].untilStatus('its name', ({ problems }) =>
+    problems.join().includes(`mrpeer leave ${victim.peer.id}`),
+  )
+
+  await others[0].json('leave', victim.address)
+  expect((await others[0].json('status')).peers).toHaveLength(2)
+  await restart(victim)
+  await others[0].untilWhole(3)
 })
