@@ -38,7 +38,7 @@ async function expectOldJobs(box, client) {
       expect(stderr).toContain('The cluster was upgraded while the job ran; submit the job again')
       expect(code).toBe(1)
     } else {
-      expect(await client.job(id)).toEqual(shownToday(reports[id]))
+      expect(await client.job(id)).toEqual({ ...shownToday(reports[id]), inputs: [], params: {} })
     }
     expect(await client.logs(id)).toMatchObject(logs[id])
   }
