@@ -122,6 +122,8 @@ export interface JobReport
   extends Omit<JobSummary, 'output' | 'cleared' | 'counters'>,
     Pick<JobArguments, 'inputs' | 'omitted'> {
   params: Record<string, string>
+  /** While it runs: the time now by the cluster's clock, which gave its other times. */
+  reportedAt?: number
   /** The output's path as the user gave it. */
   output?: string
   counters: Record<string, number>

@@ -21,7 +21,7 @@ export class Witness {
   private readonly endings = new RecentMap<Departure>(REMEMBERED)
   /** The runs of the members that are alive or suspect, by id. */
   private readonly live = new Map<string, string>()
-  private term?: number
+  private master?: { term: number; run?: string }
 
   constructor(
     private readonly cluster: PeerCluster,
@@ -69,11 +69,16 @@ export class Witness {
     else this.live.delete(id)
   }
 
+  /** A dead master is believed in for a while, but its term ended with it. */
   private noteMaster(): void {
-    const term = this.cluster.master?.term
-    if (this.term !== undefined) this.noteEnding(subjectOf(this.term), 'left')
-    if (term !== undefined) this.endings.delete(subjectOf(term))
-    this.term = term
+    const { master } = this.cluster
+    if (this.master) {
+      const { term, run = '' } = this.master
+      const death = this.endings.get(run)
+      this.noteEnding(subjectOf(term), 'left', death ? performance.now() - death.atMs : 0)
+    }
+    if (master) this.endings.delete(subjectOf(master.term))
+    this.master = master && { term: master.term, run: this.live.get(master.id) }
   }
 
   /** A peer that stops in good order may be suspected before its farewell comes. */

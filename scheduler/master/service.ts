@@ -31,7 +31,10 @@ export interface Submission extends Omit<JobSpec, 'files'>, Paths {
 }
 
 /** All that is known of a job. It is only for those who hold the cluster key. */
-export type JobRecord = JobSummary & JobArguments
+export interface JobRecord extends JobSummary, JobArguments {
+  /** While it runs: the time now by the clock that gave its other times, which may not agree with the reader's. */
+  reportedAt?: number
+}
 
 export interface WatchedJob extends JobRecord {
   /** The files of output that waits to be fetched, which spares the client a request for them. */
@@ -71,7 +74,8 @@ export function jobService(master: MasterDriver, { table, namespace }: Replicate
   }
 
   function recordOf(summary: JobSummary): JobRecord {
-    return { ...summary, ...table.argumentsOf(summary.id) }
+    const running = table.job(summary.id) && { reportedAt: master.clock.now() }
+    return { ...summary, ...table.argumentsOf(summary.id), ...running }
   }
 
   function known(id: JobId): JobRecord {

@@ -35,7 +35,7 @@ export function renderJob(job: JobReport, now: number, { withArguments = false }
         '  ',
       ),
     ),
-    ...section('Steps', job.pipeline ? stepLines(job.pipeline, now) : []),
+    ...section('Steps', job.pipeline ? stepLines(job.pipeline, job.reportedAt ?? now) : []),
     ...section('Counters', table(counted, '  ')),
     ...section('Skipped records', skippedLines(skipped)),
     ...section('Notices', noticeLines(counters)),
@@ -128,8 +128,8 @@ function headline(job: JobReport, now: number): string {
   return `Job ${job.id} (${safeName(job.name)}) ${verbs[job.state]} ${elapsed(job, now)}`
 }
 
-function elapsed({ submittedAt, endedAt }: JobReport, now: number): string {
-  return formatDuration((endedAt ?? now) - submittedAt)
+function elapsed({ submittedAt, endedAt, reportedAt }: JobReport, now: number): string {
+  return formatDuration((endedAt ?? reportedAt ?? now) - submittedAt)
 }
 
 function phaseSummary({ done, total, running, attempts }: PhaseReport): string {

@@ -1,8 +1,9 @@
 // Outages, deaths and failovers on the page, in clusters whose clocks differ by minutes.
 
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { afterAll, beforeAll, describe, expect, it } from 'vitest'
-import { Sandbox, until } from '../../support/sandbox.ts'
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
+import { ROOT, Sandbox, until } from '../../support/sandbox.ts'
 import { openBrowser, shows } from './browser.ts'
 
 const OUTAGE_MS = 2000
@@ -26,6 +27,54 @@ beforeAll(async () => {
 })
 afterAll(() => browser?.close())
 
+/** Opens a peer's page, and gives a function that fetches from it. */
+async function open(box, peer) {
+  const { token } = (await box.ok(['ui', '--json'])).json()
+  const [, host] = await until('its page', () => /status page is on (\S+);/.exec(peer.stderr))
+  const urlOf = (path, query) => `http://${host}${path}?${new URLSearchParams({ ...query, token })}`
+  await browser.page.goto(urlOf('/'))
+  return (path, query) => fetch(urlOf(path, query))
+}
+
+/** A job whose last map and all of whose reduces wait at their gates. */
+function submitGated(box, client, name, tasks) {
+  for (let file = 0; file < tasks; file++) box.write(`${name}/in/${file}`, `w${file}\n`.padEnd(1000, '\n'))
+  box.write(`${name}/journal`, '')
+  box.write(`${name}/map-gate`, String(tasks - 1))
+  box.write(`${name}/reduce-gate`, '0')
+  return client.submit(join(ROOT, 'test/e2e/jobs/gated.ts'), {
+    input: box.path(name, 'in'),
+    output: box.path(name, 'out'),
+    params: { dir: box.path(name), reducers: String(tasks) },
+    reducers: tasks,
+    splitBytes: 1000,
+    backupTasks: false,
+  })
+}
+
+it('shows no more slots in use than there are, when the survivors of a failover hold more attempts', async () => {
+  const box = new Sandbox()
+  onTestFinished(() => box.close())
+  const client = await box.startCluster(3)
+  await (await box.master(client)).kill()
+  const running = async (id, phase, count) =>
+    until(`${count} ${phase}`, async () => (await client.job(id))[phase].running === count)
+
+  // One job's reduces wait on both peers with no slot, and then want one that another job has taken.
+  const first = await submitGated(box, client, 'first', 2)
+  await running(first, 'reduces', 2)
+  const second = await submitGated(box, client, 'second', 1)
+  await until('its map', () => box.read('second/journal'))
+  box.write('first/map-gate', '9')
+  await until('the maps', async () => (await client.job(first)).maps.done === 2)
+  await Promise.all([running(first, 'reduces', 2), running(second, 'maps', 1)])
+
+  const get = await open(box, box.livePeers[0])
+  await shows(browser.page.locator('.figures'), /2 of 2\s+in use/)
+  expect(await (await get('/metrics')).text()).toMatch(/^mrpeer_slots 2$.*^mrpeer_busy_slots 2$/ms)
+  expect((await box.ok(['status'])).stdout.match(/alive +\d+ +1 +1/g)).toHaveLength(2)
+})
+
 describe.each([
   { aheadMs: 300_000, words: 'ahead of' },
   { aheadMs: -300_000, words: 'behind' },
@@ -36,14 +85,6 @@ describe.each([
   let id
   afterAll(() => box.close())
 
-  async function open(peer, hash = '') {
-    const url = new URL((await box.ok(['ui'])).stdout.trim())
-    ;[, url.host] = await until('its page', () => /status page is on (\S+);/.exec(peer.stderr))
-    await browser.page.goto(`${url}${hash}`)
-    return async (path) =>
-      await fetch(new URL(`${path}${path.includes('?') ? '&' : '?'}${url.searchParams}`, url))
-  }
-
   it('an outage is a gap, and times and durations stay true', async () => {
     const { page, panel, look } = browser
     first = await box.startPeer()
@@ -51,7 +92,7 @@ describe.each([
     await box.master(client)
     const [victim, survivor] = await Promise.all([box.startPeer({ env }), box.startPeer({ env })])
     expect((await box.settled(client)).master).toBe(first.id)
-    const get = await open(survivor)
+    const get = await open(box, survivor)
     await shows(panel('Peers'), new RegExp(`(clock is [45] min \\d+ s ${words}.*){2}`, 's'))
 
     for (const name of 'abc') box.write(`in/${name}`, `${name.repeat(999)}\n`)
@@ -68,6 +109,7 @@ describe.each([
     await expect.poll(async () => (await client.job(id)).maps.attempts).toBe(3)
     await shows(page.locator('.figures'), /3 of 3\s+in use/)
     await look('skewed-cluster')
+    expect((await box.ok(['job', id], { env })).stdout).toMatch(/^Job .* for (?!0\.0)[\d.]+ s$/m)
 
     await Promise.all([first.kill(), victim.kill()])
     const killedMs = Date.now()
@@ -83,7 +125,7 @@ describe.each([
       expect(ms).toBeGreaterThan(OUTAGE_MS)
       expect(ms).toBeLessThan(tookMs + SLACK_MS)
     }
-    const { story } = await (await get(`/api/job?id=${id}`)).json()
+    const { story } = await (await get('/api/job', { id })).json()
     const { atMs: electedMs, outage } = story.events.find(({ kind }) => kind === 'elected')
     expect(Math.abs(outage.sinceMs - killedMs)).toBeLessThan(restartedMs - killedMs)
     expect(electedMs - outage.sinceMs).toBeGreaterThan(OUTAGE_MS)
@@ -117,7 +159,7 @@ describe.each([
     ])
     await box.settled(await box.connect())
 
-    await open(peer)
+    await open(box, peer)
     await shows(
       panel('History'),
       new RegExp(
