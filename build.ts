@@ -92,21 +92,21 @@ async function buildCommand(): Promise<void> {
   }
 }
 
-/** The compiler takes longer than all the rest, so it runs only when its input has changed. */
+function runTool(name: string, args: string[]): Promise<unknown> {
+  return promisify(execFile)(`node_modules/.bin/${name}`, args)
+}
+
+/** The compiler takes seconds, so it runs only when its input has changed. Imported under tsx, it would take three times as long. */
 async function compileKernels(): Promise<void> {
   const modifiedMs = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0
   const sources = ['build.ts', ...(await readdir('jobs/kernels')).map((name) => `jobs/kernels/${name}`)]
   if (sources.every((source) => modifiedMs(source) < modifiedMs(KERNELS))) return
-  const { main } = await import('assemblyscript/asc')
-  const { error } = await main(['jobs/kernels/index.ts', '-o', KERNELS, ...KERNEL_FLAGS], {
-    stderr: process.stderr,
-  })
-  if (error) throw error
+  await runTool('asc', ['jobs/kernels/index.ts', '-o', KERNELS, ...KERNEL_FLAGS])
 }
 
 /** Keeps only the declarations that the entries lead to. The others name packages that users do not have. */
 async function declareTypes(): Promise<void> {
-  await promisify(execFile)('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'])
+  await runTool('tsc', ['-p', 'tsconfig.types.json'])
   const reached = new Set(['node/index', 'jobs/testing'].map((entry) => resolve(`dist/types/${entry}.d.ts`)))
   for (const file of reached) {
     const imports = (await readFile(file, 'utf8')).matchAll(/['"](\.[^'"]+)\.ts['"]/g)
@@ -117,9 +117,9 @@ async function declareTypes(): Promise<void> {
   }
 }
 
-await compileKernels()
 await rm('dist', { recursive: true, force: true })
 await Promise.all([
+  compileKernels(),
   declareTypes(),
   buildCommand(),
   build({ ...common, entryPoints: ['node/cli/start.ts'], outfile: 'dist/mrpeer.js', format: 'esm' }),

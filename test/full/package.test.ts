@@ -2,7 +2,7 @@
 
 import { execFileSync } from 'node:child_process'
 import { cpSync, existsSync, mkdirSync, readdirSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { publint } from 'publint'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { Command, ROOT, Sandbox } from '../support/sandbox.ts'
@@ -45,6 +45,11 @@ async function shell(folder, ...argv) {
 
 const install = (folder, ...args) => shell(folder, 'npm', 'install', '--prefer-offline', ...args)
 
+function installInProject(source) {
+  box.write(`project-${source}/package.json`, '{ "type": "module" }')
+  return install(`project-${source}`, source === 'git' ? gitUrl : tarball)
+}
+
 /** Runs a job on two peers of that installation, and `more` while they are up. */
 async function expectToRunJobs(folder, mrpeer, more) {
   box.write(`${folder}/job.ts`, JOB)
@@ -60,6 +65,20 @@ async function expectToRunJobs(folder, mrpeer, more) {
   }
 }
 
+/**
+ * The project's lockfile names no registry, so npm would read the list of every package's versions to find its tarball.
+ * That takes longer than the build, and this file installs the build's tools three times.
+ */
+async function addTarballsToLockfile() {
+  const registry = (await shell(repository, 'npm', 'config', 'get', 'registry')).trim().replace(/\/$/, '')
+  const lockfile = JSON.parse(box.read('repository/package-lock.json'))
+  for (const [path, entry] of Object.entries(lockfile.packages).filter(([path]) => path)) {
+    const name = entry.name ?? path.split('node_modules/').at(-1)
+    entry.resolved = `${registry}/${name}/-/${basename(name)}-${entry.version}.tgz`
+  }
+  box.write('repository/package-lock.json', JSON.stringify(lockfile))
+}
+
 // A repository of the files as they are now, so that work not yet committed is tested too.
 beforeAll(async () => {
   const listed = execFileSync('git', ['ls-files', '-coz', '--exclude-standard'], {
@@ -69,6 +88,7 @@ beforeAll(async () => {
   for (const file of listed.split('\0').filter((file) => file && existsSync(join(ROOT, file)))) {
     cpSync(join(ROOT, file), join(repository, file))
   }
+  await addTarballsToLockfile()
   await shell(repository, 'git', 'init')
   await shell(repository, 'git', 'add', '.')
   await shell(
@@ -84,6 +104,7 @@ beforeAll(async () => {
   )
   await shell(repository, 'npm', 'pack', '--prefer-offline', '--pack-destination', box.dir)
   tarball = box.path(readdirSync(box.dir).find((name) => name.endsWith('.tgz')))
+  await installInProject('tarball')
 }, 300_000)
 
 afterAll(() => box.close())
@@ -91,6 +112,10 @@ afterAll(() => box.close())
 it('has nothing for publint to remark on', async () => {
   const { messages } = await publint({ pkgDir: repository, pack: false, level: 'warning' })
   expect(messages).toEqual([])
+})
+
+it('carries the notices of the packages that it bundles', () => {
+  expect(box.read('project-tarball/node_modules/mrpeer/dist/THIRD-PARTY-NOTICES.txt')).toMatch(/^libp2p \d/m)
 })
 
 it.each(['tarball', 'git'])('installs globally from %s', async (source) => {
@@ -103,9 +128,8 @@ it.each(['tarball', 'git'])(
   'installs as a dependency from %s, with only esbuild and DuckDB',
   async (source) => {
     const folder = `project-${source}`
-    box.write(`${folder}/package.json`, '{ "type": "module" }')
     box.write(`${folder}/program.js`, PROGRAM)
-    await install(folder, source === 'git' ? gitUrl : tarball)
+    if (source === 'git') await installInProject(source)
     const installed = readdirSync(box.path(folder, 'node_modules')).filter((name) => !name.startsWith('.'))
     expect(installed).toEqual(['@duckdb', '@esbuild', 'detect-libc', 'esbuild', 'mrpeer'])
     await expectToRunJobs(folder, box.path(folder, 'node_modules/.bin/mrpeer'), async () => {
@@ -118,9 +142,7 @@ it.each([
   ['nodenext', ['--types', 'node', '--typeRoots', join(ROOT, 'node_modules/@types'), '--lib', 'es2023']],
   ['preserve', ['--skipLibCheck']],
 ])('has types that hold under --module %s', async (module, flags) => {
-  box.write('typed/package.json', '{ "type": "module" }')
-  cpSync(join(ROOT, 'test/full/typed-program.ts'), box.path('typed/program.ts'))
-  await install('typed', tarball)
+  cpSync(join(ROOT, 'test/full/typed-program.ts'), box.path('project-tarball/typed.ts'))
   const tsc = [join(ROOT, 'node_modules/.bin/tsc'), '--strict', '--noEmit', '--module', module, ...flags]
-  expect(await shell('typed', ...tsc, 'program.ts')).toBe('')
+  expect(await shell('project-tarball', ...tsc, 'typed.ts')).toBe('')
 })
