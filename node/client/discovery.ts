@@ -21,9 +21,14 @@ export class ClientDiscovery {
     this.mdns = new Mdns({ key, identity: network.identity, announced: () => undefined })
   }
 
+  /** Rejects if the port cannot be had. */
+  open(): Promise<void> {
+    return this.mdns.useInterfaces(searchedIps())
+  }
+
   /** Resolves once a peer has answered. */
   async find(): Promise<void> {
-    await this.mdns.useInterfaces(searchedIps())
+    await this.open()
     for (let queries = 0; queries < MOST_QUERIES; queries++) {
       await sleep(ANSWER_MS)
       if (this.mdns.addresses().length > 0) return
@@ -48,7 +53,7 @@ export class ClientDiscovery {
   }
 
   private tick(): void {
-    this.mdns.useInterfaces(searchedIps()).catch(ignore)
+    this.open().catch(ignore)
     this.mdns.tick(this.isSearching)
     this.isSearching = false
   }

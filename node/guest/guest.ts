@@ -44,6 +44,7 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
   const discovery = options.discover
     ? new (await import('../client/discovery.ts')).ClientDiscovery(network, key)
     : undefined
+  await discovery?.open()
   const announced = (): string[] => discovery?.addresses() ?? []
   const seeds = (): string[] =>
     join.length > 0 || discovery
@@ -75,7 +76,7 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
   attendance.on('dismissed', () => ending.resolve(undefined))
   if (undialable)
     untilDialable(network, { id, address: undialable.address }, seeds, signal).then(
-      () => ending.resolve({ as: 'member', dir: folder.dir }),
+      () => ending.resolve({ as: 'member', dir: folder.dir, bound: network.address }),
       () => {},
     )
   const stopCollecting = collectAtRest(() => true)
@@ -96,7 +97,7 @@ export async function startGuest(options: PeerOptions, log: Logger, undialable?:
     logFile: options.logFile,
   })
   if (undialable) log[mistakes.length > 0 ? 'warn' : 'info'](undialable.explanation)
-  log.info(`Peer ${id} is a guest, with ${slots} slots, in ${folder.dir}`)
+  log.info(`Peer ${id} asks to be a guest, with ${slots} slots, in ${folder.dir}`)
   log.info(`Its status page is on ${http.address}`)
   return { ended, stop: async () => ending.resolve(undefined) }
 }

@@ -1,5 +1,5 @@
 // A peer lives as a member or as a guest. One that cannot be dialled changes from the first to the second before it has
-// joined, and back if that mends. Each life starts afresh on the same folder.
+// joined, and back if that mends. Each life starts afresh on the same folder and port.
 
 import type { AddressOptions } from './listening.ts'
 
@@ -22,7 +22,7 @@ export interface Undialable {
   explanation: string
 }
 
-export type NextLife = ({ as: 'guest' } & Undialable) | { as: 'member'; dir: string }
+export type NextLife = ({ as: 'guest' } & Undialable) | ({ as: 'member' } & Pick<Undialable, 'dir' | 'bound'>)
 
 export interface Life {
   /** Brings about `ended`. */

@@ -43,5 +43,5 @@ async function begin(options: PeerOptions, log: Logger, next?: NextLife): Promis
     return startGuest(options, log, next?.as === 'guest' ? next : undefined)
   }
   const { startMember } = await import('./peer.ts')
-  return startMember({ ...options, dir: next?.dir ?? options.dir }, log)
+  return startMember(next ? { ...options, dir: next.dir, listen: next.bound } : options, log)
 }

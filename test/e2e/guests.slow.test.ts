@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { startGuest } from '../support/guests.ts'
+import { spawnGuest, startGuest } from '../support/guests.ts'
 import { until } from '../support/sandbox.ts'
 import { expectExact, Gated, sandbox } from './fixtures.ts'
 
@@ -79,4 +79,15 @@ it("a guest's failures are not the job's, and what it printed outlives it", asyn
   expect(await client.logs(id)).toContainEqual(
     expect.objectContaining({ peer: address, stdout: 'no secret here\n' }),
   )
+})
+
+it('a guest with another key says so, and does not claim to be one', async () => {
+  const box = sandbox()
+  const { address } = await box.startPeer()
+  const guest = spawnGuest(box, {
+    args: ['--guest', '--join', address],
+    env: { MRPEER_KEY: 'ab'.repeat(32) },
+  })
+  await until('its warning', () => /key/.test(guest.stderr) && guest.stderr.includes('asks to be a guest'))
+  expect(guest.stderr).not.toMatch(/is a guest|Takes tasks/)
 })

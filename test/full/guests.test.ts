@@ -216,19 +216,51 @@ it('a peer whose port is closed is a guest until it is opened, and a member stay
   const args = ['--join', first.address]
   await box.startPeer({ ...first.options, args })
   await first.untilStatus('a master', ({ master }) => master)
-  const close = () => second.nft('add rule ip cuts in tcp dport 7400 reject with tcp reset')
+  const close = () => second.nft('add rule ip cuts in tcp dport { 7400, 7401 } reject with tcp reset')
   const untilSecondIs = (role) =>
     first.untilStatus(`a ${role}`, ({ peers }) => peers.length === 2 && peers[1].role === role)
 
+  const code = "require('net').createServer().listen(7400, () => console.log('bound'))"
+  const holder = new Command([...second.options.prefix, process.execPath, '-e', code])
+  box.commands.push(holder)
+  await until('the usual port to be taken', () => holder.stdout)
   close()
   const peer = await box.startPeer({ ...second.options, args })
   await untilSecondIs('guest')
+  await holder.kill()
   second.heal()
-  await untilSecondIs('standby')
+  // The port that its owner was told to open, though the usual one is free by now.
+  expect((await untilSecondIs('standby')).peers[1].address).toBe(`${second.host}:7401`)
 
   await peer.kill()
   close()
   const again = await box.startPeer({ ...second.options, args, dir: peer.dir })
   await until('its warning', () => /cannot dial this one back.*Open that port/.test(again.stderr))
   expect(again.stderr).not.toContain('guest')
+})
+
+it("a guest runs a Streaming job's scripts, with their files", async () => {
+  const box = sandbox()
+  await box.startCluster(1, { env: { WHO: 'member' } })
+  const guest = await startGuest(box, { env: { WHO: 'guest' } })
+  // Each peer's script waits until the other's has begun, so the guest has a task of each phase.
+  const script = box.write(
+    'meet.sh',
+    `touch "${box.dir}/$1-$WHO"
+    until [ -e "${box.dir}/$1-guest" ] && [ -e "${box.dir}/$1-member" ]; do sleep 0.05; done
+    echo "reporter:counter:$1,$WHO,1" >&2
+    sed "s/$/ $(cat word)/"`,
+  )
+  const lines = ['a', 'b', 'c', 'd']
+  for (const line of lines) box.write(`in/${line}`, `${line}\n`)
+  const { stdout } = await box.ok([
+    ...['streaming', '--peer', box.peers[0].address, '-files', `${script},${box.write('word', 'w')}`],
+    ...['-input', 'in', '-output', 'out', '-numReduceTasks', 2],
+    ...['-mapper', 'sh meet.sh map', '-reducer', 'sh meet.sh reduce'],
+  ])
+  expect(box.sortedLines('out').map((line) => line.split(/\s+/).join())).toEqual(
+    lines.map((line) => `${line},w,w`),
+  )
+  expect(stdout).toMatch(/map.guest.*reduce.guest/s)
+  expect(guest.stderr).not.toContain('Leaves a task')
 })

@@ -10,9 +10,11 @@ export async function startGuest(box, options) {
   const guest = spawnGuest(box, options)
   await until('a guest to reach the master', () => {
     if (!guest.isRunning) throw new Error(`A guest did not start:\n${guest.stderr}`)
-    return guest.stderr.includes('is a guest, with') && guest.stderr.includes('Takes tasks from the master')
+    return (
+      guest.stderr.includes('to be a guest, with') && guest.stderr.includes('Takes tasks from the master')
+    )
   })
-  guest.id = /Peer (\w+) is a guest, with/.exec(guest.stderr)[1]
+  guest.id = /Peer (\w+) asks to be a guest, with/.exec(guest.stderr)[1]
   return guest
 }
 
