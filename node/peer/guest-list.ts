@@ -2,7 +2,7 @@ import type { Logger } from '../../election/index.ts'
 import { ADMITTED, type GuestProfile } from '../guest/protocol.ts'
 import type { CallerLine } from '../net/index.ts'
 import type { Vitals } from '../ui/views.ts'
-import { codedError } from './links.ts'
+import { codedError, type Links } from './links.ts'
 
 export interface Guest extends GuestProfile {
   /** Where its connection comes from, which behind NAT is its router. */
@@ -12,7 +12,6 @@ export interface Guest extends GuestProfile {
 
 interface Visit {
   guest: Guest
-  line: CallerLine
   ending: PromiseWithResolvers<void>
 }
 
@@ -21,7 +20,7 @@ export class GuestList {
   private readonly visits = new Map<string, Visit>()
 
   constructor(
-    private readonly clusterId: string | undefined,
+    private readonly links: Links,
     private readonly onDeparture: () => void,
     private readonly log: Logger,
   ) {}
@@ -39,26 +38,19 @@ export class GuestList {
     const { id, host, slots } = profile
     const visit: Visit = {
       guest: { ...profile, address: line.address },
-      line,
       ending: Promise.withResolvers(),
     }
     this.visits.get(id)?.ending.reject(codedError('FAILED', 'The guest has come by another connection'))
     this.visits.set(id, visit)
+    this.links.lines.set(id, line)
     signal.addEventListener('abort', () => visit.ending.reject(signal.reason))
     this.log.info(`Guest ${id} on ${host} has come from ${line.address}, with ${slots} slots`)
-    this.send(id, ADMITTED, null)
+    this.links.send(id, ADMITTED, null)
     try {
       await visit.ending.promise
     } finally {
       if (this.visits.get(id) === visit) this.noteDeparture(id)
     }
-  }
-
-  /** Says whether there is such a guest. */
-  send(id: string, channel: string, message: unknown): boolean {
-    const visit = this.visits.get(id)
-    visit?.line.send(channel, { cluster: this.clusterId, message })
-    return visit !== undefined
   }
 
   /** Has the guest stop. Says whether there is such a guest. */
@@ -72,10 +64,12 @@ export class GuestList {
     for (const { ending } of this.visits.values())
       ending.reject(codedError('NOT_MASTER', 'This peer is no longer the master'))
     this.visits.clear()
+    this.links.lines.clear()
   }
 
   private noteDeparture(id: string): void {
     this.visits.delete(id)
+    this.links.lines.delete(id)
     this.log.info(`Guest ${id} has gone`)
     this.onDeparture()
   }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Cluster } from '../../election/index.ts'
 import type { Command, ReplicatedState } from '../../scheduler/index.ts'
 import { codeOf } from '../errors.ts'
-import type { Network } from '../net/index.ts'
+import type { CallerLine, Network } from '../net/index.ts'
 import type { Forward } from './forwarding.ts'
 
 const RETRY_MS = 50
@@ -24,6 +24,8 @@ interface Envelope<Message> {
 export class Links {
   /** Aborts when the master changes, which ends the calls that a frozen one would hold. */
   private masterChange = newMasterChange()
+  /** By guest, the way back along its own connection, since it cannot be dialled. */
+  readonly lines = new Map<string, CallerLine>()
   private readonly own = new Map<string, object>()
   private readonly handlers = new Map<string, (message: unknown) => void>()
 
@@ -52,8 +54,10 @@ export class Links {
 
   send(peer: string, channel: string, message: unknown): void {
     const address = this.cluster.member(peer)?.address
+    const envelope = { cluster: this.cluster.clusterId, message }
     if (peer === this.cluster.id) this.handlers.get(channel)?.(message)
-    else if (address) this.network.send(address, channel, { cluster: this.cluster.clusterId, message })
+    else if (address) this.network.send(address, channel, envelope)
+    else this.lines.get(peer)?.send(channel, envelope)
   }
 
   onMessage<Message>(channel: string, handler: (message: Message) => void): void {

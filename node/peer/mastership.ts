@@ -46,7 +46,7 @@ export class Mastership {
     const { cluster, state, links, log } = wiring
     const confirm = (): Promise<void> => cluster.confirm()
     const warn = (message: string): void => log.warn(message)
-    this.guests = new GuestList(cluster.clusterId, () => this.scheduler.membersChanged(), log)
+    this.guests = new GuestList(links, () => this.scheduler.membersChanged(), log)
     this.store = new StoreMaster({
       clusterId: cluster.clusterId ?? '',
       namespace: state.namespace,
@@ -69,7 +69,7 @@ export class Mastership {
       fleet: fleetOf(cluster, this.store, this.guests),
       labelOf: (peer) => labelOf(peer, cluster, this.guests),
       propose: (jobs) => cluster.propose({ jobs }) as Promise<Effects>,
-      send: (peer, orders) => this.guests.send(peer, 'orders', orders) || links.send(peer, 'orders', orders),
+      send: (peer, orders) => links.send(peer, 'orders', orders),
       confirm,
       warn,
     })
