@@ -15,7 +15,10 @@ export interface PeerPlace {
 
 export interface PeerService {
   /** The addresses of the live peers, to turn to if this one dies, and which of them is the master. */
-  addresses(request: object, signal?: AbortSignal): Promise<{ addresses: string[]; master?: PeerPlace }>
+  addresses(
+    request: object,
+    signal?: AbortSignal,
+  ): Promise<{ addresses: string[]; master?: PeerPlace; clusterId?: string }>
   status(request: object, signal?: AbortSignal): Promise<ClusterStatus>
   /** One peer's at a time, so that the reply fits in a message. */
   logs(request: { id: string; peer: string }, signal?: AbortSignal): Promise<{ logs: AttemptLog[] }>

@@ -40,12 +40,17 @@ export async function reach({
 
   const { Network } = await import('../net/index.ts')
   const key = loadKey({ create: false })
-  const network = await Network.start({ key })
-  const discovery = named.includes(DISCOVER)
+  const isDiscovering = named.includes(DISCOVER)
+  // Discovery may also hear another cluster that has this key. Its peers refuse a call that names the first.
+  const network = await Network.start({
+    key,
+    clusterId: () => (isDiscovering ? gateway.clusterId : undefined),
+  })
+  const discovery = isDiscovering
     ? new (await import('./discovery.ts')).ClientDiscovery(network, key)
     : undefined
   const seeds = named.length > 0 ? () => [...addresses, ...(discovery?.addresses() ?? [])] : recordedAddresses
-  const gateway = new Gateway(network, seeds, () => discovery?.addresses() ?? [])
+  const gateway: Gateway = new Gateway(network, seeds, () => discovery?.addresses() ?? [])
   const disconnect = (): Promise<void> => {
     discovery?.stop()
     return network.stop()

@@ -35,6 +35,8 @@ export const THROUGH_RESTARTS: Patience = { unreachableMs: 30_000, masterlessMs:
 
 /** The client's way into the cluster: one peer at a time, and the next when that one fails. */
 export class Gateway {
+  /** That of the first peer to answer that was in one. */
+  clusterId?: string
   private learned: string[] = []
   private learnedAtMs = 0
   private current = ''
@@ -107,7 +109,7 @@ export class Gateway {
           notice = message
           answeredAtMs = nowMs
           unreachable.clear()
-        } else if (codeOf(error) === 'UNREACHABLE' || isMismatch(error)) {
+        } else if (['UNREACHABLE', 'WRONG_CLUSTER'].includes(codeOf(error) ?? '') || isMismatch(error)) {
           unreachable.add(address)
         } else {
           throw error
@@ -134,16 +136,17 @@ export class Gateway {
   }
 
   private async learnFrom(address: string, signal?: AbortSignal): Promise<string> {
-    const { addresses, master } = await this.at(address).peer.addresses({}, signal)
+    const { addresses, master, clusterId } = await this.at(address).peer.addresses({}, signal)
     // A peer that has just restarted may know of few others, so older addresses are kept behind.
     this.learned = [...new Set([...addresses, ...this.learned])].slice(0, MOST_ADDRESSES)
     this.learnedAtMs = performance.now()
     this.master = master
+    this.clusterId ??= clusterId
     return address
   }
 
   private relearn(address: string): void {
-    if (performance.now() - this.learnedAtMs < RELEARN_MS) return
+    if (this.clusterId && performance.now() - this.learnedAtMs < RELEARN_MS) return
     this.learnedAtMs = performance.now()
     this.learnFrom(address).catch(() => {})
   }

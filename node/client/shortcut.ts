@@ -5,7 +5,7 @@ import type { ClientServices, PeerPlace } from '../services.ts'
 
 /** The client's own peer hears of a new master long before the client would give up on a frozen one. */
 const HEAD_START_MS = 1000
-const OUT_OF_REACH = ['UNREACHABLE', 'NO_MASTER', 'WRONG_KEY', 'WRONG_VERSION']
+const OUT_OF_REACH = ['UNREACHABLE', 'NO_MASTER', 'WRONG_KEY', 'WRONG_VERSION', 'WRONG_CLUSTER']
 
 /**
  * Takes the calls that a peer would only pass on straight to the master, which saves a round trip each. Blocks

@@ -18,10 +18,16 @@ export class Inbox {
   readonly #services = new Map<string, Map<string, Method>>()
   readonly #channels = new Map<string, Handler[]>()
   readonly clusterId: () => string | undefined
+  readonly #ancestors: () => string[]
   readonly #onError: (error: unknown) => void
 
-  constructor(clusterId: () => string | undefined, onError: (error: unknown) => void) {
+  constructor(
+    clusterId: () => string | undefined,
+    ancestors: () => string[],
+    onError: (error: unknown) => void,
+  ) {
     this.clusterId = clusterId
+    this.#ancestors = ancestors
     this.#onError = onError
   }
 
@@ -47,13 +53,14 @@ export class Inbox {
   }
 
   async invoke(
-    { service, method, clusterId }: Target,
+    { service, method, clusterId, orSuccessor }: Target,
     request: Payload,
     signal: AbortSignal,
     line?: CallerLine,
   ): Promise<Payload> {
     const ownClusterId = this.clusterId()
-    if (clusterId && ownClusterId && clusterId !== ownClusterId) {
+    const accepted = orSuccessor ? [ownClusterId, ...this.#ancestors()] : [ownClusterId]
+    if (clusterId && ownClusterId && !accepted.includes(clusterId)) {
       throw networkError('WRONG_CLUSTER', `The peer belongs to cluster ${ownClusterId}, not to ${clusterId}`)
     }
     const methods = this.#services.get(service)

@@ -33,6 +33,8 @@ export interface NetworkOptions {
   gossips?: boolean
   /** The cluster's id, once known. A call between two different ones is refused with `WRONG_CLUSTER`. */
   clusterId?: () => string | undefined
+  /** The clusters that it has taken over from, whose clients it serves. */
+  ancestors?: () => string[]
   /** Hears what a handler of messages, gossip or lost connections throws. */
   onError?: (error: unknown) => void
 }
@@ -51,10 +53,11 @@ export class Network {
   #mismatch: { address: string; atMs: number } | undefined
   #stopping: Promise<void> | undefined
 
-  private constructor(host: Libp2p, { key, clusterId = () => undefined, onError = ignore }: NetworkOptions) {
+  private constructor(host: Libp2p, options: NetworkOptions) {
+    const { key, clusterId = () => undefined, ancestors = () => [], onError = ignore } = options
     this.#host = host
     this.#key = key
-    this.#inbox = new Inbox(clusterId, onError)
+    this.#inbox = new Inbox(clusterId, ancestors, onError)
   }
 
   static async start(options: NetworkOptions): Promise<Network> {
@@ -192,8 +195,10 @@ export class Network {
     try {
       if (life.reason) throw life.reason
       const endpoint = await life.race(this.#linkTo(address).reach())
+      const target = { service, method, clusterId: this.#inbox.clusterId() }
+      const isClient = this.#address === ''
       return fromPayload(
-        await endpoint.call({ service, method, clusterId: this.#inbox.clusterId() }, payload, life),
+        await endpoint.call(isClient ? { ...target, orSuccessor: true } : target, payload, life),
       )
     } catch (error) {
       life.end(error as Error)

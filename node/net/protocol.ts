@@ -16,6 +16,8 @@ export interface Target {
   service: string
   method: string
   clusterId?: string
+  /** A cluster that has taken over from that one will do too, as it does for a client. */
+  orSuccessor?: boolean
 }
 
 /** What a call or a reply says of its body: that it has none, that it follows on a lane, or all of a short one. */

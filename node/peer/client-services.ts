@@ -52,6 +52,7 @@ function peerService(parts: ClientServiceParts): Omit<PeerService, 'dismiss'> {
       return {
         addresses: places.map(({ address }) => address),
         master: places.find(({ id }) => id === cluster.master?.id),
+        clusterId: cluster.clusterId,
       }
     },
     status: async () => {

@@ -45,7 +45,12 @@ export async function startMember(options: PeerOptions, log: Logger): Promise<Li
 
   let cluster: PeerCluster | undefined
   const onError = (error: unknown): void => log.error({ err: error }, messageOf(error))
-  const network = await listen(options, { key, clusterId: () => cluster?.clusterId, onError })
+  const network = await listen(options, {
+    key,
+    clusterId: () => cluster?.clusterId,
+    ancestors: () => cluster?.ancestors ?? [],
+    onError,
+  })
   const discovery = options.discover ? await PeerDiscovery.open(network, key, options) : undefined
   const address = discovery?.address ?? (await advertisedAddress(network.address, options))
   const http = await listenForPeer(options.http, { address: network.address, dir: folder.dir }, key)

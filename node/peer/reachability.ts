@@ -2,7 +2,7 @@
 // errors.
 
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Logger } from '../../election/index.ts'
+import { isLive, type Logger } from '../../election/index.ts'
 import { messageOf } from '../../storage/index.ts'
 import { codeOf } from '../errors.ts'
 import type { Network } from '../net/index.ts'
@@ -29,6 +29,8 @@ interface DialBack {
 export class Reachability {
   /** What is wrong between this peer and each address of its --join list. */
   private readonly findings = new Map<string, string>()
+  /** A discovered peer that has the key, and is in another cluster. */
+  private outsider?: string
   private readonly stopped = new AbortController()
   private readonly foundUndialable = Promise.withResolvers<Pick<Undialable, 'address' | 'explanation'>>()
   /** Resolves if this peer should be a guest. One that has ever joined a cluster never should. */
@@ -55,18 +57,30 @@ export class Reachability {
     for (const other of join) this.watchOne(other, address).catch(() => {})
   }
 
-  /** A peer that is found and can be dialled joins at once, so one that is still outside asks why. */
+  /**
+   * A peer that is found and can be dialled joins at once, so one that is still outside asks why. One that is inside asks
+   * why another is not.
+   */
   async watchDiscovered(discovery: { address: string; addresses(): string[] }): Promise<void> {
     for (let turn = 0; ; turn++) {
       await sleep(RECHECK_MS, undefined, { signal: this.stopped.signal })
-      if (this.cluster.clusterId !== undefined) return
-      const found = discovery.addresses()
-      if (found.length > 0) await this.examine(found[turn % found.length], discovery.address)
+      const isInside = this.cluster.clusterId !== undefined
+      const found = discovery.addresses().filter((address) => !isInside || !this.isMemberAt(address))
+      const other = this.outsider ?? found.at(turn % found.length)
+      if (other === undefined) continue
+      if (isInside) this.outsider = (await this.isInOtherCluster(other)) ? other : undefined
+      else await this.examine(other, discovery.address)
     }
   }
 
   problems(): string[] {
-    return [...this.findings.values()]
+    const findings = [...this.findings.values()]
+    if (this.outsider === undefined) return findings
+    return [
+      ...findings,
+      `The peer at ${this.outsider} has this key, but is in another cluster, and a client or a new peer may discover either. ` +
+        'Clusters never merge: fetch the files of one, stop its peers, and start them with a new --dir and --discover without a number.',
+    ]
   }
 
   /** Says so, with the steps to take, if this peer is kept from another by their versions. */
@@ -114,6 +128,19 @@ export class Reachability {
       if (this.cluster.master) return undefined
       return { text: `${messageOf(error)}.`, isAbsent: codeOf(error) === 'UNREACHABLE' }
     }
+  }
+
+  private isMemberAt(address: string): boolean {
+    return this.cluster.members().some((member) => member.address === address && isLive(member))
+  }
+
+  private isInOtherCluster(address: string): Promise<boolean> {
+    return this.at(address)
+      .identify({})
+      .then(
+        () => false,
+        (error) => codeOf(error) === 'WRONG_CLUSTER',
+      )
   }
 
   private async whyNotDialled({ id, address }: PeerPlace): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { expect, it } from 'vitest'
 import { expectExact, Gated, sandbox } from '../e2e/fixtures.ts'
-import { until } from '../support/sandbox.ts'
+import { Command, until } from '../support/sandbox.ts'
 import { makeMachines } from './machines.ts'
 
 const ip = (machine, ...args) => execFileSync('ip', ['-n', machine.namespace, ...args])
@@ -133,9 +133,39 @@ it('a peer leaves a bridge that was up before its network, and a client needs on
   await box.ok(advice.split(' '), laptop.options)
 })
 
+it('two clusters with one key are a problem in the status, and a client stays with its first', async () => {
+  const box = sandbox()
+  const [first, second, laptop] = makeMachines(box, 3)
+  second.cutOff([first, laptop])
+  await Promise.all([discover(first, 1), discover(second, 1)])
+  for (const machine of [first, second]) await machine.untilStatus('a master', ({ master }) => master)
+  const job = new Gated(box)
+  const submit = await job.submit('out', ['--discover'], laptop.options)
+  await until('a map to run', () => job.journal().length > 0)
+
+  for (const machine of [first, second, laptop]) machine.heal()
+  const names =
+    (other) =>
+    ({ problems }) =>
+      problems.join().includes(`${other.address} has this key, but is in another cluster`)
+  await laptop.json('status', '--discover')
+  await first.untilStatus('the second cluster', names(second))
+  await second.untilStatus('the first cluster', names(first))
+
+  await first.peer.kill()
+  await second.untilStatus('the first to be gone', (status) => !names(first)(status))
+  await discover(first, 1)
+  job.openAll()
+  await expectExact(box, job, submit)
+})
+
 it('says why it cannot discover', async () => {
   const box = sandbox()
-  const [lonely, exposed] = makeMachines(box, 2)
+  const [lonely, exposed, crowded] = makeMachines(box, 3)
+  const code = "require('dgram').createSocket('udp4').bind(5353, () => console.log('bound'))"
+  const holder = new Command([...crowded.options.prefix, process.execPath, '-e', code])
+  box.commands.push(holder)
+  await until('the port to be taken', () => holder.stdout)
   renumber([exposed], ['11.0.0.1'])
   const refusal = async (machine, ...args) => {
     const { code, stderr } = await box.cli(args, machine.options)
@@ -148,6 +178,7 @@ it('says why it cannot discover', async () => {
     refusal(lonely, 'start', '--discover', 3, '--join', lonely.address),
     refusal(lonely, 'start', '--discover', 0),
     refusal(exposed, 'start', '--discover', 3),
+    refusal(crowded, 'start', '--guest', '--discover'),
   ])
   expect(refusals).toEqual(
     [
@@ -156,6 +187,7 @@ it('says why it cannot discover', async () => {
       'two ways to found a cluster',
       'a whole number from 1 to 100',
       '11.0.0.1 is not one: use --join',
+      'Discovery cannot use UDP port 5353',
     ].map((text) => expect.stringContaining(text)),
   )
 })

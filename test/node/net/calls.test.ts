@@ -183,6 +183,17 @@ describe('reaching a peer', () => {
     await expect(remote.echo(1)).rejects.toMatchObject({ code: 'WRONG_CLUSTER' })
   })
 
+  test("is taken by a cluster that has taken over from a client's, but not from a peer's", async () => {
+    const [peer, ...callers] = await Promise.all([
+      startPeer({ clusterId: () => 'new', ancestors: () => ['old'] }),
+      startClient({ clusterId: () => 'old' }),
+      startPeer({ clusterId: () => 'old' }),
+    ])
+    const [client, stale] = callers.map((caller) => caller.remote(peer.address, 'sample'))
+    expect(await client.echo(1)).toBe(1)
+    await expect(stale.echo(1)).rejects.toMatchObject({ code: 'WRONG_CLUSTER' })
+  })
+
   test('a port in use has its own code', async () => {
     const { address } = await startPeer()
     await expect(startPeer({ listen: address })).rejects.toMatchObject({ code: 'ADDRESS_IN_USE' })
