@@ -1,24 +1,41 @@
 // Outages, deaths and failovers on the page, in clusters whose clocks differ by minutes.
 
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
-import { ROOT, Sandbox, until } from '../../support/sandbox.ts'
+import { Sandbox, until } from '../../support/sandbox.ts'
 import { openBrowser, shows } from './browser.ts'
 
 const OUTAGE_MS = 2000
 /** For the delay of a message on a busy machine. */
 const SLACK_MS = 1500
 const PRELOAD = new URL('../../e2e/preload/skewed-clock.mjs', import.meta.url)
-const PIPELINE = `import { appendFileSync, existsSync } from 'node:fs'
+const PRELUDE = `import { appendFileSync, existsSync, readFileSync } from 'node:fs'
   import { definePipeline } from 'mrpeer'
+  function hold(gate, item) {
+    while (!existsSync(gate)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)
+    return item
+  }`
+const HELD = `${PRELUDE}
   export default definePipeline(async (p) => {
     const { dir } = p.params
     await p.read().map((line) => {
       appendFileSync(dir + '/begun', '.')
-      while (!existsSync(dir + '/gate')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)
-      return line
+      return hold(dir + '/gate', line)
     }).write()
+  })`
+/** One step's reduces wait on both peers with no slot, and then want one that the other step's map has taken. */
+const CROWDED = `${PRELUDE}
+  export default definePipeline(async (p) => {
+    const { dir } = p.params
+    function holdSecondMap(line) {
+      appendFileSync(dir + '/begun', line[0])
+      return readFileSync(dir + '/begun', 'utf8')[0] === line[0] ? line : hold(dir + '/gate', line)
+    }
+    const pairs = p.read().map(holdSecondMap).flatMap(() => [...'abcdefghijklmnop'].map((key) => [key, 1]))
+    await Promise.all([
+      pairs.reduceByKey((a, b) => hold(dir + '/never', a + b)).count(),
+      p.from([1]).map((item) => hold(dir + '/never', item)).count(),
+    ])
   })`
 
 let browser
@@ -36,38 +53,23 @@ async function open(box, peer) {
   return (path, query) => fetch(urlOf(path, query))
 }
 
-/** A job whose last map and all of whose reduces wait at their gates. */
-function submitGated(box, client, name, tasks) {
-  for (let file = 0; file < tasks; file++) box.write(`${name}/in/${file}`, `w${file}\n`.padEnd(1000, '\n'))
-  box.write(`${name}/journal`, '')
-  box.write(`${name}/map-gate`, String(tasks - 1))
-  box.write(`${name}/reduce-gate`, '0')
-  return client.submit(join(ROOT, 'test/e2e/jobs/gated.ts'), {
-    input: box.path(name, 'in'),
-    output: box.path(name, 'out'),
-    params: { dir: box.path(name), reducers: String(tasks) },
-    reducers: tasks,
-    splitBytes: 1000,
-    backupTasks: false,
-  })
-}
-
 it('shows no more slots in use than there are, when the survivors of a failover hold more attempts', async () => {
   const box = new Sandbox()
   onTestFinished(() => box.close())
   const client = await box.startCluster(3)
   await (await box.master(client)).kill()
-  const running = async (id, phase, count) =>
-    until(`${count} ${phase}`, async () => (await client.job(id))[phase].running === count)
-
-  // One job's reduces wait on both peers with no slot, and then want one that another job has taken.
-  const first = await submitGated(box, client, 'first', 2)
-  await running(first, 'reduces', 2)
-  const second = await submitGated(box, client, 'second', 1)
-  await until('its map', () => box.read('second/journal'))
-  box.write('first/map-gate', '9')
-  await until('the maps', async () => (await client.job(first)).maps.done === 2)
-  await Promise.all([running(first, 'reduces', 2), running(second, 'maps', 1)])
+  for (const name of 'ab') box.write(`in/${name}`, `${name.repeat(999)}\n`)
+  const id = await client.submit(box.write('crowded.ts', CROWDED), {
+    input: box.path('in'),
+    params: { dir: box.dir },
+    reducers: 2,
+    splitBytes: 1000,
+    backupTasks: false,
+  })
+  const reaches = (figures) => expect.poll(() => client.job(id)).toMatchObject(figures)
+  await reaches({ maps: { done: 1, running: 2 }, reduces: { running: 2 } })
+  box.write('gate', '')
+  await reaches({ maps: { done: 2, running: 1 }, reduces: { running: 2 } })
 
   const get = await open(box, box.livePeers[0])
   await shows(browser.page.locator('.figures'), /2 of 2\s+in use/)
@@ -98,7 +100,7 @@ describe.each([
     for (const name of 'abc') box.write(`in/${name}`, `${name.repeat(999)}\n`)
     box.write('begun', '')
     const submittedMs = Date.now()
-    id = await client.submit(box.write('held.ts', PIPELINE), {
+    id = await client.submit(box.write('held.ts', HELD), {
       input: box.path('in'),
       output: box.path('out'),
       params: { dir: box.dir },
