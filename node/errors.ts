@@ -18,4 +18,8 @@ export class MrpeerError extends Error {
   }
 }
 
+export function usage(message: string): MrpeerError {
+  return new MrpeerError('USAGE', message)
+}
+
 export { codeOf } from '../storage/errors.ts'

@@ -3,7 +3,7 @@
 import { TIME_PARAM } from '../../jobs/index.ts'
 import { checkCron, type Submission } from '../../scheduler/index.ts'
 import { parseLocation } from '../../storage/index.ts'
-import { MrpeerError } from '../errors.ts'
+import { usage } from '../errors.ts'
 import type { JobOptions } from './types.ts'
 
 /** Gives nothing for a job that runs once. */
@@ -40,8 +40,4 @@ export function checkWatchable(patterns: string[]): void {
   throw usage(
     'A cluster can watch only mr:, file:// and s3:// input; put the files there, or watch them here with mrpeer run --watch',
   )
-}
-
-function usage(message: string): MrpeerError {
-  return new MrpeerError('USAGE', message)
 }

@@ -1,6 +1,6 @@
 import { text as textOf } from 'node:stream/consumers'
 import { QUERY_JOB, QUERY_SOURCE } from '../../client/sql.ts'
-import { codeOf, MrpeerError } from '../../errors.ts'
+import { codeOf, MrpeerError, usage } from '../../errors.ts'
 import { interruptible } from '../exit.ts'
 import { needsCluster } from '../sql/clients.ts'
 import { Interpreter } from '../sql/interpreter.ts'
@@ -80,8 +80,4 @@ function checkFlags(flags: SqlFlags): void {
   }
   for (const [flag, value] of Object.entries(forOutput))
     if (value) throw usage(`${flag} is for rows that are written; name a folder with -o`)
-}
-
-function usage(message: string): MrpeerError {
-  return new MrpeerError('USAGE', message)
 }

@@ -1,7 +1,6 @@
 import type { JobOptions } from '../../client/types.ts'
-import { codeOf, type ErrorCode } from '../../errors.ts'
+import { codeOf, type ErrorCode, usage } from '../../errors.ts'
 import { exitCodeOf } from '../exit.ts'
-import { usage } from '../streaming/flags.ts'
 import { translate } from '../streaming/translate.ts'
 import { note, printError } from '../terminal.ts'
 import type { ClusterFlags } from './flags.ts'

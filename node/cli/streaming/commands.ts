@@ -1,7 +1,8 @@
 // What -mapper, -combiner and -reducer name.
 
 import type { Argv, StreamingJob } from '../../../jobs/streaming/spec.ts'
-import { type HadoopFlags, usage } from './flags.ts'
+import { usage } from '../../errors.ts'
+import type { HadoopFlags } from './flags.ts'
 import { withoutPackage } from './properties.ts'
 import type { Shipment } from './shipment.ts'
 

@@ -1,6 +1,6 @@
 // Hadoop's flags, which have one dash and may take several values, so commander cannot read them.
 
-import { MrpeerError } from '../../errors.ts'
+import { usage } from '../../errors.ts'
 
 const SINGLE = [
   'output',
@@ -78,10 +78,6 @@ export class HadoopFlags {
       return [text.slice(0, at), text.slice(at + 1)]
     })
   }
-}
-
-export function usage(message: string): MrpeerError {
-  return new MrpeerError('USAGE', message)
 }
 
 function flagOf(word: string): Flag {

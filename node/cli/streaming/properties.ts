@@ -1,7 +1,7 @@
 // The -D properties. Whichever of Hadoop's own are never asked for are then refused or noted.
 
 import { OLD_NAMES } from '../../../jobs/streaming/old-names.ts'
-import { usage } from './flags.ts'
+import { usage } from '../../errors.ts'
 
 const NEW_NAMES = new Map([...OLD_NAMES].map(([name, oldName]) => [oldName, name]))
 const HADOOPS_OWN = /^(mapred|mapreduce|stream|yarn|hadoop|dfs|fs|io|ipc)\./

@@ -1,7 +1,7 @@
 // The properties that say how records are cut, ordered, shared out and written, with Hadoop's defaults.
 
 import type { Cut, KeyFields, KeySpec, StreamingJob } from '../../../jobs/streaming/spec.ts'
-import { usage } from './flags.ts'
+import { usage } from '../../errors.ts'
 import type { Properties } from './properties.ts'
 
 const TAB = '\t'

@@ -3,7 +3,8 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs'
 import { basename, isAbsolute, join, normalize, resolve } from 'node:path'
 import type { Argv, Shipped } from '../../../jobs/streaming/spec.ts'
-import { type HadoopFlags, usage } from './flags.ts'
+import { usage } from '../../errors.ts'
+import type { HadoopFlags } from './flags.ts'
 
 const ARCHIVES: [ending: RegExp, Shipped['archive']][] = [
   [/\.(zip|jar)$/i, 'zip'],
