@@ -34,7 +34,7 @@ export interface WriterContext {
 
 export type OpenWriter = (sink: ByteSink) => PairWriter
 
-export function csvOptionsOf(output: OutputSpec): CsvOptions | undefined {
+function csvOptionsOf(output: OutputSpec): CsvOptions | undefined {
   if (output === 'csv') return {}
   return typeof output === 'object' && 'format' in output && output.format === 'csv'
     ? output.options

@@ -79,7 +79,7 @@ export function endOf({ at, text }: Token): number {
   return at + text.length
 }
 
-export function lineAt({ text }: Source, at: number): number {
+function lineAt({ text }: Source, at: number): number {
   return text.slice(0, at).split('\n').length
 }
 

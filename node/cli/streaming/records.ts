@@ -84,7 +84,7 @@ const KEY = /^-k([1-9]\d*)(?:\.([1-9]\d*))?([nr]*)(?:,(\d+)(?:\.(\d+))?([nr]*))?
 const GLOBAL = /^-(n|r|nr)$/
 
 /** Options such as `-k1,1 -k2.3nr`, or nothing if they are not that. Hadoop passes over what it cannot read. */
-export function parseKeySpecs(options: string): KeySpec[] | undefined {
+function parseKeySpecs(options: string): KeySpec[] | undefined {
   const words = options.replace(/-k\s+/g, '-k').match(/\S+/g) ?? []
   const globalOrder = words.filter((word) => GLOBAL.test(word)).join('')
   const keys = words.filter((word) => !GLOBAL.test(word))
