@@ -9,6 +9,7 @@ import type { CheckedJob } from './definition.ts'
 import { LostError, Refusal } from './faults.ts'
 
 const STEP_ID_LENGTH = 32
+const MAX_STEP_NAME_LENGTH = 200
 
 /** Begins the task's attempt, once the front end knows the job whose functions the engine is to call. */
 export type Begin = (job: CheckedJob) => AttemptContext
@@ -28,6 +29,11 @@ export function stepIdOf(...contents: (string | Uint8Array)[]): StepId {
   const hash = createHash('sha256')
   for (const content of contents) hash.update(content)
   return hash.digest('hex').slice(0, STEP_ID_LENGTH)
+}
+
+/** A long name keeps its end, which says what the step is for. */
+export function shortStepName(name: string): string {
+  return name.length > MAX_STEP_NAME_LENGTH ? `…${name.slice(-MAX_STEP_NAME_LENGTH)}` : name
 }
 
 /** Has the cluster run a step for a planner, which is not to blame if that fails. */

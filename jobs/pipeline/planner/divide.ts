@@ -4,6 +4,7 @@ import picomatch from 'picomatch'
 import { show } from '../../codec/index.ts'
 import type { AttemptContext } from '../../engine/attempt.ts'
 import { Refusal } from '../../engine/faults.ts'
+import { shortStepName } from '../../engine/front-end.ts'
 import { accessTo } from '../../engine/map.ts'
 import { paramsOf } from '../../engine/params.ts'
 import { chooseSplitBytes } from '../../engine/plan.ts'
@@ -15,7 +16,6 @@ import { type Branch, type Input, nameOf, operationsOf, packOperators, type Step
 import { jobFor } from '../tasks/aggregations.ts'
 
 const NO_FILES: Split = { pieces: [] }
-const MAX_NAME_LENGTH = 200
 
 export async function divideStep(
   id: StepId,
@@ -55,8 +55,7 @@ function stepName({ flow, name, destination }: StepDraft): string {
     destination.kind === 'write' && !destination.isForQuery
       ? [...destination.operations.map(nameOf), 'write']
       : []
-  const words = [...before, name, ...after].filter(Boolean).join(', ')
-  return words.length > MAX_NAME_LENGTH ? `…${words.slice(-MAX_NAME_LENGTH)}` : words
+  return shortStepName([...before, name, ...after].filter(Boolean).join(', '))
 }
 
 function partsOf({ input, operations }: Branch, part: number): PartRef[] {

@@ -1,13 +1,11 @@
 // Turns a flow into the step that computes it.
 
 import { Refusal } from '../../engine/faults.ts'
-import { phaseLine, stepIdOf } from '../../engine/front-end.ts'
+import { phaseLine, shortStepName, stepIdOf } from '../../engine/front-end.ts'
 import { MAX_SPLITS } from '../../limits.ts'
 import type { PartRef, Split, StepId, StepPlan, StepResult, StepSite } from '../../plan.ts'
 import { packOperators, type Sink, type Stage, type View } from '../step.ts'
 import { type Flow, type Fragment, isReduce, type ReadFeed, type ShuffleFeed } from './flow.ts'
-
-const MAX_NAME_LENGTH = 200
 
 export interface QueryStep extends Omit<StepPlan, 'id' | 'label'> {
   name: string
@@ -53,7 +51,7 @@ export function stepOf(flow: Flow, sink: Sink, timeZone: string): QueryStep {
     broadcasts: [],
     reducers: reduce?.tasks ?? 0,
     boundaries: [],
-    name: name.length > MAX_NAME_LENGTH ? `…${name.slice(-MAX_NAME_LENGTH)}` : name,
+    name: shortStepName(name),
     lines: [
       ...fragments.map((fragment) => lineOf('map', fragment)),
       ...(reduce ? [lineOf('reduce', reduce)] : []),

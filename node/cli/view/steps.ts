@@ -4,10 +4,16 @@ import { basename } from 'node:path'
 import type { JobReport, StepReport } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
 import { formatBytes, formatDuration, plural, table } from './format.ts'
-import { type LoopRow, type OutlineRow, outlineOf, type StepRow, spanMs, stepMs } from './outline.ts'
+import {
+  type LoopRow,
+  MOST_PARENTS_NAMED,
+  type OutlineRow,
+  outlineOf,
+  type StepRow,
+  spanMs,
+  stepMs,
+} from './outline.ts'
 import { describeSkew } from './skew.ts'
-
-const MOST_PARENTS_NAMED = 8
 
 export function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline']>, now: number): string[] {
   const rows = outlineOf(steps, now)

@@ -1,12 +1,10 @@
 import { Fragment, type VNode } from 'preact'
 import type { Skew, StepSummary } from '../../../../scheduler/index.ts'
-import { type StepRow, stepMs } from '../../../cli/view/outline.ts'
+import { MOST_PARENTS_NAMED, type StepRow, stepMs } from '../../../cli/view/outline.ts'
 import { describeSkew } from '../../../cli/view/skew.ts'
 import { counted, formatBytes, formatNumber, formatStepTime } from '../format.ts'
 import { Name, Path, Verbatim } from '../names.tsx'
 import { Badge, Bar } from '../parts.tsx'
-
-const MOST_PARENTS_NAMED = 8
 
 interface Links {
   onParent(number: number): void
