@@ -13,7 +13,7 @@ export { swapPartitions } from './external/partition-swap.ts'
 export { exists, makeFolders, Replacement, syncOutputFolder } from './external/replacement.ts'
 export { splitGlob } from './external/selection.ts'
 export { checkFoldersAreApart } from './external/spellings.ts'
-export { outlastClockTick, type Stamped, stampAt, stampOf } from './external/stamps.ts'
+export { newestFirst, outlastClockTick, type Stamped, stampAt, stampOf } from './external/stamps.ts'
 export {
   checkReplaceable,
   mayReplace,

@@ -2,8 +2,8 @@
 
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { AttemptLogs, isJobId, newestFirst } from '../../scheduler/index.ts'
-import { ignoring } from '../../storage/index.ts'
+import { AttemptLogs, isJobId } from '../../scheduler/index.ts'
+import { ignoring, newestFirst } from '../../storage/index.ts'
 import { MrpeerError } from '../errors.ts'
 import { homeDir } from '../home/home.ts'
 import type { JobReport } from './types.ts'

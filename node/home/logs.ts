@@ -1,8 +1,8 @@
 // The logs of the peers that `mrpeer up` starts: a file for each run of a peer, named for the time of its start.
 
-import { statSync } from 'node:fs'
-import { mkdir, readdir, rm } from 'node:fs/promises'
+import { mkdir, rm } from 'node:fs/promises'
 import { basename, join } from 'node:path'
+import { newestFirst } from '../../storage/external/stamps.ts'
 import { homeDir, PRIVATE_FOLDER } from './home.ts'
 import { runningPeers } from './running.ts'
 
@@ -22,12 +22,10 @@ export function newLogPath(number: number): string {
 export async function prepareLogs(): Promise<void> {
   await mkdir(logsDir(), PRIVATE_FOLDER)
   const inUse = new Set((await runningPeers()).map(({ logFile = '' }) => basename(logFile)))
-  const ended = (await readdir(logsDir()))
+  const ended = newestFirst(logsDir())
     .filter((name) => /^\d.*Z-\d+\.log$/.test(name) && !inUse.has(name))
     .map((name) => join(logsDir(), name))
-    .map((path) => ({ path, modifiedMs: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
-    .sort((a, b) => b.modifiedMs - a.modifiedMs)
-  for (const { path } of ended.slice(ENDED_LOGS_KEPT)) {
+  for (const path of ended.slice(ENDED_LOGS_KEPT)) {
     await rm(`${path}${ROTATED_SUFFIX}`, { force: true })
     await rm(path, { force: true })
   }

@@ -1,7 +1,7 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { appendFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { ignoring } from '../../storage/index.ts'
+import { ignoring, newestFirst } from '../../storage/index.ts'
 import { type AttemptId, taskNameOfAttempt } from '../table/names.ts'
 import { isJobId, type JobId } from '../table/spec.ts'
 
@@ -91,12 +91,4 @@ export class AttemptLogs {
       this.written.delete(name)
     }
   }
-}
-
-/** The names in a folder, by when they were last changed. */
-export function newestFirst(dir: string): string[] {
-  return readdirSync(dir)
-    .map((name) => ({ name, modifiedMs: statSync(join(dir, name), { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
-    .sort((a, b) => b.modifiedMs - a.modifiedMs)
-    .map(({ name }) => name)
 }

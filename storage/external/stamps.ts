@@ -1,8 +1,9 @@
 // A local file's stamp changes whenever its bytes do. It includes the time of the last change to the inode, which no
 // program can set back, so an edit that keeps the size and the modification time shows too.
 
-import type { Stats } from 'node:fs'
+import { readdirSync, type Stats, statSync } from 'node:fs'
 import { stat } from 'node:fs/promises'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 /** The clock that stamps files moves in ticks of at most this, or of seconds on a few file systems. */
@@ -38,4 +39,12 @@ export async function outlastClockTick(files: Stamped[]): Promise<void> {
   const mayBeCoarse = ({ changedMs }: Stamped): boolean =>
     changedMs % 1000 === 0 && Date.now() - changedMs < 2 * COARSE_TICK_MS
   if (files.length > 0) await sleep(files.some(mayBeCoarse) ? COARSE_TICK_MS : TICK_MS)
+}
+
+/** The names in a folder, by when they were last changed. */
+export function newestFirst(dir: string): string[] {
+  return readdirSync(dir)
+    .map((name) => ({ name, modifiedMs: statSync(join(dir, name), { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => b.modifiedMs - a.modifiedMs)
+    .map(({ name }) => name)
 }
