@@ -63,7 +63,8 @@ export class AttemptContext {
     const traces = 'trace' in task ? task.trace : task.kind === 'plan' && job.partition === 'range'
     this.trace = traces ? new Trace(this.scratch.path()) : undefined
     if (this.trace) this.own(this.trace)
-    if (task.kind === 'plan' && task.choices) this.choices = new Choices(task.choices)
+    if (task.kind === 'plan' && task.choices)
+      this.choices = new Choices(task.choices, task.options.splitBytes)
     if (task.kind === 'map' && task.options.isIncremental) this.readings = new Readings()
   }
 

@@ -89,16 +89,25 @@ async function cutFile(
   const { name, size, version, hasHalfLine, local } = request.files[file]
   const choose = (): Promise<Cuts> => chooseCuts(format, new SourceFile(file, request), splitBytes)
   const needsScan = !isIndexed(format) && format.scans && size > splitBytes
-  const { cuts, layouts } = await (needsScan && choices
+  const chosen = await (needsScan && choices
     ? choices.recalled([name, spec], [version, size, hasHalfLine, encoding, splitBytes], choose)
     : choose())
-  const pieces = [0, ...cuts].map((start, index) => ({
+  const { cuts, layouts } = local && choices?.allowsPairs(splitBytes) ? paired(chosen) : chosen
+  return [0, ...cuts].map((start, index) => ({
     file,
     start,
     end: cuts[index] ?? size,
     ...(layouts && index > 0 && { layout: JSON.stringify(layouts[index - 1]) }),
   }))
-  return choices && local ? choices.paired(pieces, splitBytes) : pieces
+}
+
+/**
+ * For a file that has no blocks to keep within. Small pieces pay at its end, which is where a file grows, so the others
+ * go in pairs.
+ */
+function paired({ cuts, layouts }: Cuts): Cuts {
+  const isKept = (_: unknown, at: number): boolean => at % 2 === 1 || at === cuts.length - 1
+  return { cuts: cuts.filter(isKept), layouts: layouts?.filter(isKept) }
 }
 
 async function chooseCuts(

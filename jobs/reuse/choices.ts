@@ -2,7 +2,7 @@
 // before, so sizes and range boundaries stay as they were until the input has outgrown them.
 
 import { hash } from 'node:crypto'
-import type { Entries, Piece } from '../plan.ts'
+import type { Entries } from '../plan.ts'
 
 const MIB = 2 ** 20
 /** An earlier choice stands while it is within this factor of what would be chosen now. */
@@ -27,9 +27,11 @@ export class Choices {
   private readonly known: Map<string, string>
   private readonly used = new Map<string, string>()
   private rangeSteps = 0
-  private choosesSplits = false
 
-  constructor(remembered: Entries<string>) {
+  constructor(
+    remembered: Entries<string>,
+    private readonly givenSplitBytes?: number,
+  ) {
     this.known = new Map(remembered)
   }
 
@@ -49,22 +51,13 @@ export class Choices {
 
   /** A power of two, so that no split spans two blocks. */
   splitBytes(totalBytes: number): number {
-    this.choosesSplits = true
     const share = Math.min(Math.max(totalBytes / SPLITS_WANTED, LEAST_SPLIT_BYTES), MOST_SPLIT_BYTES)
     return this.steady('split bytes', 2 ** Math.round(Math.log2(Math.max(share, totalBytes / MOST_SPLITS))))
   }
 
-  /**
-   * For a file that has no blocks to keep within. Small pieces pay at its end, which is where a file grows, and elsewhere
-   * they only cost tasks. So in a large input the others go in pairs, unless the user has set the size.
-   */
-  paired(pieces: Piece[], splitBytes: number): Piece[] {
-    if (!this.choosesSplits || splitBytes < MOST_SPLIT_BYTES) return pieces
-    const pairs = Array.from({ length: (pieces.length - 1) >> 1 }, (_, at) => ({
-      ...pieces[2 * at],
-      end: pieces[2 * at + 1].end,
-    }))
-    return [...pairs, ...pieces.slice(2 * pairs.length)]
+  /** Whether the input is so large that small splits only cost tasks. A size that the user has set is kept to. */
+  allowsPairs(splitBytes: number): boolean {
+    return !this.givenSplitBytes && splitBytes >= MOST_SPLIT_BYTES
   }
 
   /**

@@ -11,7 +11,7 @@ test('a large file in a folder is cut finely only at its end, and every row is r
     (await plan('csv', accessTo(files, options), 32 * MIB)).map(({ pieces }) => pieces[0].start / MIB)
 
   const choices = new Choices([])
-  expect(await starts({ choices })).toEqual([0, 32, 64, 96, 128, 160])
+  expect(await starts({ choices: new Choices([], 32 * MIB) })).toEqual([0, 32, 64, 96, 128, 160])
   const splitBytes = choices.splitBytes(5120 * MIB)
   expect(await starts({ choices })).toEqual([0, 64, 128, 160])
   expect(await starts({ choices, segmentBytes: 32 * MIB })).toEqual([0, 32, 64, 96, 128, 160])
