@@ -1,6 +1,7 @@
 // Tells a task process when to report its progress, even while the job's code never lets a timer fire.
 
 import { Worker } from 'node:worker_threads'
+import { sizeOf } from '../plan.ts'
 import type { Task } from '../task.ts'
 import { REPORT_INTERVAL_MS } from './messages.ts'
 
@@ -56,6 +57,5 @@ function inputBytesOf(task: Task): number {
   const sum = (lengths: number[]): number => lengths.reduce((total, length) => total + length, 0)
   if (task.kind === 'reduce') return sum(task.segments.map(({ length }) => length))
   if (task.kind !== 'map') return 0
-  const pieces = 'pieces' in task.split ? task.split.pieces : []
-  return sum([...pieces.map(({ start, end }) => end - start), ...task.parts.map(([, { length }]) => length)])
+  return sizeOf(task.split) + sum(task.parts.map(([, { length }]) => length))
 }
