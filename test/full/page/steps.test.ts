@@ -1,6 +1,6 @@
 // The graph of a job's steps, and what the page says of a hot key.
 
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { Sandbox } from '../../support/sandbox.ts'
 import { MARKUP, openBrowser, shows } from './browser.ts'
 
@@ -125,24 +125,24 @@ test('nested loops open at the step that is held up', async () => {
     'nested.ts',
     `let counts = p.from([['a', 1], ['b', 2]])
     for (let outer = 0; outer < 3; outer++) {
-      for (let inner = 0; inner < 5; inner++)
-        counts = counts.map((pair) => (outer === 2 && inner === 3 && gate('never'), pair)).reduceByKey(sum)
+      for (let inner = 0; inner < 6; inner++)
+        counts = counts.map((pair) => (outer === 2 && inner === 4 && gate('never'), pair)).reduceByKey(sum)
       await counts.count()
     }`,
   )
   const id = await client.submit(job, { output: 'mr:/nested', reducers: 1 })
+  onTestFinished(() => client.cancel(id))
   await page.goto(`${url}#job=${id}`)
-  await shows(step(16), 'running')
-  await shows(step(16), 'slowest')
+  await shows(step(19), 'running')
+  await shows(step(19), 'slowest')
   await shows(
     panel('Steps'),
-    /Loop of 3 rounds.*Round 3 of 3.*Loop of 5 rounds.*Round 4 of 5.*16 map, reduceByKey slowest/s,
+    /Loop of 3 rounds.*Round 3 of 3.*Loop of 5 rounds.*Round 5 of 5.*19 map, reduceByKey running slowest/s,
   )
   await lookEverywhere('steps-nested')
   expect((await box.ok(['job', id])).stdout).toMatch(
-    /Loop of 3 rounds.*\n +\| Loop of 5 rounds.*\n +\| \| 16 .*slowest/,
+    /Loop of 3 rounds.*\n +\| Loop of 5 rounds.*\n +\| \| 19 .*slowest/,
   )
-  await client.cancel(id)
 })
 
 test("a query's joins are drawn with the tables that they read", async () => {

@@ -16,6 +16,11 @@ test.each([
   expect((await run(`await ${PAIRS}${code}`)).error).toContain(words)
 })
 
+test('a record that is skipped after a shuffle is listed by its key', async () => {
+  const { skipped } = await run(`await ${PAIRS}.reduceByKey(sum)${FAIL}.count()`, { skipBadRecords: 1 })
+  expect(skipped).toMatchObject([{ key: "'b'", reason: 'Error: no' }])
+})
+
 const manyOf = (key) =>
   `p.from([3000]).flatMap((n) => Array.from({ length: n }, (_, at) => [at % 100 ? ${key} : 'k' + at, at]))`
 
