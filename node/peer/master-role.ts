@@ -7,7 +7,7 @@ import type { PeerService } from '../services.ts'
 import { type Forward, forwarding, JOB_METHODS, STORE_MASTER_METHODS } from './forwarding.ts'
 import { codedError } from './links.ts'
 import { Mastership, type Wiring } from './mastership.ts'
-import { lagsAtMaster, type ReadinessService } from './readiness.ts'
+import { lagAtMaster, type ReadinessService } from './readiness.ts'
 import { statusAtMaster } from './status.ts'
 
 export interface StatusService {
@@ -48,9 +48,9 @@ export class MasterRole {
       },
     } satisfies StatusService)
     links.serve('master-readiness', {
-      lags: async (asker) => {
+      whyBehind: async (asker) => {
         await cluster.confirm()
-        return lagsAtMaster(asker, cluster, this.mastership().store)
+        return { why: lagAtMaster(asker, cluster, this.mastership().store) }
       },
     } satisfies ReadinessService)
     links.serve('master-dismissals', {

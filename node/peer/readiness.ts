@@ -10,25 +10,21 @@ const MASTER_WAIT_MS = 2000
 /** /readyz needs no token, so its requests must not turn into as many calls to the master. */
 const FRESH_MS = 100
 
-type Asker = Pick<Member, 'id' | 'run'>
-
-/** Each is a sentence that names no peer, since anyone may read it. */
-interface Lags {
-  /** What the asker has yet to do. */
-  own?: string
-  /** What the cluster has yet to mend, as after a peer's absence. */
-  cluster?: string
+interface Asker extends Pick<Member, 'id' | 'run'> {
+  /** Then only its own lag counts. Otherwise one peer's restart would make all the others unready. */
+  hasCaughtUp: boolean
 }
 
 export interface ReadinessService {
-  lags(asker: Asker, signal?: AbortSignal): Promise<Lags>
+  /** Gives a sentence that names no peer, since anyone may read it. */
+  whyBehind(asker: Asker, signal?: AbortSignal): Promise<{ why?: string }>
 }
 
 type MasterView = Pick<PeerCluster, 'member' | 'members' | 'voters' | 'caughtUpVoters'>
 type StoreView = Pick<StoreMaster, 'hasReported' | 'haveAllReported' | 'isShortOfCopies'>
 
-export function lagsAtMaster(asker: Asker, cluster: MasterView, store: StoreView): Lags {
-  return { own: ownLag(asker, cluster, store), cluster: clusterLag(cluster, store) }
+export function lagAtMaster(asker: Asker, cluster: MasterView, store: StoreView): string | undefined {
+  return ownLag(asker, cluster, store) ?? (asker.hasCaughtUp ? undefined : clusterLag(cluster, store))
 }
 
 function ownLag({ id, run }: Asker, cluster: MasterView, store: StoreView): string | undefined {
@@ -39,6 +35,7 @@ function ownLag({ id, run }: Asker, cluster: MasterView, store: StoreView): stri
   return store.hasReported(member) ? undefined : 'This peer has yet to report its blocks.'
 }
 
+/** What the cluster has yet to mend, as after a peer's absence. Finding out may take a look at every block. */
 function clusterLag(cluster: MasterView, store: StoreView): string | undefined {
   // A peer that stopped in good order gave up its vote, and returns as a worker.
   const peers = cluster.members().filter(isLive).length
@@ -54,13 +51,11 @@ export function readinessOf(cluster: PeerCluster, links: Links): () => Promise<s
   let hasCaughtUp = false
 
   async function whyBehind(): Promise<string | undefined> {
-    const asker = { id: cluster.id, run: cluster.member(cluster.id)?.run ?? '' }
-    const lags = await askMaster(
-      (master, signal) => master.lags(asker, signal),
+    const asker = { id: cluster.id, run: cluster.member(cluster.id)?.run ?? '', hasCaughtUp }
+    const { why } = await askMaster(
+      (master, signal) => master.whyBehind(asker, signal),
       AbortSignal.timeout(MASTER_WAIT_MS),
-    ).catch((): Lags => ({ own: 'No master answers this peer.' }))
-    // Once it has caught up, only its own lag counts. Otherwise one peer's restart would make all the others unready.
-    const why = lags.own ?? (hasCaughtUp ? undefined : lags.cluster)
+    ).catch(() => ({ why: 'No master answers this peer.' }))
     hasCaughtUp = why === undefined
     return why
   }

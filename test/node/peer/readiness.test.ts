@@ -1,14 +1,15 @@
 import { expect, it, onTestFinished, vi } from 'vitest'
-import { lagsAtMaster, readinessOf } from '../../../node/peer/readiness.ts'
+import { lagAtMaster, readinessOf } from '../../../node/peer/readiness.ts'
 
 /** What the master says to peer c. Each letter is a peer. */
-function lags({
+function lag({
   alive = 'abc',
   voters = 'abc',
   caughtUp = voters,
   reported = alive,
-  isShort = false,
+  isShortOfCopies = () => false,
   run = '1',
+  hasCaughtUp = false,
 }) {
   const members = [...alive].map((id) => ({ id, run: '1', state: 'alive' }))
   const cluster = {
@@ -21,9 +22,9 @@ function lags({
   const store = {
     hasReported,
     haveAllReported: () => members.every(hasReported),
-    isShortOfCopies: () => isShort,
+    isShortOfCopies,
   }
-  return lagsAtMaster({ id: 'c', run }, cluster, store)
+  return lagAtMaster({ id: 'c', run, hasCaughtUp }, cluster, store)
 }
 
 it.each([
@@ -32,7 +33,7 @@ it.each([
   ['one of the two voters of three that run', { alive: 'bc', caughtUp: 'bc' }],
   ['a worker that is not needed as a voter', { alive: 'abcd', voters: 'abd' }],
 ])('%s has caught up', (_, view) => {
-  expect(lags(view)).toEqual({})
+  expect(lag(view)).toBeUndefined()
 })
 
 it.each([
@@ -43,20 +44,29 @@ it.each([
   [{ voters: 'ab' }, 'cluster', 'regain its standbys'],
   [{ alive: 'abcde' }, 'cluster', 'regain its standbys'],
   [{ reported: 'ac' }, 'cluster', 'still counting'],
-  [{ isShort: true }, 'cluster', 'regain its copies'],
+  [{ isShortOfCopies: () => true }, 'cluster', 'regain its copies'],
 ])('%j is a lag: %s, %s', (view, whose, words) => {
-  expect(lags(view)[whose]).toContain(words)
+  expect(lag(view)).toContain(words)
+  expect(lag({ ...view, hasCaughtUp: true }) !== undefined).toBe(whose === 'own')
+})
+
+it('does not have the blocks counted for a peer that has caught up', () => {
+  const isShortOfCopies = vi.fn()
+  lag({ isShortOfCopies, hasCaughtUp: true })
+  expect(isShortOfCopies).not.toHaveBeenCalled()
 })
 
 it("waits for the cluster's repairs only while it catches up, and is not ready once it is stopping", async () => {
   vi.useFakeTimers()
   onTestFinished(() => vi.useRealTimers())
   const self = { run: '1', state: 'alive' }
-  const master = { lags: vi.fn() }
+  const master = { whyBehind: vi.fn() }
   const links = { askMaster: () => async (call) => call(master) }
   const whyNotReady = readinessOf({ id: 'c', clusterId: 'x', member: () => self }, links)
-  async function after(lags) {
-    master.lags.mockReturnValue(lags)
+  async function after({ own, cluster }) {
+    master.whyBehind.mockImplementation(({ hasCaughtUp }) => ({
+      why: own ?? (hasCaughtUp ? undefined : cluster),
+    }))
     await vi.advanceTimersByTimeAsync(1000)
     return whyNotReady()
   }
@@ -68,9 +78,9 @@ it("waits for the cluster's repairs only while it catches up, and is not ready o
   expect(await after({ cluster: 'repairs' })).toBe('repairs')
   expect(await after({})).toBeUndefined()
 
-  master.lags.mockClear()
+  master.whyBehind.mockClear()
   await Promise.all(Array.from({ length: 100 }, whyNotReady))
-  expect(master.lags).not.toHaveBeenCalled()
+  expect(master.whyBehind).not.toHaveBeenCalled()
   self.isStopping = true
   expect(await whyNotReady()).toBe('This peer is stopping.')
 })
