@@ -65,7 +65,10 @@ export class Reachability {
     for (let turn = 0; ; turn++) {
       await sleep(RECHECK_MS, undefined, { signal: this.stopped.signal })
       const isInside = this.cluster.clusterId !== undefined
-      const found = discovery.addresses().filter((address) => !isInside || !this.isMemberAt(address))
+      const members = new Set(
+        this.cluster.members().flatMap((member) => (isLive(member) ? member.address : [])),
+      )
+      const found = discovery.addresses().filter((address) => !isInside || !members.has(address))
       const other = this.outsider ?? found.at(turn % found.length)
       if (other === undefined) continue
       if (isInside) this.outsider = (await this.isInOtherCluster(other)) ? other : undefined
@@ -128,10 +131,6 @@ export class Reachability {
       if (this.cluster.master) return undefined
       return { text: `${messageOf(error)}.`, isAbsent: codeOf(error) === 'UNREACHABLE' }
     }
-  }
-
-  private isMemberAt(address: string): boolean {
-    return this.cluster.members().some((member) => member.address === address && isLive(member))
   }
 
   private isInOtherCluster(address: string): Promise<boolean> {

@@ -11,7 +11,10 @@ const SLEW = 0.01
 /** Smaller changes of a lead are not logged, since a slow message could explain them. */
 const TOLERANCE_MS = 1000
 const SAMPLE_LIFE_MS = 2000
-const PEERS_REMEMBERED = 1000
+/** A busy worker reports hundreds of times a second. */
+const SAMPLES_KEPT = 16
+/** More than a cluster has, or the voters' samples would be pushed out between their reports. */
+const PEERS_REMEMBERED = 10_000
 
 /** How far the log's clock is ahead of a peer's own. */
 export type Lead = [peer: string, leadMs: number]
@@ -66,7 +69,7 @@ export class LogClock {
     const recent = (this.samples.get(peer) ?? []).filter(
       (sample, at, all) => at === all.length - 1 || atMs - sample.atMs < SAMPLE_LIFE_MS,
     )
-    this.samples.set(peer, [...recent, { atMs, leadMs }])
+    this.samples.set(peer, [...recent, { atMs, leadMs }].slice(-SAMPLES_KEPT))
   }
 
   /** The leads that the log has wrong. A message's delay adds to the lead that it shows, so the least is the truest. */

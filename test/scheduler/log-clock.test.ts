@@ -51,3 +51,11 @@ it('takes a late message for no difference of clocks', () => {
   }
   expect(clock.unloggedLeads(['same', 'ahead', 'silent'])).toEqual([['ahead', 2 - MINUTE]])
 })
+
+it("finds a voter's lead among the reports of 2,000 peers", () => {
+  const { clock } = successor(0)
+  for (let round = 0; round < 2; round++) {
+    for (let peer = 0; peer < 2000; peer++) clock.compare(`p${peer}`, Date.now() + MINUTE)
+  }
+  expect(clock.unloggedLeads(['p0'])).toEqual([['p0', -MINUTE]])
+})

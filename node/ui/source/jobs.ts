@@ -8,7 +8,7 @@ import {
   refuseUnknownJob,
   selectJobs,
 } from '../../../scheduler/index.ts'
-import type { JobRow, Overview, ViewService } from '../views.ts'
+import type { JobRow, JobView, Overview, ViewService } from '../views.ts'
 import { throttled } from './throttle.ts'
 
 const JOBS_LISTED = 20
@@ -20,17 +20,21 @@ export function jobViews(
   scheduler: () => MasterDriver,
   { table }: ReplicatedState,
 ): Pick<ViewService, 'job' | 'jobs'> {
+  const viewOf = throttled(async (id: string): Promise<JobView> => {
+    const master = scheduler()
+    const job = master.withAllSteps(master.summary(id) ?? refuseUnknownJob(id))
+    return {
+      nowMs: master.clock.now(),
+      job: { ...job, skipped: job.skipped.slice(0, SKIPPED_RECORDS_LISTED) },
+      inputs: publicInputs(table.argumentsOf(id)),
+      story: master.story(job),
+    }
+  })
+
   return {
-    async job({ id }) {
-      const master = scheduler()
-      await master.confirm()
-      const job = master.withAllSteps(master.summary(id) ?? refuseUnknownJob(id))
-      return {
-        nowMs: master.clock.now(),
-        job: { ...job, skipped: job.skipped.slice(0, SKIPPED_RECORDS_LISTED) },
-        inputs: publicInputs(table.argumentsOf(id)),
-        story: master.story(job),
-      }
+    async job({ id }, signal) {
+      await scheduler().confirm()
+      return viewOf(id, signal)
     },
 
     jobs: throttled(async ({ state, search, page }) => {
