@@ -1,9 +1,9 @@
 import { RecentMap } from '../../storage/index.ts'
+import { Archive, type ArchiveSnapshot } from '../table/archive.ts'
 import type { Effects, TableCommand } from '../table/commands.ts'
 import { taskOf } from '../table/job.ts'
 import type { JobId } from '../table/spec.ts'
 import type { Table } from '../table/table.ts'
-import { Archive, type ArchiveSnapshot } from './archive.ts'
 import { isOnOwnClock, type Lead, type LoggedTime } from './clock.ts'
 import { type ClusterEvent, EventLog, type EventLogSnapshot, type LostWork } from './events.ts'
 import type { AttemptSpan, Timings, Unlogged } from './span.ts'
@@ -12,6 +12,8 @@ import { JobTimeline, type Story, type TimelineSnapshot } from './timeline.ts'
 const SNAPSHOT_VERSION = 1
 /** News of a job may follow its end, so the timelines of so many ended jobs stay out of the archive. */
 const ENDED_JOBS_OPEN = 4
+/** Room for all the jobs that the table remembers if they are small, or two dozen of the largest. */
+const ARCHIVED_LENGTH = 16 * 2 ** 20
 const LOSSES_KEPT = 500
 const LEADS_KEPT = 100
 /** One peer's losses that follow each other this closely have one cause. */
@@ -35,7 +37,7 @@ export interface HistorySnapshot {
   archive: ArchiveSnapshot
 }
 
-/** How the latest jobs ran, and what befell the cluster. Every voter reads it off the log, and it decides nothing. */
+/** How the latest jobs ran, and the cluster's events. Every voter reads it off the log, and it decides nothing. */
 export class History implements LoggedTime {
   events = new EventLog()
   /** The latest term of which it has heard. */
@@ -44,7 +46,7 @@ export class History implements LoggedTime {
   private readonly leads = new RecentMap<number>(LEADS_KEPT)
   private losses: LostWork[] = []
   private timelines = new Map<JobId, JobTimeline>()
-  private archive = new Archive()
+  private readonly archive = new Archive<TimelineSnapshot>(ARCHIVED_LENGTH, (id) => this.table.hasEnded(id))
 
   constructor(private readonly table: Table) {}
 
@@ -82,7 +84,9 @@ export class History implements LoggedTime {
   }
 
   story(id: JobId, unlogged: Unlogged[], reducers: number): Story | undefined {
-    return (this.timelines.get(id) ?? this.archive.get(id))?.report(unlogged, reducers)
+    const archived = this.archive.get(id)
+    const timeline = this.timelines.get(id) ?? (archived && JobTimeline.restore(archived))
+    return timeline?.report(unlogged, reducers)
   }
 
   /** Oldest first, each with what it cost. */
@@ -125,7 +129,7 @@ export class History implements LoggedTime {
     this.events = new EventLog(snapshot?.events)
     this.losses = snapshot?.losses ?? []
     this.timelines = new Map(snapshot?.timelines.map(([id, each]) => [id, JobTimeline.restore(each)]))
-    this.archive = new Archive(snapshot?.archive)
+    this.archive.restore(snapshot?.archive)
   }
 
   private enterTerm(term: number, atMs: number): void {
@@ -186,7 +190,7 @@ export class History implements LoggedTime {
     const ended = [...this.timelines].filter(([id]) => !this.table.job(id))
     for (const [id, timeline] of ended.slice(0, -ENDED_JOBS_OPEN)) {
       for (const { peer, endMs } of timeline.orphans.values()) this.lostOn(peer, endMs).runningAttempts++
-      this.archive.add(id, timeline)
+      this.archive.add(id, timeline.snapshot())
       this.timelines.delete(id)
     }
   }

@@ -129,7 +129,7 @@ export function awaitsParents(job: Job, { parents }: Step): boolean {
   return parents.some((parent) => stepAt(job, parent).state === 'running')
 }
 
-/** Gives nothing if the plan reads a part that the job does not have. */
+/** Gives nothing if the plan reads a file or a part that the job does not have. */
 export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: number): Step | undefined {
   const parents = new Set<Step>()
   for (const { step, part } of [
@@ -140,9 +140,11 @@ export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: n
     if (!parent || part >= parent.tasks[lastPhase(parent)].length) return undefined
     parents.add(parent)
   }
+  const pieces = plan.splits.flatMap((split) => ('pieces' in split ? split.pieces : []))
+  const files = [...new Set(pieces.map(({ file }) => job.spec.files[file]))]
+  if (!files.every(Boolean)) return undefined
   const step = createStep(job.steps.length + 1, plan, [...parents], askedBy, atMs)
-  const files = plan.label && filesRead(plan, job.spec)
-  if (files) step.files = files
+  if (plan.label && files.length > 0) step.files = describeFiles(files, job.spec)
   job.steps.push(step)
   job.numbers[plan.id] = step.number
   job.running.push(step.number)
@@ -150,10 +152,7 @@ export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: n
   return step
 }
 
-function filesRead({ splits }: PlannedStep, { files, hasPrivateInputs }: JobSpec): FilesRead | undefined {
-  const pieces = splits.flatMap((split) => ('pieces' in split ? split.pieces : []))
-  const read = [...new Set(pieces.map(({ file }) => files[file]))]
-  if (read.length === 0) return undefined
+function describeFiles(read: JobSpec['files'], { hasPrivateInputs }: JobSpec): FilesRead {
   return {
     count: read.length,
     bytes: read.reduce((total, { size }) => total + size, 0),

@@ -7,9 +7,9 @@ import {
 } from '../../storage/index.ts'
 import { isInPlace } from '../files/sink.ts'
 import { type JobFile, pinnedBy } from '../files/source.ts'
+import { Archive, type ArchiveSnapshot } from './archive.ts'
 import { argumentsOf, type JobArguments, UNKNOWN_ARGUMENTS } from './arguments.ts'
 import type { CommandOf, Effects, Loss, TableCommand } from './commands.ts'
-import { EndedSteps, type EndedStepsSnapshot } from './ended-steps.ts'
 import {
   addStep,
   canPublish,
@@ -52,6 +52,8 @@ import { awaits, endAttempt, type Winner } from './task.ts'
 import { KeptUploads, type UploadsSnapshot } from './uploads.ts'
 
 const SNAPSHOT_VERSION = 2
+/** Some 150,000 steps. A loop's rounds are much alike, so they take about a twentieth of this. */
+const ARCHIVED_STEPS_LENGTH = 64 * 2 ** 20
 
 export interface TableSnapshot {
   version: number
@@ -61,7 +63,7 @@ export interface TableSnapshot {
   arguments?: [JobId, JobArguments][]
   standing?: StandingJob[]
   uploads?: UploadsSnapshot
-  endedSteps?: EndedStepsSnapshot
+  endedSteps?: ArchiveSnapshot
 }
 
 /** Jobs from before an upgrade that have not ended. The table only shows them, and keeps new jobs off their output. */
@@ -73,7 +75,8 @@ export interface InheritedJobs {
 /** The replicated task table: what any master must know to go on. Every entry is safe to repeat. */
 export class Table {
   readonly uploads: KeptUploads
-  private readonly endedSteps = new EndedSteps()
+  /** All the steps of the ended jobs that had more than a summary lists. */
+  private readonly endedSteps = new Archive<StepSummary[]>(ARCHIVED_STEPS_LENGTH, (id) => this.hasEnded(id))
   private jobs = new Map<JobId, Job>()
   private standingJobs = new Map<JobId, StandingJob>()
 
@@ -107,6 +110,11 @@ export class Table {
     return [...this.ended(), ...this.claims()].map(({ id }) => id)
   }
 
+  /** False again once the job is forgotten. */
+  hasEnded(id: JobId): boolean {
+    return this.registry.summary(id) !== undefined
+  }
+
   summary(id: JobId): JobSummary | undefined {
     const standing = this.standingJobs.get(id)
     if (standing) return summarizeStanding(standing)
@@ -117,7 +125,7 @@ export class Table {
   /** All of a job's steps, if its summary leaves some out and they are still kept. */
   steps(id: JobId): StepSummary[] | undefined {
     const job = this.jobs.get(id)
-    return job ? allSteps(job) : this.endedSteps.of(id)
+    return job ? allSteps(job) : this.endedSteps.get(id)
   }
 
   argumentsOf(id: JobId): JobArguments {
@@ -287,7 +295,7 @@ export class Table {
     for (const plan of steps) {
       if (findStep(job, plan.id)) continue
       if (!addStep(job, plan, attempt, atMs)) {
-        this.end(job, 'failed', atMs, UNKNOWN_PART)
+        this.end(job, 'failed', atMs, UNKNOWN_INPUT)
         return
       }
       this.namespace.hold(job.spec.owner, pinnedBy(plan.values.map(([, file]) => file)))
@@ -409,8 +417,8 @@ export class Table {
       ...summarizeEnded(job, state, atMs, error, culprit),
       ...(failedAttempt && { failedAttempt }),
     }
-    if (omitsSteps(summary)) this.endedSteps.keep(job.spec.id, allEndedSteps(job, atMs, culprit))
     this.registry.end(job.spec, summary, argumentsOf(job.spec))
+    if (omitsSteps(summary)) this.endedSteps.add(job.spec.id, allEndedSteps(job, atMs, culprit))
     const standing = this.standingJobs.get(job.spec.run?.of ?? NO_JOB)
     if (standing) noteEnded(standing, summary)
   }
@@ -420,7 +428,7 @@ function claimOfStanding(spec: StandingSpec): Claim & StandingSpec {
   return { ...spec, isStanding: true }
 }
 
-const UNKNOWN_PART = 'The planner asked for a step that reads a part which the job does not have'
+const UNKNOWN_INPUT = 'The planner asked for a step that reads a file or a part which the job does not have'
 const UNKNOWN_STEP = 'The planner used a step that the job does not have'
 
 function countStarts(job: Job, command: CommandOf<'started'>): void {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { EndedSteps } from '../../scheduler/table/ended-steps.ts'
+import { Archive } from '../../scheduler/table/archive.ts'
 import { skewOf } from '../../scheduler/table/skew.ts'
 import { PipelineRig } from './pipeline-rig.ts'
 import { JOB } from './rig.ts'
@@ -17,11 +17,17 @@ test('a summary lists 30 steps with the one that failed, and the rest outlive th
   expect(states).toEqual(['failed', ...Array(39).fill('stopped')])
 })
 
-test('the steps of the oldest jobs make room for those of the latest', () => {
+test('an archive drops forgotten jobs, and then the oldest, to make room for the latest', () => {
   const steps = [{ name: 'x'.repeat(400) }]
-  const ended = new EndedSteps(1000)
-  for (const id of 'abc') ended.keep(id, steps)
-  expect([...'abc'].map((id) => ended.of(id))).toEqual([undefined, steps, steps])
+  const remembered = new Set('abcd')
+  const archive = new Archive(1000, (id) => remembered.has(id))
+  for (const id of 'abc') archive.add(id, steps)
+  expect([...'abc'].map((id) => archive.get(id))).toEqual([undefined, steps, steps])
+  remembered.delete('c')
+  archive.add('d', steps)
+  expect([...'bcd'].map((id) => archive.get(id))).toEqual([steps, undefined, steps])
+  // It holds on to no more memory than it counts.
+  for (const [, { bytes }] of archive.snapshot()) expect(bytes.buffer.byteLength).toBe(bytes.length)
 })
 
 test('a partition is skewed only if it is both larger than the others and large enough to matter', () => {

@@ -29,3 +29,21 @@ it('refuses to keep more than 5,000 outputs waiting, until one is fetched or rem
   state.table.apply({ type: 'cleared', job: '0000000008', atMs: 0 })
   expect(runJob(state, 5003, 'fetch')).toBeUndefined()
 })
+
+it("keeps a failure's timeline and steps for as long as the failure, and nothing of a job that is forgotten", () => {
+  const state = new ReplicatedState()
+  const [plan] = planOf([{ pieces: [] }], 0).steps
+  const steps = Array.from({ length: 31 }, (_, at) => ({ ...plan, id: `s${at}` }))
+  const ids = Array.from({ length: 1100 }, (_, number) => String(number).padStart(10, '0'))
+  for (const [atMs, job] of ids.entries()) {
+    const apply = (event) => state.apply({ jobs: { ...event, job, atMs } })
+    apply({ type: 'submitted', spec: specOf(state.namespace, { id: job, isPipeline: true }) })
+    if (atMs < 2)
+      apply({ type: 'planned', attempt: 'planner', epoch: 0, steps, used: steps.map(({ id }) => id) })
+    apply(atMs === 0 ? { type: 'aborted', error: 'boom' } : { type: 'cancelled' })
+  }
+  const [failed, forgotten] = ids
+  expect(state.history.story(failed, [], 0)).toBeDefined()
+  expect(state.history.story(forgotten, [], 0)).toBeUndefined()
+  expect(state.table.steps(failed)).toHaveLength(31)
+})

@@ -279,7 +279,13 @@ describe('fails its job', () => {
     const rig = new PipelineRig(['a'])
     rig.chain(1)
     rig.ask({ id: 'wide', from: 's1', maps: 2 })
-    expect(rig.summary().error).toMatch(/reads a part which the job does not have/)
+    expect(rig.summary().error).toMatch(/reads a file or a part which the job does not have/)
+  })
+
+  it('if it reads a file that the job does not have', () => {
+    const rig = new PipelineRig(['a'])
+    rig.ask({ id: 'stray', splits: [{ pieces: [{ file: 7, start: 0, end: 1 }] }] })
+    expect(rig.summary().error).toMatch(/reads a file or a part which the job does not have/)
   })
 
   it('if it has used a step that the job does not have, whose output would be missing', () => {

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto'
 import { describe, expect, it } from 'vitest'
 import { codec } from '../../../election/codec.ts'
 import { JOB, largeJob, recorder } from './large-job.ts'
@@ -150,10 +149,11 @@ describe('a snapshot of the history', () => {
       expect(copy.story(job, [], 0).spans).toMatchObject([{ outcome: 'failed', reason: 'boom' }])
   })
 
-  it('drops the oldest stories to stay near a mebibyte', () => {
+  it('drops the oldest stories to stay within 16 MiB of JSON', () => {
     const rig = recorder()
-    runJobs(rig, 1000, () => randomBytes(1500).toString('base64'))
-    expect(codec.pack(rig.history.snapshot()).length).toBeLessThan(1.05 * 2 ** 20)
+    // Each of these takes six characters in JSON.
+    runJobs(rig, 1500, () => '\0'.repeat(2000))
+    expect(codec.pack(rig.history.snapshot()).length).toBeLessThan(2 ** 20)
     const copy = restored(rig.history)
     expect(copy.story('0', [], 0)).toBeUndefined()
     expect(copy.story('600', [], 0).spans).toHaveLength(1)

@@ -9,6 +9,7 @@ export function recorder() {
   const history = new History({
     job: (id) => (running.has(id) ? { steps: [{ tasks }] } : undefined),
     running: () => running,
+    hasEnded: (id) => !running.has(id),
   })
   const note = (atMs, event, effects = {}) => history.note({ job: JOB, atMs, ...event }, effects)
   const span = (phase, index, peer, startMs, endMs) => {
