@@ -90,6 +90,11 @@ export function stepMs({ state, startedAt, durationMs = 0 }: StepReport, nowMs: 
   return state === 'running' ? Math.max(durationMs, nowMs - (startedAt ?? nowMs)) : durationMs
 }
 
+/** A task's records are counted when it finishes. Until one has, a count of 0 would say that the step read nothing. */
+export function hasCounts({ state, recordsIn, maps }: StepReport): boolean {
+  return recordsIn !== undefined && (recordsIn > 0 || maps.done > 0 || state === 'done')
+}
+
 /** From the first one's start to the last one's end, since they may have run side by side. */
 export function spanMs(steps: StepReport[], nowMs: number): number {
   const ends = steps.map((step) => (step.startedAt ?? 0) + stepMs(step, nowMs))

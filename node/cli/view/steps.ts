@@ -5,6 +5,7 @@ import type { JobReport, StepReport } from '../../client/types.ts'
 import { safeLine } from '../terminal.ts'
 import { formatBytes, formatDuration, plural, table } from './format.ts'
 import {
+  hasCounts,
   type LoopRow,
   MOST_PARENTS_NAMED,
   type OutlineRow,
@@ -20,7 +21,7 @@ export function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline
   const figures = table(rows.flatMap((row) => (row.kind === 'step' ? [cellsOf(row, now)] : [])))
   const linesOf = (row: OutlineRow): string[] => {
     if (row.kind === 'loop') return [loopLine(row, now)]
-    if (row.kind === 'later') return [`${plural(row.rounds, 'more round')}, which --json lists`]
+    if (row.kind === 'later') return [`${plural(row.rounds, 'later round')}, which --json lists`]
     return [figures.shift() as string, ...detailsOf(row).map((line) => `   ${safeLine(line)}`)]
   }
   return [
@@ -38,7 +39,7 @@ function loopLine({ loop: { steps, rounds }, round }: LoopRow, now: number): str
 function cellsOf({ step, isSlowest }: StepRow, now: number): (string | number)[] {
   const { number, name, source, state, checkpoint, startedAt, maps, reduces } = step
   const counted = (count: number | undefined, label: string): string =>
-    count === undefined ? '' : `${count} ${label}`
+    count === undefined || !hasCounts(step) ? '' : `${count} ${label}`
   return [
     number,
     checkpoint && state === 'done' ? 'checkpoint' : state,

@@ -125,9 +125,15 @@ describe('the status page', () => {
       skipped: [],
       output: {},
     }
+    const events = [2, 3].map((term) => ({
+      kind: 'elected',
+      term,
+      atMs: endMs / 2 + term,
+      peer: peers[0].id,
+    }))
     const json = {
       nowMs: endMs,
-      story,
+      story: { ...story, events },
       inputs: { items: [], total: 0 },
       job: { ...large, submittedAt: 0, endedAt: endMs, maps: phase(99_000), reduces: phase(1000) },
     }
@@ -136,6 +142,11 @@ describe('the status page', () => {
     await page.goto(`${url}#job=large`)
     await shows(panel('Partitions'), /Partition 700 .* 9\.0 times/)
     expect(await page.locator('*').count()).toBeLessThan(3000)
+    // Failovers that are close in time do not hide each other's captions.
+    const [upper, lower] = await Promise.all(
+      events.map(({ term }) => page.getByText(`failover, term ${term}`).boundingBox()),
+    )
+    expect(upper.y + upper.height).toBeLessThanOrEqual(lower.y)
     await look('large')
     await page.setViewportSize({ width: 360, height: 720 })
     await look('large-narrow')

@@ -64,6 +64,17 @@ test('a step shows its time and records, if it has them', () => {
   ])
 })
 
+test('a step in which no task finished does not claim to have read nothing', () => {
+  const none = { recordsIn: 0, recordsOut: 0, largestTaskRecordsIn: 0, reduces: phase(0, 0) }
+  const steps = [
+    { ...none, number: 1, name: 'read', source: 'b.ts:3', state: 'done', maps: phase(1, 1) },
+    { ...none, number: 2, name: 'map', source: 'b.ts:4', state: 'failed', maps: phase(0, 1) },
+  ]
+  const text = renderJob({ ...JOB, pipeline: { totalSteps: 2, steps } }, 9000)
+  expect(text).toMatch(/1 +done +1\/1 maps +0 in +0 out/)
+  expect(text).toMatch(/2 +failed +0\/1 maps +b\.ts:4/)
+})
+
 test('the status puts the master first and the problems last', () => {
   const peer = (id, role) => ({
     id,

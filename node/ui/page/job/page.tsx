@@ -67,12 +67,19 @@ export function JobPage({ id }: { id: string }): VNode {
       {story ? (
         <>
           <Attempts story={story} period={period} onTask={setTask} />
-          <div class="columns">
-            <Rates flow={story.flow} period={period} />
-            {!job.pipeline && (
-              <PartitionSizes partitions={story.partitions} total={job.reduces.total} skew={job.skew} />
-            )}
-          </div>
+          {(job.endedAt === undefined || story.flow.input.some((bytes) => bytes > 0)) && (
+            <div class="columns">
+              <Rates flow={story.flow} period={period} />
+              {!job.pipeline && (
+                <PartitionSizes
+                  partitions={story.partitions}
+                  total={job.reduces.total}
+                  skew={job.skew}
+                  hasEnded={job.endedAt !== undefined}
+                />
+              )}
+            </div>
+          )}
         </>
       ) : (
         !job.standing && <Remark>This job’s timeline is no longer kept.</Remark>

@@ -7,17 +7,20 @@ export function PartitionSizes({
   partitions,
   total,
   skew,
+  hasEnded,
 }: {
   partitions: Story['partitions']
   total: number
   skew?: Skew
+  hasEnded: boolean
 }): VNode {
   if (!partitions) {
+    const unknown = hasEnded
+      ? 'No reduce task finished.'
+      : 'A size is known once its reduce has all its input.'
     return (
       <Panel title="Partitions">
-        <Remark>
-          {total === 0 ? 'The job has none.' : 'A size is known once its reduce has all its input.'}
-        </Remark>
+        <Remark>{total === 0 ? 'The job has none.' : unknown}</Remark>
       </Panel>
     )
   }

@@ -20,7 +20,7 @@ export function Progress({ job, nowMs }: JobView): VNode {
         {job.endedAt ? 'from submission' : describeLeft(job, left)}
       </Figure>
       <Figure label="Backup tasks" value={formatNumber(job.backups.started)}>
-        {formatNumber(job.backups.won)} finished first
+        {job.backups.started > 0 ? `${formatNumber(job.backups.won)} finished first` : 'copies of slow tasks'}
       </Figure>
     </div>
   )

@@ -1,6 +1,6 @@
 import { Fragment, type VNode } from 'preact'
 import type { Skew, StepSummary } from '../../../../scheduler/index.ts'
-import { MOST_PARENTS_NAMED, type StepRow, stepMs } from '../../../cli/view/outline.ts'
+import { hasCounts, MOST_PARENTS_NAMED, type StepRow, stepMs } from '../../../cli/view/outline.ts'
 import { describeSkew } from '../../../cli/view/skew.ts'
 import { counted, formatBytes, formatNumber, formatStepTime } from '../format.ts'
 import { Name, Path, Verbatim } from '../names.tsx'
@@ -99,15 +99,21 @@ function Inputs({ files, parents = [], onParent }: StepSummary & Links): VNode |
   )
 }
 
-function Work({ recordsIn, recordsOut = 0, largestTaskRecordsIn = 0, maps, reduces }: StepSummary): VNode {
+function Work(step: StepSummary): VNode {
+  const { recordsIn = 0, recordsOut = 0, largestTaskRecordsIn = 0, maps, reduces } = step
   const tasks = ({ done, total }: StepSummary['maps']): string =>
     `${formatNumber(done)}/${formatNumber(total)}`
   return (
     <div class="work">
-      {recordsIn !== undefined && (
+      {hasCounts(step) ? (
         <p>
-          {formatNumber(recordsIn)} <small>rows in</small> → {formatNumber(recordsOut)} <small>out</small>
+          {formatNumber(recordsIn)} <small>rows in</small>{' '}
+          <span class="out">
+            → {formatNumber(recordsOut)} <small>out</small>
+          </span>
         </p>
+      ) : (
+        <small>no rows counted</small>
       )}
       <small>
         {tasks(maps)} maps{reduces.total > 0 && `, ${tasks(reduces)} reduces`}

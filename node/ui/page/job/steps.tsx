@@ -82,7 +82,7 @@ function Graph({ steps, nowMs }: { steps: StepSummary[]; nowMs: number }): VNode
             {row.kind === 'loop' && <Rounds {...row} nowMs={nowMs} onStep={show} />}
             {row.kind === 'later' && (
               <p class="remark">
-                {counted(row.rounds, 'more round')}, {formatStepTime(spanMs(row.steps, nowMs))}
+                {counted(row.rounds, 'later round')}, {formatStepTime(spanMs(row.steps, nowMs))}
               </p>
             )}
           </div>

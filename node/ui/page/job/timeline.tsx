@@ -20,6 +20,7 @@ export function Timeline(props: TimelineProps): VNode {
   const { story, period, chosen, onChoose } = props
   const { spans, events } = story
   const lanes = layOut(spans)
+  const elections = events.filter(({ kind }) => kind === 'elected')
 
   function onKeyDown(event: KeyboardEvent): void {
     const next = neighbour(
@@ -40,6 +41,7 @@ export function Timeline(props: TimelineProps): VNode {
   return (
     <div
       class="timeline"
+      style={{ '--captions': elections.length }}
       role="listbox"
       aria-label="Attempts by peer"
       aria-activedescendant={chosen?.attempt}
@@ -52,29 +54,35 @@ export function Timeline(props: TimelineProps): VNode {
       ))}
       <Axis {...period} />
       <div class="failovers">
-        {events
-          .filter(({ kind }) => kind === 'elected')
-          .map((election) => (
-            <Failover key={election.term} election={election} period={period} />
-          ))}
+        {elections.map((election, line) => (
+          <Failover key={election.term} election={election} period={period} line={line} />
+        ))}
       </div>
     </div>
   )
 }
 
-/** The time with no master is a gap that ends at the election. */
-function Failover({ election, period }: { election: ClusterEvent; period: Period }): VNode {
+/** The time with no master is a gap that ends at the election. Each caption has a line of its own, so none hides another. */
+function Failover({
+  election,
+  period,
+  line,
+}: {
+  election: ClusterEvent
+  period: Period
+  line: number
+}): VNode {
   const { atMs, term, outage } = election
   const [from, to] = [outage?.sinceMs ?? atMs, atMs].map((ms) => fractionAt(period, ms))
   const gap = formatOutage(election)
   return (
-    <>
+    <div style={{ '--caption': line }}>
       <div class="outage" style={{ left: percent(from), right: percent(1 - to) }} />
       <span style={{ left: percent(to), translate: `-${percent(to)}` }}>
         failover, term {term}
         {gap && `, after ${gap}`}
       </span>
-    </>
+    </div>
   )
 }
 
