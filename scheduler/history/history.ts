@@ -170,12 +170,14 @@ export class History implements LoggedTime {
   }
 
   private noteLosses({ job: id, losses, atMs }: TableCommand & { type: 'lost' }, effects: Effects): void {
-    const mishaps = losses.filter(({ isEviction }) => !isEviction)
+    const reopened = new Set(effects.reopened)
+    // An output that loses a holder is not lost while another peer has a copy.
+    const mishaps = losses.filter(
+      ({ task, holder, isEviction }) => !isEviction && (!holder || reopened.has(task)),
+    )
     for (const peer of this.timelines.get(id)?.markLost(mishaps) ?? [])
       this.lostOn(peer, atMs).runningAttempts++
-    const reopened = new Set(effects.reopened)
-    for (const { task, holder } of mishaps)
-      if (holder && reopened.has(task)) this.lostOn(holder, atMs).finishedMaps++
+    for (const { holder } of mishaps) if (holder) this.lostOn(holder, atMs).finishedMaps++
   }
 
   private lostOn(peer: string, atMs: number): LostWork {

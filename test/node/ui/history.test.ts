@@ -33,6 +33,20 @@ describe("a job's story", () => {
     expect(history.lostWork()).toEqual([{ peer: 'a', atMs: 20, runningAttempts: 1, finishedMaps: 1 }])
   })
 
+  it('does not show an output as lost while a copy is left', () => {
+    const { history, note, span, complete } = recorder()
+    complete('map', 0, 'a', 0, 10)
+    const { task, attempt } = span('map', 0, 'a', 0, 10)
+    const loss = (holder) => ({
+      type: 'lost',
+      losses: [{ task, attempt, holder, reason: `${holder} is gone` }],
+    })
+    note(20, loss('b'), { reopened: [] })
+    expect(history.story(JOB, [], 0).spans).toMatchObject([{ outcome: 'done' }])
+    note(30, loss('a'), { reopened: [task] })
+    expect(history.story(JOB, [], 0).spans).toMatchObject([{ outcome: 'undone', reason: 'a is gone' }])
+  })
+
   it('does not show an eviction as a loss', () => {
     const { history, note, span, complete } = recorder()
     complete('map', 0, 'a', 0, 10)
