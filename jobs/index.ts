@@ -3,6 +3,7 @@
 
 export { bundleJob } from './bundle.ts'
 export { BUNDLE_NAME, sourceFilesOf } from './bundle-format.ts'
+export { shortened } from './codec/messages.ts'
 export { isDiskFull } from './engine/faults.ts'
 export { type Position, renamed, stepFolder } from './engine/output/names.ts'
 export { TIME_PARAM } from './engine/params.ts'

@@ -1,5 +1,6 @@
 // The master's views of jobs. They are made from summaries, which hold no parameters.
 
+import { shortened } from '../../../jobs/index.ts'
 import {
   type JobSummary,
   type MasterDriver,
@@ -66,6 +67,6 @@ function unendedThenLatest(a: JobSummary, b: JobSummary): number {
 
 function rowOf(job: JobSummary): JobRow {
   const { id, name, state, submittedAt, endedAt, waitingFor, maps, reduces, run, standing } = job
-  const error = job.error?.slice(0, ERROR_LENGTH_LISTED).split('\n')[0]
+  const error = job.error && shortened(job.error.split('\n', 1)[0], ERROR_LENGTH_LISTED)
   return { id, name, state, submittedAt, endedAt, waitingFor, maps, reduces, run, standing, error }
 }

@@ -31,7 +31,7 @@ it('finds the third of 63 jobs, which failed, and opens its log at the end', asy
     `export default {
       map(line, ctx) {
         for (let at = 0; at < 100; at++) console.log('working on', line, at)
-        if (line === 'day 15') throw new Error('the ledger does not balance')
+        if (line === 'day 15') throw new Error('the ledger does not balance' + ' at all'.repeat(40))
       },
     }`,
   )
@@ -65,7 +65,7 @@ it('finds the third of 63 jobs, which failed, and opens its log at the end', asy
 
   await press('failed 1')
   await expect.poll(() => rows.count()).toBe(1)
-  await shows(rows, /Gave up on map 15 .* does not balance/)
+  await shows(rows, /Gave up on map 15 .* does not balance.*\.\.\.$/)
   await rows.click()
   await shows(panel('Input'), box.path('days'))
   await shows(panel('Counters'), 'mrpeer')
