@@ -2,12 +2,14 @@
 
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
-import { dirname, extname, posix, resolve } from 'node:path'
+import { dirname, extname, posix, resolve, sep } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import type { BuildOptions, Plugin } from 'esbuild'
 import { usage } from '../bundle-errors.ts'
 import { TWIN_REQUIRE, TWINS } from './tree.ts'
 
 const EXTENSIONS = ['.js', '.cjs', '.mjs', '.jsx', '.ts', '.cts', '.mts', '.tsx']
+const ASKS_LOCATION = /__dirname|__filename|import\s*\.\s*meta/
 
 export interface Twins {
   /** The twins and their `require`, by their places in the tree. */
@@ -17,8 +19,9 @@ export interface Twins {
 }
 
 /**
- * Adds to `modules` the file that `importer` means by `specifier`, under the path that a task will ask for. That starts from the
- * bundle's `entry`, where all its modules are told that they are. The file may lie there, or beside the importer.
+ * Adds to `modules` the file that `importer` means by `specifier`, under the paths that a task may ask for. One starts from the
+ * bundle's `entry`, as `require.resolve` and a job's `__dirname` do. The file may lie there, or beside the importer.
+ * The other starts from the importer, as `__dirname` does in a twin.
  */
 export function addModule(
   modules: Map<string, string>,
@@ -26,14 +29,16 @@ export function addModule(
   importer: string,
   entry: string,
 ): void {
-  const from = (file: string): string => (specifier === '.' ? entry : resolve(dirname(file), specifier))
+  const from = (file: string): string => (specifier === '.' ? file : resolve(dirname(file), specifier))
   const path = from(entry)
-  for (const file of [path, from(importer)].flatMap((each) => moduleAt(each) ?? [])) {
+  const places = specifier === '.' ? [path] : [path, from(importer)]
+  for (const file of places.flatMap((each) => moduleAt(each) ?? [])) {
     const other = modules.get(path) ?? file
     if (realpathSync(other) !== realpathSync(file))
       throw usage(`${importer} names '${specifier}', which could be ${other} or ${file}; rename one of them`)
     modules.set(path, other)
   }
+  if (importer !== entry && moduleAt(from(importer))) addModule(modules, specifier, importer, importer)
 }
 
 /** As in an import, the extension may be left out, or be that of the compiled file. */
@@ -53,20 +58,42 @@ export function twinOptions(file: string): BuildOptions {
       js: `import { twinRequire as __twinRequire } from ${helper}
 const require = __twinRequire(import.meta.url, ${JSON.stringify(file)});`,
     },
-    plugins: [asMain(realpathSync(file))],
+    plugins: [asUnbundled(realpathSync(file))],
   }
 }
 
-/** Keeps `require.main === module` true in the module that was started, whose `module` is now esbuild's. */
-function asMain(file: string): Plugin {
+/** The values that tell a module that it is `file`, as esbuild's `define` takes them. */
+export function locationOf(file: string): Record<string, string> {
+  const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) }
+  return {
+    'import.meta': JSON.stringify(meta),
+    __filename: JSON.stringify(meta.filename),
+    __dirname: JSON.stringify(meta.dirname),
+  }
+}
+
+/** A twin's modules were written for Node, so each must know where it is, and whether it is the `main` one that was started. */
+function asUnbundled(main: string): Plugin {
+  // The `module` that is compared with `require.main` is now esbuild's.
   const claim = "if (typeof module === 'object' && process.argv[1] === __filename) require.main = module;"
   return {
-    name: 'main',
-    setup: ({ onLoad }) =>
-      onLoad({ filter: /./, namespace: 'file' }, async ({ path }) => {
-        const source = path === file ? await readFile(path, 'utf8') : ''
-        if (!source.includes('require.main')) return undefined
-        return { contents: source.replace(/^(#!.*\n)?/, `$1${claim}`), loader: 'default' }
+    name: 'twin',
+    setup: ({ onLoad, esbuild }) =>
+      onLoad({ filter: /\.[cm]?[jt]sx?$/, namespace: 'file' }, async ({ path }) => {
+        const source = await readFile(path, 'utf8')
+        if (path === main) {
+          if (!source.includes('require.main')) return undefined
+          return { contents: source.replace(/^(#!.*\n)?/, `$1${claim}`), loader: 'default' }
+        }
+        // A package that asks where it is travels instead.
+        if (path.split(sep).includes('node_modules') || !ASKS_LOCATION.test(source)) return undefined
+        const { outputFiles } = await esbuild.build({
+          entryPoints: [path],
+          define: locationOf(path),
+          write: false,
+          logLevel: 'silent',
+        })
+        return { contents: outputFiles[0].text }
       }),
   }
 }

@@ -75,6 +75,30 @@ test("a twin knows its place on the submitter's disk, its arguments, and that it
   expect(await value()).toBe(`${dir}/bin,${dir}/bin/w.cjs,x`)
 })
 
+test('the files that a twin imports know their own places, and that they were not started', async () => {
+  const files = {
+    'w.js': `import { about } from './lib/a.ts'; import b from './lib/b.cjs'; process.send([...about, b])`,
+    'lib/a.ts': `${IMPORTS}; const self: string = fileURLToPath(import.meta.url)
+      export const about = [self, process.argv[1] === self]`,
+    'lib/b.cjs': 'module.exports = __dirname',
+  }
+  const { dir, value } = await bundle(files, "await said(fork(__dirname + '/w.js'))")
+  expect(await value()).toBe(`${dir}/lib/a.ts,false,${dir}/lib`)
+})
+
+test.each(["new URL('./inner.js', import.meta.url)", "require.resolve('./inner.js')", '__filename'])(
+  'a file that a twin imports starts %s',
+  async (module) => {
+    const files = {
+      'w.js': `import { start } from './lib/pool.js'; start().then((text) => process.send(text))`,
+      'lib/pool.js': `${IMPORTS}; export const start = () => said(new Worker(${module}))
+        if (!isMainThread) parentPort.postMessage('inner')`,
+      'lib/inner.js': saying("'inner'"),
+    }
+    expect(await run(files, "await said(fork(__dirname + '/w.js'))")).toBe('inner')
+  },
+)
+
 test('a package that is left to Node can import a twin', async () => {
   const files = {
     ...installed('pool', { 'index.js': 'exports.load = (file) => import(file)' }),
