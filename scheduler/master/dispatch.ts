@@ -119,7 +119,7 @@ export class Dispatcher {
       assignment: { attempt: id, job: running.id, task, backup, work },
       state: initialState(work),
     })
-    if (!lookup) running.countStart(attempt)
+    running.starts.count(attempt)
     if (takesSlot(attempt)) this.sharing.noteSlotTaken(running, worker)
   }
 }

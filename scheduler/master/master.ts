@@ -107,7 +107,7 @@ export class Master {
       permits,
     )
     const { placement, sharing, recovery, copies, planners, mapStatuses, orders, reuse } = this
-    this.reports = new ReportReader(self, {
+    this.reports = new ReportReader(self, term, {
       schedule,
       placement,
       sharing,

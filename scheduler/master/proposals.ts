@@ -49,8 +49,8 @@ export class Proposals {
 
   /** A new holder must come after its output's completion, and before the loss of the holder that it was copied from. */
   private release(job: JobId, startsGapMs: number): void {
-    const starts = this.schedule.jobs.get(job)?.takeStarts(this.schedule.nowMs, startsGapMs)
-    if (starts?.length) this.due.push({ type: 'propose', job, event: { type: 'started', starts } })
+    const starts = this.schedule.jobs.get(job)?.starts.take(this.schedule.nowMs, startsGapMs)
+    if (starts) this.due.push({ type: 'propose', job, event: starts })
     for (const event of this.held.get(job) ?? []) this.due.push({ type: 'propose', job, event })
     this.held.delete(job)
     const copies = this.takeCopies(job)

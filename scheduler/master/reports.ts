@@ -35,6 +35,7 @@ interface Audience {
 export class ReportReader {
   constructor(
     private readonly self: string,
+    private readonly term: number,
     private readonly to: Audience,
   ) {}
 
@@ -84,7 +85,15 @@ export class ReportReader {
     if (!planner && !held.ending && !permits.hasRoom(job, stepAt(job, task.step), id)) return
     // Its ending, if it has one, is then taken as news.
     const state = { ...stateOf(held), ending: undefined }
-    schedule.open(running, { id, task, backup, worker: worker.id, assignment: undefined, state })
+    const attempt = schedule.open(running, {
+      id,
+      task,
+      backup,
+      worker: worker.id,
+      assignment: undefined,
+      state,
+    })
+    running.starts.countAdopted(attempt, this.term)
   }
 
   private update(attempt: Attempt, worker: WorkerRecord, held: AttemptReport): void {

@@ -4,7 +4,7 @@ import { awaitsParents, type Job } from '../table/job.ts'
 import { type StepPhase, type TaskRef, taskNameOfAttempt } from '../table/names.ts'
 import type { PartitionLoad } from '../table/skew.ts'
 import type { JobId } from '../table/spec.ts'
-import { isPhaseDone, type Starts, type Step } from '../table/step.ts'
+import { isPhaseDone, type Step } from '../table/step.ts'
 import type { StepSummary } from '../table/step-summary.ts'
 import {
   addCounters,
@@ -14,6 +14,7 @@ import {
   loggedFigures,
   summarize,
 } from '../table/summary.ts'
+import { StartCounter } from './starts.ts'
 import { type Attempt, TaskSet, takesSlot } from './task-set.ts'
 
 const STATUSES_LISTED = 20
@@ -103,18 +104,18 @@ export class RunningStep {
 
 export class RunningJob {
   readonly planner: TaskSet
+  readonly starts: StartCounter
   readonly steps = new Map<number, RunningStep>()
   /** The steps that finished last, the oldest first. */
   readonly latestFinished: Step[] = []
   /** The move toward the job's end that is under way. */
   closing?: 'proposed' | 'moving files'
-  private readonly starts = new Map<number, Starts>()
-  private startsTakenAtMs = 0
   /** Adding up a step's tasks for each summary would make a long loop ever slower. */
   private readonly finishedFigures = new Map<number, Figures>()
 
   constructor(readonly job: Job) {
     this.planner = new TaskSet([job.planner])
+    this.starts = new StartCounter(job)
   }
 
   get id(): JobId {
@@ -161,23 +162,6 @@ export class RunningJob {
   /** Absent if the task's step is not running. */
   tasksOf({ step, phase }: TaskRef): TaskSet | undefined {
     return phase === 'plan' ? this.planner : this.steps.get(step)?.[phase]
-  }
-
-  countStart({ task, backup }: Attempt): void {
-    if (task.phase === 'plan') return
-    const starts = this.starts.get(task.step) ?? { maps: 0, reduces: 0, backups: 0 }
-    starts[task.phase === 'map' ? 'maps' : 'reduces']++
-    if (backup) starts.backups++
-    this.starts.set(task.step, starts)
-  }
-
-  /** The attempts started since some were last taken for the log, or none if that was less than `gapMs` ago. */
-  takeStarts(nowMs: number, gapMs: number): [step: number, Starts][] {
-    if (this.starts.size === 0 || nowMs - this.startsTakenAtMs < gapMs) return []
-    this.startsTakenAtMs = nowMs
-    const starts = [...this.starts]
-    this.starts.clear()
-    return starts
   }
 
   /** To be called when the table may have changed a step's figures. */

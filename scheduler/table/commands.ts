@@ -50,7 +50,7 @@ export type JobEvent =
       followsGap?: boolean
     }
   /** Only for the figures: dispatch does not wait for it. */
-  | { type: 'started'; starts: [step: number, Starts][] }
+  | { type: 'started'; starts: [step: number, Starts][]; latest?: AttemptId }
   /** The planner waits for these steps. `stepsAsked` counts all that its attempt has asked for. */
   | ({ type: 'asked'; peer: string; slots: number; stepsAsked: number } & FromPlanner)
   /** The planner has ended, and the job consists of the `used` steps. */

@@ -36,6 +36,8 @@ export interface Job {
   /** The numbers of those that are not discarded, and of those that are running. */
   numbers: Record<StepId, number>
   running: number[]
+  /** The latest attempt that its steps' `starts` include. */
+  latestCounted?: AttemptId
   /** Of the user's own counters. */
   counterNames: string[]
   /** The winners are fixed, and a master may already have moved their files into place. */

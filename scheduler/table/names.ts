@@ -31,6 +31,24 @@ export function attemptId(
   return `${job}${step ? `.${step}` : ''}-${phase}-${index}-${term}.${serial}`
 }
 
+/** The term of the master that began it. */
+export function termOf(attempt: AttemptId): number {
+  return numbersOf(attempt)[0]
+}
+
+export function beganAfter(attempt: AttemptId, other: AttemptId | undefined): boolean {
+  if (other === undefined) return true
+  const [[term, serial], [otherTerm, otherSerial]] = [numbersOf(attempt), numbersOf(other)]
+  return (term - otherTerm || serial - otherSerial) > 0
+}
+
+function numbersOf(attempt: AttemptId): number[] {
+  return attempt
+    .slice(attempt.lastIndexOf('-') + 1)
+    .split('.')
+    .map(Number)
+}
+
 /** For an attempt of which only the id is left, as with its log file. The step is 0 where users see no steps. */
 export function taskOfAttempt(attempt: AttemptId): TaskRef {
   const [job, phase, index] = attempt.split('-')

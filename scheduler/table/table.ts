@@ -432,6 +432,7 @@ const UNKNOWN_INPUT = 'The planner asked for a step that reads a file or a part 
 const UNKNOWN_STEP = 'The planner used a step that the job does not have'
 
 function countStarts(job: Job, command: CommandOf<'started'>): void {
+  if (command.latest) job.latestCounted = command.latest
   for (const [number, { maps, reduces, backups }] of command.starts) {
     const { starts } = stepAt(job, number)
     starts.maps += maps

@@ -44,7 +44,7 @@ export function Alerts({ overview, trouble, stale }: AlertsProps): VNode {
       )}
       {overview.hasLostData && (
         <p class="alert bad">
-          <b>Some stored data has no live copy.</b> Jobs that need it wait. Restart the peers that are down.{' '}
+          <b>Some stored data has no live copy.</b> Jobs that need it wait. If a peer is down, restart it.{' '}
           <a href={linkTo({ store: '/' })}>Find the files</a>
         </p>
       )}
