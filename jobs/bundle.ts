@@ -17,10 +17,11 @@ import {
   PIPELINE_HEADER,
   sourceMapOf,
 } from './bundle-format.ts'
-import { type Author, HOOKS } from './closures/outline.ts'
+import type { ModuleFacts } from './closures/analysis/analyse.ts'
+import { type Author, HOOKS, MODULE_NAMES } from './closures/outline.ts'
 import { asBuffer } from './codec/byte-reader.ts'
 import { type PackedPackages, packPackages } from './packages/packing.ts'
-import { packagesPlugin, STUBS } from './packages/plugin.ts'
+import { packagesOfStubs, packagesPlugin, STUBS } from './packages/plugin.ts'
 import { Selection } from './packages/selection.ts'
 import { TWIN_REQUIRE, twinOf } from './packages/tree.ts'
 import { addModule, type Twins, twinOptions } from './packages/twins.ts'
@@ -47,7 +48,7 @@ const FOR_NODE = {
 } as const
 
 /** Of the modules that are no files. */
-const VIRTUAL = ['<stdin>', 'builtin:', `${STUBS}:`]
+const VIRTUAL = ['<stdin>', '<define:', 'builtin:', `${STUBS}:`]
 
 const LOADERS: Record<string, Loader> = { '.ts': 'ts', '.mts': 'ts', '.cts': 'ts', '.tsx': 'tsx' }
 
@@ -166,8 +167,20 @@ async function bundlePipeline(job: Job): Promise<Uint8Array> {
   ])
   const [{ text }] = outputFiles
   const authorOf = authorsFor(file, apiPath)
-  const authors = new Map(Object.keys(metafile.inputs).map((name) => [name, authorOf(name)]))
-  const { script, outline } = analyse(text, authors, relative(parse(file).root, resolve(apiPath)))
+  const apiModules = new Set([relative(parse(file).root, resolve(apiPath))])
+  // The set grows as it is walked. The API is one module once it has been built.
+  for (const name of apiModules)
+    for (const { path } of metafile.inputs[name]?.imports ?? []) if (!isVirtual(path)) apiModules.add(path)
+  const packagesOf = packagesOfStubs(selection)
+  const factsOf = (name: string): ModuleFacts => ({
+    author: authorOf(name),
+    isApi: apiModules.has(name),
+    packages: MODULE_NAMES.some((each) => name === `builtin:${each}`) ? 'any' : packagesOf(name),
+  })
+  const { script, outline } = analyse(
+    text,
+    new Map(Object.keys(metafile.inputs).map((name) => [name, factsOf(name)])),
+  )
   return Buffer.from(`${script}${OUTLINE_MARK}${JSON.stringify(outline)}\n`)
 }
 

@@ -10,6 +10,10 @@ export class Assignments {
 
   constructor(private readonly isTopLevel: (value: unknown) => boolean) {}
 
+  holders(): Iterable<object> {
+    return this.byHolder.keys()
+  }
+
   /** In the order in which they were made. */
   madeTo(holder: object): Iterable<[string | symbol, Assignment]> {
     return this.byHolder.get(holder) ?? []

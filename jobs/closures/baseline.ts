@@ -4,6 +4,7 @@
 import { EventEmitter } from 'node:events'
 import { type EdgeKind, forEachEdge, snapshot } from './edges.ts'
 import { type Cell, type Contents, type Heap, isObject, type Listener, type Property } from './heap.ts'
+import type { Variable } from './outline.ts'
 import type { Closure } from './recorder.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -14,6 +15,8 @@ interface Entry {
   parent: Entry | undefined
   edge: EdgeKind | undefined
   at: string | number
+  /** The job's own variables and data lead to it, with no object of a package's or of Node's on the way. */
+  isHeldByJob: boolean
   /** Kept only for a package's objects. A task uses its twins of those, and is sent only what differs from this. */
   contents?: Contents
   /** The objects that it held, each with the name of its property if it has one. */
@@ -35,8 +38,10 @@ export interface OriginalVariable {
 }
 
 export class Baseline {
+  /** The objects that the job holds, and whose contents a package or Node decides. */
+  readonly packageMade: object[] = []
   private readonly entries = new Map<unknown, Entry>()
-  private readonly variables: OriginalVariable[] = []
+  readonly variables: OriginalVariable[] = []
   /** Objects that the job's top level wrote as literals or made with `new`. They are the job's even if a package holds them. */
   private readonly constructed = new Set<unknown>()
   /** Parts of opaque objects, such as a WebAssembly instance's memory. A copy would be cut off from its owner. */
@@ -59,12 +64,31 @@ export class Baseline {
     })
     for (const key of runtime.globalsFor())
       if (typeof key === 'string') own.push([Reflect.get(globalThis, key), key])
-    this.walk(packaged, true)
+    // A package that Node loads is given its own values, even if a bundled one holds them too.
+    for (const wraps of [true, undefined])
+      this.walk(
+        packaged.filter(([, id]) => outline.variables[id].wraps === wraps),
+        true,
+      )
     this.walk(own, false)
   }
 
   has(value: unknown): boolean {
     return this.entries.has(value)
+  }
+
+  isHeldByJob(value: unknown): boolean {
+    return this.entries.get(value)?.isHeldByJob ?? false
+  }
+
+  /** The top-level variable that leads to a value, unless a global does. */
+  rootOf(value: unknown): Variable | undefined {
+    const [root] = this.pathOf(value)
+    return typeof root === 'number' ? this.heap.recorder.outline.variables[root] : undefined
+  }
+
+  groupOf(value: unknown): number {
+    return this.rootOf(value)?.group ?? this.heap.recorder.outline.groups.ofGlobals
   }
 
   /** What an object held, if it is a package's. */
@@ -137,14 +161,15 @@ export class Baseline {
       parent: Entry | undefined,
       edge: EdgeKind | undefined,
       at: string | number,
+      isHeldByJob: boolean,
     ): void => {
       if (!isObject(value) && typeof value !== 'symbol') return
       if (this.entries.has(value) || this.runtime.paths.has(value) || (inPackage && this.isOwn(value))) return
-      const entry = { parent, edge, at }
+      const entry = { parent, edge, at, isHeldByJob }
       this.entries.set(value, entry)
       if (isObject(value)) queue.push([value, entry])
     }
-    for (const [value, root] of roots) add(value, undefined, undefined, root)
+    for (const [value, root] of roots) add(value, undefined, undefined, root, !inPackage)
     for (const [value, entry] of queue) {
       const contents = this.heap.contentsOf(value)
       if (contents.kind === 'opaque' && !contents.closure)
@@ -158,8 +183,12 @@ export class Baseline {
         [value, get, set].some((part) => this.isOwn(part)),
       )
       if (own.length > 0 && !inPackage) entry.ownProperties = own
+      const isPackageMade = entry.isHeldByJob && this.isPackageMade(contents)
+      if (isPackageMade) this.packageMade.push(value)
+      const isJobs =
+        entry.isHeldByJob && !isPackageMade && (contents.kind !== 'opaque' || Boolean(contents.closure))
       forEachEdge(contents, (child, edge, at) => {
-        add(child, entry, edge, at)
+        add(child, entry, edge, at, isJobs)
         if (inPackage || !isObject(child) || !this.entries.has(child)) return
         entry.links ??= []
         entry.links.push([typeof at === 'string' ? at : undefined, child])

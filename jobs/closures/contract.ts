@@ -4,8 +4,8 @@
 // - Loading (load.ts). script.ts runs the script with edits that report each closure to recorder.ts. heap.ts and kinds.ts
 //   can then look inside any value. runtime.ts names Node's built-ins, and baseline.ts notes what the modules made.
 // - Sending, in the planner (loaded-job.ts). watch.ts refuses a variable that changes before its dataset is computed.
-//   encode.ts writes values as bytes (wire.ts), with what has changed in packages (packages.ts) and pools (made-anew.ts).
-//   unbundled.ts has the rules for packages that travel as they are installed.
+//   encode.ts writes values as bytes (wire.ts), with what has changed in packages (packages.ts) and pools (made-anew.ts,
+//   twin-state.ts). A change that cannot be sent is refused: by calls.ts where it can be seen, and by hidden.ts where it cannot.
 // - Receiving, in a task. decode.ts makes the values again.
 //
 // A task loads the same modules as the planner. What they make there is called the twin of the planner's object.

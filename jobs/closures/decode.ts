@@ -9,10 +9,19 @@ import type { DecodeOptions } from './contract.ts'
 import { isSameProperty } from './edges.ts'
 import { type Heap, keysOf, type Property } from './heap.ts'
 import { KIND_NAMES, KINDS, type KindName } from './kinds.ts'
-import { ACTIONS, type Amendment } from './made-anew.ts'
 import { resolveRuntimePath } from './runtime.ts'
 import type { Script } from './script.ts'
-import { Flag, Has, Instruction, readBytes, readSized, unpackBlobs, Value } from './wire.ts'
+import {
+  ACTIONS,
+  type Change,
+  Flag,
+  Has,
+  Instruction,
+  readBytes,
+  readSized,
+  unpackBlobs,
+  Value,
+} from './wire.ts'
 
 const CONSTANTS = [undefined, null, false, true]
 const NO_PROPERTIES: Property[] = []
@@ -340,11 +349,20 @@ class Decoding {
     if (has & Has.noExtensions) Object.preventExtensions(target)
   }
 
-  private amend(twin: object, action: Amendment['action'], property: Property): void {
+  private amend(twin: object, action: Change['action'], property: Property): void {
+    const { recorder } = this.loaded.heap
+    const { value } = property
+    const key: unknown = property.key
     if (action === 'define') this.define(twin, property)
-    else if (action === 'set') Reflect.set(twin, property.key, property.value)
+    else if (action === 'set') Reflect.set(twin, property.key, value)
     else if (action === 'delete') Reflect.deleteProperty(twin, property.key)
-    else (twin as EventEmitter)[action](property.key, property.value)
+    else if (action === 'assign')
+      recorder.accessorOf(recorder.closures.get(twin), Number(key))(~Number(key), value)
+    else if (action === 'refill') KINDS[key as KindName].fill?.(twin, value)
+    else if (action === 'overwrite') KINDS[key as KindName].bytes?.(twin).set(value)
+    else if (action === 'enter') addWeakEntries(twin, [key, value])
+    else if (action === 'inherit') Object.setPrototypeOf(twin, value)
+    else (twin as EventEmitter)[action](property.key, value)
   }
 
   private define(target: object, property: Property): void {

@@ -1,6 +1,5 @@
 // The links from an object to what it holds: how to follow them, compare them and put them into words.
 
-import { types } from 'node:util'
 import type { Contents, Property } from './heap.ts'
 import type { Site, Variable } from './outline.ts'
 import type { Script } from './script.ts'
@@ -39,12 +38,6 @@ export function isSameProperty(
   b: PropertyDescriptor | undefined,
 ): boolean {
   return a && b ? Object.is(a.value, b.value) && a.get === b.get && a.set === b.set : a === b
-}
-
-/** An object's own or inherited property. It does not look past a proxy, whose traps are the job's code. */
-export function findProperty(value: object | null, key: PropertyKey): PropertyDescriptor | undefined {
-  if (value === null || types.isProxy(value)) return undefined
-  return Reflect.getOwnPropertyDescriptor(value, key) ?? findProperty(Object.getPrototypeOf(value), key)
 }
 
 /** A copy that later writes to the object's bytes leave alone. */
@@ -95,7 +88,8 @@ export function globalLabel(key: PropertyKey, position: number): Variable {
   return { name: `globalThis.${String(key)}`, position, author: 'job' }
 }
 
-function ownSiteOn(trail: Trail): Site | undefined {
+/** The last of the job's own functions on a trail. */
+export function ownSiteOn(trail: Trail): Site | undefined {
   for (let link: Trail | undefined = trail; link; link = link.parent) {
     const site = (link as Partial<Reached>).contents?.closure?.site
     if (site?.author === 'job') return site

@@ -10,12 +10,12 @@ import { globalLabel, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
 import { KIND_NAMES, type KindName } from './kinds.ts'
 import type { LoadedJob } from './loaded-job.ts'
-import { ACTIONS, amendmentsOf } from './made-anew.ts'
+import { amendmentsOf } from './made-anew.ts'
 import type { Site } from './outline.ts'
 import { PackageChanges } from './packages.ts'
 import type { Closure } from './recorder.ts'
-import { cannotTravel, isSurelyUsed, patchRefusal, unbundledCallRefusal } from './refusals.ts'
-import { Flag, Has, Instruction, packBlobs, Value, writeSized } from './wire.ts'
+import { cannotTravel, firstUseRefusal, isSurelyUsed, patchRefusal } from './refusals.ts'
+import { ACTIONS, Flag, Has, Instruction, packBlobs, Value, writeSized } from './wire.ts'
 
 const DEFAULT_LARGE_BYTES = 32 * 1024
 /**
@@ -72,6 +72,9 @@ class Encoding {
   /** Objects of which only some properties have been asked for so far, with their keys. */
   private readonly partial = new Map<unknown, Set<PropertyKey>>()
   private readonly globals = new Set<PropertyKey>()
+  /** The parts of values that are made anew. A change that holds one must hold the twin's, and not a copy. */
+  private readonly twinParts = new Set<unknown>()
+  private readonly checkHidden: (value: unknown, trail: Trail) => void
   private readonly packages: PackageChanges
   private readonly baselineCells: Map<Cell, OriginalVariable>
   private readonly aliases: Aliases
@@ -81,6 +84,7 @@ class Encoding {
     private readonly job: LoadedJob,
     private readonly options: EncodeOptions,
   ) {
+    this.checkHidden = job.hidden.checker()
     this.baselineCells = job.baseline.cells()
     this.packages = new PackageChanges(job, this.baselineCells, {
       defer: (search) => this.main.pending.push(search),
@@ -172,7 +176,8 @@ class Encoding {
 
   private isBareRow(value: unknown): value is unknown[] {
     const { heap, baseline, runtime } = this.job
-    if (!heap.isRow(value) || Reflect.ownKeys(value).length !== value.length + 1) return false
+    if (!heap.isRow(value) || this.twinParts.has(value) || Reflect.ownKeys(value).length !== value.length + 1)
+      return false
     return (
       !baseline.packaged(value) && !runtime.paths.has(value) && this.options.externals?.(value) === undefined
     )
@@ -216,12 +221,14 @@ class Encoding {
 
   private create(stream: Stream, value: object | symbol, parent: Trail | undefined, label: Label): void {
     const { job } = this
-    const call = job.unbundled.changeTo(value)
-    if (call !== undefined) throw unbundledCallRefusal(job.script, call)
     const token = isObject(value) ? this.options.externals?.(value) : undefined
     const isNamed = token !== undefined || job.runtime.paths.has(value) || job.baseline.packaged(value)
     const contents = isObject(value) && !isNamed ? job.heap.contentsOf(value) : undefined
-    const isCopied = contents && contents.kind !== 'opaque' && !job.isMadeAnew(value as object, contents)
+    const isCopied =
+      contents &&
+      contents.kind !== 'opaque' &&
+      !this.twinParts.has(value) &&
+      !job.isMadeAnew(value as object, contents)
     if (stream !== this.main && !(isCopied && DATA.has(contents.kind)))
       this.outer(stream, value, parent, label)
     else if (!isCopied) this.refer(value, token, contents, { parent, label })
@@ -259,6 +266,7 @@ class Encoding {
   private refer(value: object | symbol, token: unknown, contents: Contents | undefined, trail: Trail): void {
     const { baseline, runtime, script } = this.job
     const { writer, pending } = this.main
+    this.checkHidden(value, trail)
     const runtimePath = runtime.paths.get(value)
     const registered = typeof value === 'symbol' ? Symbol.keyFor(value) : undefined
     if (token !== undefined) this.tagged(writer, Value.external, JSON.stringify(token))
@@ -267,7 +275,7 @@ class Encoding {
     // The job's own functions never go as twins, which would see the task's variables and not the planner's.
     else if (baseline.has(value) && contents?.closure?.site.author !== 'job') {
       this.twin(value)
-      if (isObject(value) && !baseline.packaged(value)) this.amend(value, trail)
+      if (isObject(value) && !baseline.packaged(value) && !this.twinParts.has(value)) this.amend(value, trail)
     } else if (typeof value === 'symbol') {
       writer.writeByte(Value.symbol)
       this.value(this.main, value.description, undefined, undefined)
@@ -313,7 +321,10 @@ class Encoding {
   private amend(value: object, trail: Trail): void {
     const { main } = this
     main.pending.push(() => {
-      for (const { holder, action, property, parent, label } of amendmentsOf(this.job, value, trail)) {
+      const { given, changed, parts } = amendmentsOf(this.job, value, trail)
+      for (const part of parts) this.twinParts.add(part)
+      for (const used of this.job.usedPackagesOf(value)) this.packages.inspect(used, trail)
+      for (const { holder, action, property, parent, label } of [...given, ...changed]) {
         main.writer.writeByte(Instruction.amend)
         // The step may also have a copy of the holder, under the number in `ids`. The twin takes a number of its own.
         this.twin(holder)
@@ -442,6 +453,8 @@ class Encoding {
     }
     const isTwin = original && (original.inPackage || this.job.isRemadeOnUse(cell, original))
     if (isTwin) {
+      if (!original.inPackage && this.job.mayHaveChangedSinceMade(cell.value as object))
+        throw firstUseRefusal(trail, this.job.script)
       const { holder, id } = original
       this.tagged(
         writer,

@@ -3,6 +3,7 @@
 import { EventEmitter } from 'node:events'
 import { isDeepStrictEqual, types } from 'node:util'
 import { KIND_NAMES, KINDS, type KindName } from './kinds.ts'
+import type { Author } from './outline.ts'
 import type { Accessor, Closure, Recorder } from './recorder.ts'
 
 /** The value of a `let` or `const` whose declaration has not been reached. */
@@ -51,6 +52,12 @@ export class Cell {
 
 export function isObject(value: unknown): value is object {
   return typeof value === 'function' || (typeof value === 'object' && value !== null)
+}
+
+/** An object's own or inherited property. It does not look past a proxy, whose traps are the job's code. */
+export function findProperty(value: object | null, key: PropertyKey): PropertyDescriptor | undefined {
+  if (value === null || types.isProxy(value)) return undefined
+  return Reflect.getOwnPropertyDescriptor(value, key) ?? findProperty(Object.getPrototypeOf(value), key)
 }
 
 export class Heap {
@@ -132,6 +139,17 @@ export class Heap {
     return contents
   }
 
+  /** Who wrote a function, if the bundle made it. */
+  authorOf(value: unknown): Author | undefined {
+    return this.recorder.closures.get(value as object)?.site.author
+  }
+
+  /** A property's value, or else its getter. Only the getters that the bundler puts around imports are run. */
+  memberOf(holder: object, key: string): { member?: unknown; getter?: object } {
+    const { value, get, set } = findProperty(holder, key) ?? {}
+    return get && this.authorOf(get) === 'bundler' ? { member: get() } : { member: value, getter: get ?? set }
+  }
+
   /** The nearest prototype in a chain that is a built-in or Node's, and was not made by the bundle's code. */
   baseOf(prototype: object | null): object | null {
     if (prototype === null || prototype === Object.prototype) return prototype
@@ -189,7 +207,7 @@ export class Heap {
     return types.isNativeError(value) ? 'error' : 'object'
   }
 
-  /** The job's own functions that listen to an emitter. */
+  /** The bundle's functions that listen to an emitter. */
   listenersOf(value: object): Listener[] {
     if (!isEmitter(value)) return []
     const { eventNames, rawListeners } = EventEmitter.prototype
@@ -200,7 +218,7 @@ export class Heap {
         return { event, callback: listener ?? raw, method: listener ? 'once' : 'on' }
       }),
     )
-    return all.filter(({ callback }) => this.recorder.closures.get(callback)?.site.author === 'job')
+    return all.filter(({ callback }) => this.authorOf(callback) !== undefined)
   }
 
   /** Whether a value is a plain array of primitives, such as a pair. Bulk data is mostly these, so they skip `contentsOf`. */
@@ -232,7 +250,7 @@ function hasGetter(array: unknown[], index: number): boolean {
 }
 
 /** Unlike `instanceof`, it runs no proxy's trap. */
-function isEmitter(value: object | null): boolean {
+export function isEmitter(value: object | null): boolean {
   if (value === null || types.isProxy(value)) return false
   const prototype = Object.getPrototypeOf(value)
   return prototype === EventEmitter.prototype || isEmitter(prototype)

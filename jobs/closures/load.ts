@@ -21,10 +21,11 @@ export async function loadEncoder(script: Script, require: TaskRequire, run: Run
   const recorder = new Recorder(script.outline)
   const runtime = new Runtime(recorder)
   const definition = await run(runtime.watching(require), recorder)
-  const job = new LoadedJob(script, new Heap(recorder), runtime, require.installed)
+  const job = new LoadedJob(script, new Heap(recorder), runtime, Object(definition).pipeline)
   return {
     definition,
     watch(value, method, { externals } = {}) {
+      job.hidden.noteGiven(value, method)
       job.startWalk()
       return new Watcher(job, value, method, externals)
     },

@@ -3,23 +3,27 @@
 
 import { EventEmitter } from 'node:events'
 import { types } from 'node:util'
-import type { Installed } from '../packages/require.ts'
 import { Assignments } from './assignments.ts'
 import { Baseline, type OriginalVariable } from './baseline.ts'
-import { Calls } from './calls.ts'
+import { type Call, Calls } from './calls.ts'
 import type { TokenOf } from './contract.ts'
-import { findProperty, forEachEdge } from './edges.ts'
-import { type Cell, type Contents, type Heap, isObject, type Property } from './heap.ts'
-import type { Usage } from './outline.ts'
+import { forEachEdge } from './edges.ts'
+import { type Cell, type Contents, findProperty, type Heap, isObject, type Property } from './heap.ts'
+import { HiddenValues } from './hidden.ts'
+import { MadeOnUse } from './made-on-use.ts'
+import type { Keys, Usage } from './outline.ts'
+import type { Observer } from './recorder.ts'
 import type { Runtime } from './runtime.ts'
 import type { Script } from './script.ts'
-import { Unbundled } from './unbundled.ts'
+import { TwinStates } from './twin-state.ts'
 
-export class LoadedJob {
+export class LoadedJob implements Observer<Call> {
   readonly baseline: Baseline
   readonly assignments = new Assignments((value) => isObject(value) && this.baseline.has(value))
   readonly calls: Calls
-  readonly unbundled: Unbundled
+  readonly hidden: HiddenValues
+  readonly twinStates: TwinStates
+  private readonly madeOnUse: MadeOnUse
   private readonly twinHolders = new Map<object, boolean>()
   /** Objects that the last search found to lead to nothing opaque. */
   private harmless = new WeakSet<object>()
@@ -29,24 +33,49 @@ export class LoadedJob {
     readonly script: Script,
     readonly heap: Heap,
     readonly runtime: Runtime,
-    installed: Installed,
+    pipeline: unknown,
   ) {
-    this.unbundled = new Unbundled(installed, heap, runtime)
     runtime.loaded()
     this.baseline = new Baseline(heap, runtime)
-    this.calls = new Calls(heap, this.unbundled, {
-      isPackageTwin: (value) => this.isPackageTwin(value),
-      holdsPackageTwin: (value) => this.holdsPackageTwin(value),
-      travels: (value) =>
-        runtime.paths.has(value) || this.baseline.isOwn(value) || Boolean(this.baseline.packaged(value)),
-    })
+    this.hidden = new HiddenValues(script, heap, runtime, this.baseline)
+    const twins = this.baseline.packageMade.filter((value) => this.isPackageTwin(value))
+    this.twinStates = new TwinStates(heap, runtime, this.baseline, twins)
+    this.madeOnUse = new MadeOnUse(
+      heap,
+      this.baseline,
+      this.twinStates,
+      (value) => this.reachesOpaque(value),
+      pipeline,
+    )
+    this.calls = new Calls(
+      heap,
+      this.baseline,
+      this.twinStates,
+      (value) => this.madeOnUse.has(value) || this.holdsPackageTwin(value),
+    )
     heap.recorder.assignments = this.assignments
-    heap.recorder.calls = this.calls
+    heap.recorder.observer = this
+  }
+
+  read(root: unknown, keys: string[], position: number, isMethodCall: boolean, method?: string): void {
+    this.hidden.read(root, keys, position, isMethodCall, method)
+    if (this.madeOnUse.note(root, position)) this.calls.adopt(root as object)
+  }
+
+  begin(position: number, roots: unknown[], chains: Keys[]): Call | undefined {
+    return this.calls.begin(position, roots, chains)
+  }
+
+  end(call: Call | undefined, result: unknown, position: number): void {
+    if (call) this.calls.end(call, result, position)
+    if (this.madeOnUse.note(result, position)) this.calls.adopt(result as object)
   }
 
   /** Forgets what the last walk found, since the job's code may have run and changed it. */
   startWalk(): void {
     this.harmless = new WeakSet()
+    // A pool closes its idle connections, so they must be seen while it has them.
+    for (const value of this.madeOnUse.values()) this.twinStates.hasConnected(value)
   }
 
   /**
@@ -58,17 +87,22 @@ export class LoadedJob {
     if (!baseline.has(value)) return false
     if (contents.kind === 'opaque' || baseline.isAttached(value)) return true
     if (baseline.packaged(value)) return false
-    if (this.unbundled.hasMade(contents) && !baseline.isOwn(value)) return true
+    if (this.hidden.has(value)) return true
     return baseline.isPackageMade(contents) && this.reachesOpaque(value)
   }
 
+  /** Whether a bundled package or Node made a value, and each task makes its own. */
   private isPackageTwin(value: object): boolean {
     const contents = this.heap.contentsOf(value)
-    const isPackageMade = this.baseline.isPackageMade(contents) || this.unbundled.hasMade(contents)
-    return isPackageMade && this.isMadeAnew(value, contents)
+    return (
+      this.baseline.isPackageMade(contents) && this.isMadeAnew(value, contents) && !this.hidden.has(value)
+    )
   }
 
-  /** This is asked at many of the job's calls, so each value is read only once. */
+  /**
+   * Whether it is such a value, or a plain object whose methods are, as a package's factory gives. This is asked at
+   * many of the job's calls, so each value is read only once.
+   */
   private holdsPackageTwin(value: object): boolean {
     if (!this.baseline.has(value)) return false
     const isTwinMethod = ([, child]: [unknown, object]): boolean =>
@@ -80,9 +114,24 @@ export class LoadedJob {
     return holds
   }
 
+  /** What the job's code has called or set in the packages that may share state with a value. */
+  usedPackagesOf(value: object): object[] {
+    const { baseline, calls, assignments } = this
+    const group = baseline.groupOf(value)
+    const used = [...calls.inPackages, ...assignments.holders()]
+    return used.filter((each) => baseline.packaged(each) && baseline.groupOf(each) === group)
+  }
+
   /** Whether a variable is like `pool` in `pool ??= connect()`, which a task can fill for itself. */
   isRemadeOnUse({ id, value }: Cell, original: OriginalVariable): boolean {
     return Boolean(this.script.outline.variables[id].lazy) && !original.value && this.reachesOpaque(value)
+  }
+
+  /** Of a value that the planner has made on first use. */
+  mayHaveChangedSinceMade(value: object): boolean {
+    const contents = this.heap.contentsOf(value)
+    if (contents.kind === 'opaque' && this.hidden.isStateOfNode(value, contents)) return true
+    return this.madeOnUse.isChanged(value) || this.calls.changeTo(value) !== undefined
   }
 
   /** A package's emitter counts as opaque: a pool or a log file is one, even when it holds only numbers. */

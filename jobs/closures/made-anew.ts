@@ -1,33 +1,34 @@
 // A top-level value that cannot be copied, such as a pool, is made anew by the task's own modules. That twin knows
 // nothing of what happened in the planner, so these are sent after it: the properties that the job's code has set,
 // the listeners that it has added, and copies of its callbacks and data within the value, which see the step's variables.
+// So is whatever else has changed inside it, where twin-state.ts allows.
 
 import { types } from 'node:util'
 import { describeTrail, type Trail } from './edges.ts'
 import type { Property } from './heap.ts'
 import type { LoadedJob } from './loaded-job.ts'
 import { callbackRefusal, callRefusal } from './refusals.ts'
+import type { Change } from './wire.ts'
 
-/**
- * One change to a twin. `define` gives it the property as it is, and `set` goes through its setter. For `on` and
- * `once`, the property's key is an event and its value a listener.
- */
-export interface Amendment extends Trail {
+export interface Amendment extends Change, Trail {
   holder: object
-  action: (typeof ACTIONS)[number]
-  property: Property
 }
 
-export const ACTIONS = ['define', 'set', 'delete', 'on', 'once'] as const
+export interface Amendments {
+  /** What the job's code has given the value. */
+  given: Amendment[]
+  /** What else has changed inside it. */
+  changed: Amendment[]
+  /** The objects inside it that those changes are made to, or may refer to. */
+  parts: Iterable<object>
+}
 
 /** Follows the links as they were when the modules had loaded, since those are the links that a task's twin has. */
-export function amendmentsOf(job: LoadedJob, root: object, trail: Trail): Amendment[] {
-  const { baseline } = job
+export function amendmentsOf(job: LoadedJob, root: object, trail: Trail): Amendments {
+  const { baseline, calls, twinStates } = job
   const amendments: Amendment[] = []
   const reached = new Map([[root, trail]])
   for (const [holder, parent] of reached) {
-    const call = job.calls.changeTo(holder)
-    if (call !== undefined) throw callRefusal(parent, job.script, call)
     const assigned = assignmentsTo(job, holder, parent)
     const replaced = baseline
       .ownPropertiesOf(holder)
@@ -42,8 +43,22 @@ export function amendmentsOf(job: LoadedJob, root: object, trail: Trail): Amendm
       if (!isSent && !reached.has(child) && !baseline.packaged(child)) reached.set(child, { parent, label })
     }
   }
+  const sent = twinStates.sentParts([...reached.keys()])
+  const changed: Amendment[] = []
+  for (const [holder, parent] of reached) {
+    const before = sent.get(holder)
+    const call = calls.changeTo(holder)
+    if (!before && call !== undefined) throw callRefusal(parent, job.script, call)
+    for (const change of before ? twinStates.changesTo(holder, before) : []) {
+      const isProperty = change.action === 'define' || change.action === 'delete'
+      changed.push({ ...change, parent, label: isProperty ? change.property.key : undefined, holder })
+    }
+  }
   // Last, because replacing a callback may overwrite the emitter's list of listeners.
-  return [...amendments, ...[...reached].flatMap(([holder, parent]) => listenersAddedTo(job, holder, parent))]
+  const listeners = [...reached].flatMap(([holder, parent]) =>
+    listenersAddedTo(job, holder, parent, sent.has(holder)),
+  )
+  return { given: [...amendments, ...listeners], changed, parts: changed.length > 0 ? sent.keys() : [] }
 }
 
 export function partsOf({ value, get, set }: Property): unknown[] {
@@ -60,9 +75,16 @@ function assignmentsTo(job: LoadedJob, holder: object, parent: Trail): Amendment
   })
 }
 
-function listenersAddedTo({ baseline, heap }: LoadedJob, holder: object, parent: Trail): Amendment[] {
+/** A package's own listeners are part of its state, and are sent only with the rest of that. */
+function listenersAddedTo(
+  { baseline, heap }: LoadedJob,
+  holder: object,
+  parent: Trail,
+  isSent: boolean,
+): Amendment[] {
   const original = [...baseline.listenersOf(holder)]
   return heap.listenersOf(holder).flatMap(({ event, callback, method }) => {
+    if (!isSent && heap.authorOf(callback) !== 'job') return []
     const at = original.findIndex((each) => each.event === event && each.callback === callback)
     if (at < 0)
       return { parent, label: event, holder, action: method, property: { key: event, value: callback } }

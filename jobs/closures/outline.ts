@@ -5,6 +5,9 @@ export const HOOKS = '$mrpeer'
 /** Ends the text of each instrumented method, followed by the number of its site and the end of a comment. */
 export const METHOD_MARK = `/*${HOOKS}:`
 
+/** The names of Node's module that gives `createRequire`. */
+export const MODULE_NAMES = ['module', 'node:module']
+
 /** Replaces a stretch of the script, which may be empty. */
 export type Edit = [start: number, end: number, text: string]
 
@@ -26,7 +29,16 @@ export interface Variable {
   lazy?: true
   /** It is assigned a literal or a `new` object, so its author made the value and did not get it from elsewhere. */
   constructed?: true
+  /** Values of top-level variables can share state only if this is the same. See analysis/groups.ts. */
+  group?: number
+  /** It is the bundler's, and has Node load a package. */
+  loads?: true
+  /** It is such a variable, or belongs to a bundled package that imports a package which Node loads. */
+  wraps?: true
 }
+
+/** The keys that are taken from a value, one after the other. `null` is for one that is not known, and may lead anywhere. */
+export type Keys = (string | null)[]
 
 /** What a function does with an object. Both lists are absent if it does anything else, such as passing it on. */
 export interface Usage {
@@ -72,6 +84,8 @@ export interface Outline {
   modules: [start: number, author: Author][]
   /** The stretches that can affect a task whatever its step carries. See analysis/setup.ts. */
   setup: [start: number, end: number][]
+  /** The group of the globals that the job sets, and the groups that have a package which Node loads. */
+  groups: { ofGlobals: number; unbundled: number[] }
 }
 
 export function authorAt(modules: Outline['modules'], position: number): Author {

@@ -3,7 +3,7 @@
 
 import { promisify } from 'node:util'
 import type { Assignments } from './assignments.ts'
-import { METHOD_MARK, type Outline, type Site } from './outline.ts'
+import { type Keys, METHOD_MARK, type Outline, type Site } from './outline.ts'
 import { privateField } from './private-field.ts'
 
 /** Reads the variable of this index, or sets that of the index `~id`. */
@@ -34,10 +34,14 @@ export interface Recipe {
   seed: unknown[]
 }
 
-/** Hears of the calls that the job's code makes for their effect. `end` is given what `begin` gave. */
-export interface CallListener<Call = unknown> {
-  begin(root: unknown, keys: string[]): Call | undefined
-  end(call: Call, result: unknown, position: number, isStatement: boolean): void
+/** Hears what the job's own code does in the planner. */
+export interface Observer<Call = unknown> {
+  /** It reads an outer variable. What `keys` lead to is called as a method, or is an argument to `method`, or neither. */
+  read(root: unknown, keys: string[], position: number, isMethodCall: boolean, method?: string): void
+  /** It begins a call. Each of `chains` leads from one of `roots`: the first to the callee, and the others to the arguments. */
+  begin(position: number, roots: unknown[], chains: Keys[]): Call | undefined
+  /** A call or an `await` has given a result. `call` is what `begin` gave. */
+  end(call: Call | undefined, result: unknown, position: number): void
 }
 
 type Maker = new (...args: unknown[]) => Record<string, unknown>
@@ -48,11 +52,13 @@ export class Recorder {
   topLevel: Accessor = () => undefined
   /** These two are set in the planner, once its modules have loaded. */
   assignments?: Assignments
-  calls?: CallListener
+  observer?: Observer
   readonly closures = new WeakMap<object, Closure>()
   readonly recipes = new WeakMap<object, Recipe>()
   /** The WeakMaps, WeakSets and private fields to which each object has been added. */
   readonly weakHolders = new WeakMap<object, Set<object>>()
+  /** What calls gave the job's own code while the modules loaded. */
+  readonly resultsAtLoad = new WeakSet<object>()
 
   constructor(readonly outline: Outline) {}
 
@@ -100,12 +106,17 @@ export class Recorder {
     return this.assignments ? this.assignments.through(holder) : holder
   }
 
-  calling(root: unknown, keys: string[]): unknown {
-    return this.calls?.begin(root, keys)
+  reading(root: unknown, keys: string[], position: number, isMethodCall: boolean, method?: string): void {
+    this.observer?.read(root, keys, position, isMethodCall, method)
   }
 
-  called<T>(call: unknown, result: T, position: number, isStatement: boolean): T {
-    if (call) this.calls?.end(call, result, position, isStatement)
+  calling(position: number, roots: unknown[], chains: Keys[]): unknown {
+    return this.observer?.begin(position, roots, chains)
+  }
+
+  called<T>(call: unknown, result: T, position: number): T {
+    if (this.observer) this.observer.end(call, result, position)
+    else if (this.on && Object(result) === result) this.resultsAtLoad.add(result as object)
     return result
   }
 

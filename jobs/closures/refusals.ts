@@ -2,11 +2,18 @@
 
 import { types } from 'node:util'
 import { Refusal } from '../engine/faults.ts'
-import { describeTrail, isVariable, labelsOf, type Trail } from './edges.ts'
+import { describeTrail, isVariable, labelsOf, ownSiteOn, type Trail } from './edges.ts'
 import type { Contents } from './heap.ts'
-import type { Script } from './script.ts'
+import { NAME, type Script } from './script.ts'
+
+/** Where the job's code read a variable, and the keys that lead from that to a value. */
+export interface Use {
+  position: number
+  keys: string[]
+}
 
 const AT_TOP_LEVEL = 'at the top level of the module, where each task does it anew'
+const ONLY_THE_RESULT = 'If you need only a result, take it with await p.once(() => …)'
 
 function subjectOf(trail: Trail, script: Script): string {
   const { name, line } = describeTrail(trail, script)
@@ -66,10 +73,29 @@ export function callRefusal(trail: Trail, script: Script, position: number): Ref
   )
 }
 
-export function unbundledCallRefusal(script: Script, position: number): Refusal {
+export function hiddenUseRefusal(use: Use, trail: Trail, script: Script): Refusal {
+  const site = ownSiteOn(trail)
+  const user = site ? `the function at ${script.lineOf(site.start)}` : 'a step'
   return new Refusal(
-    `The call at ${script.lineOf(position)} may have changed a package that the tasks use, and they would not see that: it ` +
-      `travels as it is installed, so each loads its own; make the call ${AT_TOP_LEVEL}. If it changes nothing that they need, begin its statement with void`,
+    `The pipeline's function uses ${nameOf(use, script)} at ${script.lineOf(use.position)}, and ${user} uses it or a value ` +
+      'that may share its state. That state is hidden and each task has its own, so the tasks would not see a change to it. ' +
+      `Use it ${AT_TOP_LEVEL}, or only inside the functions that tasks run. ${ONLY_THE_RESULT}`,
+  )
+}
+
+/** The bundler numbers variables that share a name, and writes an import as a property of its module. */
+function nameOf({ position, keys }: Use, script: Script): string {
+  const written = script.nameAt(position)
+  const bundled = NAME.exec(script.source.slice(position))?.[0] ?? ''
+  const isImport = bundled.replace(/\d+$/, '') !== written.replace(/\d+$/, '')
+  return [written, ...keys.slice(isImport ? 1 : 0)].join('.')
+}
+
+export function firstUseRefusal(trail: Trail, script: Script): Refusal {
+  return new Refusal(
+    `${subjectOf(trail, script)} is made on first use, and the pipeline's function has changed it or may have. Each task makes ` +
+      'its own, and would not see that; make the change where the value is made, or inside the function that uses it. ' +
+      ONLY_THE_RESULT,
   )
 }
 

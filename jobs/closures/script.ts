@@ -9,6 +9,7 @@ import { applyEdits, authorAt, type Edit, HOOKS, type Outline, positionBeforeEdi
 
 const MAX_CODE_LENGTH = 160
 const LINE_END = /\r\n|[\n\r\u2028\u2029]/g
+export const NAME = /^[\p{ID_Continue}$]+/u
 const FRAME = /^\s+at (?:(.*?) \()?(?:async )?(.+):(\d+):(\d+)\)?$/
 
 export interface Place {
@@ -133,12 +134,17 @@ export class Script {
   codeAt(site: string): string | undefined {
     if (!this.codeLines.has(site)) {
       const [, file, line] = /^(.*):(\d+)$/s.exec(site) ?? []
-      const { sources, sourcesContent } = this.payload
-      const content = sourcesContent[sources.findIndex((source) => fileOfSource(source) === file)]
-      const code = content?.split(LINE_END)[Number(line) - 1]?.trim()
+      const code = this.writtenLine(file, Number(line))?.trim()
       this.codeLines.set(site, code && shortened(code, MAX_CODE_LENGTH))
     }
     return this.codeLines.get(site)
+  }
+
+  /** The name that stands at a position, as the user wrote it. */
+  nameAt(position: number): string {
+    const place = this.placeOf(position)
+    const written = place && this.writtenLine(place.file, place.line)?.slice(place.column - 1)
+    return NAME.exec(written ?? '')?.[0] ?? 'a value'
   }
 
   placeOf(position: number): Place | undefined {
@@ -156,6 +162,13 @@ export class Script {
   private get payload(): SourceMapPayload {
     this.cache.payload ??= sourceMapOf(this.source)
     return this.cache.payload
+  }
+
+  private writtenLine(file: string, line: number): string | undefined {
+    const { sources, sourcesContent } = this.payload
+    return sourcesContent[sources.findIndex((source) => fileOfSource(source) === file)]?.split(LINE_END)[
+      line - 1
+    ]
   }
 
   private frameOf(text: string): Frame | undefined {

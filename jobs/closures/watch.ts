@@ -6,7 +6,6 @@ import type { TokenOf, Watch } from './contract.ts'
 import {
   describeTrail,
   differenceOf,
-  findProperty,
   forEachEdge,
   globalLabel,
   isSameList,
@@ -17,9 +16,9 @@ import {
   snapshot,
   type Trail,
 } from './edges.ts'
-import { isObject, UNINITIALISED } from './heap.ts'
+import { findProperty, isObject, UNINITIALISED } from './heap.ts'
 import type { LoadedJob } from './loaded-job.ts'
-import { type Amendment, amendmentsOf, partsOf } from './made-anew.ts'
+import { type Amendment, type Amendments, amendmentsOf, partsOf } from './made-anew.ts'
 import type { Site } from './outline.ts'
 import type { Closure } from './recorder.ts'
 
@@ -37,7 +36,7 @@ interface SeenProperty extends Trail {
 /** A value that is made anew, of which only what is sent after its twin is watched. */
 interface SeenAnew extends Trail {
   value: object
-  amendments: Amendment[]
+  amendments: Amendments
 }
 
 /** The rows that one array holds. */
@@ -46,6 +45,28 @@ interface SeenRows {
   items: readonly unknown[]
   /** For each row in turn: its index, its length and its elements. */
   copy: unknown[]
+}
+
+function missingFrom(known: Amendment[], amendments: Amendment[]): Amendment[] {
+  const factsOf = ({ action, property }: Amendment): unknown[] => {
+    const isList = action === 'refill' || action === 'overwrite'
+    return [action, ...(isList ? property.value : partsOf(property))]
+  }
+  const byHolder = new Map<object, Map<unknown, unknown[][]>>()
+  for (const each of known) {
+    const byKey = byHolder.get(each.holder) ?? new Map<unknown, unknown[][]>()
+    byHolder.set(
+      each.holder,
+      byKey.set(each.property.key, [...(byKey.get(each.property.key) ?? []), factsOf(each)]),
+    )
+  }
+  return amendments.filter(
+    (each) =>
+      !byHolder
+        .get(each.holder)
+        ?.get(each.property.key)
+        ?.some((facts) => isSameList(facts, factsOf(each))),
+  )
 }
 
 export class Watcher implements Watch {
@@ -117,7 +138,7 @@ export class Watcher implements Watch {
     if (this.job.isMadeAnew(value, contents)) {
       const amendments = amendmentsOf(this.job, value, { parent, label })
       this.madeAnew.push({ parent, label, value, amendments })
-      for (const each of amendments)
+      for (const each of amendments.given)
         for (const part of partsOf(each.property)) this.add(part, each.parent, each.label, seen)
     } else if (contents.kind !== 'opaque')
       this.objects.push({ parent, label, value, contents: snapshot(contents) })
@@ -183,16 +204,15 @@ export class Watcher implements Watch {
   }
 
   private checkAmendments(seen: SeenAnew): void {
-    const factsOf = ({ holder, action, property }: Amendment): unknown[] => [
-      holder,
-      action,
-      property.key,
-      ...partsOf(property),
-    ]
-    const before = seen.amendments.map(factsOf)
-    for (const now of amendmentsOf(this.job, seen.value, seen)) {
-      if (!before.some((facts) => isSameList(facts, factsOf(now)))) throw this.refusal(now, 'was set again')
-    }
+    const now = amendmentsOf(this.job, seen.value, seen)
+    const given = missingFrom(seen.amendments.given, now.given)
+    if (given.length > 0) throw this.refusal(given[0], 'was set again')
+    // What only queries have changed is the value's own bookkeeping.
+    const { changed } = seen.amendments
+    const configured = [...missingFrom(changed, now.changed), ...missingFrom(now.changed, changed)].find(
+      ({ holder }) => this.job.calls.changeTo(holder) !== undefined,
+    )
+    if (configured) throw this.refusal(configured, 'was changed')
   }
 
   private checkCaptures(object: Reached, { site }: Closure, values: readonly unknown[]): void {

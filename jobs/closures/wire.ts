@@ -12,6 +12,7 @@ import { createHash } from 'node:crypto'
 import { asBuffer, ByteReader, readText } from '../codec/byte-reader.ts'
 import { ByteWriter } from '../codec/byte-writer.ts'
 import type { Encoded } from './contract.ts'
+import type { Property } from './heap.ts'
 
 export const Value = {
   undefined: 0,
@@ -65,9 +66,37 @@ export const Instruction = {
   mention: 7,
   /** Sets a global. It has `undefined` where the others have their subject. */
   global: 8,
-  /** Changes one property of the twin of a value that is made anew. */
+  /** Makes one `Change` to the twin of a value that is made anew. */
   amend: 9,
 } as const
+
+/**
+ * One change to a twin. `define` gives it the property as it is, and `set` goes through its setter. For the other
+ * actions, the property's key and value are:
+ *
+ * - `on`, `once`: an event, and a listener
+ * - `assign`: a variable that the twin, a closure, uses, and its value
+ * - `refill`, `overwrite`: the twin's kind, and its items or its bytes
+ * - `enter`: a WeakMap or a private field, and the twin's value there
+ * - `inherit`: nothing, and its prototype
+ */
+export interface Change {
+  action: (typeof ACTIONS)[number]
+  property: Property
+}
+
+export const ACTIONS = [
+  'define',
+  'set',
+  'delete',
+  'on',
+  'once',
+  'assign',
+  'refill',
+  'overwrite',
+  'enter',
+  'inherit',
+] as const
 
 /** The parts that an instruction's contents have besides items. */
 export const Has = { prototype: 1, bytes: 2, properties: 4, weak: 8, noExtensions: 16 } as const

@@ -72,6 +72,18 @@ export function packagesPlugin(selection: Selection): Plugin {
   }
 }
 
+/** Gives, for the name of a stub, the folders of the package that it loads and of all that this depends on. */
+export function packagesOfStubs(selection: Selection): (name: string) => string[] | undefined {
+  const layout = new Layout(selection)
+  return (name) => {
+    if (!name.startsWith(`${STUBS}:`)) return undefined
+    const owners = [...selection.travelling].filter(({ dir }) =>
+      name.startsWith(`${STUBS}:${layout.placeOf(dir)}/`),
+    )
+    return owners.flatMap((owner) => selection.withDependencies(owner)).map(({ dir }) => dir)
+  }
+}
+
 function loadStub(path: string): OnLoadResult {
   const at = path.lastIndexOf('#')
   const place = path.slice(0, at)

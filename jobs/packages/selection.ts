@@ -133,7 +133,7 @@ export class Selection {
     }
   }
 
-  private withDependencies(owner: Package): Package[] {
+  withDependencies(owner: Package): Package[] {
     const all = new Set([owner])
     // The set grows as it is walked.
     for (const each of all) for (const { target } of this.installed.dependenciesOf(each)) all.add(target)

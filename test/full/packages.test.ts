@@ -43,7 +43,7 @@ const encoding = get_encoding('gpt2')
 const SQL = await initSqlJs()
 
 export default definePipeline(async (p) => {
-  const extra = encoding.encode('one two three four').length
+  const extra = await p.once(() => encoding.encode('one two three four').length)
   const add = (n: number) => new SQL.Database().exec('SELECT ? + ?', [n, extra])[0].values[0][0]
   await p.read('lines').map((line) => String(add(encoding.encode(line).length))).write('text')
 })`

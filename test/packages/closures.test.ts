@@ -17,11 +17,32 @@ const PACKAGES = {
       exports.setLocale = (next) => (locale = next)
       exports.locale = () => locale
       exports.Counter = class { #n = 0; next() { return ++this.#n } async skip() { this.#n++ } }
+      exports.bump = (counter) => counter.next()
+      exports.open = async () => {
+        const rows = []
+        return { Database: class { prepare() { return { run: (row) => rows.push(row) } } all() { return rows } } }
+      }
       exports.instantiate = () => {
         const heap = new Uint8Array(4)
         return { heap, first: () => heap[0] }
       }`,
     'hidden.wasm': '',
+  }),
+  ...installed(
+    'plug-in',
+    { 'index.js': "exports.dir = __dirname; exports.install = () => require('hidden').setLocale('fr')" },
+    { dependencies: { hidden: '*' } },
+  ),
+  ...installed('wrapper', {
+    'index.js': `const hidden = require('hidden')
+      exports.translate = () => hidden.setLocale('fr')
+      exports.keep = (value) => () => value`,
+  }),
+  ...installed('logger', {
+    'index.js': `const channel = require('diagnostics_channel').channel('log'), kept = []
+      exports.info = (text) => channel.publish(text)
+      exports.keep = (value) => kept.push(value)
+      exports.first = () => kept[0]`,
   }),
   // As moment does, it loads a locale by name, which in turn requires the library.
   ...installed('dates', {
@@ -61,7 +82,7 @@ async function inTask(top, body) {
 }
 
 test.each([
-  ['', 'const k = add(1, 2); return () => add(k, 4)', 7],
+  ['', 'const k = 3; return () => add(k, 4)', 7],
   ['', "return async () => (await import('adder')).add(1, 1)", 2],
   ['const counter = new Counter(); counter.next()', 'return () => counter.next()', 2],
   ["setLocale('fr')", 'return () => locale()', 'fr'],
@@ -69,10 +90,33 @@ test.each([
   ['const m = hidden.instantiate()', 'return () => { m.heap[0] = 9; return m.first() }', 9],
   ['const o = { m: hidden.instantiate(), k: 1 }', 'o.k = 2; return () => o.m.first() + o.k', 2],
   ['', "setLocale('fr'); return () => add(1, 1)", 2],
+  ['const counter = new Counter()', 'const k = counter.next(); return () => k', 1],
   [
-    '',
-    "void setLocale('fr'); const all = [1].map(() => locale()); return () => [all, locale()]",
-    [['fr'], 'en'],
+    "import { info } from 'logger'; const open = () => (info('opening'), new Counter()), counter = open()",
+    "info('planning'); return () => (info('working'), counter.next())",
+    1,
+  ],
+  ['const counter = new Counter()', 'const k = add(1, 2); return () => k + counter.next()', 4],
+  [
+    'const ctx = { counter: new Counter(), by: [2] }',
+    'const k = ctx.by.at(0); return () => k * ctx.counter.next()',
+    2,
+  ],
+  [
+    'const ctx = { counter: new Counter(), by: [2] }',
+    'const { by } = ctx; return () => by[0] * ctx.counter.next()',
+    2,
+  ],
+  ['const counter = new Counter(), next = () => counter.next()', 'const all = [next]; return all[0]', 1],
+  [
+    'const service = new (class { counter = new Counter(); k = 2; twice() { return this.k * 2 } })()',
+    'const k = service.twice(); return () => k + service.counter.next()',
+    5,
+  ],
+  [
+    "import path from 'node:path'; import { existsSync } from 'node:fs'; const counter = new Counter(path.sep, existsSync)",
+    "const k = path.join('a', String(existsSync('/'))); return () => path.join(k, String(counter.next()))",
+    'a/true/1',
   ],
 ])('%s; %s', async (top, body, expected) => {
   expect((await inTask(top, body)).result).toEqual(expected)
@@ -83,19 +127,70 @@ test("the path of a package's file is the task's own", async () => {
   expect(result).toContain(join(dir, 'bundle.js.packages'))
 })
 
-test.each(["setLocale('fr')", "hidden.setLocale('fr')", "const set = setLocale; set('fr')"])(
-  'a call for its effect is refused: %s',
-  async (call) => {
-    await expect(inTask('', `${call}; return () => locale()`)).rejects.toThrow(
-      /The call at .*job\.ts:3 may have changed a package.*top level/,
-    )
-  },
-)
+const DATABASE = 'const SQL = await hidden.open(), db = new SQL.Database()'
+const COUNTER = 'const counter = new Counter()'
 
-test.each(['counter.next()', 'await counter.skip()'])('so is one to a top-level object: %s', async (call) => {
-  const top = 'const counter = new Counter()'
-  await expect(inTask(top, `${call}; return () => counter.next()`)).rejects.toThrow(
-    /The call at .*job\.ts:3 may have changed a package/,
+test.each([
+  ['', "setLocale('fr')", 'locale()', 'setLocale'],
+  ['', "const now = hidden.setLocale('fr')", 'locale()', 'hidden'],
+  ['', "void ['fr'].map(setLocale)", 'locale()', 'setLocale'],
+  ['', "(await import('hidden')).setLocale('fr')", 'locale()', ''],
+  [COUNTER, 'await counter.skip()', 'counter.next()', 'counter'],
+  [COUNTER, 'const n = hidden.bump(counter)', 'counter.next()', ''],
+  [COUNTER, 'const held = { counter }; held.counter.next()', 'counter.next()', 'counter'],
+  [`${COUNTER}, next = () => counter.next()`, 'const n = next()', 'next()', 'counter'],
+  [DATABASE, 'const n = db.prepare().run(1)', 'db.all()', 'db'],
+  [`${DATABASE}, insert = db.prepare()`, 'const n = insert.run(1)', 'db.all()', 'insert'],
+  [DATABASE, 'const n = new SQL.Database().prepare().run(1)', 'db.all()', 'SQL'],
+  [
+    'const ctx = { counter: new Counter() }',
+    "const n = ctx['count' + 'er'].next()",
+    'ctx.counter.next()',
+    'ctx.counter',
+  ],
+  [
+    'const ctx = { counter: new Counter() }',
+    'const { counter } = ctx; counter.next()',
+    'ctx.counter.next()',
+    'ctx.counter',
+  ],
+  ["const all = new Map([['a', new Counter()]])", "all.get('a').next()", "all.get('a').next()", 'all'],
+  [
+    'const o = new (class { #c = new Counter(); next() { return this.#c.next() } })()',
+    'o.next()',
+    'o.next()',
+    'this',
+  ],
+  ['const next = ((c) => () => c.next())(new Counter())', 'next()', 'next()', 'c'],
+  [
+    'const ready = Promise.resolve(new Counter())',
+    '(await ready).next()',
+    'ready.then((c) => c.next())',
+    'ready',
+  ],
+  ['globalThis.tally = new Counter()', 'tally.next()', 'globalThis.tally.next()', 'tally'],
+  ["import { translate } from 'wrapper'", 'translate()', 'locale()', 'translate'],
+  ["import { keep } from 'wrapper'; const get = keep(new Counter())", 'get().next()', 'get().next()', 'get'],
+  ["import { first, keep } from 'logger'; keep(new Counter())", 'first().next()', 'first().next()', 'first'],
+  ["import { install } from 'plug-in'", 'install()', 'locale()', 'install'],
+  [
+    "import { createRequire } from 'node:module'",
+    "createRequire(import.meta.url)('hidden').setLocale('fr')",
+    'locale()',
+    'createRequire',
+  ],
+  [
+    "import { createHash } from 'node:crypto'; const hash = createHash('md5')",
+    "hash.update('a')",
+    "hash.digest('hex')",
+    'hash',
+  ],
+  ['const ids = (function* () { yield 1; yield 2 })()', 'const first = ids.next()', 'ids.next()', 'ids'],
+])('a use of hidden state on both sides is refused: %s; %s', async (top, use, inStep, name) => {
+  await expect(inTask(top, `;${use}\nreturn () => ${inStep}`)).rejects.toThrow(
+    new RegExp(
+      `uses ${name || '.*'} at .*job\\.ts:[13], and the function at .*job\\.ts:[14] .*top level.*p\\.once`,
+    ),
   )
 })
 

@@ -22,16 +22,18 @@ import {
   inferredNameOf,
   isDottedName,
   isMethod,
+  isOptional,
   isWritten,
   type Path,
   staticKeyOf,
 } from './syntax.ts'
+import { type UseOptions, Uses } from './uses.ts'
 
 /** What these make keeps its state out of sight, so the recorder has to see it being made. */
 const OPAQUE_MAKERS = ['Proxy', 'Function', 'WeakMap', 'WeakSet']
 
-export function instrument(wrapper: Path, script: string, sites: Sites): Edit[] {
-  return new Instrumenter(wrapper, script, sites).edits.sort((a, b) => a[0] - b[0])
+export function instrument(wrapper: Path, script: string, sites: Sites, options: UseOptions): Edit[] {
+  return new Instrumenter(wrapper, script, sites, new Uses(sites, options)).edits.sort((a, b) => a[0] - b[0])
 }
 
 class Instrumenter {
@@ -42,6 +44,7 @@ class Instrumenter {
     wrapper: Path,
     private readonly script: string,
     private readonly found: Sites,
+    private readonly uses: Uses,
   ) {
     const body = childrenOf(wrapper).at(-1) as Path
     const topLevel = found.variables.flatMap(({ topLevel }, id) => (topLevel ? [id] : []))
@@ -50,9 +53,13 @@ class Instrumenter {
   }
 
   private visit(path: Path): void {
+    const { start, end } = path.node
+    const reports = this.uses.reportsAround(path)
+    for (const [before] of reports) this.insert(start, before)
     const close = this.enter(path)
     for (const child of childrenOf(path)) this.visit(child)
     if (close) this.edits.push(close)
+    for (const [, after] of reports.toReversed()) this.insert(end, after)
   }
 
   /** Gives the edit that must follow those of the node's children. */
@@ -67,7 +74,6 @@ class Instrumenter {
       case 'MemberExpression':
         return isWritten(path) ? this.reportAssignment(node) : undefined
       case 'CallExpression':
-        return this.redirect(node) ?? this.reportCall(path, node)
       case 'NewExpression':
         return this.redirect(node)
       case 'ClassDeclaration':
@@ -147,17 +153,6 @@ class Instrumenter {
     return canWrap && this.isInJob(node) ? this.passThrough('assigning', object) : undefined
   }
 
-  /** The call keeps its own text, so that the errors that quote it stay readable. */
-  private reportCall({ parent }: Path, node: CallExpression): Edit | undefined {
-    const { node: place, parent: outer } = parent.node.type === 'ChainExpression' ? parent.parent : parent
-    const isStatement = (place.type === 'AwaitExpression' ? outer.node : place).type === 'ExpressionStatement'
-    const isForEffect = isStatement || place.type === 'ArrowFunctionExpression'
-    const [root, ...keys] = isForEffect && this.isInJob(node) ? firstCalleeOf(node) : []
-    if (root === undefined || root === 'Intl') return undefined
-    this.insert(node.start, `${HOOKS}.called(${HOOKS}.calling(${root}, ${JSON.stringify(keys)}), `)
-    return [node.end, node.end, `, ${node.start}, ${isStatement})`]
-  }
-
   /** Puts a call of one of the recorder's methods around an expression. */
   private passThrough(method: string, { start, end }: Node): Edit {
     this.insert(start, `${HOOKS}.${method}((`)
@@ -179,8 +174,7 @@ class Instrumenter {
     if (callee.type !== 'MemberExpression' || callee.computed || isOptional(node)) return undefined
     const { object, property } = callee
     if (this.found.isGlobal(object, 'Intl')) this.insert(callee.start, `${HOOKS}.`)
-    if (this.found.isGlobal(object, 'Object') && staticKeyOf(callee) === 'assign' && this.isInJob(node))
-      return [object.start, object.end, HOOKS]
+    if (this.found.isObjectAssign(callee) && this.isInJob(node)) return [object.start, object.end, HOOKS]
     const isBind =
       node.type === 'CallExpression' && property.type === 'Identifier' && property.name === 'bind'
     if (!isBind || object.type === 'Super') return undefined
@@ -223,21 +217,4 @@ function namesPromisify(callee: AnyNode): boolean {
     callee.object.type !== 'Super' &&
     staticKeyOf(callee) === 'promisify'
   )
-}
-
-/** The names of the first method that a chain calls: `a`, `b` and `c` for `a.b.c().d()`. esbuild calls an import as `(0, a.b)()`. */
-function firstCalleeOf(node: AnyNode, keys: string[] = []): string[] {
-  if (node.type === 'Identifier') return [node.name, ...keys]
-  if (node.type === 'ThisExpression') return ['this', ...keys]
-  if (node.type === 'CallExpression') return firstCalleeOf(node.callee)
-  const isImport = node.type === 'SequenceExpression' && node.expressions[0].type === 'Literal'
-  if (isImport && node.expressions.length === 2) return firstCalleeOf(node.expressions[1], keys)
-  if (node.type !== 'MemberExpression') return []
-  return firstCalleeOf(node.object, [staticKeyOf(node) ?? '', ...keys])
-}
-
-/** Whether a `?.` may cut the evaluation of this node short. */
-function isOptional(node: AnyNode): boolean {
-  if (node.type === 'MemberExpression') return node.optional || isOptional(node.object)
-  return node.type === 'CallExpression' && (node.optional || isOptional(node.callee))
 }

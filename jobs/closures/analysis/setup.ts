@@ -24,17 +24,25 @@ const PLAIN_NODES = [
 ]
 const FUNCTIONS = ['FunctionDeclaration', 'FunctionExpression', 'ArrowFunctionExpression']
 
-/** `apiStart` is where the module of mrpeer's API begins. */
+/** The stretch that a position lies in. */
+export function stretchAt(setup: Outline['setup'], position: number): Outline['setup'][number] | undefined {
+  let [low, high] = [0, setup.length]
+  while (low < high) {
+    const middle = (low + high) >> 1
+    if (setup[middle][1] <= position) low = middle + 1
+    else high = middle
+  }
+  return setup[low]?.[0] <= position ? setup[low] : undefined
+}
+
 export function findSetup(
   wrapper: Path<ArrowFunctionExpression>,
   scopes: ScopeManager,
   modules: Outline['modules'],
-  apiStart: number,
+  isInApi: (position: number) => boolean,
 ): Outline['setup'] {
   const top = scopes.scopes.find(({ block }) => (block as object) === wrapper.node) as Scope
-  const [apiEnd = 0] = modules.find(([start]) => start > apiStart) ?? []
   // Which parts of mrpeer's own API a bundle has depends on which it uses. Their code goes with mrpeer's version.
-  const isInApi = (position: number): boolean => apiStart <= position && position < apiEnd
   const statements = (wrapper.node.body as BlockStatement).body.filter(({ start }) => !isInApi(start))
   /** For each use of a top-level variable, where the variable is declared. */
   const declarations = new Map<object, number[]>()

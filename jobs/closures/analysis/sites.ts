@@ -6,6 +6,7 @@ import {
   authorAt,
   type Capture,
   HOOKS,
+  MODULE_NAMES,
   type Outline,
   type Site,
   type Usage,
@@ -20,11 +21,13 @@ import {
   isShorthand,
   keyTakenFrom,
   type Path,
+  staticKeyOf,
 } from './syntax.ts'
 
 const GLOBAL_OBJECT = ['globalThis', 'global']
 /** esbuild's helper. Under another name, private members would stay WeakMaps, which is only slower. */
 const ADD_PRIVATE = '__privateAdd'
+const REQUIRE = '__require'
 const CONSTRUCTIONS = ['ObjectExpression', 'ArrayExpression', 'NewExpression']
 
 /** Which sites a node is part of. */
@@ -38,7 +41,12 @@ interface Surroundings {
 }
 
 // eslint-scope types its nodes as ESTree's, which lack the positions that acorn gives them.
-const located = (node: object): Node => node as Node
+export const located = (node: object): Node => node as Node
+
+/** Whether a name that nothing declares may lead to a global of the job's own. */
+export function isOwnGlobal(name: string): boolean {
+  return GLOBAL_OBJECT.includes(name) || !(name in globalThis)
+}
 
 export class Sites {
   readonly sites: Site[] = []
@@ -49,10 +57,12 @@ export class Sites {
   readonly privateMembers = new Set<Node>()
   /** The variables that hold those. */
   readonly privateVariables = new Set<Binding>()
+  /** The bundler's `require`, if the job's own code may load a package with it. */
+  readonly computedRequires = new Set<Binding>()
+  readonly top: Scope
   private readonly variableIds = new Map<Binding | string, number>()
   private readonly references = new Map<Node, Reference>()
   private readonly strict = new Set<Node>()
-  private readonly top: Scope
 
   /** `wrapper` is the function whose body is the top level of all the modules. */
   constructor(
@@ -72,6 +82,23 @@ export class Sites {
 
   isGlobal(node: AnyNode, name: string): boolean {
     return node.type === 'Identifier' && node.name === name && this.references.get(node)?.resolved === null
+  }
+
+  isObjectAssign(node: AnyNode): boolean {
+    return (
+      node.type === 'MemberExpression' &&
+      this.isGlobal(node.object, 'Object') &&
+      staticKeyOf(node) === 'assign'
+    )
+  }
+
+  /** Gives nothing for a name that is not a variable's, such as a key. */
+  referenceOf(node: AnyNode): Reference | undefined {
+    return this.references.get(node)
+  }
+
+  variableOf(binding: Binding): Variable | undefined {
+    return this.variables[this.variableIds.get(binding) ?? -1]
   }
 
   private visitChildren(path: Path, around: Surroundings): void {
@@ -193,6 +220,8 @@ export class Sites {
       }
       return
     }
+    if (binding.name === REQUIRE && authorAt(this.modules, node.start) === 'job' && mayLoadPackage(path))
+      this.computedRequires.add(binding)
     if (binding.name === ADD_PRIVATE && isCallee(path))
       this.notePrivateMember(binding, path.parent.node as CallExpression)
     const scope = located(binding.scope.block)
@@ -275,6 +304,13 @@ export class Sites {
     if (!variableIds.has(key)) variableIds.set(key, variables.push(make(`${HOOKS}${variables.length}`)) - 1)
     return variableIds.get(key) as number
   }
+}
+
+/** The bundler has replaced every call that names a package outright. Node's `module` gives `createRequire`. */
+function mayLoadPackage(path: Path): boolean {
+  if (!isCallee(path)) return keyTakenFrom(path) === undefined
+  const [name] = (path.parent.node as CallExpression).arguments
+  return name?.type !== 'Literal' || MODULE_NAMES.includes(String(name.value))
 }
 
 function followsRead(write: Reference, references: Reference[]): boolean {

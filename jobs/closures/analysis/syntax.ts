@@ -97,6 +97,12 @@ export function inferredNameOf({ node, parent }: Path): string | undefined {
   return user.computed ? undefined : nameOf(user.key)
 }
 
+/** Whether a `?.` may cut the evaluation of this node short. */
+export function isOptional(node: AnyNode): boolean {
+  if (node.type === 'MemberExpression') return node.optional || isOptional(node.object)
+  return node.type === 'CallExpression' && (node.optional || isOptional(node.callee))
+}
+
 /** Whether an expression is a name or a chain of names, such as `Symbol.iterator`, and so can be read again. */
 export function isDottedName(node: AnyNode): boolean {
   if (node.type === 'MemberExpression') return !node.computed && isDottedName(node.object)

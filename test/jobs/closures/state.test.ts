@@ -190,7 +190,7 @@ describe('a top-level value that cannot be encoded is made anew', () => {
   test.each([
     [
       "import { createHash } from 'node:crypto'; const h = createHash('md5')",
-      'const same = h; return () => [same === h, same.copy().digest("hex")]',
+      'return () => h.copy().digest("hex")',
     ],
     ['const o = { deep: [Promise.resolve(4)] }', 'const [promise] = o.deep; return () => promise'],
     [
@@ -203,7 +203,7 @@ describe('a top-level value that cannot be encoded is made anew', () => {
     ],
     [
       `const w = new WebAssembly.Instance(new WebAssembly.Module(${wasm})), bytes = new Uint8Array(w.exports.m.buffer)`,
-      'const { m } = w.exports; return () => { bytes[0] = 7; return new Uint8Array(m.buffer)[0] }',
+      'return () => { bytes[0] = 7; return new Uint8Array(w.exports.m.buffer)[0] }',
     ],
     ['let ready; const get = () => (ready ??= Promise.resolve(5))', 'await get(); return () => get()'],
     [
