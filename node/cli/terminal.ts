@@ -1,5 +1,5 @@
+import { type Stretch, stretchesOfName, stretchesOfText } from '../display/unseen.ts'
 import { codeOf } from '../errors.ts'
-import { type Stretch, stretchesOfName, stretchesOfText } from '../unseen.ts'
 import { EXIT_FAILED } from './exit.ts'
 
 /** Control characters, and the marks that reorder or break a line. */

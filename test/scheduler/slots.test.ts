@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { censusOf } from '../../node/cli/view/census.ts'
+import { censusOf } from '../../node/display/census.ts'
 import { Rig } from './rig.ts'
 
 it('counts no more slots in use than a worker has, though it holds more attempts after a failover', () => {

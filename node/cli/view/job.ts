@@ -1,8 +1,8 @@
 import { NOTICES } from '../../../jobs/formats/notices.ts'
 import type { AttemptLog, JobReport, PhaseReport, SkippedRecord } from '../../client/types.ts'
+import { describeSkew } from '../../display/skew.ts'
 import { safeLine, safeName } from '../terminal.ts'
 import { formatDateTime, formatDuration, plural, shellWord, table } from './format.ts'
-import { describeSkew } from './skew.ts'
 import { stepLines } from './steps.ts'
 
 const MAX_SKIPPED_SHOWN = 20

@@ -1,7 +1,7 @@
 import type { JobReport, PhaseReport, StepReport, Transfer, Watchers } from '../../client/types.ts'
+import { type Estimate, TimeLeft } from '../../display/time-left.ts'
 import { safeLine, safeText } from '../terminal.ts'
 import { formatBytes, formatDuration } from './format.ts'
-import { type Estimate, TimeLeft } from './time-left.ts'
 
 const BAR_CELLS = 30
 const MOST_STEP_BARS = 8

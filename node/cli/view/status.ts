@@ -1,6 +1,6 @@
 import type { ClusterStatus } from '../../client/types.ts'
+import { censusOf } from '../../display/census.ts'
 import { safeLine } from '../terminal.ts'
-import { censusOf } from './census.ts'
 import { formatBytes, formatDuration, plural, table } from './format.ts'
 
 const ROLES = ['master', 'standby', 'worker', 'guest']

@@ -2,8 +2,6 @@
 
 import { basename } from 'node:path'
 import type { JobReport, StepReport } from '../../client/types.ts'
-import { safeLine } from '../terminal.ts'
-import { formatBytes, formatDuration, plural, table } from './format.ts'
 import {
   hasCounts,
   type LoopRow,
@@ -13,8 +11,10 @@ import {
   type StepRow,
   spanMs,
   stepMs,
-} from './outline.ts'
-import { describeSkew } from './skew.ts'
+} from '../../display/outline.ts'
+import { describeSkew } from '../../display/skew.ts'
+import { safeLine } from '../terminal.ts'
+import { formatBytes, formatDuration, plural, table } from './format.ts'
 
 export function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline']>, now: number): string[] {
   const rows = outlineOf(steps, now)

@@ -1,4 +1,4 @@
-import { censusOf } from '../../cli/view/census.ts'
+import { censusOf } from '../../display/census.ts'
 import type { Overview } from '../views.ts'
 
 /** A value that is not known is left out, and never given as 0. */

@@ -1,10 +1,10 @@
 import type { ClusterEvent } from '../../../scheduler/index.ts'
-import { formatDuration } from '../../cli/view/format.ts'
+import { formatDuration } from '../../display/units.ts'
 
 /** A shorter time with no master is the election itself, and is not worth a word. */
 const NOTABLE_OUTAGE_MS = 1000
 
-export { formatBytes, formatDuration } from '../../cli/view/format.ts'
+export { formatBytes, formatDuration } from '../../display/units.ts'
 
 export function formatNumber(value: number): string {
   // Fixed decimals would show a small amount as 0.

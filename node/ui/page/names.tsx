@@ -1,7 +1,7 @@
 // Users' text, drawn so that different texts look different and none can reorder what stands beside it.
 
 import { Fragment, type VNode } from 'preact'
-import { type Stretch, stretchesOfName, stretchesOfText } from '../../unseen.ts'
+import { type Stretch, stretchesOfName, stretchesOfText } from '../../display/unseen.ts'
 
 const SIGNS: Record<string, string> = { ' ': '·', '\t': '\\t', '\n': '\\n', '\r': '\\r' }
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { censusOf } from '../../../cli/view/census.ts'
+import { censusOf } from '../../../display/census.ts'
 import type { Overview } from '../../views.ts'
 import { counted, formatDuration } from '../format.ts'
 import { Figure, Panel } from '../parts.tsx'

@@ -1,7 +1,7 @@
 // The graph beside the steps. Each row is a node, and its output runs down a lane as far as the last row that reads it.
 
 import type { VNode } from 'preact'
-import type { OutlineRow } from '../../../cli/view/outline.ts'
+import type { OutlineRow } from '../../../display/outline.ts'
 
 const LANE_WIDTH = 18
 /** More lanes than fit in this are drawn closer together. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import type { JobSummary } from '../../../../scheduler/index.ts'
-import { type Estimate, TimeLeft } from '../../../cli/view/time-left.ts'
+import { type Estimate, TimeLeft } from '../../../display/time-left.ts'
 import type { JobView } from '../../views.ts'
 import { counted, formatDuration, formatNumber } from '../format.ts'
 import { Bar, Figure } from '../parts.tsx'

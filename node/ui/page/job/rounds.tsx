@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { type LoopRow, notableOf, spanMs } from '../../../cli/view/outline.ts'
+import { type LoopRow, notableOf, spanMs } from '../../../display/outline.ts'
 import { counted, formatNumber, formatStepTime, percent } from '../format.ts'
 
 const MOST_BARS = 100

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import type { JobSummary, StepSummary, StepsSummary } from '../../../../scheduler/index.ts'
-import { type OutlineRow, outlineOf, spanMs, stepMs } from '../../../cli/view/outline.ts'
+import { type OutlineRow, outlineOf, spanMs, stepMs } from '../../../display/outline.ts'
 import { counted, formatStepTime } from '../format.ts'
 import { Verbatim } from '../names.tsx'
 import { Panel, Remark } from '../parts.tsx'

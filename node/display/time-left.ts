@@ -3,7 +3,7 @@
 // The pace since the start misleads: when one partition is large, most of the progress comes at once and the rest
 // slowly. So it looks back only as far as there is still to go, and says nothing unless that stretch was steady.
 
-import type { JobReport } from '../../client/types.ts'
+import type { JobReport } from '../client/types.ts'
 
 const LEAST_STRETCH_MS = 2000
 /** The most by which the paces of a steady stretch's two halves differ. */

@@ -1,7 +1,7 @@
 // Finds the loops among a pipeline's steps. The cluster sees only a list of steps, so a loop is a stretch in which
 // the same places in the code come up again and again.
 
-import type { StepReport } from '../../client/types.ts'
+import type { StepReport } from '../client/types.ts'
 
 /** A helper that is called twice, or the two sides of a join, are no loop. */
 const LEAST_REPEATS = 3

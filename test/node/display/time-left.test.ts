@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest'
 import { withProgress } from '../../../node/cli/view/progress.ts'
-import { TimeLeft } from '../../../node/cli/view/time-left.ts'
+import { TimeLeft } from '../../../node/display/time-left.ts'
 
 afterEach(() => vi.useRealTimers())
 

@@ -1,6 +1,6 @@
 // Which of a job's steps are shown, and what is said of them. The command and the page both go by this.
 
-import type { StepReport } from '../../client/types.ts'
+import type { StepReport } from '../client/types.ts'
 import { foldLoops, type Loop, placeOf } from './loops.ts'
 
 export const MOST_PARENTS_NAMED = 8

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { foldLoops } from '../../../node/cli/view/loops.ts'
-import { outlineOf } from '../../../node/cli/view/outline.ts'
+import { foldLoops } from '../../../node/display/loops.ts'
+import { outlineOf } from '../../../node/display/outline.ts'
 
 /** A step for each letter, which stands for its line. */
 const stepsOf = (letters) =>

@@ -1,6 +1,6 @@
 // The counts that `mrpeer status`, the metrics and the page all give.
 
-import type { PeerReport } from '../../client/types.ts'
+import type { PeerReport } from '../client/types.ts'
 
 export interface Census {
   /** By state. Guests are not members. */

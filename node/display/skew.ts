@@ -1,8 +1,8 @@
 // What the command and the page say of a skewed partition.
 
-import type { Skew } from '../../../scheduler/index.ts'
-import type { StepReport } from '../../client/types.ts'
-import { formatBytes } from './format.ts'
+import type { Skew } from '../../scheduler/index.ts'
+import type { StepReport } from '../client/types.ts'
+import { formatBytes } from './units.ts'
 
 /** `step` is given for a pipeline or a query. */
 export function describeSkew({ partition, bytes, othersBytes, hotKey }: Skew, step?: StepReport): string {

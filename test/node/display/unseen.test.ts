@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { safeName } from '../../node/cli/terminal.ts'
-import { renderListing } from '../../node/cli/view/store.ts'
-import { stretchesOfName, stretchesOfText } from '../../node/unseen.ts'
+import { safeName } from '../../../node/cli/terminal.ts'
+import { renderListing } from '../../../node/cli/view/store.ts'
+import { stretchesOfName, stretchesOfText } from '../../../node/display/unseen.ts'
 
 const unseenOf = (stretches) => stretches.filter(({ isUnseen }) => isUnseen).map(({ text }) => text)
 
