@@ -24,7 +24,7 @@ import { type PackedPackages, packPackages } from './packages/packing.ts'
 import { packagesOfStubs, packagesPlugin, STUBS } from './packages/plugin.ts'
 import { Selection } from './packages/selection.ts'
 import { TWIN_REQUIRE, twinOf } from './packages/tree.ts'
-import { addModule, type Twins, twinOptions } from './packages/twins.ts'
+import { addModule, locationOf, type Twins, twinOptions } from './packages/twins.ts'
 
 const PIPELINE_MAKER = 'definePipeline'
 
@@ -240,6 +240,7 @@ function tryBuild({ file, apiPath, selection }: Job, options: BuildOptions): Pro
     // A script cannot call `import()`, so one with a computed name goes to the task's `require`.
     supported: { ...options.supported, 'dynamic-import': false },
     conditions: selection.travelling.size > 0 ? NODE_CONDITIONS : undefined,
+    // A bundle is one file, so its modules are told that they are where its entry was.
     define: locationOf(file),
     plugins: [packagesPlugin(selection), imports(apiPath), ...(options.plugins ?? [])],
     // With the output at the root, the source map names each file by its whole path.
@@ -263,16 +264,6 @@ async function toJavaScript(source: string, file: string): Promise<string> {
 /** Late, since built-in jobs do without it, and not by `import`, which takes twice as long. */
 function loadEsbuild(): typeof import('esbuild') {
   return createRequire(import.meta.url)('esbuild')
-}
-
-/** A bundle is one file, so all of its modules are told that they are where its entry was. */
-function locationOf(file: string): Record<string, string> {
-  const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) }
-  return {
-    'import.meta': JSON.stringify(meta),
-    __filename: JSON.stringify(meta.filename),
-    __dirname: JSON.stringify(meta.dirname),
-  }
 }
 
 /** Resolves 'mrpeer', and turns imports of Node's modules into `require`, which a function may hold. */

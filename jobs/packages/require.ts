@@ -5,7 +5,7 @@ import { existsSync, realpathSync } from 'node:fs'
 import { createRequire, isBuiltin } from 'node:module'
 import { dirname, isAbsolute, join, relative, resolve as resolvePath, sep } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
-import { derivedProcesses, derivedThreads } from './starters.ts'
+import { derivedProcesses, derivedThreads, isInProject } from './starters.ts'
 import { IMPORTER, INSTALLED, JOB, TWINS, twinOf } from './tree.ts'
 
 /** The packages that have travelled. A module of theirs is known by its place in the tree. */
@@ -65,7 +65,8 @@ export function taskRequire(tree: string, sideFiles: string[], entry: string = s
   /** A relative path starts from the working directory, which differs from peer to peer, so it has no twin. */
   function locate(module: string | URL): string {
     const path = typeof module === 'string' ? module : fileURLToPath(module)
-    const found = hasTravelled(resolvePath(path)) ? path : isAbsolute(path) && findTwin(path)
+    if (hasTravelled(resolvePath(path))) return path
+    const found = isAbsolute(path) && (findTwin(path) ?? (!isInProject(path, entry) && path))
     if (!found) throw notStarted(path, dirname(entry))
     return found
   }
@@ -158,8 +159,9 @@ export function twinRequire(url: string, file: string): TaskRequire {
 function notStarted(path: string, folder: string): Error {
   const name = relative(folder, resolvePath(folder, path))
   const message =
-    `Cannot start ${path}: a task has only the modules that travel with the job. If that file exists where you submit the job, ` +
-    `write require.resolve(${JSON.stringify(name.startsWith('../') ? name : `./${name}`)}) in place of its path`
+    `Cannot start ${path}: a task has only those modules of your project that travel with the job. If that file exists where you submit the job, ` +
+    `write require.resolve(${JSON.stringify(name.startsWith('../') ? name : `./${name}`)}) in place of its path. ` +
+    'If the task writes the file, put it under os.tmpdir() and give its absolute path'
   return Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' })
 }
 

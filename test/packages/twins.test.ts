@@ -1,9 +1,11 @@
 // Threads and forks of a job's own modules. Unless a test keeps it, the project is deleted before the job runs.
 
 import { rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { bundleJob } from '../../jobs/index.ts'
+import { isInProject } from '../../jobs/packages/starters.ts'
 import { source } from '../jobs/harness.ts'
 import { inlineJobs } from '../jobs/inline.ts'
 import { ADDER, installed, wordsFiles, writeTree } from './projects.ts'
@@ -120,12 +122,27 @@ test('a module names one beside itself, unless the name could mean two', async (
 
 test.each([
   ["new Worker([__dirname, 'w.js'].join('/'))", './w.js'],
-  ["fork([__dirname, '../w.js'].join('/'))", '../w.js'],
   ["new Worker('./w.js')", './w.js'],
 ])('%s is refused, even where the file is in sight', async (start, name) => {
   await expect(run({ 'w.js': '' }, start, { isKept: true })).rejects.toThrow(
     `write require.resolve("${name}") in place of its path`,
   )
+})
+
+test('the project is all that lies under the nearest package.json', async () => {
+  const job = `${IMPORTS}; export default { map: () => fork([__dirname, '../w.js'].join('/')) }`
+  const dir = writeTree(space.dir(), { 'package.json': {}, 'w.js': '', 'jobs/job.ts': job })
+  const { bundlePath } = await bundleAt(join(dir, 'jobs'))
+  await expect(driverOf(bundlePath, 'a\n').text()).rejects.toThrow('write require.resolve("../w.js")')
+})
+
+test.each(['new Worker', 'fork'])('%s starts a script that lies outside the project', async (start) => {
+  const script = join(writeTree(space.dir(), { 'w.cjs': saying("'outside'") }), 'w.cjs')
+  expect(await run({}, `await said(${start}(${JSON.stringify(script)}))`, { isKept: true })).toBe('outside')
+})
+
+test("a task's temporary script is no part of a project that holds the temporary folder", () => {
+  expect(isInProject(join(tmpdir(), 'made/w.js'), join(tmpdir(), 'job.ts'))).toBe(false)
 })
 
 test('a twin loads nothing from the project either', async () => {
