@@ -97,12 +97,12 @@ export async function draftJob(
   const ownFiles = [...new Set([...code, ...modules, ...sideFiles.map(([, path]) => path)])]
   const needs = packages?.needs ?? []
   // A job's own reader may take anything for an input, such as a URL with a password.
-  const hasPrivateInputs = !readsFiles || (query !== undefined && !spellsOut(query, inputs))
+  const hasPublicInputs = readsFiles && (query === undefined || spellsOut(query, inputs))
   return {
     settings: {
       ...settings,
       inputs,
-      hasPrivateInputs,
+      hasPublicInputs,
       awaitsSteps,
       isPipeline,
       ...(needs.length > 0 && { needs }),

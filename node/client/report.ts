@@ -2,7 +2,7 @@ import { isOver, type JobRecord, type WatchedJob } from '../../scheduler/index.t
 import type { JobReport, Watchers } from './types.ts'
 
 export function reportOf(job: WatchedJob): JobReport {
-  const { output, cleared: _, files: _files, hasPrivateInputs: _private, counters, params, ...summary } = job
+  const { output, cleared: _, files: _files, hasPublicInputs: _public, counters, params, ...summary } = job
   const sorted = counters.toSorted(([a], [b]) => (a < b ? -1 : 1))
   return {
     ...summary,

@@ -13,13 +13,13 @@ export interface JobArguments {
   params: Entries<string>
   /** How many of each there was no room for, if any. */
   omitted?: { inputs: number; params: number }
-  hasPrivateInputs?: boolean
+  hasPublicInputs?: boolean
 }
 
 /** For a job that ended before the table kept arguments. */
 export const UNKNOWN_ARGUMENTS: JobArguments = { inputs: [], params: [] }
 
-export function argumentsOf(spec: Pick<JobSpec, 'inputs' | 'options' | 'hasPrivateInputs'>): JobArguments {
+export function argumentsOf(spec: Pick<JobSpec, 'inputs' | 'options' | 'hasPublicInputs'>): JobArguments {
   const inputs = firstThatFit(spec.inputs, shortened)
   const params = firstThatFit(spec.options.params, ([name, value]): [string, string] => [
     shortened(name),
@@ -33,16 +33,16 @@ export function argumentsOf(spec: Pick<JobSpec, 'inputs' | 'options' | 'hasPriva
     inputs,
     params,
     ...(omitted.inputs + omitted.params > 0 && { omitted }),
-    ...(spec.hasPrivateInputs && { hasPrivateInputs: true }),
+    ...(spec.hasPublicInputs && { hasPublicInputs: true }),
   }
 }
 
 /** The only part of a job's arguments that may be shown to someone who lacks the cluster key. */
-export function publicInputs({ inputs, omitted, hasPrivateInputs }: JobArguments): {
+export function publicInputs({ inputs, omitted, hasPublicInputs }: JobArguments): {
   items: string[]
   total: number
 } {
-  return { items: hasPrivateInputs ? [] : inputs, total: inputs.length + (omitted?.inputs ?? 0) }
+  return { items: hasPublicInputs ? inputs : [], total: inputs.length + (omitted?.inputs ?? 0) }
 }
 
 function firstThatFit<Item extends string | string[]>(items: Item[], shorten: (item: Item) => Item): Item[] {

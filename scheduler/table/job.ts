@@ -154,11 +154,11 @@ export function addStep(job: Job, plan: PlannedStep, askedBy: AttemptId, atMs: n
   return step
 }
 
-function describeFiles(read: JobSpec['files'], { hasPrivateInputs }: JobSpec): FilesRead {
+function describeFiles(read: JobSpec['files'], { hasPublicInputs }: JobSpec): FilesRead {
   return {
     count: read.length,
     bytes: read.reduce((total, { size }) => total + size, 0),
-    names: hasPrivateInputs ? [] : read.slice(0, FILES_NAMED).map(({ name }) => name),
+    names: hasPublicInputs ? read.slice(0, FILES_NAMED).map(({ name }) => name) : [],
   }
 }
 

@@ -51,8 +51,8 @@ export interface Run {
 export interface JobSpec extends Program {
   /** The INPUT arguments as typed. */
   inputs: string[]
-  /** They may hold a secret, so they are shown only where the parameters are. */
-  hasPrivateInputs?: boolean
+  /** Without this they may hold a secret, and are shown only where the parameters are. */
+  hasPublicInputs?: boolean
   files: JobFile[]
   backupTasks: boolean
   maxAttempts: number

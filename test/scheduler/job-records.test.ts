@@ -160,3 +160,8 @@ describe('the filter of logs', () => {
     expect(() => taskFilter(text)).toThrow('try map 3')
   })
 })
+
+it('keeps off the page the inputs of a job that does not say whether they are secret, as one of 0.1.0', () => {
+  const spec = { inputs: ['postgres://ann:secret@db/shop'], options: { params: [] } }
+  expect(publicInputs(argumentsOf(spec))).toEqual({ items: [], total: 1 })
+})
