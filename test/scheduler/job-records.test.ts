@@ -6,6 +6,7 @@ import { describe, expect, it } from 'vitest'
 import { AttemptLogs, publicInputs, selectJobs, taskFilter } from '../../scheduler/index.ts'
 import { specOfRun } from '../../scheduler/standing/runs.ts'
 import { ReplicatedState } from '../../scheduler/state.ts'
+import { argumentsOf } from '../../scheduler/table/arguments.ts'
 import { tempDir } from '../storage/support.ts'
 import { JOB, Rig, specOf } from './rig.ts'
 
