@@ -121,6 +121,8 @@ export class HiddenValues {
     const { baseline, heap, runtime, script } = this
     if (this.loaders.has(value)) return true
     const contents = heap.contentsOf(value)
+    // A WebAssembly memory's bytes are hidden with it, even where the job has reached them through a view of its own.
+    if (types.isAnyArrayBuffer(value) && baseline.isAttached(value) && !baseline.packaged(value)) return true
     const isSealed = (contents.kind === 'opaque' && !contents.closure) || baseline.isAttached(value)
     if (isSealed && baseline.isHeldByJob(value) && this.isStateOfNode(value, contents)) return true
     if (!script.outline.groups.unbundled.includes(baseline.groupOf(value))) return false

@@ -185,6 +185,12 @@ test.each([
     "hash.digest('hex')",
     'hash',
   ],
+  [
+    'const memory = new WebAssembly.Memory({ initial: 1 }), view = new Uint8Array(memory.buffer)',
+    'view[0] = 7',
+    'new Uint8Array(memory.buffer)[0]',
+    'view',
+  ],
   ['const ids = (function* () { yield 1; yield 2 })()', 'const first = ids.next()', 'ids.next()', 'ids'],
 ])('a use of hidden state on both sides is refused: %s; %s', async (top, use, inStep, name) => {
   await expect(inTask(top, `;${use}\nreturn () => ${inStep}`)).rejects.toThrow(
