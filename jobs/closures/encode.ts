@@ -1,18 +1,18 @@
 // Writes a graph of values, functions included, as bytes. wire.ts has the layout.
 
-import { types } from 'node:util'
 import { ByteWriter } from '../codec/byte-writer.ts'
-import { type Decimal, isDecimalPrototype } from '../codec/decimal.ts'
 import { Refusal } from '../engine/faults.ts'
-import type { OriginalVariable, Path } from './baseline.ts'
+import type { OriginalVariable } from './baseline.ts'
 import type { Aliases, Encoded, EncodeOptions } from './contract.ts'
 import { globalLabel, type Reached, type Trail } from './edges.ts'
 import { type Cell, type Contents, isObject, type Property, UNINITIALISED } from './heap.ts'
 import { KIND_NAMES, type KindName } from './kinds.ts'
 import type { LoadedJob } from './loaded-job.ts'
 import { amendmentsOf } from './made-anew.ts'
+import { Naming, StableNaming } from './naming.ts'
 import type { Site } from './outline.ts'
 import { PackageChanges } from './packages.ts'
+import { hasIdentity, writePrimitive, writeTagged } from './primitives.ts'
 import type { Closure } from './recorder.ts'
 import { cannotTravel, firstUseRefusal, isSurelyUsed, patchRefusal } from './refusals.ts'
 import { ACTIONS, Flag, Has, Instruction, packBlobs, Value, writeSized } from './wire.ts'
@@ -55,12 +55,6 @@ function isFlatArray({ kind, prototype, items, properties, weak }: Contents): bo
   return !items.some((item) => isObject(item) || typeof item === 'symbol')
 }
 
-/** Unlike `instanceof`, it runs no proxy's trap. */
-function isDecimal(value: unknown): value is Decimal {
-  const prototype = isObject(value) && !types.isProxy(value) && Object.getPrototypeOf(value)
-  return prototype && !types.isProxy(prototype) && isDecimalPrototype(prototype)
-}
-
 class Encoding {
   private readonly main = new Stream()
   private segment?: Stream
@@ -77,6 +71,7 @@ class Encoding {
   private readonly checkHidden: (value: unknown, trail: Trail) => void
   private readonly packages: PackageChanges
   private readonly baselineCells: Map<Cell, OriginalVariable>
+  private readonly naming: Naming
   private readonly aliases: Aliases
   private readonly largeBytes: number
 
@@ -84,6 +79,7 @@ class Encoding {
     private readonly job: LoadedJob,
     private readonly options: EncodeOptions,
   ) {
+    this.naming = options.isForComparing ? new StableNaming(job) : new Naming(job)
     this.checkHidden = job.hidden.checker()
     this.baselineCells = job.baseline.cells()
     this.packages = new PackageChanges(job, this.baselineCells, {
@@ -93,7 +89,6 @@ class Encoding {
       amend: (value, trail) => this.amend(value, trail),
       sendGlobals: (site, trail) => this.sendGlobals(site, trail),
     })
-    // The longest first, since one path may start with another.
     this.aliases = (options.aliases ?? [])
       .filter(([, path]) => path)
       .sort((a, b) => b[1].length - a[1].length)
@@ -122,37 +117,10 @@ class Encoding {
   // Values
 
   private value(stream: Stream, value: unknown, parent: Trail | undefined, label: Label): void {
-    const { writer } = stream
-    if (typeof value === 'number') {
-      const isInteger = Object.is(value >>> 0, value)
-      writer.writeByte(isInteger ? Value.integer : Value.float)
-      if (isInteger) writer.writeVarint(value)
-      // NaNs can differ in their bits, and equal values must give equal bytes.
-      else writer.writeFloat64(Number.isNaN(value) ? Number.NaN : value)
-    } else if (typeof value === 'string') {
-      if (value.length < this.largeBytes || this.segment) this.string(writer, value)
-      else this.inSegment((segment) => this.string(segment.writer, value))
-    } else if (typeof value === 'bigint') this.tagged(writer, Value.bigint, value.toString())
-    else if (isDecimal(value)) this.tagged(writer, Value.decimal, value.text)
-    else if (isObject(value) || typeof value === 'symbol') this.reference(stream, value, parent, label)
-    else writer.writeByte(Value[String(value) as 'undefined' | 'null' | 'false' | 'true'])
-  }
-
-  private tagged(writer: ByteWriter, tag: number, text: string): void {
-    writer.writeByte(tag)
-    writeSized(writer, text)
-  }
-
-  private string(writer: ByteWriter, text: string): void {
-    for (const [name, path] of this.aliases) {
-      if (!text.includes(path)) continue
-      const pieces = text.split(path)
-      this.tagged(writer, Value.aliased, name)
-      writer.writeVarint(pieces.length)
-      for (const piece of pieces) this.string(writer, piece)
-      return
-    }
-    this.tagged(writer, Value.string, text)
+    if (hasIdentity(value)) this.reference(stream, value, parent, label)
+    else if (typeof value === 'string' && value.length >= this.largeBytes && !this.segment)
+      this.inSegment(({ writer }) => writePrimitive(writer, value, this.aliases))
+    else writePrimitive(stream.writer, value, this.aliases)
   }
 
   private reference(stream: Stream, value: object | symbol, parent: Trail | undefined, label: Label): void {
@@ -253,8 +221,8 @@ class Encoding {
     if (closure)
       writeSized(writer, JSON.stringify(items.flatMap((item, at) => (item === UNINITIALISED ? [at] : []))))
     else if (!isFlat) writer.writeByte(KIND_IDS.get(kind as KindName) as number)
-    const named = closure && this.options.isForComparing && [this.textOf(closure.site), ...seed.slice(1)]
-    this.list(stream, isFlat ? items : named || seed, unfilled, false)
+    const named = closure ? [this.naming.site(closure), ...seed.slice(1)] : seed
+    this.list(stream, isFlat ? items : named, unfilled, false)
     unfilled.id = this.nextId(stream)
     this.ids.set(unfilled.value, unfilled.id)
     if (!isFlat) stream.pending.push(unfilled)
@@ -269,12 +237,12 @@ class Encoding {
     this.checkHidden(value, trail)
     const runtimePath = runtime.paths.get(value)
     const registered = typeof value === 'symbol' ? Symbol.keyFor(value) : undefined
-    if (token !== undefined) this.tagged(writer, Value.external, JSON.stringify(token))
-    else if (registered !== undefined) this.tagged(writer, Value.registeredSymbol, registered)
-    else if (runtimePath) this.tagged(writer, Value.runtime, JSON.stringify(runtimePath))
+    if (token !== undefined) writeTagged(writer, Value.external, JSON.stringify(token))
+    else if (registered !== undefined) writeTagged(writer, Value.registeredSymbol, registered)
+    else if (runtimePath) writeTagged(writer, Value.runtime, JSON.stringify(runtimePath))
     // The job's own functions never go as twins, which would see the task's variables and not the planner's.
     else if (baseline.has(value) && contents?.closure?.site.author !== 'job') {
-      this.twin(value)
+      writeTagged(writer, Value.twin, this.naming.twin(value))
       if (isObject(value) && !baseline.packaged(value) && !this.twinParts.has(value)) this.amend(value, trail)
     } else if (typeof value === 'symbol') {
       writer.writeByte(Value.symbol)
@@ -282,7 +250,7 @@ class Encoding {
     } else {
       const message = cannotTravel(value, contents as Contents, trail, script)
       if (isSurelyUsed(value, trail)) throw new Refusal(message)
-      this.tagged(writer, Value.standIn, message)
+      writeTagged(writer, Value.standIn, message)
       writer.writeByte(Number(typeof value === 'function'))
     }
     this.ids.set(value, this.mainCount++)
@@ -290,30 +258,6 @@ class Encoding {
     if (baseline.packaged(value)) this.packages.inspect(value, trail)
     else pending.push(() => this.weakEntries(value, trail))
     if (value === globalThis) this.sendGlobals(undefined, trail)
-  }
-
-  private twin(value: object | symbol): void {
-    const closure = this.options.isForComparing
-      ? undefined
-      : this.job.heap.recorder.closures.get(value as object)
-    this.tagged(
-      this.main.writer,
-      Value.twin,
-      JSON.stringify([this.pathOf(value), typeof value, closure?.siteId ?? null]),
-    )
-  }
-
-  private pathOf(value: unknown): Path {
-    const [root, ...edges] = this.job.baseline.pathOf(value)
-    return [typeof root === 'number' ? this.variable(root) : root, ...edges]
-  }
-
-  private variable(id: number): number | string {
-    return this.options.isForComparing ? `variable ${this.job.script.outline.variables[id].name}` : id
-  }
-
-  private textOf({ form, strict, start, end }: Site): string {
-    return `${form} ${strict} ${this.job.script.source.slice(start, end)}`
   }
 
   // Instructions
@@ -327,7 +271,7 @@ class Encoding {
       for (const { holder, action, property, parent, label } of [...given, ...changed]) {
         main.writer.writeByte(Instruction.amend)
         // The step may also have a copy of the holder, under the number in `ids`. The twin takes a number of its own.
-        this.twin(holder)
+        writeTagged(main.writer, Value.twin, this.naming.twin(holder))
         this.mainCount++
         main.writer.writeByte(ACTIONS.indexOf(action))
         this.property(main, property, parent as Trail, label)
@@ -455,12 +399,7 @@ class Encoding {
     if (isTwin) {
       if (!original.inPackage && this.job.mayHaveChangedSinceMade(cell.value as object))
         throw firstUseRefusal(trail, this.job.script)
-      const { holder, id } = original
-      this.tagged(
-        writer,
-        Value.twinBox,
-        JSON.stringify([this.variable(id), holder ? this.pathOf(holder) : null]),
-      )
+      writeTagged(writer, Value.twinBox, this.naming.twinBox(original))
     } else writer.writeByte(Value.box)
     this.ids.set(cell, this.mainCount++)
     if (!isTwin) this.assign(cell, trail)
