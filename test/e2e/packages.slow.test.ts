@@ -10,7 +10,7 @@ const JOB = `import { word, loads } from 'words'; import { add } from 'adder'
   export default { reducers: 0, map: (line, ctx) => ctx.emit([word(), add(Number(line), 1), loads()].join()) }`
 const PIPELINE = `import { definePipeline } from 'mrpeer'; import { word } from 'words'; import { add } from 'adder'
   export default definePipeline(async (p) => {
-    const step = add(2, 3)
+    const step = await p.once(() => add(2, 3))
     await p.read('lines').map((line) => word() + add(Number(line), step)).write('text')
   })`
 
