@@ -1,6 +1,6 @@
 // `sum`, `min` and `max`. A column of 'jsonl' or Parquet may mix numbers, bigints and Decimals, so these take any mix.
 
-import { compareNumerics, Decimal, type Numeric } from '../codec/decimal.ts'
+import { addNumerics, compareNumerics, Decimal, type Numeric } from '../codec/decimal.ts'
 
 const UNSAFE_SUM = Symbol.for('mrpeer.UnsafeSum')
 
@@ -40,13 +40,13 @@ type Addend<T> = T extends bigint ? bigint : number
 
 // Each function has its signature for numbers twice: a call with `any` takes the first, and inference the last.
 
-/** Adds integers exactly, or throws. With a fraction on either side, the result is a number. */
+/** Two numbers add as in JavaScript, but it throws if integers would lose digits. With a bigint or a Decimal, the total is exact. */
 export function sum(a: number, b: number): number
 export function sum(a: bigint, b: bigint): bigint
 export function sum<T extends number | bigint = number>(a: Addend<T>, b: Addend<T>): Addend<T>
-export function sum(a: Numeric, b: Numeric): number | bigint
+export function sum(a: Numeric, b: Numeric): Numeric
 export function sum(a: number, b: number): number
-export function sum(a: Numeric, b: Numeric): number | bigint {
+export function sum(a: Numeric, b: Numeric): Numeric {
   if (typeof a === 'number' && typeof b === 'number' && Math.abs(a + b) <= Number.MAX_SAFE_INTEGER)
     return a + b
   check('sum', a)
@@ -55,7 +55,7 @@ export function sum(a: Numeric, b: Numeric): number | bigint {
     if (Number.isSafeInteger(a) && Number.isSafeInteger(b)) throw new UnsafeSum(a, b)
     return a + b
   }
-  return isWhole(a) && isWhole(b) ? BigInt(a) + BigInt(b) : Number(a) + Number(b)
+  return isWhole(a) && isWhole(b) ? BigInt(a) + BigInt(b) : addNumerics(a, b)
 }
 
 export function min(a: number, b: number): number

@@ -67,10 +67,23 @@ export function numericOf(unscaled: number | bigint, scale: number): Numeric {
 export function compareNumerics(a: Numeric, b: Numeric): number {
   if (Number(a) !== Number(b)) return Number(a) < Number(b) ? -1 : 1
   if (isInfinite(a) || isInfinite(b)) return a === b ? 0 : Math.sign(isInfinite(a) ? Number(a) : -Number(b))
+  const [x, y] = atOneScale(a, b)
+  return Math.sign(Number(x - y))
+}
+
+/** The exact total of two values, of which at least one is a bigint or a Decimal. As above, a number with a fraction counts as the digits that it prints as. */
+export function addNumerics(a: Numeric, b: Numeric): Numeric {
+  if (isInfinite(a) || isInfinite(b)) return Number(isInfinite(a) ? a : b)
+  const [x, y, scale] = atOneScale(a, b)
+  return numericOf(x + y, scale)
+}
+
+/** Two finite values, each times 10^`scale`. */
+function atOneScale(a: Numeric, b: Numeric): [a: bigint, b: bigint, scale: number] {
   const [x, y] = [a, b].map((value) => plainText(value).split('.'))
   const scale = Math.max(x[1]?.length ?? 0, y[1]?.length ?? 0)
   const unscaled = ([whole, fraction = '']: string[]): bigint => BigInt(whole + fraction.padEnd(scale, '0'))
-  return Math.sign(Number(unscaled(x) - unscaled(y)))
+  return [unscaled(x), unscaled(y), scale]
 }
 
 function isInfinite(value: Numeric): boolean {

@@ -18,7 +18,7 @@ defineJob({
 exactly<number>()([1, 2].reduce(sum))
 exactly<bigint>()([1n, 2n].reduce(sum))
 exactly<number>()(sum(JSON.parse('1'), JSON.parse('2')))
-exactly<number | bigint>()(sum(1n, 2))
+exactly<number | bigint | Decimal>()(sum(1n, 2))
 exactly<Decimal>()(([] as Decimal[]).reduce(max))
 
 defineJob({

@@ -97,8 +97,13 @@ test.each([
   [1e300, 1e300, 2e300],
   [Infinity, 1n, Infinity],
   [1n, 0.5, 1.5],
-  [LONG, 1, 1.1],
-])('the sum of %s and %s is %s', (a, b, total) => expect(sum(a, b)).toBe(total))
+  [LONG, 1, new Decimal('1.10000000000000000001')],
+  [LONG, -Infinity, -Infinity],
+  [new Decimal('12345678901234567.89'), 0.01, new Decimal('12345678901234567.9')],
+  [new Decimal('12345678901234567.89'), 0.11, 12345678901234568n],
+  [-0.1, LONG, 1e-20],
+  [9007199254740993n, -0.5, new Decimal('9007199254740992.5')],
+])('the sum of %s and %s is %s', (a, b, total) => expect(sum(a, b)).toStrictEqual(total))
 
 test('safe integers may not add to an unsafe one, even where records may be skipped', async () => {
   const unsafe = /past 2\^53.*bigints/
