@@ -6,7 +6,7 @@ import { ROOT } from './support/sandbox.ts'
 const pages = [
   'README.md',
   'CHANGELOG.md',
-  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+  ...readdirSync(join(ROOT, 'docs'), { recursive: true }).map((name) => `docs/${name}`),
 ].filter((name) => name.endsWith('.md'))
 
 /** A page without its code blocks, whose lines can look like headings or links. */
@@ -34,4 +34,14 @@ it.each(pages)('%s links only to files and headings that exist', (page) => {
   const path = join(ROOT, page)
   const links = [...proseOf(path).matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => link)
   expect(links.filter((link) => !resolves(link, path))).toEqual([])
+})
+
+const designPages = pages.filter((page) => /^docs.(architecture|internals)/.test(page))
+
+it.each(designPages)('%s names only source files that exist', (page) => {
+  const named = proseOf(join(ROOT, page)).matchAll(
+    /`((?:jobs|election|storage|scheduler|node|test)\/[^`]*)`/g,
+  )
+  const paths = [...named].map(([, path]) => path)
+  expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([])
 })
