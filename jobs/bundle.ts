@@ -23,8 +23,8 @@ import { asBuffer } from './codec/byte-reader.ts'
 import { type PackedPackages, packPackages } from './packages/packing.ts'
 import { packagesOfStubs, packagesPlugin, STUBS } from './packages/plugin.ts'
 import { Selection } from './packages/selection.ts'
-import { TWIN_REQUIRE, twinOf } from './packages/tree.ts'
-import { addModule, locationOf, type Twins, twinOptions } from './packages/twins.ts'
+import { addModule, locationOf, type SideBundles, sideBundleOptions } from './packages/side-bundles.ts'
+import { SIDE_REQUIRE, sideBundleOf } from './packages/tree.ts'
 
 const PIPELINE_MAKER = 'definePipeline'
 
@@ -79,16 +79,19 @@ export async function bundleJob(
   const file = resolve(path)
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw usage(`There is no job file at ${path}`)
   const selection = new Selection(file, toJavaScript)
-  const { bundle, twins } = await bundleAll({ file, apiPath, selection }, requirePath)
-  const hasTree = selection.travelling.size > 0 || twins.texts.size > 0
-  const packages = hasTree ? await packPackages(selection, twins, bundlePath) : undefined
+  const { bundle, sideBundles } = await bundleAll({ file, apiPath, selection }, requirePath)
+  const hasTree = selection.travelling.size > 0 || sideBundles.texts.size > 0
+  const packages = hasTree ? await packPackages(selection, sideBundles, bundlePath) : undefined
   const digestLine = packages ? `${PACKAGES_MARK}${packages.digest}` : ''
   await writeFile(bundlePath, [bundle, `${JOB_FILE_MARK}${JSON.stringify(file)}${digestLine}\n`])
   return packages
 }
 
-/** All must agree on what travels, so they are made again if a twin has added to that. */
-async function bundleAll(job: Job, requirePath: string): Promise<{ bundle: Uint8Array; twins: Twins }> {
+/** All must agree on what travels, so they are made again if a side bundle has added to that. */
+async function bundleAll(
+  job: Job,
+  requirePath: string,
+): Promise<{ bundle: Uint8Array; sideBundles: SideBundles }> {
   const { outputFiles, used } = await build(
     job,
     asFunction(job, `${BUNDLE_HEADER}(async (require, __deliver) => {`),
@@ -96,26 +99,26 @@ async function bundleAll(job: Job, requirePath: string): Promise<{ bundle: Uint8
   const [{ contents }] = outputFiles
   const bundle = mayBePipeline(asBuffer(contents), job.apiPath) ? await bundlePipeline(job) : contents
   const { decisions } = job.selection
-  const twins = await bundleTwins(job, used, requirePath)
-  return job.selection.decisions > decisions ? bundleAll(job, requirePath) : { bundle, twins }
+  const sideBundles = await makeSideBundles(job, used, requirePath)
+  return job.selection.decisions > decisions ? bundleAll(job, requirePath) : { bundle, sideBundles }
 }
 
 /** Of the modules that the job's `used` files name, and of those that these name in turn. */
-async function bundleTwins(job: Job, used: string[], requirePath: string): Promise<Twins> {
+async function makeSideBundles(job: Job, used: string[], requirePath: string): Promise<SideBundles> {
   const modules = new Map<string, string>()
   const addNamedIn = (files: string[], entry: string): void => {
     for (const file of files)
       for (const specifier of job.selection.namedPaths.get(file) ?? [])
         addModule(modules, specifier, file, entry)
   }
-  const twins: Twins = { texts: new Map(), sources: [] }
+  const sideBundles: SideBundles = { texts: new Map(), sources: [] }
   addNamedIn(used, job.file)
   // The map grows as it is walked.
   for (const [path, file] of modules) {
-    const twin = await build({ ...job, file }, twinOptions(file))
-    twins.texts.set(twinOf(path), twin.outputFiles[0].text)
-    twins.sources.push(...twin.used)
-    addNamedIn(twin.used, file)
+    const sideBundle = await build({ ...job, file }, sideBundleOptions(file))
+    sideBundles.texts.set(sideBundleOf(path), sideBundle.outputFiles[0].text)
+    sideBundles.sources.push(...sideBundle.used)
+    addNamedIn(sideBundle.used, file)
   }
   if (modules.size > 0) {
     const { outputFiles } = await loadEsbuild().build({
@@ -123,9 +126,9 @@ async function bundleTwins(job: Job, used: string[], requirePath: string): Promi
       entryPoints: [requirePath],
       absWorkingDir: dirname(requirePath),
     })
-    twins.texts.set(TWIN_REQUIRE, outputFiles[0].text)
+    sideBundles.texts.set(SIDE_REQUIRE, outputFiles[0].text)
   }
-  return twins
+  return sideBundles
 }
 
 /** `opening` begins the function. */

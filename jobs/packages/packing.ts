@@ -12,8 +12,8 @@ import { Layout } from './layout.ts'
 import { needsOf } from './needs.ts'
 import type { Need } from './platform.ts'
 import type { Selection } from './selection.ts'
+import type { SideBundles } from './side-bundles.ts'
 import { type Archive, fence, IMPORTER, treeOf } from './tree.ts'
-import type { Twins } from './twins.ts'
 
 const IMPORTER_TEXT = 'module.exports = (url) => import(url)\n'
 const LARGEST_SHOWN = 3
@@ -24,7 +24,7 @@ export interface PackedPackages {
   needs: Need[]
   /** Stands for the whole tree. */
   digest: string
-  /** The files on the user's disk that change when one of the packages or twins is edited or installed anew. */
+  /** The files on the user's disk that change when one of the packages or side bundles is edited or installed anew. */
   sources: string[]
 }
 
@@ -34,7 +34,7 @@ interface Contents extends Omit<Archive, 'hash'> {
 
 export async function packPackages(
   selection: Selection,
-  twins: Twins,
+  sideBundles: SideBundles,
   bundlePath: string,
 ): Promise<PackedPackages> {
   const layout = new Layout(selection)
@@ -50,7 +50,7 @@ export async function packPackages(
   const dir = `${bundlePath}.archives`
   await mkdir(dir)
   const archives: PackedPackages['archives'] = []
-  for (const { name, place, members } of [...contents, restOf(layout, twins)]) {
+  for (const { name, place, members } of [...contents, restOf(layout, sideBundles)]) {
     const path = join(dir, String(archives.length))
     const hash = await pack(members, path)
     if (!hash)
@@ -64,7 +64,7 @@ export async function packPackages(
     archives,
     needs: needsOf(selection),
     digest,
-    sources: [...packages.flatMap(sourcesOf), ...twins.sources],
+    sources: [...packages.flatMap(sourcesOf), ...sideBundles.sources],
   }
 }
 
@@ -78,7 +78,7 @@ function membersOf({ dir, files }: Package): Member[] {
 }
 
 /** All of the tree that is no package. */
-function restOf(layout: Layout, { texts }: Twins): Contents {
+function restOf(layout: Layout, { texts }: SideBundles): Contents {
   const made = [[IMPORTER, IMPORTER_TEXT], ...texts].map(([path, text]) => ({
     path,
     size: Buffer.byteLength(text),

@@ -6,7 +6,7 @@ import { createRequire, isBuiltin } from 'node:module'
 import { dirname, isAbsolute, join, relative, resolve as resolvePath, sep } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { derivedProcesses, derivedThreads, isInProject } from './starters.ts'
-import { IMPORTER, INSTALLED, JOB, TWINS, twinOf } from './tree.ts'
+import { IMPORTER, INSTALLED, JOB, SIDE_BUNDLES, sideBundleOf } from './tree.ts'
 
 /** The packages that have travelled. A module of theirs is known by its place in the tree. */
 export interface Installed {
@@ -57,16 +57,16 @@ export function taskRequire(tree: string, sideFiles: string[], entry: string = s
     )
   }
 
-  function findTwin(path: string): string | undefined {
-    const twin = join(tree, twinOf(resolvePath(dirname(entry), path)))
-    return existsSync(twin) ? twin : undefined
+  function findSideBundle(path: string): string | undefined {
+    const sideBundle = join(tree, sideBundleOf(resolvePath(dirname(entry), path)))
+    return existsSync(sideBundle) ? sideBundle : undefined
   }
 
-  /** A relative path starts from the working directory, which differs from peer to peer, so it has no twin. */
+  /** A relative path starts from the working directory, which differs from peer to peer, so it has no side bundle. */
   function locate(module: string | URL): string {
     const path = typeof module === 'string' ? module : fileURLToPath(module)
     if (hasTravelled(resolvePath(path))) return path
-    const found = isAbsolute(path) && (findTwin(path) ?? (!isInProject(path, entry) && path))
+    const found = isAbsolute(path) && (findSideBundle(path) ?? (!isInProject(path, entry) && path))
     if (!found) throw notStarted(path, dirname(entry))
     return found
   }
@@ -86,9 +86,10 @@ export function taskRequire(tree: string, sideFiles: string[], entry: string = s
       throw notFound(specifier)
     }
 
-    function resolveOrFindTwin(specifier: string, options?: { paths?: string[] }): string {
+    function resolveOrFindSideBundle(specifier: string, options?: { paths?: string[] }): string {
       return (
-        (from === jobDir && specifier.startsWith('.') && findTwin(specifier)) || resolve(specifier, options)
+        (from === jobDir && specifier.startsWith('.') && findSideBundle(specifier)) ||
+        resolve(specifier, options)
       )
     }
 
@@ -101,7 +102,7 @@ export function taskRequire(tree: string, sideFiles: string[], entry: string = s
 
     // Behind getters, a pipeline does not take Node's records for the state of a package that holds this function.
     return Object.defineProperties(require as NodeJS.Require, {
-      resolve: { value: Object.assign(resolveOrFindTwin, { paths: () => [] }) },
+      resolve: { value: Object.assign(resolveOrFindSideBundle, { paths: () => [] }) },
       cache: { get: () => cache },
       extensions: { get: () => extensions },
       main: { get: () => main, set: (module) => (main = module) },
@@ -148,12 +149,12 @@ export function taskRequire(tree: string, sideFiles: string[], entry: string = s
   return confined
 }
 
-/** For the twin at `url`, which was made of `file`. */
-export function twinRequire(url: string, file: string): TaskRequire {
-  const twin = fileURLToPath(url)
+/** For the side bundle at `url`, which was made of `file`. */
+export function sideRequire(url: string, file: string): TaskRequire {
+  const sideBundle = fileURLToPath(url)
   // A module learns that it is the one that was started by comparing this with its own path.
-  if (process.argv[1] === twin) process.argv[1] = file
-  return taskRequire(twin.slice(0, twin.lastIndexOf(join(sep, TWINS))), [], file)
+  if (process.argv[1] === sideBundle) process.argv[1] = file
+  return taskRequire(sideBundle.slice(0, sideBundle.lastIndexOf(join(sep, SIDE_BUNDLES))), [], file)
 }
 
 function notStarted(path: string, folder: string): Error {

@@ -1,7 +1,7 @@
 // Where a job's packages lie while it runs: in a folder beside its bundle, which each machine unpacks for that job alone.
 //
 //   installed/      the packages, placed and linked as they are on the user's disk, so Node resolves them as it does there
-//   installed/.own/ the twins of the job's own modules, for threads and forks
+//   installed/.own/ the side bundles of the job's own modules, for threads and forks
 //   job/            where the job's own code seems to be, with a link to each package that it names
 //   node_modules/   the fence
 
@@ -14,9 +14,9 @@ export const INSTALLED = 'installed'
 export const JOB = 'job'
 /** A module that calls `import()`, which neither a bundle nor the engine's cached script can do. */
 export const IMPORTER = 'job/import.cjs'
-export const TWINS = 'installed/.own'
-/** A copy of require.ts, since a twin runs without the engine. */
-export const TWIN_REQUIRE = 'job/require.mjs'
+export const SIDE_BUNDLES = 'installed/.own'
+/** A copy of require.ts, since a side bundle runs without the engine. */
+export const SIDE_REQUIRE = 'job/require.mjs'
 
 /** One package, or the links between them all. */
 export interface Archive {
@@ -31,9 +31,9 @@ export function treeOf(bundlePath: string): string {
   return `${bundlePath}.packages`
 }
 
-/** The place of the twin of the module that has this path on the submitter's disk. */
-export function twinOf(path: string): string {
-  return join(TWINS, `${hash('sha256', path).slice(0, 16)}-${basename(path)}.mjs`)
+/** The place of the side bundle of the module that has this path on the submitter's disk. */
+export function sideBundleOf(path: string): string {
+  return join(SIDE_BUNDLES, `${hash('sha256', path).slice(0, 16)}-${basename(path)}.mjs`)
 }
 
 /**

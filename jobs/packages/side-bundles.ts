@@ -1,4 +1,4 @@
-// A module of the job's own that a thread or a fork is to start travels as its twin: a bundle that Node can start from the tree.
+// A module of the job's own that a thread or a fork is to start travels as its side bundle: a bundle that Node can start from the tree.
 
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
@@ -6,13 +6,13 @@ import { dirname, extname, posix, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildOptions, Plugin } from 'esbuild'
 import { usage } from '../bundle-errors.ts'
-import { TWIN_REQUIRE, TWINS } from './tree.ts'
+import { SIDE_BUNDLES, SIDE_REQUIRE } from './tree.ts'
 
 const EXTENSIONS = ['.js', '.cjs', '.mjs', '.jsx', '.ts', '.cts', '.mts', '.tsx']
 const ASKS_LOCATION = /__dirname|__filename|import\s*\.\s*meta/
 
-export interface Twins {
-  /** The twins and their `require`, by their places in the tree. */
+export interface SideBundles {
+  /** The side bundles and their `require`, by their places in the tree. */
   texts: Map<string, string>
   /** The user's files that they were made from. */
   sources: string[]
@@ -21,7 +21,7 @@ export interface Twins {
 /**
  * Adds to `modules` the file that `importer` means by `specifier`, under the paths that a task may ask for. One starts from the
  * bundle's `entry`, as `require.resolve` and a job's `__dirname` do. The file may lie there, or beside the importer.
- * The other starts from the importer, as `__dirname` does in a twin.
+ * The other starts from the importer, as `__dirname` does in a side bundle.
  */
 export function addModule(
   modules: Map<string, string>,
@@ -49,14 +49,14 @@ function moduleAt(path: string): string | undefined {
   )
 }
 
-/** A twin keeps the module's exports, for a pool of threads that imports it. */
-export function twinOptions(file: string): BuildOptions {
-  const helper = JSON.stringify(posix.relative(TWINS, TWIN_REQUIRE))
+/** A side bundle keeps the module's exports, for a pool of threads that imports it. */
+export function sideBundleOptions(file: string): BuildOptions {
+  const helper = JSON.stringify(posix.relative(SIDE_BUNDLES, SIDE_REQUIRE))
   return {
     entryPoints: [file],
     banner: {
-      js: `import { twinRequire as __twinRequire } from ${helper}
-const require = __twinRequire(import.meta.url, ${JSON.stringify(file)});`,
+      js: `import { sideRequire as __sideRequire } from ${helper}
+const require = __sideRequire(import.meta.url, ${JSON.stringify(file)});`,
     },
     plugins: [asUnbundled(realpathSync(file))],
   }
@@ -72,12 +72,12 @@ export function locationOf(file: string): Record<string, string> {
   }
 }
 
-/** A twin's modules were written for Node, so each must know where it is, and whether it is the `main` one that was started. */
+/** A side bundle's modules were written for Node, so each must know where it is, and whether it is the `main` one that was started. */
 function asUnbundled(main: string): Plugin {
   // The `module` that is compared with `require.main` is now esbuild's.
   const claim = "if (typeof module === 'object' && process.argv[1] === __filename) require.main = module;"
   return {
-    name: 'twin',
+    name: 'side-bundle',
     setup: ({ onLoad, esbuild }) =>
       onLoad({ filter: /\.[cm]?[jt]sx?$/, namespace: 'file' }, async ({ path }) => {
         const source = await readFile(path, 'utf8')

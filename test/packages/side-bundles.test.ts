@@ -44,7 +44,7 @@ test.each([
   "new Worker(require.resolve('./lib/w'))",
   "(require.resolve('./lib/w.js'), new Worker(['lib', 'w.js'].reduce((a, b) => a + '/' + b, __dirname)))",
   "fork(__dirname + '/lib/w.js')",
-])('%s starts the twin', async (start) => {
+])('%s starts the side bundle', async (start) => {
   const files = { 'lib/w.js': saying("require('./value')"), 'lib/value.js': "module.exports = 'v'" }
   const top = 'const here = path.dirname(fileURLToPath(import.meta.url))'
   expect(await run(files, `await said(${start})`, { top })).toBe('v')
@@ -56,7 +56,7 @@ test('the job file starts itself', async () => {
   expect(await run({}, 'await said(new Worker(__filename))', { top })).toBe('function')
 })
 
-test('a twin has its packages, and starts others', async () => {
+test('a side bundle has its packages, and starts others', async () => {
   const files = {
     ...ADDER,
     ...installed('words', wordsFiles()),
@@ -68,7 +68,7 @@ test('a twin has its packages, and starts others', async () => {
   expect(await run(files, start, { top: "import { word } from 'words'" })).toBe('hellohello3')
 })
 
-test("a twin knows its place on the submitter's disk, its arguments, and that it was started", async () => {
+test("a side bundle knows its place on the submitter's disk, its arguments, and that it was started", async () => {
   const script = `#!/usr/bin/env node\nif (require.main === module) process.send([__dirname, ...process.argv.slice(1)])`
   const { dir, value } = await bundle(
     { 'bin/w.cjs': script },
@@ -77,7 +77,7 @@ test("a twin knows its place on the submitter's disk, its arguments, and that it
   expect(await value()).toBe(`${dir}/bin,${dir}/bin/w.cjs,x`)
 })
 
-test('the files that a twin imports know their own places, and that they were not started', async () => {
+test('the files that a side bundle imports know their own places, and that they were not started', async () => {
   const files = {
     'w.js': `import { about } from './lib/a.ts'; import b from './lib/b.cjs'; process.send([...about, b])`,
     'lib/a.ts': `${IMPORTS}; const self: string = fileURLToPath(import.meta.url)
@@ -89,7 +89,7 @@ test('the files that a twin imports know their own places, and that they were no
 })
 
 test.each(["new URL('./inner.js', import.meta.url)", "require.resolve('./inner.js')", '__filename'])(
-  'a file that a twin imports starts %s',
+  'a file that a side bundle imports starts %s',
   async (module) => {
     const files = {
       'w.js': `import { start } from './lib/pool.js'; start().then((text) => process.send(text))`,
@@ -101,7 +101,7 @@ test.each(["new URL('./inner.js', import.meta.url)", "require.resolve('./inner.j
   },
 )
 
-test('a package that is left to Node can import a twin', async () => {
+test('a package that is left to Node can import a side bundle', async () => {
   const files = {
     ...installed('pool', { 'index.js': 'exports.load = (file) => import(file)' }),
     'w.ts': 'export default 7',
@@ -145,7 +145,7 @@ test("a task's temporary script is no part of a project that holds the temporary
   expect(isInProject(join(tmpdir(), 'made/w.js'), join(tmpdir(), 'job.ts'))).toBe(false)
 })
 
-test('a twin loads nothing from the project either', async () => {
+test('a side bundle loads nothing from the project either', async () => {
   const files = { 'w.js': "require([__dirname, 'other.js'].join('/'))", 'other.js': '' }
   await expect(run(files, "await said(new Worker(__dirname + '/w.js'))", { isKept: true })).rejects.toThrow(
     'Cannot find module',
@@ -164,7 +164,7 @@ test('nothing travels for a folder, a file that is no module, or a thread of pla
   expect([packages, await value()]).toEqual([undefined, '400'])
 })
 
-test("a twin's files are among those that a watch follows, and that reuse depends on", async () => {
+test("a side bundle's files are among those that a watch follows, and that reuse depends on", async () => {
   const { dir, packages } = await bundle({ 'w.js': 'f(1)' }, "require.resolve('./w.js')", { isKept: true })
   expect(packages.sources).toEqual([join(dir, 'w.js')])
   writeTree(dir, { 'w.js': 'f(2)' })
