@@ -84,10 +84,13 @@ it('a job whose input has no copy left says so, and goes on when one is back', a
   await until('the waiting client to be told', () => /no copy of mr:\/text/.test(submit.stderr))
   const check = await box.cli(['fs', 'check', '--json'])
   expect([check.code, check.json().lost]).toEqual([1, ['/text']])
-  expect(await client.status()).toMatchObject({
-    survives: 0,
-    problems: expect.arrayContaining([expect.stringContaining('no live copy')]),
-  })
+  // The killed peer's copy counts until the master has declared it dead.
+  await expect
+    .poll(() => client.status())
+    .toMatchObject({
+      survives: 0,
+      problems: expect.arrayContaining([expect.stringContaining('no live copy')]),
+    })
 
   await box.startPeer({ dir: keeper.dir })
   expect((await submit.ended).code).toBe(0)
