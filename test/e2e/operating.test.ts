@@ -14,7 +14,7 @@ it('a peer that cannot be dialled back says so, and the status follows a cluster
   const hidden = await box.startPeer({ args: [...args, '--advertise', `127.0.0.1:${closed}`] })
   const advice = /cannot dial this one back.*nothing listens there.*--advertise/
   await until('its life as a guest', () => hidden.stderr.includes('Takes tasks'))
-  expect(hidden.stderr).toMatch(advice)
+  await expect.poll(() => hidden.stderr).toMatch(advice)
   expect((await box.ok(['status', '--peer', `127.0.0.1:${port}`])).stdout).toMatch(advice)
   await hidden.kill()
 
