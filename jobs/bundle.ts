@@ -20,10 +20,11 @@ import {
 import type { ModuleFacts } from './closures/analysis/analyse.ts'
 import { type Author, HOOKS, MODULE_NAMES } from './closures/outline.ts'
 import { asBuffer } from './codec/byte-reader.ts'
+import { locationOf } from './packages/location.ts'
 import { type PackedPackages, packPackages } from './packages/packing.ts'
 import { packagesOfStubs, packagesPlugin, STUBS } from './packages/plugin.ts'
 import { Selection } from './packages/selection.ts'
-import { addModule, locationOf, type SideBundles, sideBundleOptions } from './packages/side-bundles.ts'
+import { addModule, type SideBundles, sideBundleOptions } from './packages/side-bundles.ts'
 import { SIDE_REQUIRE, sideBundleOf } from './packages/tree.ts'
 
 const PIPELINE_MAKER = 'definePipeline'

@@ -141,10 +141,15 @@ export class HiddenValues {
 
   /** Sockets, files and the like lead out of the process, and each task is meant to have its own. Keys and promises never change. */
   isStateOfNode(value: object, { prototype }: Contents): boolean {
-    if (typeof value === 'function') return Function.prototype.toString.call(value).includes('[native code]')
+    if (typeof value === 'function') return isNative(value)
     if (this.heap.authorOf(findProperty(prototype, 'constructor')?.value) === 'package') return false
     if (isEmitter(value)) return value instanceof Transform
     const isKey = types.isKeyObject(value) || types.isCryptoKey(value) || value === webcrypto.subtle
     return !isKey && !types.isPromise(value)
   }
+}
+
+/** The language prescribes this text for a built-in or bound function, because no function's source can end with it. */
+function isNative(fn: object): boolean {
+  return Function.prototype.toString.call(fn).endsWith('{ [native code] }')
 }

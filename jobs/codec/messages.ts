@@ -17,8 +17,9 @@ export function show(value: unknown): string {
   return shortened(line, 300)
 }
 
+/** Never cuts between the halves of a surrogate pair, since half of one cannot be written as UTF-8. */
 export function shortened(text: string, maxLength: number): string {
-  return text.length > maxLength ? `${text.slice(0, maxLength)}...` : text
+  return text.length > maxLength ? `${text.slice(0, maxLength).replace(/[\ud800-\udbff]$/, '')}...` : text
 }
 
 /** Names what a thing is: 'undefined', 'a function', 'an instance of URL'. */

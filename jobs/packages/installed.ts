@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname, join, relative, sep } from 'node:path'
 import { usage } from '../bundle-errors.ts'
+import { foldersUpFrom, isWithin } from './folders.ts'
 
 export const NODE_MODULES = 'node_modules'
 export const MANIFEST = 'package.json'
@@ -142,15 +143,6 @@ export function isEsModule(file: string): boolean {
   if (!file.endsWith('.js')) return file.endsWith('.mjs')
   const scope = foldersUpFrom(dirname(file)).find((folder) => existsSync(join(folder, MANIFEST)))
   return scope !== undefined && manifestIn(scope).type === 'module'
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(join(folder, sep))
-}
-
-/** From the folder itself to the root. */
-export function foldersUpFrom(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))]
 }
 
 function isInstalled(folder: string): boolean {

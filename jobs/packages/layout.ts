@@ -2,7 +2,8 @@
 // in another folder makes the same bundle.
 
 import { dirname, join, relative, sep } from 'node:path'
-import { type Dependency, foldersUpFrom, isWithin, NODE_MODULES } from './installed.ts'
+import { foldersUpFrom, isWithin } from './folders.ts'
+import { type Dependency, NODE_MODULES } from './installed.ts'
 import type { Selection } from './selection.ts'
 import { INSTALLED, JOB } from './tree.ts'
 

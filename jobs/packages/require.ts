@@ -5,7 +5,7 @@ import { existsSync, realpathSync } from 'node:fs'
 import { createRequire, isBuiltin } from 'node:module'
 import { dirname, isAbsolute, join, relative, resolve as resolvePath, sep } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
-import { derivedProcesses, derivedThreads, isInProject } from './starters.ts'
+import { admitUnsent, derivedProcesses, derivedThreads } from './starters.ts'
 import { IMPORTER, INSTALLED, JOB, SIDE_BUNDLES, sideBundleOf } from './tree.ts'
 
 /** The packages that have travelled. A module of theirs is known by its place in the tree. */
@@ -66,9 +66,7 @@ export function taskRequire(tree: string, sideFiles: string[], entry: string = s
   function locate(module: string | URL): string {
     const path = typeof module === 'string' ? module : fileURLToPath(module)
     if (hasTravelled(resolvePath(path))) return path
-    const found = isAbsolute(path) && (findSideBundle(path) ?? (!isInProject(path, entry) && path))
-    if (!found) throw notStarted(path, dirname(entry))
-    return found
+    return (isAbsolute(path) && findSideBundle(path)) || admitUnsent(path, entry)
   }
 
   function requireFrom(from: string): NodeJS.Require {
@@ -155,15 +153,6 @@ export function sideRequire(url: string, file: string): TaskRequire {
   // A module learns that it is the one that was started by comparing this with its own path.
   if (process.argv[1] === sideBundle) process.argv[1] = file
   return taskRequire(sideBundle.slice(0, sideBundle.lastIndexOf(join(sep, SIDE_BUNDLES))), [], file)
-}
-
-function notStarted(path: string, folder: string): Error {
-  const name = relative(folder, resolvePath(folder, path))
-  const message =
-    `Cannot start ${path}: a task has only those modules of your project that travel with the job. If that file exists where you submit the job, ` +
-    `write require.resolve(${JSON.stringify(name.startsWith('../') ? name : `./${name}`)}) in place of its path. ` +
-    'If the task writes the file, put it under os.tmpdir() and give its absolute path'
-  return Object.assign(new Error(message), { code: 'MODULE_NOT_FOUND' })
 }
 
 function notFound(specifier: string): Error {

@@ -3,9 +3,9 @@
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { dirname, extname, posix, resolve, sep } from 'node:path'
-import { pathToFileURL } from 'node:url'
 import type { BuildOptions, Plugin } from 'esbuild'
 import { usage } from '../bundle-errors.ts'
+import { locationOf } from './location.ts'
 import { SIDE_BUNDLES, SIDE_REQUIRE } from './tree.ts'
 
 const EXTENSIONS = ['.js', '.cjs', '.mjs', '.jsx', '.ts', '.cts', '.mts', '.tsx']
@@ -59,16 +59,6 @@ export function sideBundleOptions(file: string): BuildOptions {
 const require = __sideRequire(import.meta.url, ${JSON.stringify(file)});`,
     },
     plugins: [asUnbundled(realpathSync(file))],
-  }
-}
-
-/** The values that tell a module that it is `file`, as esbuild's `define` takes them. */
-export function locationOf(file: string): Record<string, string> {
-  const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) }
-  return {
-    'import.meta': JSON.stringify(meta),
-    __filename: JSON.stringify(meta.filename),
-    __dirname: JSON.stringify(meta.dirname),
   }
 }
 

@@ -3,8 +3,6 @@
 import type { StepReport } from '../client/types.ts'
 import { foldLoops, type Loop, placeOf } from './loops.ts'
 
-export const MOST_PARENTS_NAMED = 8
-
 export type OutlineRow = StepRow | LoopRow | LaterRow
 
 interface Row {

@@ -1,7 +1,7 @@
 // What a job was given. The status page is made from summaries, and parameters must not cross HTTP, so this is
 // kept beside a job's summary and never in it.
 
-import type { Entries } from '../../jobs/index.ts'
+import { type Entries, shortened } from '../../jobs/index.ts'
 import type { JobSpec } from './spec.ts'
 
 /** A shell may expand a glob to 100,000 inputs, and the table remembers a thousand jobs. */
@@ -20,10 +20,10 @@ export interface JobArguments {
 export const UNKNOWN_ARGUMENTS: JobArguments = { inputs: [], params: [] }
 
 export function argumentsOf(spec: Pick<JobSpec, 'inputs' | 'options' | 'hasPublicInputs'>): JobArguments {
-  const inputs = firstThatFit(spec.inputs, shortened)
+  const inputs = firstThatFit(spec.inputs, short)
   const params = firstThatFit(spec.options.params, ([name, value]): [string, string] => [
-    shortened(name),
-    shortened(value),
+    short(name),
+    short(value),
   ])
   const omitted = {
     inputs: spec.inputs.length - inputs.length,
@@ -49,17 +49,15 @@ function firstThatFit<Item extends string | string[]>(items: Item[], shorten: (i
   const kept: Item[] = []
   let length = 0
   for (const item of items) {
-    const short = shorten(item)
+    const shorter = shorten(item)
     // One more for each item, so that empty ones fill the list too.
-    length += String(short).length + 1
+    length += String(shorter).length + 1
     if (length > MAX_LIST_LENGTH) break
-    kept.push(short)
+    kept.push(shorter)
   }
   return kept
 }
 
-function shortened(text: string): string {
-  if (text.length <= MAX_TEXT_LENGTH) return text
-  // The last character may be half of a surrogate pair.
-  return `${[...text.slice(0, MAX_TEXT_LENGTH)].slice(0, -1).join('')}…`
+function short(text: string): string {
+  return shortened(text, MAX_TEXT_LENGTH)
 }

@@ -63,7 +63,7 @@ describe("a job's arguments", () => {
     expect(JSON.stringify(rig.state.table.snapshot()).length).toBeLessThan(10_000)
     expect(kept.inputs).toEqual(inputs.slice(0, -kept.omitted.inputs))
     expect(publicInputs(kept).total).toBe(20_000)
-    expect(Object.fromEntries(kept.params)).toEqual({ long: `a${'😀'.repeat(511)}…`, short: 'b' })
+    expect(Object.fromEntries(kept.params)).toEqual({ long: `a${'😀'.repeat(511)}...`, short: 'b' })
   })
 
   it('are empty for a job from a snapshot that has none', () => {

@@ -1,6 +1,6 @@
 // Questions about the syntax tree that need no knowledge of scopes.
 
-import type { AnyNode, CallExpression, Identifier, MemberExpression, NewExpression } from 'acorn'
+import type { AnyNode, Identifier, MemberExpression } from 'acorn'
 
 /** A node with the way back to the root. */
 export interface Path<T extends AnyNode = AnyNode> {
@@ -35,10 +35,6 @@ export function isCallee({ node, parent }: Path): boolean {
   if (user.type === 'ChainExpression') return isCallee(parent)
   if (user.type === 'TaggedTemplateExpression') return user.tag === node
   return user.type === 'CallExpression' && user.callee === node
-}
-
-export function isCalledOrConstructed({ node, parent }: Path): boolean {
-  return (parent.node as CallExpression | NewExpression).callee === node
 }
 
 /** Whether a member expression only gives its value: it is not called as a method, assigned or deleted. */

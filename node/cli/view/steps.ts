@@ -5,7 +5,6 @@ import type { JobReport, StepReport } from '../../client/types.ts'
 import {
   hasCounts,
   type LoopRow,
-  MOST_PARENTS_NAMED,
   type OutlineRow,
   outlineOf,
   type StepRow,
@@ -13,8 +12,9 @@ import {
   stepMs,
 } from '../../display/outline.ts'
 import { describeSkew } from '../../display/skew.ts'
+import { describeInputs, type Phrase } from '../../display/step-inputs.ts'
 import { safeLine } from '../terminal.ts'
-import { formatBytes, formatDuration, plural, table } from './format.ts'
+import { formatDuration, plural, table } from './format.ts'
 
 export function stepLines({ steps, totalSteps }: NonNullable<JobReport['pipeline']>, now: number): string[] {
   const rows = outlineOf(steps, now)
@@ -55,24 +55,15 @@ function cellsOf({ step, isSlowest }: StepRow, now: number): (string | number)[]
 }
 
 function detailsOf({ step, inAll }: StepRow): string[] {
-  const inputs = inputsOf(step)
   const facts = [
-    inputs && `reads ${inputs}`,
+    describeInputs(step).map(textOf).join(''),
     inAll && `${formatDuration(inAll.ms)} in all ${inAll.count} runs`,
     step.code && `code: ${step.code}`,
   ]
   return [facts.filter(Boolean).join('; '), step.skew ? describeSkew(step.skew, step) : ''].filter(Boolean)
 }
 
-function inputsOf({ files, parents = [] }: StepReport): string {
-  const listed = (names: (string | number)[], count: number): string =>
-    names.join(', ') + (count > names.length ? ` and ${count - names.length} more` : '')
-  return [
-    files &&
-      `${files.names.length > 0 ? listed(files.names, files.count) : plural(files.count, 'file')} (${formatBytes(files.bytes)})`,
-    parents.length > 0 &&
-      `${parents.length > 1 ? 'steps' : 'step'} ${listed(parents.slice(0, MOST_PARENTS_NAMED), parents.length)}`,
-  ]
-    .filter(Boolean)
-    .join(' and ')
+function textOf(phrase: Phrase): string {
+  if (typeof phrase === 'string') return phrase
+  return 'file' in phrase ? phrase.file : `step ${phrase.step}`
 }

@@ -1,8 +1,9 @@
-import { Fragment, type VNode } from 'preact'
+import type { VNode } from 'preact'
 import type { Skew, StepSummary } from '../../../../scheduler/index.ts'
-import { hasCounts, MOST_PARENTS_NAMED, type StepRow, stepMs } from '../../../display/outline.ts'
+import { hasCounts, type StepRow, stepMs } from '../../../display/outline.ts'
 import { describeSkew } from '../../../display/skew.ts'
-import { counted, formatBytes, formatNumber, formatStepTime } from '../format.ts'
+import { describeInputs } from '../../../display/step-inputs.ts'
+import { formatNumber, formatStepTime } from '../format.ts'
 import { Name, Path, Verbatim } from '../names.tsx'
 import { Badge, Bar } from '../parts.tsx'
 
@@ -39,7 +40,7 @@ export function Step({
             </code>
           </p>
         )}
-        <Inputs {...step} onParent={onParent} />
+        <Inputs step={step} onParent={onParent} />
       </div>
       <div class="time">
         {startedAt !== undefined && (
@@ -71,32 +72,17 @@ export function Skewed({ skew, step }: { skew: Skew; step?: StepSummary }): VNod
   )
 }
 
-function Inputs({ files, parents = [], onParent }: StepSummary & Links): VNode | null {
-  if (!files && parents.length === 0) return null
-  const more = (count: number): string => (count > 0 ? ` and ${formatNumber(count)} more` : '')
-  return (
-    <small>
-      reads{' '}
-      {files?.names.map((name, at) => (
-        <Fragment key={name}>
-          {at > 0 && ', '}
-          <Path>{name}</Path>
-        </Fragment>
-      ))}
-      {files &&
-        (files.names.length > 0 ? more(files.count - files.names.length) : counted(files.count, 'file'))}
-      {files && ` (${formatBytes(files.bytes)})`}
-      {parents.slice(0, MOST_PARENTS_NAMED).map((parent, at) => (
-        <Fragment key={parent}>
-          {(files || at > 0) && ', '}
-          <button type="button" onClick={() => onParent(parent)}>
-            step {parent}
-          </button>
-        </Fragment>
-      ))}
-      {more(parents.length - MOST_PARENTS_NAMED)}
-    </small>
-  )
+function Inputs({ step, onParent }: { step: StepSummary } & Links): VNode | null {
+  const phrases = describeInputs(step).map((phrase) => {
+    if (typeof phrase === 'string') return phrase
+    if ('file' in phrase) return <Path key={phrase.file}>{phrase.file}</Path>
+    return (
+      <button key={phrase.step} type="button" onClick={() => onParent(phrase.step)}>
+        step {phrase.step}
+      </button>
+    )
+  })
+  return phrases.length > 0 ? <small>{phrases}</small> : null
 }
 
 function Work(step: StepSummary): VNode {
