@@ -106,7 +106,7 @@ export class Dispatcher {
       schedule.nextSerial(),
     )
     const work = step
-      ? { ...recordWork(job, step, task, worker.id.peer), ...(lookup && { lookup }) }
+      ? recordWork(job, step, task, worker.id.peer, lookup)
       : planWork(
           job,
           schedule.workers.totalSlots((other) => other.suits(job.spec)),
@@ -137,7 +137,13 @@ function planWork({ spec, epoch, numbers, planning }: Job, totalSlots: number): 
   }
 }
 
-function recordWork(job: Job, step: Step, task: TaskRef, peer: string): MapWork | ReduceWork {
+function recordWork(
+  job: Job,
+  step: Step,
+  task: TaskRef,
+  peer: string,
+  lookup?: Lookup['lookup'],
+): MapWork | ReduceWork {
   const { splits, reducers, permits } = step.plan
   const skip = taskOf(job, task).trouble?.skipped.map((record) => record.id) ?? []
   const key = taskKey(job, step, task)
@@ -147,17 +153,18 @@ function recordWork(job: Job, step: Step, task: TaskRef, peer: string): MapWork 
     trace: needsTrace(job, task),
     isCheckpoint: isCheckpoint(step) && task.phase === lastPhase(step),
     ...(key && { key }),
+    ...(lookup && { lookup }),
   }
-  if (task.phase === 'reduce') return { ...common, phase: 'reduce', maps: splits.length }
+  if (task.phase === 'reduce') return { phase: 'reduce', maps: splits.length, ...common }
 
   const split = splits[task.index]
   return {
-    ...common,
     phase: 'map',
     split,
     ...(permits && { permits }),
     files: 'pieces' in split ? filesFor(job, split) : [],
     parts: partsFor(job, step, task.index, peer),
+    ...common,
   }
 }
 

@@ -64,12 +64,14 @@ export class Schedule {
   /** An attempt without an assignment is adopted: its worker runs it already. */
   open({ job, steps }: RunningJob, own: Omit<Attempt, 'job' | 'step' | 'running' | 'readySinceMs'>): Attempt {
     const { phase, step } = own.task
+    // The spread comes last. Node 20 gives each object that begins with one a hidden class of its own, and the
+    // master reads attempts so often that this would double its work.
     const attempt: Attempt = {
-      ...own,
       job,
       step: phase === 'plan' ? undefined : stepAt(job, step),
       running: steps.get(step),
       readySinceMs: this.nowMs,
+      ...own,
     }
     this.workers.get(attempt.worker)?.attempts.set(attempt.id, attempt)
     this.tasksOf(attempt).add(attempt)

@@ -1,18 +1,15 @@
 // How long a cluster is without a master, and that it keeps the one it has when it is merely busy.
 
-import { existsSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { until } from '../support/sandbox.ts'
 import { inputFor, inSandbox, jobFile } from './data.ts'
 import { median, printTable, repeat } from './measure.ts'
 
-/** When the first attempt that a later term assigned began to run. */
-function firstStartAfter(box, term) {
-  const lines = existsSync(box.path('journal')) ? box.read('journal').split('\n') : []
-  const later = lines
-    .map((line) => /^(\d+) .*-(\d+)\.\d+$/.exec(line))
-    .find((match) => Number(match?.[2]) > term)
-  return later && Number(later[1])
+/** When each attempt began to run, and the term that assigned it. */
+function startsIn(box) {
+  const matches = box.read('journal').matchAll(/^(\d+) .*-(\d+)\.\d+\n/gm)
+  return Array.from(matches, ([, atMs, term]) => ({ atMs: Number(atMs), term: Number(term) }))
 }
 
 async function trial(box, client, signal) {
@@ -26,18 +23,23 @@ async function trial(box, client, signal) {
   writeFileSync(box.path('journal'), '')
   const faultMs = Date.now()
   master.signal(signal)
-  const startMs = await until('a task from a new master', () => firstStartAfter(box, term))
+  const first = await until('a task from a new master', () =>
+    startsIn(box).find((start) => start.term > term),
+  )
+  // A master that is told to stop goes on assigning tasks while it hands over its own outputs.
+  const earlier = startsIn(box).filter(({ atMs }) => atMs < first.atMs)
+  const lastMs = Math.max(faultMs, ...earlier.map(({ atMs }) => atMs))
   await (signal === 'SIGSTOP' ? master.kill() : master.ended)
   await box.startPeer({ dir: master.dir })
   await box.settled(observer)
   await box.clients.pop().close()
-  return (startMs - faultMs) / 1000
+  return { seconds: (first.atMs - faultMs) / 1000, gap: (first.atMs - lastMs) / 1000 }
 }
 
 export async function failover({ runs = 20 }) {
   const rows = []
   for (const signal of ['SIGKILL', 'SIGSTOP', 'SIGTERM']) {
-    const seconds = await inSandbox(async (box) => {
+    const trials = await inSandbox(async (box) => {
       const client = await box.startCluster(5)
       await client.submit(jobFile('waiting'), {
         params: { maps: 20_000, mapMs: 100, journal: box.path('journal') },
@@ -45,11 +47,12 @@ export async function failover({ runs = 20 }) {
       })
       return repeat(runs, () => trial(box, client, signal))
     })
-    rows.push([signal, median(seconds), Math.max(...seconds)])
+    const seconds = trials.map((each) => each.seconds)
+    rows.push([signal, median(seconds), Math.max(...seconds), median(trials.map(({ gap }) => gap))])
   }
   printTable(
     `From a fault of the master to a task assigned by the next, five peers, ${runs} trials`,
-    ['Fault', 'Median, s', 'Worst, s'],
+    ['Fault', 'Median, s', 'Worst, s', 'Median time in which no task starts, s'],
     rows,
   )
 }

@@ -1,10 +1,12 @@
 // Times and weighs process trees, by Linux's /proc.
 
 import { readFileSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
 
 const SAMPLE_MS = 100
 const PAGE_BYTES = 4096
 const TICKS_A_SECOND = 100
+const QUIET_MS = 500
 
 function proc(path) {
   try {
@@ -35,6 +37,16 @@ export function treeCpuSeconds(root) {
     (pid) => proc(`${pid}/stat`).split(') ')[1]?.split(' ').slice(11, 15) ?? [],
   )
   return ticks.reduce((sum, each) => sum + Number(each), 0) / TICKS_A_SECOND
+}
+
+/** Waits until these processes, and all under them, use less than half a core between them. */
+export async function untilQuiet(roots) {
+  const used = () => roots.reduce((sum, root) => sum + treeCpuSeconds(root), 0)
+  for (;;) {
+    const before = used()
+    await sleep(QUIET_MS)
+    if (used() - before < QUIET_MS / 2000) return
+  }
 }
 
 /** Runs `work`, and gives its seconds and the peak memory of the trees under `roots()`: summed, and of any one process. */

@@ -3,9 +3,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import { inSandbox, jobFile } from './data.ts'
-import { printTable } from './measure.ts'
+import { printTable, untilQuiet } from './measure.ts'
 
-/** Seconds from submit to the end, on a cluster whose task processes are warm. */
+/** Seconds from submit to the end, on a cluster that has its task processes ready. */
 async function timeJob(box, client, { maps, mapMs, meanwhile, ...options }) {
   const run = async (params) => {
     const job = await client.run(jobFile('waiting'), {
@@ -20,6 +20,8 @@ async function timeJob(box, client, { maps, mapMs, meanwhile, ...options }) {
     return job
   }
   await run({ maps: 2 * box.livePeers.length, mapMs: 100 })
+  // Every peer now starts a process in place of that job's, and they all do so on these same cores.
+  await untilQuiet(box.livePeers.map(({ pid }) => pid))
   const startMs = performance.now()
   const [job] = await Promise.all([run({ maps, mapMs }), meanwhile?.()])
   return { seconds: (performance.now() - startMs) / 1000, job }
