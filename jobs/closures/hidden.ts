@@ -149,7 +149,7 @@ export class HiddenValues {
   }
 }
 
-/** The language prescribes this text for a built-in or bound function, because no function's source can end with it. */
+/** A built-in or bound function has no source. What the language gives in its place is not valid code, so no source ends like it. */
 function isNative(fn: object): boolean {
   return Function.prototype.toString.call(fn).endsWith('{ [native code] }')
 }

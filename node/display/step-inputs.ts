@@ -19,11 +19,12 @@ export function describeInputs({ files, parents = [] }: StepReport): Phrase[] {
 
 function describeFiles({ names, count, bytes }: NonNullable<StepReport['files']>): Phrase[] {
   const named = names.map((file) => ({ file }))
-  const which = named.length > 0 ? listed(named, count) : [count === 1 ? '1 file' : `${count} files`]
+  const which =
+    named.length > 0 ? listed(named, count) : [count === 1 ? '1 file' : `${count.toLocaleString('en')} files`]
   return [...which, ` (${formatBytes(bytes)})`]
 }
 
 function listed(named: Phrase[], count: number): Phrase[] {
   const list = named.flatMap((phrase, at) => (at > 0 ? [', ', phrase] : [phrase]))
-  return count > named.length ? [...list, ` and ${count - named.length} more`] : list
+  return count > named.length ? [...list, ` and ${(count - named.length).toLocaleString('en')} more`] : list
 }

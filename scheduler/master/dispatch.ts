@@ -155,6 +155,7 @@ function recordWork(
     ...(key && { key }),
     ...(lookup && { lookup }),
   }
+  // Spreads come last, for the reason given in `Schedule.open`.
   if (task.phase === 'reduce') return { phase: 'reduce', maps: splits.length, ...common }
 
   const split = splits[task.index]

@@ -27,13 +27,14 @@ async function trial(box, client, signal) {
     startsIn(box).find((start) => start.term > term),
   )
   // A master that is told to stop goes on assigning tasks while it hands over its own outputs.
-  const earlier = startsIn(box).filter(({ atMs }) => atMs < first.atMs)
-  const lastMs = Math.max(faultMs, ...earlier.map(({ atMs }) => atMs))
+  const between = startsIn(box).flatMap(({ atMs }) => (atMs > faultMs && atMs <= first.atMs ? atMs : []))
+  const times = [faultMs, ...between.sort((a, b) => a - b)]
+  const gapMs = Math.max(...between.map((atMs, at) => atMs - times[at]))
   await (signal === 'SIGSTOP' ? master.kill() : master.ended)
   await box.startPeer({ dir: master.dir })
   await box.settled(observer)
   await box.clients.pop().close()
-  return { seconds: (first.atMs - faultMs) / 1000, gap: (first.atMs - lastMs) / 1000 }
+  return { seconds: (first.atMs - faultMs) / 1000, gap: gapMs / 1000 }
 }
 
 export async function failover({ runs = 20 }) {
@@ -52,7 +53,7 @@ export async function failover({ runs = 20 }) {
   }
   printTable(
     `From a fault of the master to a task assigned by the next, five peers, ${runs} trials`,
-    ['Fault', 'Median, s', 'Worst, s', 'Median time in which no task starts, s'],
+    ['Fault', 'Median, s', 'Worst, s', 'Longest time with no task starting, median, s'],
     rows,
   )
 }

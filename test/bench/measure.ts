@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { until } from '../support/sandbox.ts'
 
 const SAMPLE_MS = 100
 const PAGE_BYTES = 4096
@@ -42,11 +43,11 @@ export function treeCpuSeconds(root) {
 /** Waits until these processes, and all under them, use less than half a core between them. */
 export async function untilQuiet(roots) {
   const used = () => roots.reduce((sum, root) => sum + treeCpuSeconds(root), 0)
-  for (;;) {
+  await until('the peers to be quiet', async () => {
     const before = used()
     await sleep(QUIET_MS)
-    if (used() - before < QUIET_MS / 2000) return
-  }
+    return used() - before < QUIET_MS / 2000
+  })
 }
 
 /** Runs `work`, and gives its seconds and the peak memory of the trees under `roots()`: summed, and of any one process. */

@@ -134,6 +134,12 @@ it('filters the jobs, and their logs', async () => {
   expect(await client.logs(early.id, 'reduce')).toEqual([])
 })
 
+it('knows a job of `run` while a cluster is up that never heard of it', async () => {
+  const ran = (await box.ok(['run', 'wordcount', 'in.csv', '-o', 'beside', '--json'])).json()
+  expect((await client.jobs()).map(({ id }) => id)).not.toContain(ran.id)
+  expect((await box.ok(['job', ran.id, '--json'])).json()).toEqual(ran)
+})
+
 it('knows the jobs of `run` with no cluster, and refuses a record of a later format', async () => {
   const options = { env: { MRPEER_HOME: box.path('alone') } }
   const ran = (

@@ -2,7 +2,6 @@
 
 import { expect, it, onTestFinished } from 'vitest'
 import { createHost, startListening } from '../../node/net/host.ts'
-import { FORMER_WIRE_PROTOCOL } from '../../node/net/protocol.ts'
 import { until } from '../support/sandbox.ts'
 import { readFixture } from '../upgrade/fixture.ts'
 import { sandbox } from './fixtures.ts'
@@ -12,7 +11,7 @@ it('the first peer to be upgraded gives the steps to take, and neither advises n
   for (const [name, bytes] of readFixture('cluster').files) box.write(name, bytes)
   const { key } = (await box.ok(['key', '--json'])).json()
   const older = await createHost(Buffer.from(key, 'hex'), '127.0.0.1:0')
-  await older.handle(FORMER_WIRE_PROTOCOL, () => {})
+  await older.handle('/mrpeer/wire/2', () => {})
   const address = await startListening(older, '127.0.0.1:0')
   onTestFinished(() => older.stop())
 

@@ -85,6 +85,7 @@ describe.each([
   const env = { NODE_OPTIONS: `--import=${PRELOAD}`, CLOCK_AHEAD_MS: String(aheadMs) }
   let first
   let id
+  let roles
   afterAll(() => box.close())
 
   it('an outage is a gap, and times and durations stay true', async () => {
@@ -148,6 +149,14 @@ describe.each([
     await page.getByRole('link', { name: 'held' }).click()
     await shows(panel('Attempts'), /failover, term \d+, after [\d.]+ s with no master/)
     expect((await page.locator('.outage').first().boundingBox()).width).toBeGreaterThan(20)
+    const gap = await page.locator('.outage').first().boundingBox()
+    for (const bar of await page.locator('.span.map.lost').all()) {
+      const { x, width } = await bar.boundingBox()
+      expect(x + width).toBeLessThan(gap.x + gap.width)
+    }
+    expect(await page.locator('.span.map.lost').count()).toBe(2)
+    roles = await page.locator('.who small').allInnerTexts()
+    expect(roles.join()).toContain('standby, then master')
     await look('outage')
   })
 
@@ -176,6 +185,7 @@ describe.each([
 
     await page.getByRole('link', { name: 'held' }).click()
     await shows(page.locator('.who', { hasText: first.address }), /dead\s+master/)
+    expect(await page.locator('.who small').allInnerTexts()).toEqual(roles)
     expect(await panel('Attempts').innerText()).not.toContain(peer.address)
     expect(await page.locator('.death').count()).toBe(2)
     await page.emulateMedia({ colorScheme: 'dark' })

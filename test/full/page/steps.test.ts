@@ -7,6 +7,8 @@ import { MARKUP, openBrowser, shows } from './browser.ts'
 const box = new Sandbox()
 const { page, panel, look, close } = await openBrowser()
 const step = (number) => panel('Steps').locator(`[data-step="${number}"]`)
+/** How many edges bend into a step from the side. */
+const curves = async (number) => (await step(number).locator('path').getAttribute('d')).split('Q').length - 1
 let client
 let url
 
@@ -70,8 +72,6 @@ test('a join whose fifth step throws shows the code, input, time and rows of eac
   await shows(step(3), /join \(merge\).*fails\.ts:8 const cities.*reads step 1, step 2.*2 rows in → 2 out/s)
   await shows(step(5), /distinct failed.*fails\.ts:10 await cities\.map.*<img.*reads step 3/s)
   // Both of the first steps run into the third, whose output goes on past the fourth to the fifth.
-  const curves = async (number) =>
-    (await step(number).locator('path').getAttribute('d')).split('Q').length - 1
   expect(await Promise.all([1, 2, 3, 4, 5].map(curves))).toEqual([0, 0, 2, 1, 1])
   expect((await step(3).locator('svg').boundingBox()).width).toBeGreaterThan(20)
   await lookEverywhere('steps-join')
@@ -168,6 +168,12 @@ test("a query's joins are drawn with the tables that they read", async () => {
   for (const name of 'abc') await shows(panel('Steps'), new RegExp(`reads \\S*${name}\\.csv`))
   await shows(panel('Steps'), /join.*reads.*step \d/s)
   expect(await panel('Steps').locator('.step').count()).toBe(job.pipeline.totalSteps)
+  const joins = job.pipeline.steps.filter(({ parents }) => parents.length > 1)
+  expect(joins).not.toEqual([])
+  for (const { number } of joins) expect(await curves(number)).toBeGreaterThan(0)
+  const marked = await panel('Steps').locator('[data-step]', { hasText: 'slowest' }).getAttribute('data-step')
+  const durations = job.pipeline.steps.map(({ durationMs }) => durationMs)
+  expect(durations[marked - 1]).toBe(Math.max(...durations))
   await lookEverywhere('steps-query')
 })
 

@@ -2,23 +2,14 @@
 // npm run sql:mutants -- [WORD...] runs those whose rule or file has one of the words.
 
 import { execFileSync, spawnSync } from 'node:child_process'
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { ROOT } from '../../support/sandbox.ts'
 
 const SEEDS = process.env.SEEDS ?? '2000'
-const SOURCES = [
-  'election',
-  'jobs',
-  'node',
-  'scheduler',
-  'storage',
-  'build.ts',
-  'package.json',
-  'tsconfig.json',
-  'tsconfig.types.json',
-]
+/** The build needs none of these, or is given a link to it. */
+const NOT_COPIED = ['.git', 'dist', 'docs', 'node_modules', 'test']
 
 /** A mutant that few queries notice has the seed at which to start looking. */
 const MUTANTS: [rule: string, file: string, original: string, replacement: string, seed?: number][] = [
@@ -138,7 +129,7 @@ const MUTANTS: [rule: string, file: string, original: string, replacement: strin
 const words = process.argv.slice(2)
 const dir = mkdtempSync(join(tmpdir(), 'mrpeer-sql-mutants-'))
 try {
-  for (const source of SOURCES)
+  for (const source of readdirSync(ROOT).filter((name) => !NOT_COPIED.includes(name)))
     cpSync(join(ROOT, source), join(dir, source), { recursive: true, preserveTimestamps: true })
   symlinkSync(join(ROOT, 'node_modules'), join(dir, 'node_modules'))
   for (const [rule, file, original, replacement, seed = 0] of MUTANTS) {
