@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { Sandbox, until } from '../../support/sandbox.ts'
 import { openBrowser, shows } from './browser.ts'
+import { untilLogged } from './logged.ts'
 
 const OUTAGE_MS = 2000
 /** For the delay of a message on a busy machine. */
@@ -109,7 +110,10 @@ describe.each([
       backupTasks: false,
     })
     await until('every map to begin', () => box.read('begun').length === 3)
-    await expect.poll(async () => (await client.job(id)).maps.attempts).toBe(3)
+    const { spans } = (await (await get('/api/job', { id })).json()).story
+    const maps = spans.filter(({ phase }) => phase === 'map').map(({ attempt }) => attempt)
+    expect(maps).toHaveLength(3)
+    await untilLogged(box, maps)
     await shows(page.locator('.figures'), /3 of 3\s+in use/)
     await look('skewed-cluster')
     expect((await box.ok(['job', id], { env })).stdout).toMatch(/^Job .* for (?!0\.0)[\d.]+ s$/m)

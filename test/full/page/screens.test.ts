@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { largeJob } from '../../node/ui/large-job.ts'
 import { ROOT, Sandbox, until } from '../../support/sandbox.ts'
 import { MARKUP, openBrowser, shows } from './browser.ts'
+import { untilLogged } from './logged.ts'
 
 const box = new Sandbox()
 const { page, panel, look, close } = await openBrowser()
@@ -173,9 +174,11 @@ describe('the status page', () => {
     await shows(panel('Peers'), /(1 of 1.*){3}/s)
     await page.getByRole('link', { name: 'gated' }).press('Enter')
     await until('every map to begin', () => box.read('journal').split('\n').length > 6)
-    await expect.poll(() => page.locator('.track .map.running').count()).toBe(3)
-    // A job counts the attempts that the log has, which are those that the next master can show.
-    await expect.poll(async () => (await client.job(id)).maps.attempts).toBe(6)
+    const running = () => page.locator('.track .map.running').evaluateAll((bars) => bars.map((bar) => bar.id))
+    await expect
+      .poll(async () => (await running()).filter((each) => /-map-[345]-/.test(each)))
+      .toHaveLength(3)
+    await untilLogged(box, await running())
 
     await master.kill()
     await shows(panel('Attempts'), /dead.*failover, term/s)
