@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { filesBelow } from '../support/listing.ts'
 import { freePorts } from '../support/ports.ts'
 import { isAlive, Sandbox, until } from '../support/sandbox.ts'
 import { countWords, makeText } from '../support/words.ts'
@@ -116,12 +117,7 @@ describe('on a cluster of three', () => {
   })
 
   it('gives back its disk after the jobs', async () => {
-    const files = (folder) =>
-      box.peers.flatMap(({ dir }) =>
-        readdirSync(`${dir}/${folder}`, { recursive: true, withFileTypes: true }).filter((entry) =>
-          entry.isFile(),
-        ),
-      )
+    const files = (folder) => box.peers.flatMap(({ dir }) => filesBelow(`${dir}/${folder}`))
     await box.ok(['submit', 'wordcount', 'in', '-o', 'last'])
     await expect.poll(() => [...files('scratch'), ...files('blocks')]).toEqual([])
     expect((await client.status()).problems).toEqual([])

@@ -1,6 +1,7 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { appendFileSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'
+import { filesBelow } from '../support/listing.ts'
 import { until } from '../support/sandbox.ts'
 import { countWords, makeText } from '../support/words.ts'
 import { expectExact, Gated, sandbox } from './fixtures.ts'
@@ -14,11 +15,6 @@ function flipBit(path) {
   const length = path.endsWith('.log') ? bytes.findLastIndex((byte) => byte !== 0) : bytes.length
   bytes[length >> 1] ^= 4
   writeFileSync(path, bytes)
-}
-
-function filesIn(dir) {
-  const paths = readdirSync(dir, { recursive: true }).map((name) => join(dir, name))
-  return paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
 }
 
 async function clusterWithFile(box, size, options) {
@@ -56,7 +52,7 @@ it('a torn log keeps its peer, a damaged log or a wiped folder makes a new one, 
 it("flipped bits in blocks and in maps' output are found and mended", async () => {
   const box = sandbox()
   const client = await clusterWithFile(box, 3)
-  for (const { dir } of box.peers.slice(1)) filesIn(join(dir, 'blocks')).forEach(flipBit)
+  for (const { dir } of box.peers.slice(1)) filesBelow(join(dir, 'blocks')).forEach(flipBit)
   expect((await box.ok(['fs', 'check', '--json'])).json()).toMatchObject({ damagedCopies: 2, lost: [] })
   await expectMended(box, client)
 
@@ -65,7 +61,7 @@ it("flipped bits in blocks and in maps' output are found and mended", async () =
   job.open('map')
   const submit = await job.submit('out', ['--max-attempts', 1, '--no-backup-tasks'])
   await until('reduces to wait', () => job.journal().filter(({ task }) => /reduce/.test(task)).length === 3)
-  const scratch = box.peers.flatMap(({ dir }) => filesIn(join(dir, 'scratch')))
+  const scratch = box.peers.flatMap(({ dir }) => filesBelow(join(dir, 'scratch')))
   const outputs = scratch.filter((path) => !/job\.js|\.in\/|\.out\//.test(path) && statSync(path).size > 0)
   outputs.forEach(flipBit)
   job.openAll()
@@ -75,9 +71,9 @@ it("flipped bits in blocks and in maps' output are found and mended", async () =
 it('a job whose input has no copy left says so, and goes on when one is back', async () => {
   const box = sandbox()
   const client = await clusterWithFile(box, 4)
-  const holders = box.peers.filter(({ dir }) => filesIn(join(dir, 'blocks')).length > 0)
+  const holders = box.peers.filter(({ dir }) => filesBelow(join(dir, 'blocks')).length > 0)
   const [keeper, ...others] = holders
-  for (const { dir } of others) filesIn(join(dir, 'blocks')).forEach(flipBit)
+  for (const { dir } of others) filesBelow(join(dir, 'blocks')).forEach(flipBit)
   await keeper.kill()
 
   const submit = box.spawn(['submit', 'wordcount', 'mr:/text', '-o', 'out'])
@@ -105,7 +101,7 @@ it('a block that cannot be synced goes elsewhere, and a log that cannot be synce
   await pull(box, master, 'failSyncs', 'sync')
   const door = await box.connect([master.address])
   for (const name of ['a', 'b', 'text']) await door.fs.put(box.write('text', TEXT), `mr:/${name}`)
-  expect(filesIn(join(master.dir, 'blocks'))).toEqual([])
+  expect(filesBelow(join(master.dir, 'blocks'))).toEqual([])
 
   const job = new Gated(box)
   job.open('map', 4)

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
+import { pathsBelow } from '../support/listing.ts'
 import { isAlive, ROOT, until } from '../support/sandbox.ts'
 import { expectExact, Gated, reached, sandbox } from './fixtures.ts'
 
@@ -47,8 +48,8 @@ it('late in a phase of slow maps, a killed worker, a killed master and a stopped
   const copied = (count) =>
     until('the copies to be logged', async () => (await client.job(submit.id)).outputCopies >= count)
   const heldBy = ({ dir }) => {
-    const names = readdirSync(join(dir, 'scratch'), { recursive: true })
-    return names.filter((name) => /(^\w+|\/outputs)\/\w+-map-(\d|1[01])-[\d.]+$/.test(name)).length
+    const paths = pathsBelow(join(dir, 'scratch'))
+    return paths.filter((path) => /\/(scratch\/\w+|outputs)\/\w+-map-(\d|1[01])-[\d.]+$/.test(path)).length
   }
 
   await copied(12)

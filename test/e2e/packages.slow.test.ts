@@ -1,9 +1,10 @@
 // Small packages on real peers. test/full/packages.test.ts has those of the npm registry.
 
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { ADDER, installed, wordsFiles, writeTree } from '../packages/projects.ts'
+import { filesBelow } from '../support/listing.ts'
 import { Sandbox, until } from '../support/sandbox.ts'
 
 const JOB = `import { word, loads } from 'words'; import { add } from 'adder'
@@ -51,10 +52,8 @@ async function runOn(runner, job, options = {}) {
 
 function keptFiles(leastBytes) {
   return box.peers
-    .flatMap(({ dir }) =>
-      readdirSync(join(dir, 'reuse'), { recursive: true }).map((name) => join(dir, 'reuse', name)),
-    )
-    .filter((path) => statSync(path).isFile() && statSync(path).size >= leastBytes)
+    .flatMap(({ dir }) => filesBelow(join(dir, 'reuse')))
+    .filter((path) => statSync(path, { throwIfNoEntry: false })?.size >= leastBytes)
 }
 
 beforeAll(async () => {

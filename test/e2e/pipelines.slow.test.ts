@@ -1,6 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { pathsBelow } from '../support/listing.ts'
 import { ROOT, until } from '../support/sandbox.ts'
 import { sandbox } from './fixtures.ts'
 
@@ -84,9 +85,7 @@ describe('a pipeline outlives', () => {
     const again = loop.journal().filter(({ peer }) => restarted.some(({ pid }) => pid === peer))
     expect([...new Set(again.map(({ round }) => round))]).toEqual([7, 8, 9])
     await until('the peers to delete what they kept', () =>
-      peers.every(({ dir }) =>
-        readdirSync(join(dir, 'scratch'), { recursive: true }).every((name) => !name.includes(loop.id)),
-      ),
+      peers.every(({ dir }) => pathsBelow(join(dir, 'scratch')).every((path) => !path.includes(loop.id))),
     )
   })
 

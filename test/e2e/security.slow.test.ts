@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { parseAddress } from '../../node/net/address.ts'
 import { save } from '../../storage/client/save.ts'
 import { startClient, startPeer } from '../node/net/helpers.ts'
+import { filesBelow } from '../support/listing.ts'
 import { DIST, Sandbox, until } from '../support/sandbox.ts'
 import { sandbox } from './fixtures.ts'
 
@@ -19,12 +20,6 @@ const box = new Sandbox()
 let client
 
 const startMember = () => startClient({ key: Buffer.from(KEY, 'hex') })
-
-function filesBelow(folder) {
-  return readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => join(parentPath, name))
-}
 
 beforeAll(async () => {
   box.write('home/key', KEY)
