@@ -152,8 +152,8 @@ describe.each([
     expect((await box.ok(['status'])).stdout).toMatch(/^Master \S+ for [\d.]+ s /)
     await page.getByRole('link', { name: 'held' }).click()
     await shows(panel('Attempts'), /failover, term \d+, after [\d.]+ s with no master/)
-    expect((await page.locator('.outage').first().boundingBox()).width).toBeGreaterThan(20)
     const gap = await page.locator('.outage').first().boundingBox()
+    expect(gap.width).toBeGreaterThan(20)
     for (const bar of await page.locator('.span.map.lost').all()) {
       const { x, width } = await bar.boundingBox()
       expect(x + width).toBeLessThan(gap.x + gap.width)
